@@ -1,0 +1,57 @@
+//! The captured tree.
+
+use std::collections::BTreeMap;
+
+use crate::hash::ContentHash;
+use crate::packet::{Capture, Gap};
+use crate::path::RepoPath;
+use crate::settings::Settings;
+
+pub struct Snapshot {
+    pub settings: Settings,
+    /// Every file in the tree, read or not, sorted. Excluded files are left out.
+    pub listing: Vec<RepoPath>,
+    /// The files that were read: those that a producer uses, and the selected ones.
+    pub inputs: BTreeMap<RepoPath, Input>,
+    /// Files that should be inputs, each with why it could not be read.
+    pub unreadable: BTreeMap<RepoPath, String>,
+    /// Sorted and distinct. Folders have been replaced by their files.
+    pub selected: Vec<Selected>,
+    /// The selected files as they were before the change, if there is a base.
+    /// A file that did not exist then has no entry.
+    pub base: Option<BTreeMap<RepoPath, Input>>,
+    /// What capture itself could not see, such as submodules and selected paths that are missing.
+    pub gaps: Vec<Gap>,
+    /// For the packet. Analysis adds the roots, the file count and the producer.
+    pub record: Capture,
+}
+
+#[derive(Clone)]
+pub struct Input {
+    pub bytes: Vec<u8>,
+    pub hash: ContentHash,
+}
+
+impl Input {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self { hash: ContentHash::of(&bytes), bytes }
+    }
+}
+
+pub struct Selected {
+    pub path: RepoPath,
+    pub presence: Presence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    /// In the tree, and so in `inputs` or in `unreadable`.
+    Present,
+    /// In the tree, but its old bytes could not be read, so all of it counts as changed.
+    BaseUnknown,
+    /// At the base only.
+    Deleted,
+    Missing,
+    /// Excluded by the settings, or in a submodule or a nested repository.
+    Outside,
+}

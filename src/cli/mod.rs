@@ -1,0 +1,100 @@
+//! One file per command: read flags, call inward, print.
+
+mod check;
+mod ci;
+mod claim;
+mod completions;
+mod context;
+mod cycles;
+mod graph;
+mod hook;
+mod output;
+mod packet;
+mod schema;
+mod selection;
+mod show;
+mod tests;
+mod verify;
+mod why;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::error::{Failure, Result};
+use crate::words::printable;
+
+/// Says what a change to a Python repository can reach, which tests can see it, and what could
+/// not be seen. Advice only: there is no verdict.
+#[derive(Parser)]
+#[command(name = "caveat", version, max_term_width = 100)]
+enum Command {
+    /// Write the verification packet for the selected paths
+    Packet(packet::Args),
+    /// List the tests that can see the change, as pytest arguments
+    Tests(tests::Args),
+    /// Run those tests, and say whose failure each failure is
+    Verify(verify::Args),
+    /// Look for defects in a packet, and see whether it is stale
+    Check(check::Args),
+    /// Show a saved packet in full
+    Show(show::Args),
+    /// Install, remove or run the pre-push hook
+    Hook(hook::Args),
+    /// Report from a CI job
+    Ci(ci::Args),
+    /// Print the shortest chain from one file or symbol to another
+    Why(why::Args),
+    /// Print a reading list for the change: changed symbols, callers and tests
+    Context(context::Args),
+    /// Draw the reach of a change, or the package structure, as Mermaid
+    Graph(graph::Args),
+    /// List import cycles
+    Cycles(cycles::Args),
+    /// Record claims about code, and ask what was built on them
+    Claim(claim::Args),
+    /// Print the packet's JSON Schema
+    Schema(schema::Args),
+    /// Print shell completions
+    Completions(completions::Args),
+}
+
+impl Command {
+    fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Packet(args) => packet::run(args),
+            Self::Tests(args) => tests::run(args),
+            Self::Verify(args) => verify::run(args),
+            Self::Check(args) => check::run(args),
+            Self::Show(args) => show::run(args),
+            Self::Hook(args) => hook::run(args),
+            Self::Ci(args) => ci::run(args),
+            Self::Why(args) => why::run(args),
+            Self::Context(args) => context::run(args),
+            Self::Graph(args) => graph::run(args),
+            Self::Cycles(args) => cycles::run(args),
+            Self::Claim(args) => claim::run(args),
+            Self::Schema(args) => schema::run(args),
+            Self::Completions(args) => {
+                completions::run(args, <Self as clap::CommandFactory>::command())
+            }
+        }
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> ExitCode {
+    Command::parse().run().unwrap_or_else(|failure| {
+        report(&failure);
+        ExitCode::from(failure.exit_code())
+    })
+}
+
+fn report(failure: &Failure) {
+    // Messages may span lines; nothing else in them may reach the terminal as a control.
+    let shown = |text: &str| text.lines().map(printable).collect::<Vec<_>>().join("\n  ");
+    output::say(format_args!("caveat: error: {}", shown(&failure.message)));
+    if let Some(hint) = &failure.hint {
+        output::say(format_args!("  hint: {}", shown(hint)));
+    }
+}

@@ -1,0 +1,35 @@
+//! caveat is a command-line tool. This library exports its entry point and nothing else.
+//!
+//! Data moves one way; `docs/architecture.md` says what each module is for.
+//!
+//! ```text
+//! paths -> snapshot -> facts per file -> graph -> impact -> packet -> rendering
+//! ```
+
+#![allow(dead_code, unused_imports)]
+
+mod analyse;
+mod capture;
+mod check;
+mod claims;
+mod cli;
+mod error;
+mod git;
+mod github;
+mod graph;
+mod hash;
+mod hook;
+mod impact;
+mod links;
+mod packet;
+mod path;
+mod project;
+mod python;
+mod render;
+mod rules;
+mod settings;
+mod store;
+mod verify;
+mod words;
+
+pub use cli::run;

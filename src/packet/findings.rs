@@ -1,0 +1,52 @@
+//! What a rule found in this change.
+
+use super::{Location, Side};
+use crate::path::RepoPath;
+
+record! {
+    pub struct Finding {
+        /// Stays the same when lines shift.
+        pub id: String,
+        pub rule: Rule,
+        pub path: RepoPath,
+        pub line: u32,
+        #[serde(default, skip_serializing_if = "Side::is_current")]
+        pub side: Side,
+        /// What is wrong at this place: "`total` passes no `year`".
+        pub message: String,
+        /// What the change did. Findings with one cause are shown together.
+        pub cause: Cause,
+        /// The imports that make a cycle, in order.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub chain: Vec<Location>,
+    }
+}
+
+record! {
+    #[derive(Eq, PartialOrd, Ord, Hash)]
+    pub struct Cause {
+        /// "`Rate.apply` gained a required parameter `year`".
+        pub says: String,
+        /// The dotted name of what changed: `shop.tax.Rate.apply`.
+        pub subject: String,
+        pub at: Location,
+    }
+}
+
+vocabulary! {
+    /// From the most to the least serious.
+    pub enum Rule {
+        /// Something that was removed, renamed or moved is still used.
+        BrokenReference,
+        /// A call or an override no longer fits the signature.
+        BrokenCall,
+        /// The change closes a cycle of imports that run at import time.
+        NewCycle,
+        /// A new import goes against the settings' rules.
+        ForbiddenImport,
+        /// A public name was removed, or its contract changed.
+        PublicExportChanged,
+        /// No test reaches a changed symbol.
+        UntestedChange,
+    }
+}

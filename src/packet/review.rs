@@ -1,0 +1,102 @@
+//! What a change touches besides code, and how much review that suggests.
+
+use super::Location;
+use crate::path::RepoPath;
+
+record! {
+    #[derive(Default)]
+    pub struct Review {
+        pub tier: Tier,
+        pub surfaces: Vec<Surface>,
+        /// Questions that only a person can answer.
+        pub questions: Vec<Question>,
+        pub dependencies: Vec<DependencyChange>,
+        /// Incident and "do not change" comments next to changed lines.
+        pub cautions: Vec<Location>,
+    }
+}
+
+record! {
+    /// 0: no behaviour changed. 1: local behaviour. 2: an interface or wide reach. 3: high stakes.
+    #[derive(Default)]
+    pub struct Tier {
+        pub suggested: u8,
+        /// From `--tier`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub declared: Option<u8>,
+        /// Highest first.
+        pub drivers: Vec<Driver>,
+    }
+}
+
+impl Tier {
+    pub fn in_force(&self) -> u8 {
+        self.declared.unwrap_or(self.suggested)
+    }
+}
+
+record! {
+    pub struct Driver {
+        pub tier: u8,
+        /// A few words: "public API changed".
+        pub says: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub at: Option<Location>,
+    }
+}
+
+record! {
+    pub struct Surface {
+        /// A built-in name, such as `http-routes`, or one from the settings.
+        pub name: String,
+        pub contact: Contact,
+        /// Inferred from words in a name, not from structure.
+        pub guess: bool,
+        /// "route `refund` (POST /refunds)".
+        pub says: String,
+        pub at: Location,
+    }
+}
+
+vocabulary! {
+    pub enum Contact {
+        /// The change edits it.
+        Changed,
+        /// It uses what the change edits.
+        Reached,
+    }
+}
+
+record! {
+    pub struct Question {
+        pub asks: String,
+        /// From CODEOWNERS.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub owners: Vec<String>,
+        pub at: Location,
+    }
+}
+
+record! {
+    pub struct DependencyChange {
+        pub package: String,
+        /// Absent when it was added.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub old: Option<String>,
+        /// Absent when it was removed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub new: Option<String>,
+        pub group: DependencyGroup,
+        pub at: Location,
+        pub importers: Vec<RepoPath>,
+    }
+}
+
+vocabulary! {
+    pub enum DependencyGroup {
+        Runtime,
+        Development,
+        /// The file does not say.
+        Unknown,
+    }
+}

@@ -1,0 +1,7 @@
+//! What the project's own files declare: import roots, entry points and pytest's settings.
+
+mod kinds;
+mod model;
+
+pub use kinds::FileKind;
+pub use model::*;

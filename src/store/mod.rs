@@ -1,0 +1,4 @@
+//! What caveat keeps under git's directory.
+
+pub mod cache;
+pub mod packets;

@@ -1,0 +1,22 @@
+//! Tests that drive the real binary against real git repositories.
+
+#![allow(dead_code)]
+
+mod cache;
+mod capture;
+mod cases;
+mod check;
+mod claims;
+mod findings;
+mod github;
+mod hardening;
+mod hook;
+mod links;
+mod map;
+mod mentions;
+mod project;
+mod render;
+mod review;
+mod support;
+mod test_selection;
+mod verify;
