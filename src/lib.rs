@@ -26,6 +26,7 @@ mod path;
 mod project;
 mod python;
 mod render;
+mod review;
 mod rules;
 mod settings;
 mod store;
