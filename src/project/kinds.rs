@@ -1,6 +1,6 @@
 //! What a file is, going by its path.
 
-use crate::path::RepoPath;
+use crate::path::{RepoPath, folder_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
@@ -15,8 +15,249 @@ impl FileKind {
     pub fn of(path: &RepoPath) -> Self {
         match path.extension() {
             Some("py" | "pyi") => Self::Python,
-            Some("md" | "rst") => Self::Prose,
+            _ if is_prose(path) => Self::Prose,
             _ => Self::Other,
+        }
+    }
+}
+
+/// Whether `path` belongs in the roster whatever is selected.
+pub fn is_input(path: &RepoPath) -> bool {
+    match path.extension() {
+        Some("py" | "pyi") => true,
+        Some("json") => is_claim(path),
+        _ => {
+            is_project_file(path)
+                || is_requirements(path)
+                || is_codeowners(path)
+                || is_claim(path)
+                || is_template(path)
+                || is_searched_for_mentions(path)
+        }
+    }
+}
+
+pub fn is_template(path: &RepoPath) -> bool {
+    match path.extension() {
+        Some("html" | "jinja" | "jinja2" | "j2") => true,
+        Some("txt") => in_folder(path, &["templates"]),
+        _ => false,
+    }
+}
+
+/// Documents, shell scripts, Makefiles, workflows and job files.
+pub fn is_searched_for_mentions(path: &RepoPath) -> bool {
+    is_document(path) || is_script(path) || is_ci(path) || is_container(path)
+}
+
+/// `requirements.txt`, `dev-requirements.in`, `requirements/test.txt`, `constraints.txt`.
+pub fn is_requirements(path: &RepoPath) -> bool {
+    let name = path.file_name();
+    let folder = folder_of(path).rsplit('/').next().unwrap_or_default();
+    matches!(path.extension(), Some("txt" | "in" | "pip"))
+        && (name.contains("requirements")
+            || name.contains("constraints")
+            || (matches!(folder, "requirements" | "requirements.d" | "reqs") && !is_notice(name)))
+}
+
+pub fn is_lock_file(path: &RepoPath) -> bool {
+    let name = path.file_name();
+    matches!(name, "uv.lock" | "poetry.lock" | "pdm.lock" | "Pipfile.lock" | "pixi.lock")
+        || (name.starts_with("pylock.") && name.ends_with(".toml"))
+        || (name.starts_with("requirements") && name.ends_with(".lock"))
+}
+
+/// Workflows and the job files of other CI services.
+pub fn is_ci(path: &RepoPath) -> bool {
+    let name = path.file_name();
+    match path.extension() {
+        Some("yml" | "yaml") => {
+            const FOLDERS: &[&str] = &[
+                ".github",
+                ".gitlab",
+                ".circleci",
+                ".buildkite",
+                ".azure-pipelines",
+                ".woodpecker",
+                ".forgejo",
+                ".gitea",
+                ".ci",
+                "ci",
+            ];
+            const NAMES: &[&str] = &[
+                "gitlab-ci",
+                "travis",
+                "azure-pipelines",
+                "bitbucket-pipelines",
+                "appveyor",
+                "cirrus",
+                "drone",
+                "woodpecker",
+                "readthedocs",
+                "cloudbuild",
+                "buildspec",
+                "action.",
+                "pre-commit-",
+                "lefthook",
+            ];
+            NAMES.iter().any(|start| name.trim_start_matches('.').starts_with(start))
+                || (in_folder(path, FOLDERS) && !path.contains("_TEMPLATE/"))
+        }
+        _ => name == "Jenkinsfile",
+    }
+}
+
+/// What builds or starts the project's containers and processes.
+pub fn is_container(path: &RepoPath) -> bool {
+    let name = path.file_name();
+    match path.extension() {
+        Some("yml" | "yaml") => name.starts_with("docker-compose") || name.starts_with("compose."),
+        Some("dockerfile" | "Dockerfile" | "service" | "cron") => true,
+        _ => {
+            matches!(name.split('.').next(), Some("Dockerfile" | "Containerfile" | "Procfile"))
+                || name == "crontab"
+        }
+    }
+}
+
+/// Shell scripts and the files of task runners.
+pub fn is_script(path: &RepoPath) -> bool {
+    matches!(path.extension(), Some("sh" | "bash" | "zsh" | "mk" | "just"))
+        || matches!(
+            path.file_name(),
+            "Makefile"
+                | "makefile"
+                | "GNUmakefile"
+                | "justfile"
+                | "Justfile"
+                | ".justfile"
+                | "Taskfile.yml"
+                | "Taskfile.yaml"
+                | "tox.ini"
+        )
+}
+
+pub fn is_codeowners(path: &RepoPath) -> bool {
+    CODEOWNERS.contains(&path.as_str())
+}
+
+/// Where a CODEOWNERS file may be. The first that exists counts.
+pub const CODEOWNERS: [&str; 4] =
+    [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
+
+/// Folders whose files are read by tests rather than by people.
+pub(super) const DATA_FOLDERS: &[&str] = &[
+    "data",
+    "testdata",
+    "test_data",
+    "test-data",
+    "fixtures",
+    "__fixtures__",
+    "snapshots",
+    "__snapshots__",
+    "golden",
+    "resources",
+    "templates",
+    "prompts",
+];
+pub(super) const TEST_FOLDERS: &[&str] = &["tests", "test", "testing"];
+pub(super) const DOC_FOLDERS: &[&str] = &["docs", "doc", "documentation"];
+
+/// Whether a folder above `path` has one of these names.
+pub(super) fn in_folder(path: &str, names: &[&str]) -> bool {
+    folder_of(path).split('/').any(|folder| names.contains(&folder))
+}
+
+fn is_project_file(path: &RepoPath) -> bool {
+    matches!(
+        path.file_name(),
+        "pyproject.toml"
+            | "setup.cfg"
+            | "tox.ini"
+            | "pytest.ini"
+            | ".pytest.ini"
+            | "pytest.toml"
+            | ".pytest.toml"
+            | "hatch.toml"
+            | "Pipfile"
+    ) || path.as_str() == "caveat.toml"
+}
+
+fn is_claim(path: &RepoPath) -> bool {
+    path.is_under(".caveat/claims")
+}
+
+fn is_document(path: &RepoPath) -> bool {
+    let is_text = matches!(path.extension(), None | Some("txt")) || has_markup(path);
+    is_text && is_prose(path)
+}
+
+fn has_markup(path: &RepoPath) -> bool {
+    matches!(path.extension(), Some("md" | "markdown" | "mdx" | "rst" | "adoc" | "asciidoc"))
+}
+
+fn is_prose(path: &RepoPath) -> bool {
+    const NEWS_FOLDERS: &[&str] =
+        &["changelog", "changelog.d", "changes", "news", "newsfragments", "LICENSES", "licenses"];
+    let is_image = matches!(
+        path.extension(),
+        Some("png" | "jpg" | "jpeg" | "gif" | "svg" | "webp" | "ico" | "pdf" | "drawio")
+    );
+    let is_plain = matches!(path.extension(), None | Some("txt"));
+    if !(is_image || is_plain || has_markup(path)) {
+        return is_notice(path.file_name()) || in_folder(path, &["newsfragments", "changelog.d"]);
+    }
+    if is_requirements(path) || is_codeowners(path) {
+        return false;
+    }
+    // The outermost folder with a telling name decides: `docs/testing/` is documentation, and
+    // `tests/docs/` is not.
+    let mut among_tests = false;
+    for folder in folder_of(path).split('/') {
+        if DATA_FOLDERS.contains(&folder) {
+            return !among_tests && folder != "templates" && path.file_name().starts_with("README");
+        }
+        among_tests |= TEST_FOLDERS.contains(&folder);
+        if !among_tests && (DOC_FOLDERS.contains(&folder) || NEWS_FOLDERS.contains(&folder)) {
+            return path.extension().is_some() || is_notice(path.file_name());
+        }
+    }
+    match is_image {
+        true => folder_of(path).is_empty() || path.is_under(".github"),
+        false => is_notice(path.file_name()) || (has_markup(path) && !among_tests),
+    }
+}
+
+/// `README`, `LICENSE-MIT`, `COPYING.LESSER`, `changelog.md`.
+fn is_notice(name: &str) -> bool {
+    const NOTICES: &[&str] = &[
+        "README",
+        "LICENSE",
+        "LICENCE",
+        "COPYING",
+        "COPYRIGHT",
+        "NOTICE",
+        "AUTHORS",
+        "CHANGELOG",
+        "CHANGES",
+        "HISTORY",
+        "NEWS",
+        "CONTRIBUTING",
+        "CONTRIBUTORS",
+        "MAINTAINERS",
+        "CREDITS",
+        "THANKS",
+        "CITATION",
+        "INSTALL",
+        "TODO",
+    ];
+    let (stem, extension) = name.split_once('.').unwrap_or((name, ""));
+    let word = stem.split(['-', '_']).next().unwrap_or_default();
+    match extension {
+        "md" | "rst" | "txt" => NOTICES.iter().any(|notice| notice.eq_ignore_ascii_case(word)),
+        _ => {
+            NOTICES.contains(&word)
+                && (extension == "cff" || !extension.contains(|c: char| c.is_lowercase()))
         }
     }
 }

@@ -3,5 +3,5 @@
 mod kinds;
 mod model;
 
-pub use kinds::FileKind;
+pub use kinds::*;
 pub use model::*;
