@@ -146,7 +146,7 @@ pub const CODEOWNERS: [&str; 4] =
     [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
 
 /// Folders whose files are read by tests rather than by people.
-pub(super) const DATA_FOLDERS: &[&str] = &[
+const DATA_FOLDERS: &[&str] = &[
     "data",
     "testdata",
     "test_data",
@@ -163,12 +163,21 @@ pub(super) const DATA_FOLDERS: &[&str] = &[
 pub(super) const TEST_FOLDERS: &[&str] = &["tests", "test", "testing"];
 pub(super) const DOC_FOLDERS: &[&str] = &["docs", "doc", "documentation"];
 
+/// Whether `path` is or lies in input to tests, or a template that projects are made from.
+pub fn is_test_data(path: &str) -> bool {
+    const MORE: &[&str] = &["examples", "samples", "projects", "packages", "cases", "roots"];
+    let mut below_tests = path.split('/').skip_while(|name| !TEST_FOLDERS.contains(name));
+    below_tests.any(|name| DATA_FOLDERS.contains(&name) || MORE.contains(&name))
+        || path.split('/').any(|name| matches!(name, "testdata" | "test_data" | "test-data"))
+        || path.contains("{{")
+}
+
 /// Whether a folder above `path` has one of these names.
 pub(super) fn in_folder(path: &str, names: &[&str]) -> bool {
     folder_of(path).split('/').any(|folder| names.contains(&folder))
 }
 
-fn is_project_file(path: &RepoPath) -> bool {
+pub(super) fn is_project_file(path: &RepoPath) -> bool {
     matches!(
         path.file_name(),
         "pyproject.toml"
@@ -183,7 +192,7 @@ fn is_project_file(path: &RepoPath) -> bool {
     ) || path.as_str() == "caveat.toml"
 }
 
-fn is_claim(path: &RepoPath) -> bool {
+pub(super) fn is_claim(path: &RepoPath) -> bool {
     path.is_under(".caveat/claims")
 }
 

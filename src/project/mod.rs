@@ -1,7 +1,19 @@
 //! What the project's own files declare: import roots, entry points and pytest's settings.
 
+pub mod config;
+mod discover;
+mod effect;
+mod folder;
 mod kinds;
 mod model;
+mod packaging;
+mod setup_script;
+mod suite;
+pub mod tokens;
+mod tree;
 
+pub use effect::*;
 pub use kinds::*;
 pub use model::*;
+pub use suite::Suite;
+pub use tree::Tree;

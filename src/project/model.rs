@@ -2,8 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
+use super::Suite;
+use super::tree::Tree;
 use crate::packet::{Gap, Location};
 use crate::path::RepoPath;
+use crate::settings::text::decode;
 
 #[derive(Default)]
 pub struct Project {
@@ -14,6 +19,12 @@ pub struct Project {
     pub suites: Vec<Suite>,
     /// Project files that could not be understood.
     pub gaps: Vec<Gap>,
+    /// From the settings. They replace pytest's `testpaths`.
+    pub(super) test_roots: Option<Vec<RepoPath>>,
+    /// Folders that hold tests and what supports them.
+    test_folders: FxHashSet<RepoPath>,
+    /// Files that unittest's `test*.py` matches though they hold no test, such as `testing.py`.
+    look_alikes: FxHashSet<RepoPath>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +34,8 @@ pub struct ImportRoot {
     pub package: String,
     /// The folder of the project that offers it. An importer prefers its own project's roots.
     pub project: RepoPath,
+    /// The project is an example or test data: only importers inside it see this root.
+    pub isolated: bool,
 }
 
 /// `name = "module:attribute"` in a project file.
@@ -37,68 +50,125 @@ pub struct EntryPoint {
     pub at: Location,
 }
 
-/// The tests under one pytest configuration.
-#[derive(Default)]
-pub struct Suite {
-    /// pytest's rootdir.
-    pub root: RepoPath,
-    pub pythonpath: Vec<RepoPath>,
-    /// Modules after `-p` in `addopts`.
-    pub plugins: Vec<(String, Location)>,
-    /// `DJANGO_SETTINGS_MODULE`, or `--ds`.
-    pub django_settings: Option<(String, Location)>,
-    /// The `usefixtures` setting.
-    pub used_fixtures: Vec<String>,
-}
-
 impl Project {
-    /// `files` holds the bytes of every input, and `listing` names every file in the tree.
-    pub fn discover(
-        _settings: &crate::settings::Settings,
-        _listing: &[RepoPath],
-        _files: &BTreeMap<&RepoPath, &[u8]>,
-    ) -> Self {
-        let root = |folder| ImportRoot {
-            folder: RepoPath::new(folder).unwrap_or_default(),
-            package: String::new(),
-            project: RepoPath::root(),
-        };
-        Self {
-            roots: vec![root(""), root("src")],
-            suites: vec![Suite::default()],
-            ..Self::default()
-        }
-    }
-
     /// The suite that governs `path`: the one with the nearest root above it.
-    pub fn suite_of(&self, _path: &RepoPath) -> &Suite {
-        &self.suites[0]
+    pub fn suite_of(&self, path: &RepoPath) -> &Suite {
+        &self.suites[self.suite_index(path)]
     }
 
     /// Whether the test runner would collect tests from this Python file.
     pub fn is_test_file(&self, path: &RepoPath) -> bool {
-        path.file_name().starts_with("test_")
+        if !path.ends_with(".py") {
+            return false;
+        }
+        let suite = self.suite_of(path);
+        let is_named_so = suite.files.matches_path(path)
+            || (is_named_for_unittest(suite, path) && !self.look_alikes.contains(path))
+            || self.starts(suite).contains(path);
+        is_named_so && self.collects(suite, path)
     }
 
     /// Whether `path` is a test, or lies among tests to support them.
     pub fn is_test_code(&self, path: &RepoPath) -> bool {
-        self.is_test_file(path) || path.file_name() == "conftest.py" || path.is_under("tests")
+        path.file_name() == "conftest.py"
+            || path.ancestors().any(|folder| {
+                folder == "tests"
+                    || folder.ends_with("/tests")
+                    || self.test_folders.contains(folder)
+            })
+            || self.is_test_file(path)
     }
 
     /// Whether pytest runs the doctests in this file (`--doctest-modules`, `--doctest-glob`).
-    pub fn runs_doctests(&self, _path: &RepoPath) -> bool {
-        false
+    pub fn runs_doctests(&self, path: &RepoPath) -> bool {
+        let suite = self.suite_of(path);
+        let is_searched = match path.extension() {
+            Some("py") => suite.doctest_modules && path.file_name() != "__main__.py",
+            Some("txt" | "rst") if self.starts(suite).contains(path) => true,
+            _ => suite.doctest_files.matches_path(path),
+        };
+        is_searched && self.collects(suite, path)
+    }
+
+    pub(super) fn suite_index(&self, path: &RepoPath) -> usize {
+        let index =
+            |folder| self.suites.binary_search_by(|suite| suite.root.as_str().cmp(folder)).ok();
+        match self.suites.len() {
+            0 | 1 => 0,
+            _ => index(path).or_else(|| path.ancestors().find_map(index)).unwrap_or(0),
+        }
+    }
+
+    /// Looks once at the tree for what a path alone cannot tell about tests.
+    pub(super) fn survey_tests(&mut self, tree: Tree, files: &BTreeMap<&RepoPath, &[u8]>) {
+        for (path, bytes) in files {
+            let name = path.file_name();
+            if name.ends_with(".py") && name.starts_with("test") && !name.starts_with("test_") {
+                let is_expected = name == "tests.py" || path.split('/').any(|it| it == "tests");
+                if !holds_tests(&decode(bytes), is_expected) {
+                    self.look_alikes.insert((*path).clone());
+                }
+            }
+        }
+        // A folder named `test` or `testing` may be part of the product, so it must hold a test.
+        for path in files.keys() {
+            if let Some(folder) = path.ancestors().find(|it| is_named_for_tests(it))
+                && !self.test_folders.contains(folder)
+                && self.is_test_file(path)
+                && !self.roots.iter().any(|root| !root.isolated && root.folder.is_under(folder))
+            {
+                self.test_folders.extend(RepoPath::new(folder));
+            }
+        }
+        let holds_no_source =
+            |path: &&RepoPath| !self.roots.iter().any(|it| it.folder.is_under(path));
+        let testpaths = self.suites.iter().flat_map(|suite| &suite.testpaths);
+        let testpaths = testpaths.filter(|path| {
+            !tree.is_package(path)
+                && tree.below(path).iter().all(|it| it.file_name() != "__init__.py")
+        });
+        let named = self.test_roots.iter().flatten().chain(testpaths);
+        let named: Vec<_> = named.filter(holds_no_source).cloned().collect();
+        self.test_folders.extend(named);
+    }
+
+    fn starts<'a>(&'a self, suite: &'a Suite) -> &'a [RepoPath] {
+        match &self.test_roots {
+            Some(roots) => roots,
+            None if suite.testpaths.is_empty() => std::slice::from_ref(&suite.root),
+            None => &suite.testpaths,
+        }
+    }
+
+    fn collects(&self, suite: &Suite, path: &RepoPath) -> bool {
+        self.starts(suite).iter().any(|start| suite.descends(start, path))
     }
 }
 
-impl Suite {
-    /// `python_classes`.
-    pub fn is_test_class(&self, name: &str) -> bool {
-        name.starts_with("Test")
-    }
+/// Without pytest's settings, unittest or Django may be the runner.
+fn is_named_for_unittest(suite: &Suite, path: &RepoPath) -> bool {
+    suite.config.is_none() && path.file_name().starts_with("test")
+}
 
-    /// `python_functions`.
-    pub fn is_test_function(&self, name: &str) -> bool {
-        name.starts_with("test")
+fn is_named_for_tests(folder: &str) -> bool {
+    let name = folder.rsplit('/').next().unwrap_or(folder);
+    matches!(name, "test" | "tests" | "testing" | "testsuite" | "unittests" | "spec" | "e2e")
+        || name.ends_with("_tests")
+        || name.ends_with("-tests")
+        || name.starts_with("tests_")
+}
+
+/// Where tests are expected, a class is enough, as it may inherit them all.
+fn holds_tests(text: &str, is_expected: bool) -> bool {
+    let defines_test =
+        |line: &str| line.trim_start().trim_start_matches("async ").starts_with("def test");
+    match is_expected {
+        true => text.lines().any(|line| line.starts_with("class ") || defines_test(line)),
+        false => {
+            text.contains("TestCase")
+                && text
+                    .lines()
+                    .any(|line| defines_test(line) && line.len() - line.trim_start().len() <= 4)
+        }
     }
 }

@@ -1,0 +1,152 @@
+//! From project files to import roots, entry points and suites.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::folder::{Folder, Role};
+use super::tree::Tree;
+use super::{ImportRoot, Project, Suite, packaging, suite};
+use crate::path::RepoPath;
+use crate::settings::Settings;
+
+impl Project {
+    /// `files` holds the bytes of every input, and `listing` names every file in the tree, sorted.
+    pub fn discover(
+        settings: &Settings,
+        listing: &[RepoPath],
+        files: &BTreeMap<&RepoPath, &[u8]>,
+    ) -> Self {
+        let tree = Tree(listing);
+        let folders = Folder::all(files);
+        let members: FxHashSet<RepoPath> = (folders.iter())
+            .filter(|folder| folder.role() == Role::Member)
+            .flat_map(packaging::members)
+            .flat_map(|pattern| tree.expand(&pattern))
+            .collect();
+
+        let mut project = Self::default();
+        let mut sample_entry_points = Vec::new();
+        for folder in &folders {
+            let role = if members.contains(&folder.path) { Role::Member } else { folder.role() };
+            let is_project = folder.path.is_empty()
+                || packaging::is_packaged(folder)
+                || (folder.is_application && !tree.is_package(&folder.path));
+            if is_project {
+                project.roots.extend(roots_of(folder, role, tree));
+            }
+            match role {
+                Role::Member => {
+                    project.entry_points.extend(packaging::entry_points(folder));
+                    project.gaps.extend(folder.gaps.iter().cloned());
+                }
+                Role::Sample => sample_entry_points.extend(packaging::entry_points(folder)),
+                Role::Data => continue,
+            }
+            project.add_suite(folder, is_project, role, tree);
+        }
+        sample_entry_points.retain(|sample| {
+            !project
+                .entry_points
+                .iter()
+                .any(|own| (&own.group, &own.name) == (&sample.group, &sample.name))
+        });
+        project.entry_points.extend(sample_entry_points);
+        project.entry_points.sort_by(|a, b| (&a.at, &a.name).cmp(&(&b.at, &b.name)));
+
+        if let Some(configured) = &settings.source_roots {
+            project.roots = configured_roots(configured, &project.roots, tree);
+        }
+        project.roots.sort();
+        project.roots.dedup_by(|a, b| (&a.folder, &a.package) == (&b.folder, &b.package));
+        project.test_roots = settings.test_roots.clone();
+        project.survey_tests(tree, files);
+        project
+    }
+
+    /// Folders come outermost first, so the suite above `folder` is already there.
+    fn add_suite(&mut self, folder: &Folder, is_project: bool, role: Role, tree: Tree) {
+        if folder.path.is_empty() || suite::configuration(folder).is_some() {
+            return self.suites.push(Suite::read(folder, &tree));
+        }
+        if !is_project {
+            return;
+        }
+        let above = self.suite_index(&folder.path);
+        let above = &mut self.suites[above];
+        if above.config.is_none() {
+            // With no configuration anywhere, pytest is rooted where the project is.
+            let is_root = folder.file("pyproject.toml").exists()
+                || folder.file("setup.py").exists()
+                || folder.path.join("manage.py").is_some_and(|file| tree.has_file(&file));
+            if is_root {
+                let mut suite = above.clone();
+                suite.root = folder.path.clone();
+                self.suites.push(suite);
+            }
+        } else if role == Role::Member
+            && !above.testpaths.is_empty()
+            && !above.testpaths.iter().any(|path| path.is_under(&folder.path))
+        {
+            // `testpaths` does not apply when pytest is started in the member's folder.
+            above.testpaths.push(folder.path.clone());
+        }
+    }
+}
+
+fn roots_of(folder: &Folder, role: Role, tree: Tree) -> Vec<ImportRoot> {
+    let mut roots = packaging::declared_roots(folder);
+    if roots.iter().all(|(root, _)| *root == folder.path) {
+        roots.extend(conventional_roots(folder, tree).map(|root| (root, String::new())));
+    }
+    // Tests and scripts import each other from here, whatever is packaged.
+    roots.push((folder.path.clone(), String::new()));
+    roots.retain(|(root, _)| root.is_empty() || tree.has_python(root));
+    let root = |(root, package)| ImportRoot {
+        folder: root,
+        package,
+        project: folder.path.clone(),
+        isolated: role != Role::Member,
+    };
+    roots.into_iter().map(root).collect()
+}
+
+/// `src`, and the less usual names for it when they hold a package.
+fn conventional_roots<'a>(folder: &'a Folder, tree: Tree<'a>) -> impl Iterator<Item = RepoPath> {
+    let own_name = packaging::name(folder).map(|name| name.to_lowercase().replace('-', "_"));
+    ["src", "lib", "python"].into_iter().filter_map(move |name| {
+        let root = folder.path.join(name)?;
+        let mut packages = tree
+            .top_level_names(&root)
+            .filter(|name| root.join(name).is_some_and(|path| tree.is_package(&path)));
+        let is_root = match tree.is_package(&root) {
+            // Either it is imported as `src`, or its `__init__.py` is a stray.
+            true => packages.any(|package| Some(package) == own_name.as_deref()),
+            false => name == "src" || packages.next().is_some(),
+        };
+        drop(packages);
+        is_root.then_some(root)
+    })
+}
+
+/// The configured roots, and those discovered ones that contest none of their names.
+fn configured_roots(
+    configured: &[RepoPath],
+    discovered: &[ImportRoot],
+    tree: Tree,
+) -> Vec<ImportRoot> {
+    let taken: FxHashSet<&str> =
+        configured.iter().flat_map(|root| tree.top_level_names(root)).collect();
+    let own = configured.iter().map(|folder| {
+        let known = discovered.iter().find(|root| root.folder == *folder);
+        let project = known.map(|root| root.project.clone()).unwrap_or_default();
+        ImportRoot { folder: folder.clone(), package: String::new(), project, isolated: false }
+    });
+    let contests = |root: &ImportRoot| {
+        let is_taken =
+            |name| taken.contains(name) && !matches!(name, "tests" | "conftest" | "setup");
+        configured.contains(&root.folder)
+            || (!root.isolated && tree.top_level_names(&root.folder).any(is_taken))
+    };
+    own.chain(discovered.iter().filter(|root| !contests(root)).cloned()).collect()
+}

@@ -1,0 +1,314 @@
+//! What a change to a file other than a Python module means, going by its name and its keys.
+
+use std::collections::BTreeMap;
+
+use super::config::{self, Node, Value};
+use super::kinds::{self, DOC_FOLDERS, FileKind};
+use super::setup_script;
+use crate::path::RepoPath;
+use crate::settings::text::decode;
+
+/// What the change can do to tests.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Nothing,
+    /// It cannot be followed, but may matter to any test. The words follow the path.
+    WholeSuite(String),
+    /// It matters to the code that reads it.
+    Data,
+}
+
+/// What the change is about, from the least to the most far-reaching.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Concern {
+    /// The settings of linters, type checkers, coverage and caveat itself.
+    Checkers,
+    Ci,
+    /// What only the documentation or the linters need installed.
+    ToolDependencies,
+    Data,
+    Unparsed,
+    Extension,
+    Build,
+    EntryPoints,
+    Pytest,
+    Dependencies,
+}
+
+/// `old` is `None` without a base and for an added file, and `new` for a deleted one.
+pub fn effect(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> Effect {
+    let reason = match concerns(path, old, new).into_keys().next_back() {
+        None | Some(Concern::Checkers | Concern::Ci | Concern::ToolDependencies) => {
+            return Effect::Nothing;
+        }
+        Some(Concern::Data) => return Effect::Data,
+        Some(Concern::Unparsed) => "is a project file that could not be parsed",
+        Some(Concern::Extension) => "is source for a compiled extension",
+        Some(Concern::Build) => "changes how the project is built",
+        Some(Concern::EntryPoints) => "changes the project's entry points",
+        Some(Concern::Pytest) => "changes how the tests are run",
+        Some(Concern::Dependencies) => "changes the dependencies",
+    };
+    Effect::WholeSuite(reason.to_owned())
+}
+
+/// Each concern with a line of the new file that shows it, or 1. Prose and what only describes
+/// the project, such as its version, concern nothing.
+pub fn concerns(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> BTreeMap<Concern, u32> {
+    let only = |concern| BTreeMap::from([(concern, 1)]);
+    let only_if = |differs: bool, concern| if differs { only(concern) } else { BTreeMap::new() };
+    let name = path.file_name();
+    if old == new && old.is_some() || FileKind::of(path) == FileKind::Prose || is_housekeeping(path)
+    {
+        return BTreeMap::new();
+    }
+    if kinds::is_test_data(path) {
+        return only(Concern::Data);
+    }
+    let texts = || [old, new].map(|bytes| decode(bytes.unwrap_or_default()));
+    if name == "setup.py" {
+        let [old, new] = texts();
+        if ![&old, &new].iter().any(|text| setup_script::arguments(text).exists()) {
+            return only(Concern::Data);
+        }
+        if setup_script::essence(&old) == setup_script::essence(&new) {
+            return BTreeMap::new();
+        }
+    } else if kinds::is_requirements(path) || (kinds::is_lock_file(path) && name.starts_with("req"))
+    {
+        let [old, new] = texts();
+        let mut words = path.split(['/', '.', '-', '_']);
+        let is_for_tools = words.any(|word| DOC_FOLDERS.contains(&word) || word == "lint");
+        let concern = if is_for_tools { Concern::ToolDependencies } else { Concern::Dependencies };
+        return only_if(requirement_lines(&old) != requirement_lines(&new), concern);
+    } else if !has_keys(path) {
+        return only(concern_of_file(path));
+    }
+
+    let parse =
+        |bytes: Option<&[u8]>| bytes.map_or(Ok(Node::default()), |it| config::parse(path, it));
+    let (Ok(old), Ok(new)) = (parse(old), parse(new)) else { return only(Concern::Unparsed) };
+    if kinds::is_lock_file(path) || name == "Cargo.lock" {
+        return only_if(locked(old) != locked(new), Concern::Dependencies);
+    }
+    let mut found = BTreeMap::new();
+    differences(&old, &new, String::new(), &mut |key, line| {
+        if let Some(concern) = concern_of_key(name, key) {
+            found.entry(concern).or_insert(line.max(1));
+        }
+    });
+    if found.is_empty() && name == "setup.py" {
+        return only(Concern::Build);
+    }
+    if found.is_empty() && name.contains("pytest") {
+        // Even an empty one decides where pytest is rooted.
+        return only_if(old.exists() != new.exists(), Concern::Pytest);
+    }
+    found
+}
+
+fn has_keys(path: &RepoPath) -> bool {
+    match path.file_name() {
+        "caveat.toml" | "Pipfile.lock" | "pixi.lock" => false,
+        "Cargo.toml" | "Cargo.lock" => true,
+        _ => kinds::is_project_file(path) || kinds::is_lock_file(path),
+    }
+}
+
+fn is_housekeeping(path: &RepoPath) -> bool {
+    const NAMES: &[&str] = &[
+        ".gitignore",
+        ".gitattributes",
+        ".editorconfig",
+        ".mailmap",
+        ".git-blame-ignore-revs",
+        ".gitkeep",
+        ".bumpversion.cfg",
+        ".bumpversion.toml",
+        ".release-please-manifest.json",
+        ".all-contributorsrc",
+        "mkdocs.yml",
+        "mkdocs.yaml",
+        "FUNDING.yml",
+    ];
+    NAMES.contains(&path.file_name())
+        || kinds::is_claim(path)
+        || kinds::is_codeowners(path)
+        || [".vscode", ".idea", ".github/ISSUE_TEMPLATE"].iter().any(|it| path.is_under(it))
+}
+
+fn concern_of_file(path: &RepoPath) -> Concern {
+    const CHECKERS: &[&str] = &[
+        "caveat",
+        "ruff",
+        "flake8",
+        "pylintrc",
+        "mypy",
+        "pyrightconfig",
+        "ty",
+        "pyrefly",
+        "isort",
+        "coveragerc",
+        "codecov",
+        "bandit",
+        "yamllint",
+        "markdownlint",
+        "codespellrc",
+        "typos",
+        "pydocstyle",
+        "importlinter",
+        "pre-commit-config",
+        "prettierrc",
+        "prettierignore",
+    ];
+    let name = path.file_name();
+    let stem = name.trim_start_matches('.').split('.').next().unwrap_or_default();
+    let is_setting =
+        matches!(path.extension(), None | Some("toml" | "ini" | "cfg" | "yml" | "yaml" | "json"));
+    match (name, path.extension()) {
+        _ if is_setting && CHECKERS.contains(&stem) => Concern::Checkers,
+        _ if kinds::is_ci(path) => Concern::Ci,
+        _ if kinds::is_lock_file(path) => Concern::Dependencies,
+        (
+            "environment.yml" | "environment.yaml" | ".python-version" | "uv.toml" | "pixi.toml",
+            _,
+        ) => Concern::Dependencies,
+        _ if kinds::in_folder(path, DOC_FOLDERS) => Concern::Data,
+        ("MANIFEST.in" | "CMakeLists.txt" | "meson.build" | "meson.options", _) => Concern::Build,
+        (_, Some("c" | "h" | "cc" | "cpp" | "cxx" | "hpp" | "cu" | "f90" | "rs"))
+        | (_, Some("pyx" | "pxd" | "pxi")) => Concern::Extension,
+        _ => Concern::Data,
+    }
+}
+
+/// `key` is dotted, and ends with a dot.
+fn concern_of_key(file: &str, key: &str) -> Option<Concern> {
+    use Concern::{Build, Checkers, Ci, Data, Dependencies, EntryPoints, Pytest};
+    // The first row with a prefix of the key decides.
+    type Rows = &'static [(&'static str, Option<Concern>)];
+    const PYPROJECT: Rows = &[
+        (
+            "project.dependencies project.optional-dependencies project.requires-python",
+            Some(Dependencies),
+        ),
+        (
+            "dependency-groups tool.pixi tool.pdm.dev-dependencies tool.poetry.group",
+            Some(Dependencies),
+        ),
+        (
+            "tool.poetry.dependencies tool.poetry.dev-dependencies tool.poetry.extras",
+            Some(Dependencies),
+        ),
+        (
+            "project.scripts project.gui-scripts project.entry-points tool.flit.scripts",
+            Some(EntryPoints),
+        ),
+        ("tool.poetry.scripts tool.poetry.plugins tool.flit.entrypoints", Some(EntryPoints)),
+        ("project.name tool.poetry.name tool.poetry.packages tool.poetry.build", Some(Build)),
+        (
+            "tool.poetry.include tool.poetry.exclude tool.poetry.source tool.uv.build-backend",
+            Some(Build),
+        ),
+        ("project tool.poetry tool.hatch.version tool.pdm.version tool.setuptools_scm", None),
+        ("tool.bumpversion tool.commitizen tool.towncrier tool.semantic_release tool.scriv", None),
+        ("tool.uv", Some(Dependencies)),
+        ("tool.pytest tool.pytest_env tool.tox.env_run_base", Some(Pytest)),
+        ("tool.tox tool.hatch.envs tool.pdm.scripts tool.cibuildwheel tool.poe", Some(Ci)),
+        ("build-system tool.setuptools tool.hatch tool.pdm tool.flit tool.maturin", Some(Build)),
+        ("tool.scikit-build tool.meson-python tool.setuptools-rust tool.cython", Some(Build)),
+        (
+            "tool.ruff tool.black tool.isort tool.mypy tool.pyright tool.basedpyright",
+            Some(Checkers),
+        ),
+        ("tool.ty tool.pyrefly tool.pylint tool.flake8 tool.bandit tool.coverage", Some(Checkers)),
+        ("tool.codespell tool.typos tool.pydocstyle tool.importlinter tool.caveat", Some(Checkers)),
+        ("tool.vulture tool.deptry tool.interrogate tool.yapf tool.django-stubs", Some(Checkers)),
+    ];
+    const SETUP_CFG: Rows = &[
+        (
+            "options.install_requires options.extras_require options.python_requires",
+            Some(Dependencies),
+        ),
+        ("options.entry_points", Some(EntryPoints)),
+        ("tool:pytest", Some(Pytest)),
+        ("metadata.name options build build_ext", Some(Build)),
+        ("metadata bumpversion egg_info bdist_wheel aliases", None),
+    ];
+    const SETUP_PY: Rows = &[
+        ("install_requires extras_require tests_require python_requires", Some(Dependencies)),
+        ("entry_points", Some(EntryPoints)),
+        ("packages package_dir py_modules package_data", Some(Build)),
+    ];
+    const TOX: Rows = &[
+        ("pytest testenv.commands testenv.setenv testenv.set_env", Some(Pytest)),
+        ("testenv.deps testenv.extras testenv.dependency_groups", Some(Dependencies)),
+        ("flake8 isort pycodestyle", Some(Checkers)),
+    ];
+    const CARGO: Rows = &[("package.version package.description workspace.package.version", None)];
+    let (rows, otherwise): (Rows, _) = match file {
+        "pyproject.toml" => (PYPROJECT, Some(Data)),
+        "setup.cfg" => (SETUP_CFG, Some(Checkers)),
+        "setup.py" => (SETUP_PY, None),
+        "tox.ini" => (TOX, Some(Ci)),
+        "Cargo.toml" => (CARGO, Some(Build)),
+        "hatch.toml" => (&[("envs", Some(Ci)), ("version", None)], Some(Build)),
+        "Pipfile" => (&[("scripts", Some(Ci))], Some(Dependencies)),
+        _ => (&[], Some(Pytest)),
+    };
+    let starts_key =
+        |prefix| key.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with('.'));
+    rows.iter()
+        .find(|(prefixes, _)| prefixes.split(' ').any(starts_key))
+        .map_or(otherwise, |row| row.1)
+}
+
+/// Reports the key and the new line of each value that differs.
+fn differences(old: &Node, new: &Node, key: String, report: &mut impl FnMut(&str, u32)) {
+    let is_leaf = |node: &Node| matches!(node.value, Value::Text(_) | Value::List(_));
+    if is_leaf(old) || is_leaf(new) {
+        if old != new {
+            report(&key, new.line);
+        }
+        return;
+    }
+    let removed = old.entries().filter(|(name, _)| !new.get(name).exists());
+    for (name, _) in new.entries().chain(removed) {
+        differences(old.get(name), new.get(name), format!("{key}{name}."), report);
+    }
+}
+
+/// A lock file without the versions of the repository's own packages.
+fn locked(mut lock: Node) -> Node {
+    let Value::Table(table) = &mut lock.value else { return lock };
+    // It holds a hash of the project file, whose own change is judged apart.
+    table.remove("metadata");
+    for packages in table.values_mut() {
+        let Value::List(packages) = &mut packages.value else { continue };
+        for package in packages.iter_mut().filter(|package| is_local(package)) {
+            package.insert("version", Node::default());
+            package.insert("description", Node::default());
+            package.insert("summary", Node::default());
+        }
+    }
+    lock
+}
+
+/// Whether an entry of a lock file is one of the repository's own packages.
+pub fn is_local(package: &Node) -> bool {
+    const BY_PATH: &[&str] =
+        &["source.editable", "source.virtual", "source.directory", "directory", "editable"];
+    // Only Cargo's own entries have neither a source nor files.
+    let is_own_crate =
+        package.entries().all(|(key, _)| matches!(key, "name" | "version" | "dependencies"))
+            && package.get("dependencies").exists();
+    BY_PATH.iter().any(|key| package.at(key).exists())
+        || package.at("source.type").as_str() == Some("directory")
+        || is_own_crate
+}
+
+fn requirement_lines(text: &str) -> Vec<&str> {
+    let lines = text.lines().map(|line| line.split(" #").next().unwrap_or_default().trim());
+    let mut lines: Vec<_> = lines.filter(|it| !it.is_empty() && !it.starts_with('#')).collect();
+    lines.sort_unstable();
+    lines
+}
