@@ -2,11 +2,32 @@
 
 use std::process::ExitCode;
 
-use crate::error::{Failure, Result};
+use clap::value_parser;
+
+use super::output::OutputArgs;
+use super::selection::SelectionArgs;
+use crate::analyse::{Options, analyse};
+use crate::error::Result;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// List consumers up to N import hops away; tests are selected at any depth
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    depth: u32,
+    /// What the change is for, to be recorded in the packet
+    #[arg(long, value_name = "TEXT")]
+    objective: Option<String>,
+    /// The review tier that you declare, from 0 to 3
+    #[arg(long, value_parser = value_parser!(u8).range(..=3))]
+    tier: Option<u8>,
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    Err(Failure::input("this command is not built yet"))
+pub fn run(Args { selection, depth, objective, tier, output }: Args) -> Result<ExitCode> {
+    let (snapshot, cache) = selection.capture(output.output.as_deref())?;
+    output.write(&analyse(&snapshot, &Options { depth, objective, tier }, cache))?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,1 +1,88 @@
-//!
+//! Everything that is read from git. No gix type leaves this module.
+
+mod commits;
+mod compare;
+mod export;
+mod index;
+mod names;
+mod renames;
+mod trees;
+
+use std::path::{Path, PathBuf};
+
+use gix::discover::upwards;
+
+pub use commits::CommitId;
+pub use compare::{OnDisk, lfs_content};
+pub use index::{Ignores, Index};
+pub use names::{name_on_disk, name_to_text, unquote};
+pub use trees::{Entry, EntryKind, Objects};
+
+use crate::error::{Context, Failure, Result};
+
+pub struct Repository {
+    shared: gix::ThreadSafeRepository,
+    root: PathBuf,
+    common_dir: PathBuf,
+    has_reftable: bool,
+}
+
+impl Repository {
+    /// The repository that git would use in `folder`, which must be absolute, if there is one.
+    pub fn discover(folder: &Path) -> Result<Option<Self>> {
+        let search = upwards::Options { match_ceiling_dir_or_error: false, ..Default::default() };
+        // git does not verify the index's checksum on reading either.
+        let found = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(
+            folder,
+            search,
+            |options, _| options.config_overrides(["index.skipHash=true"]),
+        );
+        let shared = match found {
+            Ok(shared) => shared,
+            Err(error) if error.downcast_any_ref::<upwards::Error>().is_some() => return Ok(None),
+            Err(error) => return Err(failure("cannot open the git repository", &error)),
+        };
+        let mut local = shared.to_thread_local();
+        let named = std::env::var_os("GIT_WORK_TREE").map(|root| folder.join(root));
+        let Some(root) = named.or_else(|| local.workdir().map(|root| folder.join(root))) else {
+            return Err(Failure::input("this git repository has no working tree")
+                .hint("run caveat in a checkout of it"));
+        };
+        let root = root.canonicalize().context("cannot open the working tree")?;
+        local.set_workdir(root.clone()).reading("cannot open the working tree")?;
+        let common_dir = folder.join(local.common_dir());
+        let common_dir = common_dir.canonicalize().context("cannot open git's directory")?;
+        let has_reftable = common_dir.join("reftable").is_dir();
+        Ok(Some(Self { shared: local.into_sync(), root, common_dir, has_reftable }))
+    }
+
+    /// The top of the working tree: absolute, with links resolved.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Where caveat keeps its own files. Linked worktrees share it, and it may not exist yet.
+    pub fn store_dir(&self) -> PathBuf {
+        self.common_dir.join("caveat")
+    }
+
+    /// A handle for this thread.
+    fn gix(&self) -> gix::Repository {
+        self.shared.to_thread_local()
+    }
+}
+
+/// Like [`Context`], for gix's errors, whose own text seldom names the cause.
+trait Reading<T> {
+    fn reading(self, doing: impl std::fmt::Display) -> Result<T>;
+}
+
+impl<T> Reading<T> for gix::Result<T> {
+    fn reading(self, doing: impl std::fmt::Display) -> Result<T> {
+        self.map_err(|error| failure(doing, &error))
+    }
+}
+
+fn failure(doing: impl std::fmt::Display, error: &gix::Error) -> Failure {
+    Failure::input(format!("{doing}: {}", error.probable_cause()))
+}

@@ -1,0 +1,102 @@
+//! Revisions, references and history.
+
+use std::fmt;
+use std::process::{Command, Stdio};
+
+use super::{Reading, Repository};
+use crate::error::{Failure, Result};
+
+/// Names a commit, which need not be in this clone. Displayed in full.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CommitId(pub(super) gix::ObjectId);
+
+impl CommitId {
+    pub fn short(&self) -> String {
+        self.0.to_hex_with_len(8).to_string()
+    }
+}
+
+impl fmt::Display for CommitId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Repository {
+    /// The commit that a revision names, if it is in this clone. Tags are peeled.
+    pub fn find(&self, revision: &str) -> Option<CommitId> {
+        let gix = self.gix();
+        let id = match gix::ObjectId::from_hex(revision.as_bytes()) {
+            Ok(id) if id.kind() == gix.object_hash() => id,
+            _ if self.has_reftable => {
+                let id = self.ask_git(&["rev-parse", "--verify", "--end-of-options", revision])?;
+                gix::ObjectId::from_hex(id.as_bytes()).ok()?
+            }
+            _ => gix.rev_parse_single(revision).ok()?.detach(),
+        };
+        Some(CommitId(gix.find_object(id).ok()?.peel_to_commit().ok()?.id))
+    }
+
+    /// Like [`Self::find`], for a revision that the user gave.
+    pub fn resolve(&self, revision: &str) -> Result<CommitId> {
+        self.find(revision).ok_or_else(|| {
+            let hint = if self.has_reftable && self.ask_git(&["--version"]).is_none() {
+                "references in a reftable are read by git: put it on the PATH, or give a full id"
+            } else if self.head().is_none() {
+                "this branch has no commits yet, so name the paths and leave the base out"
+            } else if revision.contains("..") {
+                "give one revision, not a range: the other side is always the working tree"
+            } else if self.is_shallow() {
+                "this clone is shallow: fetch that revision, or run `git fetch --unshallow`"
+            } else {
+                "check the spelling, or fetch it first"
+            };
+            Failure::input(format!("`{revision}` is not a commit in this repository")).hint(hint)
+        })
+    }
+
+    /// The commit that is checked out. There is none before the first.
+    pub fn head(&self) -> Option<CommitId> {
+        self.find("HEAD")
+    }
+
+    /// The branch that is checked out, without `refs/heads/`.
+    pub fn branch(&self) -> Option<String> {
+        Some(self.symbolic_target("HEAD")?.strip_prefix("refs/heads/")?.to_owned())
+    }
+
+    /// The full name that a symbolic reference, such as `refs/remotes/origin/HEAD`, points at.
+    pub fn symbolic_target(&self, name: &str) -> Option<String> {
+        if self.has_reftable {
+            return self.ask_git(&["symbolic-ref", "--end-of-options", name]);
+        }
+        let gix = self.gix();
+        let reference = gix.try_find_reference(name).ok()??;
+        Some(reference.target().try_name()?.as_bstr().to_string())
+    }
+
+    /// The best common ancestor, if this clone has one.
+    pub fn merge_base(&self, one: CommitId, other: CommitId) -> Result<Option<CommitId>> {
+        let gix = self.gix();
+        let base = gix.merge_base(one.0, other.0).reading("cannot find the merge base")?;
+        Ok(base.map(|id| CommitId(id.detach())))
+    }
+
+    /// The parents that the commit itself records, even where a shallow clone lacks them.
+    pub fn parents(&self, commit: CommitId) -> Result<Vec<CommitId>> {
+        let gix = self.gix();
+        let found = gix.find_commit(commit.0).reading(format_args!("cannot read {commit}"))?;
+        Ok(found.parent_ids().map(|id| CommitId(id.detach())).collect())
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.gix().is_shallow().unwrap_or(false)
+    }
+
+    /// What git prints, if it succeeds. gix cannot read references that are kept in a reftable.
+    fn ask_git(&self, args: &[&str]) -> Option<String> {
+        let output = Command::new("git").args(args).stdin(Stdio::null()).output().ok()?;
+        let printed = String::from_utf8_lossy(&output.stdout);
+        output.status.success().then(|| printed.trim_end().to_owned())
+    }
+}

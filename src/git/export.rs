@@ -1,0 +1,1 @@
+//! A copy of a commit outside the working tree.

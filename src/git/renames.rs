@@ -1,0 +1,1 @@
+//! Files that moved between two commits.
