@@ -9,6 +9,8 @@ mod model;
 mod packaging;
 mod setup_script;
 mod suite;
+#[cfg(test)]
+mod tests;
 pub mod tokens;
 mod tree;
 
