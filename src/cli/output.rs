@@ -1,25 +1,85 @@
 //! Results go to stdout or a file, and talk goes to stderr.
 
 use std::fmt::Display;
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::fs::{self, Permissions};
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
-use crate::error::{Context, Result};
+use anstream::{AutoStream, ColorChoice};
+
+use crate::error::{Context, Failure, Result};
 use crate::packet::Document;
+use crate::render::{self, Verbosity};
 
 /// How and where to write a document.
 #[derive(clap::Args)]
 pub struct OutputArgs {
-    #[arg(long)]
-    format: Option<String>,
+    /// [default: text on a terminal or with -q or -v; json or markdown for -o FILE.json or
+    /// FILE.md; otherwise yaml]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     /// Write to FILE instead of stdout
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// As text, only the short note that a push prints
+    #[arg(short, long, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// As text, every change, relationship, test, finding and gap
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Yaml,
+    Json,
+    Text,
+    Markdown,
 }
 
 impl OutputArgs {
     pub fn write(&self, document: &Document) -> Result<()> {
-        print(&serde_json::to_string(document).context("cannot write the packet")?)
+        self.write_text(&match self.format() {
+            Format::Yaml => render::to_yaml(document)?,
+            Format::Json => render::to_json(document)?,
+            Format::Text => render::text(document, self.verbosity()),
+            Format::Markdown => render::markdown(document),
+        })
+    }
+
+    /// Writes what is already rendered in `self.format()`.
+    pub fn write_text(&self, text: &str) -> Result<()> {
+        match (self.file(), self.format()) {
+            (None, Format::Text) => print_styled(text),
+            (None, _) => print(text),
+            (Some(path), Format::Text) => write_file(path, &unstyled(text)),
+            (Some(path), _) => write_file(path, text),
+        }
+    }
+
+    pub fn format(&self) -> Format {
+        let extension = self.file().and_then(Path::extension).and_then(|it| it.to_str());
+        self.format.unwrap_or(match extension {
+            Some("json") => Format::Json,
+            Some("md") => Format::Markdown,
+            Some("yaml" | "yml") => Format::Yaml,
+            _ if self.quiet || self.verbose => Format::Text,
+            _ if self.file().is_none() && io::stdout().is_terminal() => Format::Text,
+            _ => Format::Yaml,
+        })
+    }
+
+    fn verbosity(&self) -> Verbosity {
+        match (self.quiet, self.verbose) {
+            (true, _) => Verbosity::Quiet,
+            (false, true) => Verbosity::Verbose,
+            (false, false) => Verbosity::Normal,
+        }
+    }
+
+    fn file(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| *path != Path::new("-"))
     }
 }
 
@@ -32,7 +92,46 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+/// Writes a result that holds ANSI styles, without them if stdout or `NO_COLOR` asks for that.
+pub fn print_styled(text: &str) -> Result<()> {
+    match AutoStream::choice(&io::stdout()) {
+        ColorChoice::Never => print(&unstyled(text)),
+        ColorChoice::Auto | ColorChoice::Always | ColorChoice::AlwaysAnsi => print(text),
+    }
+}
+
 /// Writes a line of talk. Unlike `eprintln!`, it does not panic when stderr is closed.
 pub fn say(line: impl Display) {
     let _ = writeln!(anstream::stderr(), "{line}");
+}
+
+/// Replaces the file at `path` in one step, so that no reader sees half of it.
+pub fn write_file(path: &Path, text: &str) -> Result<()> {
+    replace(path, text.as_bytes()).map_err(|error| {
+        Failure::input(format!("cannot write {}: {}", path.display(), error.kind()))
+            .hint("name a file in a folder that exists and that you may write to")
+    })
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    // A device or a pipe is written to, never replaced.
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".caveat-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(target.parent().unwrap_or(&target))?;
+    if let Some(metadata) = existing {
+        file.as_file().set_permissions(metadata.permissions())?;
+    }
+    file.write_all(bytes)?;
+    file.persist(&target)?;
+    Ok(())
+}
+
+fn unstyled(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
 }

@@ -1,1 +1,41 @@
+//! Four renderings of one record, and the way back from the two that programs read.
 //!
+//! The views for people share their words: `overview` and `details` make an `outline`, which
+//! `text` and `markdown` only lay out.
+
+mod details;
+pub mod escape;
+mod markdown;
+pub mod mermaid;
+mod outline;
+mod overview;
+mod parse;
+mod reach;
+mod text;
+mod yaml;
+
+use serde::Serialize;
+
+pub use markdown::{markdown, markdown_within};
+pub use parse::from_yaml;
+pub use text::{Verbosity, note, text};
+pub use yaml::to_yaml;
+
+use crate::error::{Context, Result};
+
+/// Indented JSON that ends in a newline, and holds nothing that could drive a terminal.
+pub fn to_json(value: &impl Serialize) -> Result<String> {
+    let json = serde_json::to_string_pretty(value).context("cannot write JSON")? + "\n";
+    if json.is_ascii() && !json.contains('\x7f') {
+        return Ok(json);
+    }
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c != '\n' && yaml::needs_escape(c) {
+            escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            escaped.push(c);
+        }
+    }
+    Ok(escaped)
+}

@@ -1,1 +1,119 @@
-//! Saved packets.
+//! Saved packets: the newest few of each branch, as JSON in `packets/` of the store.
+//!
+//! Beside each lies a small label, so that finding a packet never means reading the large ones.
+//! The label is written last and removed first: a packet without one is not there.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Context, Result};
+use crate::packet::Document;
+
+const MOST_PER_BRANCH: usize = 10;
+const MOST: usize = 100;
+
+/// What is known of a saved packet without opening it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Saved {
+    #[serde(skip)]
+    pub path: PathBuf,
+    pub branch: Option<String>,
+    pub state_id: String,
+    /// The ids of the claims that it cites, each with the version cited.
+    pub claims: BTreeMap<String, u32>,
+}
+
+/// Saves `document` as the newest packet of its branch, drops the oldest, and gives its path.
+pub fn save(store_dir: &Path, document: &Document) -> Result<PathBuf> {
+    let folder = store_dir.join("packets");
+    let doing = || format!("cannot save the packet in {}", folder.display());
+    let json = serde_json::to_vec(document).context(doing())?;
+    let impact = &document.impact;
+    let claims = (impact.declared_links.iter())
+        .filter_map(|link| Some((link.target.clone(), link.claim.as_ref()?.version)));
+
+    // Names sort by age, whatever the clock does. The hash keeps concurrent writers apart.
+    let hash = format!("-{:016x}.json", xxhash_rust::xxh3::xxh3_64(&json));
+    let number = files(&folder).iter().find_map(|path| number_of(path)).unwrap_or(0);
+    let saved = Saved {
+        path: folder.join(format!("{:08}{hash}", number.saturating_add(1))),
+        branch: impact.capture.branch.clone(),
+        state_id: impact.capture.state_id.clone(),
+        claims: claims.collect(),
+    };
+    fs::create_dir_all(&folder).context(doing())?;
+    write(&folder, &saved.path, &json).context(doing())?;
+    let label = serde_json::to_vec(&saved).context(doing())?;
+    write(&folder, &label_of(&saved.path), &label).context(doing())?;
+    prune(store_dir);
+    Ok(saved.path)
+}
+
+/// The newest packet of `branch`, where `None` stands for a detached head.
+pub fn newest(store_dir: &Path, branch: Option<&str>) -> Option<Saved> {
+    list(store_dir).into_iter().find(|saved| saved.branch.as_deref() == branch)
+}
+
+/// Every saved packet, newest first.
+pub fn list(store_dir: &Path) -> Vec<Saved> {
+    let read = |path: PathBuf| {
+        let saved = serde_json::from_slice(&fs::read(label_of(&path)).ok()?).ok()?;
+        Some(Saved { path, ..saved })
+    };
+    files(&store_dir.join("packets")).into_iter().filter_map(read).collect()
+}
+
+/// Drops repeats and the oldest. What cannot be removed costs space and nothing else.
+fn prune(store_dir: &Path) {
+    let remove = |path: &Path| {
+        let _ = fs::remove_file(label_of(path));
+        let _ = fs::remove_file(path);
+    };
+    let mut kept: Vec<Saved> = Vec::new();
+    for saved in list(store_dir) {
+        let is_repeat = kept.iter().any(|newer| hash_of(&newer.path) == hash_of(&saved.path));
+        let of_branch = kept.iter().filter(|newer| newer.branch == saved.branch).count();
+        if is_repeat || of_branch >= MOST_PER_BRANCH {
+            remove(&saved.path);
+        } else {
+            kept.push(saved);
+        }
+    }
+    files(&store_dir.join("packets")).iter().skip(MOST).for_each(|path| remove(path));
+}
+
+/// The packet files in `folder`, newest first.
+fn files(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<_> =
+        entries.map(|entry| entry.path()).filter(|path| number_of(path).is_some()).collect();
+    paths.sort_by_cached_key(|path| std::cmp::Reverse((number_of(path), path.clone())));
+    paths
+}
+
+fn name_of(path: &Path) -> Option<(&str, &str)> {
+    path.file_name()?.to_str()?.strip_suffix(".json")?.split_once('-')
+}
+
+fn number_of(path: &Path) -> Option<u64> {
+    name_of(path)?.0.parse().ok()
+}
+
+fn hash_of(path: &Path) -> Option<&str> {
+    Some(name_of(path)?.1)
+}
+
+fn label_of(path: &Path) -> PathBuf {
+    path.with_extension("label")
+}
+
+fn write(folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}

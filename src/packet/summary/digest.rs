@@ -1,0 +1,201 @@
+//! Groupings and phrases that the summary and the views share, so that they say the same thing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::packet::{
+    Cause, Change, ChangedSymbol, Edit, Finding, Gap, GapScope, Impact, Location, Relationship,
+    Run, RunClass, Section, SelectionSource, State, SymbolChange, Tests,
+};
+use crate::words::count;
+
+/// One link for each file that the change reaches: its most telling one, most telling first.
+pub fn consumers<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<&'a Relationship> {
+    let mut links: Vec<_> = changes.into_iter().flat_map(Change::reach).collect();
+    links.sort_by_key(|link| {
+        (link.uses_changed.is_empty(), link.section == Section::Tests, link.depth, &link.consumer)
+    });
+    let mut seen = BTreeSet::new();
+    links.retain(|link| seen.insert(&link.consumer));
+    links
+}
+
+/// The packages of `links`, each with its links, largest first.
+pub fn by_package<'a>(links: &[&'a Relationship]) -> Vec<(&'a str, Vec<&'a Relationship>)> {
+    let mut packages = grouped(links.iter().copied(), |link| match link.package.as_str() {
+        "" => ".",
+        name => name,
+    });
+    packages.sort_by_key(|(name, links)| (std::cmp::Reverse(links.len()), *name));
+    packages
+}
+
+/// Findings with one cause together, in the order of their most serious one.
+pub fn by_cause(findings: &[Finding]) -> Vec<(&Cause, Vec<&Finding>)> {
+    grouped(findings, |finding| &finding.cause)
+}
+
+/// Runs by class, those most in need of attention first.
+pub fn by_class(runs: &[Run]) -> Vec<(RunClass, Vec<&Run>)> {
+    let mut classes = grouped(runs, |run| run.class);
+    classes.sort_by_key(|(class, _)| *class);
+    classes
+}
+
+/// Groups items by key, in the order in which the keys first appear.
+pub fn grouped<T, K: Ord + Copy>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<(K, Vec<T>)> {
+    let mut places = BTreeMap::new();
+    let mut groups = Vec::new();
+    for item in items {
+        let key = key(&item);
+        let place = *places.entry(key).or_insert_with(|| {
+            groups.push((key, Vec::new()));
+            groups.len() - 1
+        });
+        groups[place].1.push(item);
+    }
+    groups
+}
+
+pub fn gaps(impact: &Impact, scope: GapScope) -> Vec<&Gap> {
+    impact.gaps.iter().filter(|gap| gap.scope == scope).collect()
+}
+
+/// Every changed symbol with its file, likeliest to break a consumer first.
+pub fn changed_symbols(impact: &Impact) -> Vec<(&Change, &ChangedSymbol)> {
+    let mut symbols: Vec<_> = (impact.changes.iter())
+        .flat_map(|change| change.symbols.iter().map(move |symbol| (change, symbol)))
+        .collect();
+    symbols.sort_by_key(|(_, symbol)| symbol.change);
+    symbols
+}
+
+/// Whether "none was found" may be said of this path's consumers.
+pub fn was_searched(change: &Change) -> bool {
+    match change.state {
+        State::Scanned | State::Deleted | State::Unparsed => true,
+        State::Missing | State::OutsideRoots | State::NotPython | State::Prose => false,
+    }
+}
+
+/// What became of a path, in words that follow it.
+pub fn path_says(change: &Change) -> &'static str {
+    match (change.state, change.edit) {
+        (State::Missing, _) => "does not exist, so it was not scanned",
+        (State::OutsideRoots, _) => "is outside the scanned roots",
+        (State::Deleted, _) | (_, Some(Edit::Deleted)) => "was deleted",
+        (_, Some(Edit::Unchanged)) => "is the same as at the base",
+        (State::Unparsed, _) => "could not be wholly parsed",
+        (State::NotPython, _) => "is not Python, so it was not scanned",
+        (State::Prose, _) => "is prose",
+        (State::Scanned, None) => "counts as changed throughout, as there is no base",
+        (State::Scanned, Some(Edit::Added)) => "was added",
+        (State::Scanned, Some(Edit::Modified)) if change.symbols.is_empty() => {
+            "changed in comments or layout only"
+        }
+        (State::Scanned, Some(Edit::Modified)) => "was edited",
+    }
+}
+
+/// "`Rate.apply` gained a required parameter `year`".
+pub fn symbol_says(symbol: &ChangedSymbol) -> String {
+    let from = symbol.from.as_ref().map(|from| format!(" from `{from}`")).unwrap_or_default();
+    let happened = symbol.detail.clone().unwrap_or_else(|| match symbol.change {
+        SymbolChange::Removed => "was removed".into(),
+        SymbolChange::Renamed => format!("was renamed{from}"),
+        SymbolChange::Moved => format!("was moved{from}"),
+        SymbolChange::Signature => "has a new signature".into(),
+        SymbolChange::Body => "was edited".into(),
+        SymbolChange::Added => "was added".into(),
+        SymbolChange::Annotation => "changed in annotations only".into(),
+        SymbolChange::Docstring => "changed in its docstring only".into(),
+    });
+    match symbol.name.as_str() {
+        "<module>" => format!("module-level code {happened}"),
+        name => format!("`{name}` {happened}"),
+    }
+}
+
+/// "2 tests failed, and did not at the base".
+pub fn class_says(class: RunClass, tests: usize) -> String {
+    let happened = match class {
+        RunClass::Regression => "failed, and did not at the base",
+        RunClass::Unclassified => "failed, with no base to compare with",
+        RunClass::HarnessError => "could not be started by the runner",
+        RunClass::Environment => "timed out or lacked something in the environment",
+        RunClass::Nondeterministic => "gave different results on the same code",
+        RunClass::ExistingFailure => "failed, and did at the base too",
+        RunClass::Skipped => "ended as skipped",
+        RunClass::Passed => "ran without failing",
+    };
+    format!("{} {happened}", count(tests, "test"))
+}
+
+pub fn symbol_place(change: &Change, symbol: &ChangedSymbol) -> Location {
+    Location { path: change.path.clone(), line: symbol.line, side: symbol.side }
+}
+
+pub fn finding_place(finding: &Finding) -> Location {
+    Location { path: finding.path.clone(), line: finding.line, side: finding.side }
+}
+
+/// The line of the consumer that shows the link.
+pub fn link_place(link: &Relationship) -> String {
+    match link.witnesses.first() {
+        Some(witness) if witness.path == link.consumer => {
+            format!("{}:{}", witness.path, witness.line)
+        }
+        Some(_) | None => link.consumer.to_string(),
+    }
+}
+
+pub fn gap_place(gap: &Gap) -> String {
+    let path = if gap.path.is_empty() { "." } else { gap.path.as_str() };
+    gap.line.map_or_else(|| path.to_owned(), |line| format!("{path}:{line}"))
+}
+
+/// The first digits of a state id or a commit id.
+pub fn short_id(id: &str) -> &str {
+    let digits = id.strip_prefix("sha256:").unwrap_or(id);
+    digits.get(..8).unwrap_or(digits)
+}
+
+pub fn test_files(tests: &Tests) -> usize {
+    tests.selected.iter().map(|test| test.file()).collect::<BTreeSet<_>>().len()
+}
+
+/// Whether the advice is to run every test.
+pub fn is_whole_suite(tests: &Tests) -> bool {
+    tests.is_most_of_the_suite() || (!tests.escalations.is_empty() && tests.count == tests.total)
+}
+
+/// The command that runs the selected tests, from the repository's root.
+pub fn verify_command(impact: &Impact) -> String {
+    let quoted = |word: &str| shlex::try_quote(word).map_or_else(|_| word.into(), String::from);
+    let selection = &impact.capture.selection;
+    let base = selection.base_name.as_deref().or(selection.base.as_deref().map(short_id));
+    let is_listed = match selection.source {
+        SelectionSource::Arguments | SelectionSource::PathsFrom => true,
+        SelectionSource::Since | SelectionSource::PrePush | SelectionSource::GithubEvent => false,
+    };
+    if let Some(base) = base.filter(|_| !is_listed) {
+        return format!("caveat verify --since {}", quoted(base));
+    }
+    let argument = |change: &Change| match change.path.starts_with('-') {
+        true => quoted(&format!("./{}", change.path)),
+        false => quoted(&change.path),
+    };
+    let paths = match impact.changes.len() {
+        1..=3 => impact.changes.iter().map(argument).collect::<Vec<_>>().join(" "),
+        _ => "PATH...".to_owned(),
+    };
+    let base = base.map(|base| format!(" --base {}", quoted(base))).unwrap_or_default();
+    format!("caveat verify {paths}{base}")
+}
+
+/// `singular` after one thing, and `plural` after any other number.
+pub fn agreeing<'a>(things: usize, singular: &'a str, plural: &'a str) -> &'a str {
+    if things == 1 { singular } else { plural }
+}

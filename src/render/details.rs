@@ -1,0 +1,137 @@
+//! The whole population, which the overview only samples or counts.
+
+use super::outline::{Row, Section, Tone};
+use super::{overview, reach};
+use crate::packet::{
+    Basis, DeclaredKind, GapScope, Impact, LinkFreshness, Location, SelectedTest, SelectionSource,
+    Step, Tests, digest,
+};
+use crate::words::count;
+
+/// Whether each test is followed by the chain that leads from it to the change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reasons {
+    Shown,
+    Omitted,
+}
+
+pub fn sections(impact: &Impact, reasons: Reasons) -> Vec<Section> {
+    let tests = &impact.tests;
+    let changes = impact.changes.iter().map(|change| reach::in_full(impact, change));
+    let standing = digest::gaps(impact, GapScope::Standing).into_iter().map(overview::gap);
+    let dismissed = impact.dismissed_findings.iter().map(overview::finding);
+    let sections: [(_, Vec<Row>); 9] = [
+        ("Changes and their consumers", changes.collect()),
+        ("Selected tests", selected_tests(tests, reasons)),
+        ("Tests that the change edits", edited_tests(tests)),
+        ("Test runs", runs(tests)),
+        ("Why this tier", drivers(impact)),
+        ("Declared links", declared_links(impact)),
+        ("Dismissed findings", dismissed.collect()),
+        ("Places that could hide a link to any change", standing.collect()),
+        ("What was read", what_was_read(impact)),
+    ];
+    (sections.into_iter().map(|(title, rows)| Section::new(title, "line", usize::MAX, rows)))
+        .filter(|section| !section.is_empty())
+        .collect()
+}
+
+fn selected_tests(tests: &Tests, reasons: Reasons) -> Vec<Row> {
+    let test = |test: &SelectedTest| {
+        let basis = match test.basis {
+            Basis::Witnessed => "",
+            Basis::Possible => "(possibly)",
+        };
+        let steps = tests.reason(test).take_while(|_| reasons == Reasons::Shown);
+        Row::named(&test.id, basis).over(steps.map(step))
+    };
+    let mut rows: Vec<Row> = (tests.escalations.iter())
+        .map(|why| Row::named(&why.path, format!("{}, so a whole suite is selected", why.reason)))
+        .collect();
+    if tests.projects.len() > 1 {
+        for (root, selected) in digest::grouped(&tests.selected, |test| &test.project) {
+            let root = if root.is_empty() { "." } else { root.as_str() };
+            rows.push(Row::says(format!("run in `{root}`:")).over(selected.into_iter().map(test)));
+        }
+    } else {
+        rows.extend(tests.selected.iter().map(test));
+    }
+    if !rows.is_empty() && !tests.note.is_empty() {
+        rows.push(Row::says(&tests.note).tone(Tone::Aside));
+    }
+    rows
+}
+
+fn step(step: &Step) -> Row {
+    let place = match step.line {
+        Some(line) => Location { path: step.path.clone(), line, side: step.side }.to_string(),
+        None => step.path.to_string(),
+    };
+    Row::says(&step.says).at(place).tone(Tone::Aside)
+}
+
+fn edited_tests(tests: &Tests) -> Vec<Row> {
+    tests.edited.iter().map(|test| Row::named(&test.id, overview::edit(test.change))).collect()
+}
+
+fn runs(tests: &Tests) -> Vec<Row> {
+    let Some(ran) = &tests.verification else { return Vec::new() };
+    let focused = ran.focused.iter().map(|run| overview::command("focused tests", run));
+    let gate = ran.gate.iter().map(|run| overview::command("gate", run));
+    let classes = digest::by_class(&tests.runs).into_iter().map(|(class, runs)| {
+        Row::says(digest::class_says(class, runs.len()))
+            .over(runs.iter().map(|run| Row::named(&run.id, run.detail.as_deref().unwrap_or(""))))
+    });
+    focused.chain(gate).chain(classes).collect()
+}
+
+fn drivers(impact: &Impact) -> Vec<Row> {
+    let drivers = impact.review.tier.drivers.iter().map(|driver| {
+        let at = driver.at.as_ref().map(Location::to_string).unwrap_or_default();
+        Row::says(format!("tier {}: {}", driver.tier, driver.says)).at(at)
+    });
+    drivers.collect()
+}
+
+fn declared_links(impact: &Impact) -> Vec<Row> {
+    let links = impact.declared_links.iter().map(|link| {
+        let tie = match link.kind {
+            DeclaredKind::Anchor => "covers",
+            DeclaredKind::Document => "is described in",
+            DeclaredKind::Claim => "has the claim",
+            DeclaredKind::ConsumerClaim => "uses what changed, and has the claim",
+            DeclaredKind::ClaimRevised => "has the newly revised claim",
+            DeclaredKind::ClaimWithdrawn => "no longer has the claim",
+        };
+        let freshness = match link.freshness {
+            LinkFreshness::Matches => " (its bytes are as pinned)",
+            LinkFreshness::Changed => " (changed since it was pinned)",
+            LinkFreshness::Missing => " (what it points at does not exist)",
+            LinkFreshness::Unpinned => "",
+        };
+        Row::named(&link.subject, format!("{tie} `{}`{freshness}", link.target)).at(&link.origin)
+    });
+    links.collect()
+}
+
+fn what_was_read(impact: &Impact) -> Vec<Row> {
+    let capture = &impact.capture;
+    let chosen = match capture.selection.source {
+        SelectionSource::Arguments => "given as arguments",
+        SelectionSource::PathsFrom => "given in a list",
+        SelectionSource::Since => "chosen with `--since`",
+        SelectionSource::PrePush => "taken from the push",
+        SelectionSource::GithubEvent => "taken from the GitHub event",
+    };
+    let how = capture.selection.how.as_ref().map(|how| format!(": {how}")).unwrap_or_default();
+    let (files, python) = (count(capture.roster.len(), "file"), capture.python_files);
+    let mut rows = vec![
+        Row::says(format!("{files}, {python} of them Python, by {}", capture.producer)),
+        Row::says(format!("the paths were {chosen}{how}")),
+    ];
+    rows.extend(impact.objective.iter().map(|text| Row::says(format!("objective: {text}"))));
+    if !impact.limits.is_empty() {
+        rows.push(Row::says("never seen:").over(impact.limits.iter().map(Row::says)));
+    }
+    rows
+}

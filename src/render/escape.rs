@@ -1,0 +1,95 @@
+//! Users' text stays text in Markdown: no markup, no link, no notification, no emoji.
+
+use crate::words::printable;
+
+/// `text` as a code span, inside which nothing has a meaning.
+pub fn code(text: &str) -> String {
+    let text = printable(text);
+    let ticks = "`".repeat(longest_ticks(&text) + 1);
+    let is_padded =
+        (text.starts_with(['`', ' ']) || text.ends_with(['`', ' '])) && text.contains(|c| c != ' ');
+    let pad = if is_padded || text.is_empty() { " " } else { "" };
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+/// `text` as a fenced block that nothing in it can close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let fence = "`".repeat(longest_ticks(text).max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end_matches('\n'))
+}
+
+/// A sentence in which backticks mark code. A backslash does not stop GitHub from linking `@name`,
+/// `#12` or an address, so every word that is more than letters becomes code too.
+pub fn sentence(text: &str) -> String {
+    let text = printable(text);
+    let pieces: Vec<&str> = text.split('`').collect();
+    let is_paired = pieces.len() % 2 == 1 && !text.contains("``");
+    let mut spans = Spans::default();
+    if is_paired {
+        for (at, piece) in pieces.iter().enumerate() {
+            if at % 2 == 1 { spans.code.push_str(piece) } else { spans.words(piece) }
+        }
+    } else {
+        spans.words(&text);
+    }
+    spans.finish()
+}
+
+/// Joins neighbouring pieces of code, whose backticks would otherwise run together.
+#[derive(Default)]
+struct Spans {
+    out: String,
+    code: String,
+}
+
+impl Spans {
+    fn words(&mut self, text: &str) {
+        for word in text.split_inclusive(' ') {
+            let opened = word.trim_start_matches(['(', '"']);
+            let core = opened.trim_end_matches([' ', '.', ',', ';', ':', '?', '!', ')', '"']);
+            // At the start of a list item, `1.` and `1)` would open another list.
+            let is_first = self.out.trim().is_empty() && self.code.is_empty();
+            let is_marker = is_first
+                && core.bytes().all(|byte| byte.is_ascii_digit())
+                && opened[core.len()..].starts_with(['.', ')']);
+            if is_inert(core) && !is_marker {
+                self.plain(word);
+            } else {
+                self.plain(&word[..word.len() - opened.len()]);
+                self.code.push_str(core);
+                self.plain(&opened[core.len()..]);
+            }
+        }
+    }
+
+    fn plain(&mut self, text: &str) {
+        if !text.is_empty() {
+            self.end_code();
+            self.out.push_str(text);
+        }
+    }
+
+    fn end_code(&mut self) {
+        if !self.code.is_empty() {
+            self.out.push_str(&code(&std::mem::take(&mut self.code)));
+        }
+    }
+
+    fn finish(mut self) -> String {
+        self.end_code();
+        self.out.trim_matches(' ').to_owned()
+    }
+}
+
+fn is_inert(word: &str) -> bool {
+    let is_commit = word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_issue = word.contains('-') && word.contains(|c: char| c.is_ascii_digit());
+    !is_commit
+        && !is_issue
+        && !word.starts_with('-')
+        && word.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '\''))
+}
+
+fn longest_ticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}

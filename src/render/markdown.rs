@@ -1,0 +1,176 @@
+//! The pull-request comment: what to know in ten seconds, and the rest folded away below.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+
+use super::details::{self, Reasons};
+use super::escape::{code, fenced, sentence};
+use super::outline::{Row, Section, Tone};
+use super::{mermaid, overview, to_yaml};
+use crate::packet::{Document, VerificationPacket};
+
+/// How many packages, and how many changed files, the picture shows.
+const PICTURE_NODES: usize = 8;
+
+/// The comment with the whole population.
+pub fn markdown(document: &Document) -> String {
+    Comment::new(document).write(Cut::NONE, "")
+}
+
+/// The comment in at most `budget` bytes. Where it is cut, it counts what is shown and what is
+/// left out, and adds `rest`: a sentence of trusted Markdown that says where to find the rest.
+pub fn markdown_within(document: &Document, budget: usize, rest: &str) -> String {
+    let comment = Comment::new(document);
+    // No line is shorter than this, so a cut that keeps more lines cannot fit.
+    let most = budget / "- a\n".len();
+    let cuts = [(true, true), (false, true), (false, false)].into_iter();
+    for (picture, summary) in cuts {
+        let write = |lines| comment.write(Cut { lines, picture, summary }, rest);
+        if write(0).len() <= budget {
+            let (mut fits, mut too_many) = (0, most + 1);
+            while too_many - fits > 1 {
+                let lines = fits.midpoint(too_many);
+                if write(lines).len() <= budget { fits = lines } else { too_many = lines }
+            }
+            return write(fits);
+        }
+    }
+    let tier = document.impact.review.tier.in_force();
+    let least = format!("### caveat: tier {tier}\n\nThe report does not fit here. {rest}\n");
+    least[..least.floor_char_boundary(budget)].to_owned()
+}
+
+struct Comment {
+    lead: String,
+    /// Each title with its lines.
+    folds: Vec<(String, Vec<String>)>,
+    picture: Option<String>,
+    summary: String,
+}
+
+/// What to keep of the folded part.
+#[derive(Clone, Copy)]
+struct Cut {
+    /// Of each fold.
+    lines: usize,
+    picture: bool,
+    summary: bool,
+}
+
+impl Cut {
+    const NONE: Self = Self { lines: usize::MAX, picture: true, summary: true };
+}
+
+impl Comment {
+    fn new(document: &Document) -> Self {
+        let impact = &document.impact;
+        let (tier, subject) = (overview::tier(impact), overview::subject(impact));
+        let mut lead = format!("### caveat · {}\n\n{}\n", sentence(&tier), sentence(&subject));
+        let mut folds = Vec::new();
+        for section in overview::sections(impact) {
+            let short = section.shortened(section.lines.min(8));
+            write_section(&mut lead, &short);
+            let is_cut = section.height() > short.height() || short.rows.iter().any(is_cut);
+            if is_cut && !section.is_sample {
+                folds.push((format!("{}, in full", section.title), lines(&section)));
+            }
+        }
+        let details = details::sections(impact, Reasons::Omitted);
+        folds.extend(details.iter().map(|section| (section.title.to_owned(), lines(section))));
+        let picture = mermaid::reach(impact, PICTURE_NODES).map(|picture| {
+            let key = "Arrows lead from packages, with their number of files, to what they depend \
+                       on. A thick one uses a changed symbol.";
+            format!("{}\n{key}\n", fenced("mermaid", &picture))
+        });
+        Self { lead, folds, picture, summary: summary(&document.verification_packet) }
+    }
+
+    fn write(&self, cut: Cut, rest: &str) -> String {
+        let mut out = self.lead.clone();
+        out.push('\n');
+        let mut left_out = Vec::new();
+        for (title, lines) in &self.folds {
+            let shown = lines.len().min(cut.lines);
+            let mut body = lines[..shown].concat();
+            if shown < lines.len() {
+                let rest = lines.len() - shown;
+                let counts = format!("{shown} of {} lines shown, {rest} left out", lines.len());
+                let _ = writeln!(body, "\n{counts}.");
+                left_out.push(format!("{title}: {counts}."));
+            }
+            write_fold(&mut out, title, &body);
+        }
+        match &self.picture {
+            Some(picture) if cut.picture => write_fold(&mut out, "Picture of the reach", picture),
+            Some(_) => left_out.push("The picture is left out.".into()),
+            None => {}
+        }
+        match cut.summary {
+            true => write_fold(&mut out, "Verification packet", &self.summary),
+            false => left_out.push("The verification packet is left out.".into()),
+        }
+        if !left_out.is_empty() {
+            let _ = writeln!(out, "\n**Cut to fit.** {} {rest}", left_out.join(" "));
+        }
+        out + "\n<sub>Advice only. Focused tests do not replace the project's own gate.</sub>\n"
+    }
+}
+
+fn is_cut(row: &Row) -> bool {
+    row.left_out > 0 || row.children.iter().any(is_cut)
+}
+
+fn summary(verification_packet: &VerificationPacket) -> String {
+    #[derive(Serialize)]
+    struct Wrapped<'a> {
+        verification_packet: &'a VerificationPacket,
+    }
+    let yaml = to_yaml(&Wrapped { verification_packet }).expect("a packet's keys are all text");
+    fenced("yaml", &yaml)
+}
+
+fn write_fold(out: &mut String, title: &str, body: &str) {
+    let _ = write!(out, "<details><summary>{title}</summary>\n\n{body}\n</details>\n");
+}
+
+/// A section of one row, or of one that leads the others, has it on the line of its title.
+fn write_section(out: &mut String, section: &Section) {
+    let mut rows: Vec<&Row> = section.all_rows().collect();
+    let mut lines = Vec::new();
+    let _ = write!(out, "\n**{}**", section.title);
+    let first = rows[0];
+    if first.tone != Tone::Alert && first.name.is_empty() && (rows.len() == 1 || section.is_sample)
+    {
+        let _ = write!(out, " · {}", line(first));
+        push_children(&mut lines, first, 0);
+        rows.remove(0);
+    }
+    rows.iter().for_each(|row| push_lines(&mut lines, row, 0));
+    let _ = write!(out, "\n{}", lines.concat());
+}
+
+fn lines(section: &Section) -> Vec<String> {
+    let mut lines = Vec::new();
+    section.all_rows().for_each(|row| push_lines(&mut lines, row, 0));
+    lines
+}
+
+fn push_lines(lines: &mut Vec<String>, row: &Row, indent: usize) {
+    lines.push(format!("{:indent$}- {}\n", "", line(row)));
+    push_children(lines, row, indent + 2);
+}
+
+fn push_children(lines: &mut Vec<String>, row: &Row, indent: usize) {
+    row.children.iter().for_each(|child| push_lines(lines, child, indent));
+    if row.left_out > 0 {
+        let words = if row.children.is_empty() { "listed below" } else { "more, listed below" };
+        lines.push(format!("{:indent$}- {} {words}\n", "", row.left_out));
+    }
+}
+
+fn line(row: &Row) -> String {
+    let verbatim = |text: &str| if text.is_empty() { String::new() } else { code(text) };
+    let parts = [verbatim(&row.name), sentence(&row.says), verbatim(&row.place)];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,128 @@
+//! What the views for people are made of: rows under titles, which can be cut to fit.
+
+use crate::words::count;
+
+#[derive(Clone)]
+pub struct Section {
+    pub title: &'static str,
+    /// What one row stands for, to count those left out.
+    pub noun: &'static str,
+    pub rows: Vec<Row>,
+    /// Rows that follow, however short the view.
+    pub pinned: Vec<Row>,
+    /// How many lines it deserves in a short view.
+    pub lines: usize,
+    /// It picks from a list that the details hold in full.
+    pub is_sample: bool,
+}
+
+/// One line: a name, a sentence and a place, each of which may be empty.
+#[derive(Clone, Default)]
+pub struct Row {
+    /// A path, a location or a test's id. Shown as it is.
+    pub name: String,
+    /// Words, in which backticks mark code.
+    pub says: String,
+    /// A location or a command. Shown as it is.
+    pub place: String,
+    pub tone: Tone,
+    pub children: Vec<Row>,
+    /// How many children were cut.
+    pub left_out: usize,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Tone {
+    #[default]
+    Plain,
+    /// Something to act on.
+    Alert,
+    Aside,
+}
+
+impl Section {
+    pub fn new(title: &'static str, noun: &'static str, lines: usize, rows: Vec<Row>) -> Self {
+        Self { title, noun, rows, pinned: Vec::new(), lines, is_sample: false }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty() && self.pinned.is_empty()
+    }
+
+    pub fn all_rows(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().chain(&self.pinned)
+    }
+
+    pub fn height(&self) -> usize {
+        self.all_rows().map(Row::height).sum()
+    }
+
+    /// This section with its rows in about `lines` lines, saying how many were left out. Each row
+    /// that is kept gets its first child before any gets a second.
+    pub fn shortened(&self, lines: usize) -> Self {
+        let mut room = lines.max(1);
+        let mut children = Vec::new();
+        for row in &self.rows {
+            let is_last = children.len() + 1 == self.rows.len();
+            let is_whole_in_one_line = is_last && row.children.is_empty();
+            if room == 0 && !is_whole_in_one_line {
+                break;
+            }
+            room = room.saturating_sub(1);
+            let first = row.children.len().min(room).min(1);
+            room -= first;
+            children.push(first);
+        }
+        for _ in 0..room {
+            let open =
+                (0..children.len()).filter(|&at| children[at] < self.rows[at].children.len());
+            let Some(fewest) = open.min_by_key(|&at| children[at]) else { break };
+            children[fewest] += 1;
+        }
+        let mut rows: Vec<Row> =
+            self.rows.iter().zip(children).map(|(row, kept)| row.with_first(kept)).collect();
+        if let rest @ 1.. = self.rows.len() - rows.len() {
+            let noun = format!("more {}", self.noun);
+            rows.push(Row::says(format!("and {}", count(rest, &noun))).tone(Tone::Aside));
+        }
+        Self { rows, pinned: self.pinned.clone(), ..*self }
+    }
+}
+
+impl Row {
+    pub fn says(says: impl ToString) -> Self {
+        Self { says: says.to_string(), ..Self::default() }
+    }
+
+    pub fn named(name: impl ToString, says: impl ToString) -> Self {
+        Self { name: name.to_string(), ..Self::says(says) }
+    }
+
+    pub fn at(self, place: impl ToString) -> Self {
+        Self { place: place.to_string(), ..self }
+    }
+
+    pub fn tone(self, tone: Tone) -> Self {
+        Self { tone, ..self }
+    }
+
+    pub fn over(self, children: impl IntoIterator<Item = Row>) -> Self {
+        Self { children: children.into_iter().collect(), ..self }
+    }
+
+    pub fn height(&self) -> usize {
+        1 + self.children.iter().map(Self::height).sum::<usize>()
+    }
+
+    /// This row with its first children, and none of theirs.
+    fn with_first(&self, kept: usize) -> Self {
+        Self {
+            name: self.name.clone(),
+            says: self.says.clone(),
+            place: self.place.clone(),
+            tone: self.tone,
+            children: self.children[..kept].iter().map(|child| child.with_first(0)).collect(),
+            left_out: self.left_out + self.children.len() - kept,
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! The views for a terminal. They hold ANSI styles, which anstream drops where they are unwanted.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use super::details::{self, Reasons};
+use super::outline::{Row, Section, Tone};
+use super::{overview, reach};
+use crate::packet::{Document, GapScope, Impact, Outcome, RunClass, TestChange, digest};
+use crate::words::{count, printable, some_of};
+
+const BOLD: Style = Style::new().bold();
+const ASIDE: Style = Style::new().dimmed();
+const ALERT: Style = AnsiColor::Yellow.on_default().bold();
+const PLACE: Style = AnsiColor::Cyan.on_default();
+
+/// The width of the column of titles.
+const MARGIN: usize = 10;
+/// Names up to this long are lined up.
+const WIDEST_NAME: usize = 52;
+/// What the sections of a note may take, beside its head and its foot.
+const NOTE_LINES: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verbosity {
+    /// The push note.
+    Quiet,
+    Normal,
+    /// Every change, relationship, test, finding and gap.
+    Verbose,
+}
+
+/// The push note: one line when there is nothing to act on, and about 20 at most otherwise.
+pub fn note(document: &Document) -> String {
+    short(&document.impact, "caveat show")
+}
+
+pub fn text(document: &Document, verbosity: Verbosity) -> String {
+    let impact = &document.impact;
+    match verbosity {
+        Verbosity::Quiet => short(impact, "-v"),
+        Verbosity::Normal => {
+            let sections = overview::sections(impact);
+            let sections = sections.iter().map(|section| section.shortened(section.lines));
+            page(impact, sections) + &foot("Advice only. Add -v for everything.")
+        }
+        Verbosity::Verbose => {
+            let sections = overview::sections(impact).into_iter();
+            let sections =
+                sections.map(|it| if it.is_sample { it.shortened(it.lines) } else { it });
+            let mut out = page(impact, sections);
+            for section in details::sections(impact, Reasons::Shown) {
+                let _ = writeln!(out, "\n{BOLD}{}{BOLD:#}", section.title);
+                write_rows(&mut out, &section.rows, 2, 0);
+            }
+            out + &foot("Advice only.")
+        }
+    }
+}
+
+fn short(impact: &Impact, details: &str) -> String {
+    if !deserves_attention(impact) {
+        return one_line(impact, details);
+    }
+    let whole = overview::sections(impact);
+    let mut lines: Vec<usize> = whole.iter().map(|it| it.lines.min(it.height())).collect();
+    loop {
+        let cut: Vec<_> =
+            whole.iter().zip(&lines).map(|(it, lines)| it.shortened(*lines)).collect();
+        // Samples give way first, and of equals the later section.
+        let tallest = (0..whole.len())
+            .filter(|&at| lines[at] > 1)
+            .max_by_key(|&at| lines[at] * if whole[at].is_sample { 2 } else { 1 });
+        match tallest {
+            Some(at) if cut.iter().map(Section::height).sum::<usize>() > NOTE_LINES => {
+                lines[at] -= 1
+            }
+            _ => return page(impact, cut) + &foot(&format!("Advice only. Details: {details}")),
+        }
+    }
+}
+
+fn deserves_attention(impact: &Impact) -> bool {
+    let (review, tests) = (&impact.review, &impact.tests);
+    let is_weakened = |change| matches!(change, TestChange::Removed | TestChange::Skipped);
+    !impact.findings.is_empty()
+        || review.tier.suggested.max(review.tier.in_force()) >= 2
+        || !review.questions.is_empty()
+        || !review.cautions.is_empty()
+        || impact.declared_links.iter().any(|link| link.claim.is_some())
+        || impact.gaps.iter().any(|gap| gap.scope == GapScope::Change)
+        || tests.edited.iter().any(|test| is_weakened(test.change))
+        || tests.runs.iter().any(|run| run.class < RunClass::Skipped)
+        || tests.verification.as_ref().is_some_and(|ran| {
+            !ran.matches_state
+                || ran.focused.iter().chain(&ran.gate).any(|run| run.outcome == Outcome::Failed)
+        })
+}
+
+fn one_line(impact: &Impact, details: &str) -> String {
+    let consumers = digest::consumers(&impact.changes);
+    let mut facts = Vec::new();
+    facts.extend(reach::extent(impact, &consumers).map(|extent| match consumers.is_empty() {
+        true => extent,
+        false => format!("reaches {extent}"),
+    }));
+    if !facts.is_empty() || !impact.tests.selected.is_empty() {
+        facts.push(overview::test_count(impact));
+    }
+    facts.push(match impact.tests.runs.len() {
+        0 => "no test was run".to_owned(),
+        ran => format!("{} ran", count(ran, "test")),
+    });
+    if let dismissed @ 1.. = impact.dismissed_findings.len() {
+        facts.push(format!("{} dismissed", count(dismissed, "finding")));
+    }
+    let mut unseen = Vec::from_iter(overview::standing_gaps(impact));
+    if !impact.capture.differs_from_commit.is_empty() {
+        let files = some_of(&impact.capture.differs_from_commit, 2);
+        unseen.push(format!("the pushed version of {files}"));
+    }
+    if !unseen.is_empty() {
+        facts.push(format!("not seen: {}", unseen.join(", ")));
+    }
+    let mut facts = facts.join("; ");
+    facts[..1].make_ascii_uppercase();
+    format!("{} {}. {ASIDE}Details: {details}{ASIDE:#}\n", head(impact), printable(&facts))
+}
+
+fn head(impact: &Impact) -> String {
+    let (subject, tier) = (overview::subject(impact).replace('`', ""), overview::tier(impact));
+    format!("caveat: {}. {BOLD}{}.{BOLD:#}", printable(&subject), printable(&tier))
+}
+
+fn foot(words: &str) -> String {
+    format!("\n{ASIDE}{words}{ASIDE:#}\n")
+}
+
+fn page(impact: &Impact, sections: impl IntoIterator<Item = Section>) -> String {
+    let mut out = head(impact) + "\n\n";
+    for section in sections {
+        let mut body = String::new();
+        write_rows(&mut body, &section.rows, MARGIN, 0);
+        write_rows(&mut body, &section.pinned, MARGIN, 0);
+        let _ = write!(out, "{BOLD}{:MARGIN$}{BOLD:#}{}", section.title, &body[MARGIN..]);
+    }
+    out
+}
+
+/// `left_out` counts the rows that would have followed these.
+fn write_rows(out: &mut String, rows: &[Row], indent: usize, left_out: usize) {
+    let width = |row: &Row| printable(&row.name).chars().count();
+    let lined_up = rows.iter().filter(|row| !row.says.is_empty() && row.children.is_empty());
+    let column = lined_up.map(width).filter(|width| *width <= WIDEST_NAME).max().unwrap_or(0);
+    for (at, row) in rows.iter().enumerate() {
+        let tone = match row.tone {
+            Tone::Plain => Style::new(),
+            Tone::Alert => ALERT,
+            Tone::Aside => ASIDE,
+        };
+        out.extend(std::iter::repeat_n(' ', indent));
+        let mut gap = 0;
+        for (style, text) in [(PLACE, &row.name), (tone, &row.says), (PLACE, &row.place)] {
+            if !text.is_empty() {
+                let _ = write!(out, "{:gap$}{style}{}{style:#}", "", printable(text));
+                let is_name = gap == 0 && !row.name.is_empty() && row.children.is_empty();
+                gap = 2 + if is_name { column.saturating_sub(width(row)) } else { 0 };
+            }
+        }
+        let below = if row.children.is_empty() { row.left_out } else { 0 };
+        if below > 0 {
+            let _ = write!(out, "  {ASIDE}({below} not shown){ASIDE:#}");
+        }
+        if at + 1 == rows.len() && left_out > 0 {
+            let _ = write!(out, "  {ASIDE}and {left_out} more{ASIDE:#}");
+        }
+        out.push('\n');
+        write_rows(out, &row.children, indent + 2, row.left_out);
+    }
+}
