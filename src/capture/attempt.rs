@@ -68,7 +68,7 @@ impl<'a> Attempt<'a> {
 
         let is_listed = matches!(request.paths, Paths::Listed(_));
         selected.retain(|path, presence| {
-            if !contents.get(path).is_some_and(is_own_output) {
+            if !contents.get(path).is_some_and(|content| is_own_output(path, content)) {
                 return true;
             }
             *presence = Presence::Outside;
@@ -125,14 +125,14 @@ impl<'a> Attempt<'a> {
         let (mut inputs, mut unreadable) = (Vec::new(), BTreeMap::new());
         for (path, content) in contents {
             // Ignored files are read only when they are selected, or are the settings.
-            match (listing.binary_search(&path), is_own_output(&content)) {
+            match (listing.binary_search(&path), is_own_output(&path, &content)) {
                 (Ok(at), true) => _ = listing.remove(at),
                 (Err(at), false) => listing.insert(at, path.clone()),
                 (Ok(_), false) | (Err(_), true) => {}
             }
             let is_needed = FileKind::of(&path) == FileKind::Python || selected.contains_key(&path);
             match content {
-                _ if is_own_output(&content) => {}
+                _ if is_own_output(&path, &content) => {}
                 Ok(input) if is_needed || !is_binary(&input.bytes) => inputs.push((path, input)),
                 Ok(_) => {}
                 Err(Unread::TooLarge(_)) if !is_needed => {}
@@ -174,7 +174,7 @@ impl<'a> Attempt<'a> {
             let tree = Worktree::open(self.workspace, None)?;
             differs_from_commit =
                 tree.inputs_differing_from(pushed, &self.listing, &self.contents, &self.settings)?;
-            differs_from_commit.retain(|path| !self.contents.get(path).is_some_and(is_own_output));
+            differs_from_commit.retain(|path| !self.contents.get(path).is_some_and(|content| is_own_output(path, content)));
         }
         Ok(Capture {
             state_id: String::new(),
@@ -228,15 +228,18 @@ fn check_selection_size(size: usize, settings: &Settings) -> Result<()> {
 }
 
 /// This command's output, or a packet from an earlier one, in any format.
-fn is_own_output(content: &Content) -> bool {
+fn is_own_output(path: &RepoPath, content: &Content) -> bool {
     let bytes = match content {
         Ok(input) => &input.bytes,
         Err(reason) => return *reason == Unread::Output,
     };
+    let start = |text: &str| bytes.starts_with(text.as_bytes());
     let in_json = bytes.strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
-    in_json.is_some_and(|rest| rest.starts_with(b"\"verification_packet\":"))
-        || bytes.starts_with(b"verification_packet:\n")
-        || bytes.starts_with(b"<!-- caveat")
+    FileKind::of(path) != FileKind::Python
+        && (in_json.is_some_and(|rest| rest.starts_with(b"\"verification_packet\":"))
+            || start("verification_packet:")
+            || start("### caveat · ")
+            || start("caveat: "))
 }
 
 /// git's test, except that UTF-16 is text.

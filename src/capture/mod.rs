@@ -29,6 +29,7 @@ pub use workspace::Workspace;
 use crate::error::{Failure, Result};
 use crate::hash::ContentHash;
 use crate::path::RepoPath;
+use crate::settings::Settings;
 use crate::words::some_of;
 use attempt::Attempt;
 use commit::CommitTree;
@@ -41,6 +42,11 @@ const PAUSE: Duration = Duration::from_millis(50);
 
 pub fn capture(workspace: &Workspace, request: &Request) -> Result<Snapshot> {
     capture_with(workspace, request, || {})
+}
+
+/// The working tree's settings, for what has to be decided before a capture.
+pub fn settings(workspace: &Workspace) -> Result<Settings> {
+    Ok(attempt::load_settings(&Worktree::open(workspace, None)?)?.0)
 }
 
 /// Names a state by its roster alone: the SHA-256 of each path, a NUL and its 32-byte hash.

@@ -1,12 +1,126 @@
 //! `caveat hook`
 
-use std::process::ExitCode;
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Read};
+use std::process::{Command, ExitCode};
 
-use crate::error::{Failure, Result};
+use super::output::say;
+use super::selection::open_cache;
+use crate::analyse::{Options, analyse};
+use crate::capture::{self, Request, Snapshot, Workspace};
+use crate::error::{Context, Failure, Result};
+use crate::git::Repository;
+use crate::hook::{self, Push, Step};
+use crate::packet::Document;
+use crate::words::printable;
+use crate::{render, store};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    Err(Failure::input("this command is not built yet"))
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Install the pre-push hook; an existing one is kept, and runs first
+    Install,
+    /// Remove the hook, and restore the one that was there before
+    Uninstall,
+    /// Save a packet for each ref that git names on stdin, and print a note; always exits 0
+    PrePush(FromGit),
+    /// The process that `pre-push` supervises
+    #[command(hide = true)]
+    PrePushWorker(FromGit),
+}
+
+#[derive(clap::Args)]
+struct FromGit {
+    /// What git gives the hook: the remote's name and its URL
+    #[arg(value_name = "REMOTE", allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    match args.action {
+        Action::Install => tell(hook::install(Workspace::discover()?.require_repository()?)?),
+        Action::Uninstall => tell(hook::uninstall(Workspace::discover()?.require_repository()?)?),
+        Action::PrePush(from_git) => without_failing(|| start_worker(&from_git)),
+        Action::PrePushWorker(from_git) => without_failing(|| report_push(&from_git)),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Ends an error or a panic in one line, and in success.
+fn without_failing(work: impl FnOnce() -> Result<()>) {
+    std::panic::set_hook(Box::new(|panic| {
+        tell(format_args!("no packet: this is a bug in caveat, which {panic}"));
+        std::process::exit(0);
+    }));
+    if let Err(failure) = work() {
+        tell(format_args!("no packet: {failure}"));
+    }
+}
+
+fn start_worker(from_git: &FromGit) -> Result<()> {
+    // The worker reports what is wrong with the settings, if there is anything to push.
+    let settings = Workspace::discover().and_then(|workspace| capture::settings(&workspace));
+    let mut worker = Command::new(std::env::current_exe().context("cannot find caveat itself")?);
+    worker.args(["hook", "pre-push-worker", "--"]).args(from_git.arguments.first());
+    hook::supervise(&mut worker, settings.unwrap_or_default().hook.time_budget.0)
+}
+
+fn report_push(from_git: &FromGit) -> Result<()> {
+    let workspace = Workspace::discover()?;
+    let repository = workspace.require_repository()?;
+    let push = read_push(repository, from_git)?;
+    if push.updates.is_empty() {
+        return Ok(());
+    }
+    let default_branch = capture::settings(&workspace)?.hook.default_branch;
+    for Step { refs, request } in hook::plan(repository, &push, default_branch.as_deref())? {
+        if let Err(failure) = request.and_then(|request| report_ref(&workspace, &request)) {
+            tell(format_args!("no packet for {refs}: {failure}"));
+        }
+    }
+    Ok(())
+}
+
+fn read_push(repository: &Repository, from_git: &FromGit) -> Result<Push> {
+    let remote = from_git.arguments.first().map(|remote| remote.to_string_lossy().into_owned());
+    let remote = remote.unwrap_or_else(|| "origin".to_owned());
+    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let mut lines = Vec::new();
+    if !io::stdin().is_terminal() {
+        io::stdin().read_to_end(&mut lines).context("cannot read git's lines")?;
+    }
+    if lines.is_empty() && from_git.arguments.is_empty() {
+        // It was not git that ran this, but pre-commit or a person.
+        return Push::from_pre_commit(variable)
+            .or_else(|| Some(Push::of_branch(repository, remote, &repository.branch()?)))
+            .ok_or_else(|| Failure::input("no ref was named, and no branch is checked out"));
+    }
+    Ok(Push { remote, updates: hook::parse_ref_lines(&lines)? })
+}
+
+fn report_ref(workspace: &Workspace, request: &Request) -> Result<()> {
+    let document = document(workspace, &capture::capture(workspace, request)?);
+    let saved = store::packets::save(&workspace.require_repository()?.store_dir(), &document);
+    say(render::note(&document).trim_end());
+    if let Err(failure) = saved {
+        tell(failure);
+    }
+    Ok(())
+}
+
+fn document(workspace: &Workspace, snapshot: &Snapshot) -> Document {
+    analyse(snapshot, &Options::default(), open_cache(workspace))
+}
+
+/// Says one line, however many `message` has.
+fn tell(message: impl Display) {
+    let message = message.to_string();
+    let line = message.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+    say(format_args!("caveat: {}", printable(&line)));
 }

@@ -82,6 +82,30 @@ impl Repository {
         Ok(base.map(|id| CommitId(id.detach())))
     }
 
+    /// The newest ancestor of `commit`, or itself, that one of `others` also has.
+    pub fn nearest_shared(&self, commit: CommitId, others: &[CommitId]) -> Result<Option<CommitId>> {
+        if others.is_empty() {
+            return Ok(None);
+        }
+        let (gix, others) = (self.gix(), Vec::from_iter(others.iter().map(|other| other.0)));
+        let bases = gix.merge_bases_many(commit.0, &others).reading("cannot find the merge base")?;
+        Ok(bases.first().map(|id| CommitId(id.detach())))
+    }
+
+    /// Where the branches of `remote` stood when they were last fetched. A URL has none.
+    pub fn remote_tips(&self, remote: &str) -> Result<Vec<CommitId>> {
+        let prefix = format!("refs/remotes/{remote}/");
+        if self.has_reftable {
+            let ids = self.ask_git(&["for-each-ref", "--format=%(objectname)", &prefix]);
+            return Ok(ids.unwrap_or_default().lines().filter_map(|id| self.find(id)).collect());
+        }
+        let gix = self.gix();
+        let references = gix.references().reading("cannot read git's references")?;
+        let Ok(references) = references.prefixed(prefix.as_str()) else { return Ok(Vec::new()) };
+        let ids = references.flatten().filter_map(|reference| Some(reference.try_id()?.detach()));
+        Ok(ids.filter(|id| gix.has_object(id)).map(CommitId).collect())
+    }
+
     /// The parents that the commit itself records, even where a shallow clone lacks them.
     pub fn parents(&self, commit: CommitId) -> Result<Vec<CommitId>> {
         let gix = self.gix();

@@ -27,6 +27,12 @@ pub struct Repository {
     has_reftable: bool,
 }
 
+pub struct HooksDir {
+    pub path: PathBuf,
+    /// Whether the user's or the system's settings name it, so that it serves other repositories.
+    pub is_shared: bool,
+}
+
 impl Repository {
     /// The repository that git would use in `folder`, which must be absolute, if there is one.
     pub fn discover(folder: &Path) -> Result<Option<Self>> {
@@ -64,6 +70,21 @@ impl Repository {
     /// Where caveat keeps its own files. Linked worktrees share it, and it may not exist yet.
     pub fn store_dir(&self) -> PathBuf {
         self.common_dir.join("caveat")
+    }
+
+    /// The folder that git runs hooks from.
+    pub fn hooks_dir(&self) -> Result<HooksDir> {
+        let gix = self.gix();
+        let config = gix.config_snapshot();
+        let named = config.trusted_path("core.hooksPath").reading("cannot read core.hooksPath")?;
+        let Some(named) = named else {
+            return Ok(HooksDir { path: self.common_dir.join("hooks"), is_shared: false });
+        };
+        let is_own = |section: &gix::config::file::Metadata| {
+            section.source.kind() == gix::config::source::Kind::Repository
+        };
+        let own = config.plumbing().string_filter("core.hooksPath", is_own);
+        Ok(HooksDir { is_shared: own.is_none() && named.is_absolute(), path: self.root.join(named) })
     }
 
     /// A handle for this thread.

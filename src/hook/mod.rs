@@ -1,1 +1,11 @@
-//!
+//! The pre-push hook: from git's ref lines to saved packets. It never stops a push.
+
+mod install;
+mod plan;
+mod refs;
+mod supervise;
+
+pub use install::{install, uninstall};
+pub use plan::{Step, plan};
+pub use refs::{Push, parse_ref_lines};
+pub use supervise::supervise;
