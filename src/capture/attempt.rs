@@ -54,7 +54,6 @@ impl<'a> Attempt<'a> {
         };
         paths.sort_unstable();
         paths.dedup();
-        check_selection_size(paths.len(), &settings)?;
         let old = base.map(|base| base.entries(&paths)).transpose()?.unwrap_or_default();
         let selector = Selector { tree, listing: &listing, settings: &settings, old: &old };
         let mut selected = selector.select(&paths);
@@ -174,7 +173,9 @@ impl<'a> Attempt<'a> {
             let tree = Worktree::open(self.workspace, None)?;
             differs_from_commit =
                 tree.inputs_differing_from(pushed, &self.listing, &self.contents, &self.settings)?;
-            differs_from_commit.retain(|path| !self.contents.get(path).is_some_and(|content| is_own_output(path, content)));
+            differs_from_commit.retain(|path| {
+                !self.contents.get(path).is_some_and(|content| is_own_output(path, content))
+            });
         }
         Ok(Capture {
             state_id: String::new(),

@@ -83,12 +83,17 @@ impl Repository {
     }
 
     /// The newest ancestor of `commit`, or itself, that one of `others` also has.
-    pub fn nearest_shared(&self, commit: CommitId, others: &[CommitId]) -> Result<Option<CommitId>> {
+    pub fn nearest_shared(
+        &self,
+        commit: CommitId,
+        others: &[CommitId],
+    ) -> Result<Option<CommitId>> {
         if others.is_empty() {
             return Ok(None);
         }
         let (gix, others) = (self.gix(), Vec::from_iter(others.iter().map(|other| other.0)));
-        let bases = gix.merge_bases_many(commit.0, &others).reading("cannot find the merge base")?;
+        let bases =
+            gix.merge_bases_many(commit.0, &others).reading("cannot find the merge base")?;
         Ok(bases.first().map(|id| CommitId(id.detach())))
     }
 

@@ -84,7 +84,10 @@ impl Repository {
             section.source.kind() == gix::config::source::Kind::Repository
         };
         let own = config.plumbing().string_filter("core.hooksPath", is_own);
-        Ok(HooksDir { is_shared: own.is_none() && named.is_absolute(), path: self.root.join(named) })
+        Ok(HooksDir {
+            is_shared: own.is_none() && named.is_absolute(),
+            path: self.root.join(named),
+        })
     }
 
     /// A handle for this thread.

@@ -19,8 +19,10 @@ pub fn install(repository: &Repository) -> Result<String> {
     let folder = repository.hooks_dir()?;
     if folder.is_shared {
         let folder = folder.path.display();
-        return Err(Failure::input(format!("core.hooksPath makes {folder} serve all your repositories"))
-            .hint("to give this one its own hooks, run `git config core.hooksPath .git/hooks` first"));
+        return Err(Failure::input(format!(
+            "core.hooksPath makes {folder} serve all your repositories"
+        ))
+        .hint("to give this one its own hooks, run `git config core.hooksPath .git/hooks` first"));
     }
     let folder = folder.path;
     let hook = installed(&folder).unwrap_or_else(|| folder.join("pre-push"));

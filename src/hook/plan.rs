@@ -22,7 +22,11 @@ pub struct Step {
 }
 
 /// The branch that is checked out comes first. Refs that get no packet for one reason share a step.
-pub fn plan(repository: &Repository, push: &Push, default_branch: Option<&str>) -> Result<Vec<Step>> {
+pub fn plan(
+    repository: &Repository,
+    push: &Push,
+    default_branch: Option<&str>,
+) -> Result<Vec<Step>> {
     let planner = Planner::new(repository, push, default_branch)?;
     let mut updates: Vec<&Update> = push.updates.iter().collect();
     updates.sort_by_key(|update| (!planner.is_checked_out(update), update.tag().is_some()));
@@ -90,7 +94,8 @@ impl<'a> Planner<'a> {
             let target = self.repository.symbolic_target(&format!("refs/remotes/{remote}/HEAD"))?;
             Some(target.strip_prefix(&format!("refs/remotes/{remote}/"))?.to_owned())
         });
-        let names: Vec<String> = declared.chain(USUAL_DEFAULT_BRANCHES.map(str::to_owned)).collect();
+        let names: Vec<String> =
+            declared.chain(USUAL_DEFAULT_BRANCHES.map(str::to_owned)).collect();
         let fetched = names.iter().find(|name| self.fetched_tips_of(name).next().is_some());
         fetched.or_else(|| names.iter().find(|name| !self.tips_of(name).is_empty())).cloned()
     }
@@ -107,7 +112,8 @@ impl<'a> Planner<'a> {
         let at = |revision: &str| {
             Some(Base { commit: self.repository.find(revision)?, name: branch.to_owned() })
         };
-        let pushed = self.push.updates.iter().filter(|update| update.remote_branch() == Some(branch));
+        let pushed =
+            self.push.updates.iter().filter(|update| update.remote_branch() == Some(branch));
         let pushed = pushed.filter_map(|update| at(update.new.as_deref()?));
         let tips: Vec<Base> = self.fetched_tips_of(branch).chain(pushed).collect();
         if tips.is_empty() { Vec::from_iter(at(&format!("refs/heads/{branch}"))) } else { tips }
@@ -119,9 +125,9 @@ impl<'a> Planner<'a> {
 
     fn is_checked_out(&self, update: &Update) -> bool {
         let is_this_branch = match update.local_ref.strip_prefix("refs/") {
-            Some(name) => name.strip_prefix("heads/").is_some_and(|name| {
-                self.repository.branch().is_some_and(|branch| branch == name)
-            }),
+            Some(name) => name
+                .strip_prefix("heads/")
+                .is_some_and(|name| self.repository.branch().is_some_and(|branch| branch == name)),
             None => true,
         };
         let pushed = || self.repository.find(update.new.as_deref()?);

@@ -37,8 +37,10 @@ impl Push {
     /// What `git push REMOTE BRANCH` would send, going by the last fetch.
     pub fn of_branch(repository: &Repository, remote: String, branch: &str) -> Self {
         let name = format!("refs/heads/{branch}");
-        let old = repository.find(&format!("refs/remotes/{remote}/{branch}")).map(|id| id.to_string());
-        let update = Update { local_ref: name.clone(), new: Some(name.clone()), remote_ref: name, old };
+        let old =
+            repository.find(&format!("refs/remotes/{remote}/{branch}")).map(|id| id.to_string());
+        let update =
+            Update { local_ref: name.clone(), new: Some(name.clone()), remote_ref: name, old };
         Self { remote, updates: vec![update] }
     }
 }
@@ -79,7 +81,8 @@ fn parse_line(line: &str) -> Option<Update> {
 
 /// All zeros stand for no object.
 fn object_id(field: &str) -> Option<Option<String>> {
-    let is_id = matches!(field.len(), 40 | 64) && field.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_id =
+        matches!(field.len(), 40 | 64) && field.bytes().all(|byte| byte.is_ascii_hexdigit());
     is_id.then(|| field.bytes().any(|digit| digit != b'0').then(|| field.to_owned()))
 }
 
@@ -94,7 +97,12 @@ mod tests {
 
     fn update() -> impl Strategy<Value = Update> {
         ("[a-zé(]([a-z0-9 @{}~/]{0,20}[a-z})])?", of(ID), "refs/[a-zé/\u{a0}]{1,20}", of(ID))
-            .prop_map(|(local_ref, new, remote_ref, old)| Update { local_ref, new, remote_ref, old })
+            .prop_map(|(local_ref, new, remote_ref, old)| Update {
+                local_ref,
+                new,
+                remote_ref,
+                old,
+            })
     }
 
     fn line(Update { local_ref, new, remote_ref, old }: &Update) -> String {
