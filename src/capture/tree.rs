@@ -114,8 +114,3 @@ impl Listing {
             .hint("leave some out with the setting `exclude`, or raise `limits.files`"))
     }
 }
-
-/// Names that mark the folder that holds them as a virtual environment.
-pub fn marks_environment(name: &str) -> bool {
-    matches!(name, "pyvenv.cfg" | "conda-meta")
-}

@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use rayon::prelude::*;
 
 use super::Workspace;
-use super::tree::{Listing, Unscanned, marks_environment};
+use super::tree::{Listing, Unscanned};
 use crate::error::{Failure, Result};
 use crate::git::{Ignores, Index, name_on_disk, name_to_text};
 use crate::path::RepoPath;
@@ -97,9 +97,9 @@ fn read_folder(
             }
             continue;
         }
+        let marks_environment = matches!(&*name, "pyvenv.cfg" | "conda-meta");
         // An environment that was made on top of tracked sources does not hide them.
-        if marks_environment(&name) && !folder.is_empty() && (is_foreign || tracked.contains(&path))
-        {
+        if marks_environment && !folder.is_empty() && (is_foreign || tracked.contains(&path)) {
             return Err(Unscanned::VirtualEnvironment);
         }
         if file_type.is_dir() {

@@ -77,9 +77,7 @@ impl<'a> Worktree<'a> {
         let (committed, index) = (committed?, index?);
         let unscanned = |path| listing.unscanned_around(path).map(|(_, reason)| reason);
         let compared = committed.iter().filter(|(path, _)| match unscanned(path) {
-            Some(Unscanned::VirtualEnvironment) => false,
-            // A sparse index does not name these files, so only the commits can be compared.
-            Some(Unscanned::Sparse) => false,
+            Some(Unscanned::VirtualEnvironment | Unscanned::Sparse) => false,
             _ => matters(path),
         });
         let compared = compared.map(|(path, committed)| {
@@ -88,7 +86,9 @@ impl<'a> Worktree<'a> {
         });
         let mut differing =
             BTreeSet::from_iter(repository.differing(&index, &Vec::from_iter(compared)));
-        let added = listing.files.iter().chain(listing.links.keys());
+        let submodules = listing.unscanned.iter().filter(|(_, why)| **why == Unscanned::Submodule);
+        let others = listing.links.keys().chain(submodules.map(|(path, _)| path));
+        let added = listing.files.iter().chain(others);
         differing
             .extend(added.filter(|path| !committed.contains_key(*path) && matters(path)).cloned());
         Ok(differing.into_iter().collect())
@@ -165,13 +165,13 @@ impl Tree for Worktree<'_> {
         contents: &Contents,
     ) -> Result<Vec<RepoPath>> {
         let mut changed = self.differing(commit, listing, contents, |_| true)?;
-        // What was committed but is not listed: excluded files, submodules, and sparse parts.
+        // What was committed but is not listed: excluded files and sparse parts.
         let repository = self.workspace.require_repository()?;
         if let Some(head) = repository.head() {
             let committed = repository.changed_paths(Some(commit), head)?;
             changed.extend(committed.into_iter().filter(
                 |path| match listing.unscanned_around(path) {
-                    Some((_, reason)) => matches!(reason, Unscanned::Sparse | Unscanned::Submodule),
+                    Some((_, reason)) => *reason == Unscanned::Sparse,
                     None => !listing.contains(path) && self.has_ignored_file(path),
                 },
             ));

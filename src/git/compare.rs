@@ -46,6 +46,11 @@ pub fn lfs_content(bytes: &[u8]) -> Option<ContentHash> {
     hash.to_owned().try_into().ok()
 }
 
+fn checked_out_in(submodule: &Path) -> Option<gix::ObjectId> {
+    let submodule = gix::open_opts(submodule, gix::open::Options::isolated()).ok()?;
+    submodule.head_id().ok().map(gix::Id::detach)
+}
+
 /// Its answers are `None` where something could not be read.
 struct Judge<'a> {
     root: &'a Path,
@@ -66,10 +71,10 @@ impl Judge<'_> {
         }
         let staged = self.index.entry_by_path(name.as_os_str().as_bytes().into());
         let is_staged = staged.is_some_and(|staged| staged.id == committed.id);
-        if committed.kind == EntryKind::Submodule {
-            return Some(is_staged);
-        }
         let place = self.root.join(&name);
+        if committed.kind == EntryKind::Submodule {
+            return Some(checked_out_in(&place).map_or(is_staged, |id| id == committed.id));
+        }
         let Ok(metadata) = place.symlink_metadata() else {
             return Some(is_staged && staged?.flags.contains(Flags::SKIP_WORKTREE));
         };

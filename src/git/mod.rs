@@ -110,3 +110,29 @@ impl<T> Reading<T> for gix::Result<T> {
 fn failure(doing: impl std::fmt::Display, error: &gix::Error) -> Failure {
     Failure::input(format!("{doing}: {}", error.probable_cause()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::path::RepoPath;
+
+    #[test]
+    fn a_commit_at_a_shallow_boundary_keeps_its_parent_and_its_files() {
+        let scratch = tempfile::tempdir().unwrap();
+        let script = "git init -q full && cd full && git commit -q --allow-empty -m one &&
+            mkdir a && printf new > a/b.py && git add a && git commit -q -m two &&
+            git clone -q --depth=1 file://$PWD ../shallow && git rev-parse HEAD~";
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", script]).current_dir(&scratch).env_clear();
+        shell.env("PATH", std::env::var_os("PATH").unwrap()).env("EMAIL", "test@example.invalid");
+        shell.env("GIT_AUTHOR_NAME", "test").env("GIT_COMMITTER_NAME", "test");
+        let parent = String::from_utf8(shell.output().unwrap().stdout).unwrap();
+
+        let repository = Repository::discover(&scratch.path().join("shallow")).unwrap().unwrap();
+        let head = repository.head().unwrap();
+        assert_eq!(repository.parents(head).unwrap()[0].to_string(), parent.trim());
+        assert_eq!(repository.find(parent.trim()), None);
+        let file = |path| repository.file_at(head, &RepoPath::new(path).unwrap()).unwrap();
+        assert_eq!(["a/b.py", "a", "c.py"].map(file), [Some(b"new".to_vec()), None, None]);
+    }
+}
