@@ -6,6 +6,7 @@
 use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
 
 use rayon::prelude::*;
 
@@ -96,6 +97,10 @@ fn read_folder(
                 return Err(Unscanned::NestedRepository);
             }
             continue;
+        }
+        // Whoever read these rules from a pipe would wait for ever, as git does.
+        if matches!(&*name, ".gitignore" | ".gitattributes") && file_type.is_fifo() {
+            return Err(Unscanned::Unreadable(format!("{name} is a pipe")));
         }
         let marks_environment = matches!(&*name, "pyvenv.cfg" | "conda-meta");
         // An environment that was made on top of tracked sources does not hide them.

@@ -77,7 +77,9 @@ impl<'a> Worktree<'a> {
         let (committed, index) = (committed?, index?);
         let unscanned = |path| listing.unscanned_around(path).map(|(_, reason)| reason);
         let compared = committed.iter().filter(|(path, _)| match unscanned(path) {
-            Some(Unscanned::VirtualEnvironment | Unscanned::Sparse) => false,
+            Some(Unscanned::VirtualEnvironment | Unscanned::Sparse | Unscanned::Unreadable(_)) => {
+                false
+            }
             _ => matters(path),
         });
         let compared = compared.map(|(path, committed)| {
@@ -165,13 +167,15 @@ impl Tree for Worktree<'_> {
         contents: &Contents,
     ) -> Result<Vec<RepoPath>> {
         let mut changed = self.differing(commit, listing, contents, |_| true)?;
-        // What was committed but is not listed: excluded files and sparse parts.
+        // What was committed but is not listed: excluded files, and parts that are not to be had.
         let repository = self.workspace.require_repository()?;
         if let Some(head) = repository.head() {
             let committed = repository.changed_paths(Some(commit), head)?;
             changed.extend(committed.into_iter().filter(
                 |path| match listing.unscanned_around(path) {
-                    Some((_, reason)) => *reason == Unscanned::Sparse,
+                    Some((_, reason)) => {
+                        matches!(reason, Unscanned::Sparse | Unscanned::Unreadable(_))
+                    }
                     None => !listing.contains(path) && self.has_ignored_file(path),
                 },
             ));

@@ -79,12 +79,13 @@ fn a_pipe_is_never_waited_for() {
     let repo = Repo::new(SHOP);
     let mkfifo = |name| assert!(repo.command("mkfifo").arg(name).status().unwrap().success());
     repo.remove("shop/cart.py");
-    ["shop/cart.py", "pipe.py", "unrelated", "shop/.gitignore"].into_iter().for_each(mkfifo);
-    repo.write("shop/new.py", "");
+    repo.write("odd/a.py", "");
+    ["shop/cart.py", "pipe.py", "unrelated", "odd/.gitignore"].into_iter().for_each(mkfifo);
     let mut command = repo.caveat(&["packet", "--since", "HEAD"]);
     let packet = parsed(command.timeout(std::time::Duration::from_secs(60)));
-    assert_eq!(selected(&packet), ["pipe.py", "shop/cart.py", "shop/new.py"]);
+    assert_eq!(selected(&packet), ["pipe.py", "shop/cart.py"]);
     assert_gap(&packet, "pipe.py", "is not a regular file");
+    assert_gap(&packet, "odd", ".gitignore is a pipe");
     mkfifo("caveat.toml");
     assert!(repo.stderr(2, &["packet", "shop"]).contains("`caveat.toml` is not a regular file"));
 }
