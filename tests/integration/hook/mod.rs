@@ -64,8 +64,15 @@ fn said(push: &mut Command) -> String {
     text(&output.stderr)
 }
 
+/// The newest packet of the branch that is checked out.
 fn saved(repo: &Repo) -> Value {
-    repo.json(&["show"])
+    let store = repo.root.join(repo.git(&["rev-parse", "--git-common-dir"])).join("caveat/packets");
+    let mut files = Vec::from_iter(fs::read_dir(store).unwrap().map(|entry| entry.unwrap().path()));
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
+    files.sort();
+    let read = |file| serde_json::from_slice::<Value>(&fs::read(file).unwrap()).unwrap();
+    let branch = repo.git(&["branch", "--show-current"]);
+    files.iter().map(read).rfind(|packet| packet["impact"]["capture"]["branch"] == branch).unwrap()
 }
 
 fn paths_and_base(packet: &Value) -> (String, String) {
@@ -73,7 +80,6 @@ fn paths_and_base(packet: &Value) -> (String, String) {
     (selected(packet).join(" "), base.to_owned())
 }
 
-/// Checks the newest packet of the branch that is checked out.
 #[track_caller]
 fn assert_saved(repo: &Repo, paths: &str, base: &str) {
     let base = if base == "none" { base.to_owned() } else { repo.git(&["rev-parse", base]) };
