@@ -146,6 +146,20 @@ mod tests {
     }
 
     #[test]
+    fn a_change_cannot_exclude_itself_when_the_settings_come_from_the_base() {
+        let folder = crate::git::scripted(
+            r#"git init -q; echo "exclude = ['b.py']" > caveat.toml; git add .; git commit -q -m one
+               touch a.py b.py; echo "exclude = ['a.py']" > caveat.toml"#,
+        );
+        let repository = crate::git::Repository::discover(folder.path()).unwrap().unwrap();
+        let base = Some(Base { commit: repository.head().unwrap(), name: "HEAD".to_owned() });
+        let workspace =
+            Workspace { root: repository.root().to_owned(), repository: Some(repository) };
+        let request = Request { base, settings_from_base: true, ..Request::default() };
+        assert_eq!(some_of(capture(&workspace, &request).unwrap().listing, 9), "a.py, caveat.toml");
+    }
+
+    #[test]
     fn a_tree_that_never_rests_is_refused_and_the_files_are_named() {
         let (snapshot, tries) =
             capture_while(|root, number| fs::write(root.join("b.py"), number.to_string()).unwrap());

@@ -7,6 +7,9 @@ use crate::error::{Context, Failure, Result};
 use crate::git::{Repository, name_on_disk, name_to_text};
 use crate::path::RepoPath;
 
+/// `PATH_MAX` on Linux. No file can be opened by a longer name.
+const MOST_PATH_BYTES: usize = 4096;
+
 pub struct Workspace {
     /// Absolute, with links resolved. Outside a git repository it is the current directory.
     pub root: PathBuf,
@@ -51,6 +54,11 @@ impl Workspace {
 
     /// Resolves links to folders. A link to a file keeps its own name, by which it is imported.
     fn locate(&self, from: &Path, given: &Path) -> Result<RepoPath> {
+        if given.as_os_str().len() > MOST_PATH_BYTES {
+            let start = given.to_string_lossy();
+            return Err(Failure::input(format!("`{start:.40}...` is too long to be a path"))
+                .hint("separate paths by newlines or NULs"));
+        }
         let outside = || {
             Failure::input(format!("`{}` leads outside the project", given.display()))
                 .hint(format_args!("name paths below {}", self.root.display()))

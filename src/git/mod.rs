@@ -111,6 +111,18 @@ fn failure(doing: impl std::fmt::Display, error: &gix::Error) -> Failure {
     Failure::input(format!("{doing}: {}", error.probable_cause()))
 }
 
+/// A folder in which a shell script has run, with no outside git settings.
+#[cfg(test)]
+pub fn scripted(script: &str) -> tempfile::TempDir {
+    let scratch = tempfile::tempdir().unwrap();
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-ec", script]).current_dir(&scratch).env_clear();
+    shell.env("PATH", std::env::var_os("PATH").unwrap()).env("EMAIL", "test@example.invalid");
+    shell.env("GIT_AUTHOR_NAME", "test").env("GIT_COMMITTER_NAME", "test");
+    assert!(shell.env("GIT_CONFIG_NOSYSTEM", "1").status().unwrap().success());
+    scratch
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -118,16 +130,12 @@ mod tests {
 
     #[test]
     fn a_commit_at_a_shallow_boundary_keeps_its_parent_and_its_files() {
-        let scratch = tempfile::tempdir().unwrap();
-        let script = "git init -q full && cd full && git commit -q --allow-empty -m one &&
-            mkdir a && printf new > a/b.py && git add a && git commit -q -m two &&
-            git clone -q --depth=1 file://$PWD ../shallow && git rev-parse HEAD~";
-        let mut shell = std::process::Command::new("sh");
-        shell.args(["-c", script]).current_dir(&scratch).env_clear();
-        shell.env("PATH", std::env::var_os("PATH").unwrap()).env("EMAIL", "test@example.invalid");
-        shell.env("GIT_AUTHOR_NAME", "test").env("GIT_COMMITTER_NAME", "test");
-        let parent = String::from_utf8(shell.output().unwrap().stdout).unwrap();
-
+        let scratch = scripted(
+            "git init -q full; cd full; git commit -q --allow-empty -m one
+             mkdir a; printf new > a/b.py; git add a; git commit -q -m two
+             git clone -q --depth=1 file://$PWD ../shallow; git rev-parse HEAD~ > ../parent",
+        );
+        let parent = std::fs::read_to_string(scratch.path().join("parent")).unwrap();
         let repository = Repository::discover(&scratch.path().join("shallow")).unwrap().unwrap();
         let head = repository.head().unwrap();
         assert_eq!(repository.parents(head).unwrap()[0].to_string(), parent.trim());

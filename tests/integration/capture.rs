@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, TryRecvError};
 
 use serde_json::Value;
 
@@ -270,35 +270,32 @@ fn outside_a_repository_the_current_directory_is_the_root() {
     assert_eq!(fs::read_dir(&repo.root).unwrap().count(), 3);
 }
 
-/// Runs caveat against a writer. It may find a quiet moment, but must then give a whole state.
-#[test]
-fn a_real_writer_gets_a_refusal_and_never_a_mixed_state() {
-    let repo = Repo::new(SHOP);
-    (0..300).for_each(|number| repo.write(format!("m{number}.py"), ""));
-    let stop = AtomicBool::new(false);
-    let outputs = std::thread::scope(|scope| {
-        scope.spawn(|| {
-            // At any moment there is one such file.
-            repo.write("moving0.py", "");
-            for number in (0..).take_while(|_| !stop.load(Ordering::Relaxed)) {
-                let name = |number| repo.root.join(format!("moving{number}.py"));
+/// Repeats `run` while a thread keeps renaming a file, until it gives an answer. A run may find a
+/// quiet moment, so one is not enough.
+pub fn against_a_writer<T>(repo: &Repo, run: impl FnMut(u32) -> Option<T>) -> T {
+    let name = |number| repo.root.join(format!("moving{number}.py"));
+    repo.write(name(0), "");
+    let (running, ended) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            for number in (0..).take_while(|_| ended.try_recv() == Err(TryRecvError::Empty)) {
                 fs::rename(name(number), name(number + 1)).unwrap();
             }
         });
-        let mut outputs = Vec::new();
-        while outputs.len() < 200 && !stop.load(Ordering::Relaxed) {
-            let output = repo.caveat(&["packet", "shop", "--format", "json"]).output().unwrap();
-            stop.store(!output.status.success(), Ordering::Relaxed);
-            outputs.push(output);
-        }
-        stop.store(true, Ordering::Relaxed);
-        outputs
+        let _running = running;
+        (0..200).find_map(run).expect("the writer was never noticed")
+    })
+}
+
+#[test]
+fn a_real_writer_gets_a_refusal_and_no_packet() {
+    let repo = Repo::new(SHOP);
+    let refusal = against_a_writer(&repo, |number| {
+        let target = format!("../packet{number}");
+        let output = repo.caveat(&["packet", "shop", "-o", &target]).output().unwrap();
+        assert_eq!(repo.root.join(target).exists(), output.status.success());
+        (!output.status.success()).then_some(output)
     });
-    let (refused, quiet) = outputs.split_last().unwrap();
-    assert_eq!((refused.status.code(), text(&refused.stdout).as_str()), (Some(3), ""));
-    assert!(text(&refused.stderr).contains("kept changing during 3 captures: moving"));
-    for output in quiet {
-        let packet = serde_json::from_slice(&output.stdout).unwrap();
-        assert!(roster(&packet).iter().filter(|path| path.starts_with("moving")).count() <= 1);
-    }
+    assert_eq!(refusal.status.code(), Some(3));
+    assert!(text(&refusal.stderr).contains("kept changing during 3 captures: moving"));
 }

@@ -137,8 +137,13 @@ fn the_limit_on_selected_paths_counts_distinct_files() {
 }
 
 #[test]
-fn a_list_without_end_is_refused() {
-    let error = Repo::new(SHOP).stderr(2, &["packet", "--paths-from", "/dev/zero"]);
+fn a_list_or_a_path_without_end_is_refused() {
+    let repo = Repo::new(SHOP);
+    repo.write("../list", "a/".repeat(1 << 20));
+    assert!(
+        repo.stderr(2, &["packet", "--paths-from", "../list"]).contains("too long to be a path")
+    );
+    let error = repo.stderr(2, &["packet", "--paths-from", "/dev/zero"]);
     assert!(error.contains("over the limit of 64 MiB"), "{error}");
 }
 

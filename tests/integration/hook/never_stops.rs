@@ -27,6 +27,16 @@ fn bad_settings() {
 }
 
 #[test]
+fn a_tree_that_keeps_changing() {
+    let repo = hooked(on_topic());
+    let said = crate::capture::against_a_writer(&repo, |number| {
+        let said = push(&repo, &["origin", &format!("topic:try{number}")]);
+        said.contains("no packet").then_some(said)
+    });
+    assert_no_packet(&said, "kept changing");
+}
+
+#[test]
 fn a_binary_that_crashes() {
     let repo = hooked(on_topic());
     write_script(&repo, "../bin/caveat", "#!/bin/sh\nkill -KILL $$\n");
