@@ -1,1 +1,111 @@
-//!
+//! Looks for defects in a packet. It judges the packet, never the change.
+
+mod evidence;
+mod field;
+mod fields;
+mod places;
+mod report;
+mod rules;
+mod tree;
+
+use std::path::Path;
+
+pub use report::Report;
+
+use crate::capture::Workspace;
+use crate::error::Result;
+use crate::packet::Impact;
+use crate::render::{BadField, Packet};
+use field::Field;
+use report::{Note, Rule};
+
+/// What can be found in the packet alone.
+pub fn structure(packet: &Packet) -> Report {
+    let (mut report, _) = examine(packet);
+    report.examined.push("not the tree, so the packet may be stale".into());
+    report
+}
+
+/// The same, and how the packet compares with the tree. `file` is where the packet lies.
+pub fn against_tree(packet: &Packet, workspace: &Workspace, file: &Path) -> Result<Report> {
+    let (mut report, impact) = examine(packet);
+    tree::check(packet, impact.as_ref(), workspace, file, &mut report)?;
+    Ok(report)
+}
+
+fn examine(packet: &Packet) -> (Report, Option<Impact>) {
+    let mut report = Report::default();
+    let summary = Field::root(packet.summary());
+    fields::check(&summary, &mut report);
+    rules::check(&summary, &mut report);
+    report.examined.push("the fields and rules of CBV-GATE-v1".into());
+    let keys = packet.document.as_object().into_iter().flat_map(|fields| fields.keys());
+    for key in keys.filter(|key| !matches!(key.as_str(), "verification_packet" | "impact")) {
+        report.note(key, "the format does not define this field");
+    }
+
+    let impact = packet.impact().transpose().unwrap_or_else(|BadField { field, problem }| {
+        report.defect(Rule::UnreadableEvidence, &field, problem, evidence::WRITE_AGAIN);
+        None
+    });
+    if let Some(impact) = &impact {
+        evidence::check(&summary, impact, &mut report);
+        report
+            .examined
+            .push("the evidence: its counts, its witnesses' hashes, its state id".into());
+    }
+
+    for list in
+        ["closure.blockers", "blast_radius.unchecked_material_surfaces", "closure.remaining_risk"]
+    {
+        let items = summary.get(list).items();
+        report.open.extend(items.iter().map(|it| Note { field: list.into(), message: it.text() }));
+    }
+    (report, impact)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use strum::IntoEnumIterator;
+
+    use super::*;
+    use crate::render::read_packet;
+
+    /// The parent of the field at a dotted path, and that field's key.
+    fn locate<'a>(packet: &'a mut Value, path: &'a str) -> (&'a mut Value, &'a str) {
+        let (parents, key) = path.rsplit_once('.').unwrap_or(("", path));
+        let pointer: String = parents.split_terminator('.').map(|it| format!("/{it}")).collect();
+        (packet.pointer_mut(&pointer).unwrap(), key)
+    }
+
+    #[test]
+    fn every_answer_agrees_with_the_formats_reference_checker() {
+        let data = include_str!("../../fixtures/packets/verdicts.json");
+        let data: Value = serde_json::from_str(data).unwrap();
+        let cases = data["cases"].as_array().unwrap();
+        assert_eq!(cases.len(), 1297);
+        for case in cases {
+            let mut packet = data["bases"][case["base"].as_str().unwrap()].clone();
+            for (path, value) in case["set"].as_object().unwrap() {
+                let (parent, key) = locate(&mut packet, path);
+                parent[key] = value.clone();
+            }
+            for path in case["remove"].as_array().unwrap() {
+                let (parent, key) = locate(&mut packet, path.as_str().unwrap());
+                parent.as_object_mut().unwrap().remove(key).unwrap();
+            }
+            let text = json!({"verification_packet": packet}).to_string();
+            let defects = structure(&read_packet(text.as_bytes()).unwrap()).defects;
+            assert_eq!(!defects.is_empty(), case["defects"], "{case}: {defects:?}");
+        }
+    }
+
+    #[test]
+    fn the_manual_lists_every_rule() {
+        let manual = include_str!("../../docs/check.md");
+        for rule in Rule::iter() {
+            assert!(manual.contains(&format!("\n| `{rule}` |")), "docs/check.md lacks `{rule}`");
+        }
+    }
+}

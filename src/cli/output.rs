@@ -43,7 +43,7 @@ impl OutputArgs {
         self.write_text(&match self.format() {
             Format::Yaml => render::to_yaml(document)?,
             Format::Json => render::to_json(document)?,
-            Format::Text => render::text(document, self.verbosity()),
+            Format::Text => render::text(document, self.verbosity(Verbosity::Normal)),
             Format::Markdown => render::markdown(document),
         })
     }
@@ -70,11 +70,11 @@ impl OutputArgs {
         })
     }
 
-    fn verbosity(&self) -> Verbosity {
+    pub fn verbosity(&self, default: Verbosity) -> Verbosity {
         match (self.quiet, self.verbose) {
             (true, _) => Verbosity::Quiet,
             (false, true) => Verbosity::Verbose,
-            (false, false) => Verbosity::Normal,
+            (false, false) => default,
         }
     }
 

@@ -2,11 +2,15 @@
 
 use std::process::ExitCode;
 
-use crate::error::{Failure, Result};
+use super::output;
+use crate::error::Result;
+use crate::packet::Document;
+use crate::render;
 
 #[derive(clap::Args)]
 pub struct Args {}
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    Err(Failure::input("this command is not built yet"))
+pub fn run(_: Args) -> Result<ExitCode> {
+    output::print(&render::to_json(&schemars::schema_for!(Document))?)?;
+    Ok(ExitCode::SUCCESS)
 }

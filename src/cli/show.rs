@@ -1,12 +1,35 @@
 //! `caveat show`
 
+mod input;
+
 use std::process::ExitCode;
 
-use crate::error::{Failure, Result};
+pub use input::PacketArg;
+
+use super::output::{Format, OutputArgs};
+use crate::error::Result;
+use crate::packet::Document;
+use crate::render::{self, Verbosity};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    packet: PacketArg,
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    Err(Failure::input("this command is not built yet"))
+pub fn run(Args { packet, output }: Args) -> Result<ExitCode> {
+    let (packet, _) = packet.read()?;
+    let document = packet.impact().transpose()?.map(Document::new);
+    let (summary, document) = (packet.summary(), document.as_ref());
+    output.write_text(&match output.format() {
+        Format::Yaml => render::to_yaml(&packet.document)?,
+        Format::Json => render::to_json(&packet.document)?,
+        Format::Text => {
+            render::text_as_written(summary, document, output.verbosity(Verbosity::Full))
+        }
+        Format::Markdown => render::markdown_as_written(summary, document),
+    })?;
+    Ok(ExitCode::SUCCESS)
 }

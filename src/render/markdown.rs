@@ -3,19 +3,35 @@
 use std::fmt::Write;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::details::{self, Reasons};
 use super::escape::{code, fenced, sentence};
 use super::outline::{Row, Section, Tone};
-use super::{mermaid, overview, to_yaml};
-use crate::packet::{Document, VerificationPacket};
+use super::{edited, mermaid, overview, to_yaml};
+use crate::packet::Document;
 
 /// How many packages, and how many changed files, the picture shows.
 const PICTURE_NODES: usize = 8;
 
+/// Tells capture that a file is caveat's own output, and so no input.
+const MARK: &str = "<!-- caveat packet -->\n";
+
 /// The comment with the whole population.
 pub fn markdown(document: &Document) -> String {
-    Comment::new(document).write(Cut::NONE, "")
+    MARK.to_owned() + &Comment::new(document).write(Cut::NONE, "")
+}
+
+/// A packet that was read back, whose summary a person may have edited or written.
+pub fn markdown_as_written(written: &Value, document: Option<&Document>) -> String {
+    let bare = || Comment { lead: "### Verification packet\n".into(), ..Comment::default() };
+    let mut comment = document.map_or_else(bare, Comment::new);
+    comment.summary = summary(written);
+    let edits = edited::section(written, document);
+    if !edits.is_empty() {
+        write_section(&mut comment.lead, &edits);
+    }
+    MARK.to_owned() + &comment.write(Cut::NONE, "")
 }
 
 /// The comment in at most `budget` bytes. Where it is cut, it counts what is shown and what is
@@ -41,6 +57,7 @@ pub fn markdown_within(document: &Document, budget: usize, rest: &str) -> String
     least[..least.floor_char_boundary(budget)].to_owned()
 }
 
+#[derive(Default)]
 struct Comment {
     lead: String,
     /// Each title with its lines.
@@ -121,13 +138,9 @@ fn is_cut(row: &Row) -> bool {
     row.left_out > 0 || row.children.iter().any(is_cut)
 }
 
-fn summary(verification_packet: &VerificationPacket) -> String {
-    #[derive(Serialize)]
-    struct Wrapped<'a> {
-        verification_packet: &'a VerificationPacket,
-    }
-    let yaml = to_yaml(&Wrapped { verification_packet }).expect("a packet's keys are all text");
-    fenced("yaml", &yaml)
+fn summary(summary: &impl Serialize) -> String {
+    let yaml = to_yaml(&json!({"verification_packet": summary}));
+    fenced("yaml", &yaml.expect("a JSON value can be written as YAML"))
 }
 
 fn write_fold(out: &mut String, title: &str, body: &str) {

@@ -4,6 +4,7 @@
 //! `text` and `markdown` only lay out.
 
 mod details;
+mod edited;
 pub mod escape;
 mod markdown;
 pub mod mermaid;
@@ -11,14 +12,16 @@ mod outline;
 mod overview;
 mod parse;
 mod reach;
+mod read;
 mod text;
 mod yaml;
 
 use serde::Serialize;
 
-pub use markdown::{markdown, markdown_within};
+pub use markdown::{markdown, markdown_as_written, markdown_within};
 pub use parse::from_yaml;
-pub use text::{Verbosity, note, text};
+pub use read::{BadField, Packet, read_packet};
+pub use text::{Verbosity, note, text, text_as_written};
 pub use yaml::to_yaml;
 
 use crate::error::{Context, Result};

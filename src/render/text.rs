@@ -3,10 +3,11 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
+use serde_json::Value;
 
 use super::details::{self, Reasons};
 use super::outline::{Row, Section, Tone};
-use super::{overview, reach};
+use super::{edited, overview, reach};
 use crate::packet::{Document, GapScope, Impact, Outcome, RunClass, TestChange, digest};
 use crate::words::{count, printable, some_of};
 
@@ -28,6 +29,8 @@ pub enum Verbosity {
     Quiet,
     Normal,
     /// Every change, relationship, test, finding and gap.
+    Full,
+    /// The same, with the reason for each test.
     Verbose,
 }
 
@@ -45,18 +48,40 @@ pub fn text(document: &Document, verbosity: Verbosity) -> String {
             let sections = sections.iter().map(|section| section.shortened(section.lines));
             page(impact, sections) + &foot("Advice only. Add -v for everything.")
         }
-        Verbosity::Verbose => {
+        Verbosity::Full | Verbosity::Verbose => {
+            let is_verbose = verbosity == Verbosity::Verbose;
+            let reasons = if is_verbose { Reasons::Shown } else { Reasons::Omitted };
             let sections = overview::sections(impact).into_iter();
             let sections =
                 sections.map(|it| if it.is_sample { it.shortened(it.lines) } else { it });
             let mut out = page(impact, sections);
-            for section in details::sections(impact, Reasons::Shown) {
-                let _ = writeln!(out, "\n{BOLD}{}{BOLD:#}", section.title);
-                write_rows(&mut out, &section.rows, 2, 0);
+            for section in details::sections(impact, reasons) {
+                out.push('\n');
+                write_in_full(&mut out, &section);
             }
             out + &foot("Advice only.")
         }
     }
+}
+
+/// A packet that was read back, whose summary a person may have edited or written.
+pub fn text_as_written(
+    summary: &Value,
+    document: Option<&Document>,
+    verbosity: Verbosity,
+) -> String {
+    let mut out = document.map(|document| text(document, verbosity)).unwrap_or_default();
+    let edits = edited::section(summary, document);
+    if !edits.is_empty() {
+        out.extend(document.map(|_| '\n'));
+        write_in_full(&mut out, &edits);
+    }
+    out
+}
+
+fn write_in_full(out: &mut String, section: &Section) {
+    let _ = writeln!(out, "{BOLD}{}{BOLD:#}", section.title);
+    write_rows(out, &section.rows, 2, 0);
 }
 
 fn short(impact: &Impact, details: &str) -> String {

@@ -21,6 +21,8 @@ const MOST_PATHS: usize = 100;
 
 /// How `evidence_refs` introduces the commit that was read.
 pub const COMMIT_REF: &str = "commit ";
+/// How it introduces the branch that this commit was the tip of.
+pub const BRANCH_REF: &str = "branch ";
 /// How a list that was cut ends, before the field that holds the rest.
 pub const MORE_IN: &str = " more in impact.";
 
@@ -93,6 +95,8 @@ fn artifact_state(impact: &Impact) -> ArtifactState {
         Source::Commit => format!("{COMMIT_REF}{commit}"),
         Source::Worktree => format!("working tree over {commit}"),
     }));
+    let branch = capture.branch.iter().filter(|_| capture.source == Source::Commit);
+    evidence_refs.extend(branch.map(|branch| format!("{BRANCH_REF}{branch}")));
     evidence_refs.extend(capture.selection.base.iter().map(|base| format!("base {base}")));
     let freshness = if tree_moved(impact) { Freshness::Stale } else { Freshness::Current };
     let state_id = capture.state_id.clone();

@@ -1,0 +1,246 @@
+//! The rules of CBV-GATE-v1 that tie one field to another.
+
+use std::collections::BTreeSet;
+
+use super::field::Field;
+use super::report::{Report, Rule};
+
+pub fn check(summary: &Field, report: &mut Report) {
+    for rules in [ledger, tier, validation, delegation, closure, pass, handoff] {
+        rules(summary, report);
+    }
+}
+
+fn ledger(summary: &Field, report: &mut Report) {
+    let ledger = summary.get("evidence_ledger");
+    for list in [&summary.get("artifact_state.evidence_refs"), &ledger] {
+        if list.is_empty_list() {
+            report.defect(Rule::NoEvidence, &list.name, "is empty", "cite what was looked at");
+        }
+    }
+    let source = summary.get("artifact_state.source");
+    if source.word() == "prior-session" {
+        report.note(&source.name, "the state is known from an earlier session only");
+    }
+    let mut ids = BTreeSet::new();
+    for entry in ledger.items() {
+        let id = entry.get("id");
+        if !id.value.is_null() && !ids.insert(id.text()) {
+            let message = format!("`{}` is used twice", id.text());
+            report.defect(Rule::DuplicateId, &id.name, message, "give each entry its own id");
+        }
+        let action = entry.get("actionability");
+        if matches!(action.word(), "implement" | "closure-pass") && !is_solid(&entry) {
+            let message = format!("is {}, but the evidence is not solid", action.word());
+            let mend = "cite current evidence that matches the state and has `supports: yes`, \
+                        or lower it to validate-only";
+            report.defect(Rule::WeakEvidence, &action.name, message, mend);
+        }
+        let supports = entry.get("supports");
+        if entry.get("evidence_kind").word() == "none" && supports.word() == "yes" {
+            let mend = "cite evidence, or set it to unknown";
+            report.defect(Rule::WeakEvidence, &supports.name, "is yes, with no evidence", mend);
+        }
+    }
+}
+
+fn tier(summary: &Field, report: &mut Report) {
+    let tier = tier_of(summary);
+    for list in ["in_scope", "out_of_scope", "must_not_change"] {
+        let list = summary.get("scope").get(list);
+        if tier >= 1 && list.is_empty_list() {
+            let message = format!("is empty at tier {tier}");
+            report.defect(Rule::ScopeUnstated, &list.name, message, "state at least one item");
+        }
+    }
+    let drivers = summary.get("tier.drivers");
+    if tier >= 2 && drivers.is_empty_list() {
+        let message = format!("is empty at tier {tier}");
+        report.defect(Rule::TierUnsupported, &drivers.name, message, "say what sets the tier");
+    }
+    let surfaces = summary.get("blast_radius.surfaces_checked");
+    if tier >= 2 && !surfaces.items().iter().any(|it| it.get("status").word() == "checked") {
+        let message = format!("has no surface with status checked, at tier {tier}");
+        report.defect(Rule::TierUnsupported, &surfaces.name, message, "check one, and cite it");
+    }
+}
+
+fn validation(summary: &Field, report: &mut Report) {
+    for command in summary.get("validation.commands").items() {
+        let result = command.get("result");
+        if result.word() == "pass" && !matches_state(&command) {
+            let message = "is pass, but the run does not match the state";
+            let mend = "run it again on this state, or set it to not-run";
+            report.defect(Rule::ResultOffState, &result.name, message, mend);
+        } else if result.word() == "fail" {
+            report.note(&result.name, format!("`{}` failed", command.get("command").text()));
+        }
+    }
+    let checks = summary.get("validation.negative_or_counterexample_checks");
+    if summary.get("validation.proof_surface_changed").word() == "yes" && checks.is_empty_list() {
+        let message = "is empty, though tests or checkers changed";
+        let mend = "show that they still fail on a wrong input, and list that check";
+        report.defect(Rule::NoNegativeCheck, &checks.name, message, mend);
+    }
+}
+
+fn delegation(summary: &Field, report: &mut Report) {
+    let reviews = summary.get("authority.subagent_packets");
+    if summary.get("authority.fanout.required").word() == "yes" && reviews.is_empty_list() {
+        let message = "is empty, though fanout is required";
+        report.defect(Rule::DelegatedReview, &reviews.name, message, "add the delegated review");
+    }
+    for review in reviews.items() {
+        let fits = matches_state(&review) && review.get("scope_match").word() == "yes";
+        let (message, mend) = match review.get("packet_status").word() {
+            "accepted" if !fits => (
+                "is accepted, but does not match both state and scope",
+                "have it redone for this state and scope, or reject it",
+            ),
+            "rejected" if review.get("clearance").word() == "clear" => {
+                ("is rejected, but gives clearance", "set its clearance to unresolved")
+            }
+            _ => continue,
+        };
+        report.defect(Rule::DelegatedReview, &review.name, message, mend);
+    }
+}
+
+fn closure(summary: &Field, report: &mut Report) {
+    let readiness = summary.get("closure.readiness").word();
+    let blockers = summary.get("closure.blockers");
+    if matches!(readiness, "blocked" | "defer") && blockers.is_empty_list() {
+        let message = format!("is empty, though readiness is {readiness}");
+        report.defect(Rule::BlockerUnstated, &blockers.name, message, "say what is in the way");
+    }
+    for entry in summary.get("evidence_ledger").items() {
+        let action = entry.get("actionability");
+        if readiness == "no-change" && action.word() == "implement" {
+            let message = "is implement, though readiness is no-change";
+            report.defect(Rule::NoChangeContradicted, &action.name, message, "change one of them");
+        }
+    }
+}
+
+fn pass(summary: &Field, report: &mut Report) {
+    let readiness = summary.get("closure.readiness").word();
+    if !matches!(readiness, "pass" | "pass-with-residual-risk") {
+        return;
+    }
+    let mut obstacles = obstacles(summary);
+    for list in [
+        "blast_radius.unchecked_material_surfaces",
+        "direction_fit.stale_or_wrong_objective_pressure",
+    ] {
+        if summary.get(list).has_items() {
+            obstacles.push((list.into(), "is not empty".into()));
+        }
+    }
+    let commands = summary.get("validation.commands").items();
+    let results = commands.iter().map(|command| command.get("result"));
+    obstacles
+        .extend(results.filter(|it| it.word() == "fail").map(|it| (it.name, "is fail".into())));
+    if tier_of(summary) >= 2 {
+        if summary.get("closure.remaining_risk").is_empty_list() {
+            obstacles.push(("closure.remaining_risk".into(), "is empty at tier 2 or 3".into()));
+        }
+        let ledger = summary.get("evidence_ledger").items();
+        let ran = commands.iter().any(|it| it.get("result").word() == "pass" && matches_state(it))
+            || ledger.iter().any(|entry| is_solid(entry) && is_executable(entry));
+        if !ran {
+            let message = "has no passing run on this state, and no solid entry is executable";
+            obstacles.push(("validation.commands".into(), message.into()));
+        }
+    }
+    for (field, message) in obstacles {
+        let message = format!("{message}, though readiness is {readiness}");
+        let mend = "settle this first, or lower `closure.readiness`";
+        report.defect(Rule::PassUnsupported, &field, message, mend);
+    }
+}
+
+fn handoff(summary: &Field, report: &mut Report) {
+    let handoff = summary.get("handoff");
+    let target = handoff.get("target").word();
+    if handoff.get("allowed").word() != "yes" {
+        if target != "none" && handoff.get("agenda").has_items() {
+            report.note(&handoff.name, "has a target and an agenda, but is not allowed");
+        }
+        return;
+    }
+    let mut obstacles = obstacles(summary);
+    for list in [handoff.get("agenda"), handoff.get("must_not_do")] {
+        if list.is_empty_list() {
+            obstacles.push((list.name, "is empty".into()));
+        }
+    }
+    let mut forbid = |path: &str, words: &[&str]| {
+        let word = summary.get(path).word();
+        if words.contains(&word) {
+            obstacles.push((path.into(), format!("is {word}")));
+        }
+    };
+    forbid("handoff.target", &["none"]);
+    forbid("closure.readiness", &["blocked", "defer"]);
+    forbid("mode", &["no-change"]);
+    if matches!(target, "accretive-implementer" | "fixed-point-driver" | "other") {
+        forbid("closure.readiness", &["validate-only", "proof-only", "no-change"]);
+        let calls_for_it =
+            |it: &Field| is_solid(it) && it.get("actionability").word() == "implement";
+        if !summary.get("evidence_ledger").items().iter().any(calls_for_it) {
+            let message = "has no solid entry with actionability implement";
+            obstacles.push(("evidence_ledger".into(), message.into()));
+        }
+    }
+    for (field, message) in obstacles {
+        let message = format!("{message}, though handoff to {target} is allowed");
+        let mend = "settle this first, or set `handoff.allowed` to no";
+        report.defect(Rule::HandoffUnsupported, &field, message, mend);
+    }
+}
+
+/// What rules out both a pass and a handoff: each field, with what is wrong with it.
+fn obstacles(summary: &Field) -> Vec<(String, String)> {
+    let mut obstacles = Vec::new();
+    let needs = [
+        ("artifact_state.freshness", "current"),
+        ("direction_fit.current_objective_fit", "aligned"),
+    ];
+    for (path, needed) in needs {
+        if summary.get(path).word() != needed {
+            obstacles.push((path.into(), format!("is not {needed}")));
+        }
+    }
+    if summary.get("closure.blockers").has_items() {
+        obstacles.push(("closure.blockers".into(), "is not empty".into()));
+    }
+    for review in summary.get("authority.subagent_packets").items() {
+        let clearance = review.get("clearance");
+        if let word @ ("veto" | "unresolved") = clearance.word() {
+            obstacles.push((clearance.name, format!("is {word}")));
+        }
+    }
+    obstacles
+}
+
+fn tier_of(summary: &Field) -> u8 {
+    let digit = summary.get("tier.declared").word().strip_prefix("tier");
+    digit.and_then(|digit| digit.parse().ok()).unwrap_or(0)
+}
+
+fn matches_state(record: &Field) -> bool {
+    record.get("artifact_state_match").word() == "yes"
+}
+
+fn is_executable(entry: &Field) -> bool {
+    let kind = entry.get("evidence_kind").word();
+    matches!(kind, "current-test" | "current-ci" | "current-command" | "runtime-observation")
+}
+
+fn is_solid(entry: &Field) -> bool {
+    let kind = entry.get("evidence_kind").word();
+    let is_current = matches!(kind, "current-artifact" | "current-diff" | "manual-inspection");
+    (is_current || is_executable(entry))
+        && matches_state(entry)
+        && entry.get("supports").word() == "yes"
+}

@@ -1,0 +1,239 @@
+//! Holds a packet against the tree that it is about, by capturing the same source again.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::evidence::{WRITE_AGAIN, is_computed};
+use super::field::Field;
+use super::places::{self, Place};
+use super::report::{Report, Rule};
+use crate::capture::{Base, Paths, Request, Snapshot, Workspace, capture};
+use crate::error::{Failure, Result};
+use crate::git::CommitId;
+use crate::packet::{BRANCH_REF, COMMIT_REF, Impact, MORE_IN, SelectionSource, Source, State};
+use crate::path::RepoPath;
+use crate::render::{Packet, read_packet};
+use crate::store::packets;
+use crate::words::{count, some_of};
+
+const STATE_ID: &str = "artifact_state.state_id";
+
+/// `file` is where the packet lies, which is no part of the state.
+pub fn check(
+    packet: &Packet,
+    impact: Option<&Impact>,
+    workspace: &Workspace,
+    file: &Path,
+    report: &mut Report,
+) -> Result<()> {
+    let summary = Field::root(packet.summary());
+    let freshness = summary.get("artifact_state.freshness");
+    if let word @ ("stale" | "superseded") = freshness.word() {
+        let rule = if word == "stale" { Rule::Stale } else { Rule::Superseded };
+        report.defect(
+            rule,
+            &freshness.name,
+            format!("says that the packet is {word}"),
+            WRITE_AGAIN,
+        );
+    }
+
+    // A pasted comment has no roster, but the packet that it came from may be saved here.
+    let saved = if impact.is_none() { saved_evidence(&summary, workspace) } else { None };
+    let impact = impact.or(saved.as_ref());
+    let request = match impact {
+        Some(impact) => request_from_evidence(impact, workspace)?,
+        None => request_from_summary(&summary, workspace)?,
+    };
+    let request = Request { output: Some(file.to_owned()), ..request };
+    let snapshot = capture(workspace, &request)?;
+
+    branch_tip(&request, workspace, report);
+    let moved = impact.map(|impact| moved(impact, &snapshot)).unwrap_or_default();
+    state(&summary, impact.is_some(), &moved, &snapshot, report);
+
+    let roster = impact.map(|impact| &impact.capture.roster);
+    let mut places = places::in_summary(&summary, |path| {
+        snapshot.listing.binary_search(path).is_ok()
+            || roster.is_some_and(|it| it.contains_key(path))
+    });
+    places::in_evidence(&Field::root(&packet.document).get("impact"), &mut places);
+    // What moved is reported once, as stale, and what the change deleted has no lines now.
+    let changes = impact.iter().flat_map(|impact| &impact.changes);
+    let gone = changes.filter(|change| matches!(change.state, State::Deleted | State::Missing));
+    let exempt: BTreeSet<&RepoPath> = gone.map(|change| &change.path).chain(moved.keys()).collect();
+    places.retain(|place| !exempt.contains(&place.path));
+    locations(&places, &snapshot, workspace, &request, report)
+}
+
+fn saved_evidence(summary: &Field, workspace: &Workspace) -> Option<Impact> {
+    let saved = packets::list(&workspace.repository.as_ref()?.store_dir());
+    let saved = saved.iter().find(|saved| saved.state_id == summary.get(STATE_ID).word())?;
+    let impact = read_packet(&std::fs::read(&saved.path).ok()?).ok()?.impact()?.ok()?;
+    let commit = impact.capture.commit.clone().filter(|_| impact.capture.source == Source::Commit);
+    (commit.as_deref() == reference(summary, COMMIT_REF)).then_some(impact)
+}
+
+fn request_from_evidence(impact: &Impact, workspace: &Workspace) -> Result<Request> {
+    let (recorded, selection) = (&impact.capture, &impact.capture.selection);
+    let base = selection.base.as_ref().and_then(|id| {
+        Some(Base { commit: workspace.repository.as_ref()?.find(id)?, name: id.clone() })
+    });
+    let commit = recorded.commit.as_deref().filter(|_| recorded.source == Source::Commit);
+    Ok(Request {
+        // `--since` asked for whatever differs, so a file that has come to differ is a change.
+        paths: match (selection.source, &base) {
+            (SelectionSource::Since, Some(_)) => Paths::ChangedSinceBase,
+            _ => Paths::Listed(impact.changes.iter().map(|change| change.path.clone()).collect()),
+        },
+        commit: commit.map(|id| find_commit(id, workspace)).transpose()?,
+        branch: recorded.branch.clone(),
+        settings_from_base: selection.source == SelectionSource::GithubEvent,
+        base,
+        ..Request::default()
+    })
+}
+
+fn request_from_summary(summary: &Field, workspace: &Workspace) -> Result<Request> {
+    if !is_computed(summary.get(STATE_ID).word()) {
+        return Ok(Request::default());
+    }
+    let paths = summary.get("scope.in_scope").items();
+    let paths = paths.iter().filter_map(|path| RepoPath::new(path.value.as_str()?));
+    let commit = reference(summary, COMMIT_REF);
+    Ok(Request {
+        paths: Paths::Listed(paths.collect()),
+        commit: commit.map(|id| find_commit(id, workspace)).transpose()?,
+        branch: reference(summary, BRANCH_REF).map(String::from),
+        ..Request::default()
+    })
+}
+
+/// The one word that follows `prefix` in one of the state's references.
+fn reference<'a>(summary: &Field<'a>, prefix: &str) -> Option<&'a str> {
+    let references = summary.get("artifact_state.evidence_refs").items();
+    references.iter().find_map(|it| it.word().strip_prefix(prefix).filter(|it| !it.contains(' ')))
+}
+
+fn find_commit(id: &str, workspace: &Workspace) -> Result<CommitId> {
+    workspace.require_repository()?.find(id).ok_or_else(|| {
+        Failure::input(format!("the packet is about commit {id}, which this clone does not have"))
+            .hint("fetch it, or use --structure-only")
+    })
+}
+
+/// A commit never changes, so a packet about one is out of date when its branch has moved on.
+fn branch_tip(request: &Request, workspace: &Workspace, report: &mut Report) {
+    let (Some(commit), Some(repository)) = (request.commit, &workspace.repository) else { return };
+    let branch = request.branch.as_ref();
+    match branch.and_then(|name| Some((name, repository.find(&format!("refs/heads/{name}"))?))) {
+        Some((_, tip)) if tip == commit => {}
+        Some((name, tip)) => {
+            let (commit, tip) = (commit.short(), tip.short());
+            let message = format!("is about commit {commit}, but `{name}` is now at {tip}");
+            report.defect(Rule::Superseded, STATE_ID, message, WRITE_AGAIN);
+        }
+        None => report.note(
+            STATE_ID,
+            format!(
+                "is about commit {}; no branch here says if that is the latest",
+                commit.short()
+            ),
+        ),
+    }
+}
+
+/// Each path that differs between the packet's roster and the tree, with how.
+fn moved(impact: &Impact, snapshot: &Snapshot) -> BTreeMap<RepoPath, &'static str> {
+    let (then, now) = (&impact.capture.roster, &snapshot.record.roster);
+    let mut moved = BTreeMap::new();
+    for (path, hash) in then {
+        match now.get(path) {
+            Some(current) if current == hash => {}
+            Some(_) => _ = moved.insert(path.clone(), "edited"),
+            None if snapshot.listing.binary_search(path).is_ok() => {
+                moved.insert(path.clone(), "no longer read");
+            }
+            None => _ = moved.insert(path.clone(), "gone"),
+        }
+    }
+    moved.extend(now.keys().filter(|path| !then.contains_key(*path)).map(|it| (it.clone(), "new")));
+    moved
+}
+
+fn state(
+    summary: &Field,
+    has_roster: bool,
+    moved: &BTreeMap<RepoPath, &str>,
+    snapshot: &Snapshot,
+    report: &mut Report,
+) {
+    let now = &snapshot.record;
+    let source = match (now.source, &now.commit) {
+        (Source::Commit, Some(commit)) => format!("commit {commit}"),
+        _ => "the working tree".to_owned(),
+    };
+    let claimed = summary.get(STATE_ID).word();
+    if !is_computed(claimed) {
+        let unknown = if has_roster { "; the roster was compared" } else { ", nor can its age" };
+        report.note(STATE_ID, format!("is written by hand, and cannot be verified{unknown}"));
+    }
+    if !moved.is_empty() {
+        let files = some_of(moved.iter().map(|(path, how)| format!("{path} ({how})")), 50);
+        let message = format!("{} moved in {source} since: {files}", count(moved.len(), "file"));
+        report.defect(Rule::Stale, "impact.capture.roster", message, WRITE_AGAIN);
+    } else if has_roster || claimed == now.state_id {
+        let files = count(now.roster.len(), "file");
+        report.examined.push(format!("its state, which is that of {source} ({files})"));
+    } else if is_computed(claimed) {
+        let is_cut =
+            summary.get("scope.in_scope").items().iter().any(|it| it.word().contains(MORE_IN));
+        let (message, mend) = match is_cut {
+            true => ("the summary names only some of its paths", "check the whole packet instead"),
+            false => ("with no roster, the files that moved are unknown", WRITE_AGAIN),
+        };
+        report.defect(Rule::Stale, STATE_ID, format!("is not that of {source}; {message}"), mend);
+    }
+}
+
+fn locations(
+    places: &[Place],
+    snapshot: &Snapshot,
+    workspace: &Workspace,
+    request: &Request,
+    report: &mut Report,
+) -> Result<()> {
+    let cited: BTreeSet<&RepoPath> = places.iter().map(|place| &place.path).collect();
+    // A person may cite a file that analysis has no use for.
+    let unread: Vec<RepoPath> = cited
+        .iter()
+        .filter(|it| !snapshot.inputs.contains_key(**it))
+        .map(|&it| it.clone())
+        .collect();
+    let wider = match unread.is_empty() {
+        true => None,
+        false => {
+            Some(capture(workspace, &Request { paths: Paths::Listed(unread), ..request.clone() })?)
+        }
+    };
+    let wider = wider.as_ref().unwrap_or(snapshot);
+    let input = |path: &RepoPath| snapshot.inputs.get(path).or(wider.inputs.get(path));
+    let lines: BTreeMap<&RepoPath, u64> =
+        cited.iter().filter_map(|&it| Some((it, places::line_count(&input(it)?.bytes)))).collect();
+    for Place { field, path, line } in places {
+        let problem = match lines.get(path) {
+            Some(last) if (1..=*last).contains(line) => continue,
+            Some(last) => format!("the file has {}", count(*last as usize, "line")),
+            None if wider.listing.binary_search(path).is_ok() || wider.settings.excludes(path) => {
+                report.note(field, format!("cites `{path}:{line}`, and that file was not read"));
+                continue;
+            }
+            None => "there is no such file".to_owned(),
+        };
+        let message = format!("cites `{path}:{line}`, but {problem}");
+        let mend = "cite a line that exists, with the path from the repository's root";
+        report.defect(Rule::MissingLocation, field, message, mend);
+    }
+    report.examined.push(format!("{} that it cites", count(places.len(), "location")));
+    Ok(())
+}

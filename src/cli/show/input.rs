@@ -1,0 +1,75 @@
+//! The packet that `check` and `show` are given.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::capture::Workspace;
+use crate::error::{Context, Failure, Result};
+use crate::render::{Packet, read_packet};
+use crate::settings::{Limits, Settings};
+use crate::store::packets;
+
+#[derive(clap::Args)]
+pub struct PacketArg {
+    /// YAML, JSON, or Markdown with the packet in a code fence; `-` for stdin
+    /// [default: the newest packet saved for this branch]
+    #[arg(value_name = "PACKET")]
+    packet: Option<PathBuf>,
+}
+
+impl PacketArg {
+    /// The packet, and the file that holds it.
+    pub fn read(&self) -> Result<(Packet, PathBuf)> {
+        let path = match &self.packet {
+            Some(path) if path == Path::new("-") => {
+                return Ok((read_from(io::stdin(), "stdin")?, "/dev/stdin".into()));
+            }
+            Some(path) => path.clone(),
+            None => newest()?,
+        };
+        let name = format!("`{}`", path.display());
+        let file = File::open(&path).context(format!("cannot open {name}"));
+        let file =
+            file.map_err(|it| it.hint("name a packet that `caveat packet -o FILE` wrote"))?;
+        Ok((read_from(file, &name)?, path))
+    }
+}
+
+fn newest() -> Result<PathBuf> {
+    let hint = "name a packet, or `-` for stdin; the pre-push hook saves one on each push";
+    let Some(repository) = Workspace::discover()?.repository else {
+        return Err(Failure::input("outside a git repository no packet is saved").hint(hint));
+    };
+    let branch = repository.branch();
+    let saved = packets::newest(&repository.store_dir(), branch.as_deref());
+    saved.map(|saved| saved.path).ok_or_else(|| {
+        let branch = branch.map_or("a detached head".into(), |name| format!("`{name}`"));
+        Failure::input(format!("no packet is saved for {branch}")).hint(hint)
+    })
+}
+
+fn read_from(source: impl Read, name: &str) -> Result<Packet> {
+    let limit = limits().packet_bytes;
+    let mut bytes = Vec::new();
+    let read = source.take(limit.saturating_add(1)).read_to_end(&mut bytes);
+    read.context(format!("cannot read {name}"))?;
+    if bytes.len() as u64 > limit {
+        return Err(Failure::input(format!("{name} is over the limit of {limit} bytes"))
+            .hint("raise the setting `limits.packet-bytes`"));
+    }
+    read_packet(&bytes).map_err(|failure| Failure {
+        message: format!("cannot read {name} as a packet: {}", failure.message),
+        ..failure
+    })
+}
+
+/// A packet can be read anywhere, so a project or settings that are broken leave the defaults.
+fn limits() -> Limits {
+    let settings = Workspace::discover().and_then(|workspace| {
+        Settings::load(|name| {
+            fs::read(Some(workspace.root.join(name)).filter(|path| path.is_file())?).ok()
+        })
+    });
+    settings.map(|settings| settings.limits).unwrap_or_default()
+}

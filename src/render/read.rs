@@ -1,0 +1,150 @@
+//! Finds the packet in YAML, JSON or a pasted comment. People may have edited it, so the summary
+//! stays untyped: it can say things that caveat's own types cannot.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::parse::{json_value, yaml_value};
+use crate::error::{Failure, Result};
+use crate::packet::{Document, Impact, SCHEMA};
+use crate::settings::text::decode;
+
+/// A packet as it was written down.
+#[derive(Debug, PartialEq)]
+pub struct Packet {
+    /// Always with the `verification_packet` wrapper, whose value is a map.
+    pub document: Value,
+}
+
+/// A function of the bytes alone, which ends in a packet or in a message whatever they are.
+pub fn read_packet(bytes: &[u8]) -> Result<Packet> {
+    let text = decode(bytes);
+    let packet = match parse(&text) {
+        Ok(packet) => packet,
+        Err(failure) => in_a_fence(&text)?.ok_or(failure)?,
+    };
+    match packet.document["impact"]["schema"].as_u64() {
+        Some(schema) if schema > SCHEMA.into() => Err(Failure::input(format!(
+            "its evidence is of format {schema}, and this caveat reads up to {SCHEMA}"
+        ))
+        .hint("upgrade caveat")),
+        Some(_) | None => Ok(packet),
+    }
+}
+
+impl Packet {
+    pub fn summary(&self) -> &Value {
+        &self.document["verification_packet"]
+    }
+
+    /// The evidence, if the packet has any. An error names the field that is wrong.
+    pub fn impact(&self) -> Option<Result<Impact, BadField>> {
+        let impact = self.document.get("impact")?;
+        Some(Impact::deserialize(impact).or_else(|_| {
+            serde_path_to_error::deserialize(impact).map_err(|error| BadField {
+                field: format!("impact.{}", error.path()).trim_end_matches('.').to_owned(),
+                problem: error.into_inner().to_string(),
+            })
+        }))
+    }
+
+    /// The evidence with a summary made afresh from it, so that no edit of the summary survives.
+    pub fn to_document(&self) -> Result<Document> {
+        let impact = self.impact().ok_or_else(|| {
+            Failure::input("the packet has no `impact`").hint("write one with `caveat packet`")
+        })?;
+        Ok(Document::new(impact?))
+    }
+}
+
+#[derive(Debug)]
+pub struct BadField {
+    pub field: String,
+    pub problem: String,
+}
+
+impl From<BadField> for Failure {
+    fn from(BadField { field, problem }: BadField) -> Self {
+        Failure::input(format!("the packet's `{field}` is wrong: {problem}"))
+            .hint("undo the edit, or write the packet again with `caveat packet`")
+    }
+}
+
+fn parse(text: &str) -> Result<Packet> {
+    let value = match text.trim_start().starts_with('{') {
+        true => json_value(text).or_else(|failure| yaml_value(text).map_err(|_| failure)),
+        false => yaml_value(text),
+    };
+    let not_a_packet = |cause: &str| {
+        Failure::input(cause).hint("give YAML, JSON, or Markdown with the packet in a code fence")
+    };
+    let mut fields = match value.map_err(|failure| not_a_packet(&failure.message))? {
+        Value::Object(fields) => fields,
+        Value::Null => return Err(not_a_packet("it is empty")),
+        _ => Map::new(),
+    };
+    let is_bare = ["packet_version", "evidence_ledger", "artifact_state", "closure"]
+        .iter()
+        .any(|field| fields.contains_key(*field));
+    match fields.get("verification_packet") {
+        Some(Value::Object(_)) => Ok(Packet { document: fields.into() }),
+        None if is_bare => {
+            let impact = fields.shift_remove_entry("impact");
+            let summary = ("verification_packet".to_owned(), fields.into());
+            Ok(Packet { document: std::iter::once(summary).chain(impact).collect() })
+        }
+        Some(_) => Err(not_a_packet("`verification_packet` has no fields indented below it")),
+        None => Err(not_a_packet("it has no `verification_packet` and no `packet_version`")),
+    }
+}
+
+fn in_a_fence(text: &str) -> Result<Option<Packet>> {
+    let mut found = None;
+    let mut first_failure = None;
+    for (line, block) in fenced_blocks(text) {
+        if !block.contains("packet_version") && !block.contains("verification_packet") {
+            continue;
+        }
+        match parse(&block) {
+            Ok(packet) if found.as_ref().is_some_and(|earlier| *earlier != packet) => {
+                return Err(Failure::input(format!("it holds a second packet, at line {line}"))
+                    .hint("keep only the one that you mean"));
+            }
+            Ok(packet) => found = Some(packet),
+            Err(failure) => {
+                let message = format!("in the fence at line {line}: {}", failure.message);
+                first_failure.get_or_insert(Failure { message, ..failure });
+            }
+        }
+    }
+    first_failure.filter(|_| found.is_none()).map_or(Ok(found), Err)
+}
+
+/// Each fenced block with the line that opens it, less the quote marks and indentation around it.
+fn fenced_blocks(text: &str) -> Vec<(usize, String)> {
+    let is_margin = |c| matches!(c, ' ' | '\t' | '>');
+    let mut blocks = Vec::new();
+    let mut lines = text.lines().zip(1..);
+    while let Some((opening, number)) = lines.next() {
+        let rest = opening.trim_start_matches(is_margin);
+        let margin = opening.len() - rest.len();
+        let Some(mark) = rest.chars().next().filter(|c| matches!(c, '`' | '~')) else { continue };
+        let info = rest.trim_start_matches(mark);
+        let length = rest.len() - info.len();
+        if length < 3 || info.contains('`') {
+            continue;
+        }
+        let mut block = String::new();
+        for (line, _) in lines.by_ref() {
+            let line = &line[line.chars().take(margin).take_while(|c| is_margin(*c)).count()..];
+            let bare = line.trim();
+            if bare.len() >= length && bare.chars().all(|c| c == mark) && !line.starts_with("    ")
+            {
+                break;
+            }
+            block.extend([line, "\n"]);
+        }
+        blocks.push((number, block));
+    }
+    blocks
+}
