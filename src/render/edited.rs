@@ -9,7 +9,7 @@ use crate::packet::Document;
 pub fn section(summary: &Value, document: Option<&Document>) -> Section {
     let ours = document.and_then(|it| serde_json::to_value(&it.verification_packet).ok());
     let title = match ours {
-        Some(_) => "Where the packet's summary departs from its evidence (not caveat's words)",
+        Some(_) => "Where the packet's summary differs from what this caveat would write",
         None => "The packet's summary, as written (it comes without evidence)",
     };
     Section::new(title, "line", usize::MAX, fields(summary, &ours.unwrap_or_default()))

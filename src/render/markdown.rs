@@ -86,10 +86,12 @@ impl Comment {
         let mut lead = format!("### caveat · {}\n\n{}\n", sentence(&tier), sentence(&subject));
         let mut folds = Vec::new();
         for section in overview::sections(impact) {
-            let short = section.shortened(section.lines.min(8));
+            // Saying that one line was left out would take that line.
+            let room = section.lines.div_ceil(2);
+            let short = section
+                .shortened(room + usize::from(section.height() - section.pinned.len() == room + 1));
             write_section(&mut lead, &short);
-            let is_cut = section.height() > short.height() || short.rows.iter().any(is_cut);
-            if is_cut && !section.is_sample {
+            if section.height() > short.height() && !section.is_sample {
                 folds.push((format!("{}, in full", section.title), lines(&section)));
             }
         }
@@ -134,10 +136,6 @@ impl Comment {
     }
 }
 
-fn is_cut(row: &Row) -> bool {
-    row.left_out > 0 || row.children.iter().any(is_cut)
-}
-
 fn summary(summary: &impl Serialize) -> String {
     let yaml = to_yaml(&json!({"verification_packet": summary}));
     fenced("yaml", &yaml.expect("a JSON value can be written as YAML"))
@@ -149,17 +147,21 @@ fn write_fold(out: &mut String, title: &str, body: &str) {
 
 /// A section of one row, or of one that leads the others, has it on the line of its title.
 fn write_section(out: &mut String, section: &Section) {
-    let mut rows: Vec<&Row> = section.all_rows().collect();
+    let mut rows = section.rows.as_slice();
     let mut lines = Vec::new();
     let _ = write!(out, "\n**{}**", section.title);
-    let first = rows[0];
-    if first.tone != Tone::Alert && first.name.is_empty() && (rows.len() == 1 || section.is_sample)
+    if let [first, others @ ..] = rows
+        && first.tone != Tone::Alert
+        && first.name.is_empty()
+        && (section.is_sample || others.len() + section.left_out == 0)
     {
         let _ = write!(out, " · {}", line(first));
         push_children(&mut lines, first, 0);
-        rows.remove(0);
+        rows = others;
     }
     rows.iter().for_each(|row| push_lines(&mut lines, row, 0));
+    lines.extend(section.rest().map(|rest| format!("- {rest}, listed below\n")));
+    section.pinned.iter().for_each(|row| push_lines(&mut lines, row, 0));
     let _ = write!(out, "\n{}", lines.concat());
 }
 
@@ -184,6 +186,12 @@ fn push_children(lines: &mut Vec<String>, row: &Row, indent: usize) {
 
 fn line(row: &Row) -> String {
     let verbatim = |text: &str| if text.is_empty() { String::new() } else { code(text) };
-    let parts = [verbatim(&row.name), sentence(&row.says), verbatim(&row.place)];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+    let (name, says) = (verbatim(&row.name), sentence(&row.says));
+    let between = if !name.is_empty() && says.starts_with('`') { " · " } else { " " };
+    let words = [name, says].join(between);
+    match (words.trim_matches(' '), row.place.as_str()) {
+        (words, "") => words.to_owned(),
+        (words, place) if words.ends_with(':') => format!("{words} {}", code(place)),
+        (words, place) => format!("{words} · {}", code(place)),
+    }
 }

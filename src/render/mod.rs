@@ -42,3 +42,6 @@ pub fn to_json(value: &impl Serialize) -> Result<String> {
     }
     Ok(escaped)
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,9 +5,11 @@ use crate::words::count;
 #[derive(Clone)]
 pub struct Section {
     pub title: &'static str,
-    /// What one row stands for, to count those left out.
+    /// What one row stands for, to count those left out; empty if the first row counts them all.
     pub noun: &'static str,
     pub rows: Vec<Row>,
+    /// How many rows were cut.
+    pub left_out: usize,
     /// Rows that follow, however short the view.
     pub pinned: Vec<Row>,
     /// How many lines it deserves in a short view.
@@ -42,7 +44,7 @@ pub enum Tone {
 
 impl Section {
     pub fn new(title: &'static str, noun: &'static str, lines: usize, rows: Vec<Row>) -> Self {
-        Self { title, noun, rows, pinned: Vec::new(), lines, is_sample: false }
+        Self { title, noun, rows, left_out: 0, pinned: Vec::new(), lines, is_sample: false }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -57,18 +59,14 @@ impl Section {
         self.all_rows().map(Row::height).sum()
     }
 
-    /// This section with its rows in about `lines` lines, saying how many were left out. Each row
+    /// This section with its rows in `lines` lines, saying how many were left out. Each row
     /// that is kept gets its first child before any gets a second.
     pub fn shortened(&self, lines: usize) -> Self {
         let mut room = lines.max(1);
         let mut children = Vec::new();
         for row in &self.rows {
-            let is_last = children.len() + 1 == self.rows.len();
-            let is_whole_in_one_line = is_last && row.children.is_empty();
-            if room == 0 && !is_whole_in_one_line {
-                break;
-            }
-            room = room.saturating_sub(1);
+            let Some(left) = room.checked_sub(1) else { break };
+            room = left;
             let first = row.children.len().min(room).min(1);
             room -= first;
             children.push(first);
@@ -79,13 +77,15 @@ impl Section {
             let Some(fewest) = open.min_by_key(|&at| children[at]) else { break };
             children[fewest] += 1;
         }
-        let mut rows: Vec<Row> =
+        let rows: Vec<Row> =
             self.rows.iter().zip(children).map(|(row, kept)| row.with_first(kept)).collect();
-        if let rest @ 1.. = self.rows.len() - rows.len() {
-            let noun = format!("more {}", self.noun);
-            rows.push(Row::says(format!("and {}", count(rest, &noun))).tone(Tone::Aside));
-        }
-        Self { rows, pinned: self.pinned.clone(), ..*self }
+        Self { left_out: self.rows.len() - rows.len(), rows, pinned: self.pinned.clone(), ..*self }
+    }
+
+    /// "and 3 more gaps", if rows were cut.
+    pub fn rest(&self) -> Option<String> {
+        (self.left_out > 0 && !self.noun.is_empty())
+            .then(|| format!("and {}", count(self.left_out, &format!("more {}", self.noun))))
     }
 }
 

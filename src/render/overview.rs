@@ -1,5 +1,7 @@
 //! What matters first, in plain words. The note, the terminal and the comment all lead with it.
 
+use std::collections::BTreeSet;
+
 use super::outline::{Row, Section, Tone};
 use super::reach;
 use crate::packet::digest::{self, agreeing};
@@ -55,7 +57,7 @@ fn findings(impact: &Impact) -> Section {
             .tone(Tone::Alert)
             .over(findings.into_iter().map(finding))
     });
-    let mut section = Section::new("Findings", "cause", 12, rows.collect());
+    let mut section = Section::new("Findings", "cause", 14, rows.collect());
     if !impact.dismissed_findings.is_empty() {
         let dismissed = count(impact.dismissed_findings.len(), "finding");
         section.pinned.push(Row::says(format!("{dismissed} dismissed")).tone(Tone::Aside));
@@ -70,8 +72,7 @@ pub fn finding(finding: &Finding) -> Row {
 }
 
 fn changed(impact: &Impact) -> Section {
-    let causes: Vec<_> = impact.findings.iter().map(|finding| &finding.cause.at).collect();
-    let causes: std::collections::BTreeSet<_> = causes.into_iter().collect();
+    let causes: BTreeSet<_> = impact.findings.iter().map(|finding| &finding.cause.at).collect();
     let is_whole = |edit| matches!(edit, Some(Edit::Added | Edit::Deleted));
     let mut ranked: Vec<(SymbolChange, Row)> = Vec::new();
     for change in &impact.changes {
@@ -168,24 +169,22 @@ fn tests(impact: &Impact) -> Section {
     if !tests.edited.is_empty() {
         says = format!("{says}; {}", edits.collect::<Vec<_>>().join(", "));
     }
-    let mut lead = Row::says(says);
-    if !tests.escalations.is_empty() {
-        lead = lead.over(tests.escalations.iter().map(|why| Row::named(&why.path, &why.reason)));
-    } else if tests.runs.is_empty() && !digest::is_whole_suite(tests) {
+    let weakened = tests.edited.iter().filter(|test| test.change < TestChange::Edited);
+    let mut rows: Vec<Row> =
+        weakened.map(|test| Row::named(&test.id, edit(test.change)).tone(Tone::Alert)).collect();
+    rows.extend(tests.escalations.iter().map(|why| Row::named(&why.path, &why.reason)));
+    let mut section = Section { is_sample: true, ..Section::new("Tests", "", 5, Vec::new()) };
+    if tests.verification.is_none() && !tests.selected.is_empty() && !digest::is_whole_suite(tests)
+    {
         let files = digest::grouped(&tests.selected, |test| test.file());
-        lead = lead.over(files.iter().map(|(file, tests)| match tests.as_slice() {
+        rows.extend(files.iter().map(|(file, tests)| match tests.as_slice() {
             [only] => Row::named(&only.id, ""),
             several => Row::named(file, count(several.len(), "test")),
         }));
+        section.pinned.push(Row::says("to run them:").at(digest::verify_command(impact)));
     }
-    let mut section = Section::new("Tests", "line", 4, vec![lead]);
-    section.is_sample = true;
-    if impact.changes.is_empty() {
-        section.rows.clear();
-    } else if tests.verification.is_none() && !tests.selected.is_empty() {
-        if !digest::is_whole_suite(tests) {
-            section.pinned.push(Row::says("to run them:").at(digest::verify_command(impact)));
-        }
+    if !impact.changes.is_empty() {
+        section.rows.push(Row::says(says).over(rows));
     }
     section
 }
@@ -200,7 +199,7 @@ pub fn edit(change: TestChange) -> &'static str {
 }
 
 fn runs(impact: &Impact) -> Section {
-    let mut section = Section::new("Ran", "line", 12, Vec::new());
+    let mut section = Section::new("Ran", "result", 10, Vec::new());
     let Some(ran) = &impact.tests.verification else { return section };
     if !ran.matches_state {
         let says = "the tree changed while the tests ran, so these results may not hold for it";

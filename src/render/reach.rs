@@ -27,20 +27,20 @@ pub fn extent(impact: &Impact, consumers: &[&Relationship]) -> Option<String> {
 
 pub fn reaches(impact: &Impact) -> Section {
     let consumers = digest::consumers(&impact.changes);
-    let mut section = Section { is_sample: true, ..Section::new("Reaches", "line", 10, vec![]) };
+    let mut section = Section { is_sample: true, ..Section::new("Reaches", "", 10, vec![]) };
     let (users, others): (Vec<_>, Vec<_>) =
         consumers.iter().copied().partition(|link| !link.uses_changed.is_empty());
     if let Some(extent) = extent(impact, &consumers) {
-        let names_subject = impact.changes.len() > 1;
+        let names_subject = impact.changes.iter().filter(|it| it.counts.files > 0).count() > 1;
         if users.is_empty() {
             section.rows.push(Row::says(extent).over(sample(&others, names_subject)));
         } else {
             let uses = agreeing(users.len(), "uses", "use");
-            let says = format!("{extent}; {} {uses} what changed:", users.len());
+            let says = format!("{extent}; {} {uses} what changed", users.len());
             section.rows.push(Row::says(says).over(users.iter().map(|it| link(it, false))));
         }
         if !users.is_empty() && !others.is_empty() {
-            let says = format!("{} with no direct use of it:", count(others.len(), "file"));
+            let says = format!("{} with no direct use of it", count(others.len(), "other file"));
             section
                 .rows
                 .push(Row::says(says).tone(Tone::Aside).over(sample(&others, names_subject)));
@@ -66,7 +66,7 @@ fn sample(links: &[&Relationship], names_subject: bool) -> Vec<Row> {
     } else {
         let package = |(name, links): (&str, Vec<&Relationship>)| match links.as_slice() {
             [only] => link(only, names_subject),
-            _ => Row::named(name, format!("{}, such as", count(links.len(), "file")))
+            _ => Row::named(name, format!("{}, such as:", count(links.len(), "file")))
                 .at(digest::link_place(links[0])),
         };
         digest::by_package(&code).into_iter().map(package).collect()

@@ -19,10 +19,11 @@ pub struct Packet {
 /// A function of the bytes alone, which ends in a packet or in a message whatever they are.
 pub fn read_packet(bytes: &[u8]) -> Result<Packet> {
     let text = decode(bytes);
-    let packet = match parse(&text) {
-        Ok(packet) => packet,
-        Err(failure) => in_a_fence(&text)?.ok_or(failure)?,
-    };
+    // Text that was copied from a web page may have no-break spaces for its indentation.
+    let packet = find(&text).or_else(|failure| match text.contains('\u{a0}') {
+        true => find(&text.replace('\u{a0}', " ")),
+        false => Err(failure),
+    })?;
     match packet.document["impact"]["schema"].as_u64() {
         Some(schema) if schema > SCHEMA.into() => Err(Failure::input(format!(
             "its evidence is of format {schema}, and this caveat reads up to {SCHEMA}"
@@ -70,13 +71,22 @@ impl From<BadField> for Failure {
     }
 }
 
+fn find(text: &str) -> Result<Packet> {
+    parse(text).or_else(|failure| in_a_fence(text)?.ok_or(failure))
+}
+
 fn parse(text: &str) -> Result<Packet> {
     let value = match text.trim_start().starts_with('{') {
         true => json_value(text).or_else(|failure| yaml_value(text).map_err(|_| failure)),
         false => yaml_value(text),
     };
     let not_a_packet = |cause: &str| {
-        Failure::input(cause).hint("give YAML, JSON, or Markdown with the packet in a code fence")
+        Failure::input(cause).hint(
+            match text.contains("\n\t") && !text.trim_start().starts_with('{') {
+                true => "YAML is indented with spaces, never with tabs",
+                false => "give YAML, JSON, or Markdown with the packet in a code fence",
+            },
+        )
     };
     let mut fields = match value.map_err(|failure| not_a_packet(&failure.message))? {
         Value::Object(fields) => fields,

@@ -42,7 +42,7 @@ pub fn note(document: &Document) -> String {
 pub fn text(document: &Document, verbosity: Verbosity) -> String {
     let impact = &document.impact;
     match verbosity {
-        Verbosity::Quiet => short(impact, "-v"),
+        Verbosity::Quiet => short(impact, "-v in place of -q"),
         Verbosity::Normal => {
             let sections = overview::sections(impact);
             let sections = sections.iter().map(|section| section.shortened(section.lines));
@@ -93,10 +93,10 @@ fn short(impact: &Impact, details: &str) -> String {
     loop {
         let cut: Vec<_> =
             whole.iter().zip(&lines).map(|(it, lines)| it.shortened(*lines)).collect();
-        // Samples give way first, and of equals the later section.
-        let tallest = (0..whole.len())
-            .filter(|&at| lines[at] > 1)
-            .max_by_key(|&at| lines[at] * if whole[at].is_sample { 2 } else { 1 });
+        // Sections give way in step with what they deserve, samples at twice the pace.
+        let tallest = (0..whole.len()).filter(|&at| lines[at] > 1).max_by_key(|&at| {
+            (lines[at] - 1) * (if whole[at].is_sample { 200 } else { 100 }) / whole[at].lines
+        });
         match tallest {
             Some(at) if cut.iter().map(Section::height).sum::<usize>() > NOTE_LINES => {
                 lines[at] -= 1
@@ -167,6 +167,10 @@ fn page(impact: &Impact, sections: impl IntoIterator<Item = Section>) -> String 
     for section in sections {
         let mut body = String::new();
         write_rows(&mut body, &section.rows, MARGIN, 0);
+        if let Some(rest) = section.rest() {
+            body.pop();
+            let _ = writeln!(body, "  {ASIDE}({rest}){ASIDE:#}");
+        }
         write_rows(&mut body, &section.pinned, MARGIN, 0);
         let _ = write!(out, "{BOLD}{:MARGIN$}{BOLD:#}{}", section.title, &body[MARGIN..]);
     }
@@ -198,7 +202,7 @@ fn write_rows(out: &mut String, rows: &[Row], indent: usize, left_out: usize) {
             let _ = write!(out, "  {ASIDE}({below} not shown){ASIDE:#}");
         }
         if at + 1 == rows.len() && left_out > 0 {
-            let _ = write!(out, "  {ASIDE}and {left_out} more{ASIDE:#}");
+            let _ = write!(out, "  {ASIDE}(and {left_out} more){ASIDE:#}");
         }
         out.push('\n');
         write_rows(out, &row.children, indent + 2, row.left_out);

@@ -117,3 +117,32 @@ fn write(folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.persist(path)?;
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::render::read_packet;
+
+    #[test]
+    fn the_newest_few_of_each_branch_are_kept() {
+        let store = tempfile::tempdir().unwrap();
+        let sample = read_packet(include_bytes!("../../fixtures/packets/format-1.yaml")).unwrap();
+        let mut document = sample.to_document().unwrap();
+        let mut save = |branch: &str, state: usize| {
+            document.impact.capture.branch = Some(branch.into());
+            document.impact.capture.state_id = state.to_string();
+            save(store.path(), &document).unwrap()
+        };
+        let other = save("other", 0);
+        (1..=12).chain([11]).for_each(|state| drop(save("topic/a", state)));
+
+        let states: Vec<_> = list(store.path()).into_iter().map(|saved| saved.state_id).collect();
+        assert_eq!(states.join(" "), "11 12 10 9 8 7 6 5 4 3 0");
+        let found = newest(store.path(), Some("other")).unwrap();
+        assert_eq!((found.path, found.claims), (other, [("k3v9q2".to_owned(), 2)].into()));
+        assert!(newest(store.path(), None).is_none());
+
+        (0..MOST).for_each(|state| drop(save(&format!("branch{state}"), state)));
+        assert_eq!(fs::read_dir(store.path().join("packets")).unwrap().count(), 2 * MOST);
+    }
+}

@@ -118,15 +118,15 @@ pub fn symbol_says(symbol: &ChangedSymbol) -> String {
     }
 }
 
-/// "2 tests failed, and did not at the base".
+/// "2 tests failed now, but not at the base".
 pub fn class_says(class: RunClass, tests: usize) -> String {
     let happened = match class {
-        RunClass::Regression => "failed, and did not at the base",
+        RunClass::Regression => "failed now, but not at the base",
         RunClass::Unclassified => "failed, with no base to compare with",
         RunClass::HarnessError => "could not be started by the runner",
         RunClass::Environment => "timed out or lacked something in the environment",
         RunClass::Nondeterministic => "gave different results on the same code",
-        RunClass::ExistingFailure => "failed, and did at the base too",
+        RunClass::ExistingFailure => "failed now and at the base too",
         RunClass::Skipped => "ended as skipped",
         RunClass::Passed => "ran without failing",
     };
@@ -175,7 +175,14 @@ pub fn is_whole_suite(tests: &Tests) -> bool {
 pub fn verify_command(impact: &Impact) -> String {
     let quoted = |word: &str| shlex::try_quote(word).map_or_else(|_| word.into(), String::from);
     let selection = &impact.capture.selection;
-    let base = selection.base_name.as_deref().or(selection.base.as_deref().map(short_id));
+    // A push moves the branch's own remote name, which then no longer means the base.
+    let moves_with_push = |name: &str| {
+        let branch = impact.capture.branch.as_deref();
+        selection.source == SelectionSource::PrePush
+            && name.split_once('/').map(|(_, it)| it) == branch
+    };
+    let name = selection.base_name.as_deref().filter(|name| !moves_with_push(name));
+    let base = name.or(selection.base.as_deref().map(short_id));
     let is_listed = match selection.source {
         SelectionSource::Arguments | SelectionSource::PathsFrom => true,
         SelectionSource::Since | SelectionSource::PrePush | SelectionSource::GithubEvent => false,

@@ -178,3 +178,6 @@ fn cut(items: impl IntoIterator<Item = String>, most: usize, field: &str) -> Vec
 fn cite<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     some_of(items.into_iter().map(|item| format!("`{item}`")), 3)
 }
+
+#[cfg(test)]
+mod tests;
