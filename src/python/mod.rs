@@ -1,1 +1,43 @@
-//!
+//! Bytes to facts, which depend on those bytes alone. The only user of tree-sitter.
+
+mod decode;
+mod digest;
+mod extract;
+mod facts;
+mod lex;
+mod mask;
+mod query;
+mod syntax;
+
+pub use facts::*;
+
+/// The grammar's version, for the packet. A test holds it to `Cargo.lock`.
+pub const PARSER: &str = "tree-sitter-python 0.25.0";
+
+/// Never fails: a broken file yields what can be recovered, and [`Facts::problem`].
+pub fn facts(bytes: &[u8]) -> Facts {
+    let source = decode::decode(bytes);
+    if source.text.contains('\0') {
+        return Facts::unreadable("holds binary data");
+    }
+    let mut facts = extract::extract(&source.text);
+    facts.problem = source.problem.or(facts.problem);
+    facts
+}
+
+/// The file as Python reads it, with every line ended by `\n`.
+pub fn text(bytes: &[u8]) -> String {
+    decode::decode(bytes).text.into_owned()
+}
+
+/// Each comment in `text` with its line. Text in strings is not mistaken for one.
+pub fn comments(text: &str) -> Vec<(u32, &str)> {
+    let lines = syntax::Lines::of(text);
+    lex::tokens(text)
+        .filter(|token| token.kind == lex::TokenKind::Comment)
+        .map(|token| (lines.at(token.range.start), &text[token.range]))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,84 @@
+//! Hashes of code that are the same however it is laid out, quoted or commented.
+
+use super::syntax::{Kind, Node};
+
+/// Zero until something is added.
+#[derive(Clone, Copy, Default)]
+pub struct Digest(pub u64);
+
+impl Digest {
+    pub fn of(node: Node<'_>) -> u64 {
+        Self::default().code(node).0
+    }
+
+    pub fn number(self, number: u64) -> Self {
+        let mixed = u128::from(self.0 ^ number ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+        Self(mixed as u64 ^ (mixed >> 64) as u64)
+    }
+
+    pub fn text(self, text: &str) -> Self {
+        self.number(xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
+    }
+
+    pub fn code(self, node: Node<'_>) -> Self {
+        self.add(node, None)
+    }
+
+    /// Like [`Self::code`], but the annotations of local variables go to `annotations`.
+    pub fn body(self, node: Node<'_>, annotations: &mut Self) -> Self {
+        self.add(node, Some(annotations))
+    }
+
+    fn add(mut self, top: Node<'_>, mut annotations: Option<&mut Self>) -> Self {
+        let mut walk = top.walk();
+        // Whether the string that is being read is raw, and whether it is bytes or a template.
+        let (mut raw, mut flavour) = (false, 0);
+        while let Some(node) = walk.next() {
+            let shape = u64::from(node.depth() - top.depth()) << 32 | node.kind() as u64;
+            self = match (node.kind(), &mut annotations) {
+                (Kind::Type, Some(annotations)) => {
+                    **annotations = annotations.code(node);
+                    walk.skip_below(node);
+                    self
+                }
+                // A nested definition may act on its annotations.
+                (Kind::ClassDefinition | Kind::FunctionDefinition, Some(_)) => {
+                    walk.skip_below(node);
+                    self.number(shape).code(node)
+                }
+                (Kind::StringStart, _) => {
+                    raw = node.text().contains(['r', 'R']);
+                    flavour = u64::from(node.text().contains(['b', 'B', 't', 'T'])) << 8;
+                    self
+                }
+                (Kind::StringContent, _) => self.string_content(node.text(), raw, flavour),
+                (
+                    Kind::Identifier | Kind::Literal | Kind::FormatSpecifier | Kind::ImportPrefix,
+                    _,
+                ) => self.number(shape).text(node.text()),
+                (Kind::Other, _) if node.first().is_none() => self.number(shape).text(node.text()),
+                (Kind::Token | Kind::Other, _) => {
+                    self.number(shape | u64::from(node.grammar_id()) << 8)
+                }
+                _ => self.number(shape),
+            };
+        }
+        self
+    }
+
+    /// Byte by byte, so that it does not matter where adjacent literals are split.
+    fn string_content(mut self, text: &str, raw: bool, flavour: u64) -> Self {
+        let mut bytes = text.bytes().peekable();
+        while let Some(byte) = bytes.next() {
+            let unit = match byte {
+                b'\\' if !raw => match bytes.next() {
+                    Some(escaped @ (b'\\' | b'\'' | b'"')) => u64::from(escaped),
+                    escaped => 1 << 9 | u64::from(escaped.unwrap_or_default()),
+                },
+                _ => u64::from(byte),
+            };
+            self = self.number(unit | flavour);
+        }
+        self
+    }
+}

@@ -1,0 +1,147 @@
+//! The tables that facts are written into.
+
+use rustc_hash::FxHashMap;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::python::facts::*;
+
+pub struct Builder {
+    pub facts: Facts,
+    names: FxHashMap<Box<str>, Name>,
+    exprs: FxHashMap<Expr, ExprId>,
+    /// By expression.
+    extents: Vec<Extent>,
+    members: FxHashMap<(SymbolId, Name), SymbolId>,
+}
+
+/// The size of an expression, were it written out in full.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    depth: u32,
+    nodes: u32,
+}
+
+/// Whatever reads facts may recurse into an expression, so a deeper one becomes unknown.
+const MAX_EXPR_DEPTH: u32 = 128;
+
+impl Builder {
+    pub fn new() -> Self {
+        Self {
+            facts: Facts::empty(),
+            names: [("".into(), Name::default())].into_iter().collect(),
+            exprs: [(Expr::Unknown, ExprId::UNKNOWN)].into_iter().collect(),
+            extents: vec![Extent::default()],
+            members: FxHashMap::default(),
+        }
+    }
+
+    /// A function may name what the module binds further down, so free names are settled last.
+    pub fn finish(mut self) -> Facts {
+        for expr in &mut self.facts.exprs {
+            if let Expr::Free(name) = *expr
+                && let Some(symbol) = self.members.get(&(SymbolId::MODULE, name))
+            {
+                *expr = Expr::Symbol(*symbol);
+            }
+        }
+        self.facts
+    }
+
+    pub fn name(&mut self, text: &str) -> Name {
+        if let Some(name) = self.names.get(text) {
+            return *name;
+        }
+        let name = Name(self.facts.name_ends.len() as u32);
+        self.facts.name_text.push_str(text);
+        self.facts.name_ends.push(self.facts.name_text.len() as u32);
+        self.names.insert(text.into(), name);
+        name
+    }
+
+    /// Python reads `ﬁle` as `file`.
+    pub fn identifier(&mut self, text: &str) -> Name {
+        if text.is_ascii() { self.name(text) } else { self.name(&text.nfkc().collect::<String>()) }
+    }
+
+    pub fn expr(&mut self, expr: Expr) -> ExprId {
+        if let Some(id) = self.exprs.get(&expr) {
+            return *id;
+        }
+        let extent = self.extent(expr);
+        if extent.depth > MAX_EXPR_DEPTH {
+            return ExprId::UNKNOWN;
+        }
+        let id = ExprId(self.facts.exprs.len() as u32);
+        self.facts.exprs.push(expr);
+        self.extents.push(extent);
+        self.exprs.insert(expr, id);
+        id
+    }
+
+    pub fn either(&mut self, a: ExprId, b: ExprId) -> ExprId {
+        if a == b { a } else { self.expr(Expr::Either(a, b)) }
+    }
+
+    /// A built-in value whose content is not kept.
+    pub fn opaque(&mut self) -> ExprId {
+        self.expr(Expr::Literal(Name::default()))
+    }
+
+    /// `x = x + x`, repeated, doubles an expression each time. This keeps it small.
+    pub fn bounded(&self, id: ExprId) -> ExprId {
+        if self.extents[id.index()].nodes > 512 { ExprId::UNKNOWN } else { id }
+    }
+
+    pub fn items(&mut self, items: &[Item]) -> Span {
+        if items.is_empty() {
+            return Span::default();
+        }
+        let start = self.facts.items.len() as u32;
+        self.facts.items.extend(items);
+        Span { start, len: items.len() as u32 }
+    }
+
+    pub fn values(&mut self, values: &[ExprId]) -> Span {
+        let item = |value: &ExprId| Item { keyword: Name::default(), value: *value };
+        self.items(&values.iter().map(item).collect::<Vec<_>>())
+    }
+
+    pub fn member(&self, namespace: SymbolId, name: Name) -> Option<SymbolId> {
+        self.members.get(&(namespace, name)).copied()
+    }
+
+    /// Adds a symbol. One that has a name can be found through [`Self::member`].
+    pub fn add_symbol(&mut self, symbol: Symbol) -> SymbolId {
+        let id = SymbolId(self.facts.symbols.len() as u32);
+        if symbol.name != Name::default() {
+            self.members.insert((symbol.parent, symbol.name), id);
+        }
+        self.facts.symbols.push(symbol);
+        id
+    }
+
+    pub fn symbol(&mut self, id: SymbolId) -> &mut Symbol {
+        &mut self.facts.symbols[id.index()]
+    }
+
+    fn extent(&self, expr: Expr) -> Extent {
+        let none = ExprId::UNKNOWN;
+        let (parts, span) = match expr {
+            Expr::Attribute(a, _) | Expr::Element(a) | Expr::Spread(a) => {
+                ([a, none], Span::default())
+            }
+            Expr::Index(a, b) | Expr::Either(a, b) => ([a, b], Span::default()),
+            Expr::Call(callee, span) => ([callee, none], span),
+            Expr::Sequence(span) | Expr::Dict(span) | Expr::Join(span) => ([none, none], span),
+            _ => return Extent { depth: 1, nodes: 1 },
+        };
+        let parts = parts.into_iter().chain(self.facts.items(span).iter().map(|item| item.value));
+        parts.map(|part| self.extents[part.index()]).fold(
+            Extent { depth: 1, nodes: 1 },
+            |sum, part| Extent {
+                depth: sum.depth.max(part.depth + 1),
+                nodes: sum.nodes.saturating_add(part.nodes),
+            },
+        )
+    }
+}

@@ -1,0 +1,109 @@
+//! One pass over the syntax tree that writes the facts.
+
+mod assignments;
+mod builder;
+mod definitions;
+mod expressions;
+mod imports;
+mod scopes;
+mod statements;
+mod strings;
+
+use builder::Builder;
+use scopes::Scopes;
+
+use super::facts::*;
+use super::syntax::{Kind, Node, Tree};
+
+pub fn extract(text: &str) -> Facts {
+    let tree = Tree::parse(text);
+    let mut extractor = Extractor { out: Builder::new(), scopes: Scopes::default(), result: None };
+    extractor.static_body(tree.root(), Place::default());
+    let problem = tree.error_line().map(|line| {
+        extractor.recover_imports(text);
+        Problem { line, reason: "has a syntax error".to_owned() }
+    });
+    let mut facts = extractor.out.finish();
+    facts.symbols[0].lines.1 = tree.root().last_line().max(1);
+    Facts { problem, ..facts }
+}
+
+struct Extractor {
+    out: Builder,
+    /// Empty in the body of a module or of a class in it.
+    scopes: Scopes,
+    /// What the function that is being read has returned or yielded so far.
+    result: Option<Returned>,
+}
+
+#[derive(Clone, Copy)]
+struct Returned {
+    value: ExprId,
+    yields: bool,
+}
+
+/// Where in the file a node is.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    /// The symbol that uses found here belong to.
+    owner: SymbolId,
+    /// The module or class that names are bound in, outside functions.
+    namespace: SymbolId,
+    /// The class that the enclosing method belongs to, if it is a symbol.
+    method_of: Option<SymbolId>,
+    /// A digest of the branches taken to get here, outside functions.
+    branch: u64,
+    role: Role,
+    setting: Setting,
+    /// The code here may run again, after the code below it.
+    repeats: bool,
+    /// Strings here are labels, such as a logger's name, and refer to nothing.
+    labels: bool,
+}
+
+impl Place {
+    fn with(self, setting: Setting) -> Self {
+        Self { setting: self.setting | setting, ..self }
+    }
+
+    fn as_role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    fn owned_by(self, owner: SymbolId) -> Self {
+        Self { owner, ..self }
+    }
+}
+
+/// Deeper code is read flat, so that no nesting can overflow the stack.
+const MAX_DEPTH: u32 = 120;
+
+impl Extractor {
+    fn record(&mut self, expr: ExprId, line: u32, place: Place) {
+        let Place { owner, role, setting, .. } = place;
+        self.out.facts.uses.push(Use { owner, expr, line, role, setting });
+    }
+
+    /// Takes every name below `node` to be both a variable and an attribute, which loses
+    /// precision and no link.
+    fn read_flat(&mut self, node: Node<'_>, place: Place) {
+        let place = place.with(Setting::CONDITIONAL | Setting::GUARDED).as_role(Role::Value);
+        let mut walk = node.walk();
+        while let Some(node) = walk.next() {
+            match node.kind() {
+                Kind::ImportStatement | Kind::ImportFromStatement => {
+                    self.import_statement(node, place);
+                    walk.skip_below(node);
+                }
+                Kind::Identifier => {
+                    self.identifier(node, place);
+                    let name = self.out.identifier(node.text());
+                    let attribute = self.out.expr(Expr::Attribute(ExprId::UNKNOWN, name));
+                    self.record(attribute, node.line(), place);
+                }
+                Kind::StringContent => drop(self.string_literal(node.text(), node.line(), place)),
+                _ => {}
+            }
+        }
+    }
+}

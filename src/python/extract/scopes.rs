@@ -1,0 +1,210 @@
+//! What a name means where it stands, and binding one.
+
+use rustc_hash::FxHashMap;
+
+use super::{Extractor, Place};
+use crate::python::digest::Digest;
+use crate::python::facts::*;
+use crate::python::syntax::{Kind, Node};
+
+/// The functions, lambdas, comprehensions and local classes around a node, innermost last.
+#[derive(Default)]
+pub struct Scopes(Vec<Scope>);
+
+#[derive(Default)]
+pub struct Scope {
+    locals: FxHashMap<Name, Local>,
+    globals: Vec<Name>,
+    /// Its names are invisible to the functions in it.
+    is_class: bool,
+}
+
+#[derive(Default)]
+struct Local {
+    value: Option<ExprId>,
+    /// Bindings further down.
+    pending: u32,
+}
+
+impl Scopes {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn enter_inline(&mut self) {
+        self.0.push(Scope::default());
+    }
+
+    pub fn enter_class(&mut self) {
+        self.0.push(Scope { is_class: true, ..Scope::default() });
+    }
+
+    pub fn leave(&mut self) {
+        self.0.pop();
+    }
+}
+
+impl Extractor {
+    /// A name that a function binds anywhere is local everywhere in it.
+    pub(super) fn enter_function(&mut self, body: Node<'_>) {
+        let mut scope = Scope::default();
+        let mut outer = Vec::new();
+        let mut walk = body.walk();
+        while let Some(node) = walk.next() {
+            let mut names = Vec::new();
+            match node.kind() {
+                Kind::Assignment
+                | Kind::AugmentedAssignment
+                | Kind::ForStatement
+                | Kind::NamedExpression => {
+                    bound_names(node.first(), &mut names);
+                }
+                Kind::AsPattern => bound_names(node.children().last(), &mut names),
+                Kind::FunctionDefinition | Kind::ClassDefinition => {
+                    names.extend(node.child(Kind::Identifier));
+                    walk.skip_below(node);
+                }
+                Kind::Lambda => walk.skip_below(node),
+                Kind::GlobalStatement => {
+                    scope
+                        .globals
+                        .extend(node.children().map(|name| self.out.identifier(name.text())));
+                }
+                Kind::NonlocalStatement => {
+                    outer.extend(node.children().map(|name| self.out.identifier(name.text())));
+                }
+                _ => {}
+            }
+            for name in names {
+                scope.locals.entry(self.out.identifier(name.text())).or_default().pending += 1;
+            }
+        }
+        for name in scope.globals.iter().chain(&outer) {
+            scope.locals.remove(name);
+        }
+        self.scopes.0.push(scope);
+    }
+
+    /// What `name` stands for, and whether that is the value of a local variable.
+    pub(super) fn look_up(&mut self, name: Name, place: Place) -> (ExprId, bool) {
+        for (distance, scope) in self.scopes.0.iter().rev().enumerate() {
+            if scope.globals.contains(&name) {
+                break;
+            }
+            let Some(local) = scope.locals.get(&name).filter(|_| !scope.is_class || distance == 0)
+            else {
+                continue;
+            };
+            let value = self.out.bounded(local.value.unwrap_or_default());
+            let may_change = local.pending > 0 && (place.repeats || distance > 0);
+            return (
+                if may_change { self.out.either(value, ExprId::UNKNOWN) } else { value },
+                true,
+            );
+        }
+        let in_class = place.namespace != SymbolId::MODULE;
+        let member = in_class.then(|| self.out.member(place.namespace, name)).flatten();
+        // In `name = name`, the right side is the module's.
+        let member = member.filter(|member| {
+            *member != place.owner
+                || self.out.facts.symbol(*member).traits.contains(Traits::REBOUND)
+        });
+        (self.out.expr(member.map_or(Expr::Free(name), Expr::Symbol)), false)
+    }
+
+    pub(super) fn bind_parameter(&mut self, name: Name, value: ExprId) {
+        if let Some(scope) = self.scopes.0.last_mut() {
+            scope.locals.entry(name).or_default().value = Some(value);
+        }
+    }
+
+    pub(super) fn bind_local(&mut self, name: Name, value: ExprId, place: Place) {
+        let Some(scope) = self.scopes.0.last_mut() else { return };
+        if scope.globals.contains(&name) {
+            return self.bind_global(name, value, place);
+        }
+        let local = scope.locals.entry(name).or_default();
+        local.pending = local.pending.saturating_sub(1);
+        local.value = Some(match local.value {
+            Some(before) if place.setting.contains(Setting::CONDITIONAL) => {
+                self.out.either(before, value)
+            }
+            _ => value,
+        });
+    }
+
+    fn bind_global(&mut self, name: Name, value: ExprId, place: Place) {
+        let symbol = self.out.member(SymbolId::MODULE, name).unwrap_or_else(|| {
+            let line = self.out.facts.symbol(place.owner).line;
+            let (kind, lines) = (SymbolKind::Variable, (0, 0));
+            self.out.add_symbol(Symbol { name, kind, line, lines, ..Symbol::default() })
+        });
+        let before = self.out.facts.symbol(symbol).value;
+        self.out.symbol(symbol).value = self.out.either(before, value);
+        let target = self.out.expr(Expr::Symbol(symbol));
+        self.out.facts.stores.push(Store { owner: place.owner, target, value });
+    }
+
+    /// Binds `name` in the module or class, and says whether it was bound there before.
+    pub(super) fn declare(
+        &mut self,
+        name: Node<'_>,
+        kind: SymbolKind,
+        statement: Node<'_>,
+        place: Place,
+    ) -> (SymbolId, bool) {
+        let mut traits = Traits::empty();
+        traits.set(Traits::CONDITIONAL, place.setting.contains(Setting::CONDITIONAL));
+        traits.set(Traits::TYPE_ONLY, place.setting.contains(Setting::TYPE_ONLY));
+        let (line, lines) = (name.line(), (statement.line(), statement.last_line()));
+        let name = self.out.identifier(name.text());
+        let known = self.out.member(place.namespace, name);
+        let id = known.unwrap_or_else(|| {
+            let parent = place.namespace;
+            self.out.add_symbol(Symbol {
+                name,
+                parent,
+                kind,
+                traits,
+                line,
+                lines,
+                ..Symbol::default()
+            })
+        });
+        let symbol = self.out.symbol(id);
+        if known.is_some() {
+            if kind > symbol.kind || (kind == symbol.kind && kind >= SymbolKind::Function) {
+                let first = if kind == symbol.kind { symbol.lines.0 } else { lines.0 };
+                (symbol.kind, symbol.line, symbol.lines) = (kind, line, (first, lines.1));
+            }
+            symbol
+                .traits
+                .set(Traits::TYPE_ONLY, (symbol.traits & traits).contains(Traits::TYPE_ONLY));
+            symbol.traits |= Traits::REBOUND;
+        }
+        // The same binding means something else under another condition.
+        if place.branch != 0 {
+            symbol.digests.body = Digest(symbol.digests.body).number(place.branch).0;
+        }
+        (id, known.is_some())
+    }
+
+    /// Adds `value` to what the symbol may hold.
+    pub(super) fn give_value(&mut self, symbol: SymbolId, value: ExprId, rebound: bool) {
+        let before = self.out.facts.symbol(symbol).value;
+        self.out.symbol(symbol).value =
+            if rebound { self.out.either(before, value) } else { value };
+    }
+}
+
+/// The identifiers that assigning to `target` binds.
+pub fn bound_names<'a>(target: Option<Node<'a>>, names: &mut Vec<Node<'a>>) {
+    let Some(mut walk) = target.map(Node::walk) else { return };
+    while let Some(node) = walk.next() {
+        match node.kind() {
+            Kind::Identifier => names.push(node),
+            Kind::Tuple | Kind::List | Kind::ListSplat => {}
+            _ => walk.skip_below(node),
+        }
+    }
+}
