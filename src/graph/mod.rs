@@ -1,1 +1,197 @@
-//!
+//! Module and symbol identity: what a name refers to.
+
+mod classes;
+mod lookups;
+mod modules;
+mod names;
+mod search;
+mod stdlib;
+mod strings;
+mod values;
+
+pub use classes::{Class, ClassId, Foreign};
+pub use lookups::{Call, Lookup, LookupKind};
+pub use modules::ModuleId;
+pub use names::{Hop, MAX_HOPS, Target};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+pub use search::Found;
+pub use stdlib::is_stdlib;
+pub use strings::{Named, Pattern};
+pub use values::{Value, Values};
+
+use crate::hash::ContentHash;
+use crate::packet::{Location, Witness};
+use crate::path::RepoPath;
+use crate::project::Project;
+use crate::python::{Binds, ExprId, Facts, ImportId, Symbol, SymbolId};
+
+/// A Python file. The graphs of the tree and of its base give a path the same id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileId(pub u32);
+
+impl FileId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// The symbol that stands for the module's own code.
+    pub fn module(self) -> Sym {
+        self.sym(SymbolId::MODULE)
+    }
+
+    pub fn sym(self, id: SymbolId) -> Sym {
+        Sym { file: self, id }
+    }
+}
+
+/// A symbol anywhere in the project.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Sym {
+    pub file: FileId,
+    pub id: SymbolId,
+}
+
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub path: &'a RepoPath,
+    pub facts: &'a Facts,
+    /// Absent if the file could not be read, or does not exist.
+    pub hash: Option<ContentHash>,
+    /// False for a deleted file, or an added one at the base. Its facts are empty, and imports
+    /// still resolve to it, so that they can be found.
+    pub exists: bool,
+}
+
+pub struct Graph<'a> {
+    pub project: &'a Project,
+    /// Sorted by path.
+    files: Vec<File<'a>>,
+    modules: modules::Modules<'a>,
+    /// By file and import: the module that the statement names.
+    imported: Vec<Vec<Found>>,
+    /// By file and import: what it binds, with re-exports followed.
+    bound: Vec<Vec<Target>>,
+    star_importers: FxHashMap<FileId, Vec<FileId>>,
+    classes: classes::Classes,
+}
+
+pub struct File<'a> {
+    pub path: &'a RepoPath,
+    pub facts: &'a Facts,
+    pub hash: Option<ContentHash>,
+    pub exists: bool,
+    /// A test, or what supports tests.
+    pub is_test_code: bool,
+    members: FxHashMap<(SymbolId, &'a str), SymbolId>,
+    /// What methods assign to `self.name`, by class.
+    fields: FxHashMap<(SymbolId, &'a str), Vec<ExprId>>,
+    stars: Vec<ImportId>,
+}
+
+impl<'a> Graph<'a> {
+    /// `sources` is sorted by path. `listing` names the tree's other files too, among them
+    /// compiled modules.
+    pub fn new(sources: &[Source<'a>], listing: &'a [RepoPath], project: &'a Project) -> Self {
+        let files: Vec<File<'a>> =
+            sources.par_iter().map(|source| File::new(*source, project)).collect();
+        let modules = modules::Modules::new(&files, listing, project);
+        let (imported, bound, star_importers, classes) = Default::default();
+        let mut graph = Self { project, files, modules, imported, bound, star_importers, classes };
+        graph.imported = graph.map_files(|file| graph.find_imports(file));
+        graph.bound = graph.map_files(|file| graph.bind_imports(file));
+        graph.star_importers = graph.find_star_importers();
+        graph.classes = classes::Classes::new(&graph);
+        graph
+    }
+
+    pub fn file(&self, id: FileId) -> &File<'a> {
+        &self.files[id.index()]
+    }
+
+    pub fn facts(&self, id: FileId) -> &'a Facts {
+        self.file(id).facts
+    }
+
+    pub fn path(&self, id: FileId) -> &'a RepoPath {
+        self.file(id).path
+    }
+
+    pub fn file_at(&self, path: &str) -> Option<FileId> {
+        let index = self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?;
+        Some(FileId(index as u32))
+    }
+
+    pub fn file_ids(&self) -> impl ExactSizeIterator<Item = FileId> + use<> {
+        (0..self.files.len() as u32).map(FileId)
+    }
+
+    pub fn files_under(&self, folder: &str) -> impl Iterator<Item = FileId> {
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let first = self.files.partition_point(|file| file.path.as_str() < prefix.as_str());
+        self.file_ids().skip(first).take_while(move |file| self.path(*file).starts_with(&prefix))
+    }
+
+    /// Runs `work` on every file, in parallel. The results are in the order of the files.
+    pub fn map_files<T: Send>(&self, work: impl Fn(FileId) -> T + Sync) -> Vec<T> {
+        (0..self.files.len() as u32).into_par_iter().map(|file| work(FileId(file))).collect()
+    }
+
+    pub fn symbol(&self, sym: Sym) -> &'a Symbol {
+        self.facts(sym.file).symbol(sym.id)
+    }
+
+    /// `apply`
+    pub fn name(&self, sym: Sym) -> &'a str {
+        self.facts(sym.file).name(self.symbol(sym).name)
+    }
+
+    /// `Rate.apply`
+    pub fn qualified_name(&self, sym: Sym) -> String {
+        self.facts(sym.file).qualified_name(sym.id)
+    }
+
+    /// The name that `scope`, a module or a class, binds itself.
+    pub fn own_member(&self, scope: Sym, name: &str) -> Option<Sym> {
+        self.file(scope.file).members.get(&(scope.id, name)).map(|id| scope.file.sym(*id))
+    }
+
+    /// The symbol that a file calls `Rate.apply`.
+    pub fn symbol_named(&self, file: FileId, qualified: &str) -> Option<Sym> {
+        qualified.split('.').try_fold(file.module(), |scope, name| self.own_member(scope, name))
+    }
+
+    pub fn location(&self, sym: Sym) -> Location {
+        Location::new(self.path(sym.file), self.symbol(sym).line)
+    }
+
+    pub fn witness(&self, file: FileId, line: u32) -> Option<Witness> {
+        Some(Witness { path: self.path(file).clone(), line, sha256: self.file(file).hash? })
+    }
+}
+
+impl<'a> File<'a> {
+    fn new(Source { path, facts, hash, exists }: Source<'a>, project: &Project) -> Self {
+        let named = facts.symbol_ids().map(|id| (id, facts.symbol(id)));
+        let named = named.map(|(id, symbol)| ((symbol.parent, facts.name(symbol.name)), id));
+        let mut members =
+            FxHashMap::with_capacity_and_hasher(facts.symbols.len(), Default::default());
+        members.extend(named.filter(|((_, name), _)| !name.is_empty()));
+        let mut fields: FxHashMap<_, Vec<ExprId>> = FxHashMap::default();
+        for (class, name, value) in facts.fields() {
+            fields.entry((class, name)).or_default().push(value);
+        }
+        let imports = (0..facts.imports.len() as u32).map(ImportId);
+        let stars = imports.filter(|id| facts.import(*id).binds == Binds::Star).collect();
+        Self {
+            path,
+            facts,
+            hash,
+            exists,
+            is_test_code: project.is_test_code(path),
+            members,
+            fields,
+            stars,
+        }
+    }
+}

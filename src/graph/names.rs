@@ -1,0 +1,253 @@
+//! What a dotted name refers to, through imports and re-exports.
+
+use rustc_hash::FxHashMap;
+
+use super::{FileId, Graph, ModuleId, Sym};
+use crate::python::{Binds, Expr, ExprId, ImportId, SymbolKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Module(ModuleId),
+    /// A definition. An import is followed to what it binds, unless the name has other bindings.
+    Symbol(Sym),
+    /// Whatever this module-level `__getattr__` gives.
+    Lazy(Sym),
+    /// A name that this module does not have.
+    Missing(FileId),
+    /// A builtin, or something from another distribution.
+    Outside,
+    /// It is passed on more than [`MAX_HOPS`] times, or in a circle.
+    TooFar,
+    Unknown,
+}
+
+/// A module that was asked for a name on the way to a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hop<'a> {
+    pub file: FileId,
+    pub name: &'a str,
+    /// Where the module binds the name, or imports it with a star. 0 if it does neither.
+    pub line: u32,
+}
+
+pub const MAX_HOPS: usize = 64;
+
+/// The hops so far. The last entry for a name that was found is its definition.
+type Trail<'a> = Vec<Hop<'a>>;
+
+impl<'a> Graph<'a> {
+    /// What an import binds.
+    pub fn bound(&self, file: FileId, import: ImportId) -> Target {
+        self.bound[file.index()][import.index()]
+    }
+
+    /// What a dotted name in `file` refers to. Anything but a dotted name is unknown.
+    pub fn resolve(&self, file: FileId, expr: ExprId) -> Target {
+        let facts = self.facts(file);
+        match facts.expr(expr) {
+            Expr::Import(import) => self.bound(file, import),
+            Expr::Symbol(id) => self.resolve_symbol(file.sym(id)),
+            Expr::Attribute(object, name) => {
+                self.attribute(self.resolve(file, object), facts.name(name), &mut Vec::new())
+            }
+            Expr::Free(name) => self.free(file, facts.name(name), &mut Vec::new()),
+            _ => Target::Unknown,
+        }
+    }
+
+    /// The symbol itself, or what it imports.
+    pub fn resolve_symbol(&self, sym: Sym) -> Target {
+        let symbol = self.symbol(sym);
+        match self.facts(sym.file).expr(symbol.value) {
+            Expr::Import(import) if symbol.kind == SymbolKind::Import => {
+                self.bound(sym.file, import)
+            }
+            _ => Target::Symbol(sym),
+        }
+    }
+
+    /// Like [`Self::resolve`], and notes each module on the way, `file` included.
+    pub fn trace(&self, file: FileId, expr: ExprId, trail: &mut Trail<'a>) -> Target {
+        let facts = self.facts(file);
+        match facts.expr(expr) {
+            Expr::Import(import) => self.trace_import(file, import, trail),
+            Expr::Symbol(id) => self.follow(file.sym(id), trail),
+            Expr::Attribute(object, name) => {
+                let object = self.trace(file, object, trail);
+                self.attribute(object, facts.name(name), trail)
+            }
+            Expr::Free(name) => {
+                let (name, before) = (facts.name(name), trail.len());
+                let target = self.free(file, name, trail);
+                if trail.len() == before {
+                    trail.push(Hop { file, name, line: 0 });
+                }
+                target
+            }
+            _ => Target::Unknown,
+        }
+    }
+
+    pub fn trace_import(&self, file: FileId, id: ImportId, trail: &mut Trail<'a>) -> Target {
+        let (facts, found) = (self.facts(file), self.imported(file, id));
+        let import = facts.import(id);
+        let Some(module) = found.module else { return Target::Outside };
+        match import.binds {
+            Binds::TopPackage => {
+                let below =
+                    facts.name(import.module).matches('.').count() - found.unmatched as usize;
+                let mut packages =
+                    std::iter::successors(Some(module), |id| self.modules.get(*id).parent);
+                packages.nth(below).map_or(Target::Unknown, Target::Module)
+            }
+            _ if found.unmatched > 0 => Target::Unknown,
+            Binds::Module | Binds::Star => Target::Module(module),
+            Binds::Member(name) => match self.submodule(module, facts.name(name)) {
+                // `from . import tax` in the package itself means the submodule, not that binding.
+                Some(submodule) if self.file_of(module) == Some(file) => Target::Module(submodule),
+                _ => self.member(module, facts.name(name), trail),
+            },
+        }
+    }
+
+    /// `object.name`, where `object` is a module or a class.
+    pub fn attribute(&self, object: Target, name: &'a str, trail: &mut Trail<'a>) -> Target {
+        match object {
+            Target::Module(module) => self.member(module, name, trail),
+            Target::Symbol(sym) => {
+                let member = self.class_id(sym).and_then(|class| self.class_member(class, name));
+                member
+                    .or_else(|| self.own_member(sym, name))
+                    .map_or(Target::Unknown, Target::Symbol)
+            }
+            Target::Outside => Target::Outside,
+            Target::Lazy(_) | Target::Missing(_) | Target::TooFar | Target::Unknown => {
+                Target::Unknown
+            }
+        }
+    }
+
+    /// `module.name`
+    pub fn member(&self, module: ModuleId, name: &'a str, trail: &mut Trail<'a>) -> Target {
+        let submodule = || self.submodule(module, name).map(Target::Module);
+        let Some(file) = self.file_of(module) else {
+            return submodule().unwrap_or(Target::Unknown);
+        };
+        let before = trail.len();
+        if let Some(own) = self.own_member(file.module(), name) {
+            let target = self.follow(own, trail);
+            // `from .cli import cli` hides the submodule, which a circle must therefore mean.
+            return if target == Target::TooFar { submodule().unwrap_or(target) } else { target };
+        }
+        if let Some(target) =
+            self.through_stars(file, name, trail, &mut Vec::new()).or_else(submodule)
+        {
+            return target;
+        }
+        trail.truncate(before);
+        trail.push(Hop { file, name, line: 0 });
+        match self.own_member(file.module(), "__getattr__") {
+            Some(fallback) => Target::Lazy(fallback),
+            None if name.starts_with("__") && name.ends_with("__") && name != "__version__" => {
+                Target::Outside
+            }
+            None => Target::Missing(file),
+        }
+    }
+
+    /// Whether `from file import *` gives `name`, if the module has it.
+    pub fn star_exports(&self, file: FileId, name: &str) -> bool {
+        let facts = self.facts(file);
+        match &facts.exports {
+            Some(exports) => {
+                (exports.open && !name.starts_with('_'))
+                    || exports.names.iter().any(|listed| facts.name(*listed) == name)
+            }
+            None => !name.starts_with('_'),
+        }
+    }
+
+    /// The project files that `file` imports with a star, each with its line, last first.
+    pub fn star_sources(&self, file: FileId) -> impl Iterator<Item = (FileId, u32)> {
+        self.file(file).stars.iter().rev().filter_map(move |star| {
+            let source = self.file_of(self.imported(file, *star).whole()?)?;
+            Some((source, self.facts(file).import(*star).line))
+        })
+    }
+
+    pub fn star_importers(&self, file: FileId) -> &[FileId] {
+        self.star_importers.get(&file).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn find_star_importers(&self) -> FxHashMap<FileId, Vec<FileId>> {
+        let mut importers: FxHashMap<FileId, Vec<FileId>> = FxHashMap::default();
+        for file in self.file_ids() {
+            self.star_sources(file)
+                .for_each(|(source, _)| importers.entry(source).or_default().push(file));
+        }
+        importers
+    }
+
+    pub(super) fn bind_imports(&self, file: FileId) -> Vec<Target> {
+        let mut trail = Vec::new();
+        let bind = |import| {
+            trail.clear();
+            self.trace_import(file, ImportId(import), &mut trail)
+        };
+        (0..self.facts(file).imports.len() as u32).map(bind).collect()
+    }
+
+    fn free(&self, file: FileId, name: &'a str, trail: &mut Trail<'a>) -> Target {
+        self.through_stars(file, name, trail, &mut Vec::new()).unwrap_or(Target::Outside)
+    }
+
+    fn follow(&self, sym: Sym, trail: &mut Trail<'a>) -> Target {
+        let symbol = self.symbol(sym);
+        if trail.len() >= MAX_HOPS {
+            return Target::TooFar;
+        }
+        if self.facts(sym.file).class_of(sym.id).is_none() {
+            trail.push(Hop { file: sym.file, name: self.name(sym), line: symbol.line });
+        }
+        match self.facts(sym.file).expr(symbol.value) {
+            Expr::Import(import) if symbol.kind == SymbolKind::Import => {
+                self.trace_import(sym.file, import, trail)
+            }
+            _ => Target::Symbol(sym),
+        }
+    }
+
+    fn through_stars(
+        &self,
+        file: FileId,
+        name: &'a str,
+        trail: &mut Trail<'a>,
+        seen: &mut Vec<FileId>,
+    ) -> Option<Target> {
+        if self.file(file).stars.is_empty() || seen.contains(&file) {
+            return None;
+        }
+        if trail.len() >= MAX_HOPS {
+            return Some(Target::TooFar);
+        }
+        seen.push(file);
+        for (source, line) in
+            self.star_sources(file).filter(|(source, _)| self.star_exports(*source, name))
+        {
+            trail.push(Hop { file, name, line });
+            let listed_submodule = || {
+                let submodule = self.submodule(self.module_of(source), name);
+                submodule.filter(|_| self.facts(source).exports.is_some()).map(Target::Module)
+            };
+            let found = match self.own_member(source.module(), name) {
+                Some(own) => Some(self.follow(own, trail)),
+                None => self.through_stars(source, name, trail, seen).or_else(listed_submodule),
+            };
+            if found.is_some() {
+                return found;
+            }
+            trail.pop();
+        }
+        None
+    }
+}
