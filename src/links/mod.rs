@@ -1,4 +1,137 @@
 //! One file per producer: facts in, relationships and gaps out.
 
+pub mod data_files;
 pub mod declared;
+pub mod django;
+mod entry_points;
+pub mod gaps;
+pub mod imports;
+mod loaders;
 pub mod mentions;
+mod patches;
+mod pytest_plugins;
+mod registries;
+pub mod relationships;
+mod scans;
+mod subprocesses;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::graph::{FileId, Graph, Named, Sym};
+use crate::packet::{GapKind, Location, Relation};
+use crate::python::{ExprId, Setting, Use};
+use crate::settings::Settings;
+
+/// Every link in the project that is not an import statement, whatever was changed.
+#[derive(Default)]
+pub struct Links {
+    pub links: Vec<Link>,
+    pub blind_spots: Vec<BlindSpot>,
+    /// Tables of module strings that feed a loader.
+    pub tables: FxHashSet<Sym>,
+    /// What a module's `__getattr__` gives for a name.
+    pub lazy_names: FxHashMap<(Sym, String), Named>,
+    /// The strings that name what a patch replaces, each with the code that it is in.
+    pub patched: FxHashSet<(Sym, ExprId)>,
+    pub django_settings: Vec<FileId>,
+}
+
+pub struct Link {
+    pub relation: Relation,
+    pub at: Location,
+    /// The code that goes on to the target when it runs. Absent if the link only declares it.
+    pub runner: Option<Sym>,
+    pub to: Named,
+    pub setting: Setting,
+    /// It may lead elsewhere at run time.
+    pub uncertain: bool,
+    /// A second place that the link rests on: the entry that a key selects.
+    pub through: Option<Location>,
+}
+
+/// Code that loads something whose name cannot be read off it.
+pub struct BlindSpot {
+    pub kind: GapKind,
+    pub owner: Sym,
+    pub line: u32,
+    /// Words that follow the location.
+    pub reason: String,
+    /// What it could load. Absent if that is anything.
+    pub candidates: Option<Vec<Named>>,
+    /// It loads only a candidate that is asked for by name somewhere else.
+    pub picks_by_name: bool,
+}
+
+/// Code that uses a changed symbol, directly or through other code, with no guess on the way.
+#[derive(Clone, Copy, Debug)]
+pub struct Dependent {
+    pub sym: Sym,
+    /// 0 for a changed symbol itself.
+    pub distance: u32,
+    /// The nearest changed symbol.
+    pub changed: Sym,
+    /// The line in `sym` that leads there.
+    pub line: u32,
+}
+
+impl Links {
+    pub fn find(graph: &Graph<'_>, settings: &Settings) -> Self {
+        let mut out = Self::default();
+        let table_loads = loaders::find(graph, &mut out);
+        registries::find(graph, table_loads, &settings.registries, &mut out);
+        entry_points::find(graph, &mut out);
+        pytest_plugins::find(graph, &mut out);
+        django::find(graph, &mut out);
+        out.extend(graph.map_files(|file| {
+            let mut out = Self::default();
+            scans::find(graph, file, &mut out);
+            subprocesses::find(graph, file, &mut out);
+            patches::find(graph, file, &mut out);
+            out
+        }));
+        out
+    }
+
+    fn extend(&mut self, parts: Vec<Self>) {
+        for part in parts {
+            self.links.extend(part.links);
+            self.blind_spots.extend(part.blind_spots);
+            self.patched.extend(part.patched);
+        }
+    }
+}
+
+impl Link {
+    fn declared(relation: Relation, at: Location, to: Named) -> Self {
+        Self {
+            relation,
+            at,
+            runner: None,
+            to,
+            setting: Setting::empty(),
+            uncertain: false,
+            through: None,
+        }
+    }
+
+    fn at_use(graph: &Graph<'_>, file: FileId, site: &Use, relation: Relation, to: Named) -> Self {
+        let at = Location::new(graph.path(file), site.line);
+        Self {
+            runner: Some(file.sym(site.owner)),
+            setting: site.setting,
+            ..Self::declared(relation, at, to)
+        }
+    }
+}
+
+impl BlindSpot {
+    fn new(kind: GapKind, file: FileId, site: &Use, reason: impl Into<String>) -> Self {
+        let (owner, reason) = (file.sym(site.owner), reason.into());
+        Self { kind, owner, line: site.line, reason, candidates: None, picks_by_name: false }
+    }
+
+    fn among(self, graph: &Graph<'_>, modules: Vec<FileId>) -> Self {
+        let whole = |file| graph.named_in(file, std::iter::empty());
+        Self { candidates: Some(modules.into_iter().map(whole).collect()), ..self }
+    }
+}

@@ -1,0 +1,86 @@
+//! Code that looks for plugins: it loads whatever a package or an entry-point group holds.
+
+use super::{BlindSpot, Links};
+use crate::graph::{FileId, Graph, Pattern, Target};
+use crate::packet::GapKind;
+use crate::python::{Expr, ExprId, Item, Setting, Use};
+
+pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
+    let facts = graph.facts(file);
+    for (site, callee, arguments) in facts.calls() {
+        match facts.last_name(callee) {
+            Some("iter_modules" | "walk_packages")
+                if facts.dotted(callee).is_some_and(|name| name.starts_with("pkgutil.")) =>
+            {
+                out.blind_spots.push(package_scan(graph, file, site, arguments));
+            }
+            Some("entry_points" | "iter_entry_points" | "load_setuptools_entrypoints")
+                if !matches!(graph.resolve(file, callee), Target::Symbol(_)) =>
+            {
+                out.blind_spots.push(entry_point_scan(graph, file, site, arguments));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn package_scan(graph: &Graph<'_>, file: FileId, site: &Use, arguments: &[Item]) -> BlindSpot {
+    let path = graph.facts(file).argument(arguments, 0, "path");
+    let spot = |reason| BlindSpot::new(GapKind::PluginScan, file, site, reason);
+    match path.and_then(|path| package_in(graph, file, path)) {
+        Some(package) => {
+            let below = Pattern::of(&format!("{package}.")).then(&Pattern::unknown());
+            spot(format!("scans {package} for modules"))
+                .among(graph, graph.modules_matching(&below))
+        }
+        None => spot("scans a computed path for modules".to_owned()),
+    }
+}
+
+/// The package whose `__path__` or `__file__` the expression is built from.
+fn package_in<'g>(graph: &'g Graph<'_>, file: FileId, expr: ExprId) -> Option<&'g str> {
+    let facts = graph.facts(file);
+    let among = |items: &[Item]| items.iter().find_map(|item| package_in(graph, file, item.value));
+    match (facts.expr(facts.through_constant(expr)), facts.last_name(expr)) {
+        (Expr::Free(_), Some("__path__" | "__file__")) => {
+            Some(graph.package_name(file)).filter(|name| !name.is_empty())
+        }
+        (Expr::Attribute(object, _), Some("__path__" | "__file__")) => {
+            match graph.resolve(file, object) {
+                Target::Module(module) => Some(graph.package_name(graph.file_of(module)?)),
+                _ => None,
+            }
+        }
+        // A constant could be defined by itself.
+        _ if facts.through_constant(expr) != expr => None,
+        (Expr::Attribute(object, _), _) => package_in(graph, file, object),
+        (Expr::Sequence(items), _) => among(facts.items(items)),
+        (Expr::Call(callee, items), _) => {
+            among(facts.items(items)).or_else(|| package_in(graph, file, callee))
+        }
+        _ => None,
+    }
+}
+
+fn entry_point_scan(graph: &Graph<'_>, file: FileId, site: &Use, arguments: &[Item]) -> BlindSpot {
+    let facts = graph.facts(file);
+    let groups = graph.patterns(file, facts.argument(arguments, 0, "group").unwrap_or_default());
+    let in_group = |group: &str| match &groups[..] {
+        [any] if *any == Pattern::unknown() => !group.ends_with("_scripts"),
+        _ => groups.iter().any(|pattern| pattern.matches(group)),
+    };
+    let entries = graph.project.entry_points.iter().filter(|entry| in_group(&entry.group));
+    let reason = match groups[0].exact() {
+        Some(group) => format!("loads the entry points of {group}"),
+        None => "loads entry points".to_owned(),
+    };
+    let compares_names = facts.uses.iter().any(|site| {
+        site.setting.contains(Setting::COMPARED)
+            && matches!(facts.expr(site.expr), Expr::Attribute(_, name) if facts.name(name) == "name")
+    });
+    BlindSpot {
+        candidates: Some(entries.filter_map(|entry| graph.entry_target(entry)).collect()),
+        picks_by_name: compares_names || facts.keyword(arguments, "name").is_some(),
+        ..BlindSpot::new(GapKind::PluginScan, file, site, reason)
+    }
+}
