@@ -1,8 +1,12 @@
 //! The one way from a snapshot to a document.
 
-use crate::capture::{Presence, Snapshot};
-use crate::packet::{self, Change, Counts, Document, Impact, Review, State, Status, Tests};
+use crate::capture::Snapshot;
+use crate::evidence::Evidence;
+use crate::links::{self, gaps};
+use crate::packet::{self, Capture, Document, Gap, GapScope, Impact, Status};
+use crate::sources::Sources;
 use crate::store::cache::Cache;
+use crate::{claims, impact, python, review, rules};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -18,46 +22,75 @@ impl Default for Options {
     }
 }
 
+const LIMITS: [&str; 5] = [
+    "Consumers outside this repository.",
+    "Code that is run through exec or eval, or from a notebook or an extension module.",
+    "Attributes whose whole name is computed and is in no string, on objects of unknown class.",
+    "Coupling through data: databases, queues, files, HTTP and environment variables.",
+    "State that one test leaves behind for another.",
+];
+
 /// The cache changes how long this takes, never what it gives.
-pub fn analyse(snapshot: &Snapshot, options: &Options, _cache: Cache) -> Document {
-    let changes = snapshot.selected.iter().map(|selected| Change {
-        path: selected.path.clone(),
-        state: match selected.presence {
-            Presence::Present | Presence::BaseUnknown => State::Unparsed,
-            Presence::Deleted => State::Deleted,
-            Presence::Missing => State::Missing,
-            Presence::Outside => State::OutsideRoots,
-        },
-        edit: None,
-        module: None,
-        symbols: Vec::new(),
-        counts: Counts::default(),
-        packages: Vec::new(),
-        relationships: Vec::new(),
-    });
+pub fn analyse(snapshot: &Snapshot, options: &Options, cache: Cache) -> Document {
+    let sources = Sources::read(snapshot, cache);
+    let evidence = Evidence::gather(&sources, options.depth);
+    let (findings, dismissed_findings) = rules::find(&evidence);
+    let (claim_links, claim_gaps) = claims::cited(&evidence);
+    let mut review = review::review(&evidence, &findings, &claim_links);
+    review.tier.declared = options.tier;
+    let mentions = links::mentions::find(
+        snapshot,
+        &evidence.graph,
+        &evidence.changes,
+        &evidence.reach.dependents,
+    );
+    let declared_links = [claim_links, links::declared::find(snapshot, &evidence.graph)].concat();
+    let gaps = gaps::merged([all_gaps(&evidence), claim_gaps].concat());
+    let capture = capture(&evidence);
+
+    let Evidence { mut changes, reach, .. } = evidence;
+    changes
+        .iter_mut()
+        .zip(mentions)
+        .for_each(|(change, mentions)| change.relationships.extend(mentions));
+    let mut tests = reach.tests;
+    if gaps.iter().any(|gap| gap.scope == GapScope::Change) {
+        tests.status = Status::Incomplete;
+    }
     Document::new(Impact {
         schema: packet::SCHEMA,
         objective: options.objective.clone(),
-        changes: changes.collect(),
-        tests: Tests {
-            status: Status::Incomplete,
-            note: String::new(),
-            total: 0,
-            count: 0,
-            escalations: Vec::new(),
-            projects: Vec::new(),
-            edited: Vec::new(),
-            selected: Vec::new(),
-            steps: Vec::new(),
-            verification: None,
-            runs: Vec::new(),
-        },
-        findings: Vec::new(),
-        dismissed_findings: Vec::new(),
-        review: Review::default(),
-        declared_links: Vec::new(),
-        gaps: snapshot.gaps.clone(),
-        limits: Vec::new(),
-        capture: snapshot.record.clone(),
+        changes,
+        tests,
+        findings,
+        dismissed_findings,
+        review,
+        declared_links,
+        gaps,
+        limits: LIMITS.map(str::to_owned).into(),
+        capture,
     })
+}
+
+fn all_gaps(evidence: &Evidence<'_>) -> Vec<Gap> {
+    let Evidence { snapshot, sources, graph, links, changed, changes, reach, .. } = evidence;
+    let mut found =
+        gaps::find(graph, links, snapshot, &changed.substantial.iter().copied().collect());
+    found.extend(impact::not_python_gaps(sources, changes));
+    found.extend(snapshot.gaps.iter().chain(&sources.project.gaps).chain(&reach.gaps).cloned());
+    found
+}
+
+fn capture(Evidence { snapshot, graph, .. }: &Evidence<'_>) -> Capture {
+    let pythonpath = graph.project.suites.iter().flat_map(|suite| &suite.pythonpath);
+    let mut roots: Vec<_> =
+        graph.project.roots.iter().map(|root| &root.folder).chain(pythonpath).cloned().collect();
+    roots.sort();
+    roots.dedup();
+    Capture {
+        producer: format!("caveat {}, {}", env!("CARGO_PKG_VERSION"), python::PARSER),
+        roots,
+        python_files: graph.file_ids().filter(|file| graph.file(*file).hash.is_some()).count(),
+        ..snapshot.record.clone()
+    }
 }

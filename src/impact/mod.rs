@@ -1,1 +1,131 @@
-//!
+//! Changed symbols, their reach, and the tests that can see them.
+
+mod changed;
+mod consumers;
+mod diff;
+mod flow;
+mod propagate;
+mod pytest;
+mod rank;
+mod reach;
+mod reasons;
+mod seeds;
+mod selection;
+pub mod signature;
+mod why;
+
+pub use changed::Changed;
+pub use consumers::{changes, not_python_gaps};
+pub use diff::SymbolDiff;
+use flow::{Context, Flow, Node};
+use pytest::Collection;
+use reach::{Adjacency, Goal};
+use rustc_hash::FxHashSet;
+
+use crate::graph::{Graph, Sym};
+use crate::links::{Dependent, Links};
+use crate::packet::{Gap, Tests};
+use crate::sources::Sources;
+
+/// What follows from a change.
+pub struct Reach {
+    pub tests: Tests,
+    /// Nearest first, beginning with the changed symbols themselves.
+    pub dependents: Vec<Dependent>,
+    /// The changed symbols that can act and that no test reaches.
+    pub untested: FxHashSet<Sym>,
+    pub gaps: Vec<Gap>,
+}
+
+impl Reach {
+    pub fn of<'a>(
+        sources: &'a Sources<'a>,
+        graph: &Graph<'a>,
+        links: &Links,
+        changed: &Changed<'_>,
+    ) -> Self {
+        let tests = Collection::new(sources.snapshot, graph);
+        let mut reach = if changed.can_matter(|path| !tests.in_file(path).is_empty()) {
+            Self::follow(sources, graph, links, changed, &tests)
+        } else {
+            Self {
+                tests: selection::counted(graph, &tests, &[]),
+                dependents: Vec::new(),
+                untested: FxHashSet::default(),
+                gaps: Vec::new(),
+            }
+        };
+        reach.tests.edited = pytest::edited_tests(sources, graph, &changed.symbols);
+        reach
+    }
+
+    fn follow<'a>(
+        sources: &'a Sources<'a>,
+        graph: &Graph<'a>,
+        links: &Links,
+        changed: &Changed<'_>,
+        tests: &Collection,
+    ) -> Self {
+        let mut flow = Flow::new(sources.snapshot, graph, links, tests);
+        let (seeds, edges) =
+            seeds::plant(&Context { graph, links, nodes: &flow.nodes }, sources, changed, tests);
+        flow.edges.extend(edges);
+        let nodes = seeds
+            .iter()
+            .map(|seed| seed.node.index() + 1)
+            .chain(flow.edges.iter().map(|edge| edge.to.index() + 1))
+            .fold(flow.nodes.count(), usize::max);
+        let incoming = Adjacency::new(
+            nodes,
+            flow.edges.iter().zip(0..).map(|(edge, id)| (edge.to.index(), id)),
+        );
+
+        let direct = seeds.iter().enumerate().map(|(seed, it)| Goal {
+            node: it.node,
+            tail: Vec::new(),
+            seed,
+        });
+        let goals: Vec<Goal> =
+            direct.chain(reach::at_import(graph, &flow, &incoming, &seeds)).collect();
+        let (mut outcome, dependents) = rayon::join(
+            || propagate::run(&flow, &incoming, &goals, tests.all.len()),
+            || reach::dependents(graph, &flow, &incoming, &seeds),
+        );
+        rank::order(&mut outcome.chains, &flow, tests, &seeds);
+
+        let reached: FxHashSet<usize> = goals
+            .iter()
+            .zip(&outcome.reached)
+            .filter(|(_, reached)| **reached)
+            .map(|(goal, _)| goal.seed)
+            .collect();
+        let unreached = seeds.iter().enumerate().filter(|(seed, _)| !reached.contains(seed));
+        let untested = unreached.filter_map(|(_, seed)| match flow.nodes.node(graph, seed.node) {
+            Node::Run(sym) => Some(sym),
+            _ => None,
+        });
+        let hook_gap = |hook: &Sym| {
+            let (gap, folder) =
+                (Collection::hook_gap(graph, *hook), graph.path(hook.file).folder());
+            let is_upstream = outcome.upstream[flow.nodes.id(Node::Run(*hook)).index()];
+            let code = changed.files.iter().map(|file| graph.path(*file)).filter(|_| is_upstream);
+            let data = changed.data.iter().copied().filter(|path| path.is_under(&folder));
+            Some(gap.clone().bearing_on(code.chain(data).cloned()))
+                .filter(|gap| !gap.changes.is_empty())
+                .unwrap_or(gap)
+        };
+        Self {
+            tests: selection::select(
+                graph,
+                &flow,
+                tests,
+                &seeds,
+                &outcome.chains,
+                &changed.escalations,
+            ),
+            dependents,
+            untested: untested.collect(),
+            gaps: tests.hooks.iter().map(hook_gap).collect(),
+        }
+    }
+}

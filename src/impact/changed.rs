@@ -1,0 +1,118 @@
+//! The selected paths, sorted by how each can act.
+
+use super::diff::{self, SymbolDiff};
+use crate::capture::{Presence, Snapshot};
+use crate::graph::{FileId, Graph};
+use crate::links::data_files::{self, Reading};
+use crate::packet::{Edit, Escalation};
+use crate::path::RepoPath;
+use crate::project::{self, Effect, FileKind};
+use crate::sources::Sources;
+
+/// What differs from the base, or everything that is selected if there is none.
+#[derive(Default)]
+pub struct Changed<'a> {
+    /// Sorted.
+    pub files: Vec<FileId>,
+    /// Sorted by file.
+    pub symbols: Vec<SymbolDiff>,
+    /// Files that matter to the code that reads them.
+    pub data: Vec<&'a RepoPath>,
+    pub readings: Vec<Reading>,
+    pub prose: Vec<&'a RepoPath>,
+    pub escalations: Vec<Escalation>,
+    /// Python files in which more than comments and layout changed.
+    pub substantial: Vec<FileId>,
+}
+
+impl<'a> Changed<'a> {
+    pub fn of(sources: &Sources<'a>, graph: &Graph<'_>) -> Self {
+        let snapshot = sources.snapshot;
+        let mut this = Self::default();
+        let in_tree = snapshot
+            .selected
+            .iter()
+            .filter(|it| !matches!(it.presence, Presence::Missing | Presence::Outside));
+        for path in in_tree
+            .map(|it| &it.path)
+            .filter(|path| Self::edit(snapshot, path) != Some(Edit::Unchanged))
+        {
+            let old = snapshot
+                .base
+                .as_ref()
+                .and_then(|base| base.get(path))
+                .map(|input| &input.bytes[..]);
+            let effect = || {
+                project::effect(path, old, snapshot.inputs.get(path).map(|input| &input.bytes[..]))
+            };
+            let is_build_script = path.file_name() == "setup.py"
+                && graph.project.roots.iter().any(|root| root.project == path.folder());
+            this.files.extend(graph.file_at(path));
+            match FileKind::of(path) {
+                FileKind::Python if !is_build_script => {}
+                FileKind::Prose => this.prose.push(path),
+                kind => match effect() {
+                    Effect::WholeSuite(reason) => {
+                        this.escalations.push(Escalation { path: path.clone(), reason })
+                    }
+                    Effect::Data if kind == FileKind::Other => this.data.push(path),
+                    Effect::Data | Effect::Nothing => {}
+                },
+            }
+        }
+        this.symbols = diff::changed_symbols(sources, graph, &this.files);
+        let is_substantial = |file: &FileId| {
+            !graph.file(*file).exists
+                || diff::comparable(sources, graph, *file).is_none()
+                || !this.in_file(*file).is_empty()
+        };
+        this.substantial = this.files.iter().copied().filter(is_substantial).collect();
+        this.readings = data_files::readings(graph, &this.data);
+        this.escalate_unread_data(graph);
+        this
+    }
+
+    /// How a selected path differs from the base. Absent if that is not known.
+    pub fn edit(snapshot: &Snapshot, path: &RepoPath) -> Option<Edit> {
+        let selected = snapshot.selected.binary_search_by(|it| it.path.cmp(path)).ok()?;
+        let (old, new) = (snapshot.base.as_ref()?.get(path), snapshot.inputs.get(path));
+        match (snapshot.selected[selected].presence, old) {
+            (Presence::Deleted, _) => Some(Edit::Deleted),
+            (Presence::Present, None) => Some(Edit::Added),
+            (Presence::Present, Some(old)) if new.is_some_and(|new| new.hash == old.hash) => {
+                Some(Edit::Unchanged)
+            }
+            (Presence::Present, Some(_)) => Some(Edit::Modified),
+            (Presence::BaseUnknown | Presence::Missing | Presence::Outside, _) => None,
+        }
+    }
+
+    pub fn in_file(&self, file: FileId) -> &[SymbolDiff] {
+        let start = self.symbols.partition_point(|diff| diff.file < file);
+        &self.symbols[start..self.symbols.partition_point(|diff| diff.file <= file)]
+    }
+
+    /// Whether any test could be selected. `holds_tests` tells a document with doctests.
+    pub(super) fn can_matter(&self, holds_tests: impl Fn(&RepoPath) -> bool) -> bool {
+        !(self.substantial.is_empty() && self.data.is_empty() && self.escalations.is_empty())
+            || self.prose.iter().any(|path| holds_tests(path))
+    }
+
+    /// Data that lies among the code is there to be read, even if no literal shows by whom.
+    fn escalate_unread_data(&mut self, graph: &Graph<'_>) {
+        let mut is_read = vec![false; self.data.len()];
+        self.readings.iter().for_each(|reading| is_read[reading.data] = true);
+        for (path, _) in self.data.iter().zip(is_read).filter(|(_, is_read)| !is_read) {
+            let in_package = path
+                .ancestors()
+                .any(|folder| graph.file_at(&format!("{folder}/__init__.py")).is_some());
+            if in_package || graph.project.is_test_code(path) {
+                self.escalations.push(Escalation {
+                    path: (*path).clone(),
+                    reason: "is data that no literal names".to_owned(),
+                });
+            }
+        }
+        self.escalations.sort_by(|a, b| a.path.cmp(&b.path));
+    }
+}

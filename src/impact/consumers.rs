@@ -1,0 +1,179 @@
+//! Each selected path as the packet shows it: its state, its changed symbols and its consumers.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Changed;
+use crate::capture::{Presence, Selected};
+use crate::graph::{FileId, Graph};
+use crate::links::Links;
+use crate::links::data_files::Naming;
+use crate::links::relationships::{Consumers, relationship};
+use crate::packet::{
+    Change, ChangedSymbol, Counts, Gap, GapKind, PackageCount, Qualifier, Relation, Relationship,
+    State, SymbolChange,
+};
+use crate::path::RepoPath;
+use crate::project::{self, FileKind};
+use crate::sources::Sources;
+
+pub fn changes(
+    sources: &Sources<'_>,
+    graph: &Graph<'_>,
+    links: &Links,
+    changed: &Changed<'_>,
+    depth: u32,
+) -> Vec<Change> {
+    let snapshot = sources.snapshot;
+    let selected: FxHashSet<FileId> =
+        snapshot.selected.iter().filter_map(|it| graph.file_at(&it.path)).collect();
+    let consumers = Consumers::find(graph, links, snapshot, &selected, depth);
+    let mut readers = readers_of_data(graph, changed);
+    let change = |Selected { path, presence }: &Selected| {
+        let file = graph.file_at(path).filter(|_| *presence != Presence::Outside);
+        let diffs = file.map_or(&[][..], |file| changed.in_file(file));
+        let symbols: Vec<ChangedSymbol> =
+            diffs.iter().map(|diff| diff.describe(sources, graph)).collect();
+        let mut relationships = file.map_or_else(
+            || readers.remove(path).unwrap_or_default(),
+            |file| consumers.of(graph, file, depth),
+        );
+        mark_users(graph, &symbols, &mut relationships);
+        relationships.sort_by(|a, b| order(a).cmp(&order(b)));
+        let packages = packages(&relationships);
+        Change {
+            path: path.clone(),
+            state: match (presence, FileKind::of(path)) {
+                (Presence::Missing, _) => State::Missing,
+                (Presence::Outside, _) => State::OutsideRoots,
+                (_, FileKind::Prose) => State::Prose,
+                (_, FileKind::Other) => State::NotPython,
+                (Presence::Deleted, FileKind::Python) => State::Deleted,
+                _ if file.is_none_or(|file| graph.facts(file).problem.is_some()) => State::Unparsed,
+                _ => State::Scanned,
+            },
+            edit: Changed::edit(snapshot, path),
+            module: file
+                .map(|file| graph.module_name(file).to_owned())
+                .filter(|name| !name.is_empty()),
+            symbols,
+            counts: Counts {
+                files: packages.iter().map(|package| package.files).sum(),
+                packages: packages.len(),
+            },
+            packages,
+            relationships,
+        }
+    };
+    snapshot.selected.iter().map(change).collect()
+}
+
+/// No producer follows such a file, so what depends on it is not known.
+pub fn not_python_gaps<'c>(
+    sources: &'c Sources<'_>,
+    changes: &'c [Change],
+) -> impl Iterator<Item = Gap> + 'c {
+    let snapshot = sources.snapshot;
+    let can_act = |change: &&Change| {
+        let bytes = |files: Option<&'c BTreeMap<RepoPath, crate::capture::Input>>| {
+            Some(&files?.get(&change.path)?.bytes[..])
+        };
+        let concerns = || {
+            project::concerns(
+                &change.path,
+                bytes(snapshot.base.as_ref()),
+                bytes(Some(&snapshot.inputs)),
+            )
+        };
+        change.edit != Some(crate::packet::Edit::Unchanged)
+            && !change.path.is_under(".caveat")
+            && !concerns().is_empty()
+    };
+    changes.iter().filter(|change| change.state == State::NotPython).filter(can_act).map(|change| {
+        let reason = match change.counts.files {
+            0 => "is not Python, so what uses it is not known",
+            _ => "is not Python, so only the literals that name it were found",
+        };
+        Gap::standing(GapKind::NotPython, &change.path, reason).bearing_on([change.path.clone()])
+    })
+}
+
+fn order(link: &Relationship) -> impl Ord + '_ {
+    (link.depth, link.uses_changed.is_empty(), link.section, &link.consumer, link.relation)
+}
+
+fn readers_of_data<'a>(
+    graph: &Graph<'_>,
+    changed: &Changed<'a>,
+) -> FxHashMap<&'a RepoPath, Vec<Relationship>> {
+    let mut readers: FxHashMap<&RepoPath, Vec<Relationship>> = FxHashMap::default();
+    for reading in &changed.readings {
+        let (subject, consumer) = (changed.data[reading.data], graph.path(reading.owner.file));
+        let known = readers.entry(subject).or_default();
+        if known.last().is_none_or(|last| last.consumer != *consumer) {
+            let witnesses = graph.witness(reading.owner.file, reading.line).into_iter().collect();
+            let link = relationship(
+                graph,
+                consumer.clone(),
+                subject.clone(),
+                Relation::DataFile,
+                witnesses,
+            );
+            known.push(Relationship {
+                qualifiers: (reading.by != Naming::File)
+                    .then_some(Qualifier::Uncertain)
+                    .into_iter()
+                    .collect(),
+                ..link
+            });
+        }
+    }
+    readers
+}
+
+/// A consumer uses a changed method if it takes the class and has the method's name, or if the
+/// method is one that Python calls unasked.
+fn mark_users(graph: &Graph<'_>, symbols: &[ChangedSymbol], relationships: &mut [Relationship]) {
+    let mut by_top_name: FxHashMap<&str, Vec<(&str, &ChangedSymbol)>> = FxHashMap::default();
+    for symbol in symbols.iter().filter(|symbol| symbol.change != SymbolChange::Docstring) {
+        let old_name = symbol.from.as_deref().filter(|_| symbol.change == SymbolChange::Renamed);
+        for name in old_name.into_iter().chain([symbol.name.as_str()]) {
+            by_top_name
+                .entry(name.split('.').next().unwrap_or(name))
+                .or_default()
+                .push((name, symbol));
+        }
+    }
+    for link in relationships.iter_mut().filter(|link| link.depth == 1) {
+        let facts = graph.file_at(&link.consumer).map(|file| graph.facts(file));
+        let is_asked = |name: &str| {
+            let member = name
+                .rsplit_once('.')
+                .map(|(_, member)| member)
+                .filter(|member| !member.starts_with("__"));
+            member.zip(facts).is_none_or(|(member, facts)| {
+                facts.may_mention(member) && facts.names().any(|it| it == member)
+            })
+        };
+        let candidates =
+            link.symbols.iter().filter_map(|name| by_top_name.get(name.as_str())).flatten();
+        let used: BTreeSet<&String> =
+            candidates.filter(|(name, _)| is_asked(name)).map(|(_, symbol)| &symbol.name).collect();
+        link.uses_changed = used.into_iter().cloned().collect();
+    }
+}
+
+fn packages(relationships: &[Relationship]) -> Vec<PackageCount> {
+    let mut files: BTreeMap<&str, BTreeSet<&RepoPath>> = BTreeMap::new();
+    relationships
+        .iter()
+        .for_each(|link| drop(files.entry(&link.package).or_default().insert(&link.consumer)));
+    let mut packages: Vec<_> = files
+        .into_iter()
+        .map(|(name, files)| PackageCount { name: name.to_owned(), files: files.len() })
+        .collect();
+    packages.sort_by_key(|package| Reverse(package.files));
+    packages
+}

@@ -1,0 +1,344 @@
+//! What changed in each selected Python file, symbol by symbol.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::signature;
+use crate::graph::{FileId, Graph, Sym};
+use crate::packet::{self, ChangedSymbol, Side, SymbolChange};
+use crate::python::{self, Digests, Facts, SymbolId, SymbolKind};
+use crate::sources::Sources;
+
+/// A symbol that differs between the base and the tree.
+#[derive(Clone, Debug)]
+pub struct SymbolDiff {
+    pub file: FileId,
+    pub change: SymbolChange,
+    /// The symbol in the tree. Absent if this file no longer has it.
+    pub now: Option<SymbolId>,
+    /// The symbol in this file's old facts. Absent if this file did not have it.
+    pub before: Option<SymbolId>,
+    /// The other end of a move: in the tree if the symbol left this file, else at the base.
+    pub elsewhere: Option<Sym>,
+}
+
+/// Sorted by file. A file with nothing to compare it with, or that does not parse, has none.
+pub fn changed_symbols(
+    sources: &Sources<'_>,
+    graph: &Graph<'_>,
+    files: &[FileId],
+) -> Vec<SymbolDiff> {
+    let mut diffs = Vec::new();
+    for &file in files {
+        if let Some(old) = comparable(sources, graph, file) {
+            let mut in_file = compare(file, old, graph.facts(file));
+            pair_renames(sources, old, graph, &mut in_file);
+            diffs.extend(in_file);
+        }
+    }
+    pair_moves(sources, graph, &mut diffs);
+    diffs
+}
+
+/// The old facts, if both sides were read whole. Otherwise all of the file counts as changed.
+pub fn comparable<'s>(
+    sources: &'s Sources<'_>,
+    graph: &Graph<'_>,
+    file: FileId,
+) -> Option<&'s Facts> {
+    sources
+        .old_facts(file)
+        .filter(|old| old.problem.is_none() && graph.facts(file).problem.is_none())
+}
+
+impl SymbolDiff {
+    pub fn sym(&self) -> Option<Sym> {
+        self.now.map(|id| self.file.sym(id))
+    }
+
+    /// The facts that hold the symbol, the newer if both do.
+    pub fn latest<'f>(&self, old: &'f Facts, new: &'f Facts) -> (&'f Facts, SymbolId) {
+        self.now.map_or((old, self.before.unwrap_or_default()), |id| (new, id))
+    }
+
+    pub fn describe(&self, sources: &Sources<'_>, graph: &Graph<'_>) -> ChangedSymbol {
+        let new = graph.facts(self.file);
+        let old = sources.old_facts(self.file).unwrap_or(new);
+        let (facts, id) = self.latest(old, new);
+        let symbol = facts.symbol(id);
+        let is_member = facts.class_of(id).is_some();
+        let place = |sym: Sym| graph.path(sym.file);
+        let (from, detail) = match (self.change, self.before, self.elsewhere) {
+            (SymbolChange::Renamed, Some(before), _) => {
+                let name = old.qualified_name(before);
+                (Some(name.clone()), Some(format!("was renamed from `{name}`")))
+            }
+            (SymbolChange::Moved, Some(_), Some(to)) => {
+                (None, Some(format!("moved to {}", place(to))))
+            }
+            (SymbolChange::Moved, None, Some(from)) => (
+                Some(format!("{}::{}", place(from), facts.qualified_name(id))),
+                Some(format!("moved here from {}", place(from))),
+            ),
+            (SymbolChange::Signature, Some(before), _) => {
+                (None, Some(signature::describe(old, before, new, id)))
+            }
+            _ => (None, None),
+        };
+        ChangedSymbol {
+            name: if symbol.kind == SymbolKind::Main {
+                "__main__".to_owned()
+            } else {
+                facts.qualified_name(id)
+            },
+            kind: match symbol.kind {
+                SymbolKind::Module | SymbolKind::Main | SymbolKind::Statement => {
+                    packet::SymbolKind::ModuleCode
+                }
+                SymbolKind::Import => packet::SymbolKind::Import,
+                SymbolKind::Variable if is_member => packet::SymbolKind::Attribute,
+                SymbolKind::Variable => packet::SymbolKind::Constant,
+                SymbolKind::Function if is_member => packet::SymbolKind::Method,
+                SymbolKind::Function => packet::SymbolKind::Function,
+                SymbolKind::Class => packet::SymbolKind::Class,
+            },
+            change: self.change,
+            line: symbol.line,
+            side: if self.now.is_some() { Side::Current } else { Side::Base },
+            from,
+            detail,
+        }
+    }
+}
+
+/// The members of a class that came or went with it are not listed apart.
+fn compare(file: FileId, old: &Facts, new: &Facts) -> Vec<SymbolDiff> {
+    let diff = |change, now, before| SymbolDiff { file, change, now, before, elsewhere: None };
+    let (old_members, new_members) = (members(old), members(new));
+    let mut diffs = Vec::new();
+    let mut scopes = vec![(SymbolId::MODULE, SymbolId::MODULE)];
+    while let Some((was, is)) = scopes.pop() {
+        let (before, now) = (old_members.of(was), new_members.of(is));
+        let by_name: FxHashMap<&str, SymbolId> = named(old, before).collect();
+        let kept: FxHashSet<&str> = named(new, now).map(|(name, _)| name).collect();
+        let gone = named(old, before).filter(|(name, _)| !kept.contains(name));
+        diffs.extend(gone.map(|(_, id)| diff(SymbolChange::Removed, None, Some(id))));
+        for (name, id) in named(new, now) {
+            match by_name.get(name).copied() {
+                None => diffs.push(diff(SymbolChange::Added, Some(id), None)),
+                Some(before) if old.symbol(before).kind != new.symbol(id).kind => {
+                    diffs.push(diff(SymbolChange::Signature, Some(id), Some(before)));
+                }
+                Some(before) if new.symbol(id).kind == SymbolKind::Class => {
+                    scopes.push((before, id))
+                }
+                Some(before) => {
+                    let change = difference(old.symbol(before).digests, new.symbol(id).digests);
+                    diffs.extend(change.map(|change| diff(change, Some(id), Some(before))));
+                }
+            }
+        }
+        let unnamed = |kind| first_difference(of_kind(old, before, kind), of_kind(new, now, kind));
+        diffs.extend(
+            unnamed(SymbolKind::Main).map(|(before, now)| diff(SymbolChange::Body, now, before)),
+        );
+        let own = difference(old.symbol(was).digests, new.symbol(is).digests);
+        let statement = unnamed(SymbolKind::Statement);
+        // The order of a class's fields is that of its constructor's parameters.
+        let fields = |facts, ids| {
+            named(facts, ids)
+                .filter(|(name, id)| {
+                    is_field(facts, *id) && kept.contains(name) && by_name.contains_key(name)
+                })
+                .map(|(name, _)| name)
+        };
+        let reordered = is != SymbolId::MODULE && !fields(old, before).eq(fields(new, now));
+        match statement {
+            Some((before, now)) if is == SymbolId::MODULE => {
+                diffs.push(diff(SymbolChange::Body, now, before))
+            }
+            _ => {
+                let inner = (statement.is_some() || reordered).then_some(SymbolChange::Body);
+                diffs.extend(
+                    own.into_iter()
+                        .chain(inner)
+                        .min()
+                        .map(|change| diff(change, Some(is), Some(was))),
+                );
+            }
+        }
+    }
+    diffs.sort_by_key(|diff| {
+        let (facts, id) = diff.latest(old, new);
+        (facts.symbol(id).line, diff.now, diff.before)
+    });
+    diffs
+}
+
+struct Members(FxHashMap<SymbolId, Vec<SymbolId>>);
+
+impl Members {
+    fn of(&self, scope: SymbolId) -> &[SymbolId] {
+        self.0.get(&scope).map_or(&[], Vec::as_slice)
+    }
+}
+
+fn members(facts: &Facts) -> Members {
+    let mut members: FxHashMap<SymbolId, Vec<SymbolId>> = FxHashMap::default();
+    facts
+        .symbol_ids()
+        .skip(1)
+        .for_each(|id| members.entry(facts.symbol(id).parent).or_default().push(id));
+    Members(members)
+}
+
+fn named<'f>(facts: &'f Facts, ids: &'f [SymbolId]) -> impl Iterator<Item = (&'f str, SymbolId)> {
+    ids.iter()
+        .map(|id| (facts.name(facts.symbol(*id).name), *id))
+        .filter(|(name, _)| !name.is_empty())
+}
+
+fn is_field(facts: &Facts, id: SymbolId) -> bool {
+    facts.symbol(id).kind == SymbolKind::Variable
+}
+
+fn of_kind(facts: &Facts, ids: &[SymbolId], kind: SymbolKind) -> Vec<(SymbolId, u64)> {
+    let ids = ids.iter().filter(|id| facts.symbol(**id).kind == kind);
+    ids.map(|id| (*id, facts.symbol(*id).digests.body)).collect()
+}
+
+/// The first statement that is new or has moved, or else the first that is gone.
+fn first_difference(
+    old: Vec<(SymbolId, u64)>,
+    new: Vec<(SymbolId, u64)>,
+) -> Option<(Option<SymbolId>, Option<SymbolId>)> {
+    let digests =
+        |side: &[(SymbolId, u64)]| side.iter().map(|(_, digest)| *digest).collect::<Vec<_>>();
+    let edits =
+        similar::capture_diff_slices(similar::Algorithm::Myers, &digests(&old), &digests(&new));
+    let edits = || edits.iter().filter(|edit| edit.tag() != similar::DiffTag::Equal);
+    let added = edits().find_map(|edit| edit.new_range().next()).map(|at| (None, Some(new[at].0)));
+    added.or_else(|| {
+        edits().find_map(|edit| edit.old_range().next()).map(|at| (Some(old[at].0), None))
+    })
+}
+
+fn difference(old: Digests, new: Digests) -> Option<SymbolChange> {
+    let parts = [
+        (old.signature != new.signature, SymbolChange::Signature),
+        (old.body != new.body, SymbolChange::Body),
+        (old.annotations != new.annotations, SymbolChange::Annotation),
+        (old.docstring != new.docstring, SymbolChange::Docstring),
+    ];
+    parts.into_iter().find(|(differs, _)| *differs).map(|(_, change)| change)
+}
+
+/// A name that went and one that came, in one scope, with the same or nearly the same code.
+fn pair_renames(
+    sources: &Sources<'_>,
+    old: &Facts,
+    graph: &Graph<'_>,
+    diffs: &mut Vec<SymbolDiff>,
+) {
+    let Some(file) = diffs.first().map(|diff| diff.file) else { return };
+    let new = graph.facts(file);
+    let mut groups: FxHashMap<(String, SymbolKind), [Vec<usize>; 2]> = FxHashMap::default();
+    for (at, diff) in diffs
+        .iter()
+        .enumerate()
+        .filter(|(_, diff)| matches!(diff.change, SymbolChange::Added | SymbolChange::Removed))
+    {
+        let (facts, id) = diff.latest(old, new);
+        let key = (facts.qualified_name(facts.symbol(id).parent), facts.symbol(id).kind);
+        groups.entry(key).or_default()[usize::from(diff.now.is_some())].push(at);
+    }
+    let texts = std::cell::LazyCell::new(|| {
+        let (snapshot, path) = (sources.snapshot, graph.path(file));
+        let old = snapshot.base.as_ref().and_then(|base| base.get(path));
+        [old, snapshot.inputs.get(path)]
+            .map(|input| python::text(input.map_or(&[], |input| &input.bytes)))
+    });
+    let mut paired = FxHashSet::default();
+    for ((_, kind), [removed, added]) in groups {
+        let symbol = |at: usize| {
+            let (facts, id) = diffs[at].latest(old, new);
+            facts.symbol(id)
+        };
+        let pairs: Vec<(usize, usize)> = match (&removed[..], &added[..]) {
+            ([gone], [came])
+                if kind >= SymbolKind::Function
+                    && are_alike(&texts, [symbol(*gone).lines, symbol(*came).lines]) =>
+            {
+                vec![(*gone, *came)]
+            }
+            _ if kind == SymbolKind::Class => Vec::new(),
+            _ => {
+                let mut by_body: FxHashMap<u64, [Vec<usize>; 2]> = FxHashMap::default();
+                for (side, at) in
+                    removed.iter().map(|at| (0, *at)).chain(added.iter().map(|at| (1, *at)))
+                {
+                    by_body.entry(symbol(at).digests.body).or_default()[side].push(at);
+                }
+                by_body.remove(&0);
+                by_body
+                    .values()
+                    .filter(|sides| sides.iter().all(|side| side.len() == 1))
+                    .map(|[gone, came]| (gone[0], came[0]))
+                    .collect()
+            }
+        };
+        for (gone, came) in pairs {
+            (diffs[came].change, diffs[came].before) = (SymbolChange::Renamed, diffs[gone].before);
+            paired.insert(gone);
+        }
+    }
+    let mut position = 0..;
+    diffs.retain(|_| position.next().is_some_and(|at| !paired.contains(&at)));
+}
+
+/// Whether two definitions share most of the lines below their first.
+fn are_alike(texts: &[String; 2], lines: [(u32, u32); 2]) -> bool {
+    let [old, new] = [0, 1].map(|side| {
+        let (first, last) = lines[side];
+        let body = texts[side].lines().take(last as usize).skip(first as usize).take(400);
+        body.map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>()
+    });
+    let edits = similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new);
+    let same: usize = edits
+        .iter()
+        .filter(|edit| edit.tag() == similar::DiffTag::Equal)
+        .map(|edit| edit.old_range().len())
+        .sum();
+    same > 0 && same * 10 >= old.len().max(new.len()) * 7
+}
+
+/// A definition that left one selected file, and that exactly one other gained under its name.
+fn pair_moves(sources: &Sources<'_>, graph: &Graph<'_>, diffs: &mut [SymbolDiff]) {
+    let mut by_name: FxHashMap<(&str, SymbolKind), [Vec<usize>; 2]> = FxHashMap::default();
+    for (at, diff) in diffs.iter().enumerate() {
+        let (new, Some(old)) = (graph.facts(diff.file), sources.old_facts(diff.file)) else {
+            continue;
+        };
+        let is_imported_now = diff.now.is_some_and(|id| new.symbol(id).kind == SymbolKind::Import);
+        let (facts, id, side) = match (diff.change, diff.before, diff.now) {
+            (SymbolChange::Removed, Some(id), _) => (old, id, 0),
+            (SymbolChange::Signature, Some(id), _) if is_imported_now => (old, id, 0),
+            (SymbolChange::Added, _, Some(id)) => (new, id, 1),
+            _ => continue,
+        };
+        let symbol = facts.symbol(id);
+        let name = facts.name(symbol.name);
+        if symbol.parent == SymbolId::MODULE
+            && symbol.kind >= SymbolKind::Variable
+            && !name.starts_with("__")
+        {
+            by_name.entry((name, symbol.kind)).or_default()[side].push(at);
+        }
+    }
+    for sides in by_name.into_values() {
+        if let [&[left], &[came]] = [&sides[0][..], &sides[1][..]] {
+            diffs[left].elsewhere = diffs[came].sym();
+            diffs[came].elsewhere = diffs[left].before.map(|id| diffs[left].file.sym(id));
+            (diffs[left].change, diffs[came].change) = (SymbolChange::Moved, SymbolChange::Moved);
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! What leads to what at run time, as a graph over symbols.
+//!
+//! An edge says that when its source happens, its target may. A method needs two things to
+//! happen: some code asks for its name, and an instance that has it exists. So an edge may have a
+//! guard, a second node that the same test must reach.
+
+mod code;
+mod dispatch;
+mod django;
+mod linked;
+mod nodes;
+mod registration;
+mod strings;
+mod templates;
+mod test_roots;
+
+pub use dispatch::is_used_unasked;
+pub use nodes::{Node, NodeId, Nodes};
+pub use registration::is_registering;
+
+use super::pytest::Collection;
+use crate::capture::Snapshot;
+use crate::graph::{FileId, Graph, Named, Sym, Target};
+use crate::links::Links;
+use crate::python::{Setting, SymbolKind};
+
+pub struct Flow<'a> {
+    pub nodes: Nodes<'a>,
+    pub edges: Vec<Edge>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub from: NodeId,
+    pub to: NodeId,
+    /// The same as `from` if there is none.
+    pub guard: NodeId,
+    /// The line that shows it. 0 for an edge that only joins two views of one thing.
+    pub line: u32,
+    pub file: FileId,
+    pub verb: Verb,
+    pub marks: Marks,
+}
+
+/// What the line does with the target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Calls,
+    Uses,
+    Imports,
+    Extends,
+    /// Names it in a string.
+    Names,
+    Loads,
+    Runs,
+    /// Holds it since it was registered.
+    Holds,
+    /// Has it as a member that Python or a framework uses unasked.
+    Has,
+    /// Requests it as a fixture.
+    Requests,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Marks: u8 {
+        /// The code does not show that it is this target.
+        const GUESS = 1;
+        /// The target's code runs, or its value is read, then and there.
+        const DIRECT = 1 << 1;
+        /// It happens when the source's module is imported.
+        const AT_IMPORT = 1 << 2;
+        const CONDITIONAL = 1 << 3;
+        /// The twin of a guarded edge, with source and guard swapped. It explains nothing.
+        const TWIN = 1 << 4;
+    }
+}
+
+/// What every part of the graph is built from.
+pub struct Context<'g, 'a> {
+    pub graph: &'g Graph<'a>,
+    pub links: &'g Links,
+    pub nodes: &'g Nodes<'a>,
+}
+
+/// Collects the edges that one line of one file shows.
+pub struct Edges<'g, 'a> {
+    pub graph: &'g Graph<'a>,
+    pub nodes: &'g Nodes<'a>,
+    pub all: Vec<Edge>,
+}
+
+/// An edge that has everything but its target.
+#[derive(Clone, Copy)]
+pub struct Lead {
+    pub from: NodeId,
+    pub guard: NodeId,
+    pub file: FileId,
+    pub line: u32,
+    pub verb: Verb,
+    pub marks: Marks,
+}
+
+impl<'a> Flow<'a> {
+    pub fn new(
+        snapshot: &'a Snapshot,
+        graph: &Graph<'a>,
+        links: &Links,
+        tests: &Collection,
+    ) -> Self {
+        let nodes = Nodes::new(graph, snapshot, tests);
+        let context = Context { graph, links, nodes: &nodes };
+        let strings = strings::Strings::new(&context);
+        let fixtures = super::pytest::Fixtures::new(graph, links);
+        let mut parts = graph.map_files(|file| {
+            let mut out = Edges::new(&context);
+            code::add(&context, &strings, file, &mut out);
+            registration::add(file, &mut out);
+            dispatch::add(file, &mut out);
+            test_roots::add(tests, &fixtures, file, &mut out);
+            out.all
+        });
+        let mut out = Edges::new(&context);
+        linked::add(links, &mut out);
+        django::add(links, &mut out);
+        templates::add(snapshot, &strings, &mut out);
+        test_roots::add_doctests(snapshot, tests, &strings, &mut out);
+        parts.push(out.all);
+        let mut edges = parts.concat();
+        drop(parts);
+        let modules = dispatch::modules_as_objects(&context, &edges);
+        edges.extend(modules);
+        Self { nodes, edges }
+    }
+}
+
+impl Lead {
+    pub fn silent(from: NodeId) -> Self {
+        Self {
+            from,
+            guard: from,
+            file: FileId(0),
+            line: 0,
+            verb: Verb::Uses,
+            marks: Marks::empty(),
+        }
+    }
+
+    pub fn at(self, file: FileId, line: u32, verb: Verb) -> Self {
+        Self { file, line, verb, ..self }
+    }
+
+    pub fn marked(self, marks: Marks) -> Self {
+        Self { marks: self.marks | marks, ..self }
+    }
+
+    pub fn guess(self) -> Self {
+        self.marked(Marks::GUESS)
+    }
+
+    pub fn guarded_by(self, guard: NodeId) -> Self {
+        Self { guard, ..self }
+    }
+}
+
+impl<'g, 'a> Edges<'g, 'a> {
+    pub fn new(context: &Context<'g, 'a>) -> Self {
+        Self { graph: context.graph, nodes: context.nodes, all: Vec::new() }
+    }
+
+    pub fn id(&self, node: Node) -> NodeId {
+        self.nodes.id(node)
+    }
+
+    pub fn lead_from(&self, node: Node) -> Lead {
+        Lead::silent(self.id(node))
+    }
+
+    /// The start of an edge for something that `owner` does on `line`.
+    pub fn lead(&self, owner: Sym, line: u32, setting: Setting, verb: Verb) -> Lead {
+        // Importing a module runs its code, but does not hand the importer what that code uses.
+        let from =
+            if owner == owner.file.module() { Node::Whole(owner.file) } else { Node::Run(owner) };
+        let mut marks = Marks::empty();
+        let runs_at_import = !setting.contains(Setting::DEFERRED)
+            && self.graph.symbol(owner).kind != SymbolKind::Main;
+        marks.set(Marks::AT_IMPORT, runs_at_import);
+        marks.set(Marks::CONDITIONAL, setting.contains(Setting::CONDITIONAL));
+        self.lead_from(from).at(owner.file, line, verb).marked(marks)
+    }
+
+    pub fn add(&mut self, lead: Lead, to: Node) {
+        self.add_id(lead, self.id(to));
+    }
+
+    pub fn add_id(&mut self, Lead { from, guard, file, line, verb, marks }: Lead, to: NodeId) {
+        let edge = Edge { from, to, guard, line, file, verb, marks };
+        self.all.push(edge);
+        if guard != from {
+            self.all.push(Edge { from: guard, guard: from, marks: marks | Marks::TWIN, ..edge });
+        }
+    }
+
+    /// To any member of that name.
+    pub fn add_name(&mut self, lead: Lead, name: &str) {
+        if let Some(node) = self.nodes.name(name) {
+            self.add_id(lead.guess(), node);
+        }
+    }
+
+    /// To a symbol that is taken as a value: a class may then be instantiated.
+    pub fn add_value(&mut self, lead: Lead, sym: Sym) {
+        let is_class = self.graph.symbol(sym).kind == SymbolKind::Class;
+        self.add(lead, if is_class { Node::Live(sym) } else { Node::Run(sym) });
+    }
+
+    pub fn add_target(&mut self, lead: Lead, target: Target) {
+        match target {
+            Target::Symbol(sym) | Target::Lazy(sym) => self.add_value(lead, sym),
+            Target::Module(module) => {
+                if let Some(file) = self.graph.file_of(module) {
+                    self.add(lead, Node::Live(file.module()));
+                }
+            }
+            Target::Missing(_) | Target::Outside | Target::TooFar | Target::Unknown => {}
+        }
+    }
+
+    /// To what a string names. Whoever loads a module by name may use anything in it.
+    pub fn add_named(&mut self, lead: Lead, named: &Named) {
+        self.add(lead, Node::Run(named.file.module()));
+        match named.target {
+            Target::Module(module) => {
+                let Some(file) = self.graph.file_of(module) else { return };
+                match self.graph.own_member(file.module(), "urlpatterns") {
+                    Some(routes) => self.add_routes(lead, routes),
+                    None => self.add(lead, Node::Whole(file)),
+                }
+            }
+            Target::Symbol(sym) => {
+                self.add_value(lead, sym);
+                if let Some(class) = self.graph.facts(sym.file).class_of(sym.id) {
+                    self.add(lead, Node::Live(sym.file.sym(class)));
+                }
+            }
+            target => self.add_target(lead, target),
+        }
+    }
+
+    /// What Django takes from a URL module.
+    fn add_routes(&mut self, lead: Lead, routes: Sym) {
+        let others = ["app_name", "handler400", "handler403", "handler404", "handler500"];
+        let others =
+            others.iter().filter_map(|name| self.graph.own_member(routes.file.module(), name));
+        others.chain([routes]).for_each(|sym| self.add_value(lead, sym));
+    }
+}

@@ -1,0 +1,152 @@
+//! The things that can happen, numbered densely.
+
+use rustc_hash::FxHashMap;
+
+use crate::capture::Snapshot;
+use crate::graph::{FileId, Graph, Sym};
+use crate::impact::pytest::Collection;
+use crate::path::RepoPath;
+use crate::project;
+use crate::python::{SymbolId, SymbolKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub u32);
+
+impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Node {
+    /// A function runs, a variable is read, a class's statement matters, or a module is imported.
+    Run(Sym),
+    /// A class has an instance, or a module is passed around as an object.
+    Live(Sym),
+    /// A class or one of its subclasses is live.
+    Family(Sym),
+    /// A computed name is asked of this class or a subclass.
+    AnyMember(Sym),
+    /// A member is asked for, of an object that may have it.
+    Asked(Sym),
+    /// A class that has this member, and does not override it, is live.
+    Holder(Sym),
+    /// A method calls its namesake through `super()`.
+    Super(Sym),
+    /// Anything in a module may be used.
+    Whole(FileId),
+    /// A test of this file runs, and with it whatever pytest runs for each of them.
+    Setup(FileId),
+    /// An attribute of this name is asked of an unknown object.
+    Name(u32),
+    Template(u32),
+    Test(u32),
+    /// Django is set up.
+    Django,
+    /// A request goes through Django's URLs and middleware.
+    Request,
+    /// A change that no symbol of the tree stands for, such as a removal.
+    Change(u32),
+}
+
+pub struct Nodes<'a> {
+    /// By file, and one more for the end.
+    first_symbol: Vec<u32>,
+    pub names: Vec<&'a str>,
+    name_ids: FxHashMap<&'a str, u32>,
+    pub templates: Vec<&'a RepoPath>,
+    tests: u32,
+}
+
+/// A class, a member and a module each need three nodes besides `Run`, so they share the places.
+const PER_SYMBOL: u32 = 4;
+
+impl<'a> Nodes<'a> {
+    pub fn new(graph: &Graph<'a>, snapshot: &'a Snapshot, tests: &Collection) -> Self {
+        let (mut names, mut name_ids) = (Vec::new(), FxHashMap::default());
+        let mut first_symbol = vec![0];
+        for file in graph.file_ids() {
+            let (facts, is_package) =
+                (graph.facts(file), graph.path(file).ends_with("__init__.py"));
+            first_symbol.push(first_symbol[file.index()] + facts.symbols.len() as u32);
+            for symbol in facts
+                .symbols
+                .iter()
+                .filter(|symbol| is_package || symbol.kind != SymbolKind::Import)
+            {
+                name_ids.entry(facts.name(symbol.name)).or_insert_with_key(|name: &&str| {
+                    names.push(*name);
+                    names.len() as u32 - 1
+                });
+            }
+        }
+        let templates = snapshot.inputs.keys().filter(|path| project::is_template(path)).collect();
+        Self { first_symbol, names, name_ids, templates, tests: tests.all.len() as u32 }
+    }
+
+    /// How many there are, not counting changes.
+    pub fn count(&self) -> usize {
+        self.id(Node::Change(0)).index()
+    }
+
+    pub fn name(&self, name: &str) -> Option<NodeId> {
+        self.name_ids.get(name).map(|name| self.id(Node::Name(*name)))
+    }
+
+    pub fn id(&self, node: Node) -> NodeId {
+        let slot =
+            |sym: Sym, slot| (self.first_symbol[sym.file.index()] + sym.id.0) * PER_SYMBOL + slot;
+        let [names, templates, tests, django] = self.starts();
+        NodeId(match node {
+            Node::Run(sym) => slot(sym, 0),
+            Node::Live(sym) | Node::Asked(sym) => slot(sym, 1),
+            Node::Family(sym) | Node::Holder(sym) => slot(sym, 2),
+            Node::AnyMember(sym) | Node::Super(sym) => slot(sym, 3),
+            Node::Whole(file) => slot(file.module(), 2),
+            Node::Setup(file) => slot(file.module(), 3),
+            Node::Name(name) => names + name,
+            Node::Template(template) => templates + template,
+            Node::Test(test) => tests + test,
+            Node::Django => django,
+            Node::Request => django + 1,
+            Node::Change(change) => django + 2 + change,
+        })
+    }
+
+    pub fn node(&self, graph: &Graph<'_>, NodeId(id): NodeId) -> Node {
+        let [names, templates, tests, django] = self.starts();
+        if id >= names {
+            return match id {
+                _ if id < templates => Node::Name(id - names),
+                _ if id < tests => Node::Template(id - templates),
+                _ if id < django => Node::Test(id - tests),
+                _ if id == django => Node::Django,
+                _ if id == django + 1 => Node::Request,
+                _ => Node::Change(id - django - 2),
+            };
+        }
+        let file =
+            FileId(self.first_symbol.partition_point(|first| *first <= id / PER_SYMBOL) as u32 - 1);
+        let sym = file.sym(SymbolId(id / PER_SYMBOL - self.first_symbol[file.index()]));
+        match (id % PER_SYMBOL, graph.symbol(sym).kind) {
+            (0, _) => Node::Run(sym),
+            (1, SymbolKind::Module | SymbolKind::Class) => Node::Live(sym),
+            (2, SymbolKind::Module) => Node::Whole(file),
+            (_, SymbolKind::Module) => Node::Setup(file),
+            (2, SymbolKind::Class) => Node::Family(sym),
+            (_, SymbolKind::Class) => Node::AnyMember(sym),
+            (1, _) => Node::Asked(sym),
+            (2, _) => Node::Holder(sym),
+            _ => Node::Super(sym),
+        }
+    }
+
+    /// Where each kind of node begins, after those of the symbols.
+    fn starts(&self) -> [u32; 4] {
+        let names = self.first_symbol[self.first_symbol.len() - 1] * PER_SYMBOL;
+        let templates = names + self.names.len() as u32;
+        let tests = templates + self.templates.len() as u32;
+        [names, templates, tests, tests + self.tests]
+    }
+}

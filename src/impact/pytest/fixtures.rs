@@ -1,0 +1,279 @@
+//! Which fixtures a test gets.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::graph::{ClassId, FileId, Graph, Sym, Target};
+use crate::links::Links;
+use crate::packet::Relation;
+use crate::python::{Expr, ExprId, Facts, Item, ParameterKind, SymbolId, SymbolKind};
+
+pub struct Fixtures<'g, 'a> {
+    graph: &'g Graph<'a>,
+    /// Modules whose fixtures and hooks serve every test.
+    plugins: Vec<FileId>,
+    /// What each conftest and plugin offers.
+    shared: FxHashMap<FileId, Table<'a>>,
+    /// The classes that have a fixture among their members.
+    defining: FxHashSet<Sym>,
+}
+
+/// The fixtures of one class or module.
+#[derive(Default)]
+struct Table<'a> {
+    by_name: FxHashMap<&'a str, Sym>,
+    automatic: Vec<&'a str>,
+}
+
+/// The fixtures that are visible in one test file.
+pub struct FileScope<'f, 'g, 'a> {
+    fixtures: &'f Fixtures<'g, 'a>,
+    file: FileId,
+    own: Table<'a>,
+    outer: Vec<&'f Table<'a>>,
+}
+
+/// A fixture that a test gets, directly or through other fixtures.
+pub struct Request<'a> {
+    pub name: &'a str,
+    /// Absent if the project does not define it.
+    pub fixture: Option<Sym>,
+    /// Where it is asked for.
+    pub file: FileId,
+    pub line: u32,
+    pub is_guess: bool,
+}
+
+/// The name that a function is a fixture under, if it is one.
+pub fn fixture_name(facts: &Facts, function: SymbolId) -> Option<&str> {
+    let renamed = facts
+        .keyword(fixture_arguments(facts, function)?, "name")
+        .and_then(|name| facts.string(name));
+    renamed.or(Some(facts.name(facts.symbol(function).name)))
+}
+
+fn fixture_arguments(facts: &Facts, function: SymbolId) -> Option<&[Item]> {
+    let symbol = facts.symbol(function);
+    // Also `db = pytest.fixture(make_db)` and `db = pytest.fixture(scope="module")(make_db)`.
+    let assigned = (symbol.kind == SymbolKind::Variable)
+        .then(|| facts.uncalled(facts.uncalled(symbol.value).0));
+    let assigned =
+        assigned.and_then(|(callee, arguments)| Some((facts.last_name(callee)?, arguments)));
+    facts
+        .decorators(function)
+        .chain(assigned)
+        .find(|(name, _)| matches!(*name, "fixture" | "yield_fixture"))
+        .map(|(_, arguments)| arguments)
+}
+
+impl<'g, 'a> Fixtures<'g, 'a> {
+    pub fn new(graph: &'g Graph<'a>, links: &Links) -> Self {
+        let listed = links
+            .links
+            .iter()
+            .filter(|link| link.relation == Relation::PytestPlugin)
+            .map(|link| link.to.file);
+        let installed = graph.project.entry_points.iter().filter(|entry| entry.group == "pytest11");
+        let mut plugins: Vec<FileId> = listed
+            .chain(installed.filter_map(|entry| Some(graph.entry_target(entry)?.file)))
+            .collect();
+        plugins.sort_unstable();
+        plugins.dedup();
+        let conftests =
+            graph.file_ids().filter(|file| graph.path(*file).file_name() == "conftest.py");
+        let shared = conftests
+            .chain(plugins.iter().copied())
+            .map(|file| (file, Table::of_module(graph, file)))
+            .collect();
+        let defining = graph.map_files(|file| {
+            let facts = graph.facts(file);
+            let fixtures = facts.symbol_ids().filter(|id| fixture_arguments(facts, *id).is_some());
+            fixtures.filter_map(|id| Some(file.sym(facts.class_of(id)?))).collect::<Vec<_>>()
+        });
+        Self { graph, plugins, shared, defining: defining.into_iter().flatten().collect() }
+    }
+
+    /// The conftests above a test file, nearest first, and then the plugins.
+    pub fn plugins_of(&self, file: FileId) -> impl Iterator<Item = FileId> {
+        self.graph.conftests_above(file).chain(self.plugins.iter().copied())
+    }
+
+    pub fn scope(&self, file: FileId) -> FileScope<'_, 'g, 'a> {
+        let outer = self.plugins_of(file).filter_map(|plugin| self.shared.get(&plugin)).collect();
+        FileScope { fixtures: self, file, own: Table::of_module(self.graph, file), outer }
+    }
+}
+
+impl<'a> Table<'a> {
+    fn of_module(graph: &Graph<'a>, file: FileId) -> Self {
+        let mut table = Self::default();
+        let mut modules = vec![file];
+        let mut next = 0;
+        while let Some(&module) = modules.get(next) {
+            let facts = graph.facts(module);
+            let top_level = facts.symbol_ids().filter(|id| facts.class_of(*id).is_none());
+            top_level.for_each(|id| table.add(graph, module.sym(id)));
+            let sources: Vec<FileId> = graph
+                .star_sources(module)
+                .map(|(source, _)| source)
+                .filter(|it| !modules.contains(it))
+                .collect();
+            modules.extend(sources);
+            next += 1;
+        }
+        table
+    }
+
+    fn add(&mut self, graph: &Graph<'a>, binding: Sym) {
+        let Target::Symbol(sym) = graph.resolve_symbol(binding) else { return };
+        let facts = graph.facts(sym.file);
+        let Some(arguments) = fixture_arguments(facts, sym.id) else { return };
+        let name = facts
+            .keyword(arguments, "name")
+            .and_then(|name| facts.string(name))
+            .unwrap_or(graph.name(binding));
+        self.by_name.entry(name).or_insert(sym);
+        if facts.keyword(arguments, "autouse").is_some_and(|flag| !facts.is_literal(flag, "False"))
+        {
+            self.automatic.push(name);
+        }
+    }
+}
+
+impl<'g, 'a: 'g> FileScope<'_, 'g, 'a> {
+    /// Everything that `test`, collected in `classes`, gets. A fixture's own requests are looked
+    /// up from the test, so a nearer fixture overrides a further one for them too.
+    pub fn requests(&self, test: Option<Sym>, classes: &[ClassId]) -> Vec<Request<'g>> {
+        let graph = self.fixtures.graph;
+        let ancestors = || classes.iter().rev().flat_map(|class| graph.ancestors(*class));
+        let mut in_classes = Table::default();
+        let with_fixtures = ancestors().filter(|class| self.fixtures.defining.contains(&class.sym));
+        with_fixtures
+            .flat_map(|class| &class.members)
+            .for_each(|member| in_classes.add(graph, *member));
+        let tables: Vec<&Table<'a>> =
+            [&in_classes, &self.own].into_iter().chain(self.outer.iter().copied()).collect();
+
+        let at = test
+            .or(classes.last().map(|class| graph.class(*class).sym))
+            .unwrap_or(self.file.module());
+        let here = |name| Request {
+            name,
+            fixture: None,
+            file: at.file,
+            line: graph.symbol(at).line,
+            is_guess: false,
+        };
+        let mut pending: Vec<(Request<'g>, usize)> = Vec::new();
+        let configured =
+            graph.project.suite_of(graph.path(self.file)).used_fixtures.iter().map(String::as_str);
+        let automatic = tables.iter().flat_map(|table| table.automatic.iter().copied());
+        pending.extend(configured.chain(automatic).map(|name| (here(name), 0)));
+        let mut supplied = Vec::new();
+        for holder in
+            test.into_iter().chain(ancestors().map(|class| class.sym)).chain([self.file.module()])
+        {
+            let facts = graph.facts(holder.file);
+            for (mark, arguments) in marks(graph, holder) {
+                let first =
+                    arguments.first().map(|first| facts.strings(first.value)).unwrap_or_default();
+                match mark {
+                    "usefixtures" => pending.extend(
+                        arguments
+                            .iter()
+                            .flat_map(|it| facts.strings(it.value))
+                            .map(|name| (here(name), 0)),
+                    ),
+                    "parametrize" if facts.keyword(arguments, "indirect").is_none() => {
+                        supplied
+                            .extend(first.iter().flat_map(|names| names.split(',')).map(str::trim));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        pending.extend(
+            test.iter()
+                .flat_map(|test| asked_by(graph, *test, &tables))
+                .map(|request| (request, 0)),
+        );
+
+        let mut seen = FxHashSet::default();
+        let mut found = Vec::new();
+        while let Some((request, from)) = pending.pop() {
+            if supplied.contains(&request.name) || !seen.insert((request.name, from)) {
+                continue;
+            }
+            let provider = (from..tables.len())
+                .find_map(|level| Some((level, *tables[level].by_name.get(request.name)?)));
+            if let Some((level, fixture)) = provider {
+                // A fixture that asks for its own name gets the one that it overrides.
+                let start =
+                    |inner: &Request<'_>| if inner.name == request.name { level + 1 } else { 0 };
+                pending.extend(asked_by(graph, fixture, &tables).into_iter().map(|inner| {
+                    let from = start(&inner);
+                    (Request { is_guess: inner.is_guess || request.is_guess, ..inner }, from)
+                }));
+            }
+            found.push(Request { fixture: provider.map(|(_, fixture)| fixture), ..request });
+        }
+        found
+    }
+}
+
+/// A function's parameters, and what it asks for through `request.getfixturevalue`.
+fn asked_by<'a>(graph: &Graph<'a>, function: Sym, tables: &[&Table<'a>]) -> Vec<Request<'a>> {
+    let (file, facts) = (function.file, graph.facts(function.file));
+    let request = |name, line, is_guess| Request { name, fixture: None, file, line, is_guess };
+    let parameters = facts.parameters_of(function.id).iter();
+    let parameters = parameters.filter(|it| {
+        it.default.is_none()
+            && matches!(it.kind, ParameterKind::Ordinary | ParameterKind::KeywordOnly)
+    });
+    let names: Vec<&str> =
+        parameters.map(|it| facts.name(it.name)).filter(|name| *name != "self").collect();
+    let mut requests: Vec<Request<'a>> =
+        names.iter().map(|name| request(*name, graph.symbol(function).line, false)).collect();
+    if names.is_empty()
+        || !["getfixturevalue", "lazy_fixture"].iter().any(|word| facts.may_mention(word))
+    {
+        return requests;
+    }
+    let asks_late =
+        |callee| matches!(facts.last_name(callee), Some("getfixturevalue" | "lazy_fixture" | "lf"));
+    let calls =
+        facts.calls().filter(|(site, callee, _)| site.owner == function.id && asks_late(*callee));
+    for (site, _, arguments) in calls {
+        let name = arguments.first().map_or(ExprId::UNKNOWN, |first| first.value);
+        if let Some(name) = facts.string(name) {
+            requests.push(request(name, site.line, false));
+            continue;
+        }
+        // A computed name is taken to be one of the file's strings, or to match its known parts.
+        let pattern = &graph.patterns(file, name)[0];
+        let is_partly_known = *pattern != crate::graph::Pattern::unknown();
+        let strings = facts.exprs.iter().filter_map(|expr| {
+            if let Expr::Str(text) = expr { Some(facts.name(*text)) } else { None }
+        });
+        let strings: FxHashSet<&str> = strings.collect();
+        let visible = tables.iter().flat_map(|table| table.by_name.keys().copied());
+        let mut possible: Vec<&str> = visible
+            .filter(|name| strings.contains(name) || (is_partly_known && pattern.matches(name)))
+            .collect();
+        possible.sort_unstable();
+        requests.extend(possible.into_iter().map(|name| request(name, site.line, true)));
+    }
+    requests
+}
+
+/// The marks on a function, a class or a module, by decorator or in `pytestmark`.
+pub fn marks<'a>(graph: &Graph<'a>, holder: Sym) -> Vec<(&'a str, &'a [Item])> {
+    let facts = graph.facts(holder.file);
+    let listed = graph.own_member(holder, "pytestmark").map(|list| graph.symbol(list).value);
+    let listed = listed.into_iter().flat_map(|value| match facts.expr(value) {
+        Expr::Sequence(items) => facts.items(items).iter().map(|item| item.value).collect(),
+        _ => vec![value],
+    });
+    let decorators = facts.items(graph.symbol(holder).decorators).iter().map(|item| item.value);
+    let marks = decorators.chain(listed).map(|mark| facts.uncalled(facts.through_constant(mark)));
+    marks.filter_map(|(callee, arguments)| Some((facts.last_name(callee)?, arguments))).collect()
+}

@@ -1,0 +1,9 @@
+//! What pytest would make of the project: its tests, and the fixtures that each gets.
+
+mod collect;
+mod edited;
+mod fixtures;
+
+pub use collect::{Body, Collection, Test};
+pub use edited::edited_tests;
+pub use fixtures::{Fixtures, fixture_name};

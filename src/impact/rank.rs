@@ -1,0 +1,106 @@
+//! Putting the tests that are likeliest to fail first.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::flow::{Flow, Marks};
+use super::propagate::Chain;
+use super::pytest::{Collection, Test};
+use super::seeds::Seed;
+
+/// Short, sure chains come first, and tests that are named after what changed. Tests that share
+/// most of a chain tend to fail or pass together, so each pushes its siblings back a little.
+pub fn order(chains: &mut [Chain], flow: &Flow<'_>, tests: &Collection, seeds: &[Seed]) {
+    let subjects: FxHashMap<usize, Subject> = chains
+        .iter()
+        .map(|chain| chain.seed)
+        .collect::<FxHashSet<_>>()
+        .into_iter()
+        .map(|seed| (seed, Subject::of(&seeds[seed])))
+        .collect();
+    let mut costs = vec![0; tests.all.len()];
+    for chain in &*chains {
+        costs[chain.test] =
+            length(chain, flow) - subjects[&chain.seed].affinity(&tests.all[chain.test]);
+    }
+    chains.sort_by_key(|chain| (costs[chain.test], chain.test));
+    let mut siblings: FxHashMap<(&str, Option<u32>), i32> = FxHashMap::default();
+    for chain in &*chains {
+        let first_use =
+            chain.edges.iter().map(|id| &flow.edges[*id as usize]).find(|edge| edge.line > 0);
+        let before = siblings
+            .entry((&tests.all[chain.test].path, first_use.map(|edge| edge.to.0)))
+            .or_default();
+        costs[chain.test] += (*before).min(8) * 6;
+        *before += 1;
+    }
+    chains.sort_by_key(|chain| (costs[chain.test], chain.test));
+}
+
+fn length(chain: &Chain, flow: &Flow<'_>) -> i32 {
+    let cost = |marks: Marks, line| {
+        let weights = [
+            (line > 0, 6),
+            (marks.contains(Marks::GUESS), 8),
+            (marks.contains(Marks::CONDITIONAL), 4),
+        ];
+        weights.iter().map(|(applies, weight)| if *applies { *weight } else { 0 }).sum::<i32>()
+    };
+    chain
+        .edges
+        .iter()
+        .map(|id| &flow.edges[*id as usize])
+        .map(|edge| cost(edge.marks, edge.line))
+        .sum()
+}
+
+/// The words that a changed symbol goes by.
+struct Subject {
+    own: Vec<String>,
+    around: Vec<String>,
+}
+
+impl Subject {
+    fn of(seed: &Seed) -> Self {
+        let (class, name) = seed.name.rsplit_once('.').unwrap_or(("", &seed.name));
+        let module = seed
+            .path
+            .trim_end_matches(".py")
+            .trim_end_matches("/__init__")
+            .rsplit('/')
+            .next()
+            .unwrap_or_default();
+        Self { own: words(name), around: [words(class), words(module)].concat() }
+    }
+
+    fn affinity(&self, test: &Test) -> i32 {
+        let text =
+            format!("{} {}", test.path.file_name(), test.name.as_deref().unwrap_or_default())
+                .to_lowercase();
+        let share = |words: &[String], weight: usize| {
+            (words.iter().filter(|word| text.contains(word.as_str())).count() * weight)
+                .checked_div(words.len())
+                .unwrap_or(0) as i32
+        };
+        share(&self.own, 30) + share(&self.around, 30)
+    }
+}
+
+/// `HTTPBasicAuth` and `http_basic_auth` give much the same. Plurals lose their `s`.
+fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut chars = name.chars().peekable();
+    let mut after_lower = false;
+    while let Some(c) = chars.next() {
+        if c.is_uppercase() && (after_lower || chars.peek().is_some_and(|next| next.is_lowercase()))
+        {
+            spaced.push('_');
+        }
+        after_lower = c.is_lowercase();
+        spaced.extend(c.to_lowercase());
+    }
+    let words = spaced
+        .split(['_', '.'])
+        .map(|word| word.trim_end_matches('s'))
+        .filter(|word| word.len() > 2);
+    words.map(str::to_owned).collect()
+}

@@ -1,0 +1,170 @@
+//! Walks over the flow, backwards from the change.
+
+use std::collections::VecDeque;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::flow::{Edge, Flow, Marks, Node, NodeId, Verb};
+use super::seeds::Seed;
+use crate::graph::{FileId, Graph};
+use crate::links::Dependent;
+use crate::python::SymbolKind;
+
+/// An index into [`Flow::edges`].
+pub type EdgeId = u32;
+
+/// For each node, the edges that share it as one of their ends.
+pub struct Adjacency {
+    starts: Vec<u32>,
+    edges: Vec<EdgeId>,
+}
+
+impl Adjacency {
+    /// `ends` gives each edge with the node to file it under.
+    pub fn new(nodes: usize, ends: impl Iterator<Item = (usize, EdgeId)> + Clone) -> Self {
+        let mut starts = vec![0_u32; nodes + 2];
+        ends.clone().for_each(|(node, _)| starts[node + 2] += 1);
+        (2..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+        let mut edges = vec![0; starts[nodes + 1] as usize];
+        for (node, edge) in ends {
+            edges[starts[node + 1] as usize] = edge;
+            starts[node + 1] += 1;
+        }
+        Self { starts, edges }
+    }
+
+    pub fn of(&self, node: usize) -> &[EdgeId] {
+        &self.edges[self.starts[node] as usize..self.starts[node + 1] as usize]
+    }
+
+    pub fn nodes(&self) -> usize {
+        self.starts.len() - 2
+    }
+}
+
+/// A node from which the change is known to follow, by the edges in `tail`.
+pub struct Goal {
+    pub node: NodeId,
+    pub tail: Vec<EdgeId>,
+    pub seed: usize,
+}
+
+/// The modules that run changed code while they are imported.
+///
+/// A statement is there for its effect, so all that it may call counts. What an assignment, a
+/// decorator or a class body calls goes to the readers of that name, and to every importer only
+/// if it is sure to run.
+pub fn at_import(
+    graph: &Graph<'_>,
+    flow: &Flow<'_>,
+    incoming: &Adjacency,
+    seeds: &[Seed],
+) -> Vec<Goal> {
+    let mut goals: FxHashMap<FileId, Goal> = FxHashMap::default();
+    for is_sure in [true, false] {
+        let mut toward: FxHashMap<NodeId, Result<usize, EdgeId>> = FxHashMap::default();
+        let mut pending = VecDeque::new();
+        for (index, seed) in seeds.iter().enumerate() {
+            if toward.insert(seed.node, Ok(index)).is_none() {
+                pending.push_back(seed.node);
+            }
+        }
+        while let Some(node) = pending.pop_front() {
+            for &id in incoming.of(node.index()) {
+                let edge = &flow.edges[id as usize];
+                let passes = if is_sure {
+                    !edge.marks.contains(Marks::CONDITIONAL)
+                        && (edge.verb == Verb::Calls || edge.line == 0)
+                } else {
+                    true
+                };
+                if !passes
+                    || edge.marks & (Marks::DIRECT | Marks::GUESS | Marks::TWIN) != Marks::DIRECT
+                {
+                    continue;
+                }
+                if edge.marks.contains(Marks::AT_IMPORT)
+                    && (is_sure || is_for_effect(graph, flow, edge))
+                {
+                    goals.entry(edge.file).or_insert_with(|| {
+                        let mut tail = vec![id];
+                        let seed = loop {
+                            match toward[&flow.edges[tail[tail.len() - 1] as usize].to] {
+                                Ok(seed) => break seed,
+                                Err(next) => tail.push(next),
+                            }
+                        };
+                        Goal { node: flow.nodes.id(Node::Run(edge.file.module())), tail, seed }
+                    });
+                }
+                // Calling a function does not run its decorators and defaults again.
+                let is_once = edge.marks.contains(Marks::AT_IMPORT)
+                    && (is_sure || !is_variable(graph, flow, edge.from));
+                if !is_once && !toward.contains_key(&edge.from) {
+                    toward.insert(edge.from, Err(id));
+                    pending.push_back(edge.from);
+                }
+            }
+        }
+    }
+    let mut goals: Vec<Goal> = goals.into_values().collect();
+    goals.sort_by_key(|goal| (goal.tail.len(), goal.node));
+    goals
+}
+
+/// The code that uses the changed symbols, nearest first. Imports and guesses do not count.
+pub fn dependents(
+    graph: &Graph<'_>,
+    flow: &Flow<'_>,
+    incoming: &Adjacency,
+    seeds: &[Seed],
+) -> Vec<Dependent> {
+    let mut seen = FxHashSet::default();
+    let mut pending = VecDeque::new();
+    for seed in seeds.iter().filter(|seed| seen.insert(seed.node)) {
+        let changed = match flow.nodes.node(graph, seed.node) {
+            Node::Run(sym) => Some(sym),
+            _ => graph.file_at(&seed.path).map(FileId::module),
+        };
+        pending.extend(changed.map(|changed| {
+            (
+                seed.node,
+                Dependent { sym: changed, distance: 0, changed, line: graph.symbol(changed).line },
+            )
+        }));
+    }
+    let mut found = Vec::new();
+    while let Some((node, nearer)) = pending.pop_front() {
+        if let Node::Run(sym) = flow.nodes.node(graph, node) {
+            found.push(Dependent { sym, ..nearer });
+            if sym == sym.file.module() {
+                continue;
+            }
+        }
+        for edge in incoming.of(node.index()).iter().map(|id| &flow.edges[*id as usize]) {
+            if !edge.marks.intersects(Marks::GUESS | Marks::TWIN) && seen.insert(edge.from) {
+                match edge.line {
+                    0 => pending.push_front((edge.from, nearer)),
+                    line => pending.push_back((
+                        edge.from,
+                        Dependent { distance: nearer.distance + 1, line, ..nearer },
+                    )),
+                }
+            }
+        }
+    }
+    found
+}
+
+fn is_for_effect(graph: &Graph<'_>, flow: &Flow<'_>, edge: &Edge) -> bool {
+    match flow.nodes.node(graph, edge.from) {
+        Node::Run(sym) => {
+            graph.symbol(sym).kind == SymbolKind::Statement && edge.verb == Verb::Calls
+        }
+        node => matches!(node, Node::Whole(_)),
+    }
+}
+
+fn is_variable(graph: &Graph<'_>, flow: &Flow<'_>, node: NodeId) -> bool {
+    matches!(flow.nodes.node(graph, node), Node::Run(sym) if graph.symbol(sym).kind == SymbolKind::Variable)
+}

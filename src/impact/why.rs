@@ -1,0 +1,1 @@
+//! The shortest chain between two places.
