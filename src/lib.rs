@@ -22,6 +22,7 @@ mod hash;
 mod hook;
 mod impact;
 mod links;
+mod map;
 mod packet;
 mod path;
 mod project;

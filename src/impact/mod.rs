@@ -12,7 +12,7 @@ mod reasons;
 mod seeds;
 mod selection;
 pub mod signature;
-mod why;
+pub mod why;
 
 pub use changed::Changed;
 pub use consumers::{changes, not_python_gaps};
