@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::folder::{Folder, Role};
 use super::tree::Tree;
 use super::{ImportRoot, Project, Suite, packaging, suite};
+use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
 use crate::settings::Settings;
 
@@ -60,6 +61,7 @@ impl Project {
         project.roots.sort();
         project.roots.dedup_by(|a, b| (&a.folder, &a.package) == (&b.folder, &b.package));
         project.test_roots = settings.test_roots.clone();
+        project.gaps.extend(empty_roots(settings, tree));
         project.survey_tests(tree, files);
         project
     }
@@ -92,6 +94,15 @@ impl Project {
             above.testpaths.push(folder.path.clone());
         }
     }
+}
+
+/// A mistyped root would otherwise put the real one outside the population without a word.
+fn empty_roots<'a>(settings: &'a Settings, tree: Tree<'a>) -> impl Iterator<Item = Gap> {
+    let configured = settings.source_roots.iter().chain(&settings.test_roots).flatten();
+    configured.filter(move |root| !tree.has_python(root)).filter_map(|root| {
+        let reason = format!("names the root `{root}`, which holds no Python file");
+        Some(Gap::standing(GapKind::NotScanned, settings.file.as_ref()?, reason))
+    })
 }
 
 fn roots_of(folder: &Folder, role: Role, tree: Tree) -> Vec<ImportRoot> {

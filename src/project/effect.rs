@@ -67,10 +67,10 @@ pub fn concerns(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> BTre
     }
     let texts = || [old, new].map(|bytes| decode(bytes.unwrap_or_default()));
     if name == "setup.py" {
-        let [old, new] = texts();
-        if ![&old, &new].iter().any(|text| setup_script::arguments(text).exists()) {
+        if !is_setup_script(path, old) && !is_setup_script(path, new) {
             return only(Concern::Data);
         }
+        let [old, new] = texts();
         if setup_script::essence(&old) == setup_script::essence(&new) {
             return BTreeMap::new();
         }
@@ -105,6 +105,12 @@ pub fn concerns(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> BTre
         return only_if(old.exists() != new.exists(), Concern::Pytest);
     }
     found
+}
+
+/// Whether this is a `setup.py` that packages a project, rather than a module of that name.
+pub fn is_setup_script(path: &RepoPath, bytes: Option<&[u8]>) -> bool {
+    path.file_name() == "setup.py"
+        && bytes.is_some_and(|it| setup_script::arguments(&decode(it)).exists())
 }
 
 fn has_keys(path: &RepoPath) -> bool {

@@ -222,9 +222,13 @@ fn is_prose(path: &RepoPath) -> bool {
     // The outermost folder with a telling name decides: `docs/testing/` is documentation, and
     // `tests/docs/` is not.
     let mut among_tests = false;
-    for folder in folder_of(path).split('/') {
+    let mut folders = folder_of(path).split('/');
+    while let Some(folder) = folders.next() {
         if DATA_FOLDERS.contains(&folder) {
-            return !among_tests && folder != "templates" && path.file_name().starts_with("README");
+            // A sample project has documentation of its own.
+            let is_manual = has_markup(path) && folders.skip(1).any(|it| DOC_FOLDERS.contains(&it));
+            let is_for_people = is_manual || path.file_name().starts_with("README");
+            return is_for_people && !among_tests && folder != "templates";
         }
         among_tests |= TEST_FOLDERS.contains(&folder);
         if !among_tests && (DOC_FOLDERS.contains(&folder) || NEWS_FOLDERS.contains(&folder)) {
