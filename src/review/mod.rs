@@ -1,8 +1,187 @@
-//! Surfaces, the suggested tier and questions for a person.
+//! What a change touches besides code, what to ask about it, and how much review that suggests.
 
+mod cautions;
+mod code;
+mod dependencies;
+mod edited;
+mod files;
+mod kind;
+mod manifests;
+mod marks;
+mod owners;
+mod tier;
+mod touch;
+
+use std::cmp::Reverse;
+
+use edited::Edited;
+use kind::Kind;
+use owners::Owners;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use touch::Touch;
+
+use crate::capture::Snapshot;
 use crate::evidence::Evidence;
-use crate::packet::{DeclaredLink, Finding, Review};
+use crate::graph::Graph;
+use crate::packet::{
+    Contact, DeclaredLink, DependencyChange, DependencyGroup, Driver, Finding, Location, Question,
+    Review, State,
+};
+use crate::project::{self, CODEOWNERS, Concern, FileKind};
+use crate::settings::text::decode;
+use crate::sources::Sources;
 
-pub fn review(_evidence: &Evidence<'_>, _findings: &[Finding], _claims: &[DeclaredLink]) -> Review {
-    Review::default()
+const MOST_QUESTIONS: usize = 5;
+
+/// What one file contributes.
+#[derive(Default)]
+struct Part {
+    touches: Vec<Touch>,
+    dependencies: Vec<DependencyChange>,
+    cautions: Vec<Location>,
+    /// Why it is at least tier 1, if no surface says so.
+    driver: Option<Driver>,
+}
+
+pub fn review(evidence: &Evidence<'_>, findings: &[Finding], _claims: &[DeclaredLink]) -> Review {
+    let Evidence { snapshot, sources, graph, changes, reach, .. } = evidence;
+    let dependents = &reach.dependents;
+    let edited: Vec<Edited> =
+        changes.iter().filter_map(|change| Edited::of(change, snapshot)).collect();
+    let parts: Vec<Part> = edited.par_iter().map(|file| part(file, sources, graph)).collect();
+    let mut drivers: Vec<Driver> =
+        findings.iter().filter_map(|it| tier::of_finding(it, &snapshot.settings)).collect();
+    let in_code = edited
+        .iter()
+        .zip(&parts)
+        .filter_map(|(file, part)| Some((file.change, part.driver.as_ref()?.at.clone()?)));
+    let reach = tier::of_reach(&in_code.collect::<Vec<_>>(), graph.project);
+
+    let mut review = Review::default();
+    let (mut touches, mut local) = (code::reached(graph, snapshot, dependents), Vec::new());
+    for part in parts {
+        touches.extend(part.touches);
+        review.dependencies.extend(part.dependencies);
+        review.cautions.extend(part.cautions);
+        local.extend(part.driver);
+    }
+    let touches = ranked(touches);
+    dependencies::add_importers(
+        &mut review.dependencies,
+        graph.file_ids().map(|it| (graph.path(it), graph.facts(it))),
+    );
+
+    // A surface that stays local is listed, but is not what makes the tier.
+    let (raising, staying): (Vec<_>, Vec<_>) = touches.iter().partition(|touch| touch.tier >= 2);
+    drivers.extend(raising.iter().map(|touch| tier::of_touch(touch)).chain(reach));
+    if local.is_empty() {
+        local.extend(staying.first().map(|touch| tier::of_touch(touch)));
+    }
+    drivers.extend(local);
+    review.tier = tier::tier(drivers);
+    review.questions = questions(&raising, snapshot);
+    review.surfaces = touches.into_iter().map(|touch| touch.surface).collect();
+    review
+}
+
+fn part(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>) -> Part {
+    let mut part = Part { cautions: cautions::cautions(file), ..Part::default() };
+    let kind = FileKind::of(file.path);
+    let local =
+        |says: &str| Some(Driver { tier: 1, says: says.to_owned(), at: Some(file.start()) });
+    if matches!(file.change.state, State::Missing | State::OutsideRoots) {
+        let says = "a selected path could not be analysed".to_owned();
+        part.driver = (kind != FileKind::Prose).then_some(Driver { tier: 1, says, at: None });
+        return part;
+    }
+    if kind == FileKind::Python && !file.changes_code() {
+        return part;
+    }
+    let own = sources.snapshot.settings.surfaces.iter().filter(|own| own.paths.matches(file.path));
+    part.touches.extend(own.map(|own| Touch::own(own, file.start(), Contact::Changed)));
+
+    let is_module =
+        kind == FileKind::Python && !project::is_setup_script(file.path, file.new.or(file.old));
+    let concerns = if is_module {
+        [(Concern::Data, 1)].into()
+    } else {
+        project::concerns(file.path, file.old, file.new)
+    };
+    if concerns.contains_key(&Concern::Dependencies)
+        || concerns.contains_key(&Concern::ToolDependencies)
+        || concerns.contains_key(&Concern::Build)
+    {
+        part.dependencies = dependencies::changes(file);
+    }
+    let for_developers = !part.dependencies.is_empty()
+        && part.dependencies.iter().all(|it| it.group == DependencyGroup::Development);
+    for (concern, line) in &concerns {
+        let touch = files::of_concern(file, *concern, *line);
+        part.touches.extend(touch.map(|it| {
+            if for_developers && *concern == Concern::Dependencies { it.at_tier(1) } else { it }
+        }));
+    }
+    if !concerns.contains_key(&Concern::Data) {
+        return part;
+    }
+    if graph.project.is_test_code(file.path) {
+        let thing = format!("`{}`", file.path.file_name());
+        part.touches.push(Touch::changed(Kind::TestsAndCheckers, &thing, file.start()));
+        return part;
+    }
+    part.touches.extend(files::touches(file));
+    part.driver = local(if is_module {
+        "local behaviour changed"
+    } else {
+        "a file that code may read changed"
+    });
+    if let Some(id) = graph.file_at(file.path) {
+        let mut found = code::changed(file, sources.old_facts(id), Some(graph.facts(id)));
+        let guess = files::guess(file)
+            .filter(|guess| found.iter().all(|it| it.surface.name != guess.surface.name));
+        found.extend(guess);
+        part.touches.extend(found.into_iter().chain(code::exports(file, graph, id)));
+    }
+    part
+}
+
+/// The weightiest first, and each thing once.
+fn ranked(mut touches: Vec<Touch>) -> Vec<Touch> {
+    touches.sort_by(|a, b| {
+        let [a, b] = [a, b].map(|it| {
+            (
+                Reverse(it.tier),
+                it.surface.contact,
+                it.surface.guess,
+                &it.surface.at,
+                &it.surface.says,
+            )
+        });
+        a.cmp(&b)
+    });
+    let mut seen = FxHashSet::default();
+    touches.retain(|Touch { surface, .. }| {
+        seen.insert((surface.name.clone(), surface.at.path.clone(), surface.says.clone()))
+    });
+    touches
+}
+
+/// One for each surface, about its weightiest place.
+fn questions(touches: &[&Touch], snapshot: &Snapshot) -> Vec<Question> {
+    let file = CODEOWNERS
+        .iter()
+        .find_map(|path| snapshot.inputs.get(*path))
+        .filter(|_| !touches.is_empty());
+    let text = file.map(|input| decode(&input.bytes)).unwrap_or_default();
+    let owners = Owners::parse(&text);
+    let mut asked = FxHashSet::default();
+    let firsts = touches
+        .iter()
+        .filter(|touch| touch.question.is_some() && asked.insert(&touch.surface.name));
+    let question = |touch: &&Touch| {
+        let at = touch.surface.at.clone();
+        Some(Question { asks: touch.question.clone()?, owners: owners.of(&at.path), at })
+    };
+    firsts.filter_map(question).take(MOST_QUESTIONS).collect()
 }

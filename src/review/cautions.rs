@@ -1,0 +1,114 @@
+//! Comments that warn whoever edits the lines next to them.
+
+use std::ops::Range;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::edited::Edited;
+use crate::packet::Location;
+use crate::project::FileKind;
+use crate::python;
+
+const PHRASES: &[&str] = &[
+    "do not change",
+    "do not edit",
+    "do not modify",
+    "do not remove",
+    "do not delete",
+    "do not touch",
+    "do not reorder",
+    "do not rename",
+    "must not change",
+    "must not be changed",
+    "never change",
+    "never remove",
+    "keep in sync",
+    "kept in sync",
+    "incident",
+    "outage",
+    "postmortem",
+    "post-mortem",
+    "load-bearing",
+    "here be dragons",
+];
+
+/// How many lines below a comment still count as next to it, unless a blank one comes first.
+const REACH: usize = 5;
+
+pub fn cautions(file: &Edited) -> Vec<Location> {
+    if file.old.is_none() || file.new.is_none() {
+        return Vec::new();
+    }
+    let [old, new] = file.texts();
+    // Only a warning that was there before speaks to this change.
+    let warnings = warnings(file, &old);
+    if warnings.is_empty() {
+        return Vec::new();
+    }
+    let [old, new] = [&old, &new].map(|text| text.lines().map(str::trim).collect::<Vec<_>>());
+    let diff = capture_diff_slices(Algorithm::Patience, &old, &new);
+    let is_code = |line: &&str| !line.is_empty() && !line.starts_with('#');
+    let edits: Vec<Range<usize>> = (diff.iter())
+        .filter(|op| op.tag() != DiffTag::Equal)
+        .filter(|op| old[op.old_range()].iter().chain(&new[op.new_range()]).any(is_code))
+        .map(|op| op.old_range())
+        .collect();
+    let located = |at: usize| {
+        let guarded = guarded_by(&old, at);
+        let touches = |edit: &Range<usize>| edit.start < guarded.end && edit.end > guarded.start;
+        edits.iter().find(|edit| touches(edit))?;
+        let op = diff.iter().find(|op| op.old_range().contains(&at))?;
+        let kept = op.new_range().find(|line| new[*line] == old[at] || op.tag() == DiffTag::Equal);
+        Some(match kept {
+            Some(start) if op.tag() == DiffTag::Equal => {
+                file.at((start + at - op.old_range().start) as u32 + 1)
+            }
+            Some(line) => file.at(line as u32 + 1),
+            None => file.at_base(at as u32 + 1),
+        })
+    };
+    warnings.into_iter().filter_map(located).collect()
+}
+
+/// The indexes of the lines whose comment warns.
+fn warnings(file: &Edited, text: &str) -> Vec<usize> {
+    let comments = match FileKind::of(file.path) {
+        FileKind::Python => python::comments(text),
+        FileKind::Prose => Vec::new(),
+        FileKind::Other => (1..)
+            .zip(text.lines())
+            .filter_map(|(line, it)| Some((line, it.split_once("# ")?.1)))
+            .collect(),
+    };
+    comments
+        .into_iter()
+        .filter(|(_, comment)| warns(comment))
+        .map(|(line, _)| line as usize - 1)
+        .collect()
+}
+
+fn warns(comment: &str) -> bool {
+    let comment = comment.to_lowercase().replace("don't", "do not");
+    let is_whole = |(at, phrase): (usize, &str)| {
+        let (before, after) = (comment[..at].trim_end(), &comment[at + phrase.len()..]);
+        // "we do not change it" describes the code, and does not address the reader.
+        let describes = phrase.starts_with("do not")
+            && ["we", "they", "that", "which"]
+                .iter()
+                .any(|it| before.rsplit([' ', '#']).next() == Some(it));
+        !describes
+            && !comment[..at].ends_with(char::is_alphabetic)
+            && !after.starts_with(char::is_alphabetic)
+    };
+    PHRASES.iter().any(|phrase| comment.match_indices(phrase).any(is_whole))
+}
+
+/// The lines that the comment at `at` is about: its own, or the code that follows it.
+fn guarded_by(lines: &[&str], at: usize) -> Range<usize> {
+    if !lines.get(at).is_some_and(|line| line.starts_with('#')) {
+        return at..at + 1;
+    }
+    let code =
+        at + lines[at..].iter().take_while(|it| it.starts_with('#') || it.is_empty()).count();
+    at..code + lines[code..].iter().take(REACH).take_while(|it| !it.is_empty()).count()
+}

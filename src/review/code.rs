@@ -1,0 +1,188 @@
+//! The surfaces in Python code that a change edits, and those that use what it edits.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::edited::Edited;
+use super::kind::Kind;
+use super::marks::{Extent, Mark, marks};
+use super::touch::Touch;
+use crate::capture::Snapshot;
+use crate::graph::{FileId, Graph, Target};
+use crate::links::Dependent;
+use crate::packet::{Contact, Location, Relation, Section, SymbolChange, SymbolKind};
+use crate::python::{Facts, SymbolId};
+
+/// A surface counts as reached from this many calls away. Beyond that, a helper reaches them all.
+const MOST_STEPS: u32 = 2;
+
+/// `old` is absent without a base and for an added file, and `new` for a deleted one.
+pub fn changed(file: &Edited, old: Option<&Facts>, new: Option<&Facts>) -> Vec<Touch> {
+    let of = |facts: Option<&Facts>, bytes: Option<&[u8]>| {
+        facts.zip(bytes).map_or_else(Vec::new, |(facts, bytes)| marks(file.path, facts, bytes))
+    };
+    let (before, after) = (of(old, file.old), of(new, file.new));
+    let digests = |marks: &[Mark]| {
+        let mut digests: FxHashMap<String, Vec<u64>> = FxHashMap::default();
+        marks
+            .iter()
+            .for_each(|mark| digests.entry(mark.thing.clone()).or_default().push(mark.digest));
+        digests
+    };
+    let (were, are) = (digests(&before), digests(&after));
+    let old_names: FxHashSet<String> = old
+        .iter()
+        .filter(|_| !after.is_empty())
+        .flat_map(|it| it.symbol_ids().map(|id| it.qualified_name(id)))
+        .collect();
+
+    let edited = after
+        .iter()
+        .filter(|mark| were.get(&mark.thing).is_none_or(|it| !it.contains(&mark.digest)));
+    let mut touches: Vec<Touch> = edited
+        .map(|mark| {
+            let is_new_code =
+                new.is_some_and(|facts| !old_names.contains(&facts.qualified_name(mark.owner)));
+            let tier = if mark.extent == Extent::Check && is_new_code { 2 } else { mark.tier };
+            Touch::new(
+                mark.kind,
+                &mark.thing,
+                file.at(mark.line),
+                Contact::Changed,
+                mark.guess,
+                tier,
+            )
+        })
+        .collect();
+    let is_gone = |mark: &&Mark| {
+        are.get(&mark.thing)
+            .is_none_or(|left| left.len() < were[&mark.thing].len() && !left.contains(&mark.digest))
+    };
+    touches.extend(before.iter().filter(is_gone).map(|mark| {
+        // Taking out what destroys data, or a check along with what it guarded, loses nothing.
+        let lost_owner = old.zip(new).is_none_or(|(old, new)| {
+            let name = old.qualified_name(mark.owner);
+            !new.symbol_ids().any(|id| {
+                new.name(new.symbol(id).name) == old.name(old.symbol(mark.owner).name)
+                    && new.qualified_name(id) == name
+            })
+        });
+        let is_harmless = matches!(mark.kind, Kind::DataDeletion | Kind::Migrations)
+            || (mark.extent == Extent::Check && lost_owner);
+        let tier = if is_harmless { mark.tier.min(2) } else { mark.tier };
+        let thing = format!("the removed {}", mark.thing);
+        Touch::new(mark.kind, &thing, file.at_base(mark.line), Contact::Changed, mark.guess, tier)
+    }));
+    touches
+}
+
+/// The changed names that `__all__` lists, or that a package passes on.
+pub fn exports(file: &Edited, graph: &Graph<'_>, id: FileId) -> Vec<Touch> {
+    let facts = graph.facts(id);
+    let is_private =
+        |name: &str| name.split('.').any(|part| part.starts_with('_') && !part.ends_with("__"));
+    let listed = facts
+        .exports
+        .iter()
+        .filter(|_| !is_private(graph.module_name(id)))
+        .flat_map(|it| &it.names);
+    let mut exported: BTreeMap<&str, &str> =
+        listed.map(|name| (facts.name(*name), graph.module_name(id))).collect();
+    for link in
+        file.change.reach().filter(|link| link.depth == 1 && link.section == Section::Imports)
+    {
+        let is_above = link.consumer.file_name() == "__init__.py"
+            && file.path.is_under(&link.consumer.folder());
+        let package = graph
+            .file_at(&link.consumer)
+            .filter(|_| is_above && link.relation != Relation::DynamicImport);
+        let Some(package) = package.filter(|it| !is_private(graph.module_name(*it))) else {
+            continue;
+        };
+        // Without `__all__`, a name that the package itself uses may be imported only for that.
+        let facts = graph.facts(package);
+        let is_plain_list =
+            facts.symbols.iter().all(|it| it.kind < crate::python::SymbolKind::Function);
+        for name in link.symbols.iter().filter(|name| {
+            graph.star_exports(package, name) && (is_plain_list || facts.exports.is_some())
+        }) {
+            exported.insert(name, graph.module_name(package));
+        }
+    }
+    let touch = |name: &str, from, at, tier| {
+        Touch::changed(Kind::PublicApi, &format!("`{name}`, exported from `{from}`"), at)
+            .at_tier(tier)
+    };
+    if !file.has_base {
+        let line = |name| graph.symbol_named(id, name).map(|sym| graph.symbol(sym).line);
+        return exported
+            .iter()
+            .filter_map(|(name, from)| Some(touch(name, from, file.at(line(name)?), 1)))
+            .collect();
+    }
+    let symbols = file
+        .change
+        .symbols
+        .iter()
+        .filter(|it| !is_private(&it.name) && it.change < SymbolChange::Annotation);
+    let touches = symbols.filter(|it| it.kind != SymbolKind::Import).filter_map(|symbol| {
+        let from = exported.get(symbol.name.split('.').next()?)?;
+        let at = Location { path: file.path.clone(), line: symbol.line, side: symbol.side };
+        Some(touch(
+            &symbol.name,
+            from,
+            at,
+            if symbol.change <= SymbolChange::Signature { 2 } else { 1 },
+        ))
+    });
+    touches.collect()
+}
+
+pub fn reached(graph: &Graph<'_>, snapshot: &Snapshot, dependents: &[Dependent]) -> Vec<Touch> {
+    let mut near: BTreeMap<FileId, FxHashMap<SymbolId, &Dependent>> = BTreeMap::new();
+    for it in dependents
+        .iter()
+        .filter(|it| it.distance <= MOST_STEPS + 1 && !graph.file(it.sym.file).is_test_code)
+    {
+        near.entry(it.sym.file).or_default().insert(it.sym.id, it);
+    }
+    let is_near = |file, id| {
+        near.get(&file).and_then(|it| it.get(&id)).is_some_and(|it| it.distance <= MOST_STEPS)
+    };
+    let in_file = |(file, symbols): (&FileId, &FxHashMap<SymbolId, &Dependent>)| {
+        let path = graph.path(*file);
+        let Some(input) = snapshot.inputs.get(path) else { return Vec::new() };
+        let is_reached = |mark: &Mark| match mark.extent {
+            Extent::Whole => is_near(*file, mark.owner),
+            // One list holds every route, so its handler decides.
+            Extent::Handler(handler) => {
+                matches!(graph.resolve(*file, handler), Target::Symbol(it) if is_near(it.file, it.id))
+            }
+            Extent::Part | Extent::Check => false,
+        };
+        let marks = marks(path, graph.facts(*file), &input.bytes).into_iter().filter(is_reached);
+        let mut touches: Vec<Touch> = marks
+            .map(|it| {
+                Touch::new(
+                    it.kind,
+                    &it.thing,
+                    Location::new(path, it.line),
+                    Contact::Reached,
+                    it.guess,
+                    it.tier,
+                )
+            })
+            .collect();
+        let users = symbols.values().filter(|it| (1..=MOST_STEPS).contains(&it.distance));
+        if let Some(line) = users.map(|it| it.line.max(1)).min() {
+            let own = snapshot.settings.surfaces.iter().filter(|own| own.paths.matches(path));
+            touches.extend(
+                own.map(|own| Touch::own(own, Location::new(path, line), Contact::Reached)),
+            );
+        }
+        touches
+    };
+    near.par_iter().flat_map_iter(in_file).collect()
+}
