@@ -1,16 +1,149 @@
-//! Text that names the change, or runs a command that leads to it.
+//! Text that names a change, or runs a command that leads to it. Never part of reach.
+
+mod commands;
+mod names;
+mod shell;
+mod subcommands;
+
+use std::collections::BTreeMap;
+
+use commands::{Commands, Lead};
+use names::Names;
+use rayon::prelude::*;
 
 use super::Dependent;
-use crate::capture::Snapshot;
+use super::relationships::relationship;
+use crate::capture::{Input, Snapshot};
 use crate::graph::Graph;
-use crate::packet::{Change, Relationship};
+use crate::packet::{Change, Relation, Relationship, Witness};
+use crate::path::RepoPath;
+use crate::project::{FileKind, Tree, is_searched_for_mentions};
+use crate::settings::text::{Lines, decode};
+
+/// A document may name a change on every page.
+const MOST_LINES: usize = 8;
+
+/// One place in one file.
+struct Hit<'a> {
+    change: usize,
+    line: u32,
+    symbol: Option<String>,
+    /// For a command, the way from it into the change.
+    chain: Option<&'a [Witness]>,
+}
 
 /// One list for each of `changes`.
 pub fn find(
-    _snapshot: &Snapshot,
-    _graph: &Graph<'_>,
-    _changes: &[Change],
-    _dependents: &[Dependent],
+    snapshot: &Snapshot,
+    graph: &Graph<'_>,
+    changes: &[Change],
+    dependents: &[Dependent],
 ) -> Vec<Vec<Relationship>> {
-    Vec::new()
+    let names = Names::new(graph, Tree(&snapshot.listing), changes);
+    if names.is_empty() {
+        return vec![Vec::new(); changes.len()];
+    }
+    let commands = Commands::new(graph, snapshot, changes, dependents);
+    let search = |(path, input): (&RepoPath, &Input)| {
+        let hits = if is_searched_for_mentions(path) {
+            in_text(path, &decode(&input.bytes), &names, &commands)
+        } else if !commands.is_empty()
+            && let Some(test) = graph.file_at(path).filter(|it| graph.file(*it).is_test_code)
+        {
+            commands
+                .invoked_in(test)
+                .into_iter()
+                .map(|(line, lead)| Hit::of_command(line, lead))
+                .collect()
+        } else {
+            Vec::new()
+        };
+        relationships(graph, changes, path, input, hits)
+    };
+    let mut lists = vec![Vec::new(); changes.len()];
+    for (change, link) in snapshot.inputs.par_iter().flat_map_iter(search).collect::<Vec<_>>() {
+        lists[change].push(link);
+    }
+    lists
+}
+
+fn in_text<'a>(path: &RepoPath, text: &str, names: &Names, commands: &'a Commands) -> Vec<Hit<'a>> {
+    let is_prose = FileKind::of(path) == FileKind::Prose;
+    let mut runs: Vec<(usize, Vec<&Lead>)> = Vec::new();
+    for (name, entry) in &commands.scripts {
+        let found = shell::runs(text, name, is_prose).into_iter();
+        runs.extend(found.map(|(offset, arguments)| (offset, commands.leads(*entry, &arguments))));
+    }
+    for (offset, module, arguments) in shell::module_runs(text) {
+        runs.extend(
+            commands
+                .module_entry(path, module)
+                .map(|entry| (offset, commands.leads(entry, &arguments))),
+        );
+    }
+    for program in ["manage.py", "django-admin"].iter().filter(|_| !commands.managed.is_empty()) {
+        for (offset, arguments) in shell::runs(text, program, is_prose) {
+            let leads = arguments.first().and_then(|name| commands.managed.get(*name));
+            runs.extend(leads.map(|leads| (offset, leads.iter().collect())));
+        }
+    }
+    let named = names.find(path, text);
+    if runs.is_empty() && named.is_empty() {
+        return Vec::new();
+    }
+    let lines = &Lines::of(text);
+    let runs = runs.into_iter().flat_map(|(offset, leads)| {
+        leads.into_iter().map(move |it| Hit::of_command(lines.at(offset), it))
+    });
+    let named = named.into_iter().map(|it| Hit {
+        change: it.change,
+        line: lines.at(it.offset),
+        symbol: it.symbol,
+        chain: None,
+    });
+    runs.chain(named).collect()
+}
+
+/// One for each change and relation. A command is cited once, with its chain.
+fn relationships(
+    graph: &Graph<'_>,
+    changes: &[Change],
+    path: &RepoPath,
+    input: &Input,
+    mut hits: Vec<Hit>,
+) -> Vec<(usize, Relationship)> {
+    hits.sort_by_key(|hit| (hit.change, hit.line, hit.chain.is_none()));
+    // `python -m shop.tax` also spells the module's name.
+    hits.dedup_by(|next, hit| {
+        (next.change, next.line) == (hit.change, hit.line) && hit.chain.is_some()
+    });
+    let mut found: BTreeMap<(usize, Relation), Relationship> = BTreeMap::new();
+    for hit in hits.into_iter().filter(|hit| changes[hit.change].path != *path) {
+        let relation = if hit.chain.is_some() { Relation::Command } else { Relation::Mention };
+        let witness = Witness { path: path.clone(), line: hit.line, sha256: input.hash };
+        let link = found.entry((hit.change, relation)).or_insert_with(|| {
+            let mut witnesses =
+                [std::slice::from_ref(&witness), hit.chain.unwrap_or_default()].concat();
+            witnesses.dedup();
+            relationship(graph, path.clone(), changes[hit.change].path.clone(), relation, witnesses)
+        });
+        if hit.chain.is_none()
+            && link.witnesses.len() < MOST_LINES
+            && !link.witnesses.contains(&witness)
+        {
+            link.witnesses.push(witness);
+        }
+        if let Some(symbol) = hit.symbol
+            && let Err(at) = link.symbols.binary_search(&symbol)
+        {
+            link.symbols.insert(at, symbol);
+        }
+    }
+    found.into_iter().map(|((change, _), link)| (change, link)).collect()
+}
+
+impl<'a> Hit<'a> {
+    fn of_command(line: u32, lead: &'a Lead) -> Self {
+        Self { change: lead.change, line, symbol: lead.symbol.clone(), chain: Some(&lead.chain) }
+    }
 }

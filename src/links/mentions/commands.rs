@@ -1,0 +1,290 @@
+//! Which changes a command line leads to.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::subcommands::{self, Subcommand};
+use crate::capture::Snapshot;
+use crate::graph::{FileId, Graph, Sym, Target, Value};
+use crate::links::Dependent;
+use crate::packet::{Change, Witness};
+use crate::path::{RepoPath, folder_of};
+use crate::python::{Expr, Facts, Item, Role, SymbolKind};
+
+/// A command leads to what lies this many calls behind its handler. Further on, nearly every
+/// command leads to nearly everything.
+const MOST_STEPS: u32 = 3;
+
+/// A way from a command into a change.
+#[derive(Clone)]
+pub struct Lead {
+    pub change: usize,
+    pub symbol: Option<String>,
+    pub chain: Vec<Witness>,
+}
+
+/// The commands that lead to a change, and no others.
+pub struct Commands<'a> {
+    graph: &'a Graph<'a>,
+    /// Console scripts by name, with where each starts.
+    pub scripts: Vec<(&'a str, Sym)>,
+    /// Django's management commands by name.
+    pub managed: BTreeMap<&'a str, Vec<Lead>>,
+    /// By top-level package: a program is taken to have the subcommands of its package.
+    subcommands: FxHashMap<&'a str, Vec<(Subcommand, Vec<Lead>)>>,
+    /// Where a program leads, whichever subcommand it is given.
+    entries: FxHashMap<Sym, Vec<Lead>>,
+}
+
+/// The code near the change.
+struct Surroundings<'a> {
+    graph: &'a Graph<'a>,
+    changes: FxHashMap<FileId, usize>,
+    distances: FxHashMap<Sym, u32>,
+}
+
+impl<'a> Commands<'a> {
+    pub fn new(
+        graph: &'a Graph<'a>,
+        snapshot: &Snapshot,
+        changes: &[Change],
+        dependents: &[Dependent],
+    ) -> Self {
+        let near = dependents
+            .iter()
+            .filter(|it| it.distance <= MOST_STEPS && !graph.file(it.sym.file).is_test_code);
+        let around = Surroundings {
+            graph,
+            changes: changes
+                .iter()
+                .zip(0..)
+                .filter_map(|(it, at)| Some((graph.file_at(&it.path)?, at)))
+                .collect(),
+            distances: near.map(|it| (it.sym, it.distance)).collect(),
+        };
+        let near_files: BTreeSet<FileId> = around.distances.keys().map(|sym| sym.file).collect();
+        let packages: FxHashSet<&str> =
+            near_files.iter().map(|file| top_package(graph, *file)).collect();
+        let is_beside = |file: &FileId| {
+            packages.contains(top_package(graph, *file)) && !graph.file(*file).is_test_code
+        };
+        let bytes_of = |file| snapshot.inputs.get(graph.path(file)).map_or(&[][..], |it| &it.bytes);
+        let declared = subcommands::declared_in(
+            graph,
+            &Vec::from_iter(graph.file_ids().filter(is_beside)),
+            bytes_of,
+        );
+        let handlers: FxHashSet<Sym> =
+            declared.iter().flat_map(|it| it.handlers.iter().copied()).collect();
+
+        let mut this = Self {
+            graph,
+            scripts: Vec::new(),
+            managed: BTreeMap::new(),
+            subcommands: FxHashMap::default(),
+            entries: FxHashMap::default(),
+        };
+        for subcommand in declared {
+            let leads = around.leads_of_subcommand(&subcommand);
+            if !leads.is_empty() {
+                this.subcommands
+                    .entry(top_package(graph, subcommand.owner.file))
+                    .or_default()
+                    .push((subcommand, leads));
+            }
+        }
+        for script in graph
+            .project
+            .entry_points
+            .iter()
+            .filter(|it| it.group.ends_with("_scripts") && !it.name.is_empty())
+        {
+            let Some(Target::Symbol(entry)) = graph.entry_target(script).map(|it| it.target) else {
+                continue;
+            };
+            this.add_entry(entry, around.leads_from(&[entry], &handlers));
+            if this.entries.contains_key(&entry)
+                || this.subcommands.contains_key(top_package(graph, entry.file))
+            {
+                this.scripts.push((&script.name, entry));
+            }
+        }
+        for file in near_files {
+            let (path, facts) = (graph.path(file), graph.facts(file));
+            let symbols = |wanted: fn(SymbolKind) -> bool| -> Vec<Sym> {
+                facts
+                    .symbol_ids()
+                    .filter(|id| wanted(facts.symbol(*id).kind))
+                    .map(|id| file.sym(id))
+                    .collect()
+            };
+            if folder_of(path).ends_with("management/commands") {
+                let leads = around.leads_from(&symbols(|_| true), &FxHashSet::default());
+                this.managed
+                    .entry(path.file_name().trim_end_matches(".py"))
+                    .or_default()
+                    .extend(leads);
+            } else if path.file_name() == "__main__.py"
+                || facts.symbols.iter().any(|it| it.kind == SymbolKind::Main)
+            {
+                let leads =
+                    around.leads_from(&symbols(|kind| kind <= SymbolKind::Statement), &handlers);
+                this.add_entry(file.module(), leads);
+            }
+        }
+        this
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.subcommands.is_empty() && self.managed.is_empty()
+    }
+
+    /// What `python -m module` in the file at `path` starts.
+    pub fn module_entry(&self, path: &RepoPath, module: &str) -> Option<Sym> {
+        let module = self.graph.find_module_from(path, module).whole()?;
+        Some(
+            self.graph
+                .file_of(self.graph.submodule(module, "__main__").unwrap_or(module))?
+                .module(),
+        )
+    }
+
+    /// Where the program that starts at `entry` leads when it is given `arguments`.
+    pub fn leads(&self, entry: Sym, arguments: &[&str]) -> Vec<&Lead> {
+        let offered =
+            self.subcommands.get(top_package(self.graph, entry.file)).into_iter().flatten();
+        let chosen = offered.filter(|(it, _)| it.matches(arguments)).map(|(_, leads)| leads);
+        chosen.chain(self.entries.get(&entry)).flatten().collect()
+    }
+
+    /// The calls in a test that run a program in process, each with its line.
+    pub fn invoked_in(&self, test: FileId) -> Vec<(u32, &Lead)> {
+        let (graph, facts) = (self.graph, self.graph.facts(test));
+        let mut found = Vec::new();
+        for (site, callee, arguments) in
+            facts.calls().filter(|(.., arguments)| !arguments.is_empty())
+        {
+            let (program, arguments) = match facts.last_name(callee) {
+                Some("call_command") => {
+                    let leads =
+                        facts.string(arguments[0].value).and_then(|name| self.managed.get(name));
+                    found.extend(leads.into_iter().flatten().map(|lead| (site.line, lead)));
+                    continue;
+                }
+                Some("invoke") => (arguments[0].value, &arguments[1..]),
+                Some(name)
+                    if name == "main"
+                        || self.scripts.iter().any(|(_, it)| graph.name(*it) == name) =>
+                {
+                    (callee, arguments)
+                }
+                _ => continue,
+            };
+            let Target::Symbol(entry) = graph.resolve(test, program) else { continue };
+            found.extend(
+                self.leads(entry, &words(facts, arguments))
+                    .into_iter()
+                    .map(|lead| (site.line, lead)),
+            );
+        }
+        found
+    }
+
+    fn add_entry(&mut self, entry: Sym, leads: Vec<Lead>) {
+        if !leads.is_empty() {
+            self.entries.insert(entry, leads);
+        }
+    }
+}
+
+impl Surroundings<'_> {
+    fn leads_of_subcommand(&self, subcommand: &Subcommand) -> Vec<Lead> {
+        let mut leads = self.leads_from(&subcommand.handlers, &FxHashSet::default());
+        leads.extend(self.lead_at(subcommand.owner, Vec::new()));
+        let declaration = self.graph.witness(subcommand.owner.file, subcommand.line);
+        for lead in &mut leads {
+            lead.chain.splice(..0, declaration.clone());
+        }
+        leads
+    }
+
+    /// A shortest way into each change. A program refers to every handler but runs only the one
+    /// that it is asked for, so the others are `closed`.
+    fn leads_from(&self, starts: &[Sym], closed: &FxHashSet<Sym>) -> Vec<Lead> {
+        let is_open = |sym: &Sym, steps| {
+            self.distances.get(sym).is_some_and(|rest| steps + rest <= MOST_STEPS)
+        };
+        let mut pending: VecDeque<_> =
+            starts.iter().filter(|it| is_open(it, 0)).map(|it| (*it, Vec::new())).collect();
+        let mut seen: FxHashSet<Sym> = starts.iter().copied().collect();
+        let mut leads: Vec<Lead> = Vec::new();
+        while let Some((sym, chain)) = pending.pop_front() {
+            leads.extend(
+                self.lead_at(sym, chain.clone())
+                    .filter(|new| leads.iter().all(|it| it.change != new.change)),
+            );
+            for (line, next) in self.used_by(sym) {
+                if is_open(&next, chain.len() as u32 + 1)
+                    && !closed.contains(&next)
+                    && seen.insert(next)
+                {
+                    pending.push_back((
+                        next,
+                        chain.iter().cloned().chain(self.graph.witness(sym.file, line)).collect(),
+                    ));
+                }
+            }
+        }
+        leads
+    }
+
+    fn lead_at(&self, sym: Sym, mut chain: Vec<Witness>) -> Option<Lead> {
+        let change =
+            *self.changes.get(&sym.file).filter(|_| self.distances.get(&sym) == Some(&0))?;
+        chain.extend(self.graph.witness(sym.file, self.graph.symbol(sym).line));
+        let is_named = self.graph.symbol(sym).kind > SymbolKind::Statement;
+        Some(Lead { change, symbol: is_named.then(|| self.graph.qualified_name(sym)), chain })
+    }
+
+    fn used_by(&self, sym: Sym) -> Vec<(u32, Sym)> {
+        let (graph, facts) = (self.graph, self.graph.facts(sym.file));
+        let uses =
+            facts.uses.iter().filter(|site| site.owner == sym.id && site.role != Role::Annotation);
+        let mut used = Vec::new();
+        for site in uses {
+            let name = facts.uncalled(site.expr).0;
+            let target = match (graph.resolve(sym.file, name), facts.expr(name)) {
+                (Target::Symbol(target), _) => target,
+                (_, Expr::Attribute(..))
+                    if let Value::Function(method) = graph.value(sym.file, name) =>
+                {
+                    method
+                }
+                _ => continue,
+            };
+            used.extend(
+                [Some(target), graph.own_member(target, "__init__")]
+                    .into_iter()
+                    .flatten()
+                    .map(|it| (site.line, it)),
+            );
+        }
+        used
+    }
+}
+
+fn top_package<'a>(graph: &'a Graph<'_>, file: FileId) -> &'a str {
+    graph.module_name(file).split('.').next().unwrap_or_default()
+}
+
+/// The command line in `["refund", value]` or `"refund 12"`. What is computed matches no word.
+fn words<'a>(facts: &'a Facts, arguments: &[Item]) -> Vec<&'a str> {
+    match arguments.first().map(|first| facts.expr(first.value)) {
+        Some(Expr::Sequence(items)) => {
+            facts.items(items).iter().map(|it| facts.string(it.value).unwrap_or_default()).collect()
+        }
+        Some(Expr::Str(text)) => facts.name(text).split_whitespace().collect(),
+        _ => Vec::new(),
+    }
+}

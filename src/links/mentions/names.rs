@@ -1,0 +1,252 @@
+//! Paths and dotted names in text. Each word is looked up, so more selected paths cost nothing.
+
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::graph::{Graph, Target};
+use crate::packet::{Change, ChangedSymbol, Edit, State, SymbolChange};
+use crate::path::RepoPath;
+use crate::project::Tree;
+use crate::python::{SymbolId, SymbolKind};
+
+pub struct Names<'a> {
+    graph: &'a Graph<'a>,
+    tree: Tree<'a>,
+    changes: &'a [Change],
+    by_path: FxHashMap<&'a str, usize>,
+    by_file_name: FxHashMap<&'a str, Vec<usize>>,
+    /// The top-level packages of the changed modules.
+    packages: FxHashSet<&'a str>,
+    /// Changed members of classes, by their name in the module: `Rate.apply`.
+    members: FxHashMap<&'a str, usize>,
+    /// Names that several classes have, so that `Name.member` could mean any of them.
+    shared_class_names: OnceLock<FxHashSet<&'a str>>,
+}
+
+/// A word that names a change.
+pub struct Named {
+    pub change: usize,
+    pub offset: usize,
+    pub symbol: Option<String>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(graph: &'a Graph<'a>, tree: Tree<'a>, changes: &'a [Change]) -> Self {
+        let mut names = Self {
+            graph,
+            tree,
+            changes,
+            by_path: FxHashMap::default(),
+            by_file_name: FxHashMap::default(),
+            packages: FxHashSet::default(),
+            members: FxHashMap::default(),
+            shared_class_names: OnceLock::new(),
+        };
+        // Documents link to each other all the time. That matters only once one is gone.
+        let is_named =
+            |change: &Change| change.state != State::Prose || change.edit == Some(Edit::Deleted);
+        for (at, change) in changes.iter().enumerate().filter(|(_, change)| is_named(change)) {
+            names.by_path.insert(&change.path, at);
+            names.by_file_name.entry(change.path.file_name()).or_default().push(at);
+            names
+                .packages
+                .extend(change.module.as_ref().and_then(|module| module.split('.').next()));
+            let members = change
+                .symbols
+                .iter()
+                .filter(|it| it.name.contains('.') && it.change != SymbolChange::Docstring);
+            names.members.extend(members.flat_map(|it| names_of(it).map(move |name| (name, at))));
+        }
+        names
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_path.is_empty()
+    }
+
+    pub fn find(&self, document: &RepoPath, text: &str) -> Vec<Named> {
+        let mut found = Vec::new();
+        for (offset, word) in words(text) {
+            let mut note = |(change, symbol)| found.push(Named { change, offset, symbol });
+            self.path(document, word).into_iter().for_each(|change| note((change, None)));
+            let Some((top, _)) = word.split_once('.').filter(|_| !word.contains('/')) else {
+                continue;
+            };
+            if !self.packages.contains(top) {
+                self.member(word).into_iter().for_each(note);
+            } else if !text[..offset].ends_with("from ")
+                || !text[offset + word.len()..].starts_with(" import ")
+            {
+                // An entry point or a server's target: `shop.cli:main`.
+                let attribute = text[offset + word.len()..].strip_prefix(':').map(leading_name);
+                self.dotted(document, word, attribute.unwrap_or_default())
+                    .into_iter()
+                    .for_each(note);
+            }
+        }
+        for (offset, module, name) in imports(text) {
+            if self.packages.contains(module.split('.').next().unwrap_or(module)) {
+                let named = self.dotted(document, module, name).into_iter();
+                found.extend(named.map(|(change, symbol)| Named { change, offset, symbol }));
+            }
+        }
+        found
+    }
+
+    fn path(&self, document: &RepoPath, word: &str) -> Option<usize> {
+        let candidates = self.by_file_name.get(word.rsplit('/').next()?)?;
+        // Like a link, it means the nearest file that it can.
+        let mut readings =
+            document.ancestors().filter_map(|folder| RepoPath::new(folder)?.join(word));
+        if let Some(meant) =
+            readings.find(|it| self.by_path.contains_key(it.as_str()) || self.tree.has_file(it))
+        {
+            return self.by_path.get(meant.as_str()).copied();
+        }
+        // The end of a URL, or of a path that starts with a variable.
+        let mut ends =
+            word.match_indices('/').map(|(at, _)| &word[at + 1..]).filter(|end| end.contains('/'));
+        if let Some(meant) = ends.find(|it| self.by_path.contains_key(it) || self.tree.has_file(it))
+        {
+            return self.by_path.get(meant).copied();
+        }
+        // From its import root: `shop/tax.py`.
+        let (top, _) = word.split_once('/').filter(|(top, _)| self.packages.contains(top))?;
+        candidates.iter().copied().find(|at| {
+            let change = &self.changes[*at];
+            change.path.strip_suffix(word).is_some_and(|root| root.ends_with('/'))
+                && change
+                    .module
+                    .as_ref()
+                    .is_some_and(|module| module.split('.').next() == Some(top))
+        })
+    }
+
+    /// What `dotted` and the `more` names after it refer to, re-exports followed.
+    fn dotted(
+        &self,
+        document: &RepoPath,
+        dotted: &str,
+        more: &str,
+    ) -> Vec<(usize, Option<String>)> {
+        let graph = self.graph;
+        let found = graph.find_module_from(document, dotted);
+        let Some(module) = found.module else { return Vec::new() };
+        let matched = dotted.split('.').count() - found.unmatched as usize;
+        let names =
+            dotted.split('.').skip(matched).chain(more.split('.')).filter(|name| !name.is_empty());
+        let names: Vec<&str> = names.collect();
+        let change_of = |file| self.by_path.get(graph.path(file).as_str()).copied();
+        let whole_module =
+            |module| Vec::from_iter(graph.file_of(module).and_then(change_of).map(|at| (at, None)));
+        let Some((first, members)) = names.split_first() else { return whole_module(module) };
+        let mut trail = Vec::new();
+        if let (Target::Module(module), []) = (graph.member(module, first, &mut trail), members) {
+            return whole_module(module);
+        }
+        let changed = trail.iter().filter_map(|hop| {
+            let at = change_of(hop.file)?;
+            let written = [&[hop.name], members].concat().join(".");
+            let change = &self.changes[at];
+            let symbol = match change.edit {
+                Some(Edit::Deleted) => hop.name,
+                None | Some(Edit::Added) => (hop.line > 0).then_some(&*written)?,
+                Some(Edit::Modified | Edit::Unchanged) => {
+                    &change.symbols.iter().find(|it| is_named_by(it, &written))?.name
+                }
+            };
+            Some((at, Some(symbol.to_owned())))
+        });
+        changed.collect()
+    }
+
+    fn member(&self, word: &str) -> Option<(usize, Option<String>)> {
+        let at = *self.members.get(word)?;
+        let shared = self.shared_class_names.get_or_init(|| {
+            let (mut seen, mut shared) = (FxHashSet::default(), FxHashSet::default());
+            for file in
+                self.graph.file_ids().map(|id| self.graph.file(id)).filter(|it| !it.is_test_code)
+            {
+                let classes = file
+                    .facts
+                    .symbols
+                    .iter()
+                    .filter(|it| it.kind == SymbolKind::Class && it.parent == SymbolId::MODULE);
+                shared.extend(
+                    classes
+                        .map(|class| file.facts.name(class.name))
+                        .filter(|name| !seen.insert(*name)),
+                );
+            }
+            shared
+        });
+        let is_sure = !shared.contains(word.split('.').next()?)
+            && !self.graph.project.is_test_code(&self.changes[at].path);
+        is_sure.then(|| (at, Some(word.to_owned())))
+    }
+}
+
+/// Its name, and the one that it had before a rename.
+fn names_of(symbol: &ChangedSymbol) -> impl Iterator<Item = &str> {
+    let before = symbol.from.as_deref().filter(|_| symbol.change == SymbolChange::Renamed);
+    before.into_iter().chain([symbol.name.as_str()])
+}
+
+fn is_named_by(symbol: &ChangedSymbol, written: &str) -> bool {
+    let is_gone = symbol.change <= SymbolChange::Moved;
+    names_of(symbol).any(|name| match written.strip_prefix(name) {
+        Some(rest) => rest.is_empty() || (is_gone && rest.starts_with('.')),
+        None => name.strip_suffix(".__init__") == Some(written),
+    })
+}
+
+/// The words with a dot or a slash in them, each with its offset.
+fn words(text: &str) -> Vec<(usize, &str)> {
+    let bytes = text.as_bytes();
+    let is_part = |byte: &&u8| {
+        byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'/' | 128..)
+    };
+    let (mut words, mut end) = (Vec::new(), 0);
+    for at in memchr::memchr2_iter(b'.', b'/', bytes) {
+        if at < end || bytes.get(at + 1).is_none_or(u8::is_ascii_whitespace) {
+            continue;
+        }
+        let start = at - bytes[..at].iter().rev().take_while(is_part).count();
+        end = at + bytes[at..].iter().take_while(is_part).count();
+        let word = &text[start..end];
+        words.push((start, word.trim_end_matches(['.', '-'])));
+        // A name may be in any script, but curly quotes and Chinese prose touch it too.
+        if !word.is_ascii() {
+            let runs = word.split(|c: char| !c.is_ascii()).filter(|run| run.contains('.'));
+            words.extend(runs.map(|run| {
+                (run.as_ptr().addr() - text.as_ptr().addr(), run.trim_end_matches('.'))
+            }));
+        }
+    }
+    words
+}
+
+/// Each name of each `from module import name, ...`, with its offset and its module.
+fn imports(text: &str) -> impl Iterator<Item = (usize, &str, &str)> {
+    let statements = memchr::memmem::find_iter(text.as_bytes(), " import ").filter_map(|at| {
+        let (before, module) =
+            text[..at].rsplit_once(' ').filter(|(before, _)| before.ends_with("from"))?;
+        let rest = &text[at + " import ".len()..];
+        let names = match rest.strip_prefix('(') {
+            Some(inside) => inside.split(')').next()?,
+            None => rest.lines().next()?,
+        };
+        Some(
+            names
+                .split(',')
+                .map(move |name| (before.len(), module, leading_name(name.trim_start()))),
+        )
+    });
+    statements.flatten()
+}
+
+fn leading_name(text: &str) -> &str {
+    let end = text.find(|c: char| !c.is_alphanumeric() && !"_.".contains(c)).unwrap_or(text.len());
+    text[..end].trim_end_matches('.')
+}
