@@ -12,7 +12,7 @@ use super::{edited, mermaid, overview, to_yaml};
 use crate::packet::Document;
 
 /// How many packages, and how many changed files, the picture shows.
-const PICTURE_NODES: usize = 8;
+const PICTURE_NODES: usize = 5;
 
 /// Tells capture that a file is caveat's own output, and so no input.
 const MARK: &str = "<!-- caveat packet -->\n";

@@ -8,13 +8,17 @@ use crate::packet::{self, Change, Impact, Qualifier, Relation, Relationship, Sta
 use crate::words::{count, some_of};
 
 /// Up to this many files are named one by one; more are counted by package.
-const FEW: usize = 6;
+const FEW: usize = 9;
 
-/// "6 files in 3 packages", or what was searched. Nothing if no path was scanned.
+/// "6 files in 3 packages; 2 use what changed", or what was searched, if anything was.
 pub fn extent(impact: &Impact, consumers: &[&Relationship]) -> Option<String> {
     if !consumers.is_empty() {
         let packages = count(digest::by_package(consumers).len(), "package");
-        return Some(format!("{} in {packages}", count(consumers.len(), "file")));
+        let users = match consumers.iter().filter(|link| !link.uses_changed.is_empty()).count() {
+            0 => String::new(),
+            users => format!("; {users} {} what changed", agreeing(users, "uses", "use")),
+        };
+        return Some(format!("{} in {packages}{users}", count(consumers.len(), "file")));
     }
     let searched = impact.changes.iter().filter(|change| digest::was_searched(change)).count();
     let of = match searched {
@@ -35,15 +39,12 @@ pub fn reaches(impact: &Impact) -> Section {
         if users.is_empty() {
             section.rows.push(Row::says(extent).over(sample(&others, names_subject)));
         } else {
-            let uses = agreeing(users.len(), "uses", "use");
-            let says = format!("{extent}; {} {uses} what changed", users.len());
-            section.rows.push(Row::says(says).over(users.iter().map(|it| link(it, false))));
+            section.rows.push(Row::says(extent).over(users.iter().map(|it| link(it, false))));
         }
+        // The others are counted, and leave the room to those that use what changed.
         if !users.is_empty() && !others.is_empty() {
             let says = format!("{} with no direct use of it", count(others.len(), "other file"));
-            section
-                .rows
-                .push(Row::says(says).tone(Tone::Aside).over(sample(&others, names_subject)));
+            section.rows.push(Row::says(says).tone(Tone::Aside));
         }
     }
     let mentions: BTreeSet<_> = (impact.changes.iter().flat_map(|change| &change.relationships))
@@ -57,26 +58,19 @@ pub fn reaches(impact: &Impact) -> Section {
     section
 }
 
-/// The files themselves if they are few; otherwise their packages, and the tests in one row.
+/// The files themselves if they are few, and otherwise their packages. Tests come last.
 fn sample(links: &[&Relationship], names_subject: bool) -> Vec<Row> {
-    let (tests, code): (Vec<_>, Vec<_>) =
-        links.iter().copied().partition(|link| link.section == packet::Section::Tests);
-    let mut rows: Vec<Row> = if code.len() <= FEW {
-        code.iter().map(|it| link(it, names_subject)).collect()
-    } else {
-        let package = |(name, links): (&str, Vec<&Relationship>)| match links.as_slice() {
-            [only] => link(only, names_subject),
-            _ => Row::named(name, format!("{}, such as:", count(links.len(), "file")))
-                .at(digest::link_place(links[0])),
-        };
-        digest::by_package(&code).into_iter().map(package).collect()
-    };
-    if rows.len() + tests.len() <= FEW || tests.len() == 1 {
-        rows.extend(tests.iter().map(|it| link(it, names_subject)));
-    } else if !tests.is_empty() {
-        rows.push(Row::says(count(tests.len(), "test file")));
+    if links.len() <= FEW {
+        return links.iter().map(|it| link(it, names_subject)).collect();
     }
-    rows
+    let mut packages = digest::by_package(links);
+    packages.sort_by_key(|(_, links)| links.iter().all(|it| it.section == packet::Section::Tests));
+    let package = |(name, links): (&str, Vec<&Relationship>)| {
+        let first = digest::link_place(links[0]);
+        let such_as = agreeing(links.len(), "", ", such as");
+        Row::named(name, format!("{}{such_as}:", count(links.len(), "file"))).at(first)
+    };
+    packages.into_iter().map(package).collect()
 }
 
 /// A selected path with all that changed in it and every link to it.
@@ -116,11 +110,11 @@ pub fn in_full(impact: &Impact, change: &Change) -> Row {
 
 fn with_chain(relationship: &Relationship) -> Row {
     let row = link(relationship, relationship.depth > 1);
-    let steps = relationship.witnesses.iter().skip(1);
+    let steps = relationship.witnesses.iter().filter(|step| step.path != relationship.consumer);
     let steps: Vec<_> = steps.map(|step| format!("`{}:{}`", step.path, step.line)).collect();
     match steps.is_empty() {
         true => row,
-        false => Row { says: format!("{}; see also {}", row.says, steps.join(", ")), ..row },
+        false => Row { says: format!("{}; through {}", row.says, steps.join(", ")), ..row },
     }
 }
 

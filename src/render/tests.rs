@@ -213,8 +213,8 @@ fn with_nothing_to_act_on_a_note_is_one_line() {
     assert_eq!(
         plain(&note(&Document::new(impact))),
         "caveat: rounding vs origin/main, 2 files, state 01234567. Suggested tier 1. Reaches 5 \
-         files in 3 packages; 3 of 9 tests can see this, in 3 files; no test was run; not seen: \
-         1 place that could hide a link to any change. Details: caveat show\n"
+         files in 3 packages; 3 use what changed; 3 of 9 tests can see this, in 3 files; no test \
+         was run; not seen: 1 place that could hide a link to any change. Details: caveat show\n"
     );
 }
 

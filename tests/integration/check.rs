@@ -29,7 +29,8 @@ def test_rate(): assert rate()",
 fn check(repo: &Repo, packet: impl Into<Vec<u8>>) -> Value {
     let output =
         repo.caveat(&["check", "-", "--format", "json"]).write_stdin(packet).output().unwrap();
-    let report: Value = serde_json::from_slice(&output.stdout).expect(&text(&output.stderr));
+    let report: Value = serde_json::from_slice(&output.stdout)
+        .unwrap_or_else(|_| panic!("{}", text(&output.stderr)));
     assert_eq!(output.status.code(), Some(i32::from(report["defects"] != json!([]))));
     report
 }
