@@ -66,13 +66,7 @@ fn said(push: &mut Command) -> String {
 
 /// The newest packet of the branch that is checked out.
 fn saved(repo: &Repo) -> Value {
-    let store = repo.root.join(repo.git(&["rev-parse", "--git-common-dir"])).join("caveat/packets");
-    let mut files = Vec::from_iter(fs::read_dir(store).unwrap().map(|entry| entry.unwrap().path()));
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
-    files.sort();
-    let read = |file| serde_json::from_slice::<Value>(&fs::read(file).unwrap()).unwrap();
-    let branch = repo.git(&["branch", "--show-current"]);
-    files.iter().map(read).rfind(|packet| packet["impact"]["capture"]["branch"] == branch).unwrap()
+    repo.json(&["show"])
 }
 
 fn paths_and_base(packet: &Value) -> (String, String) {
