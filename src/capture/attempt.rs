@@ -241,7 +241,7 @@ fn is_own_output(path: &RepoPath, content: &Content) -> bool {
     FileKind::of(path) != FileKind::Python
         && (in_json.is_some_and(|rest| rest.starts_with(b"\"verification_packet\":"))
             || start("verification_packet:")
-            || start("### caveat · ")
+            || start("<!-- caveat")
             || (start("caveat: ") && names_a_state()))
 }
 

@@ -80,7 +80,9 @@ pub struct Symbol {
 }
 
 /// When bindings of several kinds merge, the last kind here wins.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub enum SymbolKind {
     #[default]
     Module,

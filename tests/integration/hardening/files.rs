@@ -75,6 +75,17 @@ fn links_are_followed_only_to_files_in_the_tree() {
 }
 
 #[test]
+fn binary_bytes_in_a_module_are_a_gap() {
+    let repo = Repo::new(SHOP);
+    repo.write("shop/tax.py", Vec::from_iter((0..=255).cycle().take(4096)));
+    let packet = repo.json(&["packet", "--since", "HEAD"]);
+    let gaps = rows(&packet["impact"]["gaps"], &["scope", "kind", "path"]);
+    assert_eq!(gaps, ["change parse-failure shop/tax.py"]);
+    let consumers = rows(&packet["impact"]["changes"][0]["relationships"], &["consumer"]);
+    assert_eq!(consumers, ["shop/cart.py"]);
+}
+
+#[test]
 fn a_pipe_is_never_waited_for() {
     let repo = Repo::new(SHOP);
     let mkfifo = |name| assert!(repo.command("mkfifo").arg(name).status().unwrap().success());
