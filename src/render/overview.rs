@@ -7,7 +7,8 @@ use super::reach;
 use crate::packet::digest::{self, agreeing};
 use crate::packet::{
     CommandRun, Contact, DeclaredKind, DeclaredLink, DependencyGroup, Edit, Finding, Gap, GapScope,
-    Impact, LinkFreshness, Outcome, RunClass, Source, State, Status, SymbolChange, TestChange,
+    Impact, LinkFreshness, Outcome, RunClass, Source, State, Status, SymbolChange, SymbolKind,
+    TestChange,
 };
 use crate::words::count;
 
@@ -90,7 +91,10 @@ fn changed(impact: &Impact) -> Section {
             let place = digest::symbol_place(change, symbol);
             // A finding's cause has said it already.
             if !causes.contains(&place) {
-                ranked.push((symbol.change, Row::named(place, digest::symbol_says(symbol))));
+                // Imports come and go with the edits that need them, which say more.
+                let is_import = symbol.kind == SymbolKind::Import;
+                let rank = if is_import { SymbolChange::Annotation } else { symbol.change };
+                ranked.push((rank, Row::named(place, digest::symbol_says(symbol))));
             }
         }
     }
