@@ -1,9 +1,26 @@
-//! Claims that people record about code.
+//! Claims that people record about code. `docs/claims.md` states the file format.
+//!
+//! `format` is one file, `set` is all of them with the one filter for what is current, and `store`
+//! reads and writes them. `edit`, `answer`, `dependents` and `cite` are built on those.
 
-use crate::evidence::Evidence;
-use crate::packet::{DeclaredLink, Gap};
+pub mod answer;
+mod canonical;
+mod cite;
+pub mod dependents;
+pub mod edit;
+mod format;
+mod id;
+mod set;
+mod store;
+mod subject;
+pub mod text;
+mod touch;
 
-/// The claims that bear on the change, and a gap for each claim file that is damaged.
-pub fn cited(_evidence: &Evidence<'_>) -> (Vec<DeclaredLink>, Vec<Gap>) {
-    Default::default()
-}
+pub use cite::cited;
+pub use id::Id;
+pub use set::{Claims, Standing};
+pub use store::read;
+pub use subject::Place;
+
+/// Holds a file for each claim.
+const FOLDER: &str = ".caveat/claims";

@@ -1,12 +1,208 @@
 //! `caveat claim`
 
+use std::path::Path;
 use std::process::ExitCode;
 
+use serde::Serialize;
+
+use super::output;
+use crate::capture::Workspace;
+use crate::claims::dependents::{self, Dependents, Target};
+use crate::claims::{self, Claims, Id, Place, answer, edit, text};
 use crate::error::{Failure, Result};
+use crate::git::name_on_disk;
+use crate::packet::Gap;
+use crate::path::RepoPath;
+use crate::render;
+use crate::words::printable;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// How to print the answer
+    #[arg(long, global = true, value_enum, default_value = "text")]
+    format: Format,
+}
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    Err(Failure::input("this command is not built yet"))
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Record a claim, pinned to the code as it is now, and print its id
+    Add {
+        /// What must stay true, and why
+        text: String,
+        /// A file or a symbol that it is about; may be repeated
+        #[arg(long, required = true, value_name = "PATH[::SYMBOL]")]
+        on: Vec<String>,
+        /// A claim that it rests on; may be repeated
+        #[arg(long, value_name = "ID")]
+        built_on: Vec<String>,
+        /// An alternative that was considered and rejected; may be repeated
+        #[arg(long, value_name = "TEXT")]
+        rejected: Vec<String>,
+    },
+    /// Append a version, pinned afresh
+    Revise {
+        /// The claim's id, or enough of its start
+        id: String,
+        /// The new words [default: the same]
+        text: Option<String>,
+    },
+    /// Withdraw a claim, and keep its history
+    Retract {
+        /// The claim's id, or enough of its start
+        id: String,
+        /// Why it no longer holds
+        #[arg(long, value_name = "TEXT")]
+        why: String,
+    },
+    /// Retract a claim, and add its successor on other code
+    Move {
+        /// The claim's id, or enough of its start
+        id: String,
+        /// The successor's subject, in place of all the old ones; may be repeated
+        #[arg(long, required = true, value_name = "PATH[::SYMBOL]")]
+        to: Vec<String>,
+    },
+    /// Move the claims on files that git shows renamed
+    FollowRenames,
+    /// List the current claims
+    List {
+        /// Only those on this folder, file or symbol
+        #[arg(value_name = "PATH[::SYMBOL]")]
+        place: Option<String>,
+    },
+    /// Show every version of a claim, also if it is retracted
+    History {
+        /// The claim's id, or enough of its start
+        id: String,
+    },
+    /// List the current claims and the saved packets that were built on a claim
+    Dependents {
+        /// A claim, or code that stands for the claims on it
+        #[arg(value_name = "ID|PATH[::SYMBOL]")]
+        target: String,
+    },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub fn run(Args { command, format }: Args) -> Result<ExitCode> {
+    let workspace = &Workspace::discover()?;
+    let places = |given: &[String]| -> Result<Vec<Place>> {
+        given.iter().map(|given| place(workspace, given)).collect()
+    };
+    match command {
+        Command::Add { text, on, built_on, rejected } => {
+            let added = edit::add(workspace, &text, &places(&on)?, &built_on, &rejected)?;
+            format.print(&added, &added.gaps, |added| format!("{}\n", added.id))?;
+            output::say(match is_ignored(workspace, &added.file) {
+                true => {
+                    format!("caveat: warning: git ignores {}, so no packet shows it", added.file)
+                }
+                false => format!("caveat: {} is held until you commit it", added.file),
+            });
+        }
+        Command::Revise { id, text } => {
+            let revised = edit::revise(workspace, &id, text.as_deref())?;
+            format.print(&revised, &revised.gaps, text::changed)?;
+        }
+        Command::Retract { id, why } => {
+            let retracted = edit::retract(workspace, &id, &why)?;
+            format.print(&retracted, &retracted.gaps, text::changed)?;
+        }
+        Command::Move { id, to } => {
+            let moved = edit::move_to(workspace, &id, &places(&to)?)?;
+            format.print(&moved, &moved.gaps, |moved| text::moved(&moved.moved))?;
+        }
+        Command::FollowRenames => {
+            let followed = edit::follow_renames(workspace)?;
+            format.print(&followed, &followed.gaps, text::followed)?;
+        }
+        Command::List { place: given } => {
+            let claims = claims::read(workspace)?;
+            let place = match given {
+                Some(given) => known_place(workspace, &claims, &given)?,
+                None => Place { path: RepoPath::root(), symbol: None },
+            };
+            let list = answer::list(workspace, &claims, &place)?;
+            format.print(&list, &list.gaps, |list| text::list(list, &place))?;
+        }
+        Command::History { id } => {
+            let claims = claims::read(workspace)?;
+            let history = answer::history(workspace, &claims, claims.find(&id)?)?;
+            format.print(&history, &history.gaps, text::history)?;
+        }
+        Command::Dependents { target: given } => {
+            let claims = claims::read(workspace)?;
+            let found = dependents_of(workspace, &claims, &given)?;
+            format.print(&found, &found.gaps, text::dependents)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Format {
+    fn print<T: Serialize>(
+        self,
+        answer: &T,
+        gaps: &[Gap],
+        text: impl Fn(&T) -> String,
+    ) -> Result<()> {
+        for Gap { path, reason, .. } in gaps {
+            output::say(printable(&format!("caveat: not read: {path} {reason}")));
+        }
+        output::print(&match self {
+            Self::Text => text(answer),
+            Self::Json => render::to_json(answer)?,
+        })
+    }
+}
+
+/// A word is a path if there is such a file or folder, and an id otherwise.
+fn dependents_of(workspace: &Workspace, claims: &Claims, given: &str) -> Result<Dependents> {
+    let ask = |target| dependents::dependents(workspace, claims, &target);
+    let is_path = claims.get(given).is_none() && Path::new(given).exists();
+    if let Some(id) = Id::try_from(given.to_owned()).ok().filter(|_| !is_path) {
+        let found = ask(Target::Claim(claims.try_find(given)?.map_or(id, |it| it.id.clone())));
+        if found.resolves || found.dependents_count > 0 {
+            return Ok(found);
+        }
+        let gone = known_place(workspace, claims, given).map_err(|_| {
+            Failure::input(format!("`{given}` is neither the id of a claim here nor a path"))
+                .hint("`caveat claim list` shows the ids; it may be on another branch")
+        })?;
+        return Ok(ask(Target::Code(gone)));
+    }
+    Ok(ask(Target::Code(known_place(workspace, claims, given)?)))
+}
+
+/// `Class::method`, as pytest writes it, is taken for `Class.method`.
+fn place(workspace: &Workspace, given: &str) -> Result<Place> {
+    let (path, symbol) = given.split_once("::").map_or((given, None), |(a, b)| (a, Some(b)));
+    let path = workspace.locate_arguments(&[path.into()])?.remove(0);
+    Ok(Place { path, symbol: symbol.map(|symbol| symbol.replace("::", ".")) })
+}
+
+/// Refuses a place that is not there and never had a claim, so that a slip does not read as "none".
+fn known_place(workspace: &Workspace, claims: &Claims, given: &str) -> Result<Place> {
+    let place = place(workspace, given)?;
+    if claims.ever_on(&place).next().is_none() {
+        if !workspace.root.join(name_on_disk(&place.path)).exists() {
+            return Err(Failure::input(format!("`{place}` does not exist, and never had a claim"))
+                .hint("paths are relative to the current directory"));
+        } else if place.symbol.is_some() {
+            place.pin(&workspace.root)?;
+        }
+    }
+    Ok(place)
+}
+
+fn is_ignored(workspace: &Workspace, file: &RepoPath) -> bool {
+    let rules = workspace.repository.as_ref().and_then(|it| it.ignores(&it.index().ok()?).ok());
+    rules.is_some_and(|mut rules| rules.matches(file, false))
 }

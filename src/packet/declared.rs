@@ -61,5 +61,8 @@ record! {
         pub rejected: Vec<String>,
         /// Current claims that were built on it.
         pub dependents_count: usize,
+        /// The id of its successor, if it was withdrawn by being moved to other code.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub moved_to: Option<String>,
     }
 }

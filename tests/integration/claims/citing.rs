@@ -1,0 +1,131 @@
+//! Which claims a packet cites.
+
+use super::*;
+
+fn packet(repo: &Repo) -> Value {
+    repo.json(&["packet", "--since", "HEAD"])
+}
+
+/// In the packet's order of kinds, then by text.
+fn cited(packet: &Value) -> Vec<String> {
+    let links = packet["impact"]["declared_links"].as_array().unwrap().iter();
+    let row = |link: &Value| {
+        let said = link["claim"]["text"].as_str().unwrap_or("-");
+        let word = |field: &str| link[field].as_str().unwrap().to_owned();
+        (word("kind"), format!("{} {said} {}", word("kind"), word("freshness")))
+    };
+    let mut rows: Vec<_> = links.map(row).collect();
+    rows.chunk_by_mut(|a, b| a.0 == b.0).for_each(<[_]>::sort);
+    rows.into_iter().map(|(_, row)| row).collect()
+}
+
+/// Commits a claim on each place, with the place's last name for its text.
+fn claimed(places: &[&str]) -> Repo {
+    let repo = shop();
+    for place in places {
+        add(&repo, place.rsplit([':', '/']).next().unwrap(), &format!("shop/{place}"), &[]);
+    }
+    repo.commit("claims");
+    repo
+}
+
+#[test]
+fn claims_on_what_changed_come_first_and_those_on_its_consumers_follow() {
+    let repo = claimed(&[
+        "billing.py",
+        "billing.py::charge",
+        "billing.py::refund",
+        "hooks.py",
+        "hooks.py::on_payment",
+        "hooks.py::on_ping",
+        "queue.py",
+    ]);
+    edit_charge(&repo);
+    let found = packet(&repo);
+    assert_eq!(
+        cited(&found),
+        [
+            "claim billing.py changed",
+            "claim charge changed",
+            "consumer-claim hooks.py matches",
+            "consumer-claim on_payment matches"
+        ]
+    );
+    let summary = &found["verification_packet"];
+    assert!(summary["scope"]["must_not_change"].to_string().contains("charge (claim "));
+    let ledger = rows(&summary["evidence_ledger"], &["evidence_kind", "supports"]);
+    assert_eq!(ledger.iter().filter(|it| *it == "reviewer-claim partial").count(), 4);
+
+    repo.write("shop/billing.py", format!("# A comment.\n{BILLING}"));
+    assert_eq!(cited(&packet(&repo)), ["claim billing.py changed"]);
+    assert_eq!(
+        cited(&repo.json(&["packet", "shop/billing.py"]))[..3],
+        ["claim billing.py changed", "claim charge matches", "claim refund matches"]
+    );
+}
+
+#[test]
+fn a_member_alters_its_class_and_a_class_that_goes_takes_its_members() {
+    let repo =
+        claimed(&["billing.py::Ledger", "billing.py::Ledger.post", "billing.py::Ledger::close"]);
+    edit(&repo, "shop/billing.py", "return None", "return 0");
+    assert_eq!(cited(&packet(&repo)), ["claim Ledger changed", "claim close changed"]);
+
+    let gone = ["claim Ledger missing", "claim Ledger.post missing", "claim close missing"];
+    edit(&repo, "shop/billing.py", "Ledger", "Book");
+    assert_eq!(cited(&packet(&repo)), gone);
+    repo.remove("shop/billing.py");
+    assert_eq!(cited(&packet(&repo)), gone);
+}
+
+#[test]
+fn a_claim_on_several_subjects_is_asked_about_once() {
+    let repo = shop();
+    repo.write("rates.csv", "a,1\n");
+    add(&repo, "They agree", "rates.csv", &["--on", CHARGE, "--on", "shop/hooks.py"]);
+    repo.commit("claim");
+    repo.write("rates.csv", "a,2\n");
+    edit_charge(&repo);
+    assert_eq!(cited(&packet(&repo)), ["claim They agree changed"]);
+}
+
+#[test]
+fn what_the_change_does_to_claims_is_pointed_out() {
+    let repo = shop();
+    let [revised, retracted, deleted, moved, _] =
+        ["a", "b", "c", "d", "e"].map(|text| add(&repo, text, CHARGE, &[]));
+    let with_alternative = claim(&repo, &["add", "f", "--on", CHARGE, "--rejected", "g"]);
+    repo.commit("claims");
+    claim(&repo, &["revise", &revised, "a2"]);
+    claim(&repo, &["retract", &retracted, "--why", "no"]);
+    claim(&repo, &["revise", with_alternative["rejected"][0].as_str().unwrap(), "g2"]);
+    repo.remove(file_of(&deleted));
+    let successor = claim(&repo, &["move", &moved, "--to", "shop/queue.py"])["id"].clone();
+    add(&repo, "new", CHARGE, &[]);
+
+    let found = packet(&repo);
+    let (changed, withdrawn) = ("claim-revised", "claim-withdrawn - matches");
+    let expected = [&format!("{changed} a2 matches"), &format!("{changed} f matches")];
+    assert_eq!(cited(&found), [expected[0], expected[1], withdrawn, withdrawn, withdrawn]);
+    let links = found["impact"]["declared_links"].as_array().unwrap();
+    let of_move = links.iter().find(|link| link["target"] == *moved).unwrap();
+    assert_eq!(of_move["claim"]["moved_to"], successor);
+    assert_eq!(found["impact"]["gaps"], json!([]));
+    repo.stdout(&["packet", "--since", "HEAD", "-o", "../packet.yaml"]);
+    repo.stdout(&["check", "../packet.yaml"]);
+}
+
+#[test]
+fn saved_packets_do_not_change_the_packet() {
+    let repo = shop();
+    let id = add(&repo, "Stays idempotent", CHARGE, &[]);
+    add(&repo, "Replay is harmless", "shop/queue.py", &["--built-on", &id]);
+    publish(&repo);
+    edit_charge(&repo);
+    repo.commit("change");
+    let links = || repo.json(&["packet", "--since", "main"])["impact"]["declared_links"].clone();
+    let before = links();
+    push(&repo);
+    assert_eq!(claim(&repo, &["dependents", &id])["dependents_count"], 2);
+    assert_eq!((&before[0]["claim"]["dependents_count"], links()), (&json!(1), before.clone()));
+}
