@@ -167,9 +167,9 @@ fn mark_users(graph: &Graph<'_>, symbols: &[ChangedSymbol], relationships: &mut 
 
 fn packages(relationships: &[Relationship]) -> Vec<PackageCount> {
     let mut files: BTreeMap<&str, BTreeSet<&RepoPath>> = BTreeMap::new();
-    relationships
-        .iter()
-        .for_each(|link| drop(files.entry(&link.package).or_default().insert(&link.consumer)));
+    for link in relationships {
+        files.entry(&link.package).or_default().insert(&link.consumer);
+    }
     let mut packages: Vec<_> = files
         .into_iter()
         .map(|(name, files)| PackageCount { name: name.to_owned(), files: files.len() })

@@ -210,6 +210,7 @@ impl<'r, 'a> Reasons<'r, 'a> {
                     |name| name.replace("::", "."),
                 )
             }
+            Node::Reflection => "a computed name".to_owned(),
             Node::Django => "Django".to_owned(),
             Node::Request => "a Django request".to_owned(),
             Node::Change(_) => seed.name.clone(),

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Flow, Marks, Node};
 use super::propagate::Chain;
-use super::pytest::{Body, Collection};
+use super::pytest::{Body, Collection, Test};
 use super::reasons::Reasons;
 use super::seeds::Seed;
 use crate::graph::Graph;
@@ -29,35 +29,55 @@ pub fn select(
     let edges = |chain: &'_ Chain| {
         chain.edges.iter().map(|id| flow.edges[*id as usize]).collect::<Vec<_>>()
     };
-
-    // A file stands for its tests when pytest may not know one's id, or when importing it is
-    // what meets the change, for then it may not even be collected.
-    let stands_for_file = |chain: &&Chain| {
-        let through_import = chain.edges.first().is_some_and(|id| {
-            matches!(flow.nodes.node(graph, flow.edges[*id as usize].to), Node::Setup(_))
-        });
-        tests.all[chain.test].name.is_none() || through_import
-    };
-    let mut whole_files: FxHashSet<&RepoPath> =
-        chains.iter().filter(stands_for_file).map(|chain| &tests.all[chain.test].path).collect();
+    let is_guess =
+        |chain: &Chain| edges(chain).iter().any(|edge| edge.marks.contains(Marks::GUESS));
     let escalated = |path: &RepoPath| {
         escalations.iter().find(|escalation| path.is_under(&scope_of(graph, &escalation.path)))
     };
-    whole_files
-        .extend(tests.all.iter().map(|test| &test.path).filter(|path| escalated(path).is_some()));
+
+    // A file stands for its tests when they have no reason of their own. So it does when importing
+    // it is sure to meet the change, for then it may fail to be collected and have no ids at all.
+    let mut is_whole: FxHashMap<&RepoPath, (bool, bool)> = FxHashMap::default();
+    for chain in chains {
+        let first =
+            chain.edges.first().map(|id| flow.nodes.node(graph, flow.edges[*id as usize].to));
+        let is_shared = matches!(first, Some(Node::Setup(_)));
+        let (all_shared, may_not_import) =
+            is_whole.entry(&tests.all[chain.test].path).or_insert((true, false));
+        *all_shared &= is_shared;
+        *may_not_import |= tests.all[chain.test].name.is_none() || (is_shared && !is_guess(chain));
+    }
+    let is_whole = |path| {
+        is_whole
+            .get(path)
+            .is_some_and(|(all_shared, may_not_import)| *all_shared || *may_not_import)
+            || escalated(path).is_some()
+    };
+    let groups = chains.iter().map(|chain| &tests.all[chain.test]).filter(|test| test.is_group);
+    let mut group_of: Vec<Option<&Test>> = vec![None; tests.all.len()];
+    for group in groups.filter(|group| !is_whole(&group.path)) {
+        for member in tests.in_file(&group.path).filter(|member| group.covers(&tests.all[*member]))
+        {
+            group_of[member] = group_of[member].filter(|wider| wider.covers(group)).or(Some(group));
+        }
+    }
 
     let mut selected = Vec::new();
     let mut listed = FxHashSet::default();
-    let mut is_selected: Vec<bool> =
-        tests.all.iter().map(|test| whole_files.contains(&test.path)).collect();
+    let mut is_selected: Vec<bool> = tests
+        .all
+        .iter()
+        .zip(&group_of)
+        .map(|(test, group)| group.is_some() || is_whole(&test.path))
+        .collect();
     for chain in chains {
-        let test = &tests.all[chain.test];
-        let is_whole = std::mem::replace(&mut is_selected[chain.test], true);
-        if !is_whole || listed.insert(&test.path) {
-            let is_guess = edges(chain).iter().any(|edge| edge.marks.contains(Marks::GUESS));
+        let test = group_of[chain.test].unwrap_or(&tests.all[chain.test]);
+        let id = if is_whole(&test.path) { test.path.to_string() } else { test.id() };
+        let is_part = std::mem::replace(&mut is_selected[chain.test], true);
+        if !is_part || listed.insert(id.clone()) {
             selected.push(SelectedTest {
-                id: if is_whole { test.path.to_string() } else { test.id() },
-                basis: if is_guess { Basis::Possible } else { Basis::Witnessed },
+                id,
+                basis: if is_guess(chain) { Basis::Possible } else { Basis::Witnessed },
                 reason: reasons.tell(&chain.edges, &seeds[chain.seed]),
                 project: project_of(&test.path),
             });
@@ -65,7 +85,7 @@ pub fn select(
     }
     for path in tests.all.iter().map(|test| &test.path) {
         if let Some(Escalation { path: cause, reason }) =
-            escalated(path).filter(|_| listed.insert(path))
+            escalated(path).filter(|_| listed.insert(path.to_string()))
         {
             let reason = reasons.end(&format!("{cause} {reason}"), cause, None, Side::Current);
             selected.push(SelectedTest {

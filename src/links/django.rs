@@ -5,26 +5,51 @@ use rustc_hash::FxHashSet;
 use super::{Link, Links};
 use crate::graph::{FileId, Graph};
 use crate::packet::Relation;
-use crate::python::{Expr, ExprId, Facts, SymbolKind};
+use crate::python::{Expr, Item, Setting, SymbolKind, Use};
+
+/// What Django does with the modules that a setting names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// It imports some of their submodules.
+    Apps,
+    /// It uses them for requests only.
+    Requests,
+    Other,
+}
 
 const TELLING_SETTINGS: [&str; 5] =
     ["INSTALLED_APPS", "MIDDLEWARE", "ROOT_URLCONF", "DATABASES", "AUTHENTICATION_BACKENDS"];
 
 pub fn find(graph: &Graph<'_>, out: &mut Links) {
-    out.django_settings = settings_modules(graph);
-    for file in out.django_settings.clone() {
-        dotted_settings(graph, file, out);
-    }
-    out.extend(graph.map_files(|file| includes(graph, file)));
+    let modules = settings_modules(graph);
+    out.extend(graph.map_files(|file| {
+        let mut out = Links::default();
+        if modules.contains(&file) {
+            module_settings(graph, file, &mut out);
+        }
+        calls(graph, file, &mut out);
+        out
+    }));
+    out.django_settings = modules.into_iter().collect();
+    out.django_settings.sort_unstable();
 }
 
-/// Whether Django would take `name` for a setting.
-pub fn is_setting(name: &str) -> bool {
-    name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase)
+impl Purpose {
+    /// Absent if Django would not take `name` for a setting.
+    pub fn of(name: &str) -> Option<Self> {
+        match name {
+            _ if !name.starts_with(char::is_uppercase) || name.contains(char::is_lowercase) => None,
+            "ROOT_URLCONF" | "MIDDLEWARE" | "WSGI_APPLICATION" | "ASGI_APPLICATION" => {
+                Some(Self::Requests)
+            }
+            _ if name.ends_with("APPS") => Some(Self::Apps),
+            _ => Some(Self::Other),
+        }
+    }
 }
 
 /// Those that are named as such or look like one, and those that share a star import with one.
-fn settings_modules(graph: &Graph<'_>) -> Vec<FileId> {
+fn settings_modules(graph: &Graph<'_>) -> FxHashSet<FileId> {
     let named = graph.project.suites.iter().filter_map(|suite| suite.django_settings.as_ref());
     let named = named.filter_map(|(module, at)| Some(graph.named_from(&at.path, module)?.file));
     let looks_like = |file: &FileId| {
@@ -32,62 +57,90 @@ fn settings_modules(graph: &Graph<'_>) -> Vec<FileId> {
         let count = own.filter(|sym| graph.symbol(*sym).kind == SymbolKind::Variable).count();
         count >= if graph.path(*file).contains("settings") { 1 } else { 2 }
     };
-    let mut found: FxHashSet<FileId> = named.chain(graph.file_ids().filter(looks_like)).collect();
-    for file in graph.file_ids().filter(|_| !found.is_empty()).collect::<Vec<_>>() {
-        let sources: Vec<FileId> = graph.star_sources(file).map(|(source, _)| source).collect();
-        if found.contains(&file) || sources.iter().any(|source| found.contains(source)) {
-            found.extend(sources.into_iter().chain([file]));
+    let mut pending: Vec<FileId> = named.chain(graph.file_ids().filter(looks_like)).collect();
+    let mut found = FxHashSet::default();
+    while let Some(file) = pending.pop() {
+        if found.insert(file) {
+            pending.extend(graph.star_sources(file).map(|(source, _)| source));
+            pending.extend(graph.star_importers(file));
         }
     }
-    let mut found: Vec<FileId> = found.into_iter().collect();
-    found.sort_unstable();
     found
 }
 
-fn dotted_settings(graph: &Graph<'_>, file: FileId, out: &mut Links) {
+fn module_settings(graph: &Graph<'_>, file: FileId, out: &mut Links) {
     let facts = graph.facts(file);
-    let keys = dictionary_keys(facts);
     for site in &facts.uses {
-        let owner = facts.symbol(site.owner);
-        let name = facts.name(owner.name);
-        let Expr::Str(text) = facts.expr(site.expr) else { continue };
-        let text = facts.name(text);
-        // A key such as a logger's name, or a lone word, only looks like a module.
-        let could_load = text.contains('.') || name.ends_with("APPS") || name == "ROOT_URLCONF";
-        if could_load
-            && !keys.contains(&site.expr)
-            && (is_setting(name) || owner.kind == SymbolKind::Statement)
-        {
-            let named = graph.named(file, text);
-            out.links.extend(
-                named.map(|to| Link::at_use(graph, file, site, Relation::DjangoSetting, to)),
-            );
+        let mut owner = facts.symbol(site.owner);
+        // `MIDDLEWARE.append(...)` and `CACHES["default"] = ...`
+        let mut changed = owner.value;
+        while owner.kind == SymbolKind::Statement {
+            match facts.expr(changed) {
+                Expr::Call(inner, _) | Expr::Attribute(inner, _) | Expr::Index(inner, _) => {
+                    changed = inner
+                }
+                Expr::Symbol(setting) => owner = facts.symbol(setting),
+                _ => break,
+            }
+        }
+        let name = facts.last_name(changed).filter(|_| owner.kind == SymbolKind::Statement);
+        if let Some(purpose) = Purpose::of(name.unwrap_or(facts.name(owner.name))) {
+            dotted_setting(graph, file, site, purpose, out);
         }
     }
 }
 
-fn dictionary_keys(facts: &Facts) -> FxHashSet<ExprId> {
-    let pairs = facts
-        .exprs
-        .iter()
-        .filter_map(|expr| if let Expr::Dict(pairs) = expr { Some(*pairs) } else { None });
-    pairs.flat_map(|pairs| facts.items(pairs).iter().step_by(2).map(|key| key.value)).collect()
+/// `include("blog.urls")`, and settings that are given as keyword arguments.
+fn calls(graph: &Graph<'_>, file: FileId, out: &mut Links) {
+    let facts = graph.facts(file);
+    for (position, site) in facts.uses.iter().enumerate() {
+        let Expr::Call(callee, arguments) = facts.expr(site.expr) else { continue };
+        // The uses in a call's arguments come just before its own.
+        let use_of = |text: &str| {
+            facts.uses[..position].iter().rev().find(
+                |site| matches!(facts.expr(site.expr), Expr::Str(it) if facts.name(it) == text),
+            )
+        };
+        match facts.last_name(callee) {
+            Some("include") if facts.is_named(callee, "urls.include") => {
+                // Also `include(("blog.urls", "blog"))`.
+                let module = facts
+                    .items(arguments)
+                    .first()
+                    .and_then(|first| facts.strings(first.value).first().copied());
+                let named = module.and_then(|module| graph.named(file, module));
+                out.links.extend(
+                    named.map(|to| Link::at_use(graph, file, site, Relation::UrlInclude, to)),
+                );
+            }
+            Some("configure" | "override_settings" | "modify_settings" | "settings") => {
+                for Item { keyword, value } in facts.items(arguments) {
+                    let Some(purpose) = Purpose::of(facts.name(*keyword)) else { continue };
+                    for string in facts
+                        .strings(*value)
+                        .into_iter()
+                        .filter_map(use_of)
+                        .filter(|it| it.owner == site.owner)
+                    {
+                        dotted_setting(graph, file, string, purpose, out);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
-fn includes(graph: &Graph<'_>, file: FileId) -> Links {
+fn dotted_setting(graph: &Graph<'_>, file: FileId, site: &Use, purpose: Purpose, out: &mut Links) {
     let facts = graph.facts(file);
-    let mut out = Links::default();
-    if !facts.imports.iter().any(|import| facts.name(import.module).ends_with("urls")) {
-        return out;
+    let Expr::Str(text) = facts.expr(site.expr) else { return };
+    let text = facts.name(text);
+    // A key such as a logger's name, or a lone word, only looks like a module.
+    let could_load =
+        !site.setting.contains(Setting::KEY) && (text.contains('.') || purpose != Purpose::Other);
+    if let Some(to) = graph.named(file, text) {
+        out.accounted.insert((file.sym(site.owner), site.expr));
+        let link = Link::at_use(graph, file, site, Relation::DjangoSetting, to);
+        out.links.extend(could_load.then_some(Link { purpose, ..link }));
     }
-    for (site, _, arguments) in
-        facts.calls().filter(|(_, callee, _)| facts.is_named(*callee, "urls.include"))
-    {
-        // Also `include(("blog.urls", "blog"))`.
-        let module =
-            arguments.first().and_then(|first| facts.strings(first.value).first().copied());
-        let named = module.and_then(|module| graph.named(file, module));
-        out.links.extend(named.map(|to| Link::at_use(graph, file, site, Relation::UrlInclude, to)));
-    }
-    out
 }

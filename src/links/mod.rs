@@ -31,8 +31,9 @@ pub struct Links {
     pub tables: FxHashSet<Sym>,
     /// What a module's `__getattr__` gives for a name.
     pub lazy_names: FxHashMap<(Sym, String), Named>,
-    /// The strings that name what a patch replaces, each with the code that it is in.
-    pub patched: FxHashSet<(Sym, ExprId)>,
+    /// Strings whose meaning a producer knows, each with the code that it is in. Nothing more is
+    /// to be guessed from them.
+    pub accounted: FxHashSet<(Sym, ExprId)>,
     pub django_settings: Vec<FileId>,
 }
 
@@ -47,6 +48,7 @@ pub struct Link {
     pub uncertain: bool,
     /// A second place that the link rests on: the entry that a key selects.
     pub through: Option<Location>,
+    pub purpose: django::Purpose,
 }
 
 /// Code that loads something whose name cannot be read off it.
@@ -96,7 +98,7 @@ impl Links {
         for part in parts {
             self.links.extend(part.links);
             self.blind_spots.extend(part.blind_spots);
-            self.patched.extend(part.patched);
+            self.accounted.extend(part.accounted);
         }
     }
 }
@@ -111,6 +113,7 @@ impl Link {
             setting: Setting::empty(),
             uncertain: false,
             through: None,
+            purpose: django::Purpose::Other,
         }
     }
 

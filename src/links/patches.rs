@@ -11,7 +11,7 @@ pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
         let tolerant =
             facts.keyword(arguments, "create").or(facts.keyword(arguments, "raising")).is_some();
         for to in targets(graph, file, arguments) {
-            out.patched
+            out.accounted
                 .extend(arguments.first().map(|target| (file.sym(site.owner), target.value)));
             let link = Link::at_use(graph, file, site, Relation::PatchTarget, to);
             let setting = if tolerant { link.setting | Setting::GUARDED } else { link.setting };

@@ -126,6 +126,8 @@ bitflags::bitflags! {
         const TYPE_ONLY = 1 << 3;
         /// An operand of a comparison.
         const COMPARED = 1 << 4;
+        /// A key of a dictionary.
+        const KEY = 1 << 5;
     }
 }
 

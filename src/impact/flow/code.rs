@@ -15,6 +15,7 @@ pub fn add<'a>(
     add_imports(file, out);
     let facts = context.graph.facts(file);
     let code = Code { context, file, facts, values: context.graph.values(file) };
+    let settings = super::strings::settings_tables(context.graph, file);
     // By expression: the last use of it, so that one that is repeated adds no edges.
     let mut last: Vec<Option<(SymbolId, Role, Setting)>> = vec![None; facts.exprs.len()];
     for site in &facts.uses {
@@ -25,7 +26,12 @@ pub fn add<'a>(
         match facts.expr(site.expr) {
             _ if is_repeat => {}
             Expr::Str(_) | Expr::Join(_) if context.links.tables.contains(&owner) => {}
-            Expr::Str(_) | Expr::Join(_) => strings.add(lead, file, site, out),
+            Expr::Str(_) | Expr::Join(_) => {
+                // `settings.NAME` gives one value of the table, not all.
+                let asked =
+                    settings.get(&(site.owner, site.expr)).and_then(|key| out.nodes.name(key));
+                strings.add(asked.map_or(lead, |asked| lead.guarded_by(asked)), file, site, out);
+            }
             _ => code.add_use(lead, site, out),
         }
     }
@@ -223,7 +229,7 @@ impl<'a> Code<'_, '_, 'a> {
         let argument =
             |position: usize| arguments.get(position).map_or(ExprId::UNKNOWN, |item| item.value);
         match (self.facts.expr(callee), self.facts.last_name(callee)) {
-            (Expr::Free(_), Some("getattr" | "hasattr")) => {
+            (Expr::Free(_), Some("getattr" | "hasattr" | "setattr")) => {
                 for pattern in graph.patterns(self.file, argument(1)) {
                     self.add_reflection(lead, self.values.of(argument(0)), &pattern, out);
                 }
@@ -231,6 +237,7 @@ impl<'a> Code<'_, '_, 'a> {
             (_, Some("getmembers" | "dir" | "vars")) => {
                 self.add_reflection(lead, self.values.of(argument(0)), &Pattern::unknown(), out)
             }
+            (_, Some("attrgetter" | "methodcaller")) => out.add(lead, Node::Reflection),
             (Expr::Free(_), Some("globals")) => out.add(lead.guess(), Node::Whole(self.file)),
             (Expr::Attribute(object, _), Some("__subclasses__")) => {
                 if let Value::Class { class, .. } = self.values.of(object) {
@@ -266,7 +273,7 @@ impl<'a> Code<'_, '_, 'a> {
             {
                 self.add_any_member(lead.guess(), class, out);
             }
-            _ if *pattern == Pattern::unknown() => {}
+            _ if *pattern == Pattern::unknown() => out.add(lead, Node::Reflection),
             _ => {
                 let names = self.context.nodes.names.iter().filter(|name| pattern.matches(name));
                 names.for_each(|name| out.add_name(lead, name));

@@ -160,7 +160,7 @@ pub fn is_used_unasked(graph: &Graph<'_>, class: &Class, member: Sym) -> bool {
     if is_test(graph, member) {
         return false;
     }
-    if (name.starts_with("__") && name.ends_with("__")) || is_set_up(name) {
+    if super::is_special(name) || is_set_up(name) {
         return true;
     }
     let facts = graph.facts(member.file);

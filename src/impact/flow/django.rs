@@ -2,9 +2,9 @@
 
 use super::{Edges, Lead, Node, Verb};
 use crate::graph::FileId;
-use crate::links::{Links, django::is_setting};
-use crate::packet::Relation;
-use crate::python::{ExprId, Facts};
+use crate::links::django::Purpose;
+use crate::links::{Link, Links};
+use crate::python::{Expr, ExprId, Facts};
 
 pub fn add(links: &Links, out: &mut Edges<'_, '_>) {
     let graph = out.graph;
@@ -14,18 +14,11 @@ pub fn add(links: &Links, out: &mut Edges<'_, '_>) {
     for &file in &links.django_settings {
         out.add(set_up.at(file, 1, Verb::Loads), Node::Run(file.module()));
         let facts = graph.facts(file);
-        for setting in
-            facts.symbol_ids().map(|id| file.sym(id)).filter(|sym| is_setting(graph.name(*sym)))
-        {
+        for setting in facts.symbol_ids().map(|id| file.sym(id)) {
             let (name, line) = (graph.name(setting), graph.symbol(setting).line);
-            let is_for_requests = matches!(
-                name,
-                "ROOT_URLCONF" | "MIDDLEWARE" | "WSGI_APPLICATION" | "ASGI_APPLICATION"
-            );
-            out.add_value(
-                if is_for_requests { request } else { set_up }.at(file, line, Verb::Uses),
-                setting,
-            );
+            let Some(purpose) = Purpose::of(name) else { continue };
+            let reader = if purpose == Purpose::Requests { request } else { set_up };
+            out.add_value(reader.at(file, line, Verb::Uses), setting);
             // `settings.NAME`
             out.nodes
                 .name(name)
@@ -33,10 +26,14 @@ pub fn add(links: &Links, out: &mut Edges<'_, '_>) {
                 .for_each(|name| out.add_value(Lead::silent(name), setting));
         }
     }
-    for link in links.links.iter().filter(|link| link.relation == Relation::DjangoSetting) {
-        if link.runner.is_some_and(|setting| graph.name(setting).ends_with("APPS")) {
-            add_app(set_up, link.to.file, out);
-        }
+}
+
+/// From a setting to what it names.
+pub fn add_setting(lead: Lead, link: &Link, out: &mut Edges<'_, '_>) {
+    match link.purpose {
+        Purpose::Apps => add_app(lead, link.to.file, out),
+        Purpose::Requests => out.add_named(lead.guarded_by(out.id(Node::Request)), &link.to),
+        Purpose::Other => out.add_named(lead, &link.to),
     }
 }
 
@@ -65,7 +62,7 @@ pub fn add_client(lead: Lead, facts: &Facts, mut expr: ExprId, out: &mut Edges<'
         let is_from = |part: &str| facts.dotted(expr).is_some_and(|dotted| dotted.contains(part));
         let sends = match facts.last_name(expr) {
             Some("client" | "async_client" | "live_server_url") => {
-                matches!(facts.expr(expr), crate::python::Expr::Attribute(..))
+                matches!(facts.expr(expr), Expr::Attribute(..))
             }
             Some("Client" | "AsyncClient" | "APIClient" | "RequestsClient") => is_from(".test"),
             Some(
@@ -80,7 +77,7 @@ pub fn add_client(lead: Lead, facts: &Facts, mut expr: ExprId, out: &mut Edges<'
         if sends {
             return out.add(lead.guess(), Node::Request);
         }
-        let crate::python::Expr::Attribute(object, _) = facts.expr(expr) else { return };
+        let Expr::Attribute(object, _) = facts.expr(expr) else { return };
         expr = object;
     }
 }
@@ -104,12 +101,12 @@ fn add_app(lead: Lead, entry: FileId, out: &mut Edges<'_, '_>) {
     let folder = crate::path::folder_of(graph.path(entry));
     for file in graph.files_under(folder) {
         let inside = graph.path(file).relative_to(folder).unwrap_or_default();
-        let lead = lead.at(file, 1, Verb::Loads);
+
         if inside == "apps.py" || inside.starts_with("migrations/") {
-            out.add(lead, Node::Whole(file));
+            out.add(lead.guess(), Node::Whole(file));
         } else if !matches!(
             inside,
-            "models.py" | "models/__init__.py" | "admin.py" | "admin/__init__.py"
+            "__init__.py" | "models.py" | "models/__init__.py" | "admin.py" | "admin/__init__.py"
         ) {
             continue;
         }

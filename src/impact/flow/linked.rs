@@ -23,9 +23,8 @@ pub fn add(links: &Links, out: &mut Edges<'_, '_>) {
                 out.add(lead, module);
                 out.add_target(lead, link.to.target);
             }
-            (Relation::DjangoSetting, Target::Module(_)) if is_app_list(out, link) => {
-                out.add(lead, module)
-            }
+
+            (Relation::DjangoSetting, _) => super::django::add_setting(lead, link, out),
             _ => out.add_named(lead, &link.to),
         }
         if link.relation == Relation::DynamicImport && lead.marks.contains(Marks::AT_IMPORT) {
@@ -64,8 +63,4 @@ pub fn add_script(lead: Lead, file: FileId, out: &mut Edges<'_, '_>) {
     if facts.symbols.iter().all(|symbol| symbol.kind != SymbolKind::Main) {
         out.add(lead, Node::Whole(file));
     }
-}
-
-fn is_app_list(out: &Edges<'_, '_>, link: &crate::links::Link) -> bool {
-    link.runner.is_some_and(|setting| out.graph.name(setting).ends_with("APPS"))
 }

@@ -203,7 +203,8 @@ impl<'g, 'a> Edges<'g, 'a> {
 
     /// To any member of that name.
     pub fn add_name(&mut self, lead: Lead, name: &str) {
-        if let Some(node) = self.nodes.name(name) {
+        // Special methods count as soon as their class does.
+        if let Some(node) = self.nodes.name(name).filter(|_| !is_special(name)) {
             self.add_id(lead.guess(), node);
         }
     }
@@ -254,4 +255,8 @@ impl<'g, 'a> Edges<'g, 'a> {
             others.iter().filter_map(|name| self.graph.own_member(routes.file.module(), name));
         others.chain([routes]).for_each(|sym| self.add_value(lead, sym));
     }
+}
+
+pub fn is_special(name: &str) -> bool {
+    name.starts_with("__") && name.ends_with("__")
 }

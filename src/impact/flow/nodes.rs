@@ -46,6 +46,8 @@ pub enum Node {
     Django,
     /// A request goes through Django's URLs and middleware.
     Request,
+    /// A computed name is asked of an object of unknown class.
+    Reflection,
     /// A change that no symbol of the tree stands for, such as a removal.
     Change(u32),
 }
@@ -70,13 +72,14 @@ impl<'a> Nodes<'a> {
             let (facts, is_package) =
                 (graph.facts(file), graph.path(file).ends_with("__init__.py"));
             first_symbol.push(first_symbol[file.index()] + facts.symbols.len() as u32);
-            for symbol in facts
+            let symbols = facts
                 .symbols
                 .iter()
-                .filter(|symbol| is_package || symbol.kind != SymbolKind::Import)
-            {
-                name_ids.entry(facts.name(symbol.name)).or_insert_with_key(|name: &&str| {
-                    names.push(*name);
+                .filter(|symbol| is_package || symbol.kind != SymbolKind::Import);
+            let settings = super::strings::settings_tables(graph, file).into_values();
+            for name in symbols.map(|symbol| facts.name(symbol.name)).chain(settings) {
+                name_ids.entry(name).or_insert_with(|| {
+                    names.push(name);
                     names.len() as u32 - 1
                 });
             }
@@ -110,7 +113,8 @@ impl<'a> Nodes<'a> {
             Node::Test(test) => tests + test,
             Node::Django => django,
             Node::Request => django + 1,
-            Node::Change(change) => django + 2 + change,
+            Node::Reflection => django + 2,
+            Node::Change(change) => django + 3 + change,
         })
     }
 
@@ -123,7 +127,8 @@ impl<'a> Nodes<'a> {
                 _ if id < django => Node::Test(id - tests),
                 _ if id == django => Node::Django,
                 _ if id == django + 1 => Node::Request,
-                _ => Node::Change(id - django - 2),
+                _ if id == django + 2 => Node::Reflection,
+                _ => Node::Change(id - django - 3),
             };
         }
         let file =

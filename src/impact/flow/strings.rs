@@ -3,19 +3,21 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Edges, Lead, Node, Verb};
-use crate::graph::{FileId, Named, Sym, Target};
+use crate::graph::{FileId, Graph, Named, Sym, Target};
 use crate::links::data_files::{ends_with_path, last_part, path_in};
-use crate::python::{Expr, ExprId, Setting, SymbolKind, Use};
+use crate::links::django::Purpose;
+use crate::python::{Expr, ExprId, Setting, SymbolId, SymbolKind, Use};
 
 /// Things that are loaded by a name that is not their dotted one.
 pub struct Strings<'g> {
     /// Entry points, and Django's management commands.
     plugins: FxHashMap<&'g str, Vec<Named>>,
+    scripts: FxHashMap<&'g str, Vec<Named>>,
     /// Templates and Python files, by their file names.
     files: FxHashMap<&'g str, Vec<(&'g str, Node)>>,
     /// By the name of the folder that holds `models`, as in `"shop.Order"`.
     apps: FxHashMap<&'g str, Vec<FileId>>,
-    patched: &'g FxHashSet<(Sym, ExprId)>,
+    accounted: &'g FxHashSet<(Sym, ExprId)>,
 }
 
 /// A file name that more files share than this, such as `__init__.py`, names none of them.
@@ -26,12 +28,18 @@ impl<'g> Strings<'g> {
         let graph = context.graph;
         let mut this = Self {
             plugins: FxHashMap::default(),
+            scripts: FxHashMap::default(),
             files: FxHashMap::default(),
             apps: FxHashMap::default(),
-            patched: &context.links.patched,
+            accounted: &context.links.accounted,
         };
         for entry in &graph.project.entry_points {
-            this.plugins.entry(&entry.name).or_default().extend(graph.entry_target(entry));
+            let by_name = if entry.group.ends_with("_scripts") {
+                &mut this.scripts
+            } else {
+                &mut this.plugins
+            };
+            by_name.entry(&entry.name).or_default().extend(graph.entry_target(entry));
         }
         for file in graph.file_ids() {
             let (path, mut parts) = (graph.path(file), graph.module_name(file).rsplit('.'));
@@ -56,37 +64,47 @@ impl<'g> Strings<'g> {
     pub fn add(&self, lead: Lead, file: FileId, site: &Use, out: &mut Edges<'_, '_>) {
         let (graph, facts) = (out.graph, out.graph.facts(file));
         let lead = Lead { verb: Verb::Names, ..lead }.guess();
-        if let Some(path) = path_in(facts, site.expr) {
+        // Product code has `"setup.py"` to look for such a file, not to run it.
+        let could_run = |path: &&str| {
+            !path.ends_with(".py")
+                || path.contains('/')
+                || graph.file(file).is_test_code && !path.starts_with("__")
+        };
+        if let Some(path) = path_in(facts, site.expr).filter(could_run) {
             self.add_file(lead, path, out);
         }
-        // What is only compared, or is replaced by a mock, is not loaded.
+        // What is only compared with something is not loaded by it.
         if site.setting.contains(Setting::COMPARED)
-            || self.patched.contains(&(file.sym(site.owner), site.expr))
+            || self.accounted.contains(&(file.sym(site.owner), site.expr))
         {
             return;
         }
-        match facts.expr(site.expr) {
-            Expr::Str(text) => self.add_text(lead, file, facts.name(text), out),
-            _ => {
-                for pattern in graph.patterns(file, site.expr) {
-                    pattern
-                        .exact()
-                        .into_iter()
-                        .for_each(|text| self.add_text(lead, file, text, out));
-                }
-            }
+        let Expr::Str(text) = facts.expr(site.expr) else {
+            let patterns = graph.patterns(file, site.expr);
+            return patterns
+                .iter()
+                .filter_map(|pattern| pattern.exact())
+                .for_each(|text| self.add_text(lead, file, text, out));
+        };
+        self.add_text(lead, file, facts.name(text), out);
+        // A word may be handed to `getattr`, if the test gets to one that takes any name.
+        if !site.setting.contains(Setting::KEY) {
+            out.add_name(lead.guarded_by(out.id(Node::Reflection)), facts.name(text));
         }
     }
 
     pub fn add_text(&self, lead: Lead, file: FileId, text: &str, out: &mut Edges<'_, '_>) {
         let graph = out.graph;
-        for named in self.plugins.get(text).into_iter().flatten() {
+        // A script is mostly named like its project, which product code names for other reasons.
+        let scripts = self.scripts.get(text).filter(|_| graph.file(file).is_test_code);
+        for named in self.plugins.get(text).into_iter().chain(scripts).flatten() {
             out.add_named(lead, named);
         }
-        let Some((first, rest)) = text.split_once(['.', ':']) else {
-            return out.add_name(lead, text);
-        };
-        match graph.named(file, text).filter(|named| !matches!(named.target, Target::Missing(_))) {
+        let Some((first, rest)) = text.split_once(['.', ':']) else { return };
+        match graph
+            .named(file, text)
+            .filter(|named| !matches!(named.target, Target::Missing(_) | Target::Lazy(_)))
+        {
             Some(named) => out.add_named(lead, &named),
             None => {
                 let models = self
@@ -113,4 +131,34 @@ impl<'g> Strings<'g> {
             }
         }
     }
+}
+
+/// The strings in tables such as `DEFAULTS = {"PARSER": "shop.parsers.Json"}`, each with its key,
+/// if the file also has a class whose `__getattr__` can serve them.
+pub fn settings_tables<'a>(
+    graph: &Graph<'a>,
+    file: FileId,
+) -> FxHashMap<(SymbolId, ExprId), &'a str> {
+    let facts = graph.facts(file);
+    let mut keys: FxHashMap<(SymbolId, ExprId), Option<&str>> = FxHashMap::default();
+    let serves = |symbol: &&crate::python::Symbol| {
+        symbol.kind == SymbolKind::Function && symbol.parent != SymbolId::MODULE
+    };
+    let has_server =
+        facts.symbols.iter().filter(serves).any(|symbol| facts.name(symbol.name) == "__getattr__");
+    for table in facts.symbol_ids().filter(|_| has_server) {
+        let Expr::Dict(pairs) = facts.expr(facts.symbol(table).value) else { continue };
+        for pair in facts.items(pairs).chunks(2) {
+            let key = facts.string(pair[0].value).filter(|key| Purpose::of(key).is_some());
+            let values = match facts.expr(pair[1].value) {
+                Expr::Sequence(items) => facts.items(items),
+                _ => &pair[1..],
+            };
+            // A string under two keys is left to count always.
+            for string in values {
+                keys.entry((table, string.value)).and_modify(|key| *key = None).or_insert(key);
+            }
+        }
+    }
+    keys.into_iter().filter_map(|(string, key)| Some((string, key?))).collect()
 }

@@ -22,9 +22,12 @@ pub struct Collection {
 
 pub struct Test {
     pub path: RepoPath,
-    /// `TestCart::test_total`. Absent if pytest may not know the test by any id but its file's.
+    /// `TestCart::test_total`. If pytest may not know the test by its name, this is its class, or
+    /// is absent, and stands for all that is in the class or the file.
     pub name: Option<String>,
     pub body: Body,
+    /// Its id stands for other tests as well.
+    pub is_group: bool,
 }
 
 pub enum Body {
@@ -52,6 +55,7 @@ impl Collection {
             path: path.clone(),
             name: None,
             body: Body::Doctests,
+            is_group: true,
         }));
         all.sort_by(|a, b| a.path.cmp(&b.path));
         let conftests =
@@ -77,6 +81,15 @@ impl Collection {
 }
 
 impl Test {
+    /// Whether selecting this test runs `other` too.
+    pub fn covers(&self, other: &Self) -> bool {
+        let rest = |name: &String| other.name.as_ref()?.strip_prefix(name.as_str());
+        self.path == other.path
+            && self.name.as_ref().is_none_or(|name| {
+                rest(name).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+            })
+    }
+
     /// From the repository's root.
     pub fn id(&self) -> String {
         self.name
@@ -129,7 +142,12 @@ fn tests_in(graph: &Graph<'_>, file: FileId) -> Vec<Test> {
                 && matches!(facts.last_name(callee), Some("globals" | "setattr" | "scenarios"))
         });
     if makes_tests {
-        collector.found.push(Test { path: path.clone(), name: None, body: Body::Module });
+        collector.found.push(Test {
+            path: path.clone(),
+            name: None,
+            body: Body::Module,
+            is_group: true,
+        });
     }
     collector.found
 }
@@ -147,6 +165,12 @@ struct Scope {
     classes: Vec<ClassId>,
     /// Whether pytest is sure to know the tests here by their names.
     is_sure: bool,
+}
+
+impl Scope {
+    fn id(&self) -> Option<String> {
+        self.prefix.strip_suffix("::").filter(|_| self.is_sure).map(str::to_owned)
+    }
 }
 
 impl Collector<'_, '_> {
@@ -174,7 +198,8 @@ impl Collector<'_, '_> {
         };
         let test = |is_sure: bool| Test {
             path: self.path.clone(),
-            name: is_sure.then(|| format!("{}{name}", scope.prefix)),
+            name: if is_sure { Some(format!("{}{name}", scope.prefix)) } else { scope.id() },
+            is_group: !is_sure,
             body: Body::Function { function: sym, classes: scope.classes.clone() },
         };
         match (symbol.kind, graph.class_id(sym)) {
@@ -235,7 +260,12 @@ impl Collector<'_, '_> {
         let may_be_given_tests =
             class.has_metaclass || (class.foreign == Foreign::Framework && is_named_so);
         if self.found.len() == before && may_be_given_tests && has_settings {
-            self.found.push(Test { path: self.path.clone(), name: None, body: Body::Class(id) });
+            self.found.push(Test {
+                path: self.path.clone(),
+                name: scope.id(),
+                body: Body::Class(id),
+                is_group: true,
+            });
         }
     }
 }

@@ -168,12 +168,13 @@ impl Extractor {
         let inner = Place {
             labels,
             role: Role::Value,
-            setting: place.setting - Setting::COMPARED,
+            setting: place.setting - Setting::COMPARED - Setting::KEY,
             ..place
         };
         let checks = matches!(name, "isinstance" | "issubclass" | "assertIsInstance");
         let arguments = self.arguments(list, |position| match position {
             1 if checks => inner.as_role(Role::Check),
+            0 if matches!(name, "get" | "pop" | "setdefault") => inner.with(Setting::KEY),
             0 if name == "cast" => inner.as_role(Role::Annotation),
             _ => inner,
         });
@@ -215,7 +216,9 @@ impl Extractor {
             (Role::Annotation | Role::Base, _) => Role::Annotation,
             _ => Role::Value,
         };
-        let key = |(position, key)| self.expression(key, place.as_role(role(position)));
+        let key = |(position, key)| {
+            self.expression(key, place.as_role(role(position)).with(Setting::KEY))
+        };
         let key = match keys.into_iter().enumerate().map(key).collect::<Vec<_>>()[..] {
             [only] => only,
             ref keys => {
@@ -231,7 +234,10 @@ impl Extractor {
         if !node.is(Kind::Pair) {
             return [ExprId::UNKNOWN, self.expression(node, place)];
         }
-        [self.optional(node.first(), place), self.optional(node.children().nth(1), place)]
+        [
+            self.optional(node.first(), place.with(Setting::KEY)),
+            self.optional(node.children().nth(1), place),
+        ]
     }
 
     fn comprehension(&mut self, node: Node<'_>, place: Place) -> ExprId {
