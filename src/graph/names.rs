@@ -139,10 +139,14 @@ impl<'a> Graph<'a> {
             // `from .cli import cli` hides the submodule, which a circle must therefore mean.
             return if target == Target::TooFar { submodule().unwrap_or(target) } else { target };
         }
-        if let Some(target) =
-            self.through_stars(file, name, trail, &mut Vec::new()).or_else(submodule)
-        {
-            return target;
+        match (self.through_stars(file, name, trail, &mut Vec::new()), submodule()) {
+            // A star import is not meant to bring along a module that hides the package's own.
+            (None | Some(Target::Module(_)), Some(submodule)) => {
+                trail.truncate(before);
+                return submodule;
+            }
+            (Some(target), _) => return target,
+            (None, None) => {}
         }
         trail.truncate(before);
         trail.push(Hop { file, name, line: 0 });

@@ -42,7 +42,7 @@ impl Tests {
 
     /// Whether picking tests saves too little to be worth it.
     pub fn is_most_of_the_suite(&self) -> bool {
-        self.count * 4 >= self.total * 3 && self.count > 20
+        self.count.saturating_mul(4) >= self.total.saturating_mul(3) && self.count > 20
     }
 }
 

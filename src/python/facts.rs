@@ -211,6 +211,7 @@ pub enum Expr {
     Attribute(ExprId, Name),
     Index(ExprId, ExprId),
     Call(ExprId, Span),
+
     /// A list, a tuple or a set. A comprehension has one item.
     Sequence(Span),
     /// Keys and values in turn.
@@ -265,7 +266,8 @@ pub enum Role {
     Annotation,
 }
 
-/// An assignment to an attribute, an item, or a name declared `global`.
+/// An assignment to an attribute, an item, or a name declared `global`. An attribute of a class
+/// that is made inside a function counts as assigned to its last base.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Store {
     pub owner: SymbolId,

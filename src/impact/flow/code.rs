@@ -1,8 +1,8 @@
 //! Edges for what a file's code imports, names and calls.
 
 use super::strings::Strings;
-use super::{Context, Edges, Lead, Marks, Node, Verb, django, registration};
-use crate::graph::{ClassId, FileId, Foreign, Pattern, Sym, Target, Value, Values};
+use super::{Context, Edges, Lead, Marks, Node, Verb, django, handover, registration};
+use crate::graph::{FileId, Foreign, Pattern, Sym, Target, Value, Values};
 use crate::links::imports::imports_in;
 use crate::python::{Expr, ExprId, Facts, Item, Role, Setting, SymbolId, SymbolKind, Use};
 
@@ -35,6 +35,7 @@ pub fn add<'a>(
             _ => code.add_use(lead, site, out),
         }
     }
+    handover::add_attributes(file, &code.values, out);
     // A name that is imported in `try` and assigned in `except` may be either.
     for sym in facts
         .symbol_ids()
@@ -108,6 +109,7 @@ impl<'a> Code<'_, '_, 'a> {
         self.add_reference(lead, site.owner, callee, mode, out);
         if mode == Mode::Call {
             self.add_call(Lead { verb: Verb::Calls, ..lead }, callee, arguments, out);
+            handover::add(lead, self.file, &self.values, callee, arguments, out);
         }
         django::add_client(lead, self.facts, callee, out);
     }
@@ -271,7 +273,7 @@ impl<'a> Code<'_, '_, 'a> {
             (Value::Class { class, .. } | Value::Instance { class, .. }, None)
                 if *pattern == Pattern::unknown() =>
             {
-                self.add_any_member(lead.guess(), class, out);
+                handover::add_any_member(lead, class, out);
             }
             _ if *pattern == Pattern::unknown() => out.add(lead, Node::Reflection),
             _ => {
@@ -279,15 +281,6 @@ impl<'a> Code<'_, '_, 'a> {
                 names.for_each(|name| out.add_name(lead, name));
             }
         }
-    }
-
-    fn add_any_member(&self, lead: Lead, class: ClassId, out: &mut Edges<'_, 'a>) {
-        let graph = self.context.graph;
-        out.add(lead, Node::AnyMember(graph.class(class).sym));
-        let inherited = graph.ancestors(class).skip(1).flat_map(|ancestor| &ancestor.members);
-        inherited
-            .filter(|member| graph.class_id(**member).is_none())
-            .for_each(|member| out.add(lead, Node::Asked(*member)));
     }
 
     /// Marks an edge whose target is run or read at once, as opposed to handed on.

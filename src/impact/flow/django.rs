@@ -30,11 +30,12 @@ pub fn add(links: &Links, out: &mut Edges<'_, '_>) {
 
 /// From a setting to what it names.
 pub fn add_setting(lead: Lead, link: &Link, out: &mut Edges<'_, '_>) {
-    match link.purpose {
-        Purpose::Apps => add_app(lead, link.to.file, out),
-        Purpose::Requests => out.add_named(lead.guarded_by(out.id(Node::Request)), &link.to),
-        Purpose::Other => out.add_named(lead, &link.to),
-    }
+    let lead = match link.purpose {
+        Purpose::Apps => return add_app(lead, link.to.file, out),
+        Purpose::Requests => lead.guarded_by(out.id(Node::Request)),
+        Purpose::Other => lead,
+    };
+    out.add_handed_over(lead, &link.to);
 }
 
 /// Code that imports Django is taken to depend on its being set up.

@@ -7,6 +7,7 @@
 mod code;
 mod dispatch;
 mod django;
+mod handover;
 mod linked;
 mod nodes;
 mod registration;
@@ -245,6 +246,16 @@ impl<'g, 'a> Edges<'g, 'a> {
                 }
             }
             target => self.add_target(lead, target),
+        }
+    }
+
+    /// To what a string names, for code outside the project to load and use.
+    pub fn add_handed_over(&mut self, lead: Lead, named: &Named) {
+        self.add_named(lead, named);
+        if let Target::Symbol(sym) = named.target
+            && let Some(class) = self.graph.class_id(sym)
+        {
+            handover::add_any_member(lead, class, self);
         }
     }
 

@@ -101,7 +101,7 @@ impl Test {
 fn tests_in(graph: &Graph<'_>, file: FileId) -> Vec<Test> {
     let (path, facts) = (graph.path(file), graph.facts(file));
     if !graph.file(file).exists
-        || !graph.project.is_test_file(path)
+        || !(graph.project.is_test_file(path) || is_for_unittest(graph, file))
         || is_ignored(graph, file)
         || opts_out(graph, file.module())
     {
@@ -268,6 +268,21 @@ impl Collector<'_, '_> {
             });
         }
     }
+}
+
+/// Without pytest's settings, unittest may be run with any pattern, such as `*_tests.py`.
+fn is_for_unittest(graph: &Graph<'_>, file: FileId) -> bool {
+    let (path, facts) = (graph.path(file), graph.facts(file));
+    let is_test_method = |sym: Sym| {
+        graph.name(sym).starts_with("test")
+            && graph
+                .class_of(sym)
+                .is_some_and(|class| graph.class(class).foreign == Foreign::TestCase)
+    };
+    graph.file(file).is_test_code
+        && path.file_name().contains("test")
+        && graph.project.suite_of(path).config.is_none()
+        && facts.symbol_ids().any(|id| is_test_method(file.sym(id)))
 }
 
 /// Decorators of `parameterized`, `ddt` and the like, which replace a test with numbered copies.

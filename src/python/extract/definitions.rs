@@ -189,10 +189,14 @@ impl Extractor {
     ) {
         self.decorators(whole, place);
         if node.is(Kind::ClassDefinition) {
-            self.bases(node, Role::Value, place);
+            let bases = self.bases(node, Role::Value, place);
             self.scopes.enter_class();
             self.statement(body, Place { method_of: None, ..place });
-            self.scopes.leave();
+            for (name, value) in self.scopes.leave() {
+                let base = bases.last().map_or(ExprId::UNKNOWN, |base| base.value);
+                let target = self.out.expr(Expr::Attribute(base, name));
+                self.out.facts.stores.push(Store { owner: place.owner, target, value });
+            }
         } else {
             let parameters = self.parameters(node.child(Kind::Parameters), place);
             self.optional(node.child(Kind::Type), place.as_role(Role::Annotation));

@@ -39,8 +39,15 @@ impl Scopes {
         self.0.push(Scope { is_class: true, ..Scope::default() });
     }
 
-    pub fn leave(&mut self) {
-        self.0.pop();
+    /// Gives what is known of a class's attributes.
+    pub fn leave(&mut self) -> Vec<(Name, ExprId)> {
+        let locals =
+            self.0.pop().filter(|scope| scope.is_class).into_iter().flat_map(|scope| scope.locals);
+        let mut known: Vec<_> =
+            locals.filter_map(|(name, local)| Some((name, local.value?))).collect();
+        known.retain(|(_, value)| *value != ExprId::UNKNOWN);
+        known.sort_unstable();
+        known
     }
 }
 
