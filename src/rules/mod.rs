@@ -1,9 +1,79 @@
-//! One file per rule.
+//! One file per rule, and what the rules share.
+//!
+//! A false alarm costs more than a missed hint, so a rule speaks only where the code leaves no
+//! doubt. Each first asks of the changed files alone whether it can have anything to say: most
+//! changes need neither a search of the project nor the graph of the base.
 
+mod broken_call;
+mod broken_reference;
+mod callable;
+mod causes;
+mod certainty;
+mod contract;
+mod dismissal;
+mod forbidden_import;
+pub mod import_graph;
+mod losses;
+mod new_cycle;
+mod product;
+mod public_export_changed;
+mod untested_change;
+
+use rustc_hash::FxHashMap;
+
+use self::causes::Causes;
+use self::losses::Losses;
 use crate::evidence::Evidence;
-use crate::packet::Finding;
+use crate::hash::ContentHash;
+use crate::packet::{Cause, Finding, Location, Rule};
 
 /// The findings, most serious first, and those that were dismissed.
-pub fn find(_evidence: &Evidence<'_>) -> (Vec<Finding>, Vec<Finding>) {
-    Default::default()
+pub fn find(evidence: &Evidence<'_>) -> (Vec<Finding>, Vec<Finding>) {
+    if evidence.snapshot.base.is_none() {
+        return Default::default();
+    }
+    let (causes, losses) = (Causes::new(evidence), Losses::of(evidence));
+    let rules: [(Rule, &dyn Fn() -> Vec<Draft>); 6] = [
+        (Rule::BrokenReference, &|| broken_reference::find(evidence, &causes, &losses)),
+        (Rule::BrokenCall, &|| broken_call::find(evidence, &causes)),
+        (Rule::NewCycle, &|| new_cycle::find(evidence, &causes)),
+        (Rule::ForbiddenImport, &|| forbidden_import::find(evidence)),
+        (Rule::PublicExportChanged, &|| public_export_changed::find(evidence, &causes, &losses)),
+        (Rule::UntestedChange, &|| untested_change::find(evidence)),
+    ];
+    let disabled = &evidence.snapshot.settings.disabled_rules;
+    let enabled = rules.into_iter().filter(|(rule, _)| !disabled.contains(rule));
+    let findings = enabled.flat_map(|(rule, find)| identified(rule, find())).collect();
+    dismissal::divide(evidence.snapshot, findings)
+}
+
+/// A finding without its rule and its id.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Draft {
+    cause: Cause,
+    at: Location,
+    /// Tells the place from others in its file without a line number: the enclosing definition.
+    within: String,
+    message: String,
+    chain: Vec<Location>,
+}
+
+impl Draft {
+    fn new(cause: Cause, at: Location, within: String, message: String) -> Self {
+        Self { cause, at, within, message, chain: Vec::new() }
+    }
+}
+
+fn identified(rule: Rule, mut drafts: Vec<Draft>) -> Vec<Finding> {
+    drafts.sort();
+    drafts.dedup_by(|a, b| (&a.cause, &a.at) == (&b.cause, &b.at));
+    let mut seen: FxHashMap<String, u32> = FxHashMap::default();
+    let finding = |Draft { cause, at, within, message, chain }| {
+        let place = format!("{rule}\0{}\0{within}\0{}", at.path, cause.subject);
+        let repeat = seen.entry(place.clone()).or_default();
+        *repeat += 1;
+        let id = format!("{:.12}", ContentHash::of(format!("{place}\0{repeat}").as_bytes()));
+        Finding { id, rule, path: at.path, line: at.line, side: at.side, message, cause, chain }
+    };
+    drafts.into_iter().map(finding).collect()
 }

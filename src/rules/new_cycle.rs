@@ -1,0 +1,72 @@
+//! The change closes a cycle of imports that run at import time.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Draft;
+use super::causes::Causes;
+use super::import_graph::{Step, Tangles, runs_at_import, steps};
+use super::losses::compared_files;
+use crate::evidence::Evidence;
+use crate::graph::{FileId, Graph};
+use crate::packet::{Cause, Location};
+use crate::python::Facts;
+use crate::words::some_of;
+
+/// Each takes a search of its group of files, and more would tell a reader nothing new.
+const MAX_CYCLES_PER_GROUP: usize = 5;
+
+pub fn find(evidence: &Evidence<'_>, causes: &Causes<'_, '_>) -> Vec<Draft> {
+    let graph = &evidence.graph;
+    let mut added: Vec<Step> =
+        compared_files(evidence).flat_map(|(file, old)| added_steps(graph, file, old)).collect();
+    let tangles = Tangles::from(graph, added.iter().map(|step| step.to));
+    added.retain(|step| tangles.joining(step.from, step.to).is_some());
+    if added.is_empty() {
+        return Vec::new();
+    }
+    let base = evidence.base();
+    let earlier = |file| match base.file(file).exists {
+        true => file,
+        false => causes.other_name(file).or(base.file_of(base.module_of(file))).unwrap_or(file),
+    };
+    let old_tangles = Tangles::from(base, added.iter().map(|step| earlier(step.from)));
+    let mut shown = FxHashSet::default();
+    let mut counts: FxHashMap<_, usize> = FxHashMap::default();
+    let mut drafts = Vec::new();
+    for step in added {
+        let count = counts.entry(tangles.joining(step.from, step.to)).or_default();
+        if *count == MAX_CYCLES_PER_GROUP
+            || shown.contains(&(step.from, step.to))
+            || old_tangles.joining(earlier(step.from), earlier(step.to)).is_some()
+        {
+            continue;
+        }
+        *count += 1;
+        let cycle = [vec![step], tangles.way(graph, step.to, step.from)].concat();
+        shown.extend(cycle.iter().map(|step| (step.from, step.to)));
+        drafts.push(draft(graph, &cycle));
+    }
+    drafts
+}
+
+fn added_steps(graph: &Graph<'_>, file: FileId, old: &Facts) -> Vec<Step> {
+    let facts = graph.facts(file);
+    let had = old.imports.iter().filter(|import| runs_at_import(old, import));
+    let had: FxHashSet<_> = had.map(|it| (old.name(it.module), old.imported_name(it))).collect();
+    steps(graph, file, |it| {
+        runs_at_import(facts, it)
+            && graph.path(file).ends_with(".py")
+            && !had.contains(&(facts.name(it.module), facts.imported_name(it)))
+    })
+}
+
+fn draft(graph: &Graph<'_>, cycle: &[Step]) -> Draft {
+    let place = |step: &Step| Location::new(graph.path(step.from), step.line);
+    let (from, to) = (graph.module_name(cycle[0].from), graph.module_name(cycle[0].to));
+    let says = format!("`{from}` now imports `{to}`, which closes a cycle");
+    let between = cycle[1..].iter().map(|step| format!("`{}`", graph.module_name(step.from)));
+    let message = format!("importing `{from}` leads back to it through {}", some_of(between, 6));
+    let cause = Cause { says, subject: from.to_owned(), at: place(&cycle[0]) };
+    let chain = cycle.iter().map(place).collect();
+    Draft { chain, ..Draft::new(cause, place(&cycle[0]), to.to_owned(), message) }
+}

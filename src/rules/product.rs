@@ -1,0 +1,114 @@
+//! Which files are the product, and which of their names it offers to others.
+
+use std::collections::BTreeSet;
+
+use super::certainty::star_closure;
+use crate::graph::{FileId, Graph, Sym, Target};
+use crate::python::{Expr, SymbolId, SymbolKind, Traits};
+
+/// Folders beside a project's packages that are not shipped with them.
+const ASIDE: [&str; 12] = [
+    "bench",
+    "benchmarks",
+    "ci",
+    "demo",
+    "doc",
+    "docs",
+    "example",
+    "examples",
+    "samples",
+    "script",
+    "scripts",
+    "tools",
+];
+const TOOLING: [&str; 6] =
+    ["setup.py", "noxfile.py", "manage.py", "fabfile.py", "versioneer.py", "hatch_build.py"];
+
+/// Neither tests, examples, migrations nor the project's own tooling.
+pub fn is_product(graph: &Graph<'_>, file: FileId) -> bool {
+    let path = graph.path(file);
+    let outermost = graph.packages_above(file).chain(is_package(graph, file).then_some(file));
+    let outermost = outermost.map(|init| graph.path(init).folder()).min_by_key(|it| it.len());
+    let is_tooling = outermost.is_none() && TOOLING.contains(&path.file_name());
+    let mut above = outermost.as_ref().unwrap_or(path).split('/');
+    !(graph.file(file).is_test_code
+        || is_tooling
+        || above.any(|folder| ASIDE.contains(&folder) || folder.starts_with('.'))
+        || path.split('/').any(|folder| matches!(folder, "migrations" | "alembic")))
+}
+
+pub fn is_package(graph: &Graph<'_>, file: FileId) -> bool {
+    graph.path(file).file_name().starts_with("__init__.")
+}
+
+pub fn is_public_module(graph: &Graph<'_>, file: FileId) -> bool {
+    let name = graph.module_name(file);
+    let is_importable = |part: &str| !part.starts_with('_') && !part.contains('-');
+    name.split('.').all(is_importable)
+        && graph.file_of(graph.module_of(file)) == Some(file)
+        && is_product(graph, file)
+}
+
+/// Whether the module is one that passes other modules' names on.
+pub fn may_reexport(graph: &Graph<'_>, file: FileId) -> bool {
+    is_package(graph, file) || graph.facts(file).exports.is_some()
+}
+
+/// `__all__`, or else what the module defines and, in a package, what it passes on.
+pub fn public_names<'a>(graph: &Graph<'a>, file: FileId) -> BTreeSet<&'a str> {
+    let facts = graph.facts(file);
+    let mut names = listed_names(graph, file);
+    if facts.exports.as_ref().is_some_and(|exports| !exports.open) {
+        return names;
+    }
+    let sources = if is_package(graph, file) { star_closure(graph, file) } else { vec![file] };
+    for source in sources {
+        names.extend(listed_names(graph, source));
+        let facts = graph.facts(source);
+        let main = facts.symbols.iter().find(|symbol| symbol.kind == SymbolKind::Main);
+        let in_main = |line| main.is_some_and(|it| (it.lines.0..=it.lines.1).contains(&line));
+        let own = facts.symbol_ids().skip(1).map(|id| source.sym(id)).filter(|sym| {
+            let symbol = graph.symbol(*sym);
+            symbol.parent == SymbolId::MODULE
+                && !in_main(symbol.line)
+                && is_offered(graph, *sym)
+                && (source == file || graph.star_exports(source, graph.name(*sym)))
+        });
+        names.extend(own.map(|sym| graph.name(sym)));
+    }
+    names
+}
+
+pub fn listed_names<'a>(graph: &Graph<'a>, file: FileId) -> BTreeSet<&'a str> {
+    let facts = graph.facts(file);
+    facts.exports.iter().flat_map(|exports| &exports.names).map(|name| facts.name(*name)).collect()
+}
+
+fn is_offered(graph: &Graph<'_>, sym: Sym) -> bool {
+    let (facts, symbol, name) = (graph.facts(sym.file), graph.symbol(sym), graph.name(sym));
+    if name.is_empty()
+        || (name.starts_with('_') && name != "__version__")
+        || symbol.traits.intersects(Traits::TYPE_ONLY | Traits::DELETED)
+    {
+        return false;
+    }
+    if symbol.kind == SymbolKind::Import || !graph.imports_of(sym).is_empty() {
+        return is_reexport(graph, sym);
+    }
+    let maker = facts.last_name(facts.uncalled(symbol.value).0);
+    let is_loop_variable = matches!(facts.expr(symbol.value), Expr::Element(_));
+    !is_loop_variable
+        && !matches!(maker, Some("TypeVar" | "ParamSpec" | "getLogger" | "get_logger"))
+}
+
+/// A package passes on what it imports from within itself, unless that is just for its own use.
+fn is_reexport(graph: &Graph<'_>, sym: Sym) -> bool {
+    let is_from_within = |import| match graph.bound(sym.file, import) {
+        Target::Symbol(it) => graph.path(it.file).is_under(&graph.path(sym.file).folder()),
+        _ => false,
+    };
+    let is_used = || graph.facts(sym.file).exprs.contains(&Expr::Symbol(sym.id));
+    is_package(graph, sym.file)
+        && graph.imports_of(sym).into_iter().any(is_from_within)
+        && (!graph.module_name(sym.file).contains('.') || !is_used())
+}

@@ -1,0 +1,224 @@
+//! A public name was removed, or its contract changed.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Draft;
+use super::callable::is_record;
+use super::causes::{Causes, at_base};
+use super::certainty::{self, star_closure};
+use super::contract::{Breach, Comparison};
+use super::losses::{Losses, compared_files};
+use super::product::{self, is_public_module, may_reexport, public_names};
+use crate::evidence::Evidence;
+use crate::graph::{FileId, Graph, Sym, Target};
+use crate::impact::SymbolDiff;
+use crate::packet::{Cause, SymbolChange};
+use crate::python::{self, Facts, ImportId, SymbolKind};
+
+pub fn find<'a>(
+    evidence: &Evidence<'a>,
+    causes: &Causes<'_, 'a>,
+    losses: &Losses<'_>,
+) -> Vec<Draft> {
+    let graph = &evidence.graph;
+    let is_suspect = |(file, old): &(FileId, &Facts)| {
+        let diffs = evidence.changed.in_file(*file);
+        let only_imports = !diffs.is_empty()
+            && diffs
+                .iter()
+                .all(|diff| diff.before.is_none_or(|id| old.symbol(id).kind == SymbolKind::Import));
+        product::is_product(graph, *file)
+            && (may_reexport(graph, *file) || old.exports.is_some() || !only_imports)
+            && (losses.files.contains(file)
+                || diffs.iter().any(|diff| may_breach(graph, diff, old)))
+    };
+    let suspects: FxHashSet<FileId> =
+        compared_files(evidence).filter(is_suspect).map(|(file, _)| file).collect();
+    if suspects.is_empty() {
+        return Vec::new();
+    }
+    let base = evidence.base();
+    let mut modules: Vec<FileId> = base
+        .map_files(|file| offers_any(base, file, &suspects).then_some(file))
+        .into_iter()
+        .flatten()
+        .collect();
+    // One cause is reported once, under its shortest public name.
+    modules.sort_by_key(|file| (base.module_name(*file).matches('.').count(), *file));
+    let mut texts = FxHashMap::default();
+    let mut seen = FxHashSet::default();
+    let mut drafts = Vec::new();
+    for (name, breach) in modules.into_iter().flat_map(|file| breaches(evidence, causes, file)) {
+        if !seen.insert(breach.cause.clone()) {
+            continue;
+        }
+        let is_deprecated = breach.before.is_some_and(|sym| {
+            let lines = texts.entry(sym.file).or_insert_with(|| old_lines(evidence, sym.file));
+            was_deprecated(base, lines, sym, breach.parameter.as_deref())
+        });
+        let notice = if is_deprecated { "deprecated" } else { "not deprecated" };
+        let name = name + &breach.member;
+        let message = format!("the public `{name}` {}; {notice} at the base", breach.says);
+        drafts.push(Draft::new(breach.cause.clone(), breach.cause.at, name, message));
+    }
+    drafts
+}
+
+/// Whether the change can alter a contract without taking a name away.
+fn may_breach(graph: &Graph<'_>, diff: &SymbolDiff, old: &Facts) -> bool {
+    let (facts, id) = diff.latest(old, graph.facts(diff.file));
+    let (kind, name) = (facts.symbol(id).kind, facts.name(facts.symbol(id).name));
+    let in_record = || {
+        let class = diff.sym().and_then(|sym| graph.class_of(sym));
+        kind == SymbolKind::Variable
+            && class.is_some_and(|it| is_record(graph, graph.class(it).sym))
+    };
+    match diff.change {
+        SymbolChange::Removed | SymbolChange::Renamed | SymbolChange::Moved => true,
+        SymbolChange::Signature => {
+            facts.class_of(id).is_none() || !name.starts_with('_') || certainty::is_dunder(name)
+        }
+        SymbolChange::Body => kind == SymbolKind::Import || in_record(),
+        SymbolChange::Added => {
+            in_record()
+                || name == "__init__"
+                || (facts.class_of(id).is_some() && facts.is_property(id))
+        }
+        SymbolChange::Annotation | SymbolChange::Docstring => false,
+    }
+}
+
+/// Whether `file` is a public module through which one of `suspects` can show.
+fn offers_any(base: &Graph<'_>, file: FileId, suspects: &FxHashSet<FileId>) -> bool {
+    let facts = base.facts(file);
+    let is_suspect = |sym: Sym| {
+        let mut lineage = base.class_id(sym).into_iter().flat_map(|class| base.ancestors(class));
+        suspects.contains(&sym.file) || lineage.any(|class| suspects.contains(&class.sym.file))
+    };
+    let passes_on = || {
+        let mut bound = (0..facts.imports.len() as u32).map(|id| base.bound(file, ImportId(id)));
+        bound.any(|target| matches!(target, Target::Symbol(sym) if is_suspect(sym)))
+            || star_closure(base, file).iter().any(|source| suspects.contains(source))
+    };
+    let mut own = facts.symbol_ids().filter(|id| facts.symbol(*id).kind == SymbolKind::Class);
+    base.file(file).exists
+        && (suspects.contains(&file)
+            || own.any(|id| is_suspect(file.sym(id)))
+            || (may_reexport(base, file) && passes_on()))
+        && is_public_module(base, file)
+}
+
+/// Each with the public name that it is found under.
+fn breaches<'a>(
+    evidence: &Evidence<'a>,
+    causes: &Causes<'_, 'a>,
+    file: FileId,
+) -> Vec<(String, Breach)> {
+    let (graph, base) = (&evidence.graph, evidence.base());
+    let (module, module_name) = (base.module_of(file), base.module_name(file));
+    let names = public_names(base, file);
+    let gone = |cause, before, says: &str| Breach {
+        cause,
+        member: String::new(),
+        says: says.to_owned(),
+        before,
+        parameter: None,
+    };
+    // It may have moved to another import root, or have become a package.
+    let found = graph.find_module_from(graph.path(file), module_name).whole();
+    let exists = |file: &FileId| graph.file(*file).exists;
+    let heir = graph
+        .file_of(module)
+        .filter(exists)
+        .or(found.and_then(|it| graph.file_of(it)).filter(exists));
+    let stem = graph.path(file).trim_end_matches("/__init__.py");
+    let is_namespace = graph.files_under(stem).any(|it| exists(&it));
+    let Some(heir) = heir.or(is_namespace.then_some(file)) else {
+        let is_told = graph.packages_above(file).any(|it| {
+            (!exists(&it) && !graph.files_under(&graph.path(it).folder()).any(|it| exists(&it)))
+                || certainty::redirects_imports(graph.facts(it))
+        });
+        let is_news = !is_told && (!names.is_empty() || product::is_package(graph, file));
+        let breach = || gone(causes.deleted_module(file), Some(file.module()), "is gone");
+        return is_news.then(|| (module_name.to_owned(), breach())).into_iter().collect();
+    };
+    if graph.facts(heir).problem.is_some() || base.facts(file).problem.is_some() {
+        return Vec::new();
+    }
+    let unlisted = unlisted(evidence, file, heir);
+    let mut found = Vec::new();
+    for name in names {
+        let before = match base.member(module, name, &mut Vec::new()) {
+            Target::Symbol(sym) => Some(sym),
+            Target::Missing(_) | Target::TooFar | Target::Unknown => continue,
+            Target::Module(_) | Target::Lazy(_) | Target::Outside => None,
+        };
+        let subject = format!("{module_name}.{name}");
+        let mut hops = Vec::new();
+        let breaches = match (graph.member(graph.module_of(heir), name, &mut hops), before) {
+            (Target::Missing(it), _) if !certainty::is_open_module(graph, it) => {
+                vec![gone(causes.lost_name(file, name), before, "is gone")]
+            }
+            _ if unlisted.contains(name) => {
+                let line =
+                    base.own_member(file.module(), "__all__").map_or(1, |it| base.symbol(it).line);
+                let says = format!("`{name}` left the `__all__` of `{module_name}`");
+                let cause = Cause { says, subject: subject.clone(), at: at_base(base, file, line) };
+                vec![gone(cause, before, "is no longer exported")]
+            }
+            (Target::Symbol(now), Some(before)) => {
+                Comparison { evidence, causes }.breaches(before, now)
+            }
+            _ => Vec::new(),
+        };
+        found.extend(breaches.into_iter().map(|breach| (subject.clone(), breach)));
+    }
+    found
+}
+
+/// The names that have left `__all__`.
+fn unlisted<'a>(evidence: &Evidence<'a>, file: FileId, heir: FileId) -> BTreeSet<&'a str> {
+    match &evidence.graph.facts(heir).exports {
+        Some(exports) if !exports.open => {
+            &product::listed_names(evidence.base(), file)
+                - &product::listed_names(&evidence.graph, heir)
+        }
+        _ => BTreeSet::new(),
+    }
+}
+
+fn old_lines(evidence: &Evidence<'_>, file: FileId) -> Vec<String> {
+    let (snapshot, path) = (evidence.snapshot, evidence.graph.path(file));
+    let input =
+        snapshot.base.as_ref().and_then(|base| base.get(path)).or(snapshot.inputs.get(path));
+    let text = input.map(|input| python::text(&input.bytes)).unwrap_or_default();
+    text.lines().map(str::to_lowercase).collect()
+}
+
+/// Whether the definition speaks of deprecation: near the parameter's name, if one is given.
+fn was_deprecated(base: &Graph<'_>, lines: &[String], sym: Sym, parameter: Option<&str>) -> bool {
+    let (facts, symbol) = (base.facts(sym.file), base.symbol(sym));
+    let (first, last) = match symbol.kind {
+        SymbolKind::Module => (1, lines.len() as u32),
+        _ => symbol.lines,
+    };
+    // What another method of a class says is about that method.
+    let others = facts.symbols.iter().filter(|it| {
+        it.parent == sym.id
+            && it.kind >= SymbolKind::Function
+            && !matches!(facts.name(it.name), "__init__" | "__new__" | "__init_subclass__")
+    });
+    let others: Vec<_> = others.map(|it| it.lines.0..=it.lines.1).collect();
+    let own = (first.max(1)..=last).filter(|line| !others.iter().any(|it| it.contains(line)));
+    let own: Vec<&String> = own.filter_map(|line| lines.get(line as usize - 1)).collect();
+    let is_about = |at: usize| {
+        parameter.is_none_or(|name| {
+            own[at.saturating_sub(2)..own.len().min(at + 2)]
+                .iter()
+                .any(|it| it.contains(&name.to_lowercase()))
+        })
+    };
+    own.iter().enumerate().any(|(at, line)| line.contains("deprecat") && is_about(at))
+}

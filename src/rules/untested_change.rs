@@ -1,0 +1,59 @@
+//! No test reaches a changed symbol.
+
+use super::Draft;
+use super::causes::dotted;
+use super::certainty::is_dunder;
+use super::product::is_product;
+use crate::evidence::Evidence;
+use crate::graph::{Graph, Sym};
+use crate::impact::SymbolDiff;
+use crate::packet::{Cause, SymbolChange};
+use crate::python::SymbolKind;
+use crate::words::some_of;
+
+pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
+    let Evidence { graph, changed, reach, .. } = evidence;
+    if reach.tests.total == 0 {
+        return Vec::new();
+    }
+    let mut drafts = Vec::new();
+    for diffs in changed.symbols.chunk_by(|a, b| a.file == b.file) {
+        if !is_product(graph, diffs[0].file) || graph.path(diffs[0].file).ends_with(".pyi") {
+            continue;
+        }
+        let untested = diffs.iter().filter_map(|diff| {
+            diff.sym().filter(|sym| reach.untested.contains(sym) && wants_test(graph, diff, *sym))
+        });
+        let untested: Vec<Sym> = untested.collect();
+        let Some(&first) = untested.first() else { continue };
+        // A file is one cause, however many of its symbols changed.
+        let names =
+            some_of(untested.iter().map(|sym| format!("`{}`", graph.qualified_name(*sym))), 3);
+        let (subject, pronoun) = match untested.len() {
+            1 => (dotted(graph, first), "it"),
+            _ => (graph.module_name(first.file).to_owned(), "them"),
+        };
+        let at = graph.location(first);
+        let cause = Cause { says: format!("{names} changed"), subject, at: at.clone() };
+        drafts.push(Draft::new(cause, at, String::new(), format!("no test reaches {pronoun}")));
+    }
+    drafts
+}
+
+fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {
+    let (facts, symbol) = (graph.facts(sym.file), graph.symbol(sym));
+    let is_altered = matches!(diff.change, SymbolChange::Body | SymbolChange::Signature);
+    let is_declaration = facts.has_decorator(sym.id, "abstractmethod")
+        || graph
+            .class_of(sym)
+            .or(graph.class_id(sym))
+            .is_some_and(|it| graph.class(it).is_protocol);
+    match symbol.kind {
+        SymbolKind::Function | SymbolKind::Class => {
+            (is_altered || diff.change == SymbolChange::Added) && !is_declaration
+        }
+        // A new constant does nothing but through the code that reads it.
+        SymbolKind::Variable => is_altered && !is_dunder(graph.name(sym)),
+        SymbolKind::Module | SymbolKind::Main | SymbolKind::Statement | SymbolKind::Import => false,
+    }
+}
