@@ -72,6 +72,7 @@ fn in_text<'a>(path: &RepoPath, text: &str, names: &Names, commands: &'a Command
     let mut runs: Vec<(usize, Vec<&Lead>)> = Vec::new();
     for (name, entry) in &commands.scripts {
         let found = shell::runs(text, name, is_prose).into_iter();
+        let found = found.filter(|_| commands.is_known_at(path, *entry));
         runs.extend(found.map(|(offset, arguments)| (offset, commands.leads(*entry, &arguments))));
     }
     for (offset, module, arguments) in shell::module_runs(text) {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::Suite;
 use super::tree::Tree;
 use crate::packet::{Gap, Location};
-use crate::path::RepoPath;
+use crate::path::{RepoPath, folder_of};
 use crate::settings::text::decode;
 
 #[derive(Default)]
@@ -110,11 +110,14 @@ impl Project {
                 }
             }
         }
-        // A folder named `test` or `testing` may be part of the product, so it must hold a test.
+        // A folder named `test` or `testing` may be part of the product, so it must hold a test,
+        // and inside a package one whose name leaves no doubt.
+        let is_in_package = |folder| tree.has_file(&format!("{}/__init__.py", folder_of(folder)));
         for path in files.keys() {
             if let Some(folder) = path.ancestors().find(|it| is_named_for_tests(it))
                 && !self.test_folders.contains(folder)
                 && self.is_test_file(path)
+                && (self.suite_of(path).files.matches_path(path) || !is_in_package(folder))
                 && !self.roots.iter().any(|root| !root.isolated && root.folder.is_under(folder))
             {
                 self.test_folders.extend(RepoPath::new(folder));
@@ -165,10 +168,12 @@ fn holds_tests(text: &str, is_expected: bool) -> bool {
     match is_expected {
         true => text.lines().any(|line| line.starts_with("class ") || defines_test(line)),
         false => {
+            // A quoted test is indented further, and a bare `test` is mostly a helper's method.
+            let is_method = |line: &str| {
+                line.contains("(self") && !line.contains(" test(") && !line.starts_with("     ")
+            };
             text.contains("TestCase")
-                && text
-                    .lines()
-                    .any(|line| defines_test(line) && line.len() - line.trim_start().len() <= 4)
+                && text.lines().any(|line| defines_test(line) && is_method(line))
         }
     }
 }

@@ -230,7 +230,11 @@ addopts = -p no:cacheprovider
 #[test]
 fn without_pytest_settings_unittest_names_count_if_they_hold_tests() {
     let fixture = "\
+#- app/__init__.py
 #- app/test/client.py
+#- app/test/testcases.py
+class TestCase:
+    def test_example(self): ...
 #- app/testing.py
 def test_client(): ...
 #- app/tests.py
@@ -238,7 +242,10 @@ class Inherited(Base): ...
 #- app/testviews.py
 class Views(TestCase):
     def test_index(self): ...";
-    assert_eq!(files_where(fixture, Project::is_test_code), ["app/tests.py", "app/testviews.py"]);
+    assert_eq!(
+        files_where(fixture, Project::is_test_code),
+        ["app/test/testcases.py", "app/tests.py", "app/testviews.py"]
+    );
 }
 
 #[test]

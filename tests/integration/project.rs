@@ -109,6 +109,7 @@ import requests
 #[test]
 fn the_shop_passes_its_tests_and_works_as_a_nested_project() {
     let repo = Repo::new("#- both pyproject.toml\n[project]\nname = 'outer'");
+    repo.write("README.md", "Not ours: `shop refund DE`, shop.tax.Rate, shop/tax.py.");
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures");
     assert!(repo.command("cp").arg("-R").arg(fixtures).arg(".").status().unwrap().success());
     let run = repo.command("pytest").args(["-q", "fixtures/shop"]).output().unwrap();
@@ -125,5 +126,6 @@ fn the_shop_passes_its_tests_and_works_as_a_nested_project() {
     ] {
         assert!(links.iter().any(|link| link == expected), "{expected} in {links:?}");
     }
+    assert!(links.iter().all(|link| link.contains(" fixtures/shop/")), "{links:?}");
     assert_eq!(rows(&impact["declared_links"], &["target"]), ["REQ-1.2", "REQ-1.1"]);
 }

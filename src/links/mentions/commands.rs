@@ -140,6 +140,11 @@ impl<'a> Commands<'a> {
         self.entries.is_empty() && self.subcommands.is_empty() && self.managed.is_empty()
     }
 
+    /// An example project's programs mean nothing outside it.
+    pub fn is_known_at(&self, path: &RepoPath, entry: Sym) -> bool {
+        self.graph.find_module_from(path, self.graph.module_name(entry.file)).module.is_some()
+    }
+
     /// What `python -m module` in the file at `path` starts.
     pub fn module_entry(&self, path: &RepoPath, module: &str) -> Option<Sym> {
         let module = self.graph.find_module_from(path, module).whole()?;

@@ -15,7 +15,7 @@ pub struct Names<'a> {
     tree: Tree<'a>,
     changes: &'a [Change],
     by_path: FxHashMap<&'a str, usize>,
-    by_file_name: FxHashMap<&'a str, Vec<usize>>,
+    file_names: FxHashSet<&'a str>,
     /// The top-level packages of the changed modules.
     packages: FxHashSet<&'a str>,
     /// Changed members of classes, by their name in the module: `Rate.apply`.
@@ -38,7 +38,7 @@ impl<'a> Names<'a> {
             tree,
             changes,
             by_path: FxHashMap::default(),
-            by_file_name: FxHashMap::default(),
+            file_names: FxHashSet::default(),
             packages: FxHashSet::default(),
             members: FxHashMap::default(),
             shared_class_names: OnceLock::new(),
@@ -48,7 +48,7 @@ impl<'a> Names<'a> {
             |change: &Change| change.state != State::Prose || change.edit == Some(Edit::Deleted);
         for (at, change) in changes.iter().enumerate().filter(|(_, change)| is_named(change)) {
             names.by_path.insert(&change.path, at);
-            names.by_file_name.entry(change.path.file_name()).or_default().push(at);
+            names.file_names.insert(change.path.file_name());
             names
                 .packages
                 .extend(change.module.as_ref().and_then(|module| module.split('.').next()));
@@ -74,7 +74,7 @@ impl<'a> Names<'a> {
                 continue;
             };
             if !self.packages.contains(top) {
-                self.member(word).into_iter().for_each(note);
+                self.member(document, word).into_iter().for_each(note);
             } else if !text[..offset].ends_with("from ")
                 || !text[offset + word.len()..].starts_with(" import ")
             {
@@ -95,7 +95,7 @@ impl<'a> Names<'a> {
     }
 
     fn path(&self, document: &RepoPath, word: &str) -> Option<usize> {
-        let candidates = self.by_file_name.get(word.rsplit('/').next()?)?;
+        self.file_names.get(word.rsplit('/').next()?)?;
         // Like a link, it means the nearest file that it can.
         let mut readings =
             document.ancestors().filter_map(|folder| RepoPath::new(folder)?.join(word));
@@ -112,15 +112,10 @@ impl<'a> Names<'a> {
             return self.by_path.get(meant).copied();
         }
         // From its import root: `shop/tax.py`.
-        let (top, _) = word.split_once('/').filter(|(top, _)| self.packages.contains(top))?;
-        candidates.iter().copied().find(|at| {
-            let change = &self.changes[*at];
-            change.path.strip_suffix(word).is_some_and(|root| root.ends_with('/'))
-                && change
-                    .module
-                    .as_ref()
-                    .is_some_and(|module| module.split('.').next() == Some(top))
-        })
+        word.split_once('/').filter(|(top, _)| self.packages.contains(top))?;
+        let module = word.strip_suffix(".py")?.trim_end_matches("/__init__").replace('/', ".");
+        let file = self.graph.file_of(self.graph.find_module_from(document, &module).whole()?)?;
+        self.by_path.get(self.graph.path(file).as_str()).copied()
     }
 
     /// What `dotted` and the `more` names after it refer to, re-exports followed.
@@ -161,8 +156,9 @@ impl<'a> Names<'a> {
         changed.collect()
     }
 
-    fn member(&self, word: &str) -> Option<(usize, Option<String>)> {
+    fn member(&self, document: &RepoPath, word: &str) -> Option<(usize, Option<String>)> {
         let at = *self.members.get(word)?;
+        self.graph.find_module_from(document, self.changes[at].module.as_ref()?).module?;
         let shared = self.shared_class_names.get_or_init(|| {
             let (mut seen, mut shared) = (FxHashSet::default(), FxHashSet::default());
             for file in

@@ -7,11 +7,15 @@ use crate::python::{Expr, ExprId, Facts, Item, SymbolKind, Use};
 const LIBRARIES: &[(Kind, &str)] = &[
     (
         Kind::Payments,
-        "stripe braintree paypalrestsdk paypalcheckoutsdk Adyen mollie razorpay paddle_billing chargebee recurly",
+        "stripe braintree paypalrestsdk paypalcheckoutsdk Adyen mollie razorpay paddle_billing \
+         chargebee recurly",
     ),
     (
         Kind::Authentication,
-        "jwt jose bcrypt argon2 passlib itsdangerous hmac.compare_digest secrets.compare_digest werkzeug.security.check_password_hash werkzeug.security.generate_password_hash django.contrib.auth.authenticate django.contrib.auth.login django.contrib.auth.hashers flask_login.login_user",
+        "jwt jose bcrypt argon2 passlib itsdangerous hmac.compare_digest secrets.compare_digest \
+         werkzeug.security.check_password_hash werkzeug.security.generate_password_hash \
+         django.contrib.auth.authenticate django.contrib.auth.login django.contrib.auth.hashers \
+         flask_login.login_user",
     ),
     (Kind::Webhooks, "svix standardwebhooks stripe.Webhook"),
 ];
@@ -48,12 +52,12 @@ fn library_use(facts: &Facts, site: &Use, callee: ExprId) -> Vec<Mark> {
     else {
         return Vec::new();
     };
-    let used =
-        LIBRARIES.iter().filter(|(_, names)| names.split(' ').any(|name| is_within(&dotted, name)));
-    let mark = |(kind, _): &(Kind, &str)| {
-        let library = dotted.split('.').next().unwrap_or_default();
+    let used = LIBRARIES.iter().filter_map(|(kind, names)| {
+        Some((*kind, names.split(' ').find(|name| is_within(&dotted, name))?))
+    });
+    let mark = |(kind, library): (Kind, &str)| {
         let thing = format!("`{}` (calls `{library}`)", facts.qualified_name(site.owner));
-        let mark = Mark::whole(*kind, thing, facts, site.owner);
+        let mark = Mark::whole(kind, thing, facts, site.owner);
         if facts.symbol(site.owner).kind == SymbolKind::Function {
             mark
         } else {
@@ -136,7 +140,9 @@ fn call(facts: &Facts, site: &Use, callee: ExprId, arguments: &[Item]) -> Option
     }
 }
 
-const FLAG_CHECKS: &str = "flag_is_active switch_is_active waffle_flag waffle_switch flag_enabled variation is_enabled is_on is_feature_enabled feature_enabled get_boolean_value";
+const FLAG_CHECKS: &str = "flag_is_active switch_is_active waffle_flag waffle_switch \
+    flag_enabled variation is_enabled is_on is_feature_enabled feature_enabled \
+    get_boolean_value";
 
 /// `Order.objects.filter(...).delete` or `session.query(Order).delete`: many rows at once.
 fn starts_at_manager(facts: &Facts, mut id: ExprId) -> bool {

@@ -8,8 +8,12 @@ use crate::path::RepoPath;
 use crate::python::{Expr, ExprId, Facts, Item, Name, SymbolId, SymbolKind};
 
 const HTTP_METHODS: &str = "get post put patch delete";
-const QUEUES: &str = "celery huey dramatiq rq django_rq arq apscheduler airflow prefect dagster taskiq procrastinate django.tasks django_tasks";
-const GUARDS: &str = "login_required login_not_required permission_required user_passes_test staff_member_required csrf_exempt csrf_protect permission_classes authentication_classes jwt_required roles_required auth_required requires_auth require_auth require_admin admin_required LoginRequiredMixin PermissionRequiredMixin UserPassesTestMixin";
+const QUEUES: &str = "celery huey dramatiq rq django_rq arq apscheduler airflow prefect dagster \
+    taskiq procrastinate django.tasks django_tasks";
+const GUARDS: &str = "login_required login_not_required permission_required user_passes_test \
+    staff_member_required csrf_exempt csrf_protect permission_classes authentication_classes \
+    jwt_required roles_required auth_required requires_auth require_auth require_admin \
+    admin_required LoginRequiredMixin PermissionRequiredMixin UserPassesTestMixin";
 
 /// What a class is, going by its bases.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -230,7 +234,10 @@ fn attribute(facts: &Facts, id: SymbolId, family: Option<Family>) -> Option<Mark
     let is_annotated = symbol.annotation != ExprId::UNKNOWN;
     Some(match family {
         _ if among(name, GUARDS) => part(Kind::Authentication, "").extending(Extent::Check),
-        _ if is_column(facts, id) => part(Kind::DatabaseModels, "column "),
+        // A query expression states its type with a field.
+        _ if is_column(facts, id) && name != "output_field" => {
+            part(Kind::DatabaseModels, "column ")
+        }
         _ if among(name, "__tablename__ __table_args__") => part(Kind::DatabaseModels, ""),
         Some(Family::Model)
             if in_options
