@@ -2,11 +2,53 @@
 
 use std::process::ExitCode;
 
-use crate::error::{Failure, Result};
+use super::output::{OutputArgs, say};
+use super::selection::SelectionArgs;
+use crate::analyse::{self, analyse};
+use crate::capture::Workspace;
+use crate::error::Result;
+use crate::store::packets;
+use crate::verify::{Options, verify};
+use crate::words::printable;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+This runs the project's code. A failing test is run again (`verify.reruns`, default 2), and then \
+in a copy of the base. Each command may take `verify.timeout` seconds (default 1800). The exit \
+status is 0 whatever the tests do.")]
+pub struct Args {
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// Also run the commands in `verify.gate`, or without any the whole suite
+    #[arg(long)]
+    full: bool,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// What runs the tests, such as `uv run pytest` or `python manage.py test` [default:
+    /// `verify.command`, or pytest from the project's environment]
+    #[arg(last = true, value_name = "TEST-COMMAND")]
+    command: Vec<String>,
+}
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    Err(Failure::input("this command is not built yet"))
+pub fn run(Args { selection, full, output, command }: Args) -> Result<ExitCode> {
+    let workspace = Workspace::discover()?;
+    let (snapshot, cache) = selection.capture_in(&workspace, output.output.as_deref())?;
+    let document = analyse(&snapshot, &analyse::Options::default(), cache);
+    let options = Options {
+        settings: snapshot.settings.verify.clone(),
+        command,
+        full,
+        deadline: None,
+        output: output.output.clone(),
+        is_quiet: output.quiet,
+    };
+    let document = verify(&workspace, &snapshot, &document, &options)?;
+    // Saved first, so that an output that cannot be written does not cost the run.
+    if let Some(repository) = &workspace.repository
+        && let Err(failure) = packets::save(&repository.store_dir(), &document)
+    {
+        say(format_args!("caveat: {}", printable(&failure.to_string())));
+    }
+    output.write(&document)?;
+    Ok(ExitCode::SUCCESS)
 }

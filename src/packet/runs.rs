@@ -1,11 +1,23 @@
 //! What `caveat verify` ran, and how it went.
 
+use crate::path::RepoPath;
+
 record! {
+    #[derive(Default)]
     pub struct Verification {
         /// False if the tree changed while the tests ran.
         pub matches_state: bool,
+        /// The inputs that came, went or changed meanwhile.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub moved: Vec<RepoPath>,
         /// The commands that ran the selected tests.
         pub focused: Vec<CommandRun>,
+        /// The commands that ran failing tests again, on the same bytes.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub reruns: Vec<CommandRun>,
+        /// The commands that ran failing tests at the base.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub at_base: Vec<CommandRun>,
         /// The project's own completion commands, run only with `--full`.
         pub gate: Vec<CommandRun>,
         /// Tests that failed in the full suite and that the selection left out: caveat's own miss.

@@ -1,0 +1,114 @@
+//! Commands that leave nothing running behind them.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::{flag, low_level};
+
+use crate::error::{Context, Result};
+
+const POLL: Duration = Duration::from_millis(10);
+
+/// Time for fixtures to clean up after an interrupt.
+pub const GRACE: Duration = Duration::from_millis(500);
+
+pub enum Exit {
+    Status(ExitStatus),
+    TimedOut,
+    Interrupted,
+}
+
+/// Runs `command` in a process group of its own, which is ended whatever happens.
+pub fn run(command: &mut Command, until: Instant, mut tick: impl FnMut()) -> io::Result<Exit> {
+    let group = Group::new()?;
+    let mut child = command.process_group(group.id().as_raw_nonzero().get()).spawn()?;
+    let exit = loop {
+        match child.try_wait()? {
+            Some(status) => return Ok(Exit::Status(status)),
+            None if is_interrupted() => break Exit::Interrupted,
+            None if Instant::now() >= until => break Exit::TimedOut,
+            None => tick(),
+        }
+        std::thread::sleep(POLL);
+    };
+    group.signal(Signal::INT);
+    let asked = Instant::now();
+    while child.try_wait()?.is_none() && asked.elapsed() < GRACE {
+        std::thread::sleep(POLL);
+    }
+    // It may have left the group.
+    let _ = child.kill();
+    child.wait()?;
+    Ok(exit)
+}
+
+/// Its leader waits on a pipe from caveat, and so ends the group even if caveat is killed.
+struct Group(Child);
+
+impl Group {
+    fn new() -> io::Result<Self> {
+        let mut leader = Command::new("/bin/sh");
+        leader.args(["-c", "trap '' INT TERM HUP; read -r _; kill -s KILL 0"]).process_group(0);
+        leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
+    }
+
+    fn id(&self) -> Pid {
+        Pid::from_child(&self.0)
+    }
+
+    fn signal(&self, signal: Signal) {
+        let _ = kill_process_group(self.id(), signal);
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
+        let _ = self.0.wait();
+    }
+}
+
+/// While this lives, a signal that would end caveat is only noted. Dropping it obeys the signal.
+pub struct Interrupts(&'static Flags);
+
+#[derive(Default)]
+struct Flags {
+    received: Arc<AtomicUsize>,
+    acts_at_once: Arc<AtomicBool>,
+}
+
+static FLAGS: OnceLock<Flags> = OnceLock::new();
+
+impl Interrupts {
+    pub fn defer() -> Result<Self> {
+        let is_first = FLAGS.get().is_none();
+        let flags = FLAGS.get_or_init(Flags::default);
+        flags.acts_at_once.store(false, Ordering::SeqCst);
+        for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|_| is_first) {
+            flag::register_conditional_default(signal, flags.acts_at_once.clone())
+                .and_then(|_| flag::register_usize(signal, flags.received.clone(), signal as usize))
+                .context("cannot listen for Ctrl-C")?;
+        }
+        Ok(Self(flags))
+    }
+}
+
+impl Drop for Interrupts {
+    fn drop(&mut self) {
+        self.0.acts_at_once.store(true, Ordering::SeqCst);
+        if is_interrupted() {
+            let _ =
+                low_level::emulate_default_handler(self.0.received.load(Ordering::SeqCst) as i32);
+        }
+    }
+}
+
+pub fn is_interrupted() -> bool {
+    FLAGS.get().is_some_and(|flags| flags.received.load(Ordering::SeqCst) != 0)
+}

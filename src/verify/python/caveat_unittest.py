@@ -1,0 +1,167 @@
+"""Has unittest, and runners built on it such as Django's, run the wanted tests and report them."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import unittest
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatch
+from importlib import import_module
+from typing import Any
+from unittest import TestLoader as Loader
+from unittest import TextTestRunner as Runner
+
+import caveat_report as report
+import caveat_tree as tree
+
+
+def install() -> None:
+    for owner, name, replacement in [
+        (Loader, "discover", discover),
+        (Loader, "loadTestsFromTestCase", load_class),
+        (Runner, "run", run),
+    ]:
+        setattr(owner, name, around(getattr(owner, name), replacement))
+
+
+def around(original: Callable[..., Any], replacement: Callable[..., Any]) -> Callable[..., Any]:
+    def method(*arguments: Any, **keywords: Any) -> Any:
+        # pytest has its own plugin, and a runner that a test starts is left alone.
+        if os.environ.get("CAVEAT_RUNNER") == "any":
+            return replacement(original, *arguments, **keywords)
+        return original(*arguments, **keywords)
+
+    return method
+
+
+def discover(
+    original: Callable[..., unittest.TestSuite],
+    loader: Loader,
+    start_dir: str,
+    pattern: str | None = "test*.py",
+    top_level_dir: str | None = None,
+) -> unittest.TestSuite:
+    """Imports only the wanted files, and finds them in folders without `__init__.py` too."""
+    if not report.WANTED or not os.path.isdir(start_dir):
+        return original(loader, start_dir, pattern, top_level_dir)
+    start, top = os.path.realpath(start_dir), os.path.realpath(top_level_dir or start_dir)
+    suite = loader.suiteClass()
+    for file in sorted(report.FILES):
+        path = os.path.join(tree.ROOT, file)
+        is_test = fnmatch(os.path.basename(file), pattern or "test*.py")
+        if is_test and tree.below(path, start) and os.path.isfile(path):
+            try:
+                module = import_module(importable(path, top))
+                suite.addTest(loader.loadTestsFromModule(module, pattern=pattern))
+            except unittest.SkipTest:
+                report.emit("skipped", id=file)
+            except (Exception, SystemExit) as error:  # noqa: BLE001
+                sys.excepthook(type(error), error, error.__traceback__)
+                report.emit("unloaded", id=file, fault=report.fault(error))
+    return suite
+
+
+def importable(path: str, top: str) -> str:
+    """Makes a file importable, and gives its module's name."""
+    folder = os.path.dirname(path)
+    while folder != top and os.path.exists(os.path.join(folder, "__init__.py")):
+        folder = os.path.dirname(folder)
+    sys.path[:0] = [entry for entry in {top: 0, folder: 0} if entry not in sys.path]
+    return os.path.splitext(os.path.relpath(path, folder))[0].replace(os.sep, ".")
+
+
+def load_class(original: Callable[..., Any], loader: Loader, case: type) -> unittest.TestSuite:
+    tests = original(loader, case)
+    return loader.suiteClass([test for test in tests if report.is_wanted(id_of(test))])
+
+
+def run(original: Callable[..., Any], runner: Runner, suite: unittest.TestSuite) -> Any:
+    report.started()
+    report.emit("collected", ids=[id_of(test) for test in flatten(suite)])
+    make_result = runner._makeResult
+    vars(runner)["_makeResult"] = lambda: Recorder().attach(make_result())
+    runner.failfast = runner.failfast and not report.WANTED
+    report.enter_tests()
+    try:
+        return original(runner, suite)
+    finally:
+        os.environ["CAVEAT_RUNNER"] = "any"
+        report.check_imports()
+
+
+def flatten(suite: Any) -> Iterator[unittest.TestCase]:
+    if isinstance(suite, unittest.TestCase):
+        yield suite
+    elif isinstance(suite, unittest.TestSuite):
+        for part in suite:
+            yield from flatten(part)
+
+
+def id_of(test: Any) -> str:
+    """The id that pytest would give a test, or the class or module whose set-up failed."""
+    test = getattr(test, "test_case", test)
+    if type(test).__module__ == "unittest.loader":  # It stands for a module that was not imported.
+        return tree.name_of(test._testMethodName.replace(".", os.sep) + ".py")
+    fixture = re.fullmatch(r"\w+ \((.+)\)", test.id())
+    module = fixture[1] if fixture else test.id()
+    names: list[str] = []
+    while module and module not in sys.modules:
+        module, _, name = module.rpartition(".")
+        names.insert(0, name)
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return "::".join([tree.name_of(file), *names]) if file else str(test.id())
+
+
+class Recorder:
+    """Listens to a result, which also hears of the tests that Django runs in other processes."""
+
+    def __init__(self) -> None:
+        self.running: str | None = None
+        self.result: dict[str, object] = {}
+
+    def attach(self, result: unittest.TestResult) -> unittest.TestResult:
+        listeners: dict[str, Callable[..., None]] = {
+            "startTest": self.start,
+            "stopTest": self.stop,
+            "addError": self.fail,
+            "addFailure": self.fail,
+            "addSubTest": lambda test, _, raised: self.fail(test, raised) if raised else None,
+            "addUnexpectedSuccess": self.fail,
+            "addSkip": self.skip,
+            "addExpectedFailure": self.skip,
+        }
+        for name, listener in listeners.items():
+            setattr(result, name, both(listener, getattr(result, name)))
+        return result
+
+    def start(self, test: Any) -> None:
+        self.running, self.result = id_of(test), {"event": "passed"}
+        report.emit("began", id=self.running)
+
+    def stop(self, _: Any) -> None:
+        if self.running and sys.exc_info()[0] is not KeyboardInterrupt:
+            report.emit(str(self.result.pop("event")), id=self.running, **self.result)
+        self.running = None
+
+    def fail(self, test: Any, raised: Any = None) -> None:
+        fault = report.fault(raised and raised[1], "" if raised else "unexpected success")
+        if not self.running:
+            report.emit("unloaded", id=id_of(test), fault=fault)
+        elif self.result["event"] != "failed":
+            self.result = {"event": "failed", "fault": fault}
+
+    def skip(self, test: Any, _: object) -> None:
+        if not self.running:
+            report.emit("skipped", id=id_of(test))
+        elif self.result["event"] == "passed" and not hasattr(test, "test_case"):
+            self.result = {"event": "skipped"}
+
+
+def both(listener: Callable[..., None], method: Callable[..., None]) -> Callable[..., None]:
+    def call(*arguments: Any) -> None:
+        listener(*arguments)
+        method(*arguments)
+
+    return call
