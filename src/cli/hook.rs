@@ -4,17 +4,22 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Read};
 use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
 
 use super::output::say;
 use super::selection::open_cache;
 use crate::analyse::{Options, analyse};
-use crate::capture::{self, Request, Snapshot, Workspace};
+use crate::capture::{self, Workspace};
 use crate::error::{Context, Failure, Result};
 use crate::git::Repository;
 use crate::hook::{self, Push, Step};
 use crate::packet::Document;
+use crate::verify::{self, verify};
 use crate::words::printable;
 use crate::{render, store};
+
+/// The end of the time budget is kept for cleaning up after tests, and for the packet.
+const TIME_TO_REPORT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -72,16 +77,48 @@ fn start_worker(from_git: &FromGit) -> Result<()> {
 }
 
 fn report_push(from_git: &FromGit) -> Result<()> {
+    let started = Instant::now();
     let workspace = Workspace::discover()?;
     let repository = workspace.require_repository()?;
     let push = read_push(repository, from_git)?;
     if push.updates.is_empty() {
         return Ok(());
     }
-    let default_branch = capture::settings(&workspace)?.hook.default_branch;
-    for Step { refs, request } in hook::plan(repository, &push, default_branch.as_deref())? {
-        if let Err(failure) = request.and_then(|request| report_ref(&workspace, &request)) {
-            tell(format_args!("no packet for {refs}: {failure}"));
+    let settings = capture::settings(&workspace)?;
+    // Tests run last, so that those of one ref cannot use up the time to analyse another.
+    let mut to_verify = Vec::new();
+    let default_branch = settings.hook.default_branch.as_deref();
+    for Step { refs, request } in hook::plan(repository, &push, default_branch)? {
+        let (snapshot, base) = match request
+            .and_then(|request| Ok((capture::capture(&workspace, &request)?, request.base)))
+        {
+            Ok(captured) => captured,
+            Err(failure) => {
+                tell(format_args!("no packet for {refs}: {failure}"));
+                continue;
+            }
+        };
+        let document = analyse(&snapshot, &Options::default(), open_cache(&workspace));
+        if !settings.hook.verify || document.impact.tests.selected.is_empty() {
+            report(repository, &document);
+        } else if hook::may_verify(repository, base.map(|base| base.commit)) {
+            to_verify.push((snapshot, document));
+        } else {
+            report(repository, &document);
+            tell("no test was run: `hook.verify` counts once the base has it too");
+        }
+    }
+    let budget = settings.hook.time_budget.0;
+    let options = verify::Options {
+        settings: settings.verify,
+        deadline: Some(started + budget.saturating_sub(TIME_TO_REPORT)),
+        ..verify::Options::default()
+    };
+    for (snapshot, document) in to_verify {
+        let verified = verify(&workspace, &snapshot, &document, &options);
+        report(repository, verified.as_ref().unwrap_or(&document));
+        if let Err(failure) = verified {
+            tell(format_args!("no test was run: {failure}"));
         }
     }
     Ok(())
@@ -104,18 +141,12 @@ fn read_push(repository: &Repository, from_git: &FromGit) -> Result<Push> {
     Ok(Push { remote, updates: hook::parse_ref_lines(&lines)? })
 }
 
-fn report_ref(workspace: &Workspace, request: &Request) -> Result<()> {
-    let document = document(workspace, &capture::capture(workspace, request)?);
-    let saved = store::packets::save(&workspace.require_repository()?.store_dir(), &document);
-    say(render::note(&document).trim_end());
+fn report(repository: &Repository, document: &Document) {
+    let saved = store::packets::save(&repository.store_dir(), document);
+    say(render::note(document).trim_end());
     if let Err(failure) = saved {
         tell(failure);
     }
-    Ok(())
-}
-
-fn document(workspace: &Workspace, snapshot: &Snapshot) -> Document {
-    analyse(snapshot, &Options::default(), open_cache(workspace))
 }
 
 /// Says one line, however many `message` has.

@@ -11,9 +11,10 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
+import pytest
+
 import caveat_report as report
 import caveat_tree as tree
-import pytest
 
 Wrapper = Generator[None, Any, None]
 

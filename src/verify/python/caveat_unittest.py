@@ -18,11 +18,12 @@ import caveat_tree as tree
 
 
 def install() -> None:
-    for owner, name, replacement in [
+    replacements: list[tuple[type, str, Callable[..., Any]]] = [
         (Loader, "discover", discover),
         (Loader, "loadTestsFromTestCase", load_class),
         (Runner, "run", run),
-    ]:
+    ]
+    for owner, name, replacement in replacements:
         setattr(owner, name, around(getattr(owner, name), replacement))
 
 
@@ -47,7 +48,7 @@ def discover(
     if not report.WANTED or not os.path.isdir(start_dir):
         return original(loader, start_dir, pattern, top_level_dir)
     start, top = os.path.realpath(start_dir), os.path.realpath(top_level_dir or start_dir)
-    suite = loader.suiteClass()
+    suite = loader.suiteClass([])
     for file in sorted(report.FILES):
         path = os.path.join(tree.ROOT, file)
         is_test = fnmatch(os.path.basename(file), pattern or "test*.py")
