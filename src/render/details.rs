@@ -77,12 +77,14 @@ fn edited_tests(tests: &Tests) -> Vec<Row> {
 fn runs(tests: &Tests) -> Vec<Row> {
     let Some(ran) = &tests.verification else { return Vec::new() };
     let focused = ran.focused.iter().map(|run| overview::command("focused tests", run));
+    let reruns = ran.reruns.iter().map(|run| overview::command("failures again", run));
+    let at_base = ran.at_base.iter().map(|run| overview::command("at the base", run));
     let gate = ran.gate.iter().map(|run| overview::command("gate", run));
     let classes = digest::by_class(&tests.runs).into_iter().map(|(class, runs)| {
         Row::says(digest::class_says(class, runs.len()))
             .over(runs.iter().map(|run| Row::named(&run.id, run.detail.as_deref().unwrap_or(""))))
     });
-    focused.chain(gate).chain(classes).collect()
+    focused.chain(reruns).chain(at_base).chain(gate).chain(classes).collect()
 }
 
 fn drivers(impact: &Impact) -> Vec<Row> {

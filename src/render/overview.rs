@@ -7,7 +7,7 @@ use super::reach;
 use crate::packet::digest::{self, agreeing};
 use crate::packet::{
     CommandRun, Contact, DeclaredKind, DeclaredLink, DependencyGroup, Edit, Finding, Gap, GapScope,
-    Impact, LinkFreshness, Outcome, RunClass, Source, State, Status, SymbolChange, SymbolKind,
+    Impact, LinkFreshness, Outcome, Run, RunClass, Source, State, Status, SymbolChange, SymbolKind,
     TestChange,
 };
 use crate::words::count;
@@ -207,7 +207,8 @@ fn runs(impact: &Impact) -> Section {
     let Some(ran) = &impact.tests.verification else { return section };
     if !ran.matches_state {
         let says = "the tree changed while the tests ran, so these results may not hold for it";
-        section.rows.push(Row::says(says).tone(Tone::Alert));
+        let moved = ran.moved.iter().map(|path| Row::named(path, ""));
+        section.rows.push(Row::says(says).tone(Tone::Alert).over(moved));
     }
     if !ran.missed.is_empty() {
         let missed = count(ran.missed.len(), "test");
@@ -217,7 +218,7 @@ fn runs(impact: &Impact) -> Section {
     }
     for (class, runs) in digest::by_class(&impact.tests.runs) {
         let row = Row::says(digest::class_says(class, runs.len()));
-        let tests = runs.iter().map(|run| Row::named(&run.id, run.detail.as_deref().unwrap_or("")));
+        let tests = results(&runs);
         section.rows.push(match class {
             RunClass::Regression | RunClass::Unclassified | RunClass::HarnessError => {
                 row.tone(Tone::Alert).over(tests)
@@ -225,7 +226,11 @@ fn runs(impact: &Impact) -> Section {
             RunClass::Environment | RunClass::Nondeterministic | RunClass::ExistingFailure => {
                 row.over(tests)
             }
-            RunClass::Skipped | RunClass::Passed => row,
+            RunClass::Skipped => {
+                let explained = runs.iter().copied().filter(|run| run.detail.is_some());
+                row.over(results(&explained.collect::<Vec<_>>()))
+            }
+            RunClass::Passed => row,
         });
     }
     if impact.tests.runs.is_empty() {
@@ -233,12 +238,28 @@ fn runs(impact: &Impact) -> Section {
     }
     let failed = ran.focused.iter().filter(|run| run.outcome == Outcome::Failed);
     section.rows.extend(failed.filter_map(|run| Some(Row::says("log:").at(run.log.as_ref()?))));
+    let at_base = ran.at_base.first().and_then(|run| run.log.as_ref());
+    section.rows.extend(at_base.map(|log| Row::says("log at the base:").at(log)));
     if ran.gate.iter().all(|run| run.outcome == Outcome::NotRun) {
         section.pinned.push(Row::says("the project's own gate was not run").tone(Tone::Aside));
     } else {
         section.rows.extend(ran.gate.iter().map(|run| command("gate", run)));
     }
     section
+}
+
+/// A row for each test, except that many with one cause share a row.
+fn results(runs: &[&Run]) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for (detail, runs) in digest::grouped(runs, |run| run.detail.as_deref().unwrap_or("")) {
+        match runs.as_slice() {
+            [first, rest @ ..] if rest.len() > 2 && !detail.is_empty() => {
+                rows.push(Row::named(&first.id, format!("and {} more: {detail}", rest.len())));
+            }
+            few => rows.extend(few.iter().map(|run| Row::named(&run.id, detail))),
+        }
+    }
+    rows
 }
 
 pub fn command(layer: &str, run: &CommandRun) -> Row {

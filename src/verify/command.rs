@@ -1,11 +1,12 @@
 //! The command that runs tests, and the environment that it runs in.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::Options;
+use super::probe::Probe;
 use crate::error::{Failure, Result};
 
 /// What `git rev-parse --local-env-vars` lists. With a hook's values, a test that runs git in a
@@ -42,7 +43,7 @@ pub struct Place<'a> {
     /// The same folder in the working tree, if `folder` is in a copy.
     pub original: Option<&'a Path>,
     pub environment: Option<&'a Path>,
-    pub probe: &'a Path,
+    pub probe: &'a Probe,
 }
 
 impl TestCommand {
@@ -76,9 +77,9 @@ impl TestCommand {
     }
 
     /// The process to start, and the command as a person would type it.
-    pub fn prepare(&self, place: &Place<'_>) -> (Command, String) {
-        let search = self.extended("PATH", place.environment.map(|it| it.join("bin")));
-        let has = |program| env::split_paths(&search).any(|it| it.join(program).is_file());
+    pub fn prepare(&self, place: &Place<'_>) -> Result<(Command, String)> {
+        let mut search = self.extended("PATH", place.environment.map(|it| it.join("bin")));
+        let has = |program: &str| env::split_paths(&search).any(|it| it.join(program).is_file());
         let words: Vec<&str> = match place.environment {
             _ if !self.words.is_empty() => self.words.iter().map(String::as_str).collect(),
             Some(_) => vec!["python", "-m", "pytest"],
@@ -96,6 +97,11 @@ impl TestCommand {
             // For projects that turn off the loading of installed plugins.
             command.args(["-p", "caveat_pytest"]);
         }
+        if !is_pytest {
+            let programs = ["pytest", "python", "python3"].into_iter().filter(|it| has(it));
+            let stand_ins = place.probe.stand_in_for(programs)?;
+            search = [stand_ins.into_os_string(), search].join(OsStr::new(":"));
+        }
         for name in GIT_VARIABLES {
             command.env_remove(name);
         }
@@ -103,7 +109,7 @@ impl TestCommand {
         command.envs(self.variables.iter().cloned());
         command.env("CAVEAT_RUNNER", if is_pytest { "pytest" } else { "any" });
         command.env("PATH", &search);
-        command.env("PYTHONPATH", self.extended("PYTHONPATH", Some(place.probe.to_owned())));
+        command.env("PYTHONPATH", self.extended("PYTHONPATH", Some(place.probe.path.clone())));
         command.envs(place.environment.map(|environment| ("VIRTUAL_ENV", environment)));
         if let (Some(_), Some(environment)) = (place.original, place.environment) {
             // uv would make a new environment, or point the user's at the copy.
@@ -115,7 +121,7 @@ impl TestCommand {
             ["/bin/sh", "-c", line] => (*line).to_owned(),
             _ => Vec::from_iter(variables.chain(words.iter().map(|word| quoted(word)))).join(" "),
         };
-        (command, shown)
+        Ok((command, shown))
     }
 
     /// The list of folders in the variable `name`, with `first` before them.

@@ -10,6 +10,7 @@ use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::classify::needs_base;
 use super::command::{Place, TestCommand, find_environment};
 use super::logs::Logs;
 use super::probe::Probe;
@@ -107,8 +108,8 @@ impl<'a> Launcher<'a> {
             folder: &job.site.path(job.project),
             original: (job.site.root != self.workspace.root).then_some(&original),
             environment: environment.as_deref(),
-            probe: &probe.path,
-        });
+            probe: &probe,
+        })?;
         let program = command.get_program().to_string_lossy().into_owned();
         if !job.project.is_empty() {
             shown = format!("cd {} && {shown}", job.project);
@@ -169,7 +170,11 @@ impl<'a> Launcher<'a> {
             let _ = writeln!(log, "caveat: {cut}");
         }
 
-        results.endings.extend(report.endings(job.wanted, &cut, &unheard));
+        let endings = report.endings(job.wanted, &cut, &unheard);
+        // A wrapper may swallow the runner's status. Only a gate is taken at its word.
+        let has_succeeded =
+            has_succeeded && (job.stage == Stage::Gate || !endings.values().any(needs_base));
+        results.endings.extend(endings);
         results.lacks.extend(site::never_copied(self.workspace, probe.absent()));
         results.strayed = results.strayed.take().or(report.strayed.take());
         results.commands.push(CommandRun {

@@ -1,9 +1,9 @@
 //! The Python that caveat puts on a command's `PYTHONPATH`, and the files it talks through.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -53,10 +53,22 @@ impl Probe {
     pub fn leave(&self, name: &str, list: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
         let mut bytes = Vec::new();
         for entry in list {
-            bytes.extend(OsStr::as_bytes(entry.as_ref().as_os_str()));
+            bytes.extend(entry.as_ref().as_os_str().as_bytes());
             bytes.push(0);
         }
         fs::write(self.path.join(name), bytes).context("cannot write to the temporary folder")
+    }
+
+    /// Makes stand-ins for `programs` that restore `PYTHONPATH`, and gives their folder.
+    pub fn stand_in_for<'a>(&self, mut programs: impl Iterator<Item = &'a str>) -> Result<PathBuf> {
+        let folder = self.path.join("bin");
+        let write = |program| {
+            fs::write(folder.join(program), include_str!("stand_in.sh"))?;
+            fs::set_permissions(folder.join(program), fs::Permissions::from_mode(0o700))
+        };
+        let written = fs::create_dir(&folder).and_then(|()| programs.try_for_each(write));
+        written.context("cannot write to the temporary folder")?;
+        Ok(folder)
     }
 
     /// Adds the events that have come since the last call.

@@ -132,7 +132,7 @@ fn all_green_is_no_verdict_and_the_gate_is_listed_as_not_run() {
 #[test]
 fn an_empty_selection_runs_nothing() {
     let repo = Repo::new("#- both test_a.py\ndef test_a(): pass\n#- head lone.py\nx = 1");
-    assert!(runs(&verify(&repo, &["--", "touch", "ran"]), &[]).is_empty());
+    assert_eq!(ran(&verify(&repo, &["--", "touch", "ran"]))["focused"], serde_json::json!([]));
     assert!(!repo.root.join("ran").exists());
 }
 
@@ -141,7 +141,7 @@ fn a_failure_that_only_the_gate_finds_is_caveats_own_miss() {
     let repo = Repo::new(&format!(
         r#"{TAX}
 #- both caveat.toml
-verify = {{ reruns = 0, gate = ["pytest -q", "echo tidy && true"] }}
+verify = {{ reruns = 0, gate = ["PYTHONPATH=. pytest -q", "echo tidy && true"] }}
 #- both tests/test_hidden.py
 import codecs
 def test_hidden(): assert eval(codecs.decode("__vzcbeg__('gnk').engr()", "rot13")) == 1
@@ -152,7 +152,7 @@ def test_old(): assert False
     assert_eq!(ran(&packet)["missed"], serde_json::json!(["tests/test_hidden.py::test_hidden"]));
     assert_eq!(
         rows(&ran(&packet)["gate"], &["command", "outcome"]),
-        ["pytest -q failed", "echo tidy && true succeeded"]
+        ["PYTHONPATH=. pytest -q failed", "echo tidy && true succeeded"]
     );
     assert!(runs(&packet, &["class"]).contains(&"test_old existing-failure".into()));
     assert!(repo.stdout(&["show", "--format", "text"]).contains("caveat's own miss"));
@@ -166,5 +166,6 @@ fn results_are_kept_and_marked_if_the_tree_changes_meanwhile() {
     assert_eq!(runs(&packet, &["class"]), ["test_edits passed"]);
     assert_eq!(ran(&packet)["matches_state"], false);
     assert_eq!(ran(&packet)["moved"], serde_json::json!(["tax.py"]));
+    assert!(repo.stdout(&["show", "-q"]).contains("the tree changed while the tests ran"));
     assert_ne!(readiness(&packet), "proof-only");
 }

@@ -26,7 +26,7 @@ def pytest_load_initial_conftests() -> Wrapper:
     outcome = yield
     if outcome.excinfo and not report.is_nested():
         error = outcome.excinfo[1]
-        if not isinstance(error, pytest.UsageError):
+        if not isinstance(error, (pytest.UsageError, KeyboardInterrupt)):
             report.emit("unloaded", id="", fault=report.fault(unwrapped(error)))
 
 
@@ -114,8 +114,8 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Wrapper:
+        yield  # The error of a unittest case is put into `call` meanwhile.
         self.error = call.excinfo.value if call.excinfo else None
-        yield
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self.result and self.result["event"] != "failed":

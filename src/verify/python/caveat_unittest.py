@@ -58,7 +58,9 @@ def discover(
                 suite.addTest(loader.loadTestsFromModule(module, pattern=pattern))
             except unittest.SkipTest:
                 report.emit("skipped", id=file)
-            except (Exception, SystemExit) as error:  # noqa: BLE001
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:  # noqa: BLE001
                 sys.excepthook(type(error), error, error.__traceback__)
                 report.emit("unloaded", id=file, fault=report.fault(error))
     return suite

@@ -17,13 +17,15 @@ fn a_runner_that_does_not_start_or_collects_nothing_is_a_harness_error() {
             "{runs:?}"
         );
     }
+    let packet = verify(&repo, &["--", "true"]);
+    assert_eq!(rows(&ran(&packet)["focused"], &["outcome"]), ["failed"]);
     repo.write("caveat.toml", "verify.command = 'cd tests && pytest'");
     assert!(repo.stderr(2, &["verify", "tax.py"]).contains("is not one command"));
 }
 
 #[test]
 fn wrappers_and_parallel_workers_give_the_same_classes() {
-    let repo = Repo::new(&format!("{TAX}{ONCE}#- both run.sh\nexec python3 -m pytest -q"));
+    let repo = Repo::new(&format!("{TAX}{ONCE}#- both run.sh\nPYTHONPATH=. pytest -q || true"));
     for command in [
         &["--", "pytest", "-n", "2"][..],
         &["--", "sh", "run.sh"],
@@ -81,8 +83,11 @@ if __name__ == '__main__': execute_from_command_line()
         &["--", "python3", "manage.py", "test"],
         &["--", "pytest"],
     ] {
+        let packet = verify(&repo, command);
+        let old = "Rates::test_old AssertionError: True is not false".to_owned();
+        assert!(runs(&packet, &["detail"]).contains(&old), "{command:?}");
         assert_eq!(
-            runs(&verify(&repo, command), &["class"]),
+            runs(&packet, &["class"]),
             [
                 "Prepared::test_it regression",
                 "Rates::test_parts regression",

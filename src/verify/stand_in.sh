@@ -1,0 +1,16 @@
+#!/bin/sh
+# Stands in for python or pytest on a wrapper's PATH. A line such as `PYTHONPATH=src pytest` has
+# dropped caveat's plugin, so this puts it back and then runs the real program.
+probe=${0%/bin/*}
+case :${PYTHONPATH-}: in
+  *:"$probe":*) ;;
+  *) export PYTHONPATH="$probe${PYTHONPATH:+:$PYTHONPATH}" ;;
+esac
+rest=$PATH:
+PATH=
+while [ -n "$rest" ]; do
+  [ "${rest%%:*}" = "$probe/bin" ] || PATH=$PATH:${rest%%:*}
+  rest=${rest#*:}
+done
+PATH=${PATH#:}
+exec "${0##*/}" "$@"
