@@ -7,10 +7,10 @@ case :${PYTHONPATH-}: in
   *) export PYTHONPATH="$probe${PYTHONPATH:+:$PYTHONPATH}" ;;
 esac
 rest=$PATH:
-PATH=
+kept=
 while [ -n "$rest" ]; do
-  [ "${rest%%:*}" = "$probe/bin" ] || PATH=$PATH:${rest%%:*}
+  [ "${rest%%:*}" = "$probe/bin" ] || kept=$kept:${rest%%:*}
   rest=${rest#*:}
 done
-PATH=${PATH#:}
+PATH=${kept#:}
 exec "${0##*/}" "$@"
