@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -137,13 +137,17 @@ impl<'a> Launcher<'a> {
 
         let status = if let Ok(Exit::Status(status)) = exit { Some(status) } else { None };
         let has_succeeded = status.is_some_and(|status| status.success());
+        let is_unfinished = !report.has_collected || report.unreached().next().is_some();
         let cut = match &exit {
             Ok(Exit::Interrupted) => return Err(Failure::input("interrupted")),
             Ok(Exit::TimedOut) if until < own_end => "the time budget was spent".into(),
             Ok(Exit::TimedOut) => format!("the run timed out after {} s", timeout.as_secs_f64()),
             Ok(Exit::Status(status)) => match status.signal() {
                 Some(signal) => format!("the runner was killed by signal {signal}"),
-                None => format!("the runner exited with {}", status.code().unwrap_or_default()),
+                None if report.running.is_empty() && !has_succeeded && is_unfinished => {
+                    format!("{}: {}", exited(status), last_words(&self.workspace.root.join(&cited)))
+                }
+                None => exited(status),
             },
             Err(error) => format!("cannot run `{program}`: {}", error.kind()),
         };
@@ -160,7 +164,7 @@ impl<'a> Launcher<'a> {
                 "the command gave no report: it must run pytest or unittest, and keep PYTHONPATH";
             Ending::NotStarted(why.into())
         } else if !report.has_collected {
-            Ending::NotStarted(format!("{cut}: {}", last_words(&self.workspace.root.join(&cited))))
+            Ending::NotStarted(cut.clone())
         } else if report.is_empty() && job.stage == Stage::Focused {
             Ending::NotStarted("the runner collected nothing".into())
         } else {
@@ -226,6 +230,10 @@ impl<'a> Launcher<'a> {
 }
 
 const BAR: &str = "{bar:30} {pos}/{len} tests, {elapsed}";
+
+fn exited(status: &ExitStatus) -> String {
+    format!("the runner exited with {}", status.code().unwrap_or_default())
+}
 
 /// The line of a log that most likely says why the command gave up.
 fn last_words(log: &Path) -> String {
