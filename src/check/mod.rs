@@ -1,5 +1,6 @@
 //! Looks for defects in a packet. It judges the packet, never the change.
 
+mod claims;
 mod evidence;
 mod field;
 mod fields;

@@ -54,6 +54,7 @@ vocabulary! {
         MissingLocation,
         Stale,
         Superseded,
+        OutdatedClaim,
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::claims;
 use super::evidence::{WRITE_AGAIN, is_computed};
 use super::field::Field;
 use super::places::{self, Place};
@@ -51,6 +52,7 @@ pub fn check(
     branch_tip(&request, workspace, report);
     let moved = impact.map(|impact| moved(impact, &snapshot)).unwrap_or_default();
     state(&summary, impact.is_some(), &moved, &snapshot, report);
+    claims::check(&summary, impact, workspace, report)?;
 
     let roster = impact.map(|impact| &impact.capture.roster);
     let mut places = places::in_summary(&summary, |path| {

@@ -129,3 +129,32 @@ fn saved_packets_do_not_change_the_packet() {
     assert_eq!(claim(&repo, &["dependents", &id])["dependents_count"], 2);
     assert_eq!((&before[0]["claim"]["dependents_count"], links()), (&json!(1), before.clone()));
 }
+
+#[test]
+fn check_reports_a_packet_whose_claim_was_since_revised_or_retracted() {
+    let repo = shop();
+    let [id, withdrawn] = ["a", "b"].map(|text| add(&repo, text, CHARGE, &[]));
+    publish(&repo);
+    claim(&repo, &["retract", &withdrawn, "--why", "no"]);
+    edit_charge(&repo);
+    push(&repo);
+    let saved = repo.json(&["show"]);
+    repo.write("../whole.json", saved.to_string());
+    repo.write("../summary.json", saved["verification_packet"].to_string());
+    std::fs::remove_dir_all(repo.root.join(".git/caveat/packets")).unwrap();
+    let expect = |fate: Option<&str>| {
+        for file in ["../whole.json", "../summary.json"] {
+            let run = repo.caveat(&["check", file, "--format", "json"]).output().unwrap();
+            let report: Value = serde_json::from_slice(&run.stdout).unwrap();
+            let mut defects = rows(&report["defects"], &["rule", "message"]);
+            defects.retain(|defect| !defect.starts_with("stale"));
+            let cites = format!("outdated-claim cites version 1 of claim {id}, which was since");
+            assert_eq!(defects, Vec::from_iter(fate.map(|fate| format!("{cites} {fate}"))));
+        }
+    };
+    expect(None);
+    claim(&repo, &["revise", &id]);
+    expect(Some("revised"));
+    claim(&repo, &["retract", &id, "--why", "no"]);
+    expect(Some("retracted"));
+}
