@@ -136,14 +136,14 @@ fn readers_of_data<'a>(
 /// A consumer uses a changed method if it takes the class and has the method's name, or if the
 /// method is one that Python calls unasked.
 fn mark_users(graph: &Graph<'_>, symbols: &[ChangedSymbol], relationships: &mut [Relationship]) {
-    let mut by_top_name: FxHashMap<&str, Vec<(&str, &ChangedSymbol)>> = FxHashMap::default();
+    let mut by_top_name: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
     for symbol in symbols.iter().filter(|symbol| symbol.change != SymbolChange::Docstring) {
         let old_name = symbol.from.as_deref().filter(|_| symbol.change == SymbolChange::Renamed);
         for name in old_name.into_iter().chain([symbol.name.as_str()]) {
             by_top_name
                 .entry(name.split('.').next().unwrap_or(name))
                 .or_default()
-                .push((name, symbol));
+                .push(name);
         }
     }
     for link in relationships.iter_mut().filter(|link| link.depth == 1) {
@@ -159,9 +159,8 @@ fn mark_users(graph: &Graph<'_>, symbols: &[ChangedSymbol], relationships: &mut 
         };
         let candidates =
             link.symbols.iter().filter_map(|name| by_top_name.get(name.as_str())).flatten();
-        let used: BTreeSet<&String> =
-            candidates.filter(|(name, _)| is_asked(name)).map(|(_, symbol)| &symbol.name).collect();
-        link.uses_changed = used.into_iter().cloned().collect();
+        let used: BTreeSet<&str> = candidates.copied().filter(|name| is_asked(name)).collect();
+        link.uses_changed = used.into_iter().map(str::to_owned).collect();
     }
 }
 

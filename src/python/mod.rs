@@ -8,8 +8,10 @@ mod lex;
 mod mask;
 mod query;
 mod syntax;
+mod template;
 
 pub use facts::*;
+pub use template::{TemplateReference, template_references};
 
 /// The grammar's version, for the packet. A test holds it to `Cargo.lock`.
 pub const PARSER: &str = "tree-sitter-python 0.25.0";

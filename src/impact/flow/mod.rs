@@ -74,6 +74,8 @@ bitflags::bitflags! {
         const CONDITIONAL = 1 << 3;
         /// The twin of a guarded edge, with source and guard swapped. It explains nothing.
         const TWIN = 1 << 4;
+        /// The target is the object whose method is a decorator: `app` in `@app.route(...)`.
+        const DECORATES = 1 << 5;
     }
 }
 
@@ -131,6 +133,7 @@ impl<'a> Flow<'a> {
         drop(parts);
         let modules = dispatch::modules_as_objects(&context, &edges);
         edges.extend(modules);
+registration::open_holders(&context, &mut edges);
         Self { nodes, edges }
     }
 }

@@ -34,6 +34,8 @@ pub enum Node {
     Holder(Sym),
     /// A method calls its namesake through `super()`.
     Super(Sym),
+    /// A table, an application or a group of commands is used, with what was registered in it.
+    Contents(Sym),
     /// Anything in a module may be used.
     Whole(FileId),
     /// A test of this file runs, and with it whatever pytest runs for each of them.
@@ -105,7 +107,7 @@ impl<'a> Nodes<'a> {
             Node::Run(sym) => slot(sym, 0),
             Node::Live(sym) | Node::Asked(sym) => slot(sym, 1),
             Node::Family(sym) | Node::Holder(sym) => slot(sym, 2),
-            Node::AnyMember(sym) | Node::Super(sym) => slot(sym, 3),
+            Node::AnyMember(sym) | Node::Super(sym) | Node::Contents(sym) => slot(sym, 3),
             Node::Whole(file) => slot(file.module(), 2),
             Node::Setup(file) => slot(file.module(), 3),
             Node::Name(name) => names + name,
@@ -143,7 +145,8 @@ impl<'a> Nodes<'a> {
             (_, SymbolKind::Class) => Node::AnyMember(sym),
             (1, _) => Node::Asked(sym),
             (2, _) => Node::Holder(sym),
-            _ => Node::Super(sym),
+            _ if super::registration::can_have_contents(graph, sym) => Node::Contents(sym),
+_ => Node::Super(sym),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Edges, Lead, Node, Verb};
+use super::{Context, Edge, Edges, Lead, Marks, Node, NodeId, Verb};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target, Value};
 use crate::python::{Expr, ExprId, Facts, SymbolKind};
 
@@ -11,6 +11,9 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
     let mut finder = Holders { graph, file, filled_by: FxHashMap::default() };
     for sym in facts.symbol_ids().map(|id| file.sym(id)) {
         let symbol = graph.symbol(sym);
+        if graph.file(file).is_test_code && graph.name(sym).to_lowercase().starts_with("test") {
+            continue;
+        }
         let mut holders = Vec::new();
         if symbol.kind == SymbolKind::Statement && facts.class_of(sym.id).is_none() {
             holders = finder.of_statement(symbol.value);
@@ -23,12 +26,43 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
         for hook in class.iter().flat_map(|class| graph.definitions(*class, "__init_subclass__")) {
             holders.extend(finder.filled_by(hook, 2));
         }
-        for (holder, is_guess) in
-            holders.into_iter().map(|holder| (holder, holder == Node::Run(file.module())))
-        {
-            let lead = out.lead_from(holder).at(file, symbol.lines.0.max(1), Verb::Holds);
-            out.add_value(if is_guess { lead.guess() } else { lead }, sym);
+        let named = facts.items(symbol.decorators).iter().map(|it| it.value).chain([symbol.value]);
+        let is_admin = !holders.is_empty() && named.filter_map(|it| facts.dotted(facts.uncalled(it).0)).any(|it| it.contains("contrib.admin"));
+        for holder in holders {
+            let holder = match holder {
+                Node::Run(holder) if can_have_contents(graph, holder) => Node::Contents(holder),
+                other => other,
+            };
+            let lead = out.lead_from(holder).at(file, symbol.lines.0.max(1), Verb::Holds).guess();
+            // Django's admin uses what it is given for requests only.
+            out.add_value(if is_admin { lead.guarded_by(out.id(Node::Request)) } else { lead }, sym);
         }
+    }
+}
+
+/// Makes whatever reads a holder get its contents too, except for a decorator that adds to them:
+/// the routes of one application do not run each other.
+pub fn open_holders(context: &Context<'_, '_>, edges: &mut Vec<Edge>) {
+    let mut out = Edges::new(context);
+    let mut contents: Vec<Option<NodeId>> = vec![None; context.nodes.count()];
+    for edge in edges.iter().filter(|edge| edge.verb == Verb::Holds) {
+        if let Node::Contents(holder) = context.nodes.node(context.graph, edge.from)
+            && contents[out.id(Node::Run(holder)).index()].replace(edge.from).is_none()
+        {
+            out.add(Lead::silent(edge.from).marked(Marks::DIRECT), Node::Run(holder));
+        }
+    }
+    for edge in edges.iter_mut().filter(|edge| !edge.marks.contains(Marks::DECORATES)) {
+        edge.to = contents[edge.to.index()].unwrap_or(edge.to);
+    }
+    edges.extend(out.all);
+}
+
+/// A method's spare node is taken by `super()`.
+pub fn can_have_contents(graph: &Graph<'_>, sym: Sym) -> bool {
+    match graph.symbol(sym).kind {
+        SymbolKind::Function => graph.facts(sym.file).class_of(sym.id).is_none(),
+        kind => kind == SymbolKind::Variable,
     }
 }
 

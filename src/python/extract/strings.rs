@@ -3,6 +3,7 @@
 use super::{Extractor, Place};
 use crate::python::facts::*;
 use crate::python::syntax::{Kind, Node};
+use crate::python::{TemplateReference, template_references};
 
 /// A longer string is prose or data, and is not kept.
 const MAX_LENGTH: usize = 200;
@@ -15,8 +16,9 @@ impl Extractor {
         for part in node.children() {
             match part.kind() {
                 Kind::StringStart => raw = part.text().contains(['r', 'R']),
-                Kind::StringContent if text.len() <= MAX_LENGTH => {
-                    unescape(part.text(), raw, &mut text)
+                Kind::StringContent => {
+                    self.inline_template(part, place);
+                    unescape(part.text(), raw, &mut text);
                 }
                 Kind::Interpolation => {
                     parts.extend((!text.is_empty()).then(|| self.string_value(&text)));
@@ -91,6 +93,19 @@ impl Extractor {
         }
         let name = self.out.name(text);
         self.out.expr(Expr::Str(name))
+    }
+
+    /// A template in a string asks for attributes by name, and loads tags and other templates.
+    fn inline_template(&mut self, content: Node<'_>, place: Place) {
+        let place = place.as_role(Role::Value).with(Setting::CONDITIONAL | Setting::GUARDED);
+        for reference in template_references(content.text()) {
+            let expr = match reference {
+                TemplateReference::Name(name) => Expr::Attribute(ExprId::UNKNOWN, self.out.name(name)),
+                TemplateReference::File(path) => Expr::Str(self.out.name(&path)),
+            };
+            let expr = self.out.expr(expr);
+            self.record(expr, content.line(), place);
+        }
     }
 
     /// Reads the names in `"Cart | None"`.
