@@ -243,7 +243,7 @@ fn runs(impact: &Impact) -> Section {
     if ran.gate.iter().all(|run| run.outcome == Outcome::NotRun) {
         section.pinned.push(Row::says("the project's own gate was not run").tone(Tone::Aside));
     } else {
-        section.rows.extend(ran.gate.iter().map(|run| command("gate", run)));
+        section.pinned.extend(ran.gate.iter().map(|run| command("gate", run)));
     }
     section
 }

@@ -155,7 +155,8 @@ def test_old(): assert False
         ["PYTHONPATH=. pytest -q failed", "echo tidy && true succeeded"]
     );
     assert!(runs(&packet, &["class"]).contains(&"test_old existing-failure".into()));
-    assert!(repo.stdout(&["show", "--format", "text"]).contains("caveat's own miss"));
+    let note = repo.stdout(&["show", "-q"]);
+    assert!(note.contains("caveat's own miss") && note.contains("pytest -q` failed"), "{note}");
 }
 
 #[test]
