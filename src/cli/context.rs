@@ -2,11 +2,27 @@
 
 use std::process::ExitCode;
 
-use crate::error::{Failure, Result};
+use super::selection::SelectionArgs;
+use super::why::Format;
+use crate::error::Result;
+use crate::evidence::Evidence;
+use crate::map::context::{self, LEAST_BUDGET};
+use crate::sources::Sources;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// The most lines that the text may take
+    #[arg(long, value_name = "LINES", default_value_t = 400)]
+    #[arg(value_parser = clap::value_parser!(u32).range(i64::from(LEAST_BUDGET)..))]
+    budget: u32,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    Err(Failure::input("this command is not built yet"))
+pub fn run(Args { selection, budget, format }: Args) -> Result<ExitCode> {
+    let (snapshot, cache) = selection.capture(None)?;
+    let sources = Sources::read(&snapshot, cache);
+    format.print(&context::list(&Evidence::gather(&sources, 1), budget as usize))
 }

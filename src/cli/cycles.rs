@@ -2,11 +2,22 @@
 
 use std::process::ExitCode;
 
-use crate::error::{Failure, Result};
+use super::selection::open_cache;
+use super::why::Format;
+use crate::capture::{self, Request, Workspace};
+use crate::error::Result;
+use crate::map::cycles;
+use crate::sources::Sources;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    Err(Failure::input("this command is not built yet"))
+pub fn run(Args { format }: Args) -> Result<ExitCode> {
+    let workspace = Workspace::discover()?;
+    let snapshot = capture::capture(&workspace, &Request::default())?;
+    let sources = Sources::read(&snapshot, open_cache(&workspace));
+    format.print(&cycles::find(&sources.graph()))
 }

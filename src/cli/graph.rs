@@ -2,11 +2,43 @@
 
 use std::process::ExitCode;
 
-use crate::error::{Failure, Result};
+use super::selection::{SelectionArgs, open_cache};
+use super::why;
+use crate::analyse::{Options, analyse};
+use crate::capture::{self, Request, Workspace};
+use crate::error::Result;
+use crate::map::picture;
+use crate::sources::Sources;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    selection: Option<SelectionArgs>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    Err(Failure::input("this command is not built yet"))
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Mermaid,
+    Json,
+}
+
+pub fn run(Args { selection, format }: Args) -> Result<ExitCode> {
+    let workspace = Workspace::discover()?;
+    let picture = match selection {
+        Some(selection) => {
+            let (snapshot, cache) = selection.capture_in(&workspace, None)?;
+            picture::reach(&analyse(&snapshot, &Options::default(), cache).impact)
+        }
+        None => {
+            let snapshot = capture::capture(&workspace, &Request::default())?;
+            picture::structure(&Sources::read(&snapshot, open_cache(&workspace)).graph())
+        }
+    };
+    match format {
+        Format::Mermaid => why::Format::Text.print(&picture),
+        Format::Json => why::Format::Json.print(&picture),
+    }
 }

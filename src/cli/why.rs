@@ -1,12 +1,55 @@
 //! `caveat why`
 
+use std::fmt::Display;
 use std::process::ExitCode;
 
-use crate::error::{Failure, Result};
+use serde::Serialize;
+
+use super::output::print;
+use super::selection::open_cache;
+use crate::capture::{self, Request, Workspace};
+use crate::error::Result;
+use crate::map::why;
+use crate::render;
+use crate::sources::Sources;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// What depends: a file, FILE::Symbol, or a dotted name
+    from: String,
+    /// What it depends on, in the same forms
+    to: String,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    Err(Failure::input("this command is not built yet"))
+/// How the map's commands write their answers.
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+impl Format {
+    pub fn print(self, answer: &(impl Display + Serialize)) -> Result<ExitCode> {
+        print(&match self {
+            Self::Text => answer.to_string(),
+            Self::Json => render::to_json(answer)?,
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub fn run(Args { from, to, format }: Args) -> Result<ExitCode> {
+    let workspace = Workspace::discover()?;
+    let snapshot = capture::capture(&workspace, &Request::default())?;
+    let sources = Sources::read(&snapshot, open_cache(&workspace));
+    let graph = sources.graph();
+    let locate = |text: &str| {
+        let path = text.split("::").next().unwrap_or_default();
+        let path = workspace.locate_arguments(&[path.into()]).unwrap_or_default();
+        why::locate(&graph, text, path.first())
+    };
+    format.print(&why::ask(&snapshot, &graph, locate(&from)?, locate(&to)?)?)
 }

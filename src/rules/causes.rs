@@ -44,12 +44,7 @@ impl<'e, 'a> Causes<'e, 'a> {
         // The definition explains more than a re-export of it.
         let mut had =
             hops.iter().rev().filter_map(|hop| base.own_member(hop.file.module(), hop.name));
-        let is_gone = |sym: &Sym| {
-            self.diffs
-                .get(sym)
-                .is_some_and(|diff| diff.now.is_none() || diff.change == SymbolChange::Renamed)
-        };
-        match had.find(is_gone) {
+        match had.find(|sym| self.is_gone(*sym)) {
             Some(sym) if !graph.file(sym.file).exists && self.other_name(sym.file).is_some() => {
                 self.deleted_module(sym.file)
             }
@@ -66,7 +61,7 @@ impl<'e, 'a> Causes<'e, 'a> {
     pub fn lost_attribute(&self, class: Sym, name: &str) -> Cause {
         let base = self.evidence.base();
         let member = base.class_id(class).and_then(|class| base.class_member(class, name));
-        if let Some(member) = member.filter(|member| self.diffs.contains_key(member)) {
+        if let Some(member) = member.filter(|member| self.is_gone(*member)) {
             return self.lost_symbol(member);
         }
         let assigns = |it: &Sym| {
@@ -81,7 +76,7 @@ impl<'e, 'a> Causes<'e, 'a> {
         }
     }
 
-    /// The symbol that was `before` at the base is `now`, and `what` follows its name.
+    /// `what` follows the name of `now`, a symbol of the tree.
     pub fn altered(&self, now: Sym, what: &str) -> Cause {
         let graph = &self.evidence.graph;
         let says = format!("`{}` {what}", graph.qualified_name(now));
@@ -112,6 +107,11 @@ impl<'e, 'a> Causes<'e, 'a> {
     /// The other end of a file's renaming.
     pub fn other_name(&self, file: FileId) -> Option<FileId> {
         self.renames.get_or_init(|| renames(self.evidence)).get(&file).copied()
+    }
+
+    fn is_gone(&self, before: Sym) -> bool {
+        let diff = self.diffs.get(&before);
+        diff.is_some_and(|diff| diff.now.is_none() || diff.change == SymbolChange::Renamed)
     }
 
     fn lost_symbol(&self, before: Sym) -> Cause {

@@ -4,10 +4,12 @@ use super::callable::{Callable, Shown, Slot};
 use super::causes::Causes;
 use super::certainty::{has_attribute, is_dunder, may_conjure};
 use crate::evidence::Evidence;
-use crate::graph::{ClassId, Graph, Sym};
+use crate::graph::{ClassId, Foreign, Graph, Sym};
 use crate::impact::signature::noun;
 use crate::packet::Cause;
 use crate::python::{Expr, ParameterKind, SymbolKind, Traits};
+
+const MOVED: &str = "moved the parameter";
 
 /// A promise that is no longer kept.
 pub struct Breach {
@@ -31,22 +33,35 @@ impl Comparison<'_, '_> {
     /// `before` is a symbol of the base, and `now` what its name leads to in the tree.
     pub fn breaches(&self, before: Sym, now: Sym) -> Vec<Breach> {
         match (self.evidence.base().class_id(before), self.evidence.graph.class_id(now)) {
-            (Some(old), Some(new)) => self.of_class(old, new),
+            (Some(old), Some(new)) => self.of_class(old, new, true),
             _ => self.of_symbol(before, now).into_iter().collect(),
         }
     }
 
-    fn of_class(&self, old: ClassId, new: ClassId) -> Vec<Breach> {
+    fn of_class(&self, old: ClassId, new: ClassId, is_outermost: bool) -> Vec<Breach> {
         let (graph, base) = (&self.evidence.graph, self.evidence.base());
-        let mut found = Vec::new();
-        if let (Some(old), Some(new)) =
-            (Callable::constructor(base, old), Callable::constructor(graph, new))
-        {
-            found.extend(self.of_parameters(&old, &new));
-        }
+        let mut found: Vec<Breach> = self.lost_base(old, new).into_iter().collect();
+        found.extend(match (Callable::constructor(base, old), Callable::constructor(graph, new)) {
+            (Some(old), Some(new)) => self.of_parameters(&old, &new),
+            // Whatever else takes part in making an instance, `__init__` must accept the call.
+            _ => base
+                .class_member(old, "__init__")
+                .zip(graph.class_member(new, "__init__"))
+                .and_then(|(before, now)| self.of_symbol(before, now)),
+        });
         for name in public_members(base, old) {
             let before = base.class_member(old, name);
-            let breach = match (before, graph.class_member(new, name)) {
+            let now = graph.class_member(new, name);
+            let nested =
+                before.and_then(|it| base.class_id(it)).zip(now.and_then(|it| graph.class_id(it)));
+            if let Some((old, new)) = nested.filter(|_| is_outermost) {
+                let inner = self.of_class(old, new, false).into_iter();
+                found.extend(
+                    inner.map(|it| Breach { member: format!(".{name}{}", it.member), ..it }),
+                );
+                continue;
+            }
+            let breach = match (before, now) {
                 (_, Some(now)) if is_read_only(graph, now) => {
                     let was = before.map_or("an attribute", |it| noun(base.facts(it.file), it.id));
                     let what = format!("changed from {was} to a read-only property");
@@ -69,6 +84,21 @@ impl Comparison<'_, '_> {
             found.extend(breach.map(|breach| Breach { member: format!(".{name}"), ..breach }));
         }
         found
+    }
+
+    /// `isinstance` and `except` no longer match a public base class that is still there.
+    fn lost_base(&self, old: ClassId, new: ClassId) -> Option<Breach> {
+        let (graph, base) = (&self.evidence.graph, self.evidence.base());
+        let is_lost = |sym: &Sym| {
+            let now = graph.symbol_named(sym.file, &base.qualified_name(*sym));
+            !base.name(*sym).starts_with('_')
+                && now.is_some_and(|it| graph.class_id(it).is_some())
+                && graph.ancestors(new).all(|it| graph.name(it.sym) != base.name(*sym))
+        };
+        let lost = base.class(old).bases.iter().map(|it| base.class(*it).sym).find(is_lost)?;
+        let what = format!("no longer extends `{}`", base.name(lost));
+        let is_known = graph.class(new).foreign != Foreign::Framework;
+        is_known.then(|| self.recast(None, graph.class(new).sym, what))
     }
 
     fn of_symbol(&self, before: Sym, now: Sym) -> Option<Breach> {
@@ -121,10 +151,14 @@ pub fn cause(
     new: &Callable<'_>,
 ) -> Cause {
     let kinds = [evidence.base().symbol(old.source).kind, evidence.graph.symbol(new.source).kind];
-    if kinds == [SymbolKind::Function; 2] {
+    let broken = broken_parameter(old, new, false);
+    // That an optional parameter was added does not tell that it pushed others aside.
+    let only_moves = broken.is_some_and(|(_, what)| what == MOVED)
+        && new.parameters.iter().all(|it| !it.is_required() || old.parameters.contains(it));
+    if kinds == [SymbolKind::Function; 2] && !only_moves {
         return causes.new_signature(old.source, new.source);
     }
-    let what = match broken_parameter(old, new, false) {
+    let what = match broken {
         Some((name, what)) => format!("{what} `{name}`"),
         None => "changed its parameters".to_owned(),
     };
@@ -153,7 +187,7 @@ fn broken_parameter<'a>(
         let what = match now {
             None if was.name.starts_with('_') || (is_swallowed && !was.is_variadic()) => continue,
             None => "lost the parameter",
-            Some(now) if was.is_positional() && in_place != Some(now) => "moved the parameter",
+            Some(now) if was.is_positional() && in_place != Some(now) => MOVED,
             Some(now) if now.is_required() && !was.is_required() => "now requires",
             Some(now) if has_new_default(was, now) => "changed the default of",
             Some(now) => {

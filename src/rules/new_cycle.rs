@@ -25,9 +25,14 @@ pub fn find(evidence: &Evidence<'_>, causes: &Causes<'_, '_>) -> Vec<Draft> {
         return Vec::new();
     }
     let base = evidence.base();
+    // A module that was split into a package lives on in each of its parts.
+    let whole = |file| {
+        let mut around = std::iter::once(file).chain(graph.packages_above(file));
+        around.find_map(|it| base.file_of(base.module_of(it)).filter(|old| *old != it))
+    };
     let earlier = |file| match base.file(file).exists {
         true => file,
-        false => causes.other_name(file).or(base.file_of(base.module_of(file))).unwrap_or(file),
+        false => causes.other_name(file).or_else(|| whole(file)).unwrap_or(file),
     };
     let old_tangles = Tangles::from(base, added.iter().map(|step| earlier(step.from)));
     let mut shown = FxHashSet::default();

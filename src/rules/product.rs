@@ -30,10 +30,19 @@ pub fn is_product(graph: &Graph<'_>, file: FileId) -> bool {
     let outermost = graph.packages_above(file).chain(is_package(graph, file).then_some(file));
     let outermost = outermost.map(|init| graph.path(init).folder()).min_by_key(|it| it.len());
     let is_tooling = outermost.is_none() && TOOLING.contains(&path.file_name());
-    let mut above = outermost.as_ref().unwrap_or(path).split('/');
+    // A package that is called `demo` or `tools` may well be the product.
+    let is_aside = |above: &str| {
+        above
+            .split('/')
+            .take_while(|it| *it != "src")
+            .any(|it| ASIDE.contains(&it) || it.starts_with('.'))
+    };
     !(graph.file(file).is_test_code
         || is_tooling
-        || above.any(|folder| ASIDE.contains(&folder) || folder.starts_with('.'))
+        || is_aside(&outermost.as_ref().unwrap_or(path).folder())
+        || outermost.is_some_and(|it| {
+            matches!(it.as_str(), "benchmarks" | "docs" | "examples" | "scripts")
+        })
         || path.split('/').any(|folder| matches!(folder, "migrations" | "alembic")))
 }
 

@@ -50,7 +50,13 @@ pub fn find<'a>(
     let mut texts = FxHashMap::default();
     let mut seen = FxHashSet::default();
     let mut drafts = Vec::new();
-    for (name, breach) in modules.into_iter().flat_map(|file| breaches(evidence, causes, file)) {
+    let mut found: Vec<_> =
+        modules.into_iter().flat_map(|file| breaches(evidence, causes, file)).collect();
+    // A member is named by the class that defines it, rather than by one that inherits it.
+    found.sort_by_key(|(name, breach)| {
+        !breach.cause.subject.split('.').any(|part| name.rsplit('.').next() == Some(part))
+    });
+    for (name, breach) in found {
         if !seen.insert(breach.cause.clone()) {
             continue;
         }
@@ -58,7 +64,7 @@ pub fn find<'a>(
             let lines = texts.entry(sym.file).or_insert_with(|| old_lines(evidence, sym.file));
             was_deprecated(base, lines, sym, breach.parameter.as_deref())
         });
-        let notice = if is_deprecated { "deprecated" } else { "not deprecated" };
+        let notice = if is_deprecated { "deprecated" } else { "no deprecation seen" };
         let name = name + &breach.member;
         let message = format!("the public `{name}` {}; {notice} at the base", breach.says);
         drafts.push(Draft::new(breach.cause.clone(), breach.cause.at, name, message));

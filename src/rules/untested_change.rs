@@ -8,7 +8,7 @@ use crate::evidence::Evidence;
 use crate::graph::{Graph, Sym};
 use crate::impact::SymbolDiff;
 use crate::packet::{Cause, SymbolChange};
-use crate::python::SymbolKind;
+use crate::python::{Expr, SymbolKind, Traits};
 use crate::words::some_of;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
@@ -43,17 +43,36 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
 fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {
     let (facts, symbol) = (graph.facts(sym.file), graph.symbol(sym));
     let is_altered = matches!(diff.change, SymbolChange::Body | SymbolChange::Signature);
-    let is_declaration = facts.has_decorator(sym.id, "abstractmethod")
+    let is_declaration = symbol.traits.contains(Traits::TYPE_ONLY)
+        || facts.has_decorator(sym.id, "abstractmethod")
         || graph
             .class_of(sym)
             .or(graph.class_id(sym))
             .is_some_and(|it| graph.class(it).is_protocol);
+    let is_new = diff.change == SymbolChange::Added;
+    let has_methods = || {
+        let mut members = graph.class_id(sym).into_iter().flat_map(|it| &graph.class(it).members);
+        members.any(|member| graph.symbol(*member).kind == SymbolKind::Function)
+    };
     match symbol.kind {
-        SymbolKind::Function | SymbolKind::Class => {
-            (is_altered || diff.change == SymbolChange::Added) && !is_declaration
-        }
+        _ if is_declaration => false,
+        SymbolKind::Function => is_altered || is_new,
+        SymbolKind::Class => is_altered || (is_new && has_methods()),
         // A new constant does nothing but through the code that reads it.
-        SymbolKind::Variable => is_altered && !is_dunder(graph.name(sym)),
+        SymbolKind::Variable => is_altered && !is_dunder(graph.name(sym)) && !is_type(graph, sym),
         SymbolKind::Module | SymbolKind::Main | SymbolKind::Statement | SymbolKind::Import => false,
+    }
+}
+
+/// A type variable or an alias, which only annotations use.
+fn is_type(graph: &Graph<'_>, sym: Sym) -> bool {
+    let (facts, value) = (graph.facts(sym.file), graph.symbol(sym).value);
+    let name = graph.name(sym).trim_start_matches('_');
+    let is_camel_case = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
+    match facts.expr(value) {
+        Expr::Call(maker, _) => {
+            matches!(facts.last_name(maker), Some("TypeVar" | "ParamSpec" | "NewType"))
+        }
+        _ => is_camel_case && facts.class_of(sym.id).is_none(),
     }
 }

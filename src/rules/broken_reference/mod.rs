@@ -12,6 +12,8 @@ use super::losses::Losses;
 use crate::evidence::Evidence;
 use crate::graph::{ClassId, FileId, Graph, Target, Value, is_stdlib};
 use crate::packet::Cause;
+use crate::path::RepoPath;
+use crate::project;
 use crate::python::{self, Expr};
 
 pub fn find<'a>(
@@ -32,7 +34,13 @@ pub fn find<'a>(
         .collect();
     let mut found = references::in_code(graph, &files, names);
     found.extend(references::in_links(graph, &evidence.links, names));
-    let judge = Judge { evidence, causes, assigned: assigned(graph, &files, losses) };
+    let selected = evidence.snapshot.selected.iter().map(|it| &it.path);
+    let project_files = selected.filter(|path| {
+        matches!(path.file_name(), "pyproject.toml" | "setup.py" | "setup.cfg")
+            || project::is_requirements(path)
+    });
+    let (project_files, assigned) = (project_files.collect(), assigned(graph, &files, losses));
+    let judge = Judge { evidence, causes, project_files, assigned };
     let mut verdicts: FxHashMap<Wanted, Option<Cause>> = FxHashMap::default();
     let mut texts = FxHashMap::default();
     let draft = |Reference { wanted, at, within, message }| {
@@ -52,6 +60,8 @@ pub fn find<'a>(
 struct Judge<'j, 'a> {
     evidence: &'j Evidence<'a>,
     causes: &'j Causes<'j, 'a>,
+    /// The selected files that can declare a dependency.
+    project_files: Vec<&'a RepoPath>,
     assigned: FxHashSet<(Option<FileId>, &'a str)>,
 }
 
@@ -96,11 +106,9 @@ impl Judge<'_, '_> {
             let text = input.map(|it| python::text(&it.bytes).to_lowercase().replace('-', "_"));
             text.map_or(0, |text| text.matches(&name.to_lowercase()).count())
         };
-        snapshot.selected.iter().map(|it| &it.path).any(|path| {
-            (matches!(path.file_name(), "pyproject.toml" | "setup.py" | "setup.cfg")
-                || crate::project::is_requirements(path))
-                && mentions(snapshot.inputs.get(path))
-                    > mentions(snapshot.base.as_ref().and_then(|base| base.get(path)))
+        self.project_files.iter().any(|path| {
+            mentions(snapshot.inputs.get(*path))
+                > mentions(snapshot.base.as_ref().and_then(|base| base.get(*path)))
         })
     }
 

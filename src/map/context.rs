@@ -1,0 +1,318 @@
+//! A reading list for a change, within a budget of lines.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use super::{place, write_gaps};
+use crate::claims;
+use crate::evidence::Evidence;
+use crate::graph::{FileId, Sym};
+use crate::links::gaps;
+use crate::packet::{DeclaredLink, Gap, GapScope, Side};
+use crate::path::RepoPath;
+use crate::python::{self, SymbolKind};
+use crate::words::{count, printable, some_of};
+
+/// The headline, and all that can follow the excerpts: what was left out, and the gaps.
+const FRAME_LINES: usize = 10;
+pub const LEAST_BUDGET: u32 = 20;
+/// A definition that is longer is shown around the line that matters.
+const WINDOW: u32 = 30;
+
+#[derive(Serialize)]
+pub struct ReadingList {
+    budget: usize,
+    /// People's words on the changed code: weak evidence, never proof.
+    claims: Vec<DeclaredLink>,
+    excerpts: Vec<Excerpt>,
+    left_out: Vec<Passage>,
+    gaps: Vec<Gap>,
+}
+
+#[derive(Serialize)]
+struct Excerpt {
+    #[serde(flatten)]
+    passage: Passage,
+    text: String,
+}
+
+#[derive(Clone, Serialize)]
+struct Passage {
+    role: Role,
+    path: RepoPath,
+    name: String,
+    first_line: u32,
+    last_line: u32,
+    #[serde(skip_serializing_if = "Side::is_current")]
+    side: Side,
+    /// Why it is on the list, in words that follow the name.
+    says: String,
+    /// The line to keep in view if it has to be cut.
+    #[serde(skip)]
+    focus: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+enum Role {
+    Claim,
+    Change,
+    Caller,
+    Test,
+}
+
+pub fn list(evidence: &Evidence<'_>, budget: usize) -> ReadingList {
+    let (mut claims, claim_gaps) = claims::cited(evidence);
+    let mut room = budget.saturating_sub(FRAME_LINES);
+    let unshown = claims.split_off(claims.len().min(room / 4));
+    room -= claims.len();
+    let mut shelf = Shelf::new(evidence, room);
+    shelf.left_out.extend(unshown.into_iter().map(|link| {
+        let lines = (link.origin.line, link.origin.line);
+        Passage::new(
+            Role::Claim,
+            &link.origin.path,
+            link.target,
+            lines,
+            format!("is on {}", link.subject),
+        )
+    }));
+    let (changes, callers, tests) = (changes(evidence), callers(evidence), tests(evidence));
+    // The change may take half before the others have had a turn, and whatever they leave.
+    let keep = if callers.is_empty() && tests.is_empty() { 0 } else { room / 2 };
+    let unshown: Vec<Passage> = changes.into_iter().flat_map(|it| shelf.add(it, keep)).collect();
+    let turns = (0..callers.len().max(tests.len())).flat_map(|at| [callers.get(at), tests.get(at)]);
+    for passage in turns.flatten().cloned().chain(unshown) {
+        let rest = shelf.add(passage, 0);
+        shelf.left_out.extend(rest);
+    }
+    let Shelf { mut excerpts, mut left_out, .. } = shelf;
+    excerpts.sort_by_key(|excerpt| excerpt.passage.role);
+    left_out.sort_by_key(|passage| passage.role);
+
+    let Evidence { graph, links, snapshot, changed, reach, .. } = evidence;
+    let found = gaps::find(graph, links, snapshot, &changed.substantial.iter().copied().collect());
+    let not_python = crate::impact::not_python_gaps(evidence.sources, &evidence.changes).collect();
+    let mut gaps = gaps::merged(
+        [found, not_python, claim_gaps, snapshot.gaps.clone(), reach.gaps.clone()].concat(),
+    );
+    gaps.retain(|gap| gap.scope == GapScope::Change);
+    ReadingList { budget, claims, excerpts, left_out, gaps }
+}
+
+impl Passage {
+    fn new(role: Role, path: &RepoPath, name: String, lines: (u32, u32), says: String) -> Self {
+        let (first_line, last_line) = (lines.0.max(1), lines.1.max(1));
+        Self {
+            role,
+            path: path.clone(),
+            name,
+            first_line,
+            last_line,
+            side: Side::Current,
+            says,
+            focus: first_line,
+        }
+    }
+
+    /// The definition of `sym`, or as much of it as lies around `focus`.
+    fn around(evidence: &Evidence<'_>, role: Role, sym: Sym, focus: u32, says: String) -> Self {
+        let graph = &evidence.graph;
+        let (first, last) = match graph.symbol(sym).lines {
+            (first, last) if (first..=last).contains(&focus) => (first, last),
+            _ => (focus, focus),
+        };
+        let first =
+            focus.saturating_sub(WINDOW / 2).min((last + 1).saturating_sub(WINDOW)).max(first);
+        let lines = (first, last.min(first + WINDOW - 1));
+        Self {
+            focus,
+            ..Self::new(role, graph.path(sym.file), graph.qualified_name(sym), lines, says)
+        }
+    }
+
+    fn len(&self) -> usize {
+        (self.last_line + 1 - self.first_line) as usize
+    }
+
+    fn place(&self) -> String {
+        let side = if self.side.is_current() { "" } else { " (base)" };
+        format!("{}-{}{side}", place(&self.path, Some(self.first_line)), self.last_line)
+    }
+}
+
+/// Takes excerpts until the room is used up, and never the same line twice.
+struct Shelf<'s> {
+    snapshot: &'s crate::capture::Snapshot,
+    room: usize,
+    excerpts: Vec<Excerpt>,
+    left_out: Vec<Passage>,
+    shown: FxHashSet<(RepoPath, Side, u32)>,
+    texts: FxHashMap<(RepoPath, Side), String>,
+}
+
+impl<'s> Shelf<'s> {
+    fn new(evidence: &Evidence<'s>, room: usize) -> Self {
+        let (excerpts, left_out, shown, texts) = Default::default();
+        Self { snapshot: evidence.snapshot, room, excerpts, left_out, shown, texts }
+    }
+
+    /// Leaves `keep` lines free, and gives back what did not fit. Only a change is cut to fit.
+    fn add(&mut self, mut passage: Passage, keep: usize) -> Option<Passage> {
+        let key = |line| (passage.path.clone(), passage.side, line);
+        if self.shown.contains(&key(passage.focus)) {
+            return None;
+        }
+        // An excerpt also takes a blank line and a heading.
+        let fits = self.room.saturating_sub(keep + 2);
+        let mut rest = None;
+        if passage.len() > fits {
+            if passage.role != Role::Change || fits < 3 {
+                return Some(passage);
+            }
+            let cut = passage.first_line + fits as u32;
+            rest = Some(Passage {
+                first_line: cut,
+                focus: cut,
+                says: "goes on".to_owned(),
+                ..passage.clone()
+            });
+            passage.last_line = cut - 1;
+        }
+        let Passage { ref path, side, first_line, last_line, .. } = passage;
+        let text = self
+            .texts
+            .entry((path.clone(), side))
+            .or_insert_with(|| source(self.snapshot, path, side));
+        let lines = text.lines().skip(first_line as usize - 1).take(passage.len());
+        let text = lines.flat_map(|line| [line, "\n"]).collect();
+        self.shown.extend((first_line..=last_line).map(|line| (path.clone(), side, line)));
+        self.room -= passage.len() + 2;
+        self.excerpts.push(Excerpt { passage, text });
+        rest
+    }
+}
+
+fn source(snapshot: &crate::capture::Snapshot, path: &RepoPath, side: Side) -> String {
+    let input = match side {
+        Side::Current => snapshot.inputs.get(path),
+        Side::Base => snapshot.base.as_ref().and_then(|base| base.get(path)),
+    };
+    input.map(|input| python::text(&input.bytes)).unwrap_or_default()
+}
+
+/// The changed symbols, the product's and the likeliest to break first. A file that cannot be
+/// compared is one passage.
+fn changes(evidence: &Evidence<'_>) -> Vec<Passage> {
+    let Evidence { graph, sources, changed, snapshot, .. } = evidence;
+    let mut diffs: Vec<_> = changed.symbols.iter().collect();
+    diffs.sort_by_key(|diff| (graph.file(diff.file).is_test_code, diff.change));
+    let symbols = diffs.into_iter().map(|diff| {
+        let (new, described) = (graph.facts(diff.file), diff.describe(sources, graph));
+        let (facts, id) = diff.latest(sources.old_facts(diff.file).unwrap_or(new), new);
+        let says = described.detail.unwrap_or_else(|| format!("changed ({})", described.change));
+        let (first, last) = facts.symbol(id).lines;
+        // The members of a class that was there before are listed by themselves.
+        let is_head = facts.symbol(id).kind == SymbolKind::Class
+            && diff.before.is_some()
+            && diff.now.is_some();
+        let lines = (first, if is_head { last.min(facts.symbol(id).line + 2) } else { last });
+        Passage {
+            side: described.side,
+            ..Passage::new(Role::Change, graph.path(diff.file), described.name, lines, says)
+        }
+    });
+    let whole = |file: &FileId| {
+        let length = source(snapshot, graph.path(*file), Side::Current).lines().count() as u32;
+        let name = graph.module_name(*file).to_owned();
+        let says = "counts as changed".to_owned();
+        (length > 0).then(|| Passage::new(Role::Change, graph.path(*file), name, (1, length), says))
+    };
+    let uncompared = changed.substantial.iter().filter(|file| changed.in_file(**file).is_empty());
+    symbols.chain(uncompared.filter_map(whole)).collect()
+}
+
+/// The product code that uses a changed symbol itself, or still asks for one that is gone.
+fn callers(evidence: &Evidence<'_>) -> Vec<Passage> {
+    let graph = &evidence.graph;
+    let direct = evidence.reach.dependents.iter().filter(|it| {
+        it.distance == 1
+            && !graph.file(it.sym.file).is_test_code
+            && graph.symbol(it.sym).kind > SymbolKind::Module
+    });
+    let passage = |it: &crate::links::Dependent| {
+        let changed = match it.changed == it.changed.file.module() {
+            true => graph.module_name(it.changed.file).to_owned(),
+            false => graph.qualified_name(it.changed),
+        };
+        Passage::around(evidence, Role::Caller, it.sym, it.line, format!("uses {changed}"))
+    };
+    direct.map(passage).collect()
+}
+
+/// Likeliest to fail first.
+fn tests(evidence: &Evidence<'_>) -> Vec<Passage> {
+    let (graph, tests) = (&evidence.graph, &evidence.reach.tests);
+    let passage = |test: &crate::packet::SelectedTest| {
+        let file = graph.file_at(test.file())?;
+        let step = tests.reason(test).next()?;
+        let line = step.line.filter(|_| step.path == *graph.path(file));
+        let named = test
+            .id
+            .split_once("::")
+            .and_then(|(_, name)| graph.symbol_named(file, &name.replace("::", ".")));
+        let sym = named.unwrap_or_else(|| file.sym(graph.facts(file).symbol_at(line.unwrap_or(1))));
+        let (first, last) = graph.symbol(sym).lines;
+        let focus =
+            line.filter(|line| named.is_none() || (first..=last).contains(line)).unwrap_or(first);
+        let says = match named {
+            Some(_) => "can see the change",
+            None => "can see the change, as can every test in its file",
+        };
+        Some(Passage::around(evidence, Role::Test, sym, focus, says.to_owned()))
+    };
+    tests.selected.iter().filter_map(passage).collect()
+}
+
+impl fmt::Display for ReadingList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{} within {} lines.", count(self.excerpts.len(), "excerpt"), self.budget)?;
+        for link in &self.claims {
+            let text =
+                link.claim.as_ref().and_then(|claim| claim.text.as_deref()).unwrap_or("withdrawn");
+            let claim =
+                format!("Claim {} on {} ({}): {text}", link.target, link.subject, link.freshness);
+            writeln!(f, "{}", printable(&claim))?;
+        }
+        for Excerpt { passage, text } in &self.excerpts {
+            let Passage { role, name, says, .. } = passage;
+            writeln!(
+                f,
+                "\n## {role} {}  {} {}",
+                passage.place(),
+                printable(name),
+                printable(says)
+            )?;
+            for (line, number) in text.lines().zip(passage.first_line..) {
+                let parts: Vec<_> = line.split('\t').map(printable).collect();
+                writeln!(f, "{}", format!("{number:>5}  {}", parts.join("\t")).trim_end())?;
+            }
+        }
+        let mut roles: BTreeMap<Role, usize> = BTreeMap::new();
+        self.left_out.iter().for_each(|passage| *roles.entry(passage.role).or_default() += 1);
+        if !roles.is_empty() {
+            let counts = roles.iter().map(|(role, number)| count(*number, &role.to_string()));
+            writeln!(
+                f,
+                "\nLeft out: {}. Raise --budget, or see --format json.",
+                some_of(counts, 4)
+            )?;
+            writeln!(f, "Next: {}", some_of(self.left_out.iter().map(Passage::place), 4))?;
+        }
+        write_gaps(f, "", &self.gaps)
+    }
+}
