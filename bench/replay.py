@@ -44,23 +44,61 @@ def apply_release(tree: Path, release: Path, half: bool) -> None:
     git(tree, "fetch", "--quiet", str(release), "main")
     git(tree, "read-tree", "--reset", "-u", "FETCH_HEAD")
     if half:
-        changed = git(tree, "diff", "--name-only", "--no-renames", "--diff-filter=M", "HEAD", "--", "*.py")
+        changed = git(
+            tree,
+            "diff",
+            "--name-only",
+            "--no-renames",
+            "--diff-filter=M",
+            "HEAD",
+            "--",
+            "*.py",
+        )
         git(tree, "checkout", "HEAD", "--", *changed.splitlines()[::2])
     git(tree, "commit", "--quiet", "--message", "release")
 
 
 def caveat(tree: Path) -> list[Finding]:
-    command = [os.environ.get("CAVEAT", "caveat"), "packet", "--since", "HEAD~", "--format", "json"]
-    output = subprocess.run(command, cwd=tree, check=True, stdout=subprocess.PIPE).stdout
+    command = [
+        os.environ.get("CAVEAT", "caveat"),
+        "packet",
+        "--since",
+        "HEAD~",
+        "--format",
+        "json",
+    ]
+    output = subprocess.run(
+        command, cwd=tree, check=True, stdout=subprocess.PIPE
+    ).stdout
     findings: list[Finding] = json.loads(output)["impact"]["findings"]
     return findings
 
 
 def griffe(tree: Path, package: str) -> list[tuple[str, str]]:
     """Return each breakage as its object's name and the whole line."""
-    command = ["griffe", "check", package, "--against", "HEAD~", "--search", "src", "--search", ".", "--no-inspection"]
-    done = subprocess.run(command, cwd=tree, capture_output=True, text=True, env=os.environ | {"NO_COLOR": "1"})
-    lines = (re.match(r"\S+:\d+: ([\w.<>]+).*", line) for line in done.stderr.splitlines())
+    command = [
+        "griffe",
+        "check",
+        package,
+        "--against",
+        "HEAD~",
+        "--search",
+        "src",
+        "--search",
+        ".",
+        "--no-inspection",
+    ]
+    done = subprocess.run(
+        command,
+        cwd=tree,
+        check=False,
+        capture_output=True,
+        text=True,
+        env=os.environ | {"NO_COLOR": "1"},
+    )
+    lines = (
+        re.match(r"\S+:\d+: ([\w.<>]+).*", line) for line in done.stderr.splitlines()
+    )
     found = sorted({(line[1], line[0]) for line in lines if line})
     if done.returncode and not found:
         raise SystemExit(f"griffe failed on {package}:\n{done.stderr}")
@@ -71,8 +109,23 @@ def is_matched(name: str, line: str, exports: list[Finding]) -> bool:
     """Whether a finding is about the object that griffe names, by its public or its own name."""
     if name == "<module>":
         name = line.partition(".py")[0].removesuffix("/__init__").rpartition("/")[2]
-    names = (it for f in exports for it in (f["cause"]["subject"], f["message"].split("`")[1]))
-    return any(it.removesuffix(".__init__").endswith("." + name.removesuffix(".__init__")) for it in names)
+    names = (
+        it
+        for f in exports
+        for it in (f["cause"]["subject"], f["message"].split("`")[1])
+    )
+    return any(
+        it.removesuffix(".__init__").endswith("." + name.removesuffix(".__init__"))
+        for it in names
+    )
+
+
+def is_repeat(name: str, line: str, exports: list[Finding]) -> bool:
+    """griffe reports a member's removal again for every class that inherited it."""
+    _, dot, member = name.rpartition(".")
+    return (
+        bool(dot) and "object was removed" in line and is_matched(member, line, exports)
+    )
 
 
 def replay(name: str, package: str, old: str, new: str, half: bool) -> None:
@@ -82,24 +135,39 @@ def replay(name: str, package: str, old: str, new: str, half: bool) -> None:
         apply_release(tree, checkout(name, new), half)
         findings = caveat(tree)
         breakages = [] if half else griffe(tree, package)
-    print(f"{name} {old} -> {new}: {dict(Counter(finding['rule'] for finding in findings))}")
+    print(
+        f"{name} {old} -> {new}: {dict(Counter(finding['rule'] for finding in findings))}"
+    )
     for finding in (finding for finding in findings if finding["rule"] in BROKEN):
-        print(f"  {finding['path']}:{finding['line']} {finding['message']}: {finding['cause']['says']}")
-    exports = [finding for finding in findings if finding["rule"] == "public-export-changed"]
-    rest = [(name, line) for name, line in breakages if not is_matched(name, line, exports)]
-    # griffe repeats a member's removal for every class that inherited it.
-    alone = [line for name, line in rest if "." not in name or not is_matched(name.split(".")[-1], line, exports)]
+        print(
+            f"  {finding['path']}:{finding['line']} {finding['message']}: {finding['cause']['says']}"
+        )
+    exports = [
+        finding for finding in findings if finding["rule"] == "public-export-changed"
+    ]
+    rest = [
+        (name, line) for name, line in breakages if not is_matched(name, line, exports)
+    ]
+    alone = [line for name, line in rest if not is_repeat(name, line, exports)]
     for line in alone:
         print(f"  griffe alone: {line:.200}")
     if not half:
         shared, inherited = len(breakages) - len(rest), len(rest) - len(alone)
-        print(f"  griffe: {shared} on the same object, {inherited} on a member of the same name, {len(alone)} alone")
+        print(
+            f"  griffe: {shared} on the same object, {inherited} repeats for subclasses, {len(alone)} alone"
+        )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="the projects to replay (default: all)")
-    parser.add_argument("--half", action="store_true", help="update only every second Python file")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="the projects to replay (default: all)"
+    )
+    parser.add_argument(
+        "--half", action="store_true", help="update only every second Python file"
+    )
     args = parser.parse_args()
     if unknown := set(args.names) - {pair[0] for pair in PAIRS}:
         parser.error(f"no pair of releases for {', '.join(sorted(unknown))}")

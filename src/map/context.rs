@@ -11,9 +11,9 @@ use crate::claims;
 use crate::evidence::Evidence;
 use crate::graph::{FileId, Sym};
 use crate::links::gaps;
-use crate::packet::{DeclaredLink, Gap, GapScope, Side};
+use crate::packet::{DeclaredLink, Gap, GapScope, Side, SymbolChange};
 use crate::path::RepoPath;
-use crate::python::{self, SymbolKind};
+use crate::python::{self, SymbolId, SymbolKind};
 use crate::words::{count, printable, some_of};
 
 /// The headline, and all that can follow the excerpts: what was left out, and the gaps.
@@ -205,16 +205,28 @@ fn source(snapshot: &crate::capture::Snapshot, path: &RepoPath, side: Side) -> S
     input.map(|input| python::text(&input.bytes)).unwrap_or_default()
 }
 
-/// The changed symbols, the product's and the likeliest to break first. A file that cannot be
-/// compared is one passage.
+/// The changed symbols: definitions before imports, the product's before the tests', the likeliest
+/// to break first. A file that cannot be compared is one passage.
 fn changes(evidence: &Evidence<'_>) -> Vec<Passage> {
     let Evidence { graph, sources, changed, snapshot, .. } = evidence;
     let mut diffs: Vec<_> = changed.symbols.iter().collect();
-    diffs.sort_by_key(|diff| (graph.file(diff.file).is_test_code, diff.change));
+    let versions = |file| (sources.old_facts(file).unwrap_or(graph.facts(file)), graph.facts(file));
+    diffs.sort_by_cached_key(|diff| {
+        let (old, new) = versions(diff.file);
+        let (facts, id) = diff.latest(old, new);
+        (
+            facts.symbol(id).kind == SymbolKind::Import,
+            graph.file(diff.file).is_test_code,
+            diff.change,
+        )
+    });
     let symbols = diffs.into_iter().map(|diff| {
-        let (new, described) = (graph.facts(diff.file), diff.describe(sources, graph));
-        let (facts, id) = diff.latest(sources.old_facts(diff.file).unwrap_or(new), new);
-        let says = described.detail.unwrap_or_else(|| format!("changed ({})", described.change));
+        let ((old, new), described) = (versions(diff.file), diff.describe(sources, graph));
+        let (facts, id) = diff.latest(old, new);
+        let says = described.detail.unwrap_or_else(|| match diff.change {
+            SymbolChange::Added | SymbolChange::Removed => format!("was {}", diff.change),
+            change => format!("changed ({change})"),
+        });
         let (first, last) = facts.symbol(id).lines;
         // The members of a class that was there before are listed by themselves.
         let is_head = facts.symbol(id).kind == SymbolKind::Class
@@ -236,7 +248,7 @@ fn changes(evidence: &Evidence<'_>) -> Vec<Passage> {
     symbols.chain(uncompared.filter_map(whole)).collect()
 }
 
-/// The product code that uses a changed symbol itself, or still asks for one that is gone.
+/// The product code that uses a changed symbol directly.
 fn callers(evidence: &Evidence<'_>) -> Vec<Passage> {
     let graph = &evidence.graph;
     let direct = evidence.reach.dependents.iter().filter(|it| {
@@ -265,10 +277,20 @@ fn tests(evidence: &Evidence<'_>) -> Vec<Passage> {
             .id
             .split_once("::")
             .and_then(|(_, name)| graph.symbol_named(file, &name.replace("::", ".")));
-        let sym = named.unwrap_or_else(|| file.sym(graph.facts(file).symbol_at(line.unwrap_or(1))));
+        let facts = graph.facts(file);
+        let is_function = |id: &SymbolId| facts.symbol(*id).kind == SymbolKind::Function;
+        let is_test = |id: &SymbolId| {
+            is_function(id) && facts.name(facts.symbol(*id).name).starts_with("test")
+        };
+        // One test speaks for a file that is selected whole.
+        let sample = || {
+            line.map(|line| facts.symbol_at(line))
+                .filter(is_function)
+                .or_else(|| facts.symbol_ids().find(is_test))
+        };
+        let sym = named.unwrap_or_else(|| file.sym(sample().unwrap_or_default()));
         let (first, last) = graph.symbol(sym).lines;
-        let focus =
-            line.filter(|line| named.is_none() || (first..=last).contains(line)).unwrap_or(first);
+        let focus = line.filter(|line| (first..=last).contains(line)).unwrap_or(first);
         let says = match named {
             Some(_) => "can see the change",
             None => "can see the change, as can every test in its file",

@@ -122,3 +122,23 @@ def (
     assert_eq!(rows(&answer["cycles"][0]["chain"], &["says"]), ["a imports b", "b imports a"]);
     assert_eq!(rows(&answer["gaps"], &["path"]), ["broken.py"]);
 }
+
+#[test]
+fn context_puts_imports_last_and_shows_a_test_of_a_whole_file() {
+    let repo = Repo::new(
+        "
+#- base tax.py
+import os
+print(1)
+#- head tax.py
+print(2)
+#- both test_tax.py
+import tax
+def test_one(): ...
+def test_two(): ...
+",
+    );
+    let list = repo.json(&["context", "--since", "HEAD"]);
+    let excerpts = rows(&list["excerpts"], &["name", "side"]);
+    assert_eq!(excerpts, ["<module>", "os base", "test_one"]);
+}
