@@ -1,12 +1,131 @@
 //! `caveat ci`
 
+mod worker;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::error::{Failure, Result};
+use super::output::{print, say};
+use crate::capture::Workspace;
+use crate::error::Result;
+use crate::github::runner::{self, Level};
+use crate::github::{self, Api, Comment, Event, Report};
+use crate::render::{self, escape};
+
+/// The runner drops a summary of over 1 MiB. This leaves room for the line about the comment.
+const MOST_SUMMARY_BYTES: usize = 1_000_000;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    system: System,
+}
 
-pub fn run(_args: Args) -> Result<ExitCode> {
-    Err(Failure::input("this command is not built yet"))
+#[derive(clap::Subcommand)]
+enum System {
+    /// Write the summary, annotations, outputs and pull-request comment; always exits 0
+    Github(Github),
+    /// The process that `github` supervises
+    #[command(hide = true)]
+    GithubWorker(worker::Args),
+}
+
+#[derive(clap::Args)]
+struct Github {
+    #[command(flatten)]
+    analysis: worker::Analysis,
+    /// Analyse nothing, and comment with PACKET, which another run made and is not trusted
+    #[arg(long, value_name = "PACKET", conflicts_with_all = ["paths_from", "base", "verify"])]
+    post: Option<PathBuf>,
+    /// Leave the pull request's comment alone, and make no request to GitHub
+    #[arg(long)]
+    no_comment: bool,
+    /// The login that the token writes as, if it is a GitHub App's
+    #[arg(long, value_name = "LOGIN", default_value = "github-actions[bot]")]
+    comment_author: String,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    match args.system {
+        System::Github(github) => report(&github),
+        System::GithubWorker(args) => worker::run(&args)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Each place gets the report whatever became of the others, and the network comes last.
+fn report(args: &Github) {
+    std::panic::set_hook(Box::new(|panic| {
+        tell(format_args!("stopped by a bug in caveat, which {panic}"));
+        let _ = runner::add_to_summary("\nA bug stopped caveat. The step's log says where.");
+        std::process::exit(0);
+    }));
+    let event = Event::of_this_job();
+    let mut packet = None;
+    let outcome = event.as_ref().map_err(Clone::clone).and_then(|_| match &args.post {
+        Some(artifact) => github::read_artifact(artifact),
+        None => worker::analyse_apart(&args.analysis).map(|(document, file)| {
+            packet = Some(file);
+            document
+        }),
+    });
+    let event = event.ok();
+    let report = Report::new(outcome, event.as_ref().and_then(|it| runner::run_url(it.run_id()?)));
+
+    let written = [
+        runner::add_to_summary(&report.markdown(MOST_SUMMARY_BYTES)),
+        set_outputs(&report, packet.as_deref()),
+        log(&report, event.as_ref(), args.post.is_none()),
+    ];
+    written.into_iter().filter_map(Result::err).for_each(tell);
+
+    if let Some(event) = event.as_ref().filter(|_| !args.no_comment)
+        && let Some(commit) = event.pull_head()
+    {
+        let comment = Comment { event, commit, report: &report, bot: &args.comment_author };
+        match Api::of_this_job().and_then(|api| github::keep_one(&api, &comment)) {
+            Ok(outcome) => tell(outcome),
+            Err(failure) => {
+                tell(format_args!("no comment: {failure}"));
+                let why = escape::sentence(&runner::one_line(failure));
+                runner::add_to_summary(&format!("No comment: {why}.")).unwrap_or_else(tell);
+            }
+        }
+    }
+}
+
+fn set_outputs(report: &Report, packet: Option<&Path>) -> Result<()> {
+    let outputs = [
+        ("packet", packet.map(|packet| packet.display().to_string())),
+        ("tier", report.tier().map(|tier| tier.to_string())),
+        // An artifact's list would be the pull request's own words, in a privileged job.
+        ("tests", packet.and_then(|_| report.test_list())),
+    ];
+    let mut known = outputs.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    known.try_for_each(|(name, value)| runner::set_output(name, &value))
+}
+
+fn log(report: &Report, event: Option<&Event>, annotate: bool) -> Result<()> {
+    let document = match &report.outcome {
+        Ok(document) => document,
+        Err(failure) => {
+            tell(format_args!("no report: {failure}"));
+            let title = [("title", "caveat: no report".into())];
+            return print(&runner::annotation(Level::Warning, &title, &runner::one_line(failure)));
+        }
+    };
+    let (stop, resume) = runner::quoting_lines()?;
+    let note = anstream::adapter::strip_str(&render::note(document)).to_string();
+    print(&[&stop, note.trim_end(), &resume].concat())?;
+    if annotate {
+        let repository = Workspace::discover()?.repository;
+        let head = event.and_then(Event::pull_head);
+        print(&github::annotations(&document.impact, repository.as_ref(), head))?;
+    }
+    Ok(())
+}
+
+fn tell(message: impl Display) {
+    say(runner::log_line(message));
 }

@@ -1,1 +1,21 @@
-//!
+//! Reporting from GitHub Actions: what the event asks for, and where the report goes.
+
+mod annotations;
+mod api;
+mod artifact;
+mod comment;
+mod event;
+mod plan;
+mod pulls;
+mod report;
+pub mod runner;
+mod settings_change;
+
+pub use annotations::annotations;
+pub use api::Api;
+pub use artifact::read_artifact;
+pub use comment::{Comment, keep_one};
+pub use event::Event;
+pub use plan::{Overrides, plan};
+pub use report::Report;
+pub use settings_change::report_settings_change;

@@ -1,0 +1,121 @@
+//! The analysis runs in a process of its own, which has no token and whose crash fails no job.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use crate::analyse::{Options, analyse};
+use crate::capture::{self, Workspace};
+use crate::cli::output::{print, write_file};
+use crate::cli::selection::open_cache;
+use crate::error::{Context, Failure, Result};
+use crate::github::{self, Event, Overrides, runner};
+use crate::packet::Document;
+use crate::{hook, render};
+
+const PACKET: &str = "packet.json";
+const FAILURE: &str = "failure.txt";
+
+/// Far more than the largest project takes. Tests have a time limit of their own.
+const BUDGET: Duration = Duration::from_secs(600);
+
+const MOST_LIST_BYTES: u64 = 64 << 20;
+
+#[derive(clap::Args)]
+pub struct Analysis {
+    /// Read the paths from FILE (`-` for stdin) instead of deriving them from the event
+    #[arg(long, value_name = "FILE")]
+    paths_from: Option<PathBuf>,
+    /// The state before the change, instead of the event's
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Also run the selected tests, as `caveat verify` does; this runs the change's code
+    #[arg(long)]
+    verify: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to leave the packet, or why there is none
+    folder: PathBuf,
+    #[command(flatten)]
+    analysis: Analysis,
+}
+
+/// The document, and the file outside the checkout that holds it.
+pub fn analyse_apart(analysis: &Analysis) -> Result<(Document, PathBuf)> {
+    let temp = runner::variable("RUNNER_TEMP").map_or_else(std::env::temp_dir, PathBuf::from);
+    let folder = tempfile::Builder::new().prefix("caveat-").tempdir_in(temp);
+    let mut folder = folder.context("cannot make a folder for the packet")?;
+    let mut worker = analysis.command(folder.path())?;
+
+    let (stop, resume) = runner::quoting_lines()?;
+    let _ = print(&stop);
+    let ended = hook::supervise(&mut worker, if analysis.verify { Duration::MAX } else { BUDGET });
+    let _ = print(&resume);
+    // The hint is about the hook's settings.
+    ended.map_err(|failure| Failure { hint: None, ..failure })?;
+
+    if let Ok(why) = fs::read_to_string(folder.path().join(FAILURE)) {
+        return Err(Failure::input(why));
+    }
+    let file = folder.path().join(PACKET);
+    let doing = "cannot read the packet back";
+    let document = serde_json::from_slice(&fs::read(&file).context(doing)?).context(doing)?;
+    folder.disable_cleanup(true);
+    Ok((document, file))
+}
+
+pub fn run(Args { folder, analysis }: &Args) -> Result<()> {
+    match analysis.document().and_then(|document| render::to_json(&document)) {
+        Ok(packet) => write_file(&folder.join(PACKET), &packet),
+        Err(failure) => write_file(&folder.join(FAILURE), &failure.to_string()),
+    }
+}
+
+impl Analysis {
+    fn command(&self, folder: &Path) -> Result<Command> {
+        let mut worker = Command::new(std::env::current_exe().context("cannot find caveat")?);
+        worker.args(["ci", "github-worker"]).arg(folder);
+        worker.args(self.paths_from.iter().map(|list| format!("--paths-from={}", list.display())));
+        worker.args(self.base.iter().map(|base| format!("--base={base}")));
+        worker.args(self.verify.then_some("--verify"));
+        for name in runner::POWERS {
+            worker.env_remove(name);
+        }
+        // The runner reads the two streams in no fixed order, and only stdout is quoted.
+        worker.stderr(io::stdout());
+        Ok(worker)
+    }
+
+    fn document(&self) -> Result<Document> {
+        let workspace = Workspace::discover()?;
+        let repository = workspace.require_repository().map_err(|failure| {
+            failure.hint("run actions/checkout first, with git 2.18 or later on the PATH")
+        })?;
+        let entries = self.paths_from.as_deref().map(read_list).transpose()?;
+        let paths = entries.map(|entries| workspace.locate_entries(&entries)).transpose()?;
+        let given = Overrides { paths, base: self.base.clone() };
+        let request = github::plan(repository, &Event::of_this_job()?, given)?;
+        let snapshot = capture::capture(&workspace, &request)?;
+        let mut impact = analyse(&snapshot, &Options::default(), open_cache(&workspace)).impact;
+        github::report_settings_change(repository, &request, &mut impact.review)?;
+        Ok(Document::new(impact))
+    }
+}
+
+fn read_list(list: &Path) -> Result<Vec<String>> {
+    let doing = format!("cannot read the path list `{}`", list.display());
+    let source: Box<dyn Read> = match list.to_str() {
+        Some("-") => Box::new(io::stdin()),
+        _ => Box::new(fs::File::open(list).context(&doing)?),
+    };
+    let mut bytes = Vec::new();
+    source.take(MOST_LIST_BYTES + 1).read_to_end(&mut bytes).context(&doing)?;
+    if bytes.len() as u64 > MOST_LIST_BYTES {
+        return Err(Failure::input("the path list is too long"));
+    }
+    Ok(capture::parse_path_list(&bytes))
+}

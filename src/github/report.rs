@@ -1,0 +1,98 @@
+//! What a run has to say, in the sizes that GitHub takes.
+
+use std::collections::BTreeSet;
+
+use super::runner::one_line;
+use crate::error::Result;
+use crate::packet::{Document, SelectedTest, Tests};
+use crate::render::{escape, markdown_within};
+use crate::words::printable;
+
+/// A step passes an output on in a variable, which Linux limits to 128 KiB.
+const MOST_LIST_BYTES: usize = 100_000;
+
+pub struct Report {
+    /// The document, or why there is none.
+    pub outcome: Result<Document>,
+    /// The page of the run that holds the packet.
+    pub run_url: Option<String>,
+}
+
+impl Report {
+    pub fn new(outcome: Result<Document>, run_url: Option<String>) -> Self {
+        Self { outcome: outcome.map(without_source_text), run_url }
+    }
+
+    /// Markdown of at most `budget` bytes.
+    pub fn markdown(&self, budget: usize) -> String {
+        let run = self.run_url.as_ref().map_or("the run".into(), |url| format!("[the run]({url})"));
+        match &self.outcome {
+            Ok(document) => {
+                let rest = format!("The whole packet is an artifact of {run}, for `caveat show`.");
+                markdown_within(document, budget, &rest)
+            }
+            Err(failure) => {
+                let why: String = one_line(failure).chars().take(1000).collect();
+                let why = escape::sentence(&why);
+                format!("### caveat · No report\n\nNothing was examined in {run}: {why}.\n")
+            }
+        }
+    }
+
+    pub fn tier(&self) -> Option<u8> {
+        Some(self.outcome.as_ref().ok()?.impact.review.tier.in_force())
+    }
+
+    /// pytest's arguments, one a line. A list that is too long is widened, never cut.
+    pub fn test_list(&self) -> Option<String> {
+        Some(test_list(&self.outcome.as_ref().ok()?.impact.tests, MOST_LIST_BYTES))
+    }
+}
+
+fn test_list(tests: &Tests, most_bytes: usize) -> String {
+    let list = |name: fn(&SelectedTest) -> &str| {
+        let mut seen = BTreeSet::new();
+        let names = tests.selected.iter().map(name).filter(|name| seen.insert(*name));
+        // pytest would take these for an option, or for a file of arguments.
+        let guard = |name: &str| if name.starts_with(['-', '@']) { "./" } else { "" };
+        let lines: Vec<_> = names.map(|it| format!("{}{}", guard(it), printable(it))).collect();
+        Some(lines.join("\n")).filter(|list| list.len() <= most_bytes)
+    };
+    (list(|test| &test.id))
+        .or_else(|| list(SelectedTest::file))
+        .or_else(|| list(|test| test.file().rsplit_once('/').map_or(test.file(), |it| it.0)))
+        .unwrap_or_else(|| ".".into())
+}
+
+/// A failed assertion quotes its source, and the values in it. The packet keeps them.
+fn without_source_text(mut document: Document) -> Document {
+    if document.impact.tests.runs.is_empty() {
+        return document;
+    }
+    document.impact.tests.runs.iter_mut().for_each(|run| run.detail = None);
+    Document::new(document.impact)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::packet::Basis;
+    use crate::render::read_packet;
+
+    #[test]
+    fn a_long_test_list_is_widened_to_files_then_folders_then_everything() {
+        let sample = read_packet(include_bytes!("../../fixtures/packets/format-1.yaml")).unwrap();
+        let mut tests = sample.to_document().unwrap().impact.tests;
+        let test = |id: &str| SelectedTest {
+            id: id.into(),
+            basis: Basis::Witnessed,
+            reason: 1,
+            project: Default::default(),
+        };
+        tests.selected = ["t/b.py::one", "-t/a.py", "t/b.py::two"].map(test).into();
+        assert_eq!(
+            [40, 20, 10, 2].map(|most| test_list(&tests, most)),
+            ["t/b.py::one\n./-t/a.py\nt/b.py::two", "t/b.py\n./-t/a.py", "t\n./-t", "."]
+        );
+    }
+}

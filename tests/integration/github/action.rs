@@ -1,0 +1,63 @@
+//! The script behind the action's steps.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::PathBuf;
+
+use super::{Job, NEW_BODY, Step};
+
+/// Runs a step with the variables that action.yml gives it.
+fn step(job: &Job, name: &str, inputs: &[(&str, &str)]) -> Step {
+    let action: serde_yaml::Value =
+        serde_yaml::from_str(include_str!("../../../ci/action.yml")).unwrap();
+    let steps = action["runs"]["steps"].as_sequence().unwrap();
+    let step = steps.iter().find(|step| step["id"] == name).unwrap();
+    let mut bash = job.command("bash");
+    bash.args(["-eo", "pipefail", "-c", step["run"].as_str().unwrap()]);
+    bash.env("GITHUB_ACTION_PATH", concat!(env!("CARGO_MANIFEST_DIR"), "/ci"));
+    bash.env("RUNNER_OS", "Linux").env("RUNNER_ARCH", "X64");
+    for (variable, expression) in step["env"].as_mapping().into_iter().flatten() {
+        let input = expression.as_str().unwrap().trim_matches(['$', '{', '}', ' ']);
+        let input = input.strip_prefix("inputs.").unwrap();
+        let given = inputs.iter().find(|(name, _)| *name == input).map(|(_, value)| *value);
+        let value = given.or(action["inputs"][input]["default"].as_str());
+        bash.envs(value.map(|value| (variable.as_str().unwrap(), value)));
+    }
+    job.step(&mut bash)
+}
+
+fn place_of_binary(job: &Job) -> PathBuf {
+    fs::create_dir_all(job.beside("caveat/bin")).unwrap();
+    job.beside("caveat/bin/caveat")
+}
+
+#[test]
+fn the_inputs_reach_caveat_as_text() {
+    let job = Job::pull(&[NEW_BODY]);
+    symlink(env!("CARGO_BIN_EXE_caveat"), place_of_binary(&job)).unwrap();
+    let inputs = [("paths", "shop/cart.py\n$(touch ran).py\n"), ("comment", "false")];
+    assert_eq!(step(&job, "report", &inputs).paths(), ["$(touch ran).py", "shop/cart.py"]);
+    assert_eq!(job.api.state().calls, [""; 0]);
+    assert_eq!(step(&job, "report", &[]).says("the comment was posted").paths(), ["shop/tax.py"]);
+    assert!(job.beside("caveat/facts").is_dir());
+    let refused = step(&job, "report", &[("verify", "yes")]);
+    assert!(refused.summary.contains("verify must be true or false"));
+}
+
+#[test]
+fn a_binary_that_is_missing_or_dies_fails_no_job() {
+    let job = Job::pull(&[NEW_BODY]);
+    assert!(step(&job, "report", &[]).summary.contains("could not be built"));
+    let binary = place_of_binary(&job);
+    fs::write(&binary, "#!/bin/sh\nkill -KILL $$\n").unwrap();
+    fs::set_permissions(binary, fs::Permissions::from_mode(0o755)).unwrap();
+    assert!(step(&job, "report", &[]).summary.contains("caveat ended with status"));
+}
+
+#[test]
+fn the_cache_key_names_the_runner_and_the_sources() {
+    let id = &step(&Job::new(""), "version", &[]).outputs["id"];
+    let hash = id.strip_prefix("Linux-X64-").unwrap();
+    let of_nothing = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
+    assert!(hash.len() == 40 && hash != of_nothing, "{id}");
+}
