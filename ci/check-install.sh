@@ -45,7 +45,8 @@ install_by() {
     archive)
       cargo package --quiet --locked --no-verify --allow-dirty --manifest-path "$checkout/Cargo.toml"
       id=$(cargo pkgid --manifest-path "$checkout/Cargo.toml")
-      tar -xzf "$CARGO_TARGET_DIR/package/caveat-${id##*[#@]}.crate"
+      # With the archive's old times, cargo would take an earlier build for this one.
+      tar -xmzf "$CARGO_TARGET_DIR/package/caveat-${id##*[#@]}.crate"
       cargo_install --path caveat-*
       ;;
     git) cargo_install --git "file://$checkout" --rev "$(git -C "$checkout" rev-parse HEAD)" ;;

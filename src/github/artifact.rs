@@ -30,6 +30,10 @@ pub fn read_artifact(path: &Path) -> Result<Document> {
     // The reader's messages quote the file, and these go into the comment.
     let document = read_packet(&bytes).and_then(|packet| packet.to_document());
     let document = document.map_err(|_| refused("it is not a packet that this caveat writes"))?;
+    let tier = &document.impact.review.tier;
+    if tier.suggested.max(tier.in_force()) > 3 {
+        return Err(refused("its tier is not one from 0 to 3"));
+    }
     let afresh = Packet { document: serde_json::to_value(&document).context("cannot check it")? };
     match check::structure(&afresh).defects.first() {
         Some(defect) => Err(refused(&format!("it has the defect `{}`", defect.rule))),

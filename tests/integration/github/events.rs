@@ -109,7 +109,7 @@ fn a_pull_request_cannot_silence_its_own_report() {
         ("caveat.toml", "exclude = [".to_owned()),
     ] {
         let job = Job::pull(&[NEW_BODY, (file, &text)]);
-        assert_eq!(job.run().outputs["tests"], "tests/test_cart.py");
+        assert_eq!(job.run().outputs["tests"], "tests/test_cart.py::test_total");
         let comment = job.api.only_comment();
         assert!(comment.contains("caveat's new settings"), "{comment}");
         assert_eq!(comment.contains("do not load"), text.ends_with('['));

@@ -11,7 +11,7 @@ fn the_outputs_name_the_packet_the_tier_and_the_tests() {
     job.push_to_pull(&[NEW_BODY]);
     let step = job.run();
     assert_eq!(step.outputs["tier"], step.impact()["review"]["tier"]["suggested"].to_string());
-    assert_eq!(step.outputs["tests"], "tests/test_tax.py::test_rate\ntests/test_cart.py");
+    assert_eq!(step.outputs["tests"], "tests/test_tax.py::test_rate\ntests/test_cart.py::test_total");
     assert_eq!(job.repo.git(&["status", "--porcelain"]), "");
 }
 
