@@ -110,7 +110,10 @@ impl Comment<'_> {
                 let author = posted.user.map(|user| user.login).unwrap_or_default();
                 let own = own_comments(api, &thread, &author)?;
                 if own.len() > 1 && self.is_superseded(api, number, &own)? {
-                    remove(api, posted.id)?;
+                    // The oldest is the one that the newer run keeps.
+                    if own[0].id != posted.id {
+                        remove(api, posted.id)?;
+                    }
                     return Ok(Outcome::Superseded);
                 }
                 update(api, &own, body).map(|_| Outcome::Posted)

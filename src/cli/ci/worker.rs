@@ -7,13 +7,13 @@ use std::process::Command;
 use std::time::Duration;
 
 use crate::analyse::{Options, analyse};
-use crate::capture::{self, Workspace};
-use crate::cli::output::{print, write_file};
+use crate::capture::{self, Snapshot, Workspace};
+use crate::cli::output::{print, say, write_file};
 use crate::cli::selection::open_cache;
 use crate::error::{Context, Failure, Result};
 use crate::github::{self, Event, Overrides, runner};
 use crate::packet::Document;
-use crate::{hook, render};
+use crate::{hook, render, verify};
 
 const PACKET: &str = "packet.json";
 const FAILURE: &str = "failure.txt";
@@ -102,8 +102,31 @@ impl Analysis {
         let snapshot = capture::capture(&workspace, &request)?;
         let mut impact = analyse(&snapshot, &Options::default(), open_cache(&workspace)).impact;
         github::report_settings_change(repository, &request, &mut impact.review)?;
-        Ok(Document::new(impact))
+        let document = Document::new(impact);
+        if !self.verify {
+            return Ok(document);
+        }
+        Ok(verified(&workspace, &snapshot, &document).unwrap_or_else(|failure| {
+            say(runner::log_line(format_args!("no test was run: {failure}")));
+            document
+        }))
     }
+}
+
+fn verified(workspace: &Workspace, snapshot: &Snapshot, document: &Document) -> Result<Document> {
+    if runner::require("GITHUB_EVENT_NAME")? == "pull_request_target" {
+        return Err(Failure::input(
+            "pull_request_target would give a fork's code this job's secrets",
+        )
+        .hint("run on `pull_request`"));
+    }
+    let settings = snapshot.settings.verify.clone();
+    verify::verify(
+        workspace,
+        snapshot,
+        document,
+        &verify::Options { settings, ..Default::default() },
+    )
 }
 
 fn read_list(list: &Path) -> Result<Vec<String>> {

@@ -80,6 +80,18 @@ fn two_runs_that_start_a_comment_at_once_end_with_one() {
 }
 
 #[test]
+fn the_older_run_leaves_the_first_comment_for_the_newer_run_to_keep() {
+    let job = Job::pull(&[NEW_BODY]);
+    job.api.meddle(|state, call| {
+        let answer = (call.method == "POST").then(|| state.carry_out(call))?;
+        state.add_comment(BOT, &OLD.replace("=1", "=999"));
+        Some(answer)
+    });
+    job.run().says("has a newer commit");
+    assert_eq!(["PATCH", "DELETE"].map(|method| job.api.count(method)), [0, 0]);
+}
+
+#[test]
 fn tier_0_updates_a_comment_but_starts_none() {
     let job = Job::pull(&[("README.md", "Words.\n")]);
     assert_eq!(job.run().says("no comment was started").outputs["tier"], "0");

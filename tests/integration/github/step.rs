@@ -11,7 +11,10 @@ fn the_outputs_name_the_packet_the_tier_and_the_tests() {
     job.push_to_pull(&[NEW_BODY]);
     let step = job.run();
     assert_eq!(step.outputs["tier"], step.impact()["review"]["tier"]["suggested"].to_string());
-    assert_eq!(step.outputs["tests"], "tests/test_tax.py::test_rate\ntests/test_cart.py::test_total");
+    assert_eq!(
+        step.outputs["tests"],
+        "tests/test_tax.py::test_rate\ntests/test_cart.py::test_total"
+    );
     assert_eq!(job.repo.git(&["status", "--porcelain"]), "");
 }
 
@@ -72,6 +75,9 @@ def test_rate():
     ));
     job.push_to_pull(&[NEW_BODY, ("caveat.toml", "hook.verify = true\nverify.command = 'true'")]);
     job.run();
+    let mut privileged = job.caveat();
+    privileged.arg("--verify").env("GITHUB_EVENT_NAME", "pull_request_target");
+    assert!(job.step(&mut privileged).stdout.contains("no test was run: pull_request_target"));
     assert!(!job.beside("seen").exists());
 
     let step = job.step(job.caveat().arg("--verify"));
@@ -81,4 +87,12 @@ def test_rate():
     assert!(step.commands().iter().all(|command| !command.contains("from a test")));
     let comment = job.api.only_comment();
     assert!(comment.contains("**Ran**") && !comment.contains("hunter2"), "{comment}");
+}
+
+#[test]
+fn an_analysis_that_is_killed_fails_no_job() {
+    let settings = "verify.command = \"sh -c 'kill -KILL $PPID' pytest\"";
+    let mut job = Job::new(&format!("{SHOP}#- both caveat.toml\n{settings}"));
+    job.push_to_pull(&[NEW_BODY]);
+    job.step(job.caveat().arg("--verify")).has_no_report("the analysis was ended by signal 9");
 }
