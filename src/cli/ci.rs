@@ -71,7 +71,7 @@ fn report(args: &Github) {
         }),
     });
     let event = event.ok();
-    let report = Report::new(outcome, event.as_ref().and_then(|it| runner::run_url(it.run_id()?)));
+    let report = Report::new(outcome, runner::site(), event.as_ref().and_then(Event::run_id));
 
     let written = [
         runner::add_to_summary(&report.markdown(MOST_SUMMARY_BYTES)),

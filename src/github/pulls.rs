@@ -2,6 +2,7 @@
 
 use super::api::{Api, Fault};
 use super::event::{Event, PullRequest, Repo, WorkflowRun};
+use crate::render::escape::percent_encoded;
 
 /// The pull request's number, unless it has moved on or closed. An artifact never chooses it:
 /// `base_name` only picks among pull requests that all have the run's commit as their head.
@@ -38,12 +39,4 @@ fn of_run(api: &Api, run: &WorkflowRun) -> Result<Vec<PullRequest>, Fault> {
         api.list(&format!("{}/pulls?state=open&per_page=100&head={head}", api.repo))?;
     pulls.retain(|it| it.head.sha == run.head_sha && name(&it.head.repo).as_ref() == Some(&fork));
     Ok(pulls)
-}
-
-fn percent_encoded(text: &str) -> String {
-    let encoded = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._:/".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    text.bytes().map(encoded).collect()
 }

@@ -14,22 +14,27 @@ const MOST_LIST_BYTES: usize = 100_000;
 pub struct Report {
     /// The document, or why there is none.
     pub outcome: Result<Document>,
-    /// The page of the run that holds the packet.
-    pub run_url: Option<String>,
+    site: Option<String>,
+    /// The run that holds the packet.
+    run: Option<u64>,
 }
 
 impl Report {
-    pub fn new(outcome: Result<Document>, run_url: Option<String>) -> Self {
-        Self { outcome: outcome.map(without_source_text), run_url }
+    pub fn new(outcome: Result<Document>, site: Option<String>, run: Option<u64>) -> Self {
+        Self { outcome: outcome.map(without_source_text), site, run }
     }
 
     /// Markdown of at most `budget` bytes.
     pub fn markdown(&self, budget: usize) -> String {
-        let run = self.run_url.as_ref().map_or("the run".into(), |url| format!("[the run]({url})"));
+        let run = match (&self.site, self.run) {
+            (Some(site), Some(run)) => format!("[the run]({site}/actions/runs/{run})"),
+            _ => "the run".into(),
+        };
         match &self.outcome {
             Ok(document) => {
                 let rest = format!("The whole packet is an artifact of {run}, for `caveat show`.");
-                markdown_within(document, budget, &rest)
+                let files = self.site.as_ref().map(|site| format!("{site}/blob"));
+                markdown_within(document, budget, &rest, files.as_deref())
             }
             Err(failure) => {
                 let why: String = one_line(failure).chars().take(1000).collect();

@@ -40,9 +40,9 @@ pub fn require(name: &str) -> Result<String> {
     })
 }
 
-pub fn run_url(id: u64) -> Option<String> {
-    let (server, repository) = (variable("GITHUB_SERVER_URL")?, variable("GITHUB_REPOSITORY")?);
-    Some(format!("{server}/{repository}/actions/runs/{id}"))
+/// The repository's page.
+pub fn site() -> Option<String> {
+    Some(format!("{}/{}", variable("GITHUB_SERVER_URL")?, variable("GITHUB_REPOSITORY")?))
 }
 
 pub fn add_to_summary(markdown: &str) -> Result<()> {

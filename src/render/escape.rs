@@ -35,6 +35,15 @@ pub fn sentence(text: &str) -> String {
     spans.finish()
 }
 
+/// `text` as a part of an address.
+pub fn percent_encoded(text: &str) -> String {
+    let encoded = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._:/".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    text.bytes().map(encoded).collect()
+}
+
 /// Joins neighbouring pieces of code, whose backticks would otherwise run together.
 #[derive(Default)]
 struct Spans {

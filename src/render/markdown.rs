@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::details::{self, Reasons};
-use super::escape::{code, fenced, sentence};
+use super::escape::{code, fenced, percent_encoded, sentence};
 use super::outline::{Row, Section, Tone};
 use super::{edited, mermaid, overview, to_yaml};
-use crate::packet::Document;
+use crate::packet::{Capture, Document};
 
 /// How many packages, and how many changed files, the picture shows.
 const PICTURE_NODES: usize = 5;
@@ -19,25 +19,32 @@ const MARK: &str = "<!-- caveat packet -->\n";
 
 /// The comment with the whole population.
 pub fn markdown(document: &Document) -> String {
-    MARK.to_owned() + &Comment::new(document).write(Cut::NONE, "")
+    MARK.to_owned() + &Comment::new(document, None).write(Cut::NONE, "")
 }
 
 /// A packet that was read back, whose summary a person may have edited or written.
 pub fn markdown_as_written(written: &Value, document: Option<&Document>) -> String {
     let bare = || Comment { lead: "### Verification packet\n".into(), ..Comment::default() };
-    let mut comment = document.map_or_else(bare, Comment::new);
+    let mut comment = document.map_or_else(bare, |document| Comment::new(document, None));
     comment.summary = summary(written);
     let edits = edited::section(written, document);
     if !edits.is_empty() {
-        write_section(&mut comment.lead, &edits);
+        write_section(&mut comment.lead, &edits, &code);
     }
     MARK.to_owned() + &comment.write(Cut::NONE, "")
 }
 
 /// The comment in at most `budget` bytes. Where it is cut, it counts what is shown and what is
 /// left out, and adds `rest`: a sentence of trusted Markdown that says where to find the rest.
-pub fn markdown_within(document: &Document, budget: usize, rest: &str) -> String {
-    let comment = Comment::new(document);
+/// With `files`, the trusted address below which `COMMIT/PATH` shows a file, the places in the part
+/// that is not folded are links.
+pub fn markdown_within(
+    document: &Document,
+    budget: usize,
+    rest: &str,
+    files: Option<&str>,
+) -> String {
+    let comment = Comment::new(document, files);
     // No line is shorter than this, so a cut that keeps more lines cannot fit.
     let most = budget / "- a\n".len();
     let cuts = [(true, true), (false, true), (false, false)].into_iter();
@@ -75,13 +82,21 @@ struct Cut {
     summary: bool,
 }
 
+/// Writes a name or a place as Markdown.
+type Place<'a> = &'a dyn Fn(&str) -> String;
+
 impl Cut {
     const NONE: Self = Self { lines: usize::MAX, picture: true, summary: true };
 }
 
 impl Comment {
-    fn new(document: &Document) -> Self {
+    fn new(document: &Document, files: Option<&str>) -> Self {
         let impact = &document.impact;
+        let linked =
+            |text: &str| match files.and_then(|files| address(files, &impact.capture, text)) {
+                Some(address) => format!("[{}]({address})", code(text)),
+                None => code(text),
+            };
         let (tier, subject) = (overview::tier(impact), overview::subject(impact));
         let mut lead = format!("### caveat · {}\n\n{}\n", sentence(&tier), sentence(&subject));
         let mut folds = Vec::new();
@@ -90,7 +105,7 @@ impl Comment {
             let room = section.lines.div_ceil(2);
             let short = section
                 .shortened(room + usize::from(section.height() - section.pinned.len() == room + 1));
-            write_section(&mut lead, &short);
+            write_section(&mut lead, &short, &linked);
             if section.height() > short.height() && !section.is_sample {
                 folds.push((format!("{}, in full", section.title), lines(&section)));
             }
@@ -136,6 +151,16 @@ impl Comment {
     }
 }
 
+/// Where `PATH:LINE` can be seen, if it is a line of a captured file.
+fn address(files: &str, capture: &Capture, place: &str) -> Option<String> {
+    // A link whose text holds `]:` can read as a definition, which is not shown.
+    let (path, line) = place.rsplit_once(':').filter(|_| !place.contains(']'))?;
+    let line: u32 = line.parse().ok().filter(|_| capture.roster.contains_key(path))?;
+    let commit =
+        capture.commit.as_ref().filter(|id| id.bytes().all(|it| it.is_ascii_hexdigit()))?;
+    Some(format!("{files}/{commit}/{}#L{line}", percent_encoded(path)))
+}
+
 fn summary(summary: &impl Serialize) -> String {
     let yaml = to_yaml(&json!({"verification_packet": summary}));
     fenced("yaml", &yaml.expect("a JSON value can be written as YAML"))
@@ -146,7 +171,7 @@ fn write_fold(out: &mut String, title: &str, body: &str) {
 }
 
 /// A section of one row, or of one that leads the others, has it on the line of its title.
-fn write_section(out: &mut String, section: &Section) {
+fn write_section(out: &mut String, section: &Section, place: Place) {
     let mut rows = section.rows.as_slice();
     let mut lines = Vec::new();
     let _ = write!(out, "\n**{}**", section.title);
@@ -155,43 +180,43 @@ fn write_section(out: &mut String, section: &Section) {
         && first.name.is_empty()
         && (section.is_sample || others.len() + section.left_out == 0)
     {
-        let _ = write!(out, " · {}", line(first));
-        push_children(&mut lines, first, 0);
+        let _ = write!(out, " · {}", line(first, place));
+        push_children(&mut lines, first, 0, place);
         rows = others;
     }
-    rows.iter().for_each(|row| push_lines(&mut lines, row, 0));
+    rows.iter().for_each(|row| push_lines(&mut lines, row, 0, place));
     lines.extend(section.rest().map(|rest| format!("- {rest}, listed below\n")));
-    section.pinned.iter().for_each(|row| push_lines(&mut lines, row, 0));
+    section.pinned.iter().for_each(|row| push_lines(&mut lines, row, 0, place));
     let _ = write!(out, "\n{}", lines.concat());
 }
 
 fn lines(section: &Section) -> Vec<String> {
     let mut lines = Vec::new();
-    section.all_rows().for_each(|row| push_lines(&mut lines, row, 0));
+    section.all_rows().for_each(|row| push_lines(&mut lines, row, 0, &code));
     lines
 }
 
-fn push_lines(lines: &mut Vec<String>, row: &Row, indent: usize) {
-    lines.push(format!("{:indent$}- {}\n", "", line(row)));
-    push_children(lines, row, indent + 2);
+fn push_lines(lines: &mut Vec<String>, row: &Row, indent: usize, place: Place) {
+    lines.push(format!("{:indent$}- {}\n", "", line(row, place)));
+    push_children(lines, row, indent + 2, place);
 }
 
-fn push_children(lines: &mut Vec<String>, row: &Row, indent: usize) {
-    row.children.iter().for_each(|child| push_lines(lines, child, indent));
+fn push_children(lines: &mut Vec<String>, row: &Row, indent: usize, place: Place) {
+    row.children.iter().for_each(|child| push_lines(lines, child, indent, place));
     if row.left_out > 0 {
         let words = if row.children.is_empty() { "listed below" } else { "more, listed below" };
         lines.push(format!("{:indent$}- {} {words}\n", "", row.left_out));
     }
 }
 
-fn line(row: &Row) -> String {
-    let verbatim = |text: &str| if text.is_empty() { String::new() } else { code(text) };
+fn line(row: &Row, place: Place) -> String {
+    let verbatim = |text: &str| if text.is_empty() { String::new() } else { place(text) };
     let (name, says) = (verbatim(&row.name), sentence(&row.says));
     let between = if !name.is_empty() && says.starts_with('`') { " · " } else { " " };
     let words = [name, says].join(between);
     match (words.trim_matches(' '), row.place.as_str()) {
         (words, "") => words.to_owned(),
-        (words, place) if words.ends_with(':') => format!("{words} {}", code(place)),
-        (words, place) => format!("{words} · {}", code(place)),
+        (words, at) if words.ends_with(':') => format!("{words} {}", place(at)),
+        (words, at) => format!("{words} · {}", place(at)),
     }
 }

@@ -235,9 +235,9 @@ fn nothing_found_is_said_only_of_a_path_that_was_searched() {
 fn a_comment_that_is_cut_fits_and_accounts_for_the_rest() {
     let document = crowded(300);
     for budget in [0, 50, 3000, 8000, 30_000, 65_536] {
-        assert!(markdown_within(&document, budget, "See the artifact.").len() <= budget);
+        assert!(markdown_within(&document, budget, "See the artifact.", None).len() <= budget);
     }
-    let comment = markdown_within(&document, 65_536, "See the artifact.");
+    let comment = markdown_within(&document, 65_536, "See the artifact.", None);
     assert!(comment.len() > 60_000 && comment.contains("left out. See the artifact."));
     let (_, counts) = comment.split_once("Changes and their consumers: ").unwrap();
     let counts: Vec<usize> = counts.split(' ').take(6).filter_map(|it| it.parse().ok()).collect();
@@ -248,5 +248,10 @@ fn a_comment_that_is_cut_fits_and_accounts_for_the_rest() {
     );
 
     let small = Document::new(sample());
-    assert!(markdown(&small).ends_with(&markdown_within(&small, 65_536, "See the artifact.")));
+    assert!(markdown(&small).ends_with(&markdown_within(
+        &small,
+        65_536,
+        "See the artifact.",
+        None
+    )));
 }

@@ -130,6 +130,21 @@ fn a_report_that_is_too_long_is_cut_and_says_where_the_rest_is() {
 }
 
 #[test]
+fn a_place_links_to_its_line_in_the_commit_that_was_read() {
+    let job = Job::pull(&[NEW_PARAMETER, ("shop/x #).py", "def (:"), ("shop/y]:.py", "def (:")]);
+    job.run();
+    let (comment, commit) = (job.api.only_comment(), job.repo.git(&["rev-parse", "HEAD"]));
+    let files = format!("https://forge.invalid/acme/shop/blob/{commit}");
+    for link in [
+        format!("[`shop/cart.py:2`]({files}/shop/cart.py#L2)"),
+        format!("[`shop/x #).py:1`]({files}/shop/x%20%23%29.py#L1)"),
+        "- `shop/y]:.py:1` ".to_owned(),
+    ] {
+        assert!(comment.contains(&link), "no {link} in {comment}");
+    }
+}
+
+#[test]
 fn the_comment_holds_no_source_text_and_no_verdict_and_can_be_checked() {
     let source = "def rate(year, key='hunter2'):\n    return 'hunter3'  # hunter4\n";
     let job = Job::pull(&[("shop/tax.py", source)]);

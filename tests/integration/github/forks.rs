@@ -34,6 +34,7 @@ fn the_comment_is_rendered_afresh_from_the_evidence() {
     packet["verification_packet"]["closure"]["remaining_risk"] = json!(["forged"]);
     packet["impact"]["review"]["tier"]["drivers"] =
         json!([{"tier": 1, "says": "@everyone <img src=x> [a](b)\n::error::x"}]);
+    packet["impact"]["capture"]["commit"] = json!("../../elsewhere");
     let step = post(&job, &packet);
     assert_eq!(step.says("the comment was posted").commands(), [""; 0]);
     assert_eq!(Vec::from_iter(step.outputs.keys()), ["tier"]);
