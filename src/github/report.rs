@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use regex::Regex;
+
 use super::runner::one_line;
 use crate::error::Result;
 use crate::packet::{Document, SelectedTest, Tests};
@@ -69,13 +71,14 @@ fn test_list(tests: &Tests, most_bytes: usize) -> String {
         .unwrap_or_else(|| ".".into())
 }
 
-/// A failed assertion quotes its source, and the values in it. The packet keeps them.
-fn without_source_text(mut document: Document) -> Document {
-    if document.impact.tests.runs.is_empty() {
-        return document;
+/// A failed assertion quotes its source, and a signature its default strings. The packet keeps both.
+fn without_source_text(Document { mut impact, .. }: Document) -> Document {
+    let default = Regex::new(r#"="(?:[^"\\]|\\.)*""#).expect("the pattern is valid");
+    for finding in impact.findings.iter_mut().chain(&mut impact.dismissed_findings) {
+        finding.message = default.replace_all(&finding.message, "=...").into_owned();
     }
-    document.impact.tests.runs.iter_mut().for_each(|run| run.detail = None);
-    Document::new(document.impact)
+    impact.tests.runs.iter_mut().for_each(|run| run.detail = None);
+    Document::new(impact)
 }
 
 #[cfg(test)]
