@@ -1,1 +1,486 @@
-//!
+//! Changed symbols, and the tests that can see them. `fixtures/cases` holds more.
+
+use crate::support::{Repo, rows, text};
+
+/// Each file begins with `#- PATH`, and `%1->2%` in it is 1 at the base and 2 now.
+fn changed(fixture: &str) -> Repo {
+    let side = |body: &str, new: bool| -> String {
+        let piece =
+            |(at, piece): (usize, &str)| match piece.split_once("->").filter(|_| at % 2 == 1) {
+                Some((old, now)) => if new { now } else { old }.to_owned(),
+                None => piece.to_owned(),
+            };
+        body.split('%').enumerate().map(piece).collect()
+    };
+    let file = |section: &str| match section.contains('%') {
+        true => format!("#- base {}\n#- head {}\n", side(section, false), side(section, true)),
+        false => format!("#- both {section}\n"),
+    };
+    Repo::new(&fixture.split("\n#- ").skip(1).map(file).collect::<String>())
+}
+
+/// The selected ids without their files, sorted, with `?` after those that are only possible.
+#[track_caller]
+fn check(fixture: &str, expected: &[&str]) {
+    let selected =
+        rows(&changed(fixture).packet()["impact"]["tests"]["selected"], &["id", "basis"]);
+    let short = |row: &String| {
+        row.split_once("::")
+            .map_or(&**row, |(_, name)| name)
+            .replace(" witnessed", "")
+            .replace(" possible", "?")
+    };
+    let mut found: Vec<String> = selected.iter().map(short).collect();
+    found.sort();
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn each_kind_of_change_is_named() {
+    let repo = changed(
+        r#"
+#- a.py
+import %os->sys%
+LIMIT = %1->2%
+def body(): return %1->2%
+def signature(a%->, year%): return a
+def typed(a: %int->str%): return a
+def documented():
+    "%Old->New%."
+def %old_name->new_name%(a):
+    return a * 3
+def laid_out(a%-> %):
+    return %'x'->("x")  # same%
+%def leaves(): return 7->%
+class Rate:
+    step = %1->2%
+    def apply(self): return %1->2%
+print(%1->2%)
+#- b.py
+%->def leaves(): return 7%"#,
+    );
+    let changes = &repo.packet()["impact"]["changes"];
+    assert_eq!(
+        rows(&changes[0]["symbols"], &["name", "kind", "change", "detail"]),
+        [
+            "os import removed",
+            "sys import added",
+            "LIMIT constant body",
+            "body function body",
+            "signature function signature gained a required parameter `year`",
+            "typed function annotation",
+            "documented function docstring",
+            "new_name function renamed was renamed from `old_name`",
+            "leaves function moved moved to b.py",
+            "Rate.step attribute body",
+            "Rate.apply method body",
+            "<module> module-code body",
+        ]
+    );
+    assert_eq!(rows(&changes[1]["symbols"], &["change", "from"]), ["moved a.py::leaves"]);
+}
+
+#[test]
+fn a_method_needs_both_its_name_and_its_class() {
+    check(
+        "
+#- app.py
+class Cart:
+    def total(self): return %1->2%
+    def size(self): return 0
+class Bill:
+    def total(self): return 0
+def add_up(thing): return thing.total()
+#- test_app.py
+from app import *
+def test_known(): Cart().total()
+def test_unknown_receiver(): add_up(Cart())
+def test_other_class(): add_up(Bill())
+def test_other_method(): Cart().size()
+def test_both_but_known(): Cart(); Bill().total()
+def test_type_only(cart: Cart = None): isinstance(cart, Cart) and add_up(cart)",
+        &["test_known", "test_unknown_receiver?"],
+    );
+}
+
+#[test]
+fn an_override_hides_a_method_unless_it_calls_super() {
+    check(
+        "
+#- app.py
+class Base:
+    def run(self): return self.step()
+    def step(self): return %1->2%
+class Plain(Base): pass
+class Own(Base):
+    def step(self): return 0
+class Logged:
+    def step(self): return super().step()
+class Mixed(Logged, Base): pass
+#- test_app.py
+from app import *
+def test_plain(): Plain().run()
+def test_own(): Own().run()
+def test_mixed(): Mixed().run()",
+        &["test_mixed", "test_plain"],
+    );
+}
+
+#[test]
+fn a_local_name_shadows_and_a_mock_replaces() {
+    check(
+        "
+#- app.py
+def rate(): return %1->2%
+#- test_app.py
+from unittest import mock
+from app import rate
+def test_parameter(rate=None): rate()
+def test_local():
+    rate = len
+    rate('')
+def test_comprehension(): [rate for rate in [1]]
+def test_patched():
+    with mock.patch('app.rate'): pass
+def test_closure():
+    def inner(): return rate()",
+        &["test_closure"],
+    );
+}
+
+#[test]
+fn another_distribution_may_call_any_method_of_what_it_is_given() {
+    check(
+        "
+#- app.py
+import framework
+class Backend:
+    def filter(self): return %1->2%
+class View(framework.View):
+    backends = [Backend]
+#- test_app.py
+import framework
+from app import Backend, View
+def test_attribute(): View()
+def test_argument(): framework.App().use(Backend())
+def test_local_class():
+    class Local(framework.View):
+        backend = Backend
+def test_kept_to_itself(): repr(Backend())",
+        &["test_argument?", "test_attribute?", "test_local_class?"],
+    );
+}
+
+#[test]
+fn a_route_is_reached_through_its_application_and_not_through_its_siblings() {
+    check(
+        "
+#- app.py
+import flask
+app = flask.Flask('app')
+@app.route('/a')
+def a(): return %1->2%
+@app.route('/b')
+def b(): return 0
+#- test_app.py
+from app import app, b
+def test_client(): app.test_client().get('/a')
+def test_sibling(): b()",
+        &["test_client?"],
+    );
+}
+
+#[test]
+fn computed_attribute_names_are_followed() {
+    check(
+        "
+#- app.py
+class Walker:
+    def visit(self, kind): return getattr(self, 'visit_' + kind)()
+    def visit_leaf(self): return %1->2%
+def call(thing, name): return getattr(thing, name)()
+#- test_app.py
+from app import Walker, call
+def test_prefix(): Walker().visit('leaf')
+def test_string(): call(Walker(), 'visit_leaf')
+def test_string_alone(): print(Walker(), 'visit_leaf')",
+        &["test_prefix?", "test_string?"],
+    );
+}
+
+#[test]
+fn a_table_of_settings_gives_only_the_key_that_is_asked_for() {
+    check(
+        "
+#- app/__init__.py
+#- app/parsers.py
+def parse(): return %1->2%
+#- app/conf.py
+DEFAULTS = {'PARSER': 'app.parsers.parse', 'PAGE_SIZE': 1}
+class Settings:
+    def __getattr__(self, name): return DEFAULTS[name]
+settings = Settings()
+#- test_app.py
+from app.conf import settings
+def test_parser(): settings.PARSER
+def test_size(): settings.PAGE_SIZE",
+        &["test_parser?"],
+    );
+}
+
+#[test]
+fn templates_ask_for_methods_and_tags() {
+    let fixture = "
+#- app/__init__.py
+#- app/templatetags/__init__.py
+#- app/templatetags/money.py
+def cents(value): return %1->2%
+#- app/templates/base.html
+{LOAD}
+#- app/templates/page.html
+{{ include('base.html') }}
+#- test_app.py
+def test_file(render): render('page.html')
+def test_inline(render): render('{LOAD}')
+def test_neither(render): render('other.html')";
+    let repo = changed(fixture);
+    for path in ["app/templates/base.html", "test_app.py"] {
+        repo.write(path, repo.read(path).replace("LOAD", "% load money %"));
+    }
+    let selected = repo.stdout(&["tests", "--base", "HEAD", "app/templatetags/money.py"]);
+    let mut selected: Vec<&str> = selected.lines().collect();
+    selected.sort_unstable();
+    assert_eq!(selected, ["test_app.py::test_file", "test_app.py::test_inline"]);
+}
+
+#[test]
+fn what_is_gone_or_rebound_selects_those_that_ask_for_it() {
+    check(
+        "
+#- fast.py
+def parse(): return 1
+#- slow.py
+def parse(): return 1
+#- app.py
+from %fast->slow% import parse
+class Cart:
+    def size(self): return 0
+    %def total(self): return 1->%
+%def gone(): return 0->%
+def load(): return parse()
+#- test_app.py
+import app
+def test_import(): app.load()
+def test_method(): app.Cart().total()
+def test_function(): app.gone()
+def test_rest(): app.Cart().size()
+#- test_fails_to_import.py
+from app import gone
+def test_anything(): pass",
+        &["test_fails_to_import.py", "test_function", "test_import", "test_method?"],
+    );
+}
+
+#[test]
+fn annotations_and_docstrings_reach_only_where_they_act() {
+    check(
+        r#"
+#- pytest.ini
+[pytest]
+addopts = --doctest-modules
+#- app.py
+import click, dataclasses
+@dataclasses.dataclass
+class Row:
+    price: %int->float%
+def plain(a: %int->float%):
+    """
+    >>> plain(%1->2%)
+    """
+def documented():
+    """%Old->New%."""
+@click.command()
+def cli():
+    """%Old->New% help."""
+#- test_app.py
+from app import *
+def test_row(): Row(1)
+def test_plain(): plain(1); documented()
+def test_help(): cli(['--help'])"#,
+        &["app.py", "test_help", "test_row?"],
+    );
+}
+
+#[test]
+fn unittest_set_up_and_files_of_any_name_count() {
+    check(
+        "
+#- app.py
+def connect(): return %1->2%
+#- tests/db_tests.py
+import unittest, app
+class Base(unittest.TestCase):
+    def setUp(self): app.connect()
+class Queries(Base):
+    def test_one(self): pass
+class Pure(unittest.TestCase):
+    def helper(self): app.connect()
+    def test_two(self): pass",
+        &["Queries::test_one?"],
+    );
+}
+
+#[test]
+fn what_cannot_be_followed_selects_the_whole_suite_but_a_version_does_not() {
+    let tests = "\n#- test_a.py\ndef test_a(): pass";
+    check(&format!("\n#- requirements.txt\nflask==%2->3%{tests}"), &["test_a.py?"]);
+    check(&format!("\n#- app/__init__.py\n#- app/rates.csv\n%1->2%{tests}"), &["test_a.py?"]);
+    let repo = changed(&format!(
+        "\n#- pyproject.toml\n[project]\nversion = '%1->2%'\n#- README.md\n%a->b%{tests}"
+    ));
+    let tests = &repo.packet()["impact"]["tests"];
+    assert_eq!((&tests["count"], &tests["status"]), (&0.into(), &"bounded".into()));
+}
+
+#[test]
+fn pytest_accepts_every_line() {
+    let repo = changed(
+        "
+#- app.py
+def rate(): return %1->2%
+#- test_ids.py
+import sys, unittest, app
+class Meta(type):
+    def __new__(cls, name, bases, body): return super().__new__(cls, name, bases, body)
+class TestEmpty(unittest.TestCase, metaclass=Meta):
+    source = app.rate
+class TestOuter:
+    class TestInner:
+        def test_nested(self): app.rate()
+class TestSometimes:
+    if sys.version_info < (3,):
+        def test_old(self): app.rate()
+class TestNotCollected:
+    def __init__(self): pass
+    def test_never(self): app.rate()
+class TestOptsOut:
+    __test__ = False
+    def test_never(self): app.rate()
+#- test_skipped.py
+import pytest, app
+pytest.importorskip('no_such_module')
+def test_skipped(): app.rate()",
+    );
+    let listed = repo.stdout(&["tests", "--since", "HEAD"]);
+    let mut ids: Vec<&str> = listed.lines().collect();
+    ids.sort_unstable();
+    let expected = [
+        "test_ids.py::TestEmpty",
+        "test_ids.py::TestOuter::TestInner::test_nested",
+        "test_ids.py::TestSometimes",
+        "test_skipped.py",
+    ];
+    assert_eq!(ids, expected);
+    let collected = repo
+        .command("python3")
+        .args(["-m", "pytest", "--collect-only", "-q"])
+        .args(ids)
+        .output()
+        .unwrap();
+    assert!(collected.status.success(), "{}{}", text(&collected.stdout), text(&collected.stderr));
+}
+
+const SHOP: &str = "
+#- shop/__init__.py
+from shop.tax import rate
+#- shop/tax.py
+def rate(): return %1->2%
+#- shop/cart.py
+from shop import rate
+def total(): return rate()
+#- tests/test_shop.py
+from shop import cart, tax
+def test_total(): cart.total()
+def test_rate(): tax.rate()
+def test_nothing(): pass";
+
+#[test]
+fn why_leads_from_the_change_to_each_test_likeliest_first() {
+    assert_eq!(
+        changed(SHOP).stdout(&["tests", "--why", "--since", "HEAD"]),
+        "tests/test_shop.py::test_rate
+    shop/tax.py:1  rate changed
+    tests/test_shop.py:3  test_rate calls rate
+tests/test_shop.py::test_total
+    shop/tax.py:1  rate changed
+    shop/__init__.py:1  shop exports rate
+    shop/cart.py:2  total calls rate
+    tests/test_shop.py:2  test_total calls total
+"
+    );
+}
+
+#[test]
+fn shards_divide_the_list_and_an_empty_one_warns() {
+    let repo = changed(SHOP);
+    let shard = |part| repo.stdout(&["tests", "--since", "HEAD", "--shard", part]);
+    assert_eq!([shard("1/2"), shard("2/2")].concat(), shard("1/1"));
+    assert!(repo.stderr(0, &["tests", "--since", "HEAD", "--shard", "3/3"]).contains("xargs -r"));
+    assert!(
+        repo.stderr(2, &["tests", "--since", "HEAD", "--shard", "0/3"]).contains("K from 1 to N")
+    );
+}
+
+#[test]
+fn in_a_folder_the_list_is_of_its_tests_as_pytest_takes_them_there() {
+    let repo = changed(SHOP);
+    let listed = repo
+        .caveat(&["tests", "--since", "HEAD"])
+        .current_dir(repo.root.join("tests"))
+        .output()
+        .unwrap();
+    assert_eq!(text(&listed.stdout), "test_shop.py::test_rate\ntest_shop.py::test_total\n");
+}
+
+#[test]
+fn a_collection_hook_is_a_gap_that_stderr_names() {
+    let repo = changed(
+        "
+#- app.py
+def rate(): return %1->2%
+#- conftest.py
+import app
+def pytest_collect_file(parent, file_path): return app.rate()",
+    );
+    let talk = repo.stderr(0, &["tests", "--since", "HEAD"]);
+    assert!(
+        talk.contains("incomplete: conftest.py:2 makes tests of its own")
+            && talk.contains("own gate"),
+        "{talk}"
+    );
+}
+
+#[test]
+fn edits_to_tests_are_summarised() {
+    let repo = changed(
+        "
+#- test_a.py
+import pytest
+def test_edited(): assert %1->2%
+%->@pytest.mark.skip%
+def test_skipped(): assert 3
+%def test_removed(): assert 4->%
+class TestOld:
+    def test_kept(self): assert 5
+    %->def test_added(self): assert 6%",
+    );
+    assert_eq!(
+        rows(&repo.packet()["impact"]["tests"]["edited"], &["change", "id"]),
+        [
+            "removed test_a.py::test_removed",
+            "skipped test_a.py::test_skipped",
+            "edited test_a.py::test_edited",
+            "added test_a.py::TestOld::test_added"
+        ]
+    );
+}
