@@ -36,7 +36,7 @@ pub fn analyse(snapshot: &Snapshot, options: &Options, cache: Cache) -> Document
     let evidence = Evidence::gather(&sources, options.depth);
     let (findings, dismissed_findings) = rules::find(&evidence);
     let (claim_links, claim_gaps) = claims::cited(&evidence);
-    let mut review = review::review(&evidence, &findings, &claim_links);
+    let mut review = review::review(&evidence, &findings);
     review.tier.declared = options.tier;
     let mentions = links::mentions::find(
         snapshot,
@@ -44,7 +44,7 @@ pub fn analyse(snapshot: &Snapshot, options: &Options, cache: Cache) -> Document
         &evidence.changes,
         &evidence.reach.dependents,
     );
-    let declared_links = [claim_links, links::declared::find(snapshot, &evidence.graph)].concat();
+    let declared_links = [claim_links, links::declared::find(snapshot)].concat();
     let gaps = gaps::merged([all_gaps(&evidence), claim_gaps].concat());
     let capture = capture(&evidence);
 

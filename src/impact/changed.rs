@@ -45,8 +45,10 @@ impl<'a> Changed<'a> {
             let effect = || {
                 project::effect(path, old, snapshot.inputs.get(path).map(|input| &input.bytes[..]))
             };
-            let is_build_script = path.file_name() == "setup.py"
-                && graph.project.roots.iter().any(|root| root.project == path.folder());
+            let is_build_script = project::is_setup_script(
+                path,
+                snapshot.inputs.get(path).map(|input| &input.bytes[..]).or(old),
+            );
             this.files.extend(graph.file_at(path));
             match FileKind::of(path) {
                 FileKind::Python if !is_build_script => {}

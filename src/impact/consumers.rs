@@ -140,10 +140,7 @@ fn mark_users(graph: &Graph<'_>, symbols: &[ChangedSymbol], relationships: &mut 
     for symbol in symbols.iter().filter(|symbol| symbol.change != SymbolChange::Docstring) {
         let old_name = symbol.from.as_deref().filter(|_| symbol.change == SymbolChange::Renamed);
         for name in old_name.into_iter().chain([symbol.name.as_str()]) {
-            by_top_name
-                .entry(name.split('.').next().unwrap_or(name))
-                .or_default()
-                .push(name);
+            by_top_name.entry(name.split('.').next().unwrap_or(name)).or_default().push(name);
         }
     }
     for link in relationships.iter_mut().filter(|link| link.depth == 1) {

@@ -184,7 +184,8 @@ impl<'r, 'a> Reasons<'r, 'a> {
             | Node::Family(sym)
             | Node::AnyMember(sym)
             | Node::Asked(sym)
-            | Node::Super(sym) | Node::Contents(sym) => {
+            | Node::Super(sym)
+            | Node::Contents(sym) => {
                 let symbol = graph.symbol(sym);
                 let is_unnamed = symbol.kind <= SymbolKind::Statement
                     && graph.facts(sym.file).class_of(sym.id).is_none();

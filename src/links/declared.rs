@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::capture::{Input, Snapshot};
-use crate::graph::Graph;
+
 use crate::packet::{DeclaredKind, DeclaredLink, LinkFreshness, Location, Side};
 use crate::path::RepoPath;
 use crate::project::{FileKind, Tree};
@@ -11,7 +11,7 @@ use crate::python;
 use crate::settings::AnchorPattern;
 use crate::settings::text::{Lines, decode};
 
-pub fn find(snapshot: &Snapshot, _graph: &Graph<'_>) -> Vec<DeclaredLink> {
+pub fn find(snapshot: &Snapshot) -> Vec<DeclaredLink> {
     let selected = snapshot.selected.par_iter().map(|selected| &selected.path);
     selected
         .flat_map_iter(|path| anchors(snapshot, path).into_iter().chain(documents(snapshot, path)))

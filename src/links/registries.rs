@@ -207,7 +207,10 @@ fn lazy_uses(
 fn table_behind(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<(Sym, Option<ExprId>)> {
     let facts = graph.facts(file);
     let mut key = None;
-    let mut part = whole_of(facts, expr);
+    // A loop at the top of a module makes its variable a symbol.
+    let looped = Some(facts.through_constant(expr))
+        .filter(|value| matches!(facts.expr(*value), Expr::Element(_)));
+    let mut part = whole_of(facts, looped.unwrap_or(expr));
     let mut is_inside = false;
     loop {
         if let Some(table) = table_named(graph, file, part).filter(|_| is_inside) {

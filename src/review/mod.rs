@@ -25,8 +25,7 @@ use crate::capture::Snapshot;
 use crate::evidence::Evidence;
 use crate::graph::Graph;
 use crate::packet::{
-    Contact, DeclaredLink, DependencyChange, DependencyGroup, Driver, Finding, Location, Question,
-    Review, State,
+    Contact, DependencyChange, DependencyGroup, Driver, Finding, Location, Question, Review, State,
 };
 use crate::project::{self, CODEOWNERS, Concern, FileKind};
 use crate::settings::text::decode;
@@ -44,7 +43,7 @@ struct Part {
     driver: Option<Driver>,
 }
 
-pub fn review(evidence: &Evidence<'_>, findings: &[Finding], _claims: &[DeclaredLink]) -> Review {
+pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     let Evidence { snapshot, sources, graph, changes, reach, .. } = evidence;
     let dependents = &reach.dependents;
     let edited: Vec<Edited> =

@@ -97,8 +97,12 @@ enum Mode {
 impl<'a> Code<'_, '_, 'a> {
     fn add_use(&self, lead: Lead, site: &Use, out: &mut Edges<'_, 'a>) {
         let (callee, arguments) = self.facts.uncalled(site.expr);
-let is_method = matches!(self.facts.expr(callee), Expr::Attribute(..));
-let lead = if site.role == Role::Decorator && is_method { lead.marked(Marks::DECORATES) } else { lead };
+        let is_method = matches!(self.facts.expr(callee), Expr::Attribute(..));
+        let lead = if site.role == Role::Decorator && is_method {
+            lead.marked(Marks::DECORATES)
+        } else {
+            lead
+        };
         let (lead, mode) = match site.role {
             _ if callee != site.expr => (lead, Mode::Call),
             Role::Decorator => (lead, Mode::Call),

@@ -133,7 +133,7 @@ impl<'a> Flow<'a> {
         drop(parts);
         let modules = dispatch::modules_as_objects(&context, &edges);
         edges.extend(modules);
-registration::open_holders(&context, &mut edges);
+        registration::open_holders(&context, &mut edges);
         Self { nodes, edges }
     }
 }

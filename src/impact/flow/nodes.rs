@@ -146,7 +146,7 @@ impl<'a> Nodes<'a> {
             (1, _) => Node::Asked(sym),
             (2, _) => Node::Holder(sym),
             _ if super::registration::can_have_contents(graph, sym) => Node::Contents(sym),
-_ => Node::Super(sym),
+            _ => Node::Super(sym),
         }
     }
 

@@ -27,7 +27,10 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
             holders.extend(finder.filled_by(hook, 2));
         }
         let named = facts.items(symbol.decorators).iter().map(|it| it.value).chain([symbol.value]);
-        let is_admin = !holders.is_empty() && named.filter_map(|it| facts.dotted(facts.uncalled(it).0)).any(|it| it.contains("contrib.admin"));
+        let is_admin = !holders.is_empty()
+            && named
+                .filter_map(|it| facts.dotted(facts.uncalled(it).0))
+                .any(|it| it.contains("contrib.admin"));
         for holder in holders {
             let holder = match holder {
                 Node::Run(holder) if can_have_contents(graph, holder) => Node::Contents(holder),
@@ -35,7 +38,10 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
             };
             let lead = out.lead_from(holder).at(file, symbol.lines.0.max(1), Verb::Holds).guess();
             // Django's admin uses what it is given for requests only.
-            out.add_value(if is_admin { lead.guarded_by(out.id(Node::Request)) } else { lead }, sym);
+            out.add_value(
+                if is_admin { lead.guarded_by(out.id(Node::Request)) } else { lead },
+                sym,
+            );
         }
     }
 }

@@ -100,7 +100,9 @@ impl Extractor {
         let place = place.as_role(Role::Value).with(Setting::CONDITIONAL | Setting::GUARDED);
         for reference in template_references(content.text()) {
             let expr = match reference {
-                TemplateReference::Name(name) => Expr::Attribute(ExprId::UNKNOWN, self.out.name(name)),
+                TemplateReference::Name(name) => {
+                    Expr::Attribute(ExprId::UNKNOWN, self.out.name(name))
+                }
                 TemplateReference::File(path) => Expr::Str(self.out.name(&path)),
             };
             let expr = self.out.expr(expr);
