@@ -67,9 +67,7 @@ def caveat(tree: Path) -> list[Finding]:
         "--format",
         "json",
     ]
-    output = subprocess.run(
-        command, cwd=tree, check=True, stdout=subprocess.PIPE
-    ).stdout
+    output = subprocess.run(command, cwd=tree, check=True, stdout=subprocess.PIPE).stdout
     findings: list[Finding] = json.loads(output)["impact"]["findings"]
     return findings
 
@@ -96,9 +94,7 @@ def griffe(tree: Path, package: str) -> list[tuple[str, str]]:
         text=True,
         env=os.environ | {"NO_COLOR": "1"},
     )
-    lines = (
-        re.match(r"\S+:\d+: ([\w.<>]+).*", line) for line in done.stderr.splitlines()
-    )
+    lines = (re.match(r"\S+:\d+: ([\w.<>]+).*", line) for line in done.stderr.splitlines())
     found = sorted({(line[1], line[0]) for line in lines if line})
     if done.returncode and not found:
         raise SystemExit(f"griffe failed on {package}:\n{done.stderr}")
@@ -109,23 +105,16 @@ def is_matched(name: str, line: str, exports: list[Finding]) -> bool:
     """Whether a finding is about the object that griffe names, by its public or its own name."""
     if name == "<module>":
         name = line.partition(".py")[0].removesuffix("/__init__").rpartition("/")[2]
-    names = (
-        it
-        for f in exports
-        for it in (f["cause"]["subject"], f["message"].split("`")[1])
-    )
+    names = (it for f in exports for it in (f["cause"]["subject"], f["message"].split("`")[1]))
     return any(
-        it.removesuffix(".__init__").endswith("." + name.removesuffix(".__init__"))
-        for it in names
+        it.removesuffix(".__init__").endswith("." + name.removesuffix(".__init__")) for it in names
     )
 
 
 def is_repeat(name: str, line: str, exports: list[Finding]) -> bool:
     """griffe reports a member's removal again for every class that inherited it."""
     _, dot, member = name.rpartition(".")
-    return (
-        bool(dot) and "object was removed" in line and is_matched(member, line, exports)
-    )
+    return bool(dot) and "object was removed" in line and is_matched(member, line, exports)
 
 
 def replay(name: str, package: str, old: str, new: str, half: bool) -> None:
@@ -135,19 +124,13 @@ def replay(name: str, package: str, old: str, new: str, half: bool) -> None:
         apply_release(tree, checkout(name, new), half)
         findings = caveat(tree)
         breakages = [] if half else griffe(tree, package)
-    print(
-        f"{name} {old} -> {new}: {dict(Counter(finding['rule'] for finding in findings))}"
-    )
+    print(f"{name} {old} -> {new}: {dict(Counter(finding['rule'] for finding in findings))}")
     for finding in (finding for finding in findings if finding["rule"] in BROKEN):
         print(
             f"  {finding['path']}:{finding['line']} {finding['message']}: {finding['cause']['says']}"
         )
-    exports = [
-        finding for finding in findings if finding["rule"] == "public-export-changed"
-    ]
-    rest = [
-        (name, line) for name, line in breakages if not is_matched(name, line, exports)
-    ]
+    exports = [finding for finding in findings if finding["rule"] == "public-export-changed"]
+    rest = [(name, line) for name, line in breakages if not is_matched(name, line, exports)]
     alone = [line for name, line in rest if not is_repeat(name, line, exports)]
     for line in alone:
         print(f"  griffe alone: {line:.200}")
@@ -165,9 +148,7 @@ def main() -> None:
     parser.add_argument(
         "names", nargs="*", metavar="NAME", help="the projects to replay (default: all)"
     )
-    parser.add_argument(
-        "--half", action="store_true", help="update only every second Python file"
-    )
+    parser.add_argument("--half", action="store_true", help="update only every second Python file")
     args = parser.parse_args()
     if unknown := set(args.names) - {pair[0] for pair in PAIRS}:
         parser.error(f"no pair of releases for {', '.join(sorted(unknown))}")
