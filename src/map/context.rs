@@ -304,8 +304,9 @@ impl fmt::Display for ReadingList {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} within {} lines.", count(self.excerpts.len(), "excerpt"), self.budget)?;
         for link in &self.claims {
-            let text =
-                link.claim.as_ref().and_then(|claim| claim.text.as_deref()).unwrap_or("withdrawn");
+            let moved = link.successor().map(|successor| format!("moved to claim {successor}"));
+            let text = link.claim.as_ref().and_then(|claim| claim.text.as_deref());
+            let text = text.or(moved.as_deref()).unwrap_or("withdrawn");
             let claim =
                 format!("Claim {} on {} ({}): {text}", link.target, link.subject, link.freshness);
             writeln!(f, "{}", printable(&claim))?;

@@ -18,6 +18,13 @@ record! {
     }
 }
 
+impl DeclaredLink {
+    /// The claim that carries on in place of this one, which then needs no second look.
+    pub fn successor(&self) -> Option<&str> {
+        self.claim.as_ref()?.moved_to.as_deref()
+    }
+}
+
 vocabulary! {
     pub enum DeclaredKind {
         /// A requirement anchor in the changed file.

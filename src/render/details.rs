@@ -111,7 +111,11 @@ fn declared_links(impact: &Impact) -> Vec<Row> {
             LinkFreshness::Missing => " (what it points at does not exist)",
             LinkFreshness::Unpinned => "",
         };
-        Row::named(&link.subject, format!("{tie} `{}`{freshness}", link.target)).at(&link.origin)
+        let says = match link.successor() {
+            Some(successor) => format!("had the claim `{}`, now claim `{successor}`", link.target),
+            None => format!("{tie} `{}`{freshness}", link.target),
+        };
+        Row::named(&link.subject, says).at(&link.origin)
     });
     links.collect()
 }

@@ -100,6 +100,9 @@ fn changed(impact: &Impact) -> Section {
     }
     ranked.sort_by_key(|(rank, _)| *rank);
     let mut rows: Vec<Row> = ranked.into_iter().map(|(_, row)| row).collect();
+    rows.extend(impact.declared_links.iter().filter_map(|link| {
+        Some(Row::says(format!("claim `{}` moved to claim `{}`", link.target, link.successor()?)))
+    }));
     if impact.changes.is_empty() {
         rows.push(Row::says("no path was selected, so nothing was examined"));
     }
@@ -286,7 +289,7 @@ fn questions(impact: &Impact) -> Section {
 }
 
 fn claim(link: &DeclaredLink) -> Option<Row> {
-    let claim = link.claim.as_ref()?;
+    let claim = link.claim.as_ref().filter(|_| link.successor().is_none())?;
     let on = match &claim.symbol {
         Some(symbol) => format!("`{}::{symbol}`", link.subject),
         None => format!("`{}`", link.subject),

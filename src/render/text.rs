@@ -113,7 +113,10 @@ fn deserves_attention(impact: &Impact) -> bool {
         || review.tier.suggested.max(review.tier.in_force()) >= 2
         || !review.questions.is_empty()
         || !review.cautions.is_empty()
-        || impact.declared_links.iter().any(|link| link.claim.is_some())
+        || impact
+            .declared_links
+            .iter()
+            .any(|link| link.claim.is_some() && link.successor().is_none())
         || impact.gaps.iter().any(|gap| gap.scope == GapScope::Change)
         || tests.edited.iter().any(|test| is_weakened(test.change))
         || tests.runs.iter().any(|run| run.class < RunClass::Skipped)

@@ -179,6 +179,7 @@ fn no_answer_as_of_now_shows_what_is_not_current() {
         repo.stdout(&["claim", "list"]),
         repo.stdout(&["claim", "dependents", CHARGE]),
         note,
+        view(&["context"]),
         view(&["packet", "--verbose"]),
         view(&["packet", "--format", "markdown"]),
     ];

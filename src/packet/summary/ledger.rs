@@ -174,9 +174,10 @@ fn claims(impact: &Impact) -> Vec<Evidence> {
         let named =
             format!("Claim {} (version {}) on `{}`", link.target, claim.version, link.subject);
         let says = match (link.kind, &claim.text) {
-            (DeclaredKind::ClaimWithdrawn, _) | (_, None) => {
-                format!("{named} is withdrawn by this change.")
-            }
+            (DeclaredKind::ClaimWithdrawn, _) | (_, None) => match link.successor() {
+                Some(successor) => format!("{named} moved to claim {successor}."),
+                None => format!("{named} is withdrawn by this change."),
+            },
             (DeclaredKind::ClaimRevised, Some(text)) => {
                 format!("{named} is revised by this change to say: {text}")
             }

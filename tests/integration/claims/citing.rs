@@ -116,6 +116,29 @@ fn what_the_change_does_to_claims_is_pointed_out() {
 }
 
 #[test]
+fn a_move_is_stated_and_asks_nothing() {
+    let repo = shop();
+    let id = add(&repo, "Stays idempotent", CHARGE, &[]);
+    repo.commit("claim");
+    let moved = claim(&repo, &["move", &id, "--to", "shop/queue.py"]);
+    let successor = moved["id"].as_str().unwrap();
+
+    let ledger = rows(&packet(&repo)["verification_packet"]["evidence_ledger"], &["claim"]);
+    let entry = format!("Claim {id} (version 1) on `shop/billing.py` moved to claim {successor}.");
+    assert!(ledger.contains(&entry), "{ledger:?}");
+    let view = |args: &[&str]| repo.stdout(&[&["packet", "--since", "HEAD"], args].concat());
+    for format in ["text", "markdown"] {
+        let shown = view(&["--format", format]).replace('`', "");
+        assert!(shown.contains(&format!("claim {id} moved to claim {successor}")), "{shown}");
+        assert!(!shown.contains("withdraw"), "{shown}");
+    }
+    let context = repo.stdout(&["context", "--since", "HEAD"]);
+    assert!(context.contains(&format!(": moved to claim {successor}\n")), "{context}");
+    let note = view(&["--format", "text", "-q"]);
+    assert_eq!(note.lines().count(), 1, "{note}");
+}
+
+#[test]
 fn saved_packets_do_not_change_the_packet() {
     let repo = shop();
     let id = add(&repo, "Stays idempotent", CHARGE, &[]);
