@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use regex::Regex;
-
 use super::runner::one_line;
 use crate::error::Result;
 use crate::packet::{Document, SelectedTest, Tests};
@@ -71,12 +69,8 @@ fn test_list(tests: &Tests, most_bytes: usize) -> String {
         .unwrap_or_else(|| ".".into())
 }
 
-/// A failed assertion quotes its source, and a signature its default strings. The packet keeps both.
+/// A failed assertion quotes its source. Only the packet keeps that.
 fn without_source_text(Document { mut impact, .. }: Document) -> Document {
-    let default = Regex::new(r#"="(?:[^"\\]|\\.)*""#).expect("the pattern is valid");
-    for finding in impact.findings.iter_mut().chain(&mut impact.dismissed_findings) {
-        finding.message = default.replace_all(&finding.message, "=...").into_owned();
-    }
     impact.tests.runs.iter_mut().for_each(|run| run.detail = None);
     Document::new(impact)
 }

@@ -24,6 +24,7 @@ pub struct Slot<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shown<'a> {
     Bare(&'a str),
+    /// Compared and never printed: it is source text, and may be a secret.
     Quoted(&'a str),
 }
 
@@ -193,7 +194,7 @@ impl fmt::Display for Callable<'_> {
                 (ParameterKind::Positionals, _) => format!("*{name}"),
                 (ParameterKind::Keywords, _) => format!("**{name}"),
                 (_, Some((_, Shown::Bare(text)))) => format!("{name}={text}"),
-                (_, Some((_, Shown::Quoted(text)))) => format!("{name}={text:?}"),
+                (_, Some((_, Shown::Quoted(_)))) => format!("{name}=\"...\""),
                 (_, None) => (*name).to_owned(),
             });
             last = *kind;

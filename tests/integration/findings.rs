@@ -496,3 +496,23 @@ fn without_a_base_there_is_nothing_to_find() {
     let packet = Repo::new(REMOVAL).json(&["packet", "tax.py", "cart.py"]);
     assert_eq!(packet["impact"]["findings"], Value::Array(Vec::new()));
 }
+
+#[test]
+fn a_default_is_shown_unless_it_is_a_string() {
+    let repo = Repo::new(
+        "#- both pyproject.toml
+project.name = 'shop'
+#- base shop/__init__.py
+KEY = 'hunter1'
+def rate(key='hunter2', named=KEY, raw=b'hunter3', tries=3, at=None, strict=True, kind=int): ...
+#- head shop/__init__.py
+KEY = 'hunter1'
+def rate(key='hunter4', named=KEY, raw=b'hunter3', tries=3, at=None, strict=True, kind=int): ...",
+    );
+    let found = findings(&repo, "public-export-changed");
+    assert_eq!(causes(&found).len(), 1);
+    let message = found[0]["message"].as_str().unwrap();
+    assert!(message.contains(r#"(key="...", named="...", raw="#), "{message}");
+    assert!(message.contains("tries=3, at=None, strict=True, kind=int)"), "{message}");
+    assert!(!repo.packet().to_string().contains("hunter"), "{message}");
+}
