@@ -90,7 +90,7 @@ fn request_from_evidence(impact: &Impact, workspace: &Workspace) -> Result<Reque
         },
         commit: commit.map(|id| find_commit(id, workspace)).transpose()?,
         branch: recorded.branch.clone(),
-        settings_from_base: selection.source == SelectionSource::GithubEvent,
+        settings_from_base: selection.is_from_ci(),
         base,
         ..Request::default()
     })

@@ -52,6 +52,18 @@ record! {
     }
 }
 
+impl SelectionRecord {
+    /// Whether `ci github` made it, which obeys the base's settings.
+    pub fn is_from_ci(&self) -> bool {
+        match self.source {
+            SelectionSource::GithubEvent => true,
+            // No other command says anything more about a list that it was given.
+            SelectionSource::PathsFrom => self.how.is_some(),
+            SelectionSource::Arguments | SelectionSource::Since | SelectionSource::PrePush => false,
+        }
+    }
+}
+
 vocabulary! {
     pub enum SelectionSource {
         Arguments,

@@ -128,6 +128,17 @@ fn a_change_to_the_settings_alone_starts_a_comment_and_one_beside_them_is_not_th
 }
 
 #[test]
+fn a_packet_from_a_list_is_checked_with_the_settings_that_it_obeyed() {
+    let job = Job::pull(&[NEW_BODY, ("caveat.toml", "exclude = ['tests/']")]);
+    fs::write(job.beside("list"), "shop/tax.py\ncaveat.toml\n").unwrap();
+    let step = job.step(job.caveat().args(["--paths-from", "../list"]));
+    assert_eq!(step.outputs["tests"], "tests/test_cart.py::test_total");
+    job.repo.stdout(&["check", &step.outputs["packet"]]);
+    job.repo.stdout(&["packet", "--paths-from", "../list", "--base", "main", "-o", "../own.yaml"]);
+    job.repo.stdout(&["check", "../own.yaml"]);
+}
+
+#[test]
 fn a_broken_event_and_a_checkout_without_git_end_in_a_line() {
     let mut job = Job::pull(&[NEW_BODY]);
     job.step(job.caveat().env_remove("GITHUB_EVENT_NAME")).has_no_report("is not set");
