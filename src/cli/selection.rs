@@ -99,7 +99,7 @@ fn since(workspace: &Workspace, revision: &str) -> Result<Request> {
     })
 }
 
-fn read_list(list: &Path) -> Result<Vec<String>> {
+pub fn read_list(list: &Path) -> Result<Vec<String>> {
     let doing = format!("cannot read the path list `{}`", list.display());
     let source: Box<dyn Read> = match list.to_str() {
         Some("-") => Box::new(io::stdin()),

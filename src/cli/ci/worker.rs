@@ -1,7 +1,7 @@
 //! The analysis runs in a process of its own, which has no token and whose crash fails no job.
 
 use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use std::time::Duration;
 use crate::analyse::{Options, analyse};
 use crate::capture::{self, Snapshot, Workspace};
 use crate::cli::output::{print, say, write_file};
-use crate::cli::selection::open_cache;
+use crate::cli::selection::{open_cache, read_list};
 use crate::error::{Context, Failure, Result};
 use crate::github::{self, Event, Overrides, runner};
 use crate::packet::Document;
@@ -20,8 +20,6 @@ const FAILURE: &str = "failure.txt";
 
 /// Far more than the largest project takes. Tests have a time limit of their own.
 const BUDGET: Duration = Duration::from_secs(600);
-
-const MOST_LIST_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct Analysis {
@@ -127,18 +125,4 @@ fn verified(workspace: &Workspace, snapshot: &Snapshot, document: &Document) -> 
         document,
         &verify::Options { settings, ..Default::default() },
     )
-}
-
-fn read_list(list: &Path) -> Result<Vec<String>> {
-    let doing = format!("cannot read the path list `{}`", list.display());
-    let source: Box<dyn Read> = match list.to_str() {
-        Some("-") => Box::new(io::stdin()),
-        _ => Box::new(fs::File::open(list).context(&doing)?),
-    };
-    let mut bytes = Vec::new();
-    source.take(MOST_LIST_BYTES + 1).read_to_end(&mut bytes).context(&doing)?;
-    if bytes.len() as u64 > MOST_LIST_BYTES {
-        return Err(Failure::input("the path list is too long"));
-    }
-    Ok(capture::parse_path_list(&bytes))
 }
