@@ -270,3 +270,24 @@ fn dependencies_are_read_from_every_kind_of_file() {
         );
     }
 }
+
+#[test]
+fn findings_drive_the_tier() {
+    let leading = |fixture: &str| {
+        let tier = review(fixture)["tier"].take();
+        assert_eq!(tier["suggested"], tier["drivers"][0]["tier"]);
+        let driver = rows(&tier["drivers"], &["tier", "says"]).remove(0);
+        format!("{driver} at {}", tier["drivers"][0]["at"]["path"].as_str().unwrap())
+    };
+    let call = "#- _tax.py\ndef _rate(«|year»): ...\n#- cart.py\nfrom _tax import _rate\n_rate()";
+    assert_eq!(leading(call), "2 a call no longer fits at cart.py");
+    let export = |public: &str| {
+        leading(&format!(
+            "#- pyproject.toml\nproject.name = 'shop'\ntool.caveat.public-contracts = ['{public}']
+#- shop/__init__.py\ndef rate(«|year»): ...\ndef rate_of(): ..."
+        ))
+    };
+    let declared = "3 a contract that the settings declare public changed at shop/__init__.py";
+    assert_eq!([export("shop"), export("shop.rate")], [declared; 2]);
+    assert_eq!(export("shop.rate_of"), "2 public API changed at shop/__init__.py");
+}
