@@ -6,8 +6,6 @@
 //! paths -> snapshot -> facts per file -> graph -> impact -> packet -> rendering
 //! ```
 
-#![allow(dead_code, unused_imports)]
-
 mod analyse;
 mod capture;
 mod check;
@@ -15,6 +13,8 @@ mod claims;
 mod cli;
 mod error;
 mod evidence;
+#[cfg(test)]
+mod fuzz;
 mod git;
 mod github;
 mod graph;

@@ -17,6 +17,8 @@ pub mod text;
 mod touch;
 
 pub use cite::cited;
+#[cfg(test)]
+pub use format::Claim;
 pub use id::Id;
 pub use set::{Claims, Standing};
 pub use store::read;

@@ -23,7 +23,7 @@ macro_rules! record {
     };
 }
 
-pub(crate) use {record, vocabulary};
+pub(crate) use vocabulary;
 
 mod capture;
 mod changes;

@@ -1,7 +1,7 @@
 //! The lowest tier that the evidence fits, and the evidence.
 
 use super::touch::Touch;
-use crate::packet::{Change, Driver, Finding, Location, Rule, Section, Side, Tier};
+use crate::packet::{Change, Driver, Finding, Location, Rule, Section, Tier};
 use crate::project::Project;
 use crate::settings::Settings;
 use crate::words::count;

@@ -1,7 +1,7 @@
 //! What caveat keeps under git's directory.
 
 pub mod cache;
-mod pack;
+pub mod pack;
 pub mod packets;
 
 use std::path::PathBuf;

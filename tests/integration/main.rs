@@ -1,7 +1,5 @@
 //! Tests that drive the real binary against real git repositories.
 
-#![allow(dead_code)]
-
 mod cache;
 mod capture;
 mod cases;

@@ -9,7 +9,7 @@ mod ledger;
 mod validation;
 
 use format::*;
-pub use format::{PACKET_VERSION, ROOT_OWNED, Readiness, SKILL, VerificationPacket};
+pub use format::{PACKET_VERSION, ROOT_OWNED, SKILL, VerificationPacket};
 
 use super::{DeclaredKind, Impact, Source, Tier};
 use crate::words::{count, some_of};

@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use super::format::Readiness;
 use super::*;
 use crate::packet::{Change, Outcome, RunClass};
 use crate::path::RepoPath;
