@@ -127,11 +127,14 @@ impl<'a> Sources<'a> {
 impl Version {
     fn of(input: &Input, cache: &Cache) -> Self {
         let hash = Some(input.hash);
-        match cache.get(&input.hash).and_then(Facts::from_bytes) {
+        match cache.get(&input.hash).and_then(|bytes| Facts::from_bytes(&bytes)) {
             Some(facts) => Self { facts, hash, fresh: None },
             None => {
                 let facts = python::facts(&input.bytes);
-                Self { fresh: Some(facts.to_bytes()), facts, hash }
+                // Read back, the facts have no spare capacity, and are just what a later run gets.
+                let mut bytes = facts.to_bytes();
+                bytes.shrink_to_fit();
+                Self { facts: Facts::from_bytes(&bytes).unwrap_or(facts), fresh: Some(bytes), hash }
             }
         }
     }

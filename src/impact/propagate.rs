@@ -6,8 +6,9 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
-use super::flow::{Flow, Marks, Node, NodeId};
+use super::flow::{Edge, Flow, Marks, Node, NodeId};
 use super::reach::{Adjacency, EdgeId, Goal};
 
 /// A test's way to the change.
@@ -33,10 +34,12 @@ const BLOCK: usize = WORDS * 64;
 const ABSENT: u32 = u32::MAX;
 
 pub fn run(flow: &Flow<'_>, incoming: &Adjacency, goals: &[Goal], tests: usize) -> Outcome {
-    let (upstream, edges) = upstream_of(flow, incoming, goals);
-    let tests: Vec<usize> = (0..tests)
-        .filter(|test| upstream[flow.nodes.id(Node::Test(*test as u32)).index()])
-        .collect();
+    let ((upstream, edges), (narrow, _)) = rayon::join(
+        || upstream_of(flow, incoming, goals, Marks::empty()),
+        || upstream_of(flow, incoming, goals, Marks::BROAD),
+    );
+    let may_reach = |test: &usize| narrow[flow.nodes.id(Node::Test(*test as u32)).index()];
+    let tests: Vec<usize> = (0..tests).filter(may_reach).collect();
     let slice = Slice::new(flow, incoming.nodes(), &edges, &tests);
     let blocks = tests.par_chunks(BLOCK).map_init(
         || Block::new(&slice),
@@ -57,16 +60,24 @@ pub fn run(flow: &Flow<'_>, incoming: &Adjacency, goals: &[Goal], tests: usize) 
     outcome
 }
 
-/// The nodes that lead to a goal, and the edges into them.
-fn upstream_of(flow: &Flow<'_>, incoming: &Adjacency, goals: &[Goal]) -> (Vec<bool>, Vec<EdgeId>) {
+/// The nodes that lead to a goal by edges with no mark in `skipped`, and those edges.
+fn upstream_of(
+    flow: &Flow<'_>,
+    incoming: &Adjacency,
+    goals: &[Goal],
+    skipped: Marks,
+) -> (Vec<bool>, Vec<EdgeId>) {
     let mut upstream = vec![false; incoming.nodes()];
     let mut edges = Vec::new();
     let mut pending: Vec<NodeId> = goals.iter().map(|goal| goal.node).collect();
     pending.retain(|node| !std::mem::replace(&mut upstream[node.index()], true));
     while let Some(node) = pending.pop() {
         for &edge in incoming.of(node.index()) {
+            let Edge { from, marks, .. } = flow.edges[edge as usize];
+            if marks.intersects(skipped) {
+                continue;
+            }
             edges.push(edge);
-            let from = flow.edges[edge as usize].from;
             if !std::mem::replace(&mut upstream[from.index()], true) {
                 pending.push(from);
             }
@@ -202,8 +213,8 @@ struct Block<'s, 'f, 'a> {
     slice: &'s Slice<'f, 'a>,
     /// By place: the tests that reach it.
     reach: Vec<Bits>,
-    /// By place: of those, the tests whose chain from it to a goal is not found yet.
-    unexplained: Vec<Bits>,
+    /// By place: the tests whose chain from it to a goal has been found.
+    explained: FxHashMap<u32, Bits>,
     /// The places that any test reaches.
     touched: Vec<u32>,
     is_touched: Vec<bool>,
@@ -219,11 +230,11 @@ struct Visit {
 
 impl<'s, 'f, 'a> Block<'s, 'f, 'a> {
     fn new(slice: &'s Slice<'f, 'a>) -> Self {
-        let (places, none) = (slice.runs.len(), Bits::default());
+        let places = slice.runs.len();
         Self {
             slice,
-            reach: vec![none; places],
-            unexplained: vec![none; places],
+            reach: vec![Bits::default(); places],
+            explained: FxHashMap::default(),
             touched: Vec::new(),
             is_touched: vec![false; places],
         }
@@ -302,10 +313,8 @@ impl<'s, 'f, 'a> Block<'s, 'f, 'a> {
         chains: &mut Vec<Chain>,
     ) {
         let slice = self.slice;
-        self.touched
-            .iter()
-            .for_each(|place| self.unexplained[*place as usize] = self.reach[*place as usize]);
-        let roots: rustc_hash::FxHashMap<u32, usize> =
+        self.explained.clear();
+        let roots: FxHashMap<u32, usize> =
             tests.iter().map(|test| (slice.test_place(*test) as u32, *test)).collect();
         let mut visits: Vec<Visit> = Vec::new();
         for &goal in starts {
@@ -342,10 +351,14 @@ impl<'s, 'f, 'a> Block<'s, 'f, 'a> {
         next: Result<(EdgeId, usize), usize>,
         visits: &mut Vec<Visit>,
     ) {
-        let unexplained = &mut self.unexplained[place as usize];
-        let tests = tests.and(unexplained);
-        if self.is_touched[place as usize] && tests.any() {
-            *unexplained = unexplained.without(&tests);
+        let tests = tests.and(&self.reach[place as usize]);
+        if !tests.any() {
+            return;
+        }
+        let explained = self.explained.entry(place).or_default();
+        let tests = tests.without(explained);
+        if tests.any() {
+            explained.add(&tests);
             visits.push(Visit { place, tests, next });
         }
     }

@@ -25,7 +25,7 @@ pub struct Explainer<'e, 'a> {
 impl<'e, 'a> Explainer<'e, 'a> {
     pub fn new(snapshot: &'a Snapshot, graph: &'e Graph<'a>, links: &Links) -> Self {
         let tests = Collection::new(snapshot, graph);
-        let flow = Flow::new(snapshot, graph, links, &tests);
+        let flow = Flow::new(snapshot, graph, links, &tests, &graph.file_ids().collect::<Vec<_>>());
         let ends = flow.edges.iter().zip(0..).map(|(edge, id)| (edge.from.index(), id));
         let outgoing = Adjacency::new(flow.nodes.count(), ends);
         Self { graph, tests, flow, outgoing }

@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
@@ -44,8 +44,7 @@ struct Pack {
 struct Entry {
     pack: usize,
     slot: Slot,
-    /// Set once the entry has been asked for; to `None` if it is damaged.
-    bytes: OnceLock<Option<Vec<u8>>>,
+    was_used: AtomicBool,
 }
 
 impl Cache {
@@ -64,7 +63,8 @@ impl Cache {
                 continue;
             };
             // A newer entry replaces an older one, which may be damaged.
-            let entry = |slot| Entry { pack: cache.packs.len(), slot, bytes: OnceLock::new() };
+            let entry =
+                |slot| Entry { pack: cache.packs.len(), slot, was_used: AtomicBool::new(false) };
             cache.entries.extend(slots.into_iter().map(|(hash, slot)| (hash, entry(slot))));
             cache.packs.push(pack);
         }
@@ -72,9 +72,10 @@ impl Cache {
     }
 
     /// The bytes saved for this content by this build, if they are intact. Safe to call in parallel.
-    pub fn get(&self, hash: &ContentHash) -> Option<&[u8]> {
+    pub fn get(&self, hash: &ContentHash) -> Option<Vec<u8>> {
         let entry = self.entries.get(hash)?;
-        entry.bytes.get_or_init(|| self.packs[entry.pack].read(entry.slot)).as_deref()
+        entry.was_used.store(true, Ordering::Relaxed);
+        self.packs[entry.pack].read(entry.slot)
     }
 
     /// Adds entries. A failure costs time on the next run and nothing else.
@@ -91,7 +92,7 @@ impl Cache {
         most_bytes: u64,
     ) -> io::Result<()> {
         let fresh_size: u64 = fresh.iter().map(|(_, bytes)| bytes.len() as u64).sum();
-        let was_used = |entry: &Entry| entry.bytes.get().is_some();
+        let was_used = |entry: &Entry| entry.was_used.load(Ordering::Relaxed);
         let used = self.entries.values().filter(|entry| was_used(entry));
         let needed = fresh_size + used.map(|entry| entry.slot.length as u64).sum::<u64>();
         let total = fresh_size + self.packs.iter().map(|pack| pack.size).sum::<u64>();
@@ -102,7 +103,9 @@ impl Cache {
             true => was_used(entry),
             false => entry.pack >= untouched,
         });
-        let carried = carried.filter_map(|(hash, _)| Some((hash, self.get(hash)?)));
+        let carried: Vec<_> =
+            carried.filter_map(|(hash, _)| Some((hash, self.get(hash)?))).collect();
+        let carried = carried.iter().map(|(hash, bytes)| (*hash, bytes.as_slice()));
         let fresh = fresh.iter().map(|(hash, bytes)| (hash, bytes.as_slice()));
         let mut entries: Vec<_> = fresh.chain(carried).collect();
         entries.sort_by_key(|&(hash, _)| hash);
@@ -241,7 +244,7 @@ mod tests {
         assert!(now.starts_with(&large) && now.len() <= 5, "{now:?}");
         let cache = Cache::open(store.path());
         for (hash, bytes) in (1..60).map(|number| entry(number, 10_000)) {
-            assert_eq!(cache.get(&hash), Some(&*bytes));
+            assert_eq!(cache.get(&hash), Some(bytes.clone()));
         }
     }
 
@@ -267,7 +270,7 @@ mod tests {
         pack.write_all_at(b"x", cache.entries[&hash].slot.offset).unwrap();
         assert_eq!(cache.get(&hash), None);
         cache.save(vec![entry(1, 100)]);
-        assert_eq!(Cache::open(store.path()).get(&hash), Some(&*bytes));
+        assert_eq!(Cache::open(store.path()).get(&hash), Some(bytes.clone()));
     }
 
     #[test]

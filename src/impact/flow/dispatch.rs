@@ -116,7 +116,7 @@ fn add_inherited(id: ClassId, out: &mut Edges<'_, '_>) {
     for (position, ancestor) in graph.ancestors(id).enumerate() {
         let is_new_order = position + settled < class.lineage.len();
         let is_more_demanding =
-            ancestor.foreign < class.foreign || ancestor.has_metaclass < class.has_metaclass;
+            ancestor.foreign < class.foreign || (class.has_metaclass && !ancestor.has_metaclass);
         for member in ancestor.members.iter().filter(|_| is_new_order || is_more_demanding) {
             let (member, name) = (*member, graph.name(*member));
             if graph.class_id(member).is_some() {

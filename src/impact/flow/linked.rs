@@ -1,12 +1,12 @@
 //! Edges for the links that producers found, and for their blind spots.
 
-use super::{Edges, Lead, Marks, Node, Verb};
+use super::{Edges, Lead, Marks, Node, Scope, Verb};
 use crate::graph::{FileId, Target};
 use crate::links::Links;
 use crate::packet::Relation;
 use crate::python::{Setting, SymbolKind};
 
-pub fn add(links: &Links, out: &mut Edges<'_, '_>) {
+pub fn add(links: &Links, scope: &Scope, out: &mut Edges<'_, '_>) {
     for link in &links.links {
         let Some(runner) = link.runner else { continue };
         let lead = out.lead(runner, link.at.line, link.setting, Verb::Loads);
@@ -43,7 +43,8 @@ pub fn add(links: &Links, out: &mut Edges<'_, '_>) {
             .lead(spot.owner, spot.line, Setting::DEFERRED | Setting::CONDITIONAL, Verb::Loads)
             .guess();
         let at_import = out.graph.symbol(spot.owner).kind != SymbolKind::Function;
-        for candidate in spot.candidates.iter().flatten() {
+        for candidate in spot.candidates.iter().flatten().filter(|it| scope.follows(spot, it.file))
+        {
             out.add_named(lead, candidate);
             if at_import {
                 let importing = Lead { from: out.id(Node::Run(spot.owner.file.module())), ..lead };

@@ -11,6 +11,7 @@ mod handover;
 mod linked;
 mod nodes;
 mod registration;
+mod scope;
 mod strings;
 mod templates;
 mod test_roots;
@@ -19,7 +20,10 @@ pub use dispatch::is_used_unasked;
 pub use nodes::{Node, NodeId, Nodes};
 pub use registration::is_registering;
 
-use super::pytest::Collection;
+use rayon::prelude::*;
+use scope::Scope;
+
+use super::pytest::{Collection, Fixtures};
 use crate::capture::Snapshot;
 use crate::graph::{FileId, Graph, Named, Sym, Target};
 use crate::links::Links;
@@ -76,6 +80,8 @@ bitflags::bitflags! {
         const TWIN = 1 << 4;
         /// The target is the object whose method is a decorator: `app` in `@app.route(...)`.
         const DECORATES = 1 << 5;
+        /// It leaves the less selective of a guarded pair, so its twin alone bounds who gets here.
+        const BROAD = 1 << 6;
     }
 }
 
@@ -105,32 +111,56 @@ pub struct Lead {
 }
 
 impl<'a> Flow<'a> {
+    /// The flow is whole upstream of `changed`, which holds the files that it is asked about.
     pub fn new(
         snapshot: &'a Snapshot,
         graph: &Graph<'a>,
         links: &Links,
         tests: &Collection,
+        changed: &[FileId],
     ) -> Self {
-        let nodes = Nodes::new(graph, snapshot, tests);
+        let (nodes, (mut scope, fixtures)) = rayon::join(
+            || Nodes::new(graph, snapshot, tests),
+            || (Scope::new(graph, links, changed), Fixtures::new(graph, links)),
+        );
         let context = Context { graph, links, nodes: &nodes };
         let strings = strings::Strings::new(&context);
-        let fixtures = super::pytest::Fixtures::new(graph, links);
-        let mut parts = graph.map_files(|file| {
-            let mut out = Edges::new(&context);
-            code::add(&context, &strings, file, &mut out);
-            registration::add(file, &mut out);
-            dispatch::add(file, &mut out);
-            test_roots::add(tests, &fixtures, file, &mut out);
-            out.all
-        });
         let mut out = Edges::new(&context);
-        linked::add(links, &mut out);
+        linked::add(links, &scope, &mut out);
         django::add(links, &mut out);
         templates::add(snapshot, &strings, &mut out);
         test_roots::add_doctests(snapshot, tests, &strings, &mut out);
-        parts.push(out.all);
-        let mut edges = parts.concat();
-        drop(parts);
+        let mut edges = out.all;
+
+        let of_file = |file: &FileId| {
+            let mut out = Edges::new(&context);
+            code::add(&context, &strings, *file, &mut out);
+            registration::add(*file, &mut out);
+            dispatch::add(*file, &mut out);
+            test_roots::add(tests, &fixtures, *file, &mut out);
+            out.all
+        };
+        let mut pending: Vec<FileId> =
+            graph.file_ids().filter(|file| !scope.is_remote(*file)).collect();
+        let mut unbuilt = graph.file_ids().len() - pending.len();
+        let mut followed = 0;
+        while !pending.is_empty() {
+            // In batches, so that all edges are never held twice.
+            for batch in pending.chunks(1024) {
+                batch
+                    .par_iter()
+                    .map(of_file)
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .for_each(|part| edges.extend(part));
+            }
+            let targets = edges[followed..]
+                .iter()
+                .take_while(|_| unbuilt > 0)
+                .filter_map(|edge| nodes.file_of(edge.to));
+            pending = targets.filter(|file| scope.bring_near(*file)).collect();
+            (followed, unbuilt) = (edges.len(), unbuilt - pending.len());
+        }
         let modules = dispatch::modules_as_objects(&context, &edges);
         edges.extend(modules);
         registration::open_holders(&context, &mut edges);
@@ -199,10 +229,19 @@ impl<'g, 'a> Edges<'g, 'a> {
 
     pub fn add_id(&mut self, Lead { from, guard, file, line, verb, marks }: Lead, to: NodeId) {
         let edge = Edge { from, to, guard, line, file, verb, marks };
-        self.all.push(edge);
-        if guard != from {
-            self.all.push(Edge { from: guard, guard: from, marks: marks | Marks::TWIN, ..edge });
+        if guard == from {
+            return self.all.push(edge);
         }
+        // Fewer tests get to a class than to a name, and fewer to a string than to any reflection.
+        let is_guard_broad = !self.nodes.is_of_symbol(guard);
+        let broad = |is_broad| if is_broad { Marks::BROAD } else { Marks::empty() };
+        self.all.push(Edge { marks: marks | broad(!is_guard_broad), ..edge });
+        self.all.push(Edge {
+            from: guard,
+            guard: from,
+            marks: marks | Marks::TWIN | broad(is_guard_broad),
+            ..edge
+        });
     }
 
     /// To any member of that name.

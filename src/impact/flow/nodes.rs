@@ -133,8 +133,7 @@ impl<'a> Nodes<'a> {
                 _ => Node::Change(id - django - 3),
             };
         }
-        let file =
-            FileId(self.first_symbol.partition_point(|first| *first <= id / PER_SYMBOL) as u32 - 1);
+        let file = self.file_of(NodeId(id)).unwrap_or(FileId(0));
         let sym = file.sym(SymbolId(id / PER_SYMBOL - self.first_symbol[file.index()]));
         match (id % PER_SYMBOL, graph.symbol(sym).kind) {
             (0, _) => Node::Run(sym),
@@ -148,6 +147,15 @@ impl<'a> Nodes<'a> {
             _ if super::registration::can_have_contents(graph, sym) => Node::Contents(sym),
             _ => Node::Super(sym),
         }
+    }
+
+    pub fn is_of_symbol(&self, node: NodeId) -> bool {
+        node.0 < self.starts()[0]
+    }
+
+    pub fn file_of(&self, node: NodeId) -> Option<FileId> {
+        let after = || self.first_symbol.partition_point(|first| *first <= node.0 / PER_SYMBOL);
+        self.is_of_symbol(node).then(|| FileId(after() as u32 - 1))
     }
 
     /// Where each kind of node begins, after those of the symbols.

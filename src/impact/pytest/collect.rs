@@ -177,6 +177,18 @@ impl Collector<'_, '_> {
     fn binding(&mut self, binding: Sym, scope: &Scope) {
         let (graph, name) = (self.graph, self.graph.name(binding));
         let Target::Symbol(sym) = graph.resolve_symbol(binding) else { return };
+        let is_unittest = scope
+            .classes
+            .last()
+            .is_some_and(|class| graph.class(*class).foreign == Foreign::TestCase);
+        let is_named_so = if is_unittest {
+            name.starts_with("test") || name == "runTest"
+        } else {
+            self.suite.is_test_function(name)
+        };
+        if !is_named_so && graph.symbol(sym).kind != SymbolKind::Class {
+            return;
+        }
         let (facts, symbol, traits) =
             (graph.facts(sym.file), graph.symbol(sym), graph.symbol(binding).traits);
         if name.is_empty()
@@ -187,15 +199,6 @@ impl Collector<'_, '_> {
         }
         let renames = facts.decorators(sym.id).any(|(name, _)| renames_tests(name));
         let is_sure = scope.is_sure && !traits.contains(Traits::CONDITIONAL) && !renames;
-        let is_unittest = scope
-            .classes
-            .last()
-            .is_some_and(|class| graph.class(*class).foreign == Foreign::TestCase);
-        let is_named_so = if is_unittest {
-            name.starts_with("test") || name == "runTest"
-        } else {
-            self.suite.is_test_function(name)
-        };
         let test = |is_sure: bool| Test {
             path: self.path.clone(),
             name: if is_sure { Some(format!("{}{name}", scope.prefix)) } else { scope.id() },
@@ -237,15 +240,20 @@ impl Collector<'_, '_> {
         // An outside base may be a `TestCase` under another name.
         let may_be_unittest =
             class.foreign == Foreign::Framework && graph.file(class.sym.file).is_test_code;
-        let is_abstract =
-            graph.ancestors(id).flat_map(|ancestor| &ancestor.members).any(|member| {
-                graph.facts(member.file).has_decorator(member.id, "abstractmethod")
-                    && graph.class_member(id, graph.name(*member)) == Some(*member)
-            });
+        let is_abstract = || {
+            graph
+                .ancestors(id)
+                .filter(|ancestor| graph.facts(ancestor.sym.file).may_mention("abstractmethod"))
+                .flat_map(|ancestor| &ancestor.members)
+                .any(|member| {
+                    graph.facts(member.file).has_decorator(member.id, "abstractmethod")
+                        && graph.class_member(id, graph.name(*member)) == Some(*member)
+                })
+        };
         if !(is_unittest || is_named_so || may_be_unittest) || opts_out(graph, class.sym) {
             return;
         }
-        scope.is_sure &= (is_unittest || is_named_so) && !is_abstract;
+        scope.is_sure &= (is_unittest || is_named_so) && !is_abstract();
         let before = self.found.len();
         let mut seen = FxHashSet::default();
         for member in graph

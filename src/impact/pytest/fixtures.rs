@@ -86,7 +86,11 @@ impl<'g, 'a> Fixtures<'g, 'a> {
             .collect();
         let defining = graph.map_files(|file| {
             let facts = graph.facts(file);
-            let fixtures = facts.symbol_ids().filter(|id| fixture_arguments(facts, *id).is_some());
+            let has_fixtures = facts.may_mention("fixture");
+            let fixtures = facts
+                .symbol_ids()
+                .take_while(|_| has_fixtures)
+                .filter(|id| fixture_arguments(facts, *id).is_some());
             fixtures.filter_map(|id| Some(file.sym(facts.class_of(id)?))).collect::<Vec<_>>()
         });
         Self { graph, plugins, shared, defining: defining.into_iter().flatten().collect() }

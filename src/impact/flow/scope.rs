@@ -1,0 +1,67 @@
+//! Which files' code is turned into edges.
+//!
+//! A loader that may load hundreds of plugins would make all of them part of every run. It is
+//! followed only into those that import the change, directly or not, since no other can name it.
+
+use crate::graph::{FileId, Graph};
+use crate::links::imports::imports_in;
+use crate::links::{BlindSpot, Links};
+
+const MOST_CANDIDATES: usize = 256;
+
+pub struct Scope {
+    /// By file: only such a loader leads to it, as far as is known, and it cannot name the change.
+    is_remote: Vec<bool>,
+}
+
+impl Scope {
+    pub fn new(graph: &Graph<'_>, links: &Links, changed: &[FileId]) -> Self {
+        let mut is_remote = vec![false; graph.file_ids().len()];
+        let wide = links.blind_spots.iter().filter(|spot| is_wide(spot));
+        for named in wide.flat_map(|spot| spot.candidates.iter().flatten()) {
+            is_remote[named.file.index()] = !graph.file(named.file).is_test_code;
+        }
+        if is_remote.contains(&true) {
+            upstream(graph, links, changed)
+                .into_iter()
+                .for_each(|file| is_remote[file.index()] = false);
+        }
+        Self { is_remote }
+    }
+
+    pub fn is_remote(&self, file: FileId) -> bool {
+        self.is_remote[file.index()]
+    }
+
+    /// Says whether the file was remote until now.
+    pub fn bring_near(&mut self, file: FileId) -> bool {
+        std::mem::take(&mut self.is_remote[file.index()])
+    }
+
+    pub fn follows(&self, spot: &BlindSpot, candidate: FileId) -> bool {
+        !(is_wide(spot) && self.is_remote(candidate))
+    }
+}
+
+fn is_wide(spot: &BlindSpot) -> bool {
+    spot.candidates.as_ref().is_some_and(|candidates| candidates.len() > MOST_CANDIDATES)
+}
+
+/// The changed files, and those that import or load one, directly or not.
+fn upstream(graph: &Graph<'_>, links: &Links, changed: &[FileId]) -> Vec<FileId> {
+    let imported = graph
+        .map_files(|file| imports_in(graph, file).map(|(_, it)| (it, file)).collect::<Vec<_>>());
+    let loaded = links.links.iter().filter_map(|link| Some((link.to.file, link.runner?.file)));
+    let mut importers = vec![Vec::new(); imported.len()];
+    for (subject, importer) in imported.into_iter().flatten().chain(loaded) {
+        importers[subject.index()].push(importer);
+    }
+    let mut found = changed.to_vec();
+    let mut next = 0;
+    while let Some(file) = found.get(next) {
+        let importers = std::mem::take(&mut importers[file.index()]);
+        found.extend(importers);
+        next += 1;
+    }
+    found
+}
