@@ -77,6 +77,7 @@ fn all_gaps(evidence: &Evidence<'_>) -> Vec<Gap> {
     let mut found =
         gaps::find(graph, links, snapshot, &changed.substantial.iter().copied().collect());
     found.extend(impact::not_python_gaps(sources, changes));
+    found.extend(gaps::empty_roots(snapshot));
     found.extend(snapshot.gaps.iter().chain(&sources.project.gaps).chain(&reach.gaps).cloned());
     found
 }

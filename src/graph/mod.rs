@@ -10,7 +10,7 @@ mod strings;
 mod values;
 
 pub use classes::{Class, ClassId, Foreign};
-pub use lookups::{Call, Lookup, LookupKind};
+pub use lookups::{Lookup, LookupKind};
 pub use modules::ModuleId;
 pub use names::{Hop, MAX_HOPS, Target};
 use rayon::prelude::*;

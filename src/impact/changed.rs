@@ -1,9 +1,11 @@
 //! The selected paths, sorted by how each can act.
 
+use std::collections::BTreeSet;
+
 use super::diff::{self, SymbolDiff};
 use crate::capture::{Presence, Snapshot};
 use crate::graph::{FileId, Graph};
-use crate::links::data_files::{self, Reading};
+use crate::links::data_files::{self, Naming, Reading};
 use crate::packet::{Edit, Escalation};
 use crate::path::RepoPath;
 use crate::project::{self, Effect, FileKind};
@@ -69,6 +71,7 @@ impl<'a> Changed<'a> {
                 || !this.in_file(*file).is_empty()
         };
         this.substantial = this.files.iter().copied().filter(is_substantial).collect();
+        this.add_prose_that_is_read(graph);
         this.readings = data_files::readings(graph, &this.data);
         this.escalate_unread_data(graph);
         this
@@ -100,15 +103,23 @@ impl<'a> Changed<'a> {
             || self.prose.iter().any(|path| holds_tests(path))
     }
 
+    /// A document is data if a test names it, or it lies in a package and any code does.
+    fn add_prose_that_is_read(&mut self, graph: &Graph<'_>) {
+        let is_read = |reading: &Reading| {
+            reading.by == Naming::File
+                && (graph.file(reading.owner.file).is_test_code
+                    || is_in_package(graph, self.prose[reading.data]))
+        };
+        let read = data_files::readings(graph, &self.prose).into_iter().filter(is_read);
+        self.data.extend(read.map(|reading| self.prose[reading.data]).collect::<BTreeSet<_>>());
+    }
+
     /// Data that lies among the code is there to be read, even if no literal shows by whom.
     fn escalate_unread_data(&mut self, graph: &Graph<'_>) {
         let mut is_read = vec![false; self.data.len()];
         self.readings.iter().for_each(|reading| is_read[reading.data] = true);
         for (path, _) in self.data.iter().zip(is_read).filter(|(_, is_read)| !is_read) {
-            let in_package = path
-                .ancestors()
-                .any(|folder| graph.file_at(&format!("{folder}/__init__.py")).is_some());
-            if in_package || graph.project.is_test_code(path) {
+            if is_in_package(graph, path) || graph.project.is_test_code(path) {
                 self.escalations.push(Escalation {
                     path: (*path).clone(),
                     reason: "is data that no literal names".to_owned(),
@@ -117,4 +128,8 @@ impl<'a> Changed<'a> {
         }
         self.escalations.sort_by(|a, b| a.path.cmp(&b.path));
     }
+}
+
+fn is_in_package(graph: &Graph<'_>, path: &RepoPath) -> bool {
+    path.ancestors().any(|folder| graph.file_at(&format!("{folder}/__init__.py")).is_some())
 }

@@ -4,6 +4,7 @@ mod changed;
 mod consumers;
 mod diff;
 mod flow;
+mod importing;
 mod propagate;
 mod pytest;
 mod rank;
@@ -18,9 +19,11 @@ pub use changed::Changed;
 pub use consumers::{changes, not_python_gaps};
 pub use diff::SymbolDiff;
 use flow::{Context, Flow, Node};
+use propagate::Chain;
 use pytest::Collection;
 use reach::{Adjacency, Goal};
 use rustc_hash::FxHashSet;
+use seeds::Seed;
 
 use crate::graph::{Graph, Sym};
 use crate::links::{Dependent, Links};
@@ -66,8 +69,10 @@ impl Reach {
         changed: &Changed<'_>,
         tests: &Collection,
     ) -> Self {
-        let mut flow = Flow::new(sources.snapshot, graph, links, tests);
-        let (seeds, edges) =
+        let readers = changed.readings.iter().map(|reading| reading.owner.file);
+        let files: Vec<_> = changed.files.iter().copied().chain(readers).collect();
+        let mut flow = Flow::new(sources.snapshot, graph, links, tests, &files);
+        let (mut seeds, edges) =
             seeds::plant(&Context { graph, links, nodes: &flow.nodes }, sources, changed, tests);
         flow.edges.extend(edges);
         let nodes = seeds
@@ -92,6 +97,10 @@ impl Reach {
             || reach::dependents(graph, &flow, &incoming, &seeds),
         );
         rank::order(&mut outcome.chains, &flow, tests, &seeds);
+        let planted = seeds.len();
+        let canaries =
+            canaries(graph, &flow, &incoming, changed, tests, &mut seeds, &outcome.chains);
+        outcome.chains.extend(canaries);
 
         let reached: FxHashSet<usize> = goals
             .iter()
@@ -99,7 +108,8 @@ impl Reach {
             .filter(|(_, reached)| **reached)
             .map(|(goal, _)| goal.seed)
             .collect();
-        let unreached = seeds.iter().enumerate().filter(|(seed, _)| !reached.contains(seed));
+        let unreached =
+            seeds[..planted].iter().enumerate().filter(|(seed, _)| !reached.contains(seed));
         let untested = unreached.filter_map(|(_, seed)| match flow.nodes.node(graph, seed.node) {
             Node::Run(sym) => Some(sym),
             _ => None,
@@ -128,4 +138,37 @@ impl Reach {
             gaps: tests.hooks.iter().map(hook_gap).collect(),
         }
     }
+}
+
+/// One importing test for each file that no test is selected for, if its changed code might raise
+/// at import. Any importer would show that, so one is enough.
+fn canaries(
+    graph: &Graph<'_>,
+    flow: &Flow<'_>,
+    incoming: &Adjacency,
+    changed: &Changed<'_>,
+    tests: &Collection,
+    seeds: &mut Vec<Seed>,
+    chains: &[Chain],
+) -> Vec<Chain> {
+    let mut covered: FxHashSet<_> =
+        chains.iter().map(|chain| seeds[chain.seed].path.clone()).collect();
+    let risky = changed.symbols.iter().filter(|diff| importing::may_fail_on_import(graph, diff));
+    let mut goals = Vec::new();
+    for sym in
+        risky.filter_map(SymbolDiff::sym).filter(|sym| covered.insert(graph.path(sym.file).clone()))
+    {
+        let node = flow.nodes.id(Node::Run(sym.file.module()));
+        goals.push(Goal { node, tail: Vec::new(), seed: seeds.len() });
+        seeds.push(Seed::at_import(graph, node, sym));
+    }
+    if goals.is_empty() {
+        return Vec::new();
+    }
+    let taken: FxHashSet<usize> = chains.iter().map(|chain| chain.test).collect();
+    let mut found = propagate::run(flow, incoming, &goals, tests.all.len()).chains;
+    found.sort_by_key(|chain| (chain.seed, chain.edges.len(), chain.test));
+    found.dedup_by_key(|chain| chain.seed);
+    found.retain(|chain| !taken.contains(&chain.test));
+    found
 }

@@ -101,6 +101,6 @@ fn words(name: &str) -> Vec<String> {
     let words = spaced
         .split(['_', '.'])
         .map(|word| word.trim_end_matches('s'))
-        .filter(|word| word.len() > 2);
+        .filter(|word| word.len() > 2 && !matches!(*word, "get" | "set"));
     words.map(str::to_owned).collect()
 }

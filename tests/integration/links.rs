@@ -268,3 +268,11 @@ fn an_endless_chain_of_reexports_is_a_named_gap() {
         );
     }
 }
+
+#[test]
+fn a_mistyped_root_in_the_settings_is_a_gap() {
+    assert_eq!(
+        gaps("#- both caveat.toml\ntest-roots = ['tset']"),
+        ["change outside-roots caveat.toml"]
+    );
+}

@@ -484,3 +484,104 @@ class TestOld:
         ]
     );
 }
+
+#[test]
+fn what_breaks_an_import_selects_the_importers() {
+    for (head, selected) in [
+        ("%from __future__ import annotations->%\ndef g(a: Later): pass", "test_app.py"),
+        ("%from enum import Enum->%\nclass Kind(Enum): pass", "test_app.py"),
+        ("%->if TYPE_CHECKING: %from other import A\ndef g(a: A): pass", "test_app.py"),
+        ("%->from other import A%", "test_app.py"),
+        ("%A = 1; B = A->B = A; A = 1%", "test_app.py"),
+        ("%from a import *; from b import *->from b import *; from a import *%", "test_app.py"),
+        ("%->import not_installed%", "test_app.py"),
+        ("import os\n%->KEY = os.environ['KEY']%", "test_app.py"),
+        ("%->KEY = 1%", ""),
+    ] {
+        let rest = "\n#- other.py\nimport app\nclass A: pass\n#- test_app.py\nfrom app import f\ndef test_f(): f()";
+        let repo = changed(&format!("\n#- app.py\n{head}\ndef f(): pass{rest}"));
+        assert_eq!(repo.stdout(&["tests", "--since", "HEAD"]).trim(), selected, "{head}");
+    }
+}
+
+#[test]
+fn wiring_that_is_taken_away_selects_the_tests_that_had_it() {
+    for (conftest, selected) in [
+        ("import pytest\n@pytest.fixture(%autouse=True->%)\ndef clean(): pass", "test_app.py"),
+        ("%pytest_plugins = ['shared']->%", "test_app.py"),
+        ("%from shared import db->%", "test_app.py::test_db"),
+        ("from shared import on\n%@on('start')->%\ndef handler(): pass", "test_app.py"),
+    ] {
+        let shared = "import pytest\n@pytest.fixture\ndef db(): pass\ndef on(event): pass";
+        let tests = "def test_db(db): pass\ndef test_other(): pass";
+        let repo = changed(&format!(
+            "\n#- conftest.py\n{conftest}\n#- shared.py\n{shared}\n#- test_app.py\n{tests}"
+        ));
+        assert_eq!(repo.stdout(&["tests", "--since", "HEAD"]).trim(), selected, "{conftest}");
+    }
+    check(
+        "\n#- test_a.py\nclass TestA:\n    %def setup_method(self): pass->%\n    def test_a(self): pass",
+        &["TestA::test_a"],
+    );
+}
+
+#[test]
+fn a_new_abstract_method_reaches_the_subclasses() {
+    check(
+        "
+#- app.py
+import abc
+class Base(abc.ABC):
+    size = 1
+    %->@abc.abstractmethod%
+    %->def run(self): pass%
+class Job(Base): pass
+#- test_app.py
+import app
+def test_job(): app.Job()
+def test_other(): pass",
+        &["test_job"],
+    );
+}
+
+#[test]
+fn a_document_that_code_reads_is_data() {
+    check(
+        "
+#- app/prompt.md
+%Old->New%
+#- README.md
+%Old->New%
+#- app/__init__.py
+def prompt(): return open('prompt.md')
+def scaffold(): return open('README.md', 'w')
+#- test_app.py
+import app
+def test_prompt(): app.prompt()
+def test_scaffold(): app.scaffold()",
+        &["test_prompt"],
+    );
+}
+
+#[test]
+fn a_loader_of_hundreds_of_plugins_is_followed_into_those_that_import_the_change() {
+    let repo = changed(
+        "
+#- app/__init__.py
+import importlib
+def load(name): return importlib.import_module(f'app.plugins.{name}').run()
+#- app/tax.py
+def rate(): return %1->2%
+#- app/plugins/shared.py
+from app.tax import rate
+#- app/plugins/shop.py
+from .shared import rate
+def run(): return rate()
+#- test_app.py
+import app
+def test_load(): app.load(input())
+def test_other(): pass",
+    );
+    (0..300).for_each(|n| repo.write(format!("app/plugins/p{n}.py"), "def run(): pass\n"));
+    assert_eq!(repo.stdout(&["tests", "--base", "HEAD", "app/tax.py"]), "test_app.py::test_load\n");
+}

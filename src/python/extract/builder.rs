@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::python::digest::Digest;
 use crate::python::facts::*;
 
 pub struct Builder {
@@ -12,6 +13,8 @@ pub struct Builder {
     /// By expression.
     extents: Vec<Extent>,
     members: FxHashMap<(SymbolId, Name), SymbolId>,
+    /// Names that were read at import when the module had not bound them yet.
+    read_early: Vec<Name>,
 }
 
 /// The size of an expression, were it written out in full.
@@ -32,11 +35,18 @@ impl Builder {
             exprs: [(Expr::Unknown, ExprId::UNKNOWN)].into_iter().collect(),
             extents: vec![Extent::default()],
             members: FxHashMap::default(),
+            read_early: Vec::new(),
         }
     }
 
     /// A function may name what the module binds further down, so free names are settled last.
     pub fn finish(mut self) -> Facts {
+        // Swapping two statements changes neither, but may now read a name before it is bound.
+        let too_early =
+            self.read_early.iter().filter(|name| self.member(SymbolId::MODULE, **name).is_some());
+        let body = Digest(self.facts.symbols[0].digests.body);
+        self.facts.symbols[0].digests.body =
+            too_early.fold(body, |body, name| body.text(self.facts.name(*name))).0;
         for expr in &mut self.facts.exprs {
             if let Expr::Free(name) = *expr
                 && let Some(symbol) = self.members.get(&(SymbolId::MODULE, name))
@@ -104,6 +114,12 @@ impl Builder {
     pub fn values(&mut self, values: &[ExprId]) -> Span {
         let item = |value: &ExprId| Item { keyword: Name::default(), value: *value };
         self.items(&values.iter().map(item).collect::<Vec<_>>())
+    }
+
+    pub fn note_read_at_import(&mut self, name: Name) {
+        if self.member(SymbolId::MODULE, name).is_none() {
+            self.read_early.push(name);
+        }
     }
 
     pub fn member(&self, namespace: SymbolId, name: Name) -> Option<SymbolId> {

@@ -174,7 +174,9 @@ impl Extractor {
         let checks = matches!(name, "isinstance" | "issubclass" | "assertIsInstance");
         let arguments = self.arguments(list, |position| match position {
             1 if checks => inner.as_role(Role::Check),
-            0 if matches!(name, "get" | "pop" | "setdefault") => inner.with(Setting::KEY),
+            0 if matches!(name, "get" | "pop" | "setdefault" | "parametrize") => {
+                inner.with(Setting::KEY)
+            }
             0 if name == "cast" => inner.as_role(Role::Annotation),
             _ => inner,
         });

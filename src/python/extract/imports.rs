@@ -107,9 +107,9 @@ impl Extractor {
             // A star import may rebind any name, so it counts as the module's own code.
             None => SymbolId::MODULE,
         };
-        // A sum, so that sorting the imports changes nothing.
+        // A sum, so that sorting imports changes nothing. Of two stars, though, the last wins.
         let body = &mut self.out.symbol(symbol).digests.body;
-        *body = body.wrapping_add(digest.0);
+        *body = if name.is_some() { body.wrapping_add(digest.0) } else { digest.number(*body).0 };
     }
 
     fn dotted_name(&mut self, node: Node<'_>) -> Name {

@@ -17,7 +17,12 @@ use super::syntax::{Kind, Node, Tree};
 
 pub fn extract(text: &str) -> Facts {
     let tree = Tree::parse(text);
-    let mut extractor = Extractor { out: Builder::new(), scopes: Scopes::default(), result: None };
+    let mut extractor = Extractor {
+        out: Builder::new(),
+        scopes: Scopes::default(),
+        result: None,
+        defers_annotations: false,
+    };
     extractor.static_body(tree.root(), Place::default());
     let problem = tree.error_line().map(|line| {
         extractor.recover_imports(text);
@@ -34,6 +39,7 @@ struct Extractor {
     scopes: Scopes,
     /// What the function that is being read has returned or yielded so far.
     result: Option<Returned>,
+    defers_annotations: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -80,7 +86,10 @@ const MAX_DEPTH: u32 = 120;
 
 impl Extractor {
     fn record(&mut self, expr: ExprId, line: u32, place: Place) {
-        let Place { owner, role, setting, .. } = place;
+        let Place { owner, role, mut setting, .. } = place;
+        if role == Role::Annotation && self.defers_annotations {
+            setting |= Setting::DEFERRED;
+        }
         self.out.facts.uses.push(Use { owner, expr, line, role, setting });
     }
 

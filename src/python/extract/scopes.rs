@@ -116,6 +116,12 @@ impl Extractor {
             *member != place.owner
                 || self.out.facts.symbol(*member).traits.contains(Traits::REBOUND)
         });
+        if member.is_none()
+            && !place.setting.contains(Setting::DEFERRED)
+            && place.role != Role::Annotation
+        {
+            self.out.note_read_at_import(name);
+        }
         (self.out.expr(member.map_or(Expr::Free(name), Expr::Symbol)), false)
     }
 

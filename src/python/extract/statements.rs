@@ -77,10 +77,10 @@ impl Extractor {
             }
             Kind::DeleteStatement => self.delete(node, place),
             Kind::PassStatement | Kind::GlobalStatement | Kind::NonlocalStatement => {}
-            // The only future that is left changes how annotations are evaluated.
+            // The only future that is left puts off the evaluation of annotations.
             Kind::FutureImportStatement => {
-                let digest = &mut self.out.symbol(SymbolId::MODULE).digests.annotations;
-                *digest = Digest(*digest).code(node).0;
+                self.defers_annotations |= node.text().contains("annotations");
+                self.digest_own_code(node, place);
             }
             _ => self.header(node, place),
         }

@@ -80,6 +80,19 @@ impl Extractor {
             let closer = |c: char| if marker == '{' { c == '}' } else { c.is_ascii_alphabetic() };
             let name_end = piece.starts_with('(').then(|| piece.find(')')).flatten().unwrap_or(0);
             let (field, rest) = piece[name_end..].split_once(closer).unwrap_or((piece, ""));
+            // `"{0.name}"` reads an attribute.
+            for name in field
+                .split([':', '!'])
+                .next()
+                .unwrap_or_default()
+                .split('.')
+                .skip(1)
+                .filter(|_| marker == '{')
+            {
+                let name = self.out.name(name);
+                let attribute = self.out.expr(Expr::Attribute(ExprId::UNKNOWN, name));
+                self.record(attribute, line, place);
+            }
             let in_order = field.is_empty() || field == "0" && parts.len() == 1;
             parts.push(values.next().filter(|_| in_order).unwrap_or_default());
             parts.push(self.string_value(rest));
