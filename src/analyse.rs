@@ -3,7 +3,7 @@
 use crate::capture::Snapshot;
 use crate::evidence::Evidence;
 use crate::links::{self, gaps};
-use crate::packet::{self, Capture, Document, Gap, GapScope, Impact, Status};
+use crate::packet::{self, Capture, Document, Gap, GapKind, GapScope, Impact, Status};
 use crate::sources::Sources;
 use crate::store::cache::Cache;
 use crate::{claims, impact, python, review, rules};
@@ -77,8 +77,14 @@ fn all_gaps(evidence: &Evidence<'_>) -> Vec<Gap> {
     let mut found =
         gaps::find(graph, links, snapshot, &changed.substantial.iter().copied().collect());
     found.extend(impact::not_python_gaps(sources, changes));
-    found.extend(gaps::empty_roots(snapshot));
-    found.extend(snapshot.gaps.iter().chain(&sources.project.gaps).chain(&reach.gaps).cloned());
+    // A mistyped root in the settings leaves code or tests out of every answer.
+    found.extend(sources.project.gaps.iter().cloned().map(|gap| match gap.kind {
+        GapKind::NotScanned if !changes.is_empty() => {
+            gap.bearing_on(changes.iter().map(|change| change.path.clone()))
+        }
+        _ => gap,
+    }));
+    found.extend(snapshot.gaps.iter().chain(&reach.gaps).cloned());
     found
 }
 

@@ -110,7 +110,7 @@ fn cache() {
         fs::write(&file, bytes).unwrap();
         let cache = Cache::open(store.path());
         for (hash, saved) in &entries {
-            assert!(cache.get(hash).is_none_or(|read| read == saved));
+            assert!(cache.get(hash).is_none_or(|read| read == *saved));
         }
     });
 }

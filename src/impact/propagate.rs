@@ -28,7 +28,7 @@ pub struct Outcome {
     pub upstream: Vec<bool>,
 }
 
-const WORDS: usize = 8;
+const WORDS: usize = 4;
 /// How many tests are propagated together.
 const BLOCK: usize = WORDS * 64;
 const ABSENT: u32 = u32::MAX;

@@ -26,22 +26,6 @@ pub fn find(
     gaps
 }
 
-/// A mistyped root in the settings would otherwise leave code or tests out in silence.
-pub fn empty_roots(snapshot: &Snapshot) -> impl Iterator<Item = Gap> {
-    let settings = &snapshot.settings;
-    let roots = settings.source_roots.iter().chain(&settings.test_roots).flatten();
-    roots.filter(|root| !snapshot.listing.iter().any(|path| path.is_under(root))).filter_map(
-        |root| {
-            let gap = Gap::standing(
-                GapKind::OutsideRoots,
-                settings.file.as_ref()?,
-                format!("names the root `{root}`, which holds no file"),
-            );
-            Some(gap.bearing_on(snapshot.selected.iter().map(|it| it.path.clone())))
-        },
-    )
-}
-
 /// Sorts the gaps, and makes one of those that differ only in the changes that they bear on.
 pub fn merged(gaps: Vec<Gap>) -> Vec<Gap> {
     let mut by_place: BTreeMap<Gap, Vec<RepoPath>> = BTreeMap::new();

@@ -270,9 +270,9 @@ fn an_endless_chain_of_reexports_is_a_named_gap() {
 }
 
 #[test]
-fn a_mistyped_root_in_the_settings_is_a_gap() {
+fn a_mistyped_root_in_the_settings_bears_on_the_change() {
     assert_eq!(
         gaps("#- both caveat.toml\ntest-roots = ['tset']"),
-        ["change outside-roots caveat.toml"]
+        ["change not-scanned caveat.toml"]
     );
 }

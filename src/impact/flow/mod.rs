@@ -142,6 +142,8 @@ impl<'a> Flow<'a> {
         };
         let mut pending: Vec<FileId> =
             graph.file_ids().filter(|file| !scope.is_remote(*file)).collect();
+        // Growing would copy them all. Room that stays unused is never touched, and costs nothing.
+        edges.reserve(graph.file_ids().map(|file| 4 * graph.facts(file).uses.len()).sum());
         let mut unbuilt = graph.file_ids().len() - pending.len();
         let mut followed = 0;
         while !pending.is_empty() {
