@@ -8,7 +8,8 @@ use crate::capture::state_id;
 use crate::hash::ContentHash;
 use crate::packet::{Change, Impact, State, Tests};
 
-pub const WRITE_AGAIN: &str = "write the packet again with `caveat packet`";
+pub const WRITE_AGAIN: &str =
+    "write it again, with `caveat packet SELECTION -o FILE`, and check that file";
 
 pub fn check(summary: &Field, impact: &Impact, report: &mut Report) {
     state(summary, impact, report);

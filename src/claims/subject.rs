@@ -44,7 +44,7 @@ impl Place {
     pub fn pin(&self, root: &Path) -> Result<Subject> {
         let Self { path, symbol } = self.clone();
         let code = Code::read(root, &path).ok_or_else(|| {
-            Failure::input(format!("`{path}` is not a file that can be read"))
+            Failure::input(format!("`{path}` does not exist, or is not a file that can be read"))
                 .hint("a claim is on a file, or on a symbol in one: PATH or PATH::SYMBOL")
         })?;
         let sha256 = code.hash(symbol.as_deref()).ok_or_else(|| {

@@ -106,7 +106,7 @@ pub fn moved(step: &Move) -> String {
 pub fn followed(followed: &Followed) -> String {
     let mut text: String = followed.moved.iter().map(moved).collect();
     if text.is_empty() {
-        text.push_str("No claim is on a file that git shows renamed.\n");
+        text.push_str("No claim is on a file that git shows renamed. For a renamed symbol, use `caveat claim move`.\n");
     }
     let lost = followed.missing.iter().map(|lost| {
         format!(

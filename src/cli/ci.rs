@@ -116,7 +116,8 @@ fn log(report: &Report, event: Option<&Event>, annotate: bool) -> Result<()> {
         }
     };
     let (stop, resume) = runner::quoting_lines()?;
-    let note = anstream::adapter::strip_str(&render::note(document)).to_string();
+    let note = render::note(document, "the job's summary");
+    let note = anstream::adapter::strip_str(&note).to_string();
     print(&[&stop, note.trim_end(), &resume].concat())?;
     if annotate {
         let repository = Workspace::discover()?.repository;

@@ -143,7 +143,7 @@ fn read_push(repository: &Repository, from_git: &FromGit) -> Result<Push> {
 
 fn report(repository: &Repository, document: &Document) {
     let saved = store::packets::save(&repository.store_dir(), document);
-    say(render::note(document).trim_end());
+    say(render::note(document, "caveat show").trim_end());
     if let Err(failure) = saved {
         tell(failure);
     }

@@ -101,7 +101,7 @@ fn notes(impact: &Impact, listed: usize, elsewhere: usize) -> Vec<String> {
                 gap.reason
             )
         });
-        notes.push(format!("The list is incomplete: {}.", some_of(places, 2)));
+        notes.push(format!("The list is incomplete: {}", some_of(places, 2)));
     }
     if listed == 0 {
         notes.push(

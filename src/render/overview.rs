@@ -34,13 +34,17 @@ fn abbreviated(name: &str) -> &str {
     if name.bytes().all(|byte| byte.is_ascii_hexdigit()) { digest::short_id(name) } else { name }
 }
 
-/// "Suggested tier 2: public API changed".
+/// "Suggested tier 2: public API changed", after any regressions, which matter more.
 pub fn tier(impact: &Impact) -> String {
     let tier = &impact.review.tier;
     let why = tier.drivers.first().map(|driver| format!(": {}", driver.says)).unwrap_or_default();
-    match tier.declared {
+    let tier = match tier.declared {
         Some(declared) => format!("Declared tier {declared}, suggested {}{why}", tier.suggested),
         None => format!("Suggested tier {}{why}", tier.suggested),
+    };
+    match impact.tests.runs.iter().filter(|run| run.class == RunClass::Regression).count() {
+        0 => tier,
+        regressions => format!("{}. {tier}", count(regressions, "regression")),
     }
 }
 
@@ -82,6 +86,7 @@ fn changed(impact: &Impact) -> Section {
                 (State::Deleted, _) => SymbolChange::Removed,
                 (State::Prose, _) | (_, Some(Edit::Unchanged)) => SymbolChange::Docstring,
                 (State::Scanned, Some(Edit::Modified)) => SymbolChange::Docstring,
+                _ if change.path.is_under(".caveat/claims") => SymbolChange::Docstring,
                 _ => SymbolChange::Added,
             };
             ranked.push((rank, Row::named(&change.path, digest::path_says(change))));

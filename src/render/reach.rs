@@ -132,7 +132,7 @@ fn link(link: &Relationship, names_subject: bool) -> Row {
     };
     let mut says = match link.relation {
         _ if is_import && !link.uses_changed.is_empty() => {
-            format!("uses {}", names(&link.uses_changed))
+            format!("imports it, and uses {}", names(&link.uses_changed))
         }
         Relation::Import => format!("imports {what}"),
         Relation::Reexport => format!("imports {what} through a re-export"),

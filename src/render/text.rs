@@ -35,8 +35,9 @@ pub enum Verbosity {
 }
 
 /// The push note: one line when there is nothing to act on, and about 20 at most otherwise.
-pub fn note(document: &Document) -> String {
-    short(&document.impact, "caveat show")
+/// `details` says where the rest is.
+pub fn note(document: &Document, details: &str) -> String {
+    short(&document.impact, details)
 }
 
 pub fn text(document: &Document, verbosity: Verbosity) -> String {

@@ -149,7 +149,12 @@ impl<'a> Launcher<'a> {
                 }
                 None => exited(status),
             },
-            Err(error) => format!("cannot run `{program}`: {}", error.kind()),
+            Err(error) => match error.kind() {
+                std::io::ErrorKind::NotFound => format!(
+                    "cannot run `{program}`: it is not on the PATH; give a runner after `--`, or as `verify.command`"
+                ),
+                kind => format!("cannot run `{program}`: {kind}"),
+            },
         };
         let is_cut_short = exit.is_ok() && status.is_none_or(|status| status.signal().is_some());
         results.is_mute = has_succeeded && !report.has_started && report.is_empty();

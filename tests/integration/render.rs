@@ -93,7 +93,7 @@ fn the_first_screen_leads_with_the_consumer_that_uses_the_change() {
     let page = shop().stdout(&["packet", "--since", "HEAD", "--format", "text"]);
     let reach: Vec<_> = page.lines().skip_while(|line| !line.starts_with("Reaches")).collect();
     assert!(reach[0].contains("32 files") && reach[0].contains("2 use what changed"), "{page}");
-    assert!(reach[1].contains("shop/__cart__ @a #1.py:1  uses `rate`"), "{page}");
+    assert!(reach[1].contains("shop/__cart__ @a #1.py:1  imports it, and uses `rate`"), "{page}");
     assert!(
         page.lines().count() <= 30 && page.contains("30 other files with no direct use"),
         "{page}"
