@@ -33,6 +33,7 @@ mod rules;
 mod settings;
 mod sources;
 mod store;
+mod text;
 mod verify;
 mod words;
 

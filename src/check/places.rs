@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::field::Field;
 use crate::path::RepoPath;
-use crate::settings::text::decode;
+use crate::text::decode;
 
 pub struct Place {
     pub field: String,

@@ -15,7 +15,7 @@ use crate::capture::{Input, Snapshot};
 use crate::evidence::Evidence;
 use crate::packet::{CitedClaim, DeclaredKind, DeclaredLink, Gap, LinkFreshness, Location, Side};
 use crate::path::RepoPath;
-use crate::settings::text::decode;
+use crate::text::decode;
 
 /// The claims that bear on the change, each once, and a gap for each claim file that is damaged.
 pub fn cited(evidence: &Evidence<'_>) -> (Vec<DeclaredLink>, Vec<Gap>) {

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::packet::vocabulary;
 use crate::path::RepoPath;
 use crate::render::{from_yaml, to_yaml};
-use crate::settings::text::decode;
+use crate::text::decode;
 
 /// The version of the format that this build reads and writes.
 const FORMAT: u32 = 1;

@@ -14,7 +14,7 @@ use crate::packet::LinkFreshness;
 use crate::path::RepoPath;
 use crate::project::FileKind;
 use crate::python::{self, Facts, SymbolKind};
-use crate::settings::text::decode;
+use crate::text::decode;
 
 /// `PATH[::SYMBOL]`
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

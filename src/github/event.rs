@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::runner;
 use crate::error::{Context, Failure, Result};
-use crate::settings::text::decode;
+use crate::text::decode;
 
 pub enum Event {
     PullRequest(PullRequest),

@@ -8,7 +8,7 @@ use crate::git::{CommitId, Repository};
 use crate::packet::{Driver, Location, Question, Review, Side};
 use crate::path::RepoPath;
 use crate::settings::Settings;
-use crate::settings::text::decode;
+use crate::text::decode;
 
 /// High enough for a comment to be started.
 const TIER: u8 = 1;

@@ -9,7 +9,7 @@ use crate::path::RepoPath;
 use crate::project::{FileKind, Tree};
 use crate::python;
 use crate::settings::AnchorPattern;
-use crate::settings::text::{Lines, decode};
+use crate::text::{Lines, decode};
 
 pub fn find(snapshot: &Snapshot) -> Vec<DeclaredLink> {
     let selected = snapshot.selected.par_iter().map(|selected| &selected.path);

@@ -18,7 +18,7 @@ use crate::graph::Graph;
 use crate::packet::{Change, Relation, Relationship, Witness};
 use crate::path::RepoPath;
 use crate::project::{FileKind, Tree, is_searched_for_mentions};
-use crate::settings::text::{Lines, decode};
+use crate::text::{Lines, decode};
 
 /// A document may name a change on every page.
 const MOST_LINES: usize = 8;

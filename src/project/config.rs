@@ -6,7 +6,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::path::RepoPath;
-use crate::settings::text::{Lines, decode};
+use crate::text::{Lines, decode};
 
 #[derive(Clone, Debug, Default)]
 pub struct Node {

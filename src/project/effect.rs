@@ -6,7 +6,7 @@ use super::config::{self, Node, Value};
 use super::kinds::{self, DOC_FOLDERS, FileKind};
 use super::setup_script;
 use crate::path::RepoPath;
-use crate::settings::text::decode;
+use crate::text::decode;
 
 /// What the change can do to tests.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use super::Suite;
 use super::tree::Tree;
 use crate::packet::{Gap, Location};
 use crate::path::{RepoPath, folder_of};
-use crate::settings::text::decode;
+use crate::text::decode;
 
 #[derive(Default)]
 pub struct Project {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::parse::{json_value, yaml_value};
 use crate::error::{Failure, Result};
 use crate::packet::{Document, Impact, SCHEMA};
-use crate::settings::text::decode;
+use crate::text::decode;
 
 /// A packet as it was written down.
 #[derive(Debug, PartialEq)]

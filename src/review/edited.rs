@@ -7,7 +7,7 @@ use crate::packet::{Change, Edit, Location, Side, State, SymbolChange};
 use crate::path::RepoPath;
 use crate::project::FileKind;
 use crate::python;
-use crate::settings::text::decode;
+use crate::text::decode;
 
 pub struct Edited<'a> {
     pub change: &'a Change,

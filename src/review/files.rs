@@ -5,7 +5,7 @@ use super::kind::Kind;
 use super::marks::destructive_sql;
 use super::touch::Touch;
 use crate::project::{self, Concern, FileKind};
-use crate::settings::text::decode;
+use crate::text::decode;
 
 /// For a file that is neither test code nor prose, and whose change can matter.
 pub fn touches(file: &Edited) -> Vec<Touch> {

@@ -6,7 +6,7 @@ use crate::packet::DependencyGroup::{self, Development, Runtime, Unknown};
 use crate::path::RepoPath;
 use crate::project::config::{self, Node};
 use crate::project::{is_local, is_lock_file, is_requirements};
-use crate::settings::text::decode;
+use crate::text::decode;
 
 pub struct Requirement {
     /// Normalised as package indexes do.

@@ -28,8 +28,8 @@ use crate::packet::{
     Contact, DependencyChange, DependencyGroup, Driver, Finding, Location, Question, Review, State,
 };
 use crate::project::{self, CODEOWNERS, Concern, FileKind};
-use crate::settings::text::decode;
 use crate::sources::Sources;
+use crate::text::decode;
 
 const MOST_QUESTIONS: usize = 5;
 

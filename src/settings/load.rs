@@ -5,9 +5,9 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use super::Settings;
-use super::text::{Lines, decode};
 use crate::error::{Failure, Result};
 use crate::path::RepoPath;
+use crate::text::{Lines, decode};
 
 const OWN_FILE: &str = "caveat.toml";
 const PROJECT_FILE: &str = "pyproject.toml";

@@ -1,7 +1,6 @@
 //! The optional settings in `caveat.toml`, or under `[tool.caveat]` in `pyproject.toml`.
 
 mod load;
-pub mod text;
 mod values;
 
 use serde::Deserialize;
