@@ -12,7 +12,7 @@ fn bad_input_is_refused_and_writes_nothing() {
     repo.commit("claims");
     let refusals: [(&[&str], &str); 15] = [
         (&["add", " ", "--on", CHARGE], "the claim is empty"),
-        (&["add", "x", "--on", "shop"], "`shop` is not a file"),
+        (&["add", "x", "--on", "shop"], "`shop` does not exist, or is not a file"),
         (&["add", "x", "--on", "../x.py"], "leads outside the project"),
         (&["add", "x", "--on", "shop/billing.py::post"], "mean `shop/billing.py::Ledger.post`"),
         (&["add", "x", "--on", CHARGE, "--rejected", "y", "--built-on", "aa"], "no claim here"),
