@@ -18,6 +18,16 @@ pub enum TokenKind {
     Mark(u8),
 }
 
+impl TokenKind {
+    pub fn nesting_change(self) -> isize {
+        match self {
+            Self::Mark(b'(' | b'[' | b'{') => 1,
+            Self::Mark(b')' | b']' | b'}') => -1,
+            _ => 0,
+        }
+    }
+}
+
 pub fn tokens(text: &str) -> impl Iterator<Item = Token> {
     let bytes = text.as_bytes();
     let mut at = 0;
@@ -34,6 +44,27 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token> {
         at = token.range.end;
         Some(token)
     })
+}
+
+/// The longest run of whole top-level statements that has at most `most` tokens.
+pub fn statements_within(text: &str, most: usize) -> &str {
+    if text.len() <= most {
+        return text;
+    }
+    let (mut count, mut brackets, mut end) = (0, 0_usize, 0);
+    for Token { kind, range } in tokens(text) {
+        let is_first = range.start == 0 || text.as_bytes()[range.start - 1] == b'\n';
+        if is_first && brackets == 0 && kind == TokenKind::Word {
+            end = range.start;
+        }
+        brackets = brackets.saturating_add_signed(kind.nesting_change());
+        // To the grammar, an escape or a field in a string is a token too.
+        count += 1 + memchr::memchr2_iter(b'\\', b'{', &text.as_bytes()[range]).count();
+        if count > most {
+            return &text[..end];
+        }
+    }
+    text
 }
 
 /// CPython allows 150 f-strings inside each other.

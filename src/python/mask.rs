@@ -17,7 +17,7 @@ pub fn mask(text: &str) -> Vec<u8> {
             }
             TokenKind::Mark(b'\n') | TokenKind::Comment => masked[token.range].fill(b' '),
             kind => {
-                brackets = brackets.saturating_add_signed(nesting_change(kind));
+                brackets = brackets.saturating_add_signed(kind.nesting_change());
                 statement.push(token);
             }
         }
@@ -90,13 +90,5 @@ fn mask_statement(text: &str, tokens: &[Token], masked: &mut [u8]) {
             }
             _ => {}
         }
-    }
-}
-
-fn nesting_change(kind: TokenKind) -> isize {
-    match kind {
-        TokenKind::Mark(b'(' | b'[' | b'{') => 1,
-        TokenKind::Mark(b')' | b']' | b'}') => -1,
-        _ => 0,
     }
 }

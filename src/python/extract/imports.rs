@@ -1,8 +1,9 @@
 //! Import statements and `__all__`.
 
-use super::{Extractor, Place};
+use super::{Extractor, MOST_TOKENS, Place};
 use crate::python::digest::Digest;
 use crate::python::facts::*;
+use crate::python::lex::statements_within;
 use crate::python::syntax::{Kind, Node, Tree};
 
 impl Extractor {
@@ -54,7 +55,7 @@ impl Extractor {
             kept.push_str(if keeping { line } else { "" });
             kept.push('\n');
         }
-        let tree = Tree::parse(&kept);
+        let tree = Tree::parse(statements_within(&kept, MOST_TOKENS));
         for statement in tree.root().children() {
             let is_whole = !statement.walk().any(|node| node.is(Kind::Error));
             if is_whole

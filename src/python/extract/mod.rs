@@ -13,10 +13,15 @@ use builder::Builder;
 use scopes::Scopes;
 
 use super::facts::*;
-use super::syntax::{Kind, Node, Tree};
+use super::lex::statements_within;
+use super::syntax::{Kind, Lines, Node, Tree};
+
+/// Parsing takes some 350 bytes a token, and a table of 8 MiB can have eight million.
+const MOST_TOKENS: usize = 1_000_000;
 
 pub fn extract(text: &str) -> Facts {
-    let tree = Tree::parse(text);
+    let parsed = statements_within(text, MOST_TOKENS);
+    let tree = Tree::parse(parsed);
     let mut extractor = Extractor {
         out: Builder::new(),
         scopes: Scopes::default(),
@@ -24,9 +29,15 @@ pub fn extract(text: &str) -> Facts {
         defers_annotations: false,
     };
     extractor.static_body(tree.root(), Place::default());
-    let problem = tree.error_line().map(|line| {
+    let problem = if parsed.len() < text.len() {
+        let reason = "passes a million tokens here, and from here on only its imports were read";
+        Some((Lines::of(parsed).at(parsed.len()), reason))
+    } else {
+        tree.error_line().map(|line| (line, "has a syntax error"))
+    };
+    let problem = problem.map(|(line, reason)| {
         extractor.recover_imports(text);
-        Problem { line, reason: "has a syntax error".to_owned() }
+        Problem { line, reason: reason.to_owned() }
     });
     let mut facts = extractor.out.finish();
     facts.symbols[0].lines.1 = tree.root().last_line().max(1);

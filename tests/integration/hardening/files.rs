@@ -86,6 +86,26 @@ fn binary_bytes_in_a_module_are_a_gap() {
 }
 
 #[test]
+fn a_line_of_millions_of_tokens_is_a_gap_and_hides_no_import() {
+    let repo = Repo::new(SHOP);
+    let table = |item: &str| format!("ROWS = [{}]\nfrom shop import tax\n", item.repeat(4_000_000));
+    repo.write("shop/table.py", format!("SIZE = 1\n{}", table("1,")));
+    repo.write("test_table.py", "from shop.table import ROWS\ndef test_rows():\n    ROWS\n");
+    repo.commit("table");
+
+    let packet = repo.json(&["packet", "shop/tax.py"]);
+    let gaps = rows(&packet["impact"]["gaps"], &["scope", "kind", "path", "line"]);
+    assert_eq!(gaps, ["change parse-failure shop/table.py 2"]);
+    let consumers = rows(&packet["impact"]["changes"][0]["relationships"], &["consumer"]);
+    assert_eq!(consumers, ["shop/cart.py", "shop/table.py"]);
+
+    repo.write("shop/table.py", format!("SIZE = 1\n{}", table("2,")));
+    let packet = repo.packet();
+    assert_eq!(rows(&packet["impact"]["tests"]["selected"], &["id"]), ["test_table.py"]);
+    assert_eq!(rows(&packet["impact"]["findings"], &["rule"]), [""; 0]);
+}
+
+#[test]
 fn a_pipe_is_never_waited_for() {
     let repo = Repo::new(SHOP);
     let mkfifo = |name| assert!(repo.command("mkfifo").arg(name).status().unwrap().success());
