@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use rayon::prelude::*;
 
 use crate::capture::{Input, Presence, Snapshot};
-use crate::graph::{Graph, Source};
+use crate::graph::{FILES_A_TASK, Graph, Source};
 use crate::hash::ContentHash;
 use crate::path::RepoPath;
 use crate::project::{FileKind, Project};
@@ -79,8 +79,10 @@ impl<'a> Sources<'a> {
                 .collect();
             Project::discover(&snapshot.settings, &snapshot.listing, &files)
         };
-        let (mut files, project) =
-            rayon::join(|| paths.par_iter().map(versions).collect::<Vec<_>>(), discover);
+        let (mut files, project) = rayon::join(
+            || paths.par_iter().with_max_len(FILES_A_TASK).map(versions).collect::<Vec<_>>(),
+            discover,
+        );
         progress.bar.finish_and_clear();
 
         let versions = files

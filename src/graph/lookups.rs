@@ -92,6 +92,10 @@ impl<'a> Graph<'a> {
             functions.iter().map(|function| self.name(*function)).collect();
         let calls_in = |file| {
             let facts = self.facts(file);
+            // For a few names, a search of the file's text is quicker than a look at each call.
+            if names.len() <= 32 && !names.iter().any(|name| facts.may_mention(name)) {
+                return Vec::new();
+            }
             let call = |(site, callee, arguments)| {
                 facts.last_name(callee).filter(|name| names.contains(name))?;
                 match self.value(file, callee) {

@@ -26,6 +26,9 @@ use crate::path::RepoPath;
 use crate::project::Project;
 use crate::python::{Binds, ExprId, Facts, ImportId, Symbol, SymbolId};
 
+/// Files differ a thousandfold in size, and a long task at the end would leave the other cores idle.
+pub const FILES_A_TASK: usize = 16;
+
 /// A Python file. The graphs of the tree and of its base give a path the same id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileId(pub u32);
@@ -134,7 +137,8 @@ impl<'a> Graph<'a> {
 
     /// Runs `work` on every file, in parallel. The results are in the order of the files.
     pub fn map_files<T: Send>(&self, work: impl Fn(FileId) -> T + Sync) -> Vec<T> {
-        (0..self.files.len() as u32).into_par_iter().map(|file| work(FileId(file))).collect()
+        let files = (0..self.files.len() as u32).into_par_iter().with_max_len(FILES_A_TASK);
+        files.map(|file| work(FileId(file))).collect()
     }
 
     pub fn symbol(&self, sym: Sym) -> &'a Symbol {

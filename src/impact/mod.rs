@@ -1,5 +1,6 @@
 //! Changed symbols, their reach, and the tests that can see them.
 
+mod adjacency;
 mod changed;
 mod consumers;
 mod diff;
@@ -15,13 +16,14 @@ mod selection;
 pub mod signature;
 pub mod why;
 
+use adjacency::Adjacency;
 pub use changed::Changed;
 pub use consumers::{changes, not_python_gaps};
 pub use diff::SymbolDiff;
 use flow::{Context, Flow, Node};
 use propagate::Chain;
 use pytest::Collection;
-use reach::{Adjacency, Goal};
+use reach::Goal;
 use rustc_hash::FxHashSet;
 use seeds::Seed;
 

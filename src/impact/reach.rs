@@ -4,43 +4,12 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::flow::{Edge, Flow, Marks, Node, NodeId, Verb};
+use super::adjacency::Adjacency;
+use super::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId, Verb};
 use super::seeds::Seed;
 use crate::graph::{FileId, Graph};
 use crate::links::Dependent;
 use crate::python::SymbolKind;
-
-/// An index into [`Flow::edges`].
-pub type EdgeId = u32;
-
-/// For each node, the edges that share it as one of their ends.
-pub struct Adjacency {
-    starts: Vec<u32>,
-    edges: Vec<EdgeId>,
-}
-
-impl Adjacency {
-    /// `ends` gives each edge with the node to file it under.
-    pub fn new(nodes: usize, ends: impl Iterator<Item = (usize, EdgeId)> + Clone) -> Self {
-        let mut starts = vec![0_u32; nodes + 2];
-        ends.clone().for_each(|(node, _)| starts[node + 2] += 1);
-        (2..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        let mut edges = vec![0; starts[nodes + 1] as usize];
-        for (node, edge) in ends {
-            edges[starts[node + 1] as usize] = edge;
-            starts[node + 1] += 1;
-        }
-        Self { starts, edges }
-    }
-
-    pub fn of(&self, node: usize) -> &[EdgeId] {
-        &self.edges[self.starts[node] as usize..self.starts[node + 1] as usize]
-    }
-
-    pub fn nodes(&self) -> usize {
-        self.starts.len() - 2
-    }
-}
 
 /// A node from which the change is known to follow, by the edges in `tail`.
 pub struct Goal {

@@ -2,9 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{Edge, Flow, Marks, Node, Verb};
+use super::flow::{Edge, EdgeId, Flow, Marks, Node, Verb};
 use super::pytest::Collection;
-use super::reach::EdgeId;
 use super::seeds::Seed;
 use crate::graph::{FileId, Graph, Hop, Sym, Target};
 use crate::packet::{Side, Step};

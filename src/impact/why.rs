@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::flow::{Edge, Flow, Marks, Node, NodeId};
+use super::adjacency::Adjacency;
+use super::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId};
 use super::pytest::{Body, Collection};
-use super::reach::{Adjacency, EdgeId};
 use super::reasons::Reasons;
 use super::seeds::Seed;
 use crate::capture::Snapshot;

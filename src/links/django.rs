@@ -93,6 +93,9 @@ fn module_settings(graph: &Graph<'_>, file: FileId, out: &mut Links) {
 /// `include("blog.urls")`, and settings that are given as keyword arguments.
 fn calls(graph: &Graph<'_>, file: FileId, out: &mut Links) {
     let facts = graph.facts(file);
+    if !facts.may_mention_any(&["include", "configure", "settings"]) {
+        return;
+    }
     for (position, site) in facts.uses.iter().enumerate() {
         let Expr::Call(callee, arguments) = facts.expr(site.expr) else { continue };
         // The uses in a call's arguments come just before its own.

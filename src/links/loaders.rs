@@ -61,6 +61,9 @@ impl Load<'_> {
 
 fn direct_loads<'a>(graph: &Graph<'a>, file: FileId) -> Vec<Load<'a>> {
     let facts = graph.facts(file);
+    if !facts.may_mention_any(&LOADERS) {
+        return Vec::new();
+    }
     let load = |(site, callee, arguments): (&'a Use, _, _)| {
         let last = facts.last_name(callee)?;
         LOADERS.iter().find(|loader| loader.ends_with(last) && facts.is_named(callee, loader))?;

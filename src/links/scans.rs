@@ -7,6 +7,9 @@ use crate::python::{Expr, ExprId, Item, Setting, Use};
 
 pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
     let facts = graph.facts(file);
+    if !facts.may_mention_any(&["iter_modules", "walk_packages", "entry_points", "entrypoints"]) {
+        return;
+    }
     for (site, callee, arguments) in facts.calls() {
         match facts.last_name(callee) {
             Some("iter_modules" | "walk_packages")

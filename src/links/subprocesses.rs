@@ -30,6 +30,9 @@ enum Runs {
 
 pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
     let facts = graph.facts(file);
+    if !facts.may_mention_any(&["subprocess", "system", "popen"]) {
+        return;
+    }
     for (site, callee, arguments) in facts.calls() {
         let Some(last) = facts.last_name(callee) else { continue };
         if !STARTERS

@@ -81,6 +81,9 @@ impl Project {
 
     /// Whether pytest runs the doctests in this file (`--doctest-modules`, `--doctest-glob`).
     pub fn runs_doctests(&self, path: &RepoPath) -> bool {
+        if !self.suites.iter().any(|suite| suite.doctest_modules) && path.ends_with(".py") {
+            return false;
+        }
         let suite = self.suite_of(path);
         let is_searched = match path.extension() {
             Some("py") => suite.doctest_modules && path.file_name() != "__main__.py",

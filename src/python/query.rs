@@ -18,6 +18,11 @@ impl Facts {
         self.name_text.contains(word)
     }
 
+    /// Like [`Self::may_mention`], for the last part of any of these dotted names.
+    pub fn may_mention_any(&self, names: &[&str]) -> bool {
+        names.iter().filter_map(|name| name.rsplit('.').next()).any(|word| self.may_mention(word))
+    }
+
     pub fn symbol(&self, id: SymbolId) -> &Symbol {
         &self.symbols[id.index()]
     }

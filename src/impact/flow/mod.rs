@@ -25,7 +25,7 @@ use scope::Scope;
 
 use super::pytest::{Collection, Fixtures};
 use crate::capture::Snapshot;
-use crate::graph::{FileId, Graph, Named, Sym, Target};
+use crate::graph::{FILES_A_TASK, FileId, Graph, Named, Sym, Target};
 use crate::links::Links;
 use crate::python::{Setting, SymbolKind};
 
@@ -33,6 +33,9 @@ pub struct Flow<'a> {
     pub nodes: Nodes<'a>,
     pub edges: Vec<Edge>,
 }
+
+/// An index into [`Flow::edges`].
+pub type EdgeId = u32;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Edge {
@@ -124,10 +127,14 @@ impl<'a> Flow<'a> {
             || (Scope::new(graph, links, changed), Fixtures::new(graph, links)),
         );
         let context = Context { graph, links, nodes: &nodes };
-        let strings = strings::Strings::new(&context);
         let mut out = Edges::new(&context);
-        linked::add(links, &scope, &mut out);
-        django::add(links, &mut out);
+        let (strings, ()) = rayon::join(
+            || strings::Strings::new(&context),
+            || {
+                linked::add(links, &scope, &mut out);
+                django::add(links, &mut out);
+            },
+        );
         templates::add(snapshot, &strings, &mut out);
         test_roots::add_doctests(snapshot, tests, &strings, &mut out);
         let mut edges = out.all;
@@ -148,14 +155,12 @@ impl<'a> Flow<'a> {
         let mut followed = 0;
         while !pending.is_empty() {
             // In batches, so that all edges are never held twice.
-            for batch in pending.chunks(1024) {
-                batch
-                    .par_iter()
-                    .map(of_file)
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|part| edges.extend(part));
+            let mut built: Vec<Vec<Edge>> = Vec::new();
+            for batch in pending.chunks(512) {
+                let build = || batch.par_iter().with_max_len(FILES_A_TASK).map(of_file).collect();
+                built = rayon::join(build, || built.into_iter().for_each(|it| edges.extend(it))).0;
             }
+            built.into_iter().for_each(|part| edges.extend(part));
             let targets = edges[followed..]
                 .iter()
                 .take_while(|_| unbuilt > 0)

@@ -9,7 +9,7 @@ use crate::path::RepoPath;
 use crate::project;
 use crate::python::{SymbolId, SymbolKind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);
 
 impl NodeId {

@@ -1,5 +1,8 @@
 //! Code that is handed to something at import, and called later from there.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::{Context, Edge, Edges, Lead, Marks, Node, NodeId, Verb};
@@ -50,16 +53,19 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
 /// the routes of one application do not run each other.
 pub fn open_holders(context: &Context<'_, '_>, edges: &mut Vec<Edge>) {
     let mut out = Edges::new(context);
-    let mut contents: Vec<Option<NodeId>> = vec![None; context.nodes.count()];
+    let mut is_holder = vec![false; context.nodes.count()];
+    let mut contents: FxHashMap<NodeId, NodeId> = FxHashMap::default();
     for edge in edges.iter().filter(|edge| edge.verb == Verb::Holds) {
         if let Node::Contents(holder) = context.nodes.node(context.graph, edge.from)
-            && contents[out.id(Node::Run(holder)).index()].replace(edge.from).is_none()
+            && contents.insert(out.id(Node::Run(holder)), edge.from).is_none()
         {
+            is_holder[out.id(Node::Run(holder)).index()] = true;
             out.add(Lead::silent(edge.from).marked(Marks::DIRECT), Node::Run(holder));
         }
     }
-    for edge in edges.iter_mut().filter(|edge| !edge.marks.contains(Marks::DECORATES)) {
-        edge.to = contents[edge.to.index()].unwrap_or(edge.to);
+    let readers = edges.iter_mut().filter(|edge| is_holder[edge.to.index()]);
+    for edge in readers.filter(|edge| !edge.marks.contains(Marks::DECORATES)) {
+        edge.to = contents[&edge.to];
     }
     edges.extend(out.all);
 }
@@ -80,42 +86,14 @@ pub fn add_subclasses(lead: Lead, class: ClassId, out: &mut Edges<'_, '_>) {
 
 /// Whether a decorator or a function of this name is likely to keep what it is given.
 pub fn is_registering(name: &str) -> bool {
-    const WORDS: [&str; 19] = [
-        "register",
-        "receiver",
-        "connect",
-        "listen",
-        "subscribe",
-        "hook",
-        "route",
-        "handler",
-        "command",
-        "callback",
-        "task",
-        "event",
-        "dispatch",
-        "validator",
-        "validates",
-        "serializer",
-        "inject",
-        "plugin",
-        "signal",
-    ];
-    WORDS.iter().any(|word| name.contains(word))
-        || name.starts_with("on_")
-        || matches!(
-            name,
-            "get"
-                | "post"
-                | "put"
-                | "delete"
-                | "action"
-                | "given"
-                | "when"
-                | "then"
-                | "tool"
-                | "default"
-        )
+    static NAMES: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = "(?x) register | receiver | connect | listen | subscribe | hook | route
+            | handler | command | callback | task | event | dispatch | validator | validates
+            | serializer | inject | plugin | signal | ^on_
+            | ^(get | post | put | delete | action | given | when | then | tool | default)$";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    NAMES.is_match(name)
 }
 
 /// Finds the objects that end up holding what is passed to a call.

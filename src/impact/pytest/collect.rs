@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use globset::Glob;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::fixture_name;
@@ -47,11 +48,11 @@ impl Collection {
     pub fn new(snapshot: &Snapshot, graph: &Graph<'_>) -> Self {
         let mut all: Vec<Test> =
             graph.map_files(|file| tests_in(graph, file)).into_iter().flatten().collect();
-        let doctested = snapshot.inputs.iter().filter(|(path, input)| {
+        let doctested = snapshot.inputs.par_iter().filter(|(path, input)| {
             graph.project.runs_doctests(path)
                 && memchr::memmem::find(&input.bytes, b">>> ").is_some()
         });
-        all.extend(doctested.map(|(path, _)| Test {
+        all.par_extend(doctested.map(|(path, _)| Test {
             path: path.clone(),
             name: None,
             body: Body::Doctests,
@@ -98,6 +99,9 @@ impl Test {
     }
 }
 
+/// Called at a module's top level, these may add tests to it.
+const MAKERS: [&str; 3] = ["globals", "setattr", "scenarios"];
+
 fn tests_in(graph: &Graph<'_>, file: FileId) -> Vec<Test> {
     let (path, facts) = (graph.path(file), graph.facts(file));
     if !graph.file(file).exists
@@ -108,9 +112,10 @@ fn tests_in(graph: &Graph<'_>, file: FileId) -> Vec<Test> {
         return Vec::new();
     }
     // pytest knows no id in a module that skips itself or fails to import.
-    let skips = facts.calls().any(|(site, callee, _)| {
-        !site.setting.contains(Setting::DEFERRED)
-            && matches!(facts.last_name(callee), Some("skip" | "importorskip" | "SkipTest"))
+    let mut at_import = facts.uses.iter().filter(|site| !site.setting.contains(Setting::DEFERRED));
+    let skips = at_import.any(|site| {
+        let Expr::Call(callee, _) = facts.expr(site.expr) else { return false };
+        matches!(facts.last_name(callee), Some("skip" | "importorskip" | "SkipTest"))
             && site.role != Role::Decorator
             && !facts.dotted(callee).is_some_and(|name| name.contains(".mark."))
     });
@@ -137,10 +142,11 @@ fn tests_in(graph: &Graph<'_>, file: FileId) -> Vec<Test> {
         }
     }
     let makes_tests = facts.problem.is_some()
-        || facts.calls().any(|(site, callee, _)| {
-            facts.symbol(site.owner).kind != SymbolKind::Function
-                && matches!(facts.last_name(callee), Some("globals" | "setattr" | "scenarios"))
-        });
+        || facts.may_mention_any(&MAKERS)
+            && facts.calls().any(|(site, callee, _)| {
+                facts.symbol(site.owner).kind != SymbolKind::Function
+                    && facts.last_name(callee).is_some_and(|name| MAKERS.contains(&name))
+            });
     if makes_tests {
         collector.found.push(Test {
             path: path.clone(),

@@ -1,0 +1,53 @@
+//! Which tests reach the change, and by which shortest chain.
+//!
+//! Guards make reach differ from test to test, so each node carries a bit for each test. Only the
+//! nodes that lie between a test and the change take part.
+
+mod bits;
+mod block;
+mod slice;
+
+use bits::Bits;
+use block::Block;
+use rayon::prelude::*;
+use slice::Slice;
+
+use super::adjacency::Adjacency;
+use super::flow::{EdgeId, Flow};
+use super::reach::Goal;
+
+/// A test's way to the change.
+pub struct Chain {
+    pub test: usize,
+    /// From the test to the seed.
+    pub edges: Vec<EdgeId>,
+    pub seed: usize,
+}
+
+pub struct Outcome {
+    /// In the order of the tests.
+    pub chains: Vec<Chain>,
+    /// By goal: whether any test reaches it.
+    pub reached: Vec<bool>,
+    /// By node: whether the change can follow from it.
+    pub upstream: Vec<bool>,
+}
+
+pub fn run(flow: &Flow<'_>, incoming: &Adjacency, goals: &[Goal], tests: usize) -> Outcome {
+    let slice = Slice::new(flow, incoming, goals, tests);
+    let batches = slice.tests.chunks(Bits::COUNT);
+    // Neighbouring batches cost much the same, so taking turns shares the work evenly.
+    let workers = rayon::current_num_threads().min(batches.len());
+    let work = |worker| {
+        let mut block = Block::new(&slice, goals);
+        let own = batches.clone().skip(worker).step_by(workers);
+        (own.flat_map(|tests| block.chains_of(tests)).collect::<Vec<_>>(), block.reached)
+    };
+    let (mut chains, mut reached) = (Vec::new(), vec![false; goals.len()]);
+    for (more, here) in (0..workers).into_par_iter().map(work).collect::<Vec<_>>() {
+        chains.extend(more);
+        reached.iter_mut().zip(here).for_each(|(any, here)| *any |= here);
+    }
+    chains.sort_unstable_by_key(|chain| chain.test);
+    Outcome { chains, reached, upstream: slice.upstream }
+}
