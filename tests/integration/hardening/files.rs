@@ -100,7 +100,7 @@ fn a_line_of_millions_of_tokens_is_a_gap_and_hides_no_import() {
     assert_eq!(consumers, ["shop/cart.py", "shop/table.py"]);
 
     repo.write("shop/table.py", format!("SIZE = 1\n{}", table("2,")));
-    let packet = repo.packet();
+    let packet = repo.json(&["packet", "--since", "HEAD"]);
     assert_eq!(rows(&packet["impact"]["tests"]["selected"], &["id"]), ["test_table.py"]);
     assert_eq!(rows(&packet["impact"]["findings"], &["rule"]), [""; 0]);
 }
