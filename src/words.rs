@@ -40,3 +40,9 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
     escaped.into()
 }
+
+/// A test's id or path, such that pytest takes it for no option and no file of arguments.
+pub fn as_argument(id: &str) -> String {
+    let guard = if id.starts_with(['-', '@']) { "./" } else { "" };
+    format!("{guard}{}", printable(id))
+}

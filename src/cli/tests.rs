@@ -11,7 +11,7 @@ use crate::analyse::{Options, analyse};
 use crate::capture::Workspace;
 use crate::error::Result;
 use crate::packet::{Basis, GapScope, Impact, SelectedTest, Side};
-use crate::words::{count, printable, some_of};
+use crate::words::{as_argument, count, printable, some_of};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,25 +37,23 @@ pub fn run(Args { selection, why, shard }: Args) -> Result<ExitCode> {
     let impact = analyse(&snapshot, &Options::default(), cache).impact;
     let here = workspace.locate_arguments(&[".".into()])?.pop().unwrap_or_default();
     let prefix = if here.is_empty() { String::new() } else { format!("{here}/") };
-    let below: Vec<&SelectedTest> =
-        impact.tests.selected.iter().filter(|test| test.id.starts_with(&prefix)).collect();
+    let runnable = impact.tests.runnable_in(&here);
     let Shard { index, of } = shard.unwrap_or(Shard { index: 0, of: 1 });
 
     let mut text = String::new();
     let mut listed = 0;
-    for test in below.iter().skip(index).step_by(of) {
-        let id = printable(&test.id[prefix.len()..]);
-        // pytest would take it for an option, or for a file of arguments.
-        let guard = if id.starts_with(['-', '@']) { "./" } else { "" };
+    for test in runnable.iter().skip(index).step_by(of) {
+        let argument = as_argument(&test.id[prefix.len()..]);
         let basis = if why && test.basis == Basis::Possible { "  (possible)" } else { "" };
-        let _ = writeln!(text, "{guard}{id}{basis}");
+        let _ = writeln!(text, "{argument}{basis}");
         if why {
             explain(&impact, test, &mut text);
         }
         listed += 1;
     }
     print(&text)?;
-    notes(&impact, listed, impact.tests.selected.len() - below.len())
+    let outside = impact.tests.selected.iter().filter(|test| !test.id.starts_with(&prefix)).count();
+    notes(&impact, listed, outside, impact.tests.selected.len() - outside - runnable.len())
         .iter()
         .for_each(|note| say(format_args!("caveat: {}", printable(note))));
     Ok(ExitCode::SUCCESS)
@@ -71,7 +69,7 @@ fn explain(impact: &Impact, test: &SelectedTest, text: &mut String) {
     }
 }
 
-fn notes(impact: &Impact, listed: usize, elsewhere: usize) -> Vec<String> {
+fn notes(impact: &Impact, listed: usize, elsewhere: usize, in_examples: usize) -> Vec<String> {
     let tests = &impact.tests;
     let mut notes =
         vec![format!("{} of {} can see this change.", tests.count, count(tests.total, "test"))];
@@ -83,11 +81,16 @@ fn notes(impact: &Impact, listed: usize, elsewhere: usize) -> Vec<String> {
         notes
             .push(format!("Left out: {} outside the current directory.", count(elsewhere, "line")));
     }
+    if in_examples > 0 {
+        let lines = count(in_examples, "line");
+        notes
+            .push(format!("Left out: {lines} in examples that pytest does not collect from here."));
+    }
     let projects: BTreeSet<_> = tests.selected.iter().map(|test| &test.project).collect();
     if elsewhere == 0 && projects.len() > 1 {
         let names = projects.iter().map(|root| if root.is_empty() { "." } else { root.as_str() });
         notes.push(format!(
-            "These belong to several pytest projects; run this in each: {}.",
+            "The tests belong to several pytest projects; run this in each: {}.",
             some_of(names, 6)
         ));
     }

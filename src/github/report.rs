@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::runner::one_line;
 use crate::error::Result;
 use crate::packet::{Document, SelectedTest, Tests};
+use crate::path::RepoPath;
 use crate::render::{escape, markdown_within};
-use crate::words::printable;
+use crate::words::as_argument;
 
 /// A step passes an output on in a variable, which Linux limits to 128 KiB.
 const MOST_LIST_BYTES: usize = 100_000;
@@ -55,12 +56,11 @@ impl Report {
 }
 
 fn test_list(tests: &Tests, most_bytes: usize) -> String {
+    let runnable = tests.runnable_in(&RepoPath::root());
     let list = |name: fn(&SelectedTest) -> &str| {
         let mut seen = BTreeSet::new();
-        let names = tests.selected.iter().map(name).filter(|name| seen.insert(*name));
-        // pytest would take these for an option, or for a file of arguments.
-        let guard = |name: &str| if name.starts_with(['-', '@']) { "./" } else { "" };
-        let lines: Vec<_> = names.map(|it| format!("{}{}", guard(it), printable(it))).collect();
+        let names = runnable.iter().copied().map(name).filter(|name| seen.insert(*name));
+        let lines: Vec<_> = names.map(as_argument).collect();
         Some(lines.join("\n")).filter(|list| list.len() <= most_bytes)
     };
     (list(|test| &test.id))

@@ -115,6 +115,8 @@ pub fn counted(graph: &Graph<'_>, tests: &Collection, is_selected: &[bool]) -> T
             root: root.clone(),
             total: 0,
             count: 0,
+            separate: !scope_of(graph, &test.path).is_empty()
+                && !graph.project.is_collected_from_above(&test.path),
         });
         project.total += 1;
         project.count += usize::from(is_selected.get(index) == Some(&true));

@@ -1,5 +1,7 @@
 //! The tests that can see a change, and why.
 
+use std::path::Path;
+
 use super::{Run, Side, Verification};
 use crate::path::RepoPath;
 
@@ -40,6 +42,16 @@ impl Tests {
             .take(self.steps.len())
     }
 
+    /// The selected tests that pytest can be given in `folder`. A separate example is seldom
+    /// installed, and one failed import would make pytest run nothing.
+    pub fn runnable_in(&self, folder: &RepoPath) -> Vec<&SelectedTest> {
+        let apart = self.projects.iter().filter(|it| it.separate && !folder.is_under(&it.root));
+        let apart: Vec<_> = apart.map(|project| &project.root).collect();
+        let below =
+            self.selected.iter().filter(|test| Path::new(test.file()).starts_with(&**folder));
+        below.filter(|test| !apart.contains(&&test.project)).collect()
+    }
+
     /// Whether picking tests saves too little to be worth it.
     pub fn is_most_of_the_suite(&self) -> bool {
         self.count.saturating_mul(4) >= self.total.saturating_mul(3) && self.count > 20
@@ -69,6 +81,9 @@ record! {
         pub root: RepoPath,
         pub total: usize,
         pub count: usize,
+        /// An example that pytest leaves out when it is run in the project around it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub separate: bool,
     }
 }
 

@@ -93,6 +93,11 @@ impl Project {
         is_searched && self.collects(suite, path)
     }
 
+    /// Whether pytest would also come to this file when run in the suite around the file's own.
+    pub fn is_collected_from_above(&self, path: &RepoPath) -> bool {
+        self.collects(self.suite_of(&self.suite_of(path).root.folder()), path)
+    }
+
     pub(super) fn suite_index(&self, path: &RepoPath) -> usize {
         let index =
             |folder| self.suites.binary_search_by(|suite| suite.root.as_str().cmp(folder)).ok();

@@ -443,6 +443,38 @@ fn in_a_folder_the_list_is_of_its_tests_as_pytest_takes_them_there() {
 }
 
 #[test]
+fn an_example_that_pytest_leaves_out_is_listed_only_from_inside() {
+    let repo = changed(&format!(
+        "{SHOP}
+#- pyproject.toml
+[tool.pytest.ini_options]
+testpaths = ['tests']
+#- examples/demo/pyproject.toml
+[project]
+name = 'demo'
+[tool.pytest.ini_options]
+pythonpath = ['.']
+#- examples/demo/demo.py
+from shop import rate
+#- examples/demo/tests/test_demo.py
+import demo
+def test_demo(): demo.rate()"
+    ));
+    let tests_in = |folder| {
+        let mut command = repo.caveat(&["tests", "--since", "HEAD"]);
+        command.current_dir(repo.root.join(folder)).output().unwrap()
+    };
+    let at_root = tests_in("");
+    let expected = "tests/test_shop.py::test_rate\ntests/test_shop.py::test_total\n";
+    assert_eq!(text(&at_root.stdout), expected);
+    assert!(text(&at_root.stderr).contains("Left out: 1 line in examples"));
+    assert_eq!(text(&tests_in("examples/demo").stdout), "tests/test_demo.py::test_demo\n");
+
+    repo.write("pyproject.toml", "[tool.pytest.ini_options]\ntestpaths = ['tests', 'examples']\n");
+    assert!(text(&tests_in("").stdout).contains("examples/demo/tests/test_demo.py"));
+}
+
+#[test]
 fn a_collection_hook_is_a_gap_that_stderr_names() {
     let repo = changed(
         "
