@@ -89,7 +89,8 @@ impl RepoPath {
 }
 
 pub fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    // Never `""`: it points nowhere, and comparing with that takes a slow path in the processor.
+    &path[..path.bytes().rposition(|byte| byte == b'/').unwrap_or(0)]
 }
 
 impl TryFrom<String> for RepoPath {

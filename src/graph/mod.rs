@@ -2,6 +2,7 @@
 
 mod classes;
 mod lookups;
+mod members;
 mod modules;
 mod names;
 mod search;
@@ -86,7 +87,7 @@ pub struct File<'a> {
     pub exists: bool,
     /// A test, or what supports tests.
     pub is_test_code: bool,
-    members: FxHashMap<(SymbolId, &'a str), SymbolId>,
+    members: members::Members,
     /// What methods assign to `self.name`, by class.
     fields: FxHashMap<(SymbolId, &'a str), Vec<ExprId>>,
     stars: Vec<ImportId>,
@@ -157,7 +158,8 @@ impl<'a> Graph<'a> {
 
     /// The name that `scope`, a module or a class, binds itself.
     pub fn own_member(&self, scope: Sym, name: &str) -> Option<Sym> {
-        self.file(scope.file).members.get(&(scope.id, name)).map(|id| scope.file.sym(*id))
+        let File { members, facts, .. } = self.file(scope.file);
+        members.get(facts, scope.id, name).map(|id| scope.file.sym(id))
     }
 
     /// The symbol that a file calls `Rate.apply`.
@@ -176,11 +178,6 @@ impl<'a> Graph<'a> {
 
 impl<'a> File<'a> {
     fn new(Source { path, facts, hash, exists }: Source<'a>, project: &Project) -> Self {
-        let named = facts.symbol_ids().map(|id| (id, facts.symbol(id)));
-        let named = named.map(|(id, symbol)| ((symbol.parent, facts.name(symbol.name)), id));
-        let mut members =
-            FxHashMap::with_capacity_and_hasher(facts.symbols.len(), Default::default());
-        members.extend(named.filter(|((_, name), _)| !name.is_empty()));
         let mut fields: FxHashMap<_, Vec<ExprId>> = FxHashMap::default();
         for (class, name, value) in facts.fields() {
             fields.entry((class, name)).or_default().push(value);
@@ -193,7 +190,7 @@ impl<'a> File<'a> {
             hash,
             exists,
             is_test_code: project.is_test_code(path),
-            members,
+            members: members::Members::new(facts),
             fields,
             stars,
         }

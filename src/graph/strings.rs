@@ -30,10 +30,11 @@ impl Pattern {
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        match (text.strip_prefix(&self.prefix), &self.suffix) {
-            (Some(rest), Some(suffix)) => rest.len() > suffix.len() && rest.ends_with(suffix),
-            (rest, _) => rest == Some(""),
-        }
+        let Self { prefix, suffix: Some(suffix) } = self else { return text == self.prefix };
+        // An empty `String` points nowhere, and comparing with that is very slow.
+        text.len() > prefix.len() + suffix.len()
+            && (prefix.is_empty() || text.starts_with(prefix))
+            && (suffix.is_empty() || text.ends_with(suffix))
     }
 
     pub fn of(text: &str) -> Self {
