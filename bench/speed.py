@@ -87,8 +87,8 @@ def report(title: str, tree: Path, jobs: list[Job], runs: int) -> None:
                 job.run(tree, Path(scratch, "cold" if job.is_cold else "warm"))
     print(f"\n{title}")
     for job in jobs:
-        seconds, megabytes = zip(*job.samples[1:], strict=True)
-        print(f"  {job.name:<22}{median(seconds):7.3f} s{max(megabytes):6.0f} MB", flush=True)
+        seconds, mebibytes = zip(*job.samples[1:], strict=True)
+        print(f"  {job.name:<22}{median(seconds):7.3f} s{max(mebibytes):6.0f} MiB", flush=True)
 
 
 def real_project(name: str, version: str, runs: int) -> None:
