@@ -53,8 +53,9 @@ impl<'a> Modules<'a> {
             offers: FxHashMap::default(),
         };
         this.add("");
-        // A file that exists beats one that does not, then source a stub, then a package a module.
-        let rank = |file: &File<'_>| (file.exists, file.path.ends_with(".py"), is_init(file.path));
+        // Source beats a stub even when deleted, as Python imports no stub. Then a file that exists
+        // beats one that does not, and a package a module.
+        let rank = |file: &File<'_>| (file.path.ends_with(".py"), file.exists, is_init(file.path));
         for (file, id) in files.iter().zip(0..) {
             let stem = file.path.rsplit_once('.').map_or(file.path.as_str(), |(stem, _)| stem);
             let module = this.add(if is_init(file.path) { folder_of(stem) } else { stem });

@@ -117,6 +117,26 @@ shop.tax.rate()
 }
 
 #[test]
+fn a_stub_that_stays_does_not_keep_its_module_but_a_new_one_may() {
+    check(
+        "broken-reference",
+        "
+#- both shop/__init__.py
+#- base shop/tax.py
+def rate(): return 20
+#- both shop/tax.pyi
+def rate() -> int: ...
+#- base shop/fast.py
+def add(): return 1
+#- head shop/fast.pyi
+def add() -> int: ...
+#- both shop/cart.py
+from shop.tax import rate # <-
+from shop.fast import add",
+    );
+}
+
+#[test]
 fn a_module_that_makes_names_at_run_time_may_still_have_them() {
     let tricks = [
         "def __getattr__(name): ...",
