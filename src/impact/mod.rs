@@ -133,6 +133,7 @@ impl Reach {
                 tests,
                 &seeds,
                 &outcome.chains,
+                &reach::importers(graph, &flow, &incoming, &goals),
                 &changed.escalations,
             ),
             dependents,

@@ -9,6 +9,7 @@ use super::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId, Verb};
 use super::seeds::Seed;
 use crate::graph::{FileId, Graph};
 use crate::links::Dependent;
+use crate::path::RepoPath;
 use crate::python::SymbolKind;
 
 /// A node from which the change is known to follow, by the edges in `tail`.
@@ -79,6 +80,31 @@ pub fn at_import(
     let mut goals: Vec<Goal> = goals.into_values().collect();
     goals.sort_by_key(|goal| (goal.tail.len(), goal.node));
     goals
+}
+
+/// The files that are sure to meet the change while they are imported, and so may fail to be.
+pub fn importers<'a>(
+    graph: &Graph<'a>,
+    flow: &Flow<'_>,
+    incoming: &Adjacency,
+    goals: &[Goal],
+) -> FxHashSet<&'a RepoPath> {
+    let imported = |node| match flow.nodes.node(graph, node) {
+        Node::Setup(file) => Some(file),
+        Node::Run(sym) => Some(sym.file).filter(|file| sym == file.module()),
+        _ => None,
+    };
+    let is_start = |node: &NodeId| {
+        imported(*node).is_some() || matches!(flow.nodes.node(graph, *node), Node::Change(_))
+    };
+    let mut pending: Vec<NodeId> = goals.iter().map(|goal| goal.node).filter(is_start).collect();
+    let mut seen: FxHashSet<NodeId> = pending.iter().copied().collect();
+    while let Some(node) = pending.pop() {
+        let edges = incoming.of(node.index()).iter().map(|id| &flow.edges[*id as usize]);
+        let sources = edges.filter(|edge| !edge.marks.contains(Marks::GUESS)).map(|edge| edge.from);
+        pending.extend(sources.filter(|from| imported(*from).is_some() && seen.insert(*from)));
+    }
+    seen.into_iter().filter_map(imported).map(|file| graph.path(file)).collect()
 }
 
 /// The code that uses the changed symbols, nearest first. Imports and guesses do not count.

@@ -22,6 +22,7 @@ pub fn select(
     tests: &Collection,
     seeds: &[Seed],
     chains: &[Chain],
+    importers: &FxHashSet<&RepoPath>,
     escalations: &[Escalation],
 ) -> Tests {
     let mut reasons = Reasons::new(graph, flow, tests);
@@ -42,8 +43,9 @@ pub fn select(
         let first =
             chain.edges.first().map(|id| flow.nodes.node(graph, flow.edges[*id as usize].to));
         let is_shared = matches!(first, Some(Node::Setup(_)));
+        let path = &tests.all[chain.test].path;
         let (all_shared, may_not_import) =
-            is_whole.entry(&tests.all[chain.test].path).or_insert((true, false));
+            is_whole.entry(path).or_insert_with(|| (true, importers.contains(path)));
         *all_shared &= is_shared;
         *may_not_import |= tests.all[chain.test].name.is_none() || (is_shared && !is_guess(chain));
     }

@@ -596,6 +596,28 @@ def test_scaffold(): app.scaffold()",
 }
 
 #[test]
+fn a_file_whose_import_now_fails_is_named_whole() {
+    for module in ["def %rate->percent%(): pass", "def rate(): pass\n%->raise SystemExit%"] {
+        let repo = changed(&format!(
+            "
+#- tax.py
+{module}
+#- cart.py
+from tax import rate
+def total(): rate()
+#- test_cart.py
+import cart
+def test_total(): cart.total()
+#- test_tax.py
+from tax import rate
+def test_rate(): rate()"
+        ));
+        let listed = repo.stdout(&["tests", "--since", "HEAD"]);
+        assert_eq!(listed, "test_tax.py\ntest_cart.py\n", "{module}");
+    }
+}
+
+#[test]
 fn a_loader_of_hundreds_of_plugins_is_followed_into_those_that_import_the_change() {
     let repo = changed(
         "
