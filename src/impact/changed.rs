@@ -73,6 +73,9 @@ impl<'a> Changed<'a> {
         this.substantial = this.files.iter().copied().filter(is_substantial).collect();
         this.add_prose_that_is_read(graph);
         this.readings = data_files::readings(graph, &this.data);
+        // Many a string is like the name of a folder of documents, such as the route `/docs`.
+        this.readings
+            .retain(|it| FileKind::of(this.data[it.data]) != FileKind::Prose || is_telling(it));
         this.escalate_unread_data(graph);
         this
     }
@@ -103,10 +106,11 @@ impl<'a> Changed<'a> {
             || self.prose.iter().any(|path| holds_tests(path))
     }
 
-    /// A document is data if a test names it, or it lies in a package and any code does.
+    /// A document is data if a test names it or goes through its folder, or if it lies in a
+    /// package and any code does.
     fn add_prose_that_is_read(&mut self, graph: &Graph<'_>) {
         let is_read = |reading: &Reading| {
-            reading.by == Naming::File
+            is_telling(reading)
                 && (graph.file(reading.owner.file).is_test_code
                     || is_in_package(graph, self.prose[reading.data]))
         };
@@ -128,6 +132,10 @@ impl<'a> Changed<'a> {
         }
         self.escalations.sort_by(|a, b| a.path.cmp(&b.path));
     }
+}
+
+fn is_telling(reading: &Reading) -> bool {
+    reading.by == Naming::File || (reading.lists && reading.by != Naming::Stem)
 }
 
 fn is_in_package(graph: &Graph<'_>, path: &RepoPath) -> bool {

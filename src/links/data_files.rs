@@ -1,5 +1,7 @@
 //! String literals that name a data file, or a folder that holds it.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashMap;
 
 use crate::graph::{FileId, Graph, Sym};
@@ -13,7 +15,12 @@ pub struct Reading {
     pub owner: Sym,
     pub line: u32,
     pub by: Naming,
+    /// Its file goes through what some folder holds.
+    pub lists: bool,
 }
+
+const LISTERS: [&str; 7] =
+    ["glob", "listdir", "iterdir", "scandir", "walk", "copytree", "find_examples"];
 
 /// From the most to the least telling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +61,7 @@ pub fn readings(graph: &Graph<'_>, data: &[&RepoPath]) -> Vec<Reading> {
     }
     let in_file = |file: FileId| {
         let facts = graph.facts(file);
+        let lists = LazyCell::new(|| facts.may_mention_any(&LISTERS));
         let mut found = Vec::new();
         for site in &facts.uses {
             let Some(text) = path_in(facts, site.expr) else { continue };
@@ -65,23 +73,18 @@ pub fn readings(graph: &Graph<'_>, data: &[&RepoPath]) -> Vec<Reading> {
                 owner: file.sym(site.owner),
                 line: site.line,
                 by,
+                lists: *lists,
             }));
         }
-        let lists = !found.is_empty()
-            && ["glob", "listdir", "iterdir", "scandir", "walk", "copytree"]
-                .iter()
-                .any(|name| facts.may_mention(name));
-        found.into_iter().map(move |reading| (reading, lists)).collect::<Vec<_>>()
+        found
     };
-    let found: Vec<(Reading, bool)> = graph.map_files(in_file).into_iter().flatten().collect();
+    let mut found: Vec<Reading> = graph.map_files(in_file).into_iter().flatten().collect();
     let mut best = vec![Naming::Folder(usize::MAX); data.len()];
-    found.iter().for_each(|(reading, _)| best[reading.data] = best[reading.data].min(reading.by));
-    let counts = |(reading, lists): &(Reading, bool)| {
-        reading.by == best[reading.data]
-            || (*lists && reading.by == Naming::Folder(0))
-            || (best[reading.data] == Naming::Stem && reading.by == Naming::Folder(0))
-    };
-    found.into_iter().filter(counts).map(|(reading, _)| reading).collect()
+    found.iter().for_each(|reading| best[reading.data] = best[reading.data].min(reading.by));
+    found.retain(|Reading { data, by, lists, .. }| {
+        *by == best[*data] || (*by == Naming::Folder(0) && (*lists || best[*data] == Naming::Stem))
+    });
+    found
 }
 
 /// The path that a string is, or the known part of one that is put together.

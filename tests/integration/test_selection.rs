@@ -596,6 +596,23 @@ def test_scaffold(): app.scaffold()",
 }
 
 #[test]
+fn a_document_is_data_to_a_test_that_goes_through_its_folder() {
+    let fixture = "
+#- docs/index.md
+%Old->New%
+#- test_routes.py
+def test_route(client): client.get('/docs')";
+    check(fixture, &[]);
+    let lister = "
+#- test_docs.py
+from pathlib import Path
+def test_pages(): list(Path('docs').glob('*.md'))
+def test_other(): pass";
+    let listed = changed(&format!("{fixture}{lister}")).stdout(&["tests", "--since", "HEAD"]);
+    assert_eq!(listed, "test_docs.py::test_pages\n");
+}
+
+#[test]
 fn a_file_whose_import_now_fails_is_named_whole() {
     for module in ["def %rate->percent%(): pass", "def rate(): pass\n%->raise SystemExit%"] {
         let repo = changed(&format!(
