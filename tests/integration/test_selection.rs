@@ -635,6 +635,24 @@ def test_rate(): rate()"
 }
 
 #[test]
+fn a_module_that_is_passed_around_may_be_asked_through_its_getattr() {
+    check(
+        "
+#- app.py
+def version(): return %1->2%
+def __getattr__(name): return version()
+def other(): pass
+#- test_app.py
+import app, pytest
+@pytest.fixture(params=[app])
+def module(request): return request.param
+def test_version(module): module.version_info
+def test_other(): app.other()",
+        &["test_version?"],
+    );
+}
+
+#[test]
 fn a_loader_of_hundreds_of_plugins_is_followed_into_those_that_import_the_change() {
     let repo = changed(
         "

@@ -44,6 +44,10 @@ pub fn modules_as_objects(context: &Context<'_, '_>, edges: &[Edge]) -> Vec<Edge
     let mut out = Edges::new(context);
     for file in graph.file_ids() {
         let live = out.id(Node::Live(file.module()));
+        if let Some(fallback) = graph.own_member(file.module(), "__getattr__") {
+            let lead = out.lead_from(Node::Live(file.module()));
+            out.add_value(lead.at(file, graph.symbol(fallback).line, Verb::Has).guess(), fallback);
+        }
         let facts = graph.facts(file);
         let top_level = facts.symbol_ids().skip(1).filter(|id| facts.class_of(*id).is_none());
         for sym in top_level.take_while(|_| is_target[live.index()]).map(|id| file.sym(id)) {
