@@ -653,6 +653,22 @@ def test_other(): app.other()",
 }
 
 #[test]
+fn generated_code_may_use_anything_of_the_module_that_runs_it() {
+    check(
+        "
+#- app.py
+def helper(): return %1->2%
+def generate(): exec('def f(): return helper()')
+def other(): pass
+#- test_app.py
+import app
+def test_generate(): app.generate()
+def test_other(): app.other()",
+        &["test_generate?"],
+    );
+}
+
+#[test]
 fn a_loader_of_hundreds_of_plugins_is_followed_into_those_that_import_the_change() {
     let repo = changed(
         "

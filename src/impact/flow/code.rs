@@ -246,7 +246,9 @@ impl<'a> Code<'_, '_, 'a> {
                 self.add_reflection(lead, self.values.of(argument(0)), &Pattern::unknown(), out)
             }
             (_, Some("attrgetter" | "methodcaller")) => out.add(lead, Node::Reflection),
-            (Expr::Free(_), Some("globals")) => out.add(lead.guess(), Node::Whole(self.file)),
+            (Expr::Free(_), Some("globals" | "exec" | "eval")) => {
+                out.add(lead.guess(), Node::Whole(self.file))
+            }
             (Expr::Attribute(object, _), Some("__subclasses__")) => {
                 if let Value::Class { class, .. } = self.values.of(object) {
                     registration::add_subclasses(lead, class, out);
