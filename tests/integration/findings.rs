@@ -137,6 +137,21 @@ from shop.fast import add",
 }
 
 #[test]
+fn the_flag_for_type_checkers_must_still_be_imported() {
+    check(
+        "broken-reference",
+        "
+#- base tax.py
+from __future__ import annotations
+import typing as t
+if t.TYPE_CHECKING: import decimal
+#- head tax.py
+from __future__ import annotations
+if t.TYPE_CHECKING: import decimal # <-",
+    );
+}
+
+#[test]
 fn a_module_that_makes_names_at_run_time_may_still_have_them() {
     let tricks = [
         "def __getattr__(name): ...",

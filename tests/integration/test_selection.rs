@@ -529,6 +529,9 @@ fn what_breaks_an_import_selects_the_importers() {
         ("%->import not_installed%", "test_app.py"),
         ("import os\n%->KEY = os.environ['KEY']%", "test_app.py"),
         ("%->KEY = 1%", ""),
+        ("%T = int->%\nTABLE = {T: 1}\nHook = Callable[[T], T]", "test_app.py"),
+        ("%from typing import TYPE_CHECKING->%\nif TYPE_CHECKING: import other", "test_app.py"),
+        ("%->from typing import TYPE_CHECKING%\n%->if TYPE_CHECKING: import other%", ""),
     ] {
         let rest = "\n#- other.py\nimport app\nclass A: pass\n#- test_app.py\nfrom app import f\ndef test_f(): f()";
         let repo = changed(&format!("\n#- app.py\n{head}\ndef f(): pass{rest}"));

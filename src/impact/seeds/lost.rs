@@ -177,8 +177,9 @@ impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
                 trail.clear();
                 graph.trace(file, facts.uncalled(site.expr).0, &mut trail);
                 let Some(change) = change_in(&trail) else { continue };
-                let runs_at_import =
-                    site.setting.is_empty() && facts.symbol(site.owner).kind != SymbolKind::Main;
+                let spared = Setting::DEFERRED | Setting::GUARDED | Setting::TYPE_ONLY;
+                let runs_at_import = !site.setting.intersects(spared)
+                    && facts.symbol(site.owner).kind != SymbolKind::Main;
                 if runs_at_import
                     && watched.contains_key(&(file, trail[0].name))
                     && importing::is_unbound(graph, file, trail[0].name)

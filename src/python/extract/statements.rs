@@ -123,6 +123,7 @@ impl Extractor {
         let is_static = self.scopes.is_empty();
         let block_place =
             if condition.rsplit('.').next() == Some("TYPE_CHECKING") && !condition.contains(' ') {
+                self.type_checking_flag(node.first(), place);
                 Place { branch: 1, ..place.with(Setting::TYPE_ONLY) }
             } else if is_static && is_main_guard(condition) {
                 let main = self.anonymous(SymbolKind::Main, node, place);
@@ -134,6 +135,13 @@ impl Extractor {
             self.statement(block, block_place);
         }
         self.branches(node.children().skip(2), place);
+    }
+
+    /// The flag must be bound, but nothing rests on its value: like an annotation that is evaluated.
+    fn type_checking_flag(&mut self, flag: Option<Node<'_>>, place: Place) {
+        let defers = std::mem::take(&mut self.defers_annotations);
+        self.optional(flag, place.as_role(Role::Annotation));
+        self.defers_annotations = defers;
     }
 
     fn try_statement(&mut self, node: Node<'_>, place: Place) {
