@@ -638,6 +638,25 @@ def test_rate(): rate()"
 }
 
 #[test]
+fn a_string_that_named_what_is_gone_may_still_be_loaded() {
+    check(
+        "
+#- app/filters.py
+class %Json->Dump%: pass
+class Slug: pass
+#- app/__init__.py
+import engine
+def json(): return engine.load('app.filters.Json')
+def slug(): return engine.load('app.filters.Slug')
+#- test_app.py
+import app
+def test_json(): app.json()
+def test_slug(): app.slug()",
+        &["test_json?"],
+    );
+}
+
+#[test]
 fn a_module_that_is_passed_around_may_be_asked_through_its_getattr() {
     check(
         "

@@ -8,7 +8,7 @@ use crate::impact::flow::{Context, Edges, Marks, Node, NodeId, Verb};
 use crate::impact::pytest::fixture_name;
 use crate::impact::{SymbolDiff, importing};
 use crate::packet::SymbolChange;
-use crate::python::{Expr, Facts, Role, Setting, SymbolKind};
+use crate::python::{Expr, Facts, Role, Setting, SymbolKind, Use};
 
 impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
     /// A node for the old meaning of a name, with edges from whatever still asks for it.
@@ -145,10 +145,32 @@ impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
         }
     }
 
+    /// A dotted string that named one of them, such as `"shop.tax.Rate"`, may be loaded by anything.
+    fn watched_strings(&mut self) {
+        let (graph, watched) = (self.out.graph, &self.watched);
+        let names: FxHashSet<&str> = watched.keys().map(|(_, name)| *name).collect();
+        let in_file = |file| {
+            let facts = graph.facts(file);
+            let lost = |site: &Use| {
+                let text = facts.string(site.expr)?;
+                text.split(['.', ':']).skip(1).find(|part| names.contains(part))?;
+                let hops = graph.named(file, text)?.hops;
+                let change = hops.iter().find_map(|(at, name, _)| watched.get(&(*at, name)))?;
+                Some((file, *site, *change))
+            };
+            facts.uses.iter().filter_map(lost).collect::<Vec<_>>()
+        };
+        for (file, site, change) in graph.map_files(in_file).into_iter().flatten() {
+            let lead = self.out.lead(file.sym(site.owner), site.line, site.setting, Verb::Names);
+            self.out.add_id(lead.guess(), change);
+        }
+    }
+
     pub(super) fn watched_names(&mut self, context: &Context<'_, 'a>) {
         if self.watched.is_empty() {
             return;
         }
+        self.watched_strings();
         let (graph, watched) = (context.graph, &self.watched);
         let watched_files: FxHashSet<FileId> = watched.keys().map(|(file, _)| *file).collect();
         let edges = graph.map_files(|file| {
