@@ -45,7 +45,9 @@ impl<'a> Graph<'a> {
     pub fn resolve(&self, file: FileId, expr: ExprId) -> Target {
         let facts = self.facts(file);
         match facts.expr(expr) {
-            Expr::Import(import) => self.bound(file, import),
+            Expr::Import(_) | Expr::Either(..) => {
+                self.import_in(file, expr).map_or(Target::Unknown, |it| self.bound(file, it))
+            }
             Expr::Symbol(id) => self.resolve_symbol(file.sym(id)),
             Expr::Attribute(object, name) => {
                 self.attribute(self.resolve(file, object), facts.name(name), &mut Vec::new())
@@ -58,11 +60,29 @@ impl<'a> Graph<'a> {
     /// The symbol itself, or what it imports.
     pub fn resolve_symbol(&self, sym: Sym) -> Target {
         let symbol = self.symbol(sym);
-        match self.facts(sym.file).expr(symbol.value) {
-            Expr::Import(import) if symbol.kind == SymbolKind::Import => {
-                self.bound(sym.file, import)
-            }
+        match self.import_in(sym.file, symbol.value) {
+            Some(import) if symbol.kind == SymbolKind::Import => self.bound(sym.file, import),
             _ => Target::Symbol(sym),
+        }
+    }
+
+    /// The import that `expr` is. `import shop.tax` and `import shop.cart` bind one and the same.
+    fn import_in(&self, file: FileId, expr: ExprId) -> Option<ImportId> {
+        let facts = self.facts(file);
+        match facts.expr(expr) {
+            Expr::Import(import) => Some(import),
+            Expr::Either(a, b) => {
+                let (a, b) = (self.import_in(file, a)?, self.import_in(file, b)?);
+                let package = |id| {
+                    let import =
+                        Some(facts.import(id)).filter(|it| it.binds == Binds::TopPackage)?;
+                    facts.name(import.module).split('.').next()
+                };
+                // Of a namespace package, only some parts may be in the project.
+                let known = if self.imported(file, a).module.is_some() { a } else { b };
+                (package(a)? == package(b)?).then_some(known)
+            }
+            _ => None,
         }
     }
 
@@ -70,7 +90,9 @@ impl<'a> Graph<'a> {
     pub fn trace(&self, file: FileId, expr: ExprId, trail: &mut Trail<'a>) -> Target {
         let facts = self.facts(file);
         match facts.expr(expr) {
-            Expr::Import(import) => self.trace_import(file, import, trail),
+            Expr::Import(_) | Expr::Either(..) => self
+                .import_in(file, expr)
+                .map_or(Target::Unknown, |import| self.trace_import(file, import, trail)),
             Expr::Symbol(id) => self.follow(file.sym(id), trail),
             Expr::Attribute(object, name) => {
                 let object = self.trace(file, object, trail);
@@ -213,8 +235,8 @@ impl<'a> Graph<'a> {
         if self.facts(sym.file).class_of(sym.id).is_none() {
             trail.push(Hop { file: sym.file, name: self.name(sym), line: symbol.line });
         }
-        match self.facts(sym.file).expr(symbol.value) {
-            Expr::Import(import) if symbol.kind == SymbolKind::Import => {
+        match self.import_in(sym.file, symbol.value) {
+            Some(import) if symbol.kind == SymbolKind::Import => {
                 self.trace_import(sym.file, import, trail)
             }
             _ => Target::Symbol(sym),

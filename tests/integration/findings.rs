@@ -152,6 +152,27 @@ if t.TYPE_CHECKING: import decimal # <-",
 }
 
 #[test]
+fn a_package_that_two_imports_bind_is_still_that_package() {
+    check(
+        "broken-reference",
+        "
+#- both shop/__init__.py
+#- both shop/cart.py
+#- base shop/tax.py
+def rate(): return 20
+#- head shop/tax.py
+#- both app.py
+import shop.cart
+import shop.tax
+def total(): return shop.tax.rate() # <-
+#- both lazy.py
+def total():
+    import shop.cart, shop.tax
+    return shop.tax.rate() # <-",
+    );
+}
+
+#[test]
 fn a_module_that_makes_names_at_run_time_may_still_have_them() {
     let tricks = [
         "def __getattr__(name): ...",
