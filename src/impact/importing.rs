@@ -72,7 +72,7 @@ pub fn may_fail_on_import(graph: &Graph<'_>, diff: &SymbolDiff) -> bool {
             matches!(value, Expr::Call(..) | Expr::Index(..))
                 || facts.class_of(id).is_some_and(is_decorated)
         }
-        (_, SymbolKind::Class, _) => is_decorated(id),
+        (change, SymbolKind::Class, _) => change == SymbolChange::Signature || is_decorated(id),
         _ => false,
     }
 }

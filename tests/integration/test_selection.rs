@@ -529,6 +529,7 @@ fn what_breaks_an_import_selects_the_importers() {
         ("%->import not_installed%", "test_app.py"),
         ("import os\n%->KEY = os.environ['KEY']%", "test_app.py"),
         ("%->KEY = 1%", ""),
+        ("class Unused(%dict->dict, int%): pass", "test_app.py"),
         ("%T = int->%\nTABLE = {T: 1}\nHook = Callable[[T], T]", "test_app.py"),
         ("%from typing import TYPE_CHECKING->%\nif TYPE_CHECKING: import other", "test_app.py"),
         ("%->from typing import TYPE_CHECKING%\n%->if TYPE_CHECKING: import other%", ""),
