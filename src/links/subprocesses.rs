@@ -182,10 +182,17 @@ impl Reader<'_, '_> {
         while let Some(word) = words.next() {
             let (option, subject) = match word {
                 "-X" | "-W" => (word, words.next().unwrap_or_default()),
-                "-m" | "-c" | "-Im" | "-um" | "-Bm" => {
-                    (&word[word.len() - 1..], words.next().unwrap_or(COMPUTED))
+                // Flags may be run together, and so may the subject: `-Im shop`, `-mshop`.
+                _ if word.starts_with('-') => {
+                    let rest = word[1..].trim_start_matches(|flag| "bBdEiIOPqsSuvx".contains(flag));
+                    match rest.split_at_checked(1) {
+                        Some((option @ ("m" | "c"), "")) => {
+                            (option, words.next().unwrap_or(COMPUTED))
+                        }
+                        Some((option @ ("m" | "c"), subject)) => (option, subject),
+                        _ => continue,
+                    }
                 }
-                _ if word.starts_with('-') => continue,
                 _ => (
                     "script",
                     word.rsplit(COMPUTED)

@@ -658,6 +658,22 @@ def test_slug(): app.slug()",
 }
 
 #[test]
+fn an_interpreter_s_flags_may_be_run_together() {
+    check(
+        "
+#- app/__init__.py
+#- app/__main__.py
+print(%1->2%)
+#- test_app.py
+import subprocess, sys
+def test_attached(): subprocess.run([sys.executable, '-mapp'])
+def test_joined(): subprocess.run([sys.executable, '-OEm', 'app'])
+def test_other(): subprocess.run([sys.executable, '-mpip', 'app'])",
+        &["test_attached", "test_joined"],
+    );
+}
+
+#[test]
 fn a_module_that_is_passed_around_may_be_asked_through_its_getattr() {
     check(
         "
