@@ -137,6 +137,21 @@ from shop.fast import add",
 }
 
 #[test]
+fn a_folder_of_stubs_can_still_be_imported_but_has_no_names() {
+    check(
+        "broken-reference",
+        "
+#- base shop/__init__.py
+def rate(): return 20
+#- both shop/__init__.pyi
+def rate() -> int: ...
+#- both app.py
+import shop
+from shop import rate # <-",
+    );
+}
+
+#[test]
 fn the_flag_for_type_checkers_must_still_be_imported() {
     check(
         "broken-reference",

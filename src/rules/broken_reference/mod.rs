@@ -82,10 +82,9 @@ impl Judge<'_, '_> {
         let (path, name) = (graph.path(file), graph.module_name(file));
         let stem = path.trim_end_matches("/__init__.py").trim_end_matches(".py");
         // A namespace package may have taken its place, or a compiled module, which gets a stub.
-        let is_heir = |it: FileId| graph.file(it).exists && !graph.path(it).ends_with(".pyi");
         let is_new = |stub: FileId| !self.evidence.base().file(stub).exists;
         let has_new_stub = graph.file_at(&format!("{stem}.pyi")).is_some_and(is_new);
-        let has_heir = has_new_stub || graph.files_under(stem).any(is_heir) || {
+        let has_heir = has_new_stub || graph.files_under(stem).any(|it| graph.file(it).exists) || {
             let from = snapshot.listing.partition_point(|it| it.as_str() < stem);
             let mut alike = snapshot.listing[from..].iter().map_while(|it| it.strip_prefix(stem));
             alike.any(|rest| {
