@@ -36,14 +36,13 @@ pub fn run(Args { selection, why, shard }: Args) -> Result<ExitCode> {
     let (snapshot, cache) = selection.capture_in(&workspace, None)?;
     let impact = analyse(&snapshot, &Options::default(), cache).impact;
     let here = workspace.locate_arguments(&[".".into()])?.pop().unwrap_or_default();
-    let prefix = if here.is_empty() { String::new() } else { format!("{here}/") };
     let runnable = impact.tests.runnable_in(&here);
     let Shard { index, of } = shard.unwrap_or(Shard { index: 0, of: 1 });
 
     let mut text = String::new();
     let mut listed = 0;
     for test in runnable.iter().skip(index).step_by(of) {
-        let argument = as_argument(&test.id[prefix.len()..]);
+        let argument = as_argument(test.id_in(&here).unwrap_or(&test.id));
         let basis = if why && test.basis == Basis::Possible { "  (possible)" } else { "" };
         let _ = writeln!(text, "{argument}{basis}");
         if why {
@@ -52,7 +51,7 @@ pub fn run(Args { selection, why, shard }: Args) -> Result<ExitCode> {
         listed += 1;
     }
     print(&text)?;
-    let outside = impact.tests.selected.iter().filter(|test| !test.id.starts_with(&prefix)).count();
+    let outside = impact.tests.selected.iter().filter(|test| test.id_in(&here).is_none()).count();
     notes(&impact, listed, outside, impact.tests.selected.len() - outside - runnable.len())
         .iter()
         .for_each(|note| say(format_args!("caveat: {}", printable(note))));

@@ -160,8 +160,7 @@ impl<'a> Modules<'a> {
         let is_namespace = |module: &Module<'_>| {
             module.file.is_none_or(|file| {
                 let facts = files[file.index()].facts;
-                module.has_init
-                    && (facts.may_mention("extend_path") || facts.may_mention("declare_namespace"))
+                module.has_init && facts.may_mention_any(&["extend_path", "declare_namespace"])
             })
         };
         let mut by_name: FxHashMap<&str, Vec<ModuleId>> = FxHashMap::default();

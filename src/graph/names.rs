@@ -59,11 +59,12 @@ impl<'a> Graph<'a> {
 
     /// The symbol itself, or what it imports.
     pub fn resolve_symbol(&self, sym: Sym) -> Target {
-        let symbol = self.symbol(sym);
-        match self.import_in(sym.file, symbol.value) {
-            Some(import) if symbol.kind == SymbolKind::Import => self.bound(sym.file, import),
-            _ => Target::Symbol(sym),
-        }
+        self.import_behind(sym).map_or(Target::Symbol(sym), |import| self.bound(sym.file, import))
+    }
+
+    fn import_behind(&self, sym: Sym) -> Option<ImportId> {
+        let symbol = Some(self.symbol(sym)).filter(|it| it.kind == SymbolKind::Import)?;
+        self.import_in(sym.file, symbol.value)
     }
 
     /// The import that `expr` is. `import shop.tax` and `import shop.cart` bind one and the same.
@@ -235,12 +236,8 @@ impl<'a> Graph<'a> {
         if self.facts(sym.file).class_of(sym.id).is_none() {
             trail.push(Hop { file: sym.file, name: self.name(sym), line: symbol.line });
         }
-        match self.import_in(sym.file, symbol.value) {
-            Some(import) if symbol.kind == SymbolKind::Import => {
-                self.trace_import(sym.file, import, trail)
-            }
-            _ => Target::Symbol(sym),
-        }
+        self.import_behind(sym)
+            .map_or(Target::Symbol(sym), |import| self.trace_import(sym.file, import, trail))
     }
 
     fn through_stars(

@@ -3,25 +3,18 @@
 use rustc_hash::FxHashSet;
 
 use super::SymbolDiff;
-use super::pytest::fixture_name;
+use super::pytest::{MODULE_HOOKS, fixture_name};
 use crate::graph::{FileId, Graph, Target, is_stdlib};
 use crate::links::imports::imports_in;
 use crate::packet::SymbolChange;
 use crate::python::{Binds, Expr, Facts, Import, Setting, SymbolId, SymbolKind, Traits};
 
-/// Names that pytest reads from a test module or a conftest.
-const PYTEST_NAMES: [&str; 10] = [
-    "pytestmark",
-    "pytest_plugins",
-    "collect_ignore",
-    "collect_ignore_glob",
-    "setup_module",
-    "teardown_module",
-    "setUpModule",
-    "tearDownModule",
-    "setup_function",
-    "teardown_function",
-];
+/// Whether pytest reads this name from a test module or a conftest.
+fn is_read_by_pytest(name: &str) -> bool {
+    MODULE_HOOKS.contains(&name)
+        || name.starts_with("pytest_")
+        || matches!(name, "collect_ignore" | "collect_ignore_glob")
+}
 
 /// Whether every importer sees the change.
 pub fn acts_on_import(graph: &Graph<'_>, diff: &SymbolDiff, old: &Facts) -> bool {
@@ -99,7 +92,7 @@ fn loses_pytest_wiring(graph: &Graph<'_>, diff: &SymbolDiff, old: &Facts) -> boo
     facts.class_of(id).is_none()
         && (name.starts_with("collect_ignore")
             || name == "pytest_plugins"
-            || (is_gone && (PYTEST_NAMES.contains(&old_name) || old_name.starts_with("pytest_")))
+            || (is_gone && is_read_by_pytest(old_name))
             || (was_automatic && !diff.now.is_some_and(|now| is_automatic(new, now))))
 }
 

@@ -1,7 +1,5 @@
 //! The tests that can see a change, and why.
 
-use std::path::Path;
-
 use super::{Run, Side, Verification};
 use crate::path::RepoPath;
 
@@ -47,8 +45,7 @@ impl Tests {
     pub fn runnable_in(&self, folder: &RepoPath) -> Vec<&SelectedTest> {
         let apart = self.projects.iter().filter(|it| it.separate && !folder.is_under(&it.root));
         let apart: Vec<_> = apart.map(|project| &project.root).collect();
-        let below =
-            self.selected.iter().filter(|test| Path::new(test.file()).starts_with(&**folder));
+        let below = self.selected.iter().filter(|test| test.id_in(folder).is_some());
         below.filter(|test| !apart.contains(&&test.project)).collect()
     }
 
@@ -121,6 +118,12 @@ record! {
 }
 
 impl SelectedTest {
+    /// Its id as seen from `folder`, if it lies below that.
+    pub fn id_in(&self, folder: &str) -> Option<&str> {
+        let rest = self.id.strip_prefix(folder)?;
+        if folder.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    }
+
     pub fn file(&self) -> &str {
         self.id.split_once("::").map_or(&self.id, |(file, _)| file)
     }

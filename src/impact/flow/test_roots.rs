@@ -4,17 +4,7 @@ use super::strings::Strings;
 use super::{Edges, Lead, Node, Verb, django};
 use crate::capture::Snapshot;
 use crate::graph::FileId;
-use crate::impact::pytest::{Body, Collection, Fixtures};
-
-const MODULE_HOOKS: [&str; 7] = [
-    "setup_module",
-    "teardown_module",
-    "setUpModule",
-    "tearDownModule",
-    "setup_function",
-    "teardown_function",
-    "pytestmark",
-];
+use crate::impact::pytest::{Body, Collection, Fixtures, MODULE_HOOKS};
 
 pub fn add(tests: &Collection, fixtures: &Fixtures<'_, '_>, file: FileId, out: &mut Edges<'_, '_>) {
     let graph = out.graph;

@@ -237,9 +237,7 @@ fn asked_by<'a>(graph: &Graph<'a>, function: Sym, tables: &[&Table<'a>]) -> Vec<
         parameters.map(|it| facts.name(it.name)).filter(|name| *name != "self").collect();
     let mut requests: Vec<Request<'a>> =
         names.iter().map(|name| request(*name, graph.symbol(function).line, false)).collect();
-    if names.is_empty()
-        || !["getfixturevalue", "lazy_fixture"].iter().any(|word| facts.may_mention(word))
-    {
+    if names.is_empty() || !facts.may_mention_any(&["getfixturevalue", "lazy_fixture"]) {
         return requests;
     }
     let asks_late =

@@ -7,3 +7,14 @@ mod fixtures;
 pub use collect::{Body, Collection, Test};
 pub use edited::edited_tests;
 pub use fixtures::{Fixtures, fixture_name};
+
+/// Names in a test module that apply to all its tests.
+pub const MODULE_HOOKS: [&str; 7] = [
+    "setup_module",
+    "teardown_module",
+    "setUpModule",
+    "tearDownModule",
+    "setup_function",
+    "teardown_function",
+    "pytestmark",
+];
