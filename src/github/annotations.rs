@@ -59,10 +59,10 @@ pub fn annotations(
 fn notes(impact: &Impact) -> Vec<Note<'_>> {
     let findings = impact.findings.iter().map(|finding| Note {
         level: match finding.rule {
-            Rule::BrokenReference | Rule::BrokenCall | Rule::NewCycle | Rule::ForbiddenImport => {
-                Level::Warning
+            Rule::PublicExportChanged | Rule::HttpContractChanged | Rule::UntestedChange => {
+                Level::Notice
             }
-            Rule::PublicExportChanged | Rule::UntestedChange => Level::Notice,
+            _ => Level::Warning,
         },
         path: &finding.path,
         line: finding.side.is_current().then_some(finding.line),

@@ -36,16 +36,32 @@ record! {
 vocabulary! {
     /// From the most to the least serious.
     pub enum Rule {
-        /// Something that was removed, renamed or moved is still used.
+        /// The change stops a file from parsing.
+        SyntaxError,
+        /// Something is used that does not exist, or no longer does.
         BrokenReference,
         /// A call or an override no longer fits the signature.
         BrokenCall,
+        /// A coroutine is dropped, or used as its result.
+        MissingAwait,
+        /// A model's stored shape changed, and no migration follows it.
+        MissingMigration,
+        /// The change leaves two newest migrations.
+        ConflictingMigrations,
+        /// A route is gone, asks for more, or gives less.
+        HttpContractChanged,
         /// The change closes a cycle of imports that run at import time.
         NewCycle,
         /// A new import goes against the settings' rules.
         ForbiddenImport,
         /// A public name was removed, or its contract changed.
         PublicExportChanged,
+        /// A test proves less than it did.
+        WeakenedTest,
+        /// A linter, a type checker, coverage, CI or one of these rules checks less than it did.
+        SilencedCheck,
+        /// A placeholder stands where working code is needed.
+        StubLeft,
         /// No test reaches a changed symbol.
         UntestedChange,
     }

@@ -135,6 +135,8 @@ vocabulary! {
         Witnessed,
         /// Through a gap or a guess at dispatch.
         Possible,
+        /// It ran the changed code when the suite was recorded.
+        Observed,
     }
 }
 

@@ -39,7 +39,7 @@ pub fn sections(impact: &Impact, reasons: Reasons) -> Vec<Section> {
 fn selected_tests(tests: &Tests, reasons: Reasons) -> Vec<Row> {
     let test = |test: &SelectedTest| {
         let basis = match test.basis {
-            Basis::Witnessed => "",
+            Basis::Witnessed | Basis::Observed => "",
             Basis::Possible => "(possibly)",
         };
         let steps = tests.reason(test).take_while(|_| reasons == Reasons::Shown);

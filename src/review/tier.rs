@@ -35,7 +35,15 @@ pub fn of_finding(finding: &Finding, settings: &Settings) -> Option<Driver> {
             (3, "a contract that the settings declare public changed", finding.cause.at.clone())
         }
         Rule::PublicExportChanged => (2, "public API changed", finding.cause.at.clone()),
-        Rule::BrokenReference => (2, "something that is gone is still used", place),
+        Rule::HttpContractChanged => (2, "an HTTP contract changed", place),
+        Rule::SyntaxError => (2, "a file no longer parses", place),
+        Rule::BrokenReference => (2, "something that does not exist is used", place),
+        Rule::MissingAwait => (2, "a coroutine is not awaited", place),
+        Rule::MissingMigration => (2, "a model changed without a migration", place),
+        Rule::ConflictingMigrations => (2, "migrations conflict", place),
+        Rule::WeakenedTest => (1, "a test was weakened", place),
+        Rule::SilencedCheck => (1, "a check was silenced", place),
+        Rule::StubLeft => (1, "a stub was left", place),
         Rule::BrokenCall => (2, "a call no longer fits", place),
         Rule::NewCycle | Rule::ForbiddenImport | Rule::UntestedChange => return None,
     };

@@ -30,8 +30,17 @@ pub fn closure(impact: &Impact) -> Closure {
 
 pub fn blocks(finding: &Finding) -> bool {
     match finding.rule {
-        Rule::BrokenReference | Rule::BrokenCall => true,
-        Rule::NewCycle
+        Rule::SyntaxError
+        | Rule::BrokenReference
+        | Rule::BrokenCall
+        | Rule::MissingAwait
+        | Rule::MissingMigration
+        | Rule::ConflictingMigrations => true,
+        Rule::HttpContractChanged
+        | Rule::WeakenedTest
+        | Rule::SilencedCheck
+        | Rule::StubLeft
+        | Rule::NewCycle
         | Rule::ForbiddenImport
         | Rule::PublicExportChanged
         | Rule::UntestedChange => false,
