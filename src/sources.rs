@@ -11,7 +11,7 @@ use crate::graph::{FILES_A_TASK, Graph, Source};
 use crate::hash::ContentHash;
 use crate::path::RepoPath;
 use crate::project::{FileKind, Project};
-use crate::python::{self, Facts};
+use crate::python::{self, Ast, Facts};
 use crate::store::cache::Cache;
 
 pub struct Sources<'a> {
@@ -106,6 +106,16 @@ impl<'a> Sources<'a> {
     pub fn old_facts(&self, file: crate::graph::FileId) -> Option<&Facts> {
         let before = self.files[file.index()].before.as_ref()?;
         Some(before.as_ref().map_or(&self.nothing, |version| &version.facts))
+    }
+
+    /// The whole tree of a Python file, if it exists and is valid. Each call parses it anew.
+    pub fn ast(&self, path: &RepoPath) -> Option<Ast> {
+        Ast::parse(&self.snapshot.inputs.get(path)?.bytes).ok()
+    }
+
+    /// Like [`Self::ast`], for a selected file as it was at the base.
+    pub fn old_ast(&self, path: &RepoPath) -> Option<Ast> {
+        Ast::parse(&self.snapshot.base.as_ref()?.get(path)?.bytes).ok()
     }
 
     fn graph_of<'s>(

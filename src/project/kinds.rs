@@ -37,6 +37,10 @@ pub fn is_input(path: &RepoPath) -> bool {
     }
 }
 
+pub fn is_conftest(path: &RepoPath) -> bool {
+    path.file_name() == "conftest.py"
+}
+
 pub fn is_template(path: &RepoPath) -> bool {
     match path.extension() {
         Some("html" | "jinja" | "jinja2" | "j2") => true,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::Suite;
+use super::kinds::is_conftest;
 use super::tree::Tree;
 use crate::packet::{Gap, Location};
 use crate::path::{RepoPath, folder_of};
@@ -70,13 +71,21 @@ impl Project {
 
     /// Whether `path` is a test, or lies among tests to support them.
     pub fn is_test_code(&self, path: &RepoPath) -> bool {
-        path.file_name() == "conftest.py"
+        is_conftest(path)
             || path.ancestors().any(|folder| {
                 folder == "tests"
                     || folder.ends_with("/tests")
                     || self.test_folders.contains(folder)
             })
             || self.is_test_file(path)
+    }
+
+    /// Whether a function or a class called `name` in `path` is a test, going by the names that
+    /// pytest and unittest look for.
+    pub fn is_test_name(&self, path: &RepoPath, name: &str) -> bool {
+        let suite = self.suite_of(path);
+        (name.starts_with("test") || suite.is_test_function(name) || suite.is_test_class(name))
+            && self.is_test_code(path)
     }
 
     /// Whether pytest runs the doctests in this file (`--doctest-modules`, `--doctest-glob`).

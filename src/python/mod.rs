@@ -7,14 +7,19 @@ mod facts;
 mod lex;
 mod mask;
 mod query;
+mod strict;
 mod syntax;
 mod template;
 
 pub use facts::*;
+pub use strict::{Ast, Unparsed};
 pub use template::{TemplateReference, template_references};
 
 /// The grammar's version, for the packet. A test holds it to `Cargo.lock`.
 pub const PARSER: &str = "tree-sitter-python 0.25.0";
+
+/// Parsing takes some 350 bytes a token, and a table of 8 MiB can have eight million.
+const MOST_TOKENS: usize = 1_000_000;
 
 /// Never fails: a broken file yields what can be recovered, and [`Facts::problem`].
 pub fn facts(bytes: &[u8]) -> Facts {

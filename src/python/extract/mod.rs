@@ -12,12 +12,10 @@ mod strings;
 use builder::Builder;
 use scopes::Scopes;
 
+use super::MOST_TOKENS;
 use super::facts::*;
 use super::lex::statements_within;
 use super::syntax::{Kind, Lines, Node, Tree};
-
-/// Parsing takes some 350 bytes a token, and a table of 8 MiB can have eight million.
-const MOST_TOKENS: usize = 1_000_000;
 
 pub fn extract(text: &str) -> Facts {
     let parsed = statements_within(text, MOST_TOKENS);

@@ -1,0 +1,119 @@
+//! A whole syntax tree, from a parser that refuses what CPython refuses. Facts serve every file;
+//! this is for the few that changed.
+
+use ruff_python_ast::token::{TokenKind, Tokens};
+use ruff_python_ast::{ModModule, PySourceType, Stmt};
+use ruff_python_parser::{Mode, Parsed, lexer, parse_unchecked_source};
+use ruff_text_size::Ranged;
+
+use super::{MOST_TOKENS, Problem, decode};
+use crate::text::Lines;
+
+/// A valid module, shallow enough for any visitor to recurse through.
+pub struct Ast {
+    /// Decoded, with every line ended by `\n`. All ranges refer to it.
+    text: String,
+    parsed: Parsed<ModModule>,
+    lines: Lines,
+}
+
+#[derive(Clone, Debug)]
+pub enum Unparsed {
+    /// CPython would refuse it.
+    Invalid(Problem),
+    /// It may be valid, but is too long or too deep to hold.
+    TooLarge,
+}
+
+impl Ast {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Unparsed> {
+        let source = decode::decode(bytes);
+        if let Some(problem) = source.problem {
+            return Err(Unparsed::Invalid(problem));
+        }
+        let text = source.text.into_owned();
+        if !is_within_limits(&text) {
+            return Err(Unparsed::TooLarge);
+        }
+        let parsed = parse_unchecked_source(&text, PySourceType::Python);
+        let ast = Self { lines: Lines::of(&text), text, parsed };
+        match ast.parsed.errors().first() {
+            Some(error) => Err(Unparsed::Invalid(Problem {
+                line: ast.line(error.location),
+                reason: error.error.to_string(),
+            })),
+            None => Ok(ast),
+        }
+    }
+
+    pub fn body(&self) -> &[Stmt] {
+        self.parsed.suite()
+    }
+
+    /// Comments are among them.
+    pub fn tokens(&self) -> &Tokens {
+        self.parsed.tokens()
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The text of a node or a token.
+    pub fn source(&self, node: impl Ranged) -> &str {
+        &self.text[node.range()]
+    }
+
+    /// The line that a node or a token starts on, counted from 1.
+    pub fn line(&self, node: impl Ranged) -> u32 {
+        self.lines.at(node.start().to_usize())
+    }
+
+    pub fn last_line(&self, node: impl Ranged) -> u32 {
+        self.lines.at(node.end().to_usize().saturating_sub(1).max(node.start().to_usize()))
+    }
+}
+
+/// Visiting or dropping a tree recurses, and a worker thread has 2 MiB of stack.
+const MOST_DEPTH: usize = 500;
+
+/// An upper bound on the depth of what stands between two brackets.
+#[derive(Default)]
+struct Nest {
+    /// Since the last comma. Each may add a level.
+    operators: usize,
+    /// These nest across the commas between their parameters.
+    lambdas: usize,
+    /// Of the brackets since the last comma.
+    deepest_inside: usize,
+    deepest: usize,
+}
+
+fn is_within_limits(text: &str) -> bool {
+    use TokenKind::*;
+    let mut lexer = lexer::lex(text, Mode::Module);
+    let (mut nest, mut around, mut blocks) = (Nest::default(), Vec::new(), 0_usize);
+    for _ in 0..MOST_TOKENS {
+        match lexer.next_token() {
+            EndOfFile => return true,
+            Indent => blocks += 1,
+            Dedent => blocks = blocks.saturating_sub(1),
+            Newline | Semi if around.is_empty() => nest = Nest::default(),
+            Comma => (nest.operators, nest.deepest_inside) = (0, 0),
+            Lambda => nest.lambdas += 1,
+            Lpar | Lsqb | Lbrace => around.push(std::mem::take(&mut nest)),
+            Rpar | Rsqb | Rbrace => {
+                let inside = std::mem::replace(&mut nest, around.pop().unwrap_or_default());
+                nest.operators += 1;
+                nest.deepest_inside = nest.deepest_inside.max(inside.deepest);
+            }
+            kind if kind.is_operator() || kind.is_non_soft_keyword() => nest.operators += 1,
+            _ => {}
+        }
+        nest.deepest = nest.deepest.max(nest.operators + nest.lambdas + nest.deepest_inside);
+        if blocks + around.len() + nest.deepest > MOST_DEPTH {
+            return false;
+        }
+    }
+    false
+}
