@@ -13,6 +13,7 @@ mod claims;
 mod cli;
 mod error;
 mod evidence;
+mod frameworks;
 #[cfg(test)]
 mod fuzz;
 mod git;
@@ -27,6 +28,7 @@ mod packet;
 mod path;
 mod project;
 mod python;
+mod record;
 mod render;
 mod review;
 mod rules;

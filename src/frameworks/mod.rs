@@ -1,0 +1,1 @@
+//! What frameworks join by keys.
