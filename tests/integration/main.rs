@@ -2,10 +2,10 @@
 
 mod cache;
 mod capture;
-mod cases;
 mod check;
 mod claims;
 mod findings;
+mod fixture;
 mod github;
 mod hardening;
 mod hook;
@@ -13,6 +13,7 @@ mod links;
 mod map;
 mod mentions;
 mod project;
+mod record;
 mod render;
 mod review;
 mod support;

@@ -8,6 +8,8 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::fixture::{self, Trees};
+
 pub struct Repo {
     /// Holds `repo/` and `home/`, and has room for remotes and worktrees beside them.
     pub scratch: TempDir,
@@ -28,29 +30,26 @@ impl Repo {
         repo
     }
 
-    /// Commits the files headed `#- both PATH` and `#- base PATH`, then deletes the latter and
-    /// writes those headed `#- head PATH`.
+    /// The project and the change that a text in the format of `fixtures/README.md` describes.
     pub fn new(fixture: &str) -> Self {
-        let mut repo = Self::empty();
-        let fixture = format!("\n{fixture}");
-        let files: Vec<(&str, &str, String)> = fixture
-            .split("\n#- ")
-            .skip(1)
-            .map(|section| {
-                let (header, body) = section.split_once('\n').unwrap_or((section, ""));
-                let (side, path) = header.split_once(' ').unwrap();
-                assert!(matches!(side, "both" | "base" | "head"), "unknown side `{side}`");
-                (side, path, format!("{}\n", body.trim_end()))
-            })
-            .collect();
-        let on = |wanted| files.iter().filter(move |(side, ..)| *side == wanted);
-        on("both").chain(on("base")).for_each(|(_, path, body)| repo.write(path, body));
+        let mut trees = Trees::default();
+        for section in fixture::sections(fixture) {
+            assert!(trees.apply(&section), "unknown heading `{}`", section.kind);
+        }
+        Self::of(&trees)
+    }
+
+    /// Commits the base, and writes the change over it.
+    pub fn of(trees: &Trees) -> Self {
+        let repo = Self { changed: trees.changed(), ..Self::empty() };
+        trees.base.iter().for_each(|(path, bytes)| repo.write(path, bytes));
         repo.commit("base");
-        on("base").for_each(|(_, path, _)| repo.remove(path));
-        on("head").for_each(|(_, path, body)| repo.write(path, body));
-        repo.changed = on("base").chain(on("head")).map(|(_, path, _)| path.to_string()).collect();
-        repo.changed.sort();
-        repo.changed.dedup();
+        for path in &repo.changed {
+            match trees.head.get(path) {
+                Some(bytes) => repo.write(path, bytes),
+                None => repo.remove(path),
+            }
+        }
         repo
     }
 
@@ -122,8 +121,12 @@ impl Repo {
 
     /// The document for the fixture's own change.
     pub fn packet(&self) -> Value {
-        let changed = self.changed.iter().map(String::as_str);
-        self.json(&["packet", "--base", "HEAD"].into_iter().chain(changed).collect::<Vec<_>>())
+        self.json(&self.packet_arguments(&[]))
+    }
+
+    pub fn packet_arguments<'a>(&'a self, flags: &[&'a str]) -> Vec<&'a str> {
+        let changed: Vec<&str> = self.changed.iter().map(String::as_str).collect();
+        [&["packet", "--base", "HEAD"], flags, &changed].concat()
     }
 }
 

@@ -1,0 +1,1 @@
+//! `caveat record`, and the selection that rests on it.
