@@ -22,7 +22,7 @@ pub fn supervise(worker: &mut Command, budget: Duration) -> Result<()> {
             let _ = worker.kill();
             let seconds = budget.as_secs_f64();
             return Err(Failure::input(format!("the time budget of {seconds} s is spent"))
-                .hint("run `caveat packet` once to fill the cache, or raise `hook.time-budget`"));
+                .hint("what was parsed is kept, so try again, or raise `hook.time-budget`"));
         }
         std::thread::sleep(POLL);
     };

@@ -10,7 +10,8 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 use rustix::process::{Resource, getrlimit};
@@ -27,12 +28,29 @@ const MOST_BYTES: u64 = 256 << 20;
 /// A hook manager's copy of caveat and the user's own need not be the same build.
 const OTHER_BUILDS_KEPT: usize = 1;
 
+/// A run may be ended at any time, so it writes what it has parsed after this long, and again
+/// whenever it has lasted half as long again. That loses a third at most, in a dozen packs or so.
+const FIRST_CHECKPOINT: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
 pub struct Cache {
     folder: Option<PathBuf>,
     /// Oldest first.
     packs: Vec<Pack>,
     entries: FxHashMap<ContentHash, Entry>,
     damaged: Vec<PathBuf>,
+    fresh: Mutex<Fresh>,
+}
+
+/// What this run has added.
+#[derive(Default)]
+struct Fresh {
+    unwritten: Vec<(ContentHash, Vec<u8>)>,
+    /// When the first entry came, and how long after that the next checkpoint is due.
+    clock: Option<(Instant, Duration)>,
+    checkpoints: u32,
+    /// Of all the entries, written or not.
+    size: u64,
 }
 
 struct Pack {
@@ -50,7 +68,7 @@ struct Entry {
 impl Cache {
     /// A cache that holds nothing and keeps nothing.
     pub fn disabled() -> Self {
-        Self { folder: None, packs: Vec::new(), entries: FxHashMap::default(), damaged: Vec::new() }
+        Self::default()
     }
 
     /// Reads the tables of the packs below `store`. Entries are read when they are asked for.
@@ -78,26 +96,50 @@ impl Cache {
         self.packs[entry.pack].read(entry.slot)
     }
 
-    /// Adds entries. A failure costs time on the next run and nothing else.
-    pub fn save(self, fresh: Vec<(ContentHash, Vec<u8>)>) {
-        if let Some(folder) = self.folder.as_ref().filter(|_| !fresh.is_empty()) {
-            let _ = self.save_within(folder, &fresh, MOST_BYTES);
+    /// Adds an entry. A failure costs time on the next run and nothing else. Safe to call in parallel.
+    pub fn put(&self, hash: ContentHash, bytes: Vec<u8>) {
+        let Some(folder) = &self.folder else { return };
+        let mut fresh = self.fresh.lock().unwrap_or_else(PoisonError::into_inner);
+        fresh.size += bytes.len() as u64;
+        fresh.unwritten.push((hash, bytes));
+        let (start, due) = fresh.clock.get_or_insert_with(|| (Instant::now(), FIRST_CHECKPOINT));
+        if start.elapsed() < *due {
+            return;
         }
+        *due = start.elapsed() * 3 / 2;
+        let (number, entries) = (self.next_number(&fresh), std::mem::take(&mut fresh.unwritten));
+        fresh.checkpoints += 1;
+        drop(fresh);
+        let _ = write_pack(folder, number, entries.iter().map(|(hash, bytes)| (hash, &**bytes)));
     }
 
-    fn save_within(
-        &self,
-        folder: &Path,
-        fresh: &[(ContentHash, Vec<u8>)],
-        most_bytes: u64,
-    ) -> io::Result<()> {
-        let fresh_size: u64 = fresh.iter().map(|(_, bytes)| bytes.len() as u64).sum();
+    /// Writes the entries that are still unwritten, and tidies up.
+    pub fn close(self) {
+        let _ = self.close_within(MOST_BYTES);
+    }
+
+    pub fn save(self, fresh: Vec<(ContentHash, Vec<u8>)>) {
+        fresh.into_iter().for_each(|(hash, bytes)| self.put(hash, bytes));
+        self.close();
+    }
+
+    fn next_number(&self, fresh: &Fresh) -> u32 {
+        let last = self.packs.last().and_then(|pack| sequence(&pack.path)).unwrap_or_default();
+        last.wrapping_add(fresh.checkpoints + 1)
+    }
+
+    fn close_within(&self, most_bytes: u64) -> io::Result<()> {
+        let fresh = self.fresh.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(folder) = self.folder.as_ref().filter(|_| fresh.clock.is_some()) else {
+            return Ok(());
+        };
+        tracing::info!(bytes = fresh.size, "new facts are cached");
         let was_used = |entry: &Entry| entry.was_used.load(Ordering::Relaxed);
         let used = self.entries.values().filter(|entry| was_used(entry));
-        let needed = fresh_size + used.map(|entry| entry.slot.length as u64).sum::<u64>();
-        let total = fresh_size + self.packs.iter().map(|pack| pack.size).sum::<u64>();
+        let needed = fresh.size + used.map(|entry| entry.slot.length as u64).sum::<u64>();
+        let total = fresh.size + self.packs.iter().map(|pack| pack.size).sum::<u64>();
         let is_full = total > most_bytes.max(2 * needed);
-        let untouched = if is_full { 0 } else { self.packs_left_alone(fresh_size) };
+        let untouched = if is_full { 0 } else { self.packs_left_alone(fresh.size) };
 
         let carried = self.entries.iter().filter(|(_, entry)| match is_full {
             true => was_used(entry),
@@ -106,13 +148,8 @@ impl Cache {
         let carried: Vec<_> =
             carried.filter_map(|(hash, _)| Some((hash, self.get(hash)?))).collect();
         let carried = carried.iter().map(|(hash, bytes)| (*hash, bytes.as_slice()));
-        let fresh = fresh.iter().map(|(hash, bytes)| (hash, bytes.as_slice()));
-        let mut entries: Vec<_> = fresh.chain(carried).collect();
-        entries.sort_by_key(|&(hash, _)| hash);
-        entries.dedup_by_key(|&mut (hash, _)| hash);
-
-        let last = self.packs.last().and_then(|pack| sequence(&pack.path)).unwrap_or_default();
-        let written = write_pack(folder, last.wrapping_add(1), &entries)?;
+        let unwritten = fresh.unwritten.iter().map(|(hash, bytes)| (hash, bytes.as_slice()));
+        let written = write_pack(folder, self.next_number(&fresh), unwritten.chain(carried))?;
         let replaced = self.packs[untouched..].iter().map(|pack| &pack.path).chain(&self.damaged);
         for path in replaced.filter(|path| **path != written) {
             let _ = fs::remove_file(path);
@@ -153,12 +190,16 @@ impl Pack {
     }
 }
 
-fn write_pack(
+/// Of two entries for one hash, the first is kept.
+fn write_pack<'a>(
     folder: &Path,
     number: u32,
-    entries: &[(&ContentHash, &[u8])],
+    entries: impl Iterator<Item = (&'a ContentHash, &'a [u8])>,
 ) -> io::Result<PathBuf> {
-    let head = pack::write_head(BUILD, entries);
+    let mut entries: Vec<_> = entries.collect();
+    entries.sort_by_key(|&(hash, _)| hash);
+    entries.dedup_by_key(|&mut (hash, _)| hash);
+    let head = pack::write_head(BUILD, &entries);
     let size = head.len() + entries.iter().map(|(_, bytes)| bytes.len()).sum::<usize>();
     // Writing past `ulimit -f` ends the process instead of failing.
     if getrlimit(Resource::Fsize).current.is_some_and(|limit| size as u64 > limit) {
@@ -249,12 +290,25 @@ mod tests {
     }
 
     #[test]
+    fn a_run_that_is_ended_keeps_what_it_had_at_its_last_checkpoint() {
+        let store = tempfile::tempdir().unwrap();
+        let cache = Cache::open(store.path());
+        cache.put(entry(0, 0).0, vec![0]);
+        std::thread::sleep(FIRST_CHECKPOINT);
+        cache.put(entry(1, 0).0, vec![1]);
+        drop(cache);
+        let cache = Cache::open(store.path());
+        assert_eq!([0, 1].map(|it| cache.get(&entry(it, 0).0)), [Some(vec![0]), Some(vec![1])]);
+    }
+
+    #[test]
     fn a_full_cache_keeps_what_the_run_needed() {
         let store = tempfile::tempdir().unwrap();
         Cache::open(store.path()).save((0..9).map(|number| entry(number, 100)).collect());
         let cache = Cache::open(store.path());
         cache.get(&entry(3, 0).0).unwrap();
-        cache.save_within(cache.folder.as_ref().unwrap(), &[entry(9, 100)], 1000).unwrap();
+        cache.put(entry(9, 0).0, entry(9, 100).1);
+        cache.close_within(1000).unwrap();
         let cache = Cache::open(store.path());
         let kept = (0..10).filter(|&number| cache.get(&entry(number, 0).0).is_some());
         assert_eq!(kept.collect::<Vec<_>>(), [3, 9]);
