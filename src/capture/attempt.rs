@@ -1,13 +1,13 @@
 //! One reading of a tree, which becomes a snapshot if a second agrees with it.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::commit::CommitTree;
 use super::select::Selector;
 use super::tree::{Content, Contents, Listing, Tree, Unread};
 use super::worktree::Worktree;
-use super::{Paths, Presence, Request, Selected, Snapshot, Workspace, base, gaps, state_id};
+use super::{Paths, Presence, Request, Selected, Snapshot, Terms, Workspace};
+use super::{base, gaps, state_id, terms};
 use crate::error::{Failure, Result};
 use crate::git::Entry;
 use crate::packet::{Capture, SelectionRecord, Source};
@@ -21,6 +21,7 @@ pub struct Attempt<'a> {
     settings: Settings,
     /// Each place where settings were looked for in this tree.
     settings_files: Contents,
+    terms: Terms,
     listing: Listing,
     contents: Contents,
     selected: BTreeMap<RepoPath, Presence>,
@@ -34,9 +35,19 @@ impl<'a> Attempt<'a> {
             Some(base) => Some(CommitTree::open(workspace.require_repository()?, base.commit)),
             None => None,
         };
-        let (settings, settings_files) = match &base {
-            Some(base) if request.settings_from_base => (load_settings(base)?.0, Contents::new()),
-            _ => load_settings(tree)?,
+        let (own, at_base) =
+            (terms::find_settings(tree), base.as_ref().map(|base| terms::find_settings(base)));
+        let obeys_base = request.settings_from_base;
+        let settings_change =
+            at_base.as_ref().and_then(|old| terms::settings_change(old, &own, obeys_base));
+        let (settings, settings_files) = match &at_base {
+            Some(at_base) if obeys_base => (at_base.settings.clone()?, Contents::new()),
+            _ => (own.settings?, own.files),
+        };
+        let terms = Terms {
+            base_settings: at_base.and_then(|found| found.settings.ok()),
+            settings_change,
+            code_owners: terms::code_owners(base.as_ref().map_or(tree, |base| base)),
         };
         let limit = settings.limits.source_bytes;
         let listing = tree.list(&settings)?;
@@ -73,7 +84,17 @@ impl<'a> Attempt<'a> {
             *presence = Presence::Outside;
             is_listed && paths.binary_search(path).is_ok()
         });
-        Ok(Self { workspace, request, settings, settings_files, listing, contents, selected, old })
+        Ok(Self {
+            workspace,
+            request,
+            settings,
+            settings_files,
+            terms,
+            listing,
+            contents,
+            selected,
+            old,
+        })
     }
 
     /// Lists and reads everything again, and gives the paths that came, went or changed.
@@ -118,7 +139,7 @@ impl<'a> Attempt<'a> {
         gaps.sort();
         let mut record = self.record()?;
 
-        let Self { settings, settings_files, listing, mut contents, selected, .. } = self;
+        let Self { settings, settings_files, terms, listing, mut contents, selected, .. } = self;
         contents.extend(settings_files.into_iter().filter(|(_, content)| content.is_ok()));
         let mut listing = listing.files;
         let (mut inputs, mut unreadable) = (Vec::new(), BTreeMap::new());
@@ -143,7 +164,7 @@ impl<'a> Attempt<'a> {
         let inputs = inputs.into_iter().collect();
         let selected = selected.into_iter().map(|(path, presence)| Selected { path, presence });
         let selected = selected.collect();
-        Ok(Snapshot { settings, listing, inputs, unreadable, selected, base, gaps, record })
+        Ok(Snapshot { settings, terms, listing, inputs, unreadable, selected, base, gaps, record })
     }
 
     fn gaps(&self) -> Vec<crate::packet::Gap> {
@@ -195,28 +216,6 @@ impl<'a> Attempt<'a> {
             roster: BTreeMap::new(),
         })
     }
-}
-
-/// The settings, and what was found in each place where they were looked for.
-pub fn load_settings(tree: &dyn Tree) -> Result<(Settings, Contents)> {
-    let files = RefCell::new(Contents::new());
-    let settings = Settings::load(|name| {
-        let path = RepoPath::new(name)?;
-        let content = match tree.read(std::slice::from_ref(&path), Limits::default().source_bytes) {
-            Ok(mut contents) => contents.pop()?,
-            Err(failure) => Err(Unread::Failed(failure.message)),
-        };
-        files.borrow_mut().insert(path, content.clone());
-        Some(content.ok()?.bytes)
-    });
-    let files = files.into_inner();
-    for (path, content) in &files {
-        if let Some(reason) = content.as_ref().err().filter(|reason| **reason != Unread::Absent) {
-            return Err(Failure::input(format!("`{path}` {reason}"))
-                .hint("caveat looks for its settings there, so make it a file that can be read"));
-        }
-    }
-    Ok((settings?, files))
 }
 
 fn check_selection_size(size: usize, settings: &Settings) -> Result<()> {

@@ -32,7 +32,11 @@ impl<'a> CommitTree<'a> {
     fn content(&self, objects: &Objects, path: &RepoPath, entry: &Entry, limit: u64) -> Content {
         let entry = match entry.kind {
             EntryKind::File | EntryKind::Executable => *entry,
-            EntryKind::Link => self.follow(objects, path)?.1.ok_or(Unread::NotAFile)?,
+            EntryKind::Link => {
+                let target = self.follow(objects, path)?.1.ok_or(Unread::NotAFile)?;
+                self.repository.fetch_missing([&target]);
+                target
+            }
             EntryKind::Submodule => return Err(Unread::NotAFile),
         };
         if objects.size(&entry).ok_or(Unread::NotInClone)? > limit {
@@ -50,6 +54,7 @@ impl<'a> CommitTree<'a> {
         let mut path = link.clone();
         for _ in 0..MOST_LINKS {
             let entries = self.repository.entries(self.commit, [&path]).unwrap_or_default();
+            self.repository.fetch_missing(entries.get(&path).filter(|entry| entry.is_link()));
             match entries.get(&path) {
                 Some(entry) if entry.kind == EntryKind::Link => {
                     let target = objects.bytes(entry).ok_or(Unread::NotInClone)?;
@@ -66,6 +71,7 @@ impl<'a> CommitTree<'a> {
 impl Tree for CommitTree<'_> {
     fn list(&self, settings: &Settings) -> Result<Listing> {
         let entries = self.entries(&[RepoPath::root()])?;
+        self.repository.fetch_missing(entries.values().filter(|entry| entry.is_link()));
         let objects = self.repository.objects();
         let mut listing = Listing::default();
         let markers = entries.keys().filter(|path| path.ends_with("/pyvenv.cfg"));
@@ -98,6 +104,7 @@ impl Tree for CommitTree<'_> {
 
     fn read(&self, paths: &[RepoPath], limit: u64) -> Result<Vec<Content>> {
         let entries = self.entries(paths)?;
+        self.repository.fetch_missing(paths.iter().filter_map(|path| entries.get(path)));
         let read = |objects: &mut Objects, path| {
             self.content(objects, path, entries.get(path).ok_or(Unread::Absent)?, limit)
         };

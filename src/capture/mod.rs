@@ -11,6 +11,7 @@ mod path_list;
 mod request;
 mod select;
 mod snapshot;
+mod terms;
 mod tree;
 mod walk;
 mod workspace;
@@ -41,12 +42,13 @@ const TRIES: u32 = 3;
 const PAUSE: Duration = Duration::from_millis(50);
 
 pub fn capture(workspace: &Workspace, request: &Request) -> Result<Snapshot> {
+    let _stage = tracing::info_span!("capture").entered();
     capture_with(workspace, request, || {})
 }
 
 /// The working tree's settings, for what has to be decided before a capture.
 pub fn settings(workspace: &Workspace) -> Result<Settings> {
-    Ok(attempt::load_settings(&Worktree::open(workspace, None)?)?.0)
+    terms::find_settings(&Worktree::open(workspace, None)?).settings
 }
 
 /// Names a state by its roster alone: the SHA-256 of each path, a NUL and its 32-byte hash.
@@ -79,6 +81,7 @@ fn capture_with(
         if moved.is_empty() {
             return attempt.into_snapshot();
         }
+        tracing::info!(files = moved.len(), "the tree changed between two reads");
     }
     let moved = some_of(moved, 10);
     Err(Failure::unstable(format!("the tree kept changing during {TRIES} captures: {moved}"))

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use crate::hash::ContentHash;
-use crate::packet::{Capture, Gap};
+use crate::packet::{Capture, Gap, Location};
 use crate::path::RepoPath;
 use crate::settings::Settings;
 
 pub struct Snapshot {
+    /// The settings that the analysis obeys.
     pub settings: Settings,
+    pub terms: Terms,
     /// Every file in the tree, read or not, sorted. Excluded files are left out.
     pub listing: Vec<RepoPath>,
     /// The files that were read: those that a producer uses, and the selected ones.
@@ -24,6 +26,24 @@ pub struct Snapshot {
     pub gaps: Vec<Gap>,
     /// For the packet. Analysis adds the roots, the file count and the producer.
     pub record: Capture,
+}
+
+/// What judges the change, read at the base whichever paths are selected.
+pub struct Terms {
+    /// Absent if there is no base, or if its settings do not load.
+    pub base_settings: Option<Settings>,
+    pub settings_change: Option<SettingsChange>,
+    /// The bytes of CODEOWNERS. As on GitHub, the base's count; without a base, the tree's.
+    pub code_owners: Option<Vec<u8>>,
+}
+
+/// The tree's settings differ from the base's by more than comments and layout.
+pub struct SettingsChange {
+    pub at: Location,
+    /// Absent if they do not load.
+    pub new: Option<Settings>,
+    /// Whether [`Snapshot::settings`] are the base's, as in CI.
+    pub obeys_base: bool,
 }
 
 #[derive(Clone)]

@@ -169,8 +169,10 @@ impl Tree for Worktree<'_> {
         let mut changed = self.differing(commit, listing, contents, |_| true)?;
         // What was committed but is not listed: excluded files, and parts that are not to be had.
         let repository = self.workspace.require_repository()?;
-        if let Some(head) = repository.head() {
-            let committed = repository.changed_paths(Some(commit), head)?;
+        for head in repository.head().into_iter().chain(repository.merging()) {
+            // During a merge, a head may lack some of the base's commits, and did not undo them.
+            let shared = repository.merge_base(commit, head)?.unwrap_or(commit);
+            let committed = repository.changed_paths(Some(shared), head)?;
             changed.extend(committed.into_iter().filter(
                 |path| match listing.unscanned_around(path) {
                     Some((_, reason)) => {

@@ -83,7 +83,9 @@ pub fn open_cache(workspace: &Workspace) -> Cache {
 fn since(workspace: &Workspace, revision: &str) -> Result<Request> {
     let repository = workspace.require_repository()?;
     let (other, head) = (repository.resolve(revision)?, repository.resolve("HEAD")?);
-    let Some(commit) = repository.merge_base(other, head)? else {
+    // An unfinished merge counts as it will once it is committed.
+    let heads = [vec![head], repository.merging()].concat();
+    let Some(commit) = repository.nearest_shared(other, &heads)? else {
         let hint = match repository.is_shallow() {
             true => "this clone is shallow: run `git fetch --unshallow` first",
             false => "name the paths, and give that revision as --base",

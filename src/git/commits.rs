@@ -1,7 +1,7 @@
 //! Revisions, references and history.
 
+use std::collections::BTreeSet;
 use std::fmt;
-use std::process::{Command, Stdio};
 
 use super::{Reading, Repository};
 use crate::error::{Failure, Result};
@@ -60,6 +60,13 @@ impl Repository {
         self.find("HEAD")
     }
 
+    /// The commits that an unfinished merge is bringing into the working tree.
+    pub fn merging(&self) -> Vec<CommitId> {
+        // This is a plain file even beside a reftable, and an octopus merge gives it many lines.
+        let ids = std::fs::read_to_string(self.shared.git_dir().join("MERGE_HEAD"));
+        ids.unwrap_or_default().lines().filter_map(|id| self.find(id)).collect()
+    }
+
     /// The branch that is checked out, without `refs/heads/`.
     pub fn branch(&self) -> Option<String> {
         Some(self.symbolic_target("HEAD")?.strip_prefix("refs/heads/")?.to_owned())
@@ -97,6 +104,14 @@ impl Repository {
         Ok(bases.first().map(|id| CommitId(id.detach())))
     }
 
+    /// The commits in the history of `tips` that are not in that of `known`, in one walk.
+    pub fn beyond(&self, tips: &[CommitId], known: &[CommitId]) -> Result<BTreeSet<CommitId>> {
+        let (gix, doing) = (self.gix(), "cannot read git's history");
+        let walk = gix.rev_walk(tips.iter().map(|tip| tip.0));
+        let walk = walk.with_hidden(known.iter().map(|known| known.0)).all().reading(doing)?;
+        walk.map(|commit| Ok(CommitId(commit.reading(doing)?.id))).collect()
+    }
+
     /// Where the branches of `remote` stood when they were last fetched. A URL has none.
     pub fn remote_tips(&self, remote: &str) -> Result<Vec<CommitId>> {
         let prefix = format!("refs/remotes/{remote}/");
@@ -124,7 +139,7 @@ impl Repository {
 
     /// What git prints, if it succeeds. gix cannot read references that are kept in a reftable.
     fn ask_git(&self, args: &[&str]) -> Option<String> {
-        let output = Command::new("git").args(args).stdin(Stdio::null()).output().ok()?;
+        let output = self.git().ok()?.args(args).output().ok()?;
         let printed = String::from_utf8_lossy(&output.stdout);
         output.status.success().then(|| printed.trim_end().to_owned())
     }

@@ -1,6 +1,7 @@
 //! Whether a file in the working tree is what a commit holds, after git's conversions.
 
-use std::fs::{self, Metadata};
+use std::fs::{File, Metadata};
+use std::io::{BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -10,13 +11,17 @@ use gix::filter::plumbing::pipeline::convert::ToGitOutcome;
 use gix::index::entry::{Flags, Mode};
 use gix::worktree::stack::state::attributes::Source;
 use rayon::prelude::*;
+use sha2::{Digest, Sha256};
 
 use super::{Entry, EntryKind, Index, Repository, name_on_disk};
 use crate::hash::ContentHash;
 use crate::path::RepoPath;
 
-/// A file that was touched, and is larger than this, counts as changed without being read.
-const MOST_BYTES_COMPARED: u64 = 64 << 20;
+/// Converting a file holds it in memory twice. A larger one is compared only as it stands.
+const MOST_BYTES_CONVERTED: u64 = 256 << 20;
+
+/// Git LFS writes no longer pointer.
+const MOST_POINTER_BYTES: u64 = 1024;
 
 /// A path in the working tree, and what a commit holds there.
 pub struct OnDisk<'a> {
@@ -44,6 +49,23 @@ pub fn lfs_content(bytes: &[u8]) -> Option<ContentHash> {
     let pointer = str::from_utf8(bytes.strip_prefix(b"version https://git-lfs.")?).ok()?;
     let hash = pointer.lines().find_map(|line| line.strip_prefix("oid sha256:"))?;
     hash.to_owned().try_into().ok()
+}
+
+fn streams_as_blob(mut file: File, size: u64, entry: &Entry) -> bool {
+    let (kind, blob) = (entry.id.kind(), gix::objs::Kind::Blob);
+    let (progress, stop) = (&mut gix::progress::Discard, &false.into());
+    gix::objs::compute_stream_hash(kind, blob, &mut file, size, progress, stop)
+        .is_ok_and(|id| id == entry.id)
+}
+
+fn hash_of_stream(stream: impl Read) -> Option<ContentHash> {
+    let (mut stream, mut hash) = (BufReader::new(stream), Sha256::new());
+    while let chunk @ [_, ..] = stream.fill_buf().ok()? {
+        hash.update(chunk);
+        let length = chunk.len();
+        stream.consume(length);
+    }
+    Some(ContentHash(hash.finalize().into()))
 }
 
 fn checked_out_in(submodule: &Path) -> Option<gix::ObjectId> {
@@ -86,18 +108,22 @@ impl Judge<'_> {
         if let Some(bytes) = file.captured {
             // A filter program, which caveat never runs, may stand between the two.
             return Some(
-                self.converts_to(bytes, &name, committed)?
+                self.converts_to(bytes, bytes.len() as u64, &name, committed)?
                     || (is_staged && is_untouched && self.has_filter_program(&name)?),
             );
         }
         if is_untouched {
             return Some(is_staged);
         }
-        if !metadata.is_file() || metadata.len() > MOST_BYTES_COMPARED {
+        if !metadata.is_file() {
             return None;
         }
-        let bytes = fs::read(place).ok()?;
-        Some(self.is_blob(&bytes, committed) || self.converts_to(&bytes, &name, committed)?)
+        let (open, size) = (|| File::open(&place).ok(), metadata.len());
+        let is_resized = self.gix.find_header(committed.id).is_ok_and(|blob| blob.size() != size);
+        Some(
+            (!is_resized && streams_as_blob(open()?, size, committed))
+                || self.converts_to(open()?, size, &name, committed)?,
+        )
     }
 
     fn is_blob(&self, bytes: &[u8], entry: &Entry) -> bool {
@@ -117,12 +143,21 @@ impl Judge<'_> {
     }
 
     /// Applies line endings, `ident`, `working-tree-encoding` and LFS.
-    fn converts_to(&mut self, bytes: &[u8], name: &Path, entry: &Entry) -> Option<bool> {
+    fn converts_to(
+        &mut self,
+        bytes: impl Read,
+        size: u64,
+        name: &Path,
+        entry: &Entry,
+    ) -> Option<bool> {
         let gix = self.gix;
-        if gix.find_header(entry.id).is_ok_and(|header| header.size() < 1024)
+        if gix.find_header(entry.id).is_ok_and(|header| header.size() < MOST_POINTER_BYTES)
             && let Some(content) = lfs_content(&gix.find_blob(entry.id).ok()?.data)
         {
-            return Some(content == ContentHash::of(bytes));
+            return Some(content == hash_of_stream(bytes)?);
+        }
+        if size > MOST_BYTES_CONVERTED {
+            return None;
         }
         let (pipeline, stack) = self.filters()?;
         let rules = stack.at_path(name, Some(Mode::FILE), &gix.objects).ok()?;

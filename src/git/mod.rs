@@ -5,10 +5,13 @@ mod compare;
 mod export;
 mod index;
 mod names;
+mod partial;
 mod renames;
 mod trees;
 
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
 
 use gix::discover::upwards;
 
@@ -25,6 +28,8 @@ pub struct Repository {
     root: PathBuf,
     common_dir: PathBuf,
     has_reftable: bool,
+    /// The remotes to ask for what a partial clone lacks.
+    promisors: Mutex<Vec<String>>,
 }
 
 pub struct HooksDir {
@@ -59,7 +64,8 @@ impl Repository {
         let common_dir = folder.join(local.common_dir());
         let common_dir = common_dir.canonicalize().context("cannot open git's directory")?;
         let has_reftable = common_dir.join("reftable").is_dir();
-        Ok(Some(Self { shared: local.into_sync(), root, common_dir, has_reftable }))
+        let promisors = Mutex::new(partial::promisors(&local));
+        Ok(Some(Self { shared: local.into_sync(), root, common_dir, has_reftable, promisors }))
     }
 
     /// The top of the working tree: absolute, with links resolved.
@@ -88,6 +94,15 @@ impl Repository {
             is_shared: own.is_none() && named.is_absolute(),
             path: self.root.join(named),
         })
+    }
+
+    /// The git program, aimed at this repository.
+    fn git(&self) -> Result<Command> {
+        let git_dir = std::path::absolute(self.shared.git_dir());
+        let mut git = Command::new("git");
+        git.arg("--git-dir").arg(git_dir.context("cannot find git's directory")?);
+        git.arg("--work-tree").arg(&self.root).current_dir(&self.root).stdin(Stdio::null());
+        Ok(git)
     }
 
     /// A handle for this thread.

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::process::{Command, Stdio};
 
 use super::{Repository, name_on_disk, name_to_text};
-use crate::error::{Context, Failure, Result};
+use crate::error::{Failure, Result};
 use crate::path::RepoPath;
 
 /// Lists renames as a status, the old name and the new one, each ended by a NUL.
@@ -40,10 +39,7 @@ impl Repository {
     }
 
     fn run_git(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
-        let mut git = Command::new("git");
-        let git_dir =
-            std::path::absolute(self.shared.git_dir()).context("cannot find git's directory")?;
-        git.arg("--git-dir").arg(git_dir).arg("--work-tree").arg(&self.root);
+        let mut git = self.git()?;
         git.args([
             "--literal-pathspecs",
             "-c",
@@ -51,7 +47,7 @@ impl Repository {
             "-c",
             "log.showSignature=false",
         ]);
-        let output = git.args(args).current_dir(&self.root).stdin(Stdio::null()).output();
+        let output = git.args(args).output();
         let output = output.map_err(|error| {
             Failure::input(format!("cannot run git: {error}")).hint("put git on the PATH")
         })?;

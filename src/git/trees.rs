@@ -45,7 +45,7 @@ impl Repository {
         }
         let objects = self.objects();
         let mut entries = Vec::new();
-        let mut folders = vec![(RepoPath::root(), objects.tree_of(commit)?, wanted.contains(""))];
+        let mut folders = vec![(RepoPath::root(), self.tree_of(commit)?, wanted.contains(""))];
         while let Some((folder, tree, is_wanted)) = folders.pop() {
             for (path, child) in objects.children(&folder, tree)? {
                 let is_wanted = is_wanted || wanted.contains(path.as_str());
@@ -65,9 +65,9 @@ impl Repository {
     /// without `old` every path is new.
     pub fn changed_paths(&self, old: Option<CommitId>, new: CommitId) -> Result<Vec<RepoPath>> {
         let objects = self.objects();
-        let old = old.map(|old| objects.tree_of(old)).transpose()?;
+        let old = old.map(|old| self.tree_of(old)).transpose()?;
         let mut changed = BTreeSet::new();
-        let mut folders = vec![(RepoPath::root(), [old, Some(objects.tree_of(new)?)])];
+        let mut folders = vec![(RepoPath::root(), [old, Some(self.tree_of(new)?)])];
         while let Some((folder, trees)) = folders.pop() {
             let mut pairs: BTreeMap<RepoPath, [Option<Child>; 2]> = BTreeMap::new();
             for (side, tree) in trees.into_iter().enumerate() {
@@ -95,6 +95,7 @@ impl Repository {
         let entries = self.entries(commit, [path])?;
         let entry = entries.get(path).filter(|entry| entry.kind != EntryKind::Submodule);
         let Some(entry) = entry else { return Ok(None) };
+        self.fetch_missing([entry]);
         let bytes = self.objects().bytes(entry).ok_or_else(|| {
             Failure::input(format!("`{path}` at {} is not in this clone", commit.short()))
         })?;
@@ -104,9 +105,19 @@ impl Repository {
     pub fn objects(&self) -> Objects {
         Objects(self.gix())
     }
+
+    /// A folder that is fetched brings the folders below it.
+    fn tree_of(&self, commit: CommitId) -> Result<ObjectId> {
+        let gix = self.gix();
+        let tree = gix.find_commit(commit.0).and_then(|commit| commit.tree_id());
+        let tree = tree.reading(format_args!("cannot read commit {}", commit.short()))?.detach();
+        self.fetch_objects([tree]);
+        Ok(tree)
+    }
 }
 
-/// Reads objects on one thread. It never fetches, so what a partial clone lacks is `None`.
+/// Reads objects on one thread. It never fetches, so what a partial clone lacks is `None` until
+/// [`Repository::fetch_missing`] has got it.
 pub struct Objects(gix::Repository);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -125,15 +136,10 @@ impl Objects {
         Some(self.0.find_blob(entry.id).ok()?.data.clone())
     }
 
-    fn tree_of(&self, commit: CommitId) -> Result<ObjectId> {
-        let tree = self.0.find_commit(commit.0).and_then(|commit| commit.tree_id());
-        Ok(tree.reading(format_args!("cannot read commit {}", commit.short()))?.detach())
-    }
-
     fn children(&self, folder: &RepoPath, tree: ObjectId) -> Result<Vec<(RepoPath, Child)>> {
         let unreadable = |error| {
             super::failure(format_args!("cannot read the folder `{folder}/` from git"), &error)
-                .hint("a clone made with `--filter=tree:0` lacks folders: use `--filter=blob:none`")
+                .hint("if this is a partial clone, see that `git fetch` works")
         };
         let tree = self.0.find_tree(tree).map_err(unreadable)?;
         let tree = tree.decode().map_err(unreadable)?;

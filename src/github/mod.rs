@@ -9,7 +9,6 @@ mod plan;
 mod pulls;
 mod report;
 pub mod runner;
-mod settings_change;
 
 pub use annotations::annotations;
 pub use api::Api;
@@ -18,4 +17,3 @@ pub use comment::{Comment, keep_one};
 pub use event::Event;
 pub use plan::{Overrides, plan};
 pub use report::Report;
-pub use settings_change::report_settings_change;

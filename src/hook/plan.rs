@@ -29,25 +29,27 @@ pub fn plan(
 ) -> Result<Vec<Step>> {
     let planner = Planner::new(repository, push, default_branch)?;
     let mut updates: Vec<&Update> = push.updates.iter().collect();
-    updates.sort_by_key(|update| (!planner.is_checked_out(update), update.tag().is_some()));
+    updates.sort_by_cached_key(|update| (!planner.is_checked_out(update), update.tag().is_some()));
 
     let mut steps = Vec::new();
     let mut passed_over = BTreeMap::<_, Vec<&str>>::new();
     let mut covered = planner.remote_tips()?;
+    let tags = updates.iter().filter(|update| update.tag().is_some());
+    let tagged: Vec<CommitId> =
+        tags.filter_map(|tag| repository.find(tag.new.as_deref()?)).collect();
+    let mut uncovered = repository.beyond(&tagged, &covered)?;
     for update in updates {
         let reason = match update.new.as_deref().map(|new| repository.find(new)) {
             None => "deleted from the remote",
             Some(None) => "not a commit",
             Some(_) if update.remote_ref.starts_with("refs/notes/") => "notes, not code",
-            Some(Some(commit))
-                if update.tag().is_some()
-                    && repository.nearest_shared(commit, &covered)? == Some(commit) =>
-            {
+            Some(Some(commit)) if update.tag().is_some() && !uncovered.contains(&commit) => {
                 "no new commits"
             }
             Some(_) if steps.len() == MOST_PACKETS => "too many refs in one push",
             Some(Some(commit)) => {
                 covered.push(commit);
+                uncovered = repository.beyond(&tagged, &covered)?;
                 let refs = update.name().to_owned();
                 steps.push(Step { refs, request: planner.request(update, commit) });
                 continue;

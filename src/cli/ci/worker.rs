@@ -98,9 +98,7 @@ impl Analysis {
         let given = Overrides { paths, base: self.base.clone() };
         let request = github::plan(repository, &Event::of_this_job()?, given)?;
         let snapshot = capture::capture(&workspace, &request)?;
-        let mut impact = analyse(&snapshot, &Options::default(), open_cache(&workspace)).impact;
-        github::report_settings_change(repository, &request, &mut impact.review)?;
-        let document = Document::new(impact);
+        let document = analyse(&snapshot, &Options::default(), open_cache(&workspace));
         if !self.verify {
             return Ok(document);
         }
