@@ -7,7 +7,7 @@ mod diff;
 mod flow;
 mod importing;
 mod propagate;
-mod pytest;
+pub mod pytest;
 mod rank;
 mod reach;
 mod reasons;
