@@ -15,7 +15,7 @@ mod forbidden_import;
 pub mod import_graph;
 mod losses;
 mod new_cycle;
-mod product;
+pub mod product;
 mod public_export_changed;
 mod untested_change;
 
