@@ -6,7 +6,12 @@ use serde_json::Value;
 /// stands for its items.
 pub fn select<'v>(root: &'v Value, path: &str) -> Vec<&'v Value> {
     let mut values = vec![root];
-    for step in path.split('.') {
+    let mut in_filter = false;
+    let ends_step = |c: char| {
+        in_filter = c == '[' || (in_filter && c != ']');
+        c == '.' && !in_filter
+    };
+    for step in path.split(ends_step) {
         if let Ok(index) = step.parse::<usize>() {
             values = values.get(index).copied().into_iter().collect();
             continue;
