@@ -4,6 +4,7 @@ use crate::capture::Snapshot;
 use crate::evidence::Evidence;
 use crate::links::{self, gaps};
 use crate::packet::{self, Capture, Document, Gap, GapKind, GapScope, Impact, Status};
+use crate::record::Opened;
 use crate::sources::Sources;
 use crate::store::cache::Cache;
 use crate::{claims, impact, python, review, rules};
@@ -32,6 +33,16 @@ const LIMITS: [&str; 5] = [
 
 /// The cache changes how long this takes, never what it gives.
 pub fn analyse(snapshot: &Snapshot, options: &Options, cache: Cache) -> Document {
+    analyse_with(snapshot, options, None, cache)
+}
+
+/// Like [`analyse`], but a record of a run has its say in the selection of tests.
+pub fn analyse_with(
+    snapshot: &Snapshot,
+    options: &Options,
+    _record: Option<&Opened>,
+    cache: Cache,
+) -> Document {
     let sources = Sources::read(snapshot, cache);
     let evidence = Evidence::gather(&sources, options.depth);
     let (findings, dismissed_findings) = rules::find(&evidence);

@@ -10,6 +10,7 @@ mod graph;
 mod hook;
 mod output;
 mod packet;
+mod record;
 mod schema;
 mod selection;
 mod show;

@@ -30,6 +30,7 @@ use seeds::Seed;
 use crate::graph::{Graph, Sym};
 use crate::links::{Dependent, Links};
 use crate::packet::{Gap, Tests};
+use crate::record::Opened;
 use crate::sources::Sources;
 
 /// What follows from a change.
@@ -48,6 +49,16 @@ impl Reach {
         graph: &Graph<'a>,
         links: &Links,
         changed: &Changed<'_>,
+    ) -> Self {
+        Self::with_record(sources, graph, links, changed, None)
+    }
+
+    pub fn with_record<'a>(
+        sources: &'a Sources<'a>,
+        graph: &Graph<'a>,
+        links: &Links,
+        changed: &Changed<'_>,
+        _record: Option<&Opened>,
     ) -> Self {
         let tests = Collection::new(sources.snapshot, graph);
         let mut reach = if changed.can_matter(|path| !tests.in_file(path).is_empty()) {

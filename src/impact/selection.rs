@@ -129,6 +129,7 @@ pub fn counted(graph: &Graph<'_>, tests: &Collection, is_selected: &[bool]) -> T
         total: projects.values().map(|project| project.total).sum(),
         count: projects.values().map(|project| project.count).sum(),
         escalations: Vec::new(),
+        record: None,
         projects: projects.into_values().collect(),
         edited: Vec::new(),
         selected: Vec::new(),

@@ -2,6 +2,7 @@
 
 use super::{Run, Side, Verification};
 use crate::path::RepoPath;
+use crate::words::{count, some_of};
 
 record! {
     pub struct Tests {
@@ -14,6 +15,9 @@ record! {
         pub count: usize,
         /// Changes that cannot be followed, and so select a whole suite.
         pub escalations: Vec<Escalation>,
+        /// The recorded run that the selection also rests on.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub record: Option<RecordUse>,
         /// The pytest projects that hold tests.
         pub projects: Vec<TestProject>,
         /// Tests that the change itself touches.
@@ -52,6 +56,57 @@ impl Tests {
     /// Whether picking tests saves too little to be worth it.
     pub fn is_most_of_the_suite(&self) -> bool {
         self.count.saturating_mul(4) >= self.total.saturating_mul(3) && self.count > 20
+    }
+
+    /// A sentence for when a record would help and there is none.
+    pub fn record_hint(&self) -> Option<&'static str> {
+        let would_help =
+            self.record.is_none() && self.escalations.is_empty() && self.is_most_of_the_suite();
+        would_help.then_some("`caveat record` would narrow this to the tests that run the change.")
+    }
+}
+
+record! {
+    pub struct RecordUse {
+        /// Names the record's bytes.
+        pub hash: String,
+        /// The commit that was checked out at the oldest recording.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub commit: Option<String>,
+        /// Absent if that commit is not in the recent history of this state.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub commits_since: Option<usize>,
+        /// The versions of Python that ran the tests. Another may take other paths.
+        pub python: Vec<String>,
+        /// Of `count`, the tests that ran the change.
+        pub observed: usize,
+        /// Of `total`, the tests that it cannot speak for, which are selected as without it: those
+        /// that are new, did not pass, or ran code that has changed since.
+        pub unspoken: usize,
+        /// Files of dependencies or of the runner's settings that have changed since.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub environment_changed: Vec<RepoPath>,
+    }
+}
+
+impl RecordUse {
+    /// Words that follow "when recorded, ": "3 commits ago".
+    pub fn age(&self) -> String {
+        match (self.commits_since, &self.commit) {
+            (Some(0), _) => "at this commit".to_owned(),
+            (Some(commits), _) => format!("{} ago", count(commits, "commit")),
+            (None, Some(commit)) => format!("at {commit:.8}"),
+            (None, None) => "at no commit".to_owned(),
+        }
+    }
+
+    /// A sentence on what the record cannot answer for, if there is any such thing.
+    pub fn caution(&self) -> Option<String> {
+        let unspoken = format!("cannot speak for {}", count(self.unspoken, "test"));
+        let older = format!("is older than {}", some_of(&self.environment_changed, 2));
+        let parts = [(self.unspoken > 0, unspoken), (!self.environment_changed.is_empty(), older)];
+        let parts = Vec::from_iter(parts.into_iter().filter(|it| it.0).map(|it| it.1));
+        (!parts.is_empty()).then(|| format!("The record {}.", parts.join(", and ")))
     }
 }
 

@@ -1,0 +1,91 @@
+//! A record beside the tree that it is to speak about.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Record, Version, file};
+use crate::capture::{Snapshot, Workspace};
+use crate::error::Result;
+use crate::git::{CommitId, Repository, name_on_disk};
+use crate::hash::ContentHash;
+use crate::packet::Source;
+use crate::path::RepoPath;
+
+/// How far back to look for the commit that was recorded.
+const MOST_COMMITS: usize = 2000;
+
+#[derive(Debug)]
+pub struct Opened {
+    pub record: Record,
+    pub path: PathBuf,
+    pub hash: String,
+    /// Since the oldest recording, if history shows that.
+    pub commits_since: Option<usize>,
+    /// The files that tests read and the snapshot does not hold, as they are now.
+    data: FxHashMap<RepoPath, u64>,
+}
+
+impl Opened {
+    /// The error is one line, which says why the record is ignored.
+    pub fn read(path: &Path, workspace: &Workspace, snapshot: &Snapshot) -> Result<Self> {
+        let (record, hash) = file::read(path)?;
+        let read = record.versions.iter().filter(|version| version.fingerprint.is_some());
+        let wanted = read.map(|it| &it.path).filter(|path| !snapshot.inputs.contains_key(*path));
+        let data = fingerprints(workspace, snapshot, wanted.collect());
+        let commits_since = workspace.repository.as_ref().and_then(|repository| {
+            let recorded = repository.find(record.recordings.first()?.commit.as_ref()?)?;
+            distance(repository, repository.find(snapshot.record.commit.as_ref()?)?, recorded)
+        });
+        let (path, hash) = (path.to_owned(), format!("xxh3:{hash:032x}"));
+        Ok(Self { record, path, hash, commits_since, data })
+    }
+
+    /// Whether a file that is still in the tree is not as `version` has it, as far as is known.
+    pub fn has_changed(&self, snapshot: &Snapshot, version: &Version) -> bool {
+        let input = snapshot.inputs.get(&version.path).map(|input| fingerprint(input.hash));
+        let now = input.or_else(|| self.data.get(&version.path).copied());
+        version.fingerprint.is_some() && version.fingerprint != now
+    }
+}
+
+pub fn fingerprint(hash: ContentHash) -> u64 {
+    u64::from_le_bytes(std::array::from_fn(|at| hash.0[at]))
+}
+
+/// Reads files from where the snapshot was taken, and leaves out those that cannot be read.
+pub fn fingerprints(
+    workspace: &Workspace,
+    snapshot: &Snapshot,
+    paths: FxHashSet<&RepoPath>,
+) -> FxHashMap<RepoPath, u64> {
+    let name = snapshot.record.commit.as_ref().filter(|_| snapshot.record.source == Source::Commit);
+    let commit = workspace.repository.as_ref().and_then(|it| Some((it, it.find(name?)?)));
+    let read = |path: &RepoPath| {
+        snapshot.listing.binary_search(path).ok()?;
+        let bytes = match commit {
+            Some((repository, commit)) => repository.file_at(commit, path).ok()??,
+            None => {
+                let file = workspace.root.join(name_on_disk(path));
+                std::fs::read(Some(file).filter(|file| file.is_file())?).ok()?
+            }
+        };
+        Some((path.clone(), fingerprint(ContentHash::of(&bytes))))
+    };
+    paths.into_par_iter().filter_map(read).collect()
+}
+
+/// The fewest steps from a commit back to its ancestor.
+fn distance(repository: &Repository, from: CommitId, ancestor: CommitId) -> Option<usize> {
+    let (mut seen, mut level, mut steps) = (FxHashSet::default(), vec![from], 0);
+    while !level.contains(&ancestor) {
+        let parents = level.iter().flat_map(|it| repository.parents(*it).unwrap_or_default());
+        level = parents.filter(|parent| seen.insert(*parent)).collect();
+        steps += 1;
+        if level.is_empty() || seen.len() > MOST_COMMITS {
+            return None;
+        }
+    }
+    Some(steps)
+}
