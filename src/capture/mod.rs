@@ -22,6 +22,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
+pub use attempt::is_packet;
 pub use path_list::parse_path_list;
 pub use request::*;
 pub use snapshot::*;

@@ -28,7 +28,7 @@ pub struct SelectionArgs {
     base: Option<String>,
     /// Parse every file again, and leave the cache as it is
     #[arg(long)]
-    no_cache: bool,
+    pub no_cache: bool,
 }
 
 impl SelectionArgs {
