@@ -1,8 +1,8 @@
 - id: caveat
   name: caveat
-  description: Says what a push can reach, and never stops it. Builds caveat with cargo.
-  entry: caveat hook pre-push
-  language: rust
+  description: Says what a push can reach, and never stops it. Builds caveat if the PATH has none.
+  entry: hooks/build-and-run
+  language: script
   stages: [pre-push]
   pass_filenames: false
   always_run: true

@@ -1,10 +1,12 @@
-//! Puts the script in place and takes it away. Another's hook is never edited or lost.
+//! Puts the script in place and takes it away. No line that another wrote is ever lost.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
+use std::io;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use super::files::{are_alike, duplicate, exists, holds, keep_copy, with_unix_lines, write_script};
+use super::husky;
 use crate::error::{Context, Failure, Result};
 use crate::git::Repository;
 
@@ -25,49 +27,88 @@ pub fn install(repository: &Repository) -> Result<String> {
         ))
         .hint("to give this one its own hooks, run `git config core.hooksPath .git/hooks` first"));
     }
-    let folder = folder.path;
-    let hook = installed(&folder).unwrap_or_else(|| folder.join("pre-push"));
-    let earlier = folder.join(EARLIER);
-    let doing = format!("cannot install {}", hook.display());
-    let keeps_another = exists(&hook) && !holds(&hook, MARKER);
-    // A hook manager that is installed again writes the same script over ours.
-    if keeps_another && exists(&earlier) && fs::read(&hook).ok() != fs::read(&earlier).ok() {
-        let (hook, earlier) = (hook.display(), earlier.display());
-        return Err(Failure::input(format!("{hook} and {earlier} are both other hooks"))
-            .hint("merge them, or remove the one that you no longer want, and run this again"));
-    }
-
-    fs::create_dir_all(&folder).context(&doing)?;
-    let draft = draft_script(&folder).context(&doing)?;
-    if keeps_another {
-        fs::rename(&hook, &earlier).context(&doing)?;
-    }
-    draft.persist(&hook).context(&doing)?;
+    let done = match husky::users_hook(&folder.path) {
+        Some(hook) => {
+            // A script in husky's folder, until it is rewritten, would print the note twice.
+            let removed = remove_script(&folder.path)?;
+            let doing = format!("cannot add to {}", hook.display());
+            let added = husky::add_lines(&hook).context(doing)?;
+            removed.map_or(added.clone(), |removed| format!("{removed}; {added}"))
+        }
+        None => place_script(&folder.path)?,
+    };
     // The script can do without this, as long as caveat is on the PATH.
     let _ = link_binary(repository);
-    let kept = if exists(&earlier) { format!("; {EARLIER} runs first") } else { String::new() };
-    Ok(format!("installed {}{kept}", hook.display()))
+    Ok(done)
 }
 
 /// Gives a sentence on what was done.
 pub fn uninstall(repository: &Repository) -> Result<String> {
     let folder = repository.hooks_dir()?.path;
-    let Some(hook) = installed(&folder) else {
+    let mut done = Vec::from_iter(remove_script(&folder)?);
+    if let Some(hook) = husky::users_hook(&folder) {
+        done.extend(husky::remove_lines(&hook).context(format!("cannot edit {}", hook.display()))?);
+    }
+    if done.is_empty() {
         return Ok(format!("there is no caveat hook in {}", folder.display()));
-    };
-    let earlier = folder.join(EARLIER);
-    let doing = format!("cannot remove {}", hook.display());
+    }
     let _ = fs::remove_file(binary_link(repository));
+    Ok(done.join("; "))
+}
+
+fn place_script(folder: &Path) -> Result<String> {
+    let hook = installed(folder).unwrap_or_else(|| folder.join("pre-push"));
+    let earlier = folder.join(EARLIER);
+    let (shown, doing) = (hook.display(), format!("cannot install {}", hook.display()));
+    let mut remark = String::new();
+    if holds(&hook, MARKER) {
+        if !is_as_shipped(&hook) {
+            if is_this_version(&hook) {
+                return Ok(format!("{shown} is installed, and was left alone as it has edits"));
+            }
+            remark = keep_edits(&hook).context(&doing)?;
+        }
+    } else if exists(&hook) && !exists(&earlier) {
+        // It stays in place until the script replaces it, so there is never no hook.
+        duplicate(&hook, &earlier).context(&doing)?;
+    } else if exists(&hook) && !are_alike(&hook, &earlier) {
+        // They are alike when a hook manager was installed again, over ours.
+        let earlier = earlier.display();
+        return Err(Failure::input(format!("{shown} and {earlier} are both other hooks"))
+            .hint("merge them, or remove the one that you no longer want, and run this again"));
+    }
+    write_script(&hook, with_unix_lines(SCRIPT).as_bytes(), None).context(&doing)?;
+    let order = if exists(&earlier) { format!("; {EARLIER} runs first") } else { String::new() };
+    Ok(format!("installed {shown}{order}{remark}"))
+}
+
+fn remove_script(folder: &Path) -> Result<Option<String>> {
+    let Some(hook) = installed(folder) else { return Ok(None) };
+    let earlier = folder.join(EARLIER);
+    let (shown, doing) = (hook.display(), format!("cannot remove {}", hook.display()));
+    let mut remark = String::new();
+    if !is_as_shipped(&hook) {
+        remark += &keep_edits(&hook).context(&doing)?;
+    }
     // pre-commit, installed again since, would refuse to run its own older script.
     if hook.extension().is_some() && holds(&earlier, PRE_COMMITS_MARKER) {
+        if !are_alike(&earlier, &folder.join("pre-push")) {
+            remark += &keep_edits(&earlier).context(&doing)?;
+        }
         fs::remove_file(&earlier).context(&doing)?;
     }
     if exists(&earlier) {
         fs::rename(&earlier, &hook).context(&doing)?;
-        return Ok(format!("put the earlier hook back at {}", hook.display()));
+        return Ok(Some(format!("put the earlier hook back at {shown}{remark}")));
     }
     fs::remove_file(&hook).context(&doing)?;
-    Ok(format!("removed {}", hook.display()))
+    Ok(Some(format!("removed {shown}{remark}")))
+}
+
+/// Gives the words that say where the copy is.
+fn keep_edits(script: &Path) -> io::Result<String> {
+    let copy = keep_copy(script)?;
+    Ok(format!("; lines that you added no longer run, and are kept in {}", copy.display()))
 }
 
 /// Our script, which pre-commit renames and runs when it is installed after us.
@@ -80,12 +121,13 @@ fn installed(folder: &Path) -> Option<PathBuf> {
     holds(&place, MARKER).then_some(place)
 }
 
-fn draft_script(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    // A checkout of caveat may have converted the line endings, which no shell can run.
-    draft.write_all(SCRIPT.replace("\r\n", "\n").as_bytes())?;
-    draft.as_file().set_permissions(Permissions::from_mode(0o755))?;
-    Ok(draft)
+fn is_as_shipped(hook: &Path) -> bool {
+    fs::read_to_string(hook).is_ok_and(|script| script.lines().eq(SCRIPT.lines()))
+}
+
+fn is_this_version(hook: &Path) -> bool {
+    let version = SCRIPT.lines().find(|line| line.starts_with(MARKER.trim_start()));
+    version.is_some_and(|line| holds(hook, &format!("\n{line}\n")))
 }
 
 /// The script may be committed, so the path of this machine's binary is kept apart from it.
@@ -99,13 +141,4 @@ fn link_binary(repository: &Repository) -> io::Result<()> {
 
 fn binary_link(repository: &Repository) -> PathBuf {
     repository.store_dir().join("binary")
-}
-
-/// A link counts even when it leads nowhere.
-fn exists(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
-}
-
-fn holds(path: &Path, text: &str) -> bool {
-    fs::read_to_string(path).is_ok_and(|script| script.contains(text))
 }

@@ -1,6 +1,8 @@
 //! The pre-push hook: from git's ref lines to saved packets. It never stops a push.
 
 mod consent;
+mod files;
+mod husky;
 mod install;
 mod plan;
 mod refs;

@@ -86,3 +86,37 @@ fn a_linked_worktree_installs_into_the_shared_hooks() {
     repo.caveat(&["hook", "install"]).current_dir(repo.root.join("../linked")).assert().success();
     assert!(repo.root.join(HOOK).exists());
 }
+
+#[test]
+fn lines_added_to_the_script_stay_at_an_install_and_are_kept_at_an_uninstall() {
+    let repo = on_topic();
+    for (number, line) in [(1, &b"./scan || exit\n"[..]), (2, b"# f\xfcr uns\n")] {
+        repo.stderr(0, &["hook", "install"]);
+        let edited = [repo.read(HOOK).as_bytes(), line].concat();
+        repo.write(HOOK, &edited);
+        assert!(repo.stderr(0, &["hook", "install"]).contains("left alone"));
+        assert_eq!(fs::read(repo.root.join(HOOK)).unwrap(), edited);
+        let copy = format!("{HOOK}.kept-{number}");
+        assert!(repo.stderr(0, &["hook", "uninstall"]).contains(&copy));
+        assert_eq!(fs::read(repo.root.join(copy)).unwrap(), edited);
+        assert!(!repo.root.join(HOOK).exists());
+    }
+}
+
+#[test]
+fn another_version_of_the_script_is_replaced_and_kept() {
+    let repo = hooked(on_topic());
+    let script = repo.read(HOOK);
+    let older = script.replace("version 1", "version 0");
+    repo.write(HOOK, &older);
+    repo.stderr(0, &["hook", "install"]);
+    assert_eq!([repo.read(HOOK), repo.read(format!("{HOOK}.kept-1"))], [script, older]);
+}
+
+#[test]
+fn an_install_that_was_killed_between_its_steps_is_finished_by_the_next() {
+    let repo = on_topic();
+    write_script(&repo, HOOK, "#!/bin/sh\necho mine >&2\n");
+    fs::hard_link(repo.root.join(HOOK), repo.root.join(format!("{HOOK}.before-caveat"))).unwrap();
+    assert!(push(&hooked(repo), &["origin", "topic"]).starts_with("mine\ncaveat: topic"));
+}

@@ -73,3 +73,37 @@ fn run_by_hand_it_reports_on_the_branch_that_is_checked_out() {
     repo.stderr(0, &["hook", "pre-push"]);
     assert_saved(&repo, "shop/tax.py", "main");
 }
+
+#[test]
+fn under_husky_the_lines_go_in_the_users_hook_and_outlast_its_installs() {
+    let repo = on_topic();
+    let install_husky = || {
+        write_script(&repo, ".husky/_/pre-push", "#!/bin/sh\nsh -e .husky/pre-push \"$@\"\n");
+        repo.git(&["config", "core.hooksPath", ".husky/_"]);
+    };
+    let own = "cut -d' ' -f1 > ../seen\nexit 0\n";
+    repo.write(".husky/pre-push", own);
+    for _ in 0..2 {
+        install_husky();
+        repo.stderr(0, &["hook", "install"]);
+    }
+    install_husky();
+    assert_eq!(push(&repo, &["origin", "topic"]).matches("caveat: topic").count(), 1);
+    assert_eq!(repo.read("../seen"), "refs/heads/topic\n");
+    repo.stderr(0, &["hook", "uninstall"]);
+    assert_eq!(repo.read(".husky/pre-push"), own);
+}
+
+#[test]
+fn a_build_that_fails_under_pre_commit_stops_no_push() {
+    let hooks: serde_yaml::Value =
+        serde_yaml::from_str(&fs::read_to_string(source_file(".pre-commit-hooks.yaml")).unwrap())
+            .unwrap();
+    assert_eq!([&hooks[0]["id"], &hooks[0]["language"]], ["caveat", "script"]);
+    let repo = on_topic();
+    write_script(&repo, "../bin/cargo", "#!/bin/sh\nexit 101\n");
+    let mut hook = repo.command(source_file(hooks[0]["entry"].as_str().unwrap()));
+    assert!(said(&mut hook).starts_with("caveat: topic"));
+    let without_caveat = format!("{}/../bin:/usr/bin:/bin", repo.root.display());
+    assert!(said(hook.env("PATH", without_caveat)).contains("caveat could not be built"));
+}

@@ -187,3 +187,26 @@ fn other_formats_of_objects_and_references_can_be_pushed() {
         assert_saved(&repo, "b.py", "main");
     }
 }
+
+#[test]
+fn a_blobless_clone_reports_on_a_branch_that_was_never_checked_out() {
+    let mut repo = on_topic();
+    commit(&repo, "shop/tax.py", "def percent(): return 2\n");
+    commit(&repo, "shop/more.py", "from shop.tax import rate\n");
+    repo.git(&["switch", "--quiet", "main"]);
+    repo.git(&["config", "uploadpack.allowFilter", "true"]);
+    let from = format!("file://{}", repo.root.display());
+    repo.git(&["clone", "--quiet", "--filter=blob:none", &from, "../partial"]);
+    repo.root.set_file_name("partial");
+    let note = push(&hooked(repo), &["--dry-run", "origin", "origin/topic:refs/heads/other"]);
+    assert!(note.contains("shop/more.py:1") && !note.contains("not in this clone"), "{note}");
+}
+
+#[test]
+fn the_log_is_written_only_when_asked_for_and_has_the_workers_stages() {
+    let repo = hooked(on_topic());
+    let log = |value| said(git_push(&repo, &["-n", "origin", "topic"]).env("CAVEAT_LOG", value));
+    for (value, is_on) in [("", false), ("0", false), ("1", true), ("debug", true)] {
+        assert_eq!(log(value).contains(":capture: close time.busy="), is_on, "{value}");
+    }
+}
