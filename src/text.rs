@@ -2,23 +2,20 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
-
-/// The text of `bytes`, with no byte order mark and with every line ended by `\n`.
+/// The text of `bytes`, with every line ended by `\n`. It is UTF-8, unless a byte order mark says
+/// UTF-16, and a byte that is not valid becomes U+FFFD.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let text = match (Encoding::for_bom(bytes), bytes) {
-        (Some((encoding, mark)), _) => encoding.decode_without_bom_handling(&bytes[mark..]).0,
-        (None, [1..=127, 0, _, 0, ..]) => UTF_16LE.decode_without_bom_handling(bytes).0,
-        (None, [0, 1..=127, 0, ..]) => UTF_16BE.decode_without_bom_handling(bytes).0,
-        (None, _) => match str::from_utf8(bytes) {
-            Ok(text) => text.into(),
-            Err(_) => WINDOWS_1252.decode_without_bom_handling(bytes).0,
-        },
-    };
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     match memchr::memchr(b'\r', text.as_bytes()) {
         Some(_) => text.replace("\r\n", "\n").replace('\r', "\n").into(),
         None => text,
     }
+}
+
+/// Whether [`decode`] loses nothing.
+pub fn is_valid(bytes: &[u8]) -> bool {
+    let (.., has_errors) = encoding_rs::UTF_8.decode(bytes);
+    !has_errors
 }
 
 /// Turns offsets in a text into line numbers.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::format::{Claim, Edge, Kind, Retraction};
 use super::set::{Current, Status};
 use super::subject::{Code, Subject};
-use super::{Claims, Id, Place, Standing, store};
+use super::{Address, Claims, Id, Standing, store};
 use crate::capture::Workspace;
 use crate::error::Result;
 use crate::packet::{Gap, LinkFreshness};
@@ -70,7 +70,7 @@ pub struct PastVersion {
 }
 
 /// The current claims on `place` or below it, in the order of their subjects.
-pub fn list(workspace: &Workspace, claims: &Claims, place: &Place) -> Result<List> {
+pub fn list(workspace: &Workspace, claims: &Claims, place: &Address) -> Result<List> {
     let mut found: Vec<Current<'_>> =
         claims.all_current().filter(|it| it.says().is_on(place)).collect();
     found.sort_by_key(|claim| claim.says().subjects.first().map(|it| (&it.path, &it.symbol)));

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::answer::{Reference, references};
 use super::format::{Edge, EdgeKind};
 use super::set::Current;
-use super::{Claims, Id, Place, Standing};
+use super::{Address, Claims, Id, Standing};
 use crate::capture::Workspace;
 use crate::packet::Gap;
 use crate::store::packets::{self, Saved};
@@ -20,7 +20,7 @@ const SCOPE: &str = "This working tree's claims and this clone's saved packets o
 pub enum Target {
     Claim(Id),
     /// Stands for every claim that is, or ever was, on this code.
-    Code(Place),
+    Code(Address),
 }
 
 #[derive(Serialize)]

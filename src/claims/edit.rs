@@ -9,7 +9,7 @@ use super::format::{Claim, Edge, EdgeKind, EdgeQualifier, Kind, Retraction, Vers
 use super::set::Status;
 use super::store::Writer;
 use super::subject::Subject;
-use super::{Claims, Id, Place};
+use super::{Address, Claims, Id};
 use crate::capture::Workspace;
 use crate::error::{Failure, Result};
 use crate::git::name_on_disk;
@@ -71,7 +71,7 @@ pub struct Lost {
 pub fn add(
     workspace: &Workspace,
     text: &str,
-    on: &[Place],
+    on: &[Address],
     built_on: &[String],
     rejected: &[String],
 ) -> Result<Added> {
@@ -107,7 +107,7 @@ pub fn revise(workspace: &Workspace, prefix: &str, text: Option<&str>) -> Result
     let claims = &writer.claims;
     let mut claim = unretracted(claims, prefix)?.clone();
     let last = claim.latest();
-    let places: Vec<Place> = last.subjects.iter().map(Subject::place).collect();
+    let places: Vec<Address> = last.subjects.iter().map(Subject::place).collect();
     let subjects = pin(workspace, &places).map_err(|failure| {
         failure.hint(format_args!(
             "if the code moved, run `caveat claim follow-renames` or `caveat claim move {} --to ...`",
@@ -138,7 +138,7 @@ pub fn retract(workspace: &Workspace, prefix: &str, why: &str) -> Result<Changed
     change(writer, claim)
 }
 
-pub fn move_to(workspace: &Workspace, prefix: &str, to: &[Place]) -> Result<Moved> {
+pub fn move_to(workspace: &Workspace, prefix: &str, to: &[Address]) -> Result<Moved> {
     let subjects = pin(workspace, to)?;
     let mut writer = Writer::open(workspace)?;
     record_moves(&mut writer)?;
@@ -238,7 +238,7 @@ fn current<'a>(claims: &'a Claims, prefix: &str, use_: &str) -> Result<&'a Claim
     })
 }
 
-fn pin(workspace: &Workspace, places: &[Place]) -> Result<Vec<Subject>> {
+fn pin(workspace: &Workspace, places: &[Address]) -> Result<Vec<Subject>> {
     distinct(places).into_iter().map(|place| place.pin(&workspace.root)).collect()
 }
 

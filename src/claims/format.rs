@@ -4,12 +4,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::subject::Subject;
-use super::{FOLDER, Id, Place, canonical};
+use super::{Address, FOLDER, Id, canonical};
 use crate::error::Result;
 use crate::packet::vocabulary;
 use crate::path::RepoPath;
 use crate::render::{from_yaml, to_yaml};
-use crate::text::decode;
+use crate::text::{decode, is_valid};
 
 /// The version of the format that this build reads and writes.
 const FORMAT: u32 = 1;
@@ -94,6 +94,10 @@ impl Claim {
 
     /// An error is the words that follow the file's name.
     pub fn parse(path: &RepoPath, bytes: &[u8]) -> Result<Self, String> {
+        // Its text is the user's, and a revision would write the damage back.
+        if !is_valid(bytes) {
+            return Err("is not UTF-8, so save it again as that".into());
+        }
         let text = decode(bytes);
         let claim: Self = match canonical::read(&text) {
             Some(claim) => claim,
@@ -147,7 +151,7 @@ impl Claim {
 }
 
 impl Version {
-    pub fn is_on(&self, place: &Place) -> bool {
+    pub fn is_on(&self, place: &Address) -> bool {
         self.subjects.iter().any(|subject| place.holds(subject))
     }
 }

@@ -22,7 +22,7 @@ pub use format::Claim;
 pub use id::Id;
 pub use set::{Claims, Standing};
 pub use store::read;
-pub use subject::Place;
+pub use subject::Address;
 
 /// Holds a file for each claim.
 const FOLDER: &str = ".caveat/claims";

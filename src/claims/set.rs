@@ -6,7 +6,7 @@ use std::ops::Bound;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::format::{Claim, Edge, EdgeKind, Kind, Retraction, Version};
-use super::{FOLDER, Id, Place};
+use super::{Address, FOLDER, Id};
 use crate::error::{Failure, Result};
 use crate::packet::{Gap, GapKind, vocabulary};
 use crate::path::RepoPath;
@@ -140,7 +140,7 @@ impl Claims {
     }
 
     /// The claims, current or not, that any version puts on `place`.
-    pub fn ever_on<'a>(&'a self, place: &'a Place) -> impl Iterator<Item = &'a Id> {
+    pub fn ever_on<'a>(&'a self, place: &'a Address) -> impl Iterator<Item = &'a Id> {
         let is_on = |claim: &&Claim| claim.versions.iter().any(|version| version.is_on(place));
         self.all().filter(is_on).map(|claim| &claim.id)
     }

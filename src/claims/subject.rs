@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -14,11 +16,11 @@ use crate::packet::LinkFreshness;
 use crate::path::RepoPath;
 use crate::project::FileKind;
 use crate::python::{self, Facts, SymbolKind};
-use crate::text::decode;
+use crate::text::{decode, is_valid};
 
 /// `PATH[::SYMBOL]`
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct Address {
     pub path: RepoPath,
     pub symbol: Option<String>,
 }
@@ -36,10 +38,17 @@ pub struct Subject {
 /// A file's text, the same however it was saved, and where its symbols are.
 pub struct Code {
     text: String,
-    lines: BTreeMap<String, (u32, u32)>,
+    whole: Part,
+    symbols: BTreeMap<String, Part>,
 }
 
-impl Place {
+/// Some of the text. Many claims can be on one part, which is hashed once.
+struct Part {
+    range: Range<usize>,
+    hash: OnceLock<ContentHash>,
+}
+
+impl Address {
     /// The subject as it is in the working tree.
     pub fn pin(&self, root: &Path) -> Result<Subject> {
         let Self { path, symbol } = self.clone();
@@ -62,15 +71,17 @@ impl Place {
     pub fn holds(&self, subject: &Subject) -> bool {
         match (&self.symbol, &subject.symbol) {
             (None, _) => subject.path.is_under(&self.path),
-            (Some(outer), Some(inner)) => subject.path == self.path && is_within(inner, outer),
+            (Some(outer), Some(inner)) => {
+                subject.path == self.path && enclosing(inner).any(|name| name == outer)
+            }
             (Some(_), None) => false,
         }
     }
 }
 
 impl Subject {
-    pub fn place(&self) -> Place {
-        Place { path: self.path.clone(), symbol: self.symbol.clone() }
+    pub fn place(&self) -> Address {
+        Address { path: self.path.clone(), symbol: self.symbol.clone() }
     }
 
     /// `code` is that of its file, if there is one.
@@ -86,7 +97,9 @@ impl Subject {
 impl Code {
     pub fn new(bytes: &[u8], facts: Option<&Facts>) -> Self {
         let Some(facts) = facts else {
-            return Self { text: decode(bytes).into_owned(), lines: BTreeMap::new() };
+            // The format pins any other bytes as Windows-1252, in which no two look alike.
+            let other = (!is_valid(bytes)).then(|| encoding_rs::WINDOWS_1252.decode(bytes).0);
+            return Self::of_text(decode(other.as_deref().map_or(bytes, str::as_bytes)).into(), []);
         };
         let named = facts.symbol_ids().filter(|id| match facts.symbol(*id).kind {
             SymbolKind::Module | SymbolKind::Main | SymbolKind::Statement => false,
@@ -100,7 +113,19 @@ impl Code {
             symbol if symbol.lines.0 == 0 => (facts.qualified_name(id), (symbol.line, symbol.line)),
             symbol => (facts.qualified_name(id), symbol.lines),
         });
-        Self { text: python::text(bytes), lines: lines.collect() }
+        Self::of_text(python::text(bytes), lines)
+    }
+
+    /// `symbols` come with their first and last lines.
+    fn of_text(text: String, symbols: impl IntoIterator<Item = (String, (u32, u32))>) -> Self {
+        let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1);
+        let ends: Vec<usize> = std::iter::once(0).chain(ends).collect();
+        let end_of = |line: u32| ends.get(line as usize).copied().unwrap_or(text.len());
+        let part = |range| Part { range, hash: OnceLock::new() };
+        let symbols = symbols.into_iter().map(|(name, (first, last))| {
+            (name, part(end_of(first.saturating_sub(1))..end_of(last)))
+        });
+        Self { symbols: symbols.collect(), whole: part(0..text.len()), text }
     }
 
     pub fn read(root: &Path, path: &RepoPath) -> Option<Self> {
@@ -123,18 +148,16 @@ impl Code {
 
     /// The whole lines of a symbol, from its first decorator on, or all of the file.
     pub fn text(&self, symbol: Option<&str>) -> Option<&str> {
-        let Some(symbol) = symbol else { return Some(&self.text) };
-        let (first, last) = *self.lines.get(symbol)?;
-        let end_of = |line: u32| match (line as usize).checked_sub(1) {
-            Some(earlier) => (memchr::memchr_iter(b'\n', self.text.as_bytes()).nth(earlier))
-                .map_or(self.text.len(), |end| end + 1),
-            None => 0,
-        };
-        self.text.get(end_of(first.saturating_sub(1))..end_of(last))
+        self.text.get(self.part(symbol)?.range.clone())
     }
 
     fn hash(&self, symbol: Option<&str>) -> Option<ContentHash> {
-        Some(ContentHash::of(self.text(symbol)?.as_bytes()))
+        let text = self.text(symbol)?;
+        Some(*self.part(symbol)?.hash.get_or_init(|| ContentHash::of(text.as_bytes())))
+    }
+
+    fn part(&self, symbol: Option<&str>) -> Option<&Part> {
+        symbol.map_or(Some(&self.whole), |symbol| self.symbols.get(symbol))
     }
 
     fn nearest(&self, symbol: &str) -> Option<&String> {
@@ -142,16 +165,16 @@ impl Code {
             true => 0,
             false => strsim::damerau_levenshtein(name, symbol),
         };
-        self.lines.keys().min_by_key(distance).filter(|name| distance(name) <= 2)
+        self.symbols.keys().min_by_key(distance).filter(|name| distance(name) <= 2)
     }
 }
 
-/// Whether a dotted name is `outer` or one of its members.
-pub fn is_within(name: &str, outer: &str) -> bool {
-    name.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+/// A dotted name, and each name that it is a member of.
+pub fn enclosing(name: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0))
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.symbol {
             Some(symbol) => write!(f, "{}::{symbol}", self.path),

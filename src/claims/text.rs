@@ -6,11 +6,11 @@ use super::edit::{Changed, Followed, Move};
 use super::format::EdgeKind;
 use super::set::Status;
 use super::subject::Subject;
-use super::{Id, Place, Standing};
+use super::{Address, Id, Standing};
 use crate::packet::LinkFreshness;
 use crate::words::{count, printable, some_of};
 
-pub fn list(list: &List, place: &Place) -> String {
+pub fn list(list: &List, place: &Address) -> String {
     let mut lines = Vec::new();
     for claim in &list.claims {
         lines.push(format!("{} v{}{}  {}", claim.id, claim.version, held(claim.held), claim.text));

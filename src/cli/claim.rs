@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::output;
 use crate::capture::Workspace;
 use crate::claims::dependents::{self, Dependents, Target};
-use crate::claims::{self, Claims, Id, Place, answer, edit, text};
+use crate::claims::{self, Address, Claims, Id, answer, edit, text};
 use crate::error::{Failure, Result};
 use crate::git::name_on_disk;
 use crate::packet::Gap;
@@ -93,7 +93,7 @@ enum Format {
 
 pub fn run(Args { command, format }: Args) -> Result<ExitCode> {
     let workspace = &Workspace::discover()?;
-    let places = |given: &[String]| -> Result<Vec<Place>> {
+    let places = |given: &[String]| -> Result<Vec<Address>> {
         given.iter().map(|given| place(workspace, given)).collect()
     };
     match command {
@@ -127,7 +127,7 @@ pub fn run(Args { command, format }: Args) -> Result<ExitCode> {
             let claims = claims::read(workspace)?;
             let place = match given {
                 Some(given) => known_place(workspace, &claims, &given)?,
-                None => Place { path: RepoPath::root(), symbol: None },
+                None => Address { path: RepoPath::root(), symbol: None },
             };
             let list = answer::list(workspace, &claims, &place)?;
             format.print(&list, &list.gaps, |list| text::list(list, &place))?;
@@ -182,14 +182,14 @@ fn dependents_of(workspace: &Workspace, claims: &Claims, given: &str) -> Result<
 }
 
 /// `Class::method`, as pytest writes it, is taken for `Class.method`.
-fn place(workspace: &Workspace, given: &str) -> Result<Place> {
+fn place(workspace: &Workspace, given: &str) -> Result<Address> {
     let (path, symbol) = given.split_once("::").map_or((given, None), |(a, b)| (a, Some(b)));
     let path = workspace.locate_arguments(&[path.into()])?.remove(0);
-    Ok(Place { path, symbol: symbol.map(|symbol| symbol.replace("::", ".")) })
+    Ok(Address { path, symbol: symbol.map(|symbol| symbol.replace("::", ".")) })
 }
 
 /// Refuses a place that is not there and never had a claim, so that a slip does not read as "none".
-fn known_place(workspace: &Workspace, claims: &Claims, given: &str) -> Result<Place> {
+fn known_place(workspace: &Workspace, claims: &Claims, given: &str) -> Result<Address> {
     let place = place(workspace, given)?;
     if claims.ever_on(&place).next().is_none() {
         if !workspace.root.join(name_on_disk(&place.path)).exists() {

@@ -60,7 +60,7 @@ fn settings_read_the_same_however_they_were_saved() {
     for bytes in [
         marked.as_bytes().to_vec(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         text.replace('\n', "").chars().map(|c| c as u8).collect(),
     ] {
         repo.write("caveat.toml", bytes);

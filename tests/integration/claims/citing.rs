@@ -181,3 +181,13 @@ fn check_reports_a_packet_whose_claim_was_since_revised_or_retracted() {
     claim(&repo, &["retract", &id, "--why", "no"]);
     expect(Some("retracted"));
 }
+
+#[test]
+fn a_file_that_is_not_utf_8_is_pinned_by_all_its_bytes() {
+    let repo = shop();
+    repo.write("prices.csv", b"caf\xe9\n");
+    add(&repo, "prices", "prices.csv", &[]);
+    repo.commit("claim");
+    repo.write("prices.csv", b"caf\xe8\n");
+    assert_eq!(cited(&packet(&repo)), ["claim prices changed"]);
+}
