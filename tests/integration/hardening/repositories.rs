@@ -1,6 +1,7 @@
 //! Odd repositories.
 
 use std::fs;
+use std::os::unix::fs::FileExt;
 
 use crate::capture::{SHOP, edits, gaps, parsed, roster, selected};
 use crate::support::Repo;
@@ -102,12 +103,41 @@ fn a_shallow_clone_says_what_to_fetch() {
 }
 
 #[test]
-fn a_blobless_clone_names_the_old_bytes_that_it_lacks() {
+fn a_partial_clone_gives_the_packet_that_a_full_one_does() {
+    for filter in ["--filter=blob:none", "--filter=tree:0"] {
+        let repo = Repo::new(&format!("{SHOP}#- both caveat.toml\nexclude = ['old']"));
+        repo.write("shop/tax.py", "def percent(): return 1\n");
+        repo.write("caveat.toml", "");
+        repo.commit("rename");
+        let impact = |repo: &Repo| repo.json(&["packet", "--since", "HEAD~"])["impact"].take();
+        let full = impact(&repo);
+        assert_eq!(full["findings"][0]["rule"], "broken-reference");
+        assert_eq!(impact(&cloned(repo, &[filter])), full, "{filter}");
+    }
+}
+
+#[test]
+fn a_large_file_that_was_touched_is_judged_by_its_bytes() {
+    let repo = Repo::new(SHOP);
+    let file = fs::File::create(repo.root.join("model.bin")).unwrap();
+    file.set_len(65 << 20).unwrap();
+    repo.commit("model");
+    for (last, expected) in [(0, &[][..]), (1, &["model.bin"])] {
+        file.write_all_at(&[last], (65 << 20) - 1).unwrap();
+        assert_eq!(selected(&repo.json(&["packet", "--since", "HEAD"])), expected);
+    }
+}
+
+#[test]
+fn a_blobless_clone_names_the_old_bytes_that_it_cannot_fetch() {
     let repo = history(Repo::empty());
     repo.remove("other/user.py");
     repo.commit("third");
     let repo = cloned(repo, &["--filter=blob:none"]);
-    let packet = repo.json(&["packet", "--since", "HEAD~2"]);
+    let since = ["packet", "--since", "HEAD~2"];
+    let packet = parsed(repo.caveat(&since).env("GIT_NO_LAZY_FETCH", "1"));
+    repo.git(&["remote", "set-url", "origin", "../gone"]);
+    assert_eq!(repo.json(&since), packet);
     let lacks = |path| {
         format!(
             "change repository {path} counts as wholly changed: its old version is not in this clone"
