@@ -42,7 +42,11 @@ outputs:
   tests:
     description: The tests that can see the change, one pytest argument a line.
     value: ${{ steps.report.outputs.tests }}
+  binary:
+    description: The path of the caveat that was used, for later steps.
+    value: ${{ steps.report.outputs.binary }}
 
+# Nested actions are named by commit, as an organisation that requires it fails the job at set-up.
 runs:
   using: composite
   steps:
@@ -52,26 +56,35 @@ runs:
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action.sh" version
 
+    - name: Find or download caveat
+      id: obtain
+      continue-on-error: true
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action.sh" obtain
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+
     - name: Restore caveat
       id: binary
+      if: steps.obtain.outputs.found != 'true'
       continue-on-error: true
-      uses: actions/cache/restore@v6
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/caveat/bin
         key: caveat-binary-${{ steps.version.outputs.id }}
 
     - name: Build caveat
       id: build
-      if: steps.binary.outputs.cache-hit != 'true'
+      if: steps.obtain.outputs.found != 'true' && steps.binary.outputs.cache-hit != 'true'
       continue-on-error: true
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action.sh" build
 
-    # Saved at once, before any of the project's code has run.
+    # Saved at once, before any of the project's code has run. A workflow_run job may not save.
     - name: Save caveat
-      if: steps.build.outcome == 'success'
+      if: steps.build.outcome == 'success' && github.event_name != 'workflow_run'
       continue-on-error: true
-      uses: actions/cache/save@v6
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/caveat/bin
         key: caveat-binary-${{ steps.version.outputs.id }}
@@ -79,7 +92,7 @@ runs:
     - name: Cache the facts
       if: inputs.post == ''
       continue-on-error: true
-      uses: actions/cache@v6
+      uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/caveat/facts
         key: caveat-facts-${{ steps.version.outputs.id }}-${{ github.sha }}
@@ -100,10 +113,13 @@ runs:
         INPUT_POST: ${{ inputs.post }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
 
+    # Enterprise Server does not support this version.
     - name: Upload the packet
-      if: inputs.artifact != '' && steps.report.outputs.packet != ''
+      if: >-
+        inputs.artifact != '' && steps.report.outputs.packet != '' &&
+        (github.server_url == 'https://github.com' || endsWith(github.server_url, '.ghe.com'))
       continue-on-error: true
-      uses: actions/upload-artifact@v7
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.report.outputs.packet }}

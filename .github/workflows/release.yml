@@ -1,4 +1,5 @@
 # A version tag gives a draft release with binaries and wheels. Nothing goes to a registry.
+# ci/action.sh downloads the archives and SHA256SUMS by these names, once the draft is published.
 name: release
 
 on:
@@ -20,6 +21,8 @@ jobs:
           - runner: ubuntu-24.04-arm
             target: aarch64-unknown-linux-gnu
             flags: --zig --compatibility manylinux2014
+          - runner: macos-15-intel
+            target: x86_64-apple-darwin
           - runner: macos-latest
             target: aarch64-apple-darwin
     runs-on: ${{ matrix.runner }}

@@ -5,7 +5,7 @@ name: caveat analysis # fork-comment.yml waits for this name
 on:
   pull_request:
   push:
-    branches: [main] # fills the caches that every pull request starts from
+    branches: [main] # fills the caches for every pull request, and for fork-comment.yml, which cannot
 
 permissions: {}
 

@@ -13,7 +13,7 @@ permissions: {}
 jobs:
   comment:
     if: github.event.workflow_run.event == 'pull_request' && github.event.workflow_run.conclusion != 'cancelled'
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-latest # as in fork-analyse.yml, so that a caveat which it built is restored
     permissions:
       actions: read # the artifact
       pull-requests: write # the comment

@@ -4,7 +4,7 @@ use similar::{DiffOp, TextDiff};
 
 use super::runner::{Level, annotation};
 use crate::git::Repository;
-use crate::packet::{GapScope, Impact, Rule, digest};
+use crate::packet::{GapScope, Impact, Rule, Side, digest};
 use crate::path::RepoPath;
 use crate::words::count;
 
@@ -14,38 +14,49 @@ const MOST_OF_A_LEVEL: usize = 10;
 struct Note<'a> {
     level: Level,
     path: &'a RepoPath,
-    /// Absent for a whole file, and for a line that was removed.
-    line: Option<u32>,
+    side: Side,
+    /// The first and the last.
+    lines: (u32, u32),
     title: String,
     message: String,
 }
 
-/// Workflow commands. GitHub counts lines in `pull_head`, and the packet in the merge commit.
-pub fn annotations(
-    impact: &Impact,
+/// Workflow commands. GitHub counts lines in `pull_head`, and the packet in the merge commit or
+/// at the base. A note whose line the head lacks stands on the whole file.
+pub fn annotations<'a>(
+    impact: &'a Impact,
     repository: Option<&Repository>,
     pull_head: Option<&str>,
 ) -> String {
-    let place = |path: &RepoPath, line: u32| {
-        let moved = || {
-            let repository = repository?;
-            let text = |id: &str| repository.file_at(repository.find(id)?, path).ok();
-            let (merged, head) = (text(impact.capture.commit.as_ref()?)??, text(pull_head?)?);
-            Some(head.and_then(|head| line_in(&head, &merged, line)))
-        };
-        moved().unwrap_or(Some(line))
+    let capture = &impact.capture;
+    let text = |id: Option<&str>, path| repository?.file_at(repository?.find(id?)?, path).ok()?;
+    let shown_in = pull_head.or(capture.commit.as_deref());
+    let place = |note: &Note<'a>| {
+        let (first, last) = note.lines;
+        let head = text(shown_in, note.path);
+        if !note.side.is_current() {
+            let base = text(capture.selection.base.as_deref(), note.path)?;
+            return line_in(&head?, &base, first).map(|found| (found.line, found.line));
+        }
+        let merged = pull_head.and_then(|_| text(capture.commit.as_deref(), note.path));
+        let Some(merged) = merged else { return Some(note.lines) };
+        let moved = |line| line_in(head.as_ref()?, &merged, line).filter(|found| found.is_same);
+        let first = moved(first)?.line;
+        Some((first, moved(last).map_or(first, |found| found.line)))
     };
     let notes = notes(impact);
     let mut commands = String::new();
     for level in [Level::Warning, Level::Notice] {
         let notes: Vec<&Note> = notes.iter().filter(|note| note.level == level).collect();
         let shown = if notes.len() > MOST_OF_A_LEVEL { MOST_OF_A_LEVEL - 1 } else { notes.len() };
-        for Note { path, line, title, message, .. } in &notes[..shown] {
-            let mut properties = vec![("file", path.to_string())];
-            let line = line.and_then(|line| place(path, line));
-            properties.extend(line.map(|line| ("line", line.to_string())));
-            properties.push(("title", format!("caveat: {title}")));
-            commands += &annotation(level, &properties, message);
+        for note in &notes[..shown] {
+            let mut properties = vec![("file", note.path.to_string())];
+            if let Some((first, last)) = place(note) {
+                properties.push(("line", first.to_string()));
+                properties.extend((last > first).then(|| ("endLine", last.to_string())));
+            }
+            properties.push(("title", format!("caveat: {}", note.title)));
+            commands += &annotation(level, &properties, &note.message);
         }
         if shown < notes.len() {
             let all = count(notes.len(), &level.to_string());
@@ -65,30 +76,52 @@ fn notes(impact: &Impact) -> Vec<Note<'_>> {
             _ => Level::Warning,
         },
         path: &finding.path,
-        line: finding.side.is_current().then_some(finding.line),
+        side: finding.side,
+        lines: (finding.line, finding.line),
         title: finding.rule.to_string(),
         message: format!("{}: {}", finding.cause.says, finding.message),
     });
     let gaps = digest::gaps(impact, GapScope::Change).into_iter();
-    let gaps = gaps.filter(|gap| gap.line.is_some()).map(|gap| Note {
-        level: Level::Notice,
-        path: &gap.path,
-        line: gap.line,
-        title: "not seen".into(),
-        message: format!("{} {}", gap.path, gap.reason),
+    let gaps = gaps.filter_map(|gap| {
+        Some(Note {
+            level: Level::Notice,
+            path: &gap.path,
+            side: Side::Current,
+            lines: (gap.line?, gap.line?),
+            title: "not seen".into(),
+            message: format!("{} {}", gap.path, gap.reason),
+        })
     });
     findings.chain(gaps).collect()
 }
 
-/// Where `head` has the line that `merged` has at `line`, if it has it.
-fn line_in(head: &[u8], merged: &[u8], line: u32) -> Option<u32> {
-    let (merged, head) = (String::from_utf8_lossy(merged), String::from_utf8_lossy(head));
+struct Found {
+    line: u32,
+    /// Otherwise the line was edited or removed, and this is what stands in its place.
+    is_same: bool,
+}
+
+/// Where `head` has the line that `other` has at `line`.
+fn line_in(head: &[u8], other: &[u8], line: u32) -> Option<Found> {
+    let (other, head) = (String::from_utf8_lossy(other), String::from_utf8_lossy(head));
     let at = (line as usize).checked_sub(1)?;
-    let diff = TextDiff::from_lines(&*merged, &*head);
-    match *diff.ops().iter().find(|op| op.old_range().contains(&at))? {
-        DiffOp::Equal { old_index, new_index, .. } => {
-            (at - old_index + new_index + 1).try_into().ok()
-        }
-        DiffOp::Delete { .. } | DiffOp::Insert { .. } | DiffOp::Replace { .. } => None,
+    let diff = TextDiff::from_lines(&*other, &*head);
+    let op = diff.ops().iter().find(|op| op.old_range().contains(&at))?;
+    let (is_same, new) = (matches!(op, DiffOp::Equal { .. }), op.new_range());
+    let index = (new.start + at - op.old_range().start).min(new.end.saturating_sub(1));
+    (!head.is_empty()).then_some(Found { line: (index + 1).try_into().ok()?, is_same })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_that_is_gone_is_placed_on_its_replacement_or_on_the_line_before() {
+        let found = |line| {
+            line_in(b"new\na\nB\nc\n", b"a\nb\nc\nd\n", line).map(|it| (it.line, it.is_same))
+        };
+        let expected = [Some((2, true)), Some((3, false)), Some((4, true)), Some((4, false)), None];
+        assert_eq!([1, 2, 3, 4, 5].map(found), expected);
     }
 }

@@ -14,6 +14,7 @@ use crate::error::{Context, Failure, Result};
 
 /// GitHub itself gives up on a request after 10 seconds.
 const TIMEOUT: Duration = Duration::from_secs(12);
+const MOST_REASON_CHARACTERS: usize = 300;
 const MOST_REDIRECTS: usize = 5;
 const MOST_PAGES: usize = 100;
 /// A page of 100 of the longest comments, with room for JSON's escapes.
@@ -173,8 +174,8 @@ impl Api {
 
     fn fault(&self, status: u16, headers: &HeaderMap, body: &[u8]) -> Fault {
         let body: Value = serde_json::from_slice(body).unwrap_or_default();
-        let message = self.without_token(body["message"].as_str().unwrap_or("no reason given"));
-        let message: String = message.chars().take(200).collect();
+        let message = self.without_token(&reason(&body));
+        let message: String = message.chars().take(MOST_REASON_CHARACTERS).collect();
         let asked = asked_wait(headers);
         let is_limit = asked.is_some() || message.to_lowercase().contains("rate limit");
         if status == 429 || (status == 403 && is_limit) {
@@ -219,6 +220,18 @@ impl From<Fault> for Failure {
             _ => refused,
         }
     }
+}
+
+/// A 422 says only "Validation Failed" in `message`, and what failed in `errors`.
+fn reason(body: &Value) -> String {
+    let details = body["errors"].as_array().into_iter().flatten().map(|error| {
+        let coded = || ["field", "code"].iter().filter_map(|key| error[key].as_str());
+        let said = error.as_str().or(error["message"].as_str());
+        said.map_or_else(|| coded().collect::<Vec<_>>().join(" "), str::to_owned)
+    });
+    let message = body["message"].as_str().unwrap_or("no reason given").to_owned();
+    let parts = std::iter::once(message).chain(details).filter(|part| !part.is_empty());
+    parts.collect::<Vec<_>>().join(": ")
 }
 
 /// Scheme, host and port, in one spelling.

@@ -3,11 +3,16 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
+use std::process::Command;
 
 use super::{Job, NEW_BODY, Step};
 
-/// Runs a step with the variables that action.yml gives it.
 fn step(job: &Job, name: &str, inputs: &[(&str, &str)]) -> Step {
+    job.step(&mut step_command(job, name, inputs))
+}
+
+/// A step, with the variables that action.yml gives it.
+pub fn step_command(job: &Job, name: &str, inputs: &[(&str, &str)]) -> Command {
     let action: serde_yaml::Value =
         serde_yaml::from_str(include_str!("../../../ci/action.yml")).unwrap();
     let steps = action["runs"]["steps"].as_sequence().unwrap();
@@ -18,12 +23,12 @@ fn step(job: &Job, name: &str, inputs: &[(&str, &str)]) -> Step {
     bash.env("RUNNER_OS", "Linux").env("RUNNER_ARCH", "X64");
     for (variable, expression) in step["env"].as_mapping().into_iter().flatten() {
         let input = expression.as_str().unwrap().trim_matches(['$', '{', '}', ' ']);
-        let input = input.strip_prefix("inputs.").unwrap();
+        let input = input.strip_prefix("inputs.").unwrap_or(input);
         let given = inputs.iter().find(|(name, _)| *name == input).map(|(_, value)| *value);
         let value = given.or(action["inputs"][input]["default"].as_str());
         bash.envs(value.map(|value| (variable.as_str().unwrap(), value)));
     }
-    job.step(&mut bash)
+    bash
 }
 
 fn place_of_binary(job: &Job) -> PathBuf {
@@ -55,9 +60,21 @@ fn a_binary_that_is_missing_or_dies_fails_no_job() {
 }
 
 #[test]
-fn the_cache_key_names_the_runner_and_the_sources() {
-    let id = &step(&Job::new(""), "version", &[]).outputs["id"];
+fn the_cache_key_names_the_runner_its_libc_and_the_sources() {
+    let job = Job::new("");
+    let id = &step(&job, "version", &[]).outputs["id"];
     let hash = id.strip_prefix("Linux-X64-").unwrap();
     let of_nothing = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
     assert!(hash.len() == 40 && hash != of_nothing, "{id}");
+    let mut in_alpine = step_command(&job, "version", &[]);
+    in_alpine.env("BASH_FUNC_ldd%%", "() { echo musl libc >&2; return 1; }");
+    assert_ne!(&job.step(&mut in_alpine).outputs["id"], id);
+}
+
+#[test]
+fn nested_actions_are_named_by_commit() {
+    let lines = include_str!("../../../ci/action.yml").lines();
+    let nested = lines.filter_map(|line| line.trim().strip_prefix("uses: ")?.split_once('@'));
+    let lengths: Vec<_> = nested.map(|(_, revision)| revision.find(' ')).collect();
+    assert_eq!(lengths, [Some(40); 4]);
 }

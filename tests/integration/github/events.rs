@@ -147,3 +147,23 @@ fn a_broken_event_and_a_checkout_without_git_end_in_a_line() {
     job.on("pull_request", json!([1]));
     job.run().has_no_report("is not a pull_request event");
 }
+
+#[test]
+fn a_blobless_checkout_keeps_its_findings() {
+    let mut job = Job::pull(&[super::NEW_PARAMETER]);
+    job.repo.git(&["config", "uploadpack.allowFilter", "true"]);
+    job.repo.git(&["switch", "--quiet", "--create", "checkout"]);
+    let from = format!("file://{}", job.repo.root.display());
+    job.repo.git(&["clone", "--quiet", "--depth=2", "--filter=blob:none", &from, "../partial"]);
+    job.repo.root.set_file_name("partial");
+    assert!(
+        job.run().commands()[0].contains("file=shop/cart.py,line=2,title=caveat%3A broken-call")
+    );
+}
+
+#[test]
+fn the_log_has_the_workers_stages() {
+    let job = Job::pull(&[NEW_BODY]);
+    let step = job.step(job.caveat().env("CAVEAT_LOG", "1"));
+    assert!(step.stdout.contains(":capture: close time.busy="), "{}", step.stdout);
+}

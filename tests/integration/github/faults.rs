@@ -3,13 +3,19 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
+use serde_json::json;
+
 use super::server::{Answer, BOT, Server, TOKEN};
 use super::{Job, NEW_BODY};
 
 #[test]
 fn each_refusal_is_named_and_the_summary_is_still_written() {
     let limit = || Answer::error(403, "API rate limit exceeded");
+    let invalid = |error| Answer::json(422, json!({"message": "Failed", "errors": [error]}));
     let refusals = [
+        (invalid(json!({"code": "custom", "message": "Too long"})), "422 (Failed: Too long)"),
+        (invalid(json!({"field": "body", "code": "missing"})), "422 (Failed: body missing)"),
+        (invalid(json!("Closed")), "422 (Failed: Closed)"),
         (Answer::error(403, "Resource not accessible by integration"), "recipe for forks"),
         (Answer::error(403, "Unable to create comment because issue is locked."), "unlock"),
         (Answer::error(404, "Not Found"), "`pull-requests: write`"),

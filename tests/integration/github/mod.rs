@@ -5,6 +5,7 @@ mod comments;
 mod events;
 mod faults;
 mod forks;
+mod obtaining;
 mod server;
 mod step;
 

@@ -49,7 +49,7 @@ impl Answer {
         self
     }
 
-    fn json(status: u16, body: Value) -> Self {
+    pub fn json(status: u16, body: Value) -> Self {
         Self(status, body, Vec::new())
     }
 }
