@@ -91,6 +91,8 @@ pub struct File<'a> {
     /// What methods assign to `self.name`, by class.
     fields: FxHashMap<(SymbolId, &'a str), Vec<ExprId>>,
     stars: Vec<ImportId>,
+    /// What it said at the base, if it is selected.
+    former: Option<&'a Facts>,
 }
 
 impl<'a> Graph<'a> {
@@ -107,6 +109,18 @@ impl<'a> Graph<'a> {
         graph.star_importers = graph.find_star_importers();
         graph.classes = classes::Classes::new(&graph);
         graph
+    }
+
+    /// Notes what the selected files said at the base.
+    pub fn with_former(mut self, former: impl Fn(FileId) -> Option<&'a Facts>) -> Self {
+        self.file_ids().for_each(|file| self.files[file.index()].former = former(file));
+        self
+    }
+
+    /// The names that the file's symbols had at the base. Code may still ask for them.
+    pub fn former_names(&self, file: FileId) -> impl Iterator<Item = &'a str> + use<'a> {
+        let former = self.file(file).former.into_iter();
+        former.flat_map(|facts| facts.symbols.iter().map(|symbol| facts.name(symbol.name)))
     }
 
     pub fn file(&self, id: FileId) -> &File<'a> {
@@ -193,6 +207,7 @@ impl<'a> File<'a> {
             members: members::Members::new(facts),
             fields,
             stars,
+            former: None,
         }
     }
 }
