@@ -48,6 +48,9 @@ pub(super) struct Classes {
 /// A longer lineage is cut, and treated like one that leaves the project.
 const MAX_LINEAGE: usize = 128;
 
+/// How many assignments may stand between a base's name and its class.
+const MAX_ALIASES: usize = 4;
+
 impl Classes {
     pub fn new(graph: &Graph<'_>) -> Self {
         let syms: Vec<Sym> = graph
@@ -120,6 +123,14 @@ impl Graph<'_> {
         found
     }
 
+    /// Whether a method of the class or of an ancestor assigns to `self.name`.
+    pub fn has_field(&self, class: ClassId, name: &str) -> bool {
+        self.ancestors(class).any(|Class { sym, .. }| {
+            let fields: &FxHashMap<(_, &str), Vec<ExprId>> = &self.file(sym.file).fields;
+            fields.contains_key(&(sym.id, name))
+        })
+    }
+
     /// Every subclass, direct or not, unless there are more than `most`.
     pub fn descendants(&self, class: ClassId, most: usize) -> Option<Vec<ClassId>> {
         if self.class(class).subclasses.is_empty() {
@@ -180,7 +191,7 @@ fn declared(graph: &Graph<'_>, sym: Sym, ids: &FxHashMap<Sym, ClassId>) -> Class
 
 /// Follows `Base = Other` and `Base = Other[int]`.
 fn base_class(graph: &Graph<'_>, mut file: FileId, mut expr: ExprId) -> Option<Sym> {
-    for _ in 0..4 {
+    for _ in 0..MAX_ALIASES {
         let Target::Symbol(sym) = graph.resolve(file, expr) else { return None };
         if graph.symbol(sym).kind == SymbolKind::Class {
             return Some(sym);

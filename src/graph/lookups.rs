@@ -5,6 +5,9 @@ use rustc_hash::FxHashSet;
 use super::{FileId, Graph, Hop, Sym, Target, Value};
 use crate::python::{Binds, Expr, ExprId, ImportId, Item, Setting, SymbolId, Use};
 
+/// For this many names, a search of a file's text is quicker than a look at each of its calls.
+const MAX_SEARCHED: usize = 32;
+
 pub struct Lookup<'a> {
     pub kind: LookupKind,
     pub owner: SymbolId,
@@ -92,8 +95,7 @@ impl<'a> Graph<'a> {
             functions.iter().map(|function| self.name(*function)).collect();
         let calls_in = |file| {
             let facts = self.facts(file);
-            // For a few names, a search of the file's text is quicker than a look at each call.
-            if names.len() <= 32 && !names.iter().any(|name| facts.may_mention(name)) {
+            if names.len() <= MAX_SEARCHED && !names.iter().any(|name| facts.may_mention(name)) {
                 return Vec::new();
             }
             let call = |(site, callee, arguments)| {

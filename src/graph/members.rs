@@ -8,9 +8,9 @@ use rustc_hash::FxBuildHasher;
 use crate::python::{Facts, SymbolId};
 
 /// Holds only ids, as the facts have the keys. A map would be eight times the size.
-pub struct Members(HashTable<SymbolId>);
+pub struct MemberIndex(HashTable<SymbolId>);
 
-impl Members {
+impl MemberIndex {
     pub fn new(facts: &Facts) -> Self {
         let hash = |id: &SymbolId| FxBuildHasher.hash_one(key(facts, *id));
         let mut table = HashTable::with_capacity(facts.symbols.len());

@@ -15,7 +15,7 @@ pub use lookups::{Lookup, LookupKind};
 pub use modules::ModuleId;
 pub use names::{Hop, MAX_HOPS, Target};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub use search::Found;
 pub use stdlib::is_stdlib;
 pub use strings::{Named, Pattern};
@@ -87,10 +87,12 @@ pub struct File<'a> {
     pub exists: bool,
     /// A test, or what supports tests.
     pub is_test_code: bool,
-    members: members::Members,
+    members: members::MemberIndex,
     /// What methods assign to `self.name`, by class.
     fields: FxHashMap<(SymbolId, &'a str), Vec<ExprId>>,
     stars: Vec<ImportId>,
+    /// The names that `__all__` is seen to hold.
+    listed: FxHashSet<&'a str>,
     /// What it said at the base, if it is selected.
     former: Option<&'a Facts>,
 }
@@ -198,15 +200,17 @@ impl<'a> File<'a> {
         }
         let imports = (0..facts.imports.len() as u32).map(ImportId);
         let stars = imports.filter(|id| facts.import(*id).binds == Binds::Star).collect();
+        let listed = facts.exports.iter().flat_map(|exports| &exports.names);
         Self {
             path,
             facts,
             hash,
             exists,
             is_test_code: project.is_test_code(path),
-            members: members::Members::new(facts),
+            members: members::MemberIndex::new(facts),
             fields,
             stars,
+            listed: listed.map(|name| facts.name(*name)).collect(),
             former: None,
         }
     }

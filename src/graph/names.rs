@@ -185,13 +185,22 @@ impl<'a> Graph<'a> {
     /// Whether `from file import *` gives `name`, if the module has it.
     pub fn star_exports(&self, file: FileId, name: &str) -> bool {
         let facts = self.facts(file);
-        match &facts.exports {
-            Some(exports) => {
-                (exports.open && !name.starts_with('_'))
-                    || exports.names.iter().any(|listed| facts.name(*listed) == name)
+        // `@export` adds its function to `__all__`.
+        let adds_itself = |sym: Sym| {
+            facts.decorators(sym.id).any(|(name, _)| name.contains("export") || name == "public")
+        };
+        self.is_listed(file, name)
+            || match &facts.exports {
+                Some(exports) if !exports.open => {
+                    self.own_member(file.module(), name).is_some_and(adds_itself)
+                }
+                _ => !name.starts_with('_'),
             }
-            None => !name.starts_with('_'),
-        }
+    }
+
+    /// Whether the module's `__all__` is seen to hold `name`.
+    pub fn is_listed(&self, file: FileId, name: &str) -> bool {
+        self.file(file).listed.contains(name)
     }
 
     /// The project files that `file` imports with a star, each with its line, last first.
@@ -240,6 +249,19 @@ impl<'a> Graph<'a> {
             .map_or(Target::Symbol(sym), |import| self.trace_import(sym.file, import, trail))
     }
 
+    /// Whether `sym` only imports its name from a module that is being asked for it, as a package's
+    /// module may once an earlier star has brought the name in.
+    fn leads_back(&self, sym: Sym, trail: &Trail<'a>) -> bool {
+        self.import_behind(sym).is_some_and(|import| {
+            let facts = self.facts(sym.file);
+            let Binds::Member(name) = facts.import(import).binds else { return false };
+            let (name, from) = (facts.name(name), self.imported(sym.file, import).whole());
+            let from = from.filter(|it| self.submodule(*it, name).is_none());
+            let from = from.and_then(|it| self.file_of(it));
+            trail.iter().any(|hop| Some(hop.file) == from && hop.name == name)
+        })
+    }
+
     fn through_stars(
         &self,
         file: FileId,
@@ -263,6 +285,7 @@ impl<'a> Graph<'a> {
                 submodule.filter(|_| self.facts(source).exports.is_some()).map(Target::Module)
             };
             let found = match self.own_member(source.module(), name) {
+                Some(own) if self.leads_back(own, trail) => None,
                 Some(own) => Some(self.follow(own, trail)),
                 None => self.through_stars(source, name, trail, seen).or_else(listed_submodule),
             };

@@ -63,6 +63,9 @@ impl Pattern {
 /// More alternatives than this are as good as unknown.
 const MAX_PATTERNS: usize = 256;
 
+/// How many constants deep a string is followed. One may be made of itself.
+const MAX_CONSTANTS: u8 = 3;
+
 impl Graph<'_> {
     pub fn named(&self, from: FileId, text: &str) -> Option<Named> {
         self.named_by(text, |path| self.find_module(from, 0, path))
@@ -110,7 +113,7 @@ impl Graph<'_> {
 
     /// The strings that `expr` may be. There is always at least one.
     pub fn patterns(&self, file: FileId, expr: ExprId) -> Vec<Pattern> {
-        self.patterns_within(file, expr, 3)
+        self.patterns_within(file, expr, MAX_CONSTANTS)
     }
 
     /// The files whose module names match.

@@ -34,9 +34,12 @@ impl Values {
     }
 }
 
+/// How many definitions deep a value is followed. Each one more multiplies the work.
+const MAX_ENTERED: u8 = 4;
+
 /// Evaluation in one file, some steps away from where it began.
 #[derive(Clone, Copy)]
-struct Scope<'g, 'a> {
+struct Evaluator<'g, 'a> {
     graph: &'g Graph<'a>,
     file: FileId,
     /// The file's first expressions, if they are done.
@@ -50,7 +53,8 @@ impl Graph<'_> {
     pub fn values(&self, file: FileId) -> Values {
         let mut values = Vec::with_capacity(self.facts(file).exprs.len());
         for expr in 0..self.facts(file).exprs.len() as u32 {
-            let value = Scope { graph: self, file, known: &values, fuel: 4 }.evaluate(ExprId(expr));
+            let value = Evaluator { graph: self, file, known: &values, fuel: MAX_ENTERED }
+                .evaluate(ExprId(expr));
             values.push(value);
         }
         Values(values)
@@ -58,11 +62,11 @@ impl Graph<'_> {
 
     /// For a single expression. [`Self::values`] is quicker for many.
     pub fn value(&self, file: FileId, expr: ExprId) -> Value {
-        Scope { graph: self, file, known: &[], fuel: 4 }.evaluate(expr)
+        Evaluator { graph: self, file, known: &[], fuel: MAX_ENTERED }.evaluate(expr)
     }
 }
 
-impl Scope<'_, '_> {
+impl Evaluator<'_, '_> {
     fn evaluate(self, id: ExprId) -> Value {
         if let Some(known) = self.known.get(id.index()) {
             return *known;
@@ -138,8 +142,8 @@ impl Scope<'_, '_> {
                 .class_id(sym)
                 .map_or(Value::Unknown, |class| Value::Class { class, exact: true }),
             SymbolKind::Function => Value::Function(sym),
-            _ => self.enter(sym.file, |scope| match scope.annotated(symbol.annotation) {
-                Value::Unknown => scope.evaluate(symbol.value).unless_nothing(),
+            _ => self.enter(sym.file, |there| match there.annotated(symbol.annotation) {
+                Value::Unknown => there.evaluate(symbol.value).unless_nothing(),
                 declared => declared,
             }),
         }
@@ -165,12 +169,12 @@ impl Scope<'_, '_> {
             _ if name == "__class__" => Value::Class { class, exact: false },
             Some((member, symbol)) if symbol.kind == SymbolKind::Function => {
                 match graph.facts(member.file).is_property(member.id) {
-                    true => self.enter(member.file, |scope| scope.annotated(symbol.annotation)),
+                    true => self.enter(member.file, |there| there.annotated(symbol.annotation)),
                     false => Value::Function(member),
                 }
             }
             Some((member, symbol)) if symbol.annotation != ExprId::UNKNOWN => {
-                self.enter(member.file, |scope| scope.annotated(symbol.annotation))
+                self.enter(member.file, |there| there.annotated(symbol.annotation))
             }
             Some((member, _))
                 if matches!(object, Value::Class { exact: true, .. })
@@ -187,7 +191,7 @@ impl Scope<'_, '_> {
             _ => {
                 let assigned = graph.field_values(class, name).into_iter();
                 let assigned = assigned
-                    .map(|(file, value)| move || self.enter(file, |scope| scope.evaluate(value)));
+                    .map(|(file, value)| move || self.enter(file, |there| there.evaluate(value)));
                 match assigned.fold(Value::Nothing, Value::or) {
                     Value::Instance { class, .. } => Value::Instance { class, exact: false },
                     Value::Builtin => Value::Builtin,
@@ -222,10 +226,10 @@ impl Scope<'_, '_> {
                 {
                     return Value::Unknown;
                 }
-                self.enter(function.file, |scope| match scope.annotated(symbol.annotation) {
+                self.enter(function.file, |there| match there.annotated(symbol.annotation) {
                     // An override may return something else.
                     Value::Unknown if facts.class_of(function.id).is_none() => {
-                        scope.evaluate(symbol.result).unless_nothing()
+                        there.evaluate(symbol.result).unless_nothing()
                     }
                     declared => declared.unless_nothing(),
                 })
