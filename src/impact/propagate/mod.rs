@@ -6,6 +6,8 @@
 mod bits;
 mod block;
 mod slice;
+#[cfg(test)]
+mod tests;
 
 use bits::Bits;
 use block::Block;
@@ -13,7 +15,7 @@ use rayon::prelude::*;
 use slice::Slice;
 
 use super::adjacency::Adjacency;
-use super::flow::{EdgeId, Flow};
+use super::flow::{Edge, EdgeId, Flow, Node, NodeId};
 use super::reach::Goal;
 
 /// A test's way to the change.
@@ -34,7 +36,13 @@ pub struct Outcome {
 }
 
 pub fn run(flow: &Flow<'_>, incoming: &Adjacency, goals: &[Goal], tests: usize) -> Outcome {
-    let slice = Slice::new(flow, incoming, goals, tests);
+    let roots: Vec<NodeId> = (0..tests as u32).map(|it| flow.nodes.id(Node::Test(it))).collect();
+    from_roots(&flow.edges, incoming, goals, &roots)
+}
+
+/// `roots` gives the node of each test. No edge leads to one.
+fn from_roots(edges: &[Edge], incoming: &Adjacency, goals: &[Goal], roots: &[NodeId]) -> Outcome {
+    let slice = Slice::new(edges, incoming, goals, roots);
     let batches = slice.tests.chunks(Bits::COUNT);
     // Neighbouring batches cost much the same, so taking turns shares the work evenly.
     let workers = rayon::current_num_threads().min(batches.len());

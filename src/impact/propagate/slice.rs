@@ -1,61 +1,71 @@
 //! The part of the flow between the tests and the change, laid out to be walked many times.
 
 use crate::impact::adjacency::Adjacency;
-use crate::impact::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId};
+use crate::impact::flow::{Edge, EdgeId, Marks, NodeId};
 use crate::impact::reach::Goal;
 
 /// A node's number in the slice. Most edges lead to a higher one.
-pub type Place = u32;
+pub type Position = u32;
 
-const ABSENT: Place = Place::MAX;
+const ABSENT: Position = Position::MAX;
 
-pub struct Slice<'f, 'a> {
-    pub flow: &'f Flow<'a>,
+pub struct Slice<'f> {
+    edges: &'f [Edge],
+    /// By test: its node.
+    roots: &'f [NodeId],
     /// By node: whether the change can follow from it.
     pub upstream: Vec<bool>,
     /// Those that may reach the change.
     pub tests: Vec<usize>,
     /// By node.
-    places: Vec<Place>,
-    /// By place: the target and the guard of each edge out of it.
-    pub forwards: Adjacency<(Place, Place)>,
-    /// Two lists a place: the sure edges into it that can be part of a reason, and the guesses.
+    positions: Vec<Position>,
+    /// By position: the target and the guard of each edge out of it.
+    pub forwards: Adjacency<(Position, Position)>,
+    /// Two lists a position: the sure edges into it that can be part of a reason, and the guesses.
     backwards: Adjacency<Arrival>,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Arrival {
-    pub from: Place,
-    pub guard: Place,
+    pub from: Position,
+    pub guard: Position,
     pub edge: EdgeId,
 }
 
-impl<'f, 'a> Slice<'f, 'a> {
-    pub fn new(flow: &'f Flow<'a>, incoming: &Adjacency, goals: &[Goal], tests: usize) -> Self {
-        let root = |test: &usize| flow.nodes.id(Node::Test(*test as u32));
-        let narrow_edges = flow.edges.iter().filter(|edge| !edge.marks.contains(Marks::BROAD));
+impl<'f> Slice<'f> {
+    pub fn new(
+        edges: &'f [Edge],
+        incoming: &Adjacency,
+        goals: &[Goal],
+        roots: &'f [NodeId],
+    ) -> Self {
+        let root = |test: &usize| roots[*test];
+        let narrow_edges = edges.iter().filter(|edge| !edge.marks.contains(Marks::BROAD));
         let narrow_ends = narrow_edges.map(|edge| (edge.from.index(), edge.to));
         let ((upstream, narrow), outgoing) = rayon::join(
             || {
                 rayon::join(
-                    || upstream_of(flow, incoming, goals, Marks::empty()),
-                    || upstream_of(flow, incoming, goals, Marks::BROAD),
+                    || upstream_of(edges, incoming, goals, Marks::empty()),
+                    || upstream_of(edges, incoming, goals, Marks::BROAD),
                 )
             },
             || Adjacency::new(incoming.nodes(), narrow_ends),
         );
-        let tests: Vec<usize> = (0..tests).filter(|test| narrow[root(test).index()]).collect();
+        let tests: Vec<usize> =
+            (0..roots.len()).filter(|test| narrow[root(test).index()]).collect();
         let order = reverse_postorder(&outgoing, &upstream, tests.iter().rev().map(root));
         drop(outgoing);
-        let mut places = vec![ABSENT; incoming.nodes()];
-        order.iter().zip(0..).for_each(|(node, place)| places[node.index()] = place);
+        let mut positions = vec![ABSENT; incoming.nodes()];
+        order.iter().zip(0..).for_each(|(node, position)| positions[node.index()] = position);
 
-        let placed = |(edge, id): (&'f Edge, EdgeId)| {
-            let place = |node: NodeId| Some(places[node.index()]).filter(|place| *place != ABSENT);
-            let arrival = Arrival { from: place(edge.from)?, guard: place(edge.guard)?, edge: id };
-            Some((arrival, place(edge.to)?, edge.marks))
+        let positioned = |(edge, id): (&'f Edge, EdgeId)| {
+            let position =
+                |node: NodeId| Some(positions[node.index()]).filter(|position| *position != ABSENT);
+            let arrival =
+                Arrival { from: position(edge.from)?, guard: position(edge.guard)?, edge: id };
+            Some((arrival, position(edge.to)?, edge.marks))
         };
-        let inside = flow.edges.iter().zip(0..).filter_map(placed);
+        let inside = edges.iter().zip(0..).filter_map(positioned);
         let forwards = inside.clone().map(|(it, to, _)| (it.from as usize, (to, it.guard)));
         let backwards = inside
             .filter(|(.., marks)| !marks.contains(Marks::TWIN))
@@ -64,43 +74,47 @@ impl<'f, 'a> Slice<'f, 'a> {
             || Adjacency::new(order.len(), forwards),
             || Adjacency::new(2 * order.len(), backwards),
         );
-        Self { flow, upstream, tests, places, forwards, backwards }
+        Self { edges, roots, upstream, tests, positions, forwards, backwards }
     }
 
-    pub fn place(&self, node: NodeId) -> Option<Place> {
-        Some(self.places[node.index()]).filter(|place| *place != ABSENT)
+    pub fn position(&self, node: NodeId) -> Option<Position> {
+        Some(self.positions[node.index()]).filter(|position| *position != ABSENT)
     }
 
-    pub fn test_place(&self, test: usize) -> Place {
-        self.places[self.flow.nodes.id(Node::Test(test as u32)).index()]
+    pub fn test_position(&self, test: usize) -> Position {
+        self.positions[self.roots[test].index()]
     }
 
-    pub fn target_place(&self, edge: EdgeId) -> Place {
-        self.places[self.flow.edges[edge as usize].to.index()]
+    pub fn target_position(&self, edge: EdgeId) -> Position {
+        self.positions[self.edges[edge as usize].to.index()]
     }
 
-    /// The edges into `place`, the sure ones first.
-    pub fn arrivals(&self, place: Place, with_guesses: bool) -> impl Iterator<Item = &Arrival> {
-        let guesses = if with_guesses { self.backwards.of(list_of(place, true)) } else { &[] };
-        self.backwards.of(list_of(place, false)).iter().chain(guesses)
+    /// The edges into `position`, the sure ones first.
+    pub fn arrivals(
+        &self,
+        position: Position,
+        with_guesses: bool,
+    ) -> impl Iterator<Item = &Arrival> {
+        let guesses = if with_guesses { self.backwards.of(list_of(position, true)) } else { &[] };
+        self.backwards.of(list_of(position, false)).iter().chain(guesses)
     }
 }
 
-fn list_of(place: Place, is_guess: bool) -> usize {
-    2 * place as usize + usize::from(is_guess)
+fn list_of(position: Position, is_guess: bool) -> usize {
+    2 * position as usize + usize::from(is_guess)
 }
 
 /// By node: whether it leads to a goal by edges with no mark in `skipped`.
-fn upstream_of(flow: &Flow<'_>, incoming: &Adjacency, goals: &[Goal], skipped: Marks) -> Vec<bool> {
+fn upstream_of(edges: &[Edge], incoming: &Adjacency, goals: &[Goal], skipped: Marks) -> Vec<bool> {
     let mut upstream = vec![false; incoming.nodes()];
     let mut level: Vec<NodeId> = goals.iter().map(|goal| goal.node).collect();
     while !level.is_empty() {
         level.retain(|node| !std::mem::replace(&mut upstream[node.index()], true));
         // In order, so that the edges are read from memory mostly forwards.
         level.sort_unstable();
-        let edges = level.iter().flat_map(|node| incoming.of(node.index()));
-        let edges = edges.map(|id| &flow.edges[*id as usize]);
-        level = edges.filter(|edge| !edge.marks.intersects(skipped)).map(|it| it.from).collect();
+        let ids = level.iter().flat_map(|node| incoming.of(node.index()));
+        let arriving = ids.map(|id| &edges[*id as usize]);
+        level = arriving.filter(|edge| !edge.marks.intersects(skipped)).map(|it| it.from).collect();
     }
     upstream
 }
