@@ -1,22 +1,37 @@
 //! A copy of a commit outside the working tree.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
 
 use rayon::prelude::*;
 
-use super::{CommitId, Entry, EntryKind, Objects, OnDisk, Repository, name_on_disk};
+use super::{CommitId, EntryKind, OnDisk, Repository, name_on_disk};
 use crate::error::{Context, Failure, Result};
 use crate::path::RepoPath;
 
+/// Nothing runs but filters, nothing is left out, and a large file takes little memory.
+const SETTINGS: [&str; 8] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "index.sparse=false",
+    "core.bigFileThreshold=32m",
+    "core.packedGitWindowSize=32m",
+    "core.packedGitLimit=256m",
+];
+
+const POLL: Duration = Duration::from_millis(2);
+
 impl Repository {
-    /// Writes every file of `commit` below the empty folder `into`, unless `should_stop`.
-    /// No hook or filter runs, and neither `export-ignore` nor a sparse checkout leaves files out.
+    /// Writes every file of `commit` below the empty folder `into` as a checkout would, unless
+    /// `should_stop`. Neither `export-ignore` nor a sparse checkout leaves files out.
     pub fn export(
         &self,
         commit: CommitId,
@@ -24,33 +39,48 @@ impl Repository {
         should_stop: impl Fn() -> bool + Sync,
     ) -> Result<()> {
         let entries = self.entries(commit, [&RepoPath::root()])?;
-        let converted = self.converted(&entries)?;
-        let write = |objects: &mut Objects, (path, entry): (&RepoPath, &Entry)| {
-            if should_stop() {
-                return Err(Failure::input("there was no time left to copy it"));
-            }
-            // Only a crafted commit has these, which could write outside the copy.
-            if path.ancestors().any(|folder| entries.contains_key(folder))
-                || path.split('/').any(|name| name.eq_ignore_ascii_case(".git"))
-            {
-                return Ok(());
-            }
+        // A file that is as it was committed is taken from the working tree. There it has been
+        // through the filters, and a partial clone need not fetch it.
+        let on_disk = entries.iter().filter(|(path, entry)| {
+            matches!(entry.kind, EntryKind::File | EntryKind::Executable)
+                && self
+                    .root
+                    .join(name_on_disk(path))
+                    .symlink_metadata()
+                    .is_ok_and(|it| it.is_file())
+        });
+        let mut same: Vec<_> =
+            on_disk.map(|(path, committed)| OnDisk { path, committed, captured: None }).collect();
+        let edited = self.differing(&self.index()?, &same);
+        same.retain(|file| edited.binary_search(file.path).is_err());
+        let is_same = |path| same.binary_search_by_key(&path, |file| file.path).is_ok();
+        let others: Vec<_> = entries.iter().filter(|(path, _)| !is_same(*path)).collect();
+
+        let mut list = tempfile::tempfile().context("cannot make a temporary file")?;
+        let names = others.iter().map(|(path, _)| name_on_disk(path).into_owned().into_os_string());
+        let names = Vec::from_iter(names).join(OsStr::new("\0"));
+        list.write_all(names.as_bytes())
+            .and_then(|()| list.rewind())
+            .context("cannot list files")?;
+        let index = into.with_added_extension("index");
+        let git =
+            |arguments: &[&OsStr], input| self.run_on_index(arguments, &index, input, &should_stop);
+        // This refuses a crafted commit, whose names could lead out of the copy.
+        git(&["read-tree", &commit.to_string()].map(OsStr::new), Stdio::null())?;
+
+        // Links come later, so that no file is written through one where names ignore case.
+        same.par_iter().try_for_each(|OnDisk { path, committed, .. }| {
             let name = name_on_disk(path);
-            let bytes = match entry.kind {
-                EntryKind::Submodule => Some(Vec::new()),
-                _ if converted.binary_search(&path).is_ok() => fs::read(self.root.join(&name)).ok(),
-                EntryKind::File | EntryKind::Executable | EntryKind::Link => objects.bytes(entry),
-            };
-            let bytes = bytes.ok_or_else(|| {
-                Failure::input(format!("`{path}` at {} is not in this clone", commit.short()))
-            })?;
-            create(&into.join(name), entry.kind, &bytes).context(format!("cannot copy `{path}`"))
-        };
-        // Links come last, so that no file is written through one where names ignore case.
-        let files = entries.par_iter().filter(|(_, entry)| !entry.is_link());
-        files.try_for_each_init(|| self.objects(), write)?;
-        let mut objects = self.objects();
-        entries.iter().filter(|(_, it)| it.is_link()).try_for_each(|link| write(&mut objects, link))
+            match should_stop() {
+                true => Err(Failure::input(TOO_LATE)),
+                false => copy(&self.root.join(&name), &into.join(&name), committed.kind)
+                    .context(format!("cannot copy `{path}`")),
+            }
+        })?;
+        self.fetch_missing(others.iter().map(|(_, entry)| *entry));
+        let prefix = into.join("");
+        let check_out = ["checkout-index", "-z", "--stdin", "--prefix"].map(OsStr::new);
+        git(&[&check_out[..], &[prefix.as_os_str()]].concat(), list.into())
     }
 
     /// The roots of the main working tree and then of the linked ones, with links resolved.
@@ -67,35 +97,45 @@ impl Repository {
         all.filter_map(|root| root.canonicalize().ok()).collect()
     }
 
-    /// The files that are unchanged in the working tree, but that checking out gave other bytes,
-    /// as Git LFS and line-ending rules do. Sorted.
-    fn converted<'a>(&self, entries: &'a BTreeMap<RepoPath, Entry>) -> Result<Vec<&'a RepoPath>> {
-        let objects = self.objects();
-        let resized = entries.iter().filter(|(path, entry)| {
-            let on_disk = self.root.join(name_on_disk(path)).symlink_metadata();
-            on_disk.is_ok_and(|file| file.is_file() && Some(file.len()) != objects.size(entry))
-        });
-        let resized: Vec<_> =
-            resized.map(|(path, committed)| OnDisk { path, committed, captured: None }).collect();
-        let edited = self.differing(&self.index()?, &resized);
-        let paths = resized.iter().map(|file| file.path);
-        Ok(paths.filter(|path| edited.binary_search(path).is_err()).collect())
+    /// Runs git on an `index` of its own.
+    fn run_on_index(
+        &self,
+        arguments: &[&OsStr],
+        index: &Path,
+        input: Stdio,
+        should_stop: &impl Fn() -> bool,
+    ) -> Result<()> {
+        let mut git = self.git()?;
+        git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
+        git.env("GIT_INDEX_FILE", index).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
+        let run = || -> io::Result<Option<String>> {
+            let mut errors = tempfile::tempfile()?;
+            let mut git =
+                git.stdin(input).stdout(Stdio::null()).stderr(errors.try_clone()?).spawn()?;
+            while git.try_wait()?.is_none() {
+                if should_stop() {
+                    git.kill().and_then(|()| git.wait())?;
+                    return Ok(Some(TOO_LATE.into()));
+                }
+                std::thread::sleep(POLL);
+            }
+            let mut said = Vec::new();
+            errors.rewind().and_then(|()| errors.read_to_end(&mut said))?;
+            let said = String::from_utf8_lossy(&said);
+            // After a filter that fails, git complains and goes on with the unfiltered bytes.
+            let is_error = |line: &&str| line.starts_with("error:") || line.starts_with("fatal:");
+            let failed = (!git.wait()?.success()).then_some("git failed");
+            Ok(said.lines().find(is_error).or(failed).map(str::to_owned))
+        };
+        run().context("cannot run git")?.map_or(Ok(()), |why| Err(Failure::input(why)))
     }
 }
 
-fn create(path: &Path, kind: EntryKind, bytes: &[u8]) -> io::Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    let mode = match kind {
-        EntryKind::Submodule => return fs::create_dir_all(path),
-        EntryKind::Link => return symlink(OsStr::from_bytes(bytes), path),
-        EntryKind::File => 0o666,
-        EntryKind::Executable => 0o777,
-    };
-    OpenOptions::new()
-        .write(true)
-        .create(true)
-        .truncate(true)
-        .mode(mode)
-        .open(path)?
-        .write_all(bytes)
+const TOO_LATE: &str = "there was no time left to copy it";
+
+fn copy(from: &Path, to: &Path, kind: EntryKind) -> io::Result<()> {
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    let mode = if kind == EntryKind::Executable { 0o777 } else { 0o666 };
+    let mut to = OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(to)?;
+    io::copy(&mut File::open(from)?, &mut to).map(drop)
 }
