@@ -41,8 +41,29 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
-/// A test's id or path, such that pytest takes it for no option and no file of arguments.
+/// A test's file, and the rest of its id from the `::` on. A path may hold `::` itself.
+pub fn split_id(id: &str) -> (&str, &str) {
+    let after_file = id.find(".py::").or(id.strip_suffix(".py").map(str::len)).map(|at| at + 3);
+    id.split_at(after_file.or(id.find("::")).unwrap_or(id.len()))
+}
+
+/// `path`, or if pytest cannot be given that on a line, the nearest folder that it can.
+pub fn nameable(path: &str) -> &str {
+    let is_odd = |c: char| {
+        c == '[' || c == '\\' || !matches!(printable(c.encode_utf8(&mut [0; 4])), Cow::Borrowed(_))
+    };
+    let odd = path.find(is_odd).into_iter().chain(path.find("::")).min();
+    odd.map_or(path, |odd| &path[..path[..odd].rfind('/').unwrap_or(0)])
+}
+
+/// A test's id or path, such that pytest takes it, and for no option and no file of arguments.
 pub fn as_argument(id: &str) -> String {
+    let file = split_id(id).0;
+    let id = match nameable(file) {
+        "" => ".",
+        folder if folder != file => folder,
+        _ => id,
+    };
     let guard = if id.starts_with(['-', '@']) { "./" } else { "" };
     format!("{guard}{}", printable(id))
 }

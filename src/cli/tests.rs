@@ -8,9 +8,11 @@ use std::str::FromStr;
 use super::output::{print, say};
 use super::selection::SelectionArgs;
 use crate::analyse::{Options, analyse};
-use crate::capture::Workspace;
-use crate::error::Result;
+use crate::capture::{Snapshot, Workspace};
+use crate::error::{Context, Result};
 use crate::packet::{Basis, GapScope, Impact, SelectedTest, Side};
+use crate::verify::arguments::{self, Argument};
+use crate::verify::{Known, Selection, read_again};
 use crate::words::{as_argument, count, printable, some_of};
 
 #[derive(clap::Args)]
@@ -23,6 +25,15 @@ pub struct Args {
     /// List only the K-th of N parts, for a CI matrix
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
+    /// Print dotted labels, for unittest and Django's runner
+    #[arg(long)]
+    labels: bool,
+    /// End each test with a NUL and not a newline, for `xargs -0`
+    #[arg(short = '0', long, visible_short_alias = 'z', conflicts_with = "why")]
+    null: bool,
+    /// Print what the pytest plugin of this version reads
+    #[arg(long, hide = true)]
+    for_plugin: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -31,31 +42,65 @@ struct Shard {
     of: usize,
 }
 
-pub fn run(Args { selection, why, shard }: Args) -> Result<ExitCode> {
+pub fn run(Args { selection, why, shard, labels, null, for_plugin }: Args) -> Result<ExitCode> {
     let workspace = Workspace::discover()?;
     let (snapshot, cache) = selection.capture_in(&workspace, None)?;
     let impact = analyse(&snapshot, &Options::default(), cache).impact;
+    if for_plugin {
+        tell_plugin(&workspace, &snapshot, &impact, false)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let here = workspace.locate_arguments(&[".".into()])?.pop().unwrap_or_default();
     let runnable = impact.tests.runnable_in(&here);
     let Shard { index, of } = shard.unwrap_or(Shard { index: 0, of: 1 });
 
+    let name = if labels { arguments::labels } else { arguments::for_pytest };
+    let all = name(&snapshot, &runnable, &here);
+    let mut part = Vec::from_iter(all.into_iter().skip(index).step_by(of));
+    arguments::keep_together(&mut part);
+
+    let (listed, end) = (part.len(), if null { '\0' } else { '\n' });
     let mut text = String::new();
-    let mut listed = 0;
-    for test in runnable.iter().skip(index).step_by(of) {
-        let argument = as_argument(test.id_in(&here).unwrap_or(&test.id));
+    for Argument { text: argument, test } in &part {
         let basis = if why && test.basis == Basis::Possible { "  (possible)" } else { "" };
-        let _ = writeln!(text, "{argument}{basis}");
+        let argument = if labels { printable(argument) } else { as_argument(argument).into() };
+        let _ = write!(text, "{argument}{basis}{end}");
         if why {
             explain(&impact, test, &mut text);
         }
-        listed += 1;
     }
     print(&text)?;
+    if !null && part.iter().any(|it| it.text.contains([' ', '\'', '"'])) {
+        say("caveat: A path holds a space or a quote: use `caveat tests -0 | xargs -0`.");
+    }
     let outside = impact.tests.selected.iter().filter(|test| test.id_in(&here).is_none()).count();
     notes(&impact, listed, outside, impact.tests.selected.len() - outside - runnable.len())
         .iter()
         .for_each(|note| say(format_args!("caveat: {}", printable(note))));
     Ok(ExitCode::SUCCESS)
+}
+
+fn tell_plugin(
+    workspace: &Workspace,
+    snapshot: &Snapshot,
+    impact: &Impact,
+    no_cache: bool,
+) -> Result<()> {
+    let known = Known::find(snapshot, &read_again(workspace, snapshot, no_cache).graph());
+    let selected = Vec::from_iter(impact.tests.selected.iter().map(|test| test.id.clone()));
+    let root = serde_json::to_value(&workspace.root).context("cannot name the repository")?;
+    let selection = Selection { selected: &selected, known: Some(&known) };
+    let gaps = gaps(impact).map(|gaps| printable(&gaps).into_owned());
+    print(&serde_json::json!({ "root": root, "selection": selection, "gaps": gaps }).to_string())
+}
+
+/// Where a link to the change could be hidden.
+fn gaps(impact: &Impact) -> Option<String> {
+    let places = impact.gaps.iter().filter(|gap| gap.scope == GapScope::Change).map(|gap| {
+        let line = gap.line.map(|line| format!(":{line}")).unwrap_or_default();
+        format!("{}{line} {}", gap.path, gap.reason)
+    });
+    Some(some_of(places, 2)).filter(|places| !places.is_empty())
 }
 
 fn explain(impact: &Impact, test: &SelectedTest, text: &mut String) {
@@ -93,18 +138,7 @@ fn notes(impact: &Impact, listed: usize, elsewhere: usize, in_examples: usize) -
             some_of(names, 6)
         ));
     }
-    let gaps: Vec<_> = impact.gaps.iter().filter(|gap| gap.scope == GapScope::Change).collect();
-    if !gaps.is_empty() {
-        let places = gaps.iter().map(|gap| {
-            format!(
-                "{}{} {}",
-                gap.path,
-                gap.line.map(|line| format!(":{line}")).unwrap_or_default(),
-                gap.reason
-            )
-        });
-        notes.push(format!("The list is incomplete: {}", some_of(places, 2)));
-    }
+    notes.extend(gaps(impact).map(|gaps| format!("The list is incomplete: {gaps}")));
     if listed == 0 {
         notes.push(
             "The list is empty, and pytest runs everything when given nothing: use `xargs -r`."

@@ -22,25 +22,33 @@ pub struct Args {
     /// Also run the commands in `verify.gate`, or without any the whole suite
     #[arg(long)]
     full: bool,
+    /// What the change is for, to be recorded in the packet
+    #[arg(long, value_name = "TEXT")]
+    objective: Option<String>,
+    /// The review tier that you declare, from 0 to 3
+    #[arg(long, value_parser = clap::value_parser!(u8).range(..=3))]
+    tier: Option<u8>,
     #[command(flatten)]
     output: OutputArgs,
     /// What runs the tests, such as `uv run pytest` or `python manage.py test` [default:
-    /// `verify.command`, or pytest from the project's environment]
+    /// `verify.command`, or else pytest, or Django's runner in a Django project without pytest]
     #[arg(last = true, value_name = "TEST-COMMAND")]
     command: Vec<String>,
 }
 
-pub fn run(Args { selection, full, output, command }: Args) -> Result<ExitCode> {
+pub fn run(Args { selection, full, objective, tier, output, command }: Args) -> Result<ExitCode> {
     let workspace = Workspace::discover()?;
     let (snapshot, cache) = selection.capture_in(&workspace, output.output.as_deref())?;
-    let document = analyse(&snapshot, &analyse::Options::default(), cache);
+    let declared = analyse::Options { objective, tier, ..analyse::Options::default() };
+    let document = analyse(&snapshot, &declared, cache);
     let options = Options {
         settings: snapshot.settings.verify.clone(),
         command,
         full,
-        deadline: None,
         output: output.output.clone(),
         is_quiet: output.quiet,
+        no_cache: false,
+        ..Options::default()
     };
     let document = verify(&workspace, &snapshot, &document, &options)?;
     // Saved first, so that an output that cannot be written does not cost the run.

@@ -44,6 +44,11 @@ impl Suite {
         self.functions.matches_name(name)
     }
 
+    /// Where collection starts that comes to `path`, when pytest is given no argument.
+    pub fn start_of(&self, path: &RepoPath) -> &RepoPath {
+        self.testpaths.iter().find(|start| path.is_under(start)).unwrap_or(&self.root)
+    }
+
     /// The suite rooted in `folder`, with pytest's defaults if nothing there configures it.
     pub(super) fn read(folder: &Folder, tree: &Tree) -> Self {
         const SKIPPED: &str = "*.egg .* _darcs build CVS dist node_modules venv {arch}";
@@ -63,20 +68,34 @@ impl Suite {
         if doctest_files.is_empty() {
             doctest_files.push("test*.txt".to_owned());
         }
-        let existing = |words| paths(words).flat_map(|path| tree.expand(&path)).collect::<Vec<_>>();
+        let pythonpath: Vec<_> = paths(options.setting("pythonpath")).collect();
+        let src = root.join("src");
+        // With `--pyargs`, a word that is no path may name a package or a module.
+        let importable = |name: &str| {
+            let homes = pythonpath.iter().chain([root]).chain(&src);
+            let homes = homes.filter(|_| options.has("--pyargs"));
+            let forms = [name.replace('.', "/"), name.replace('.', "/") + ".py"];
+            let places = homes.flat_map(|home| forms.iter().filter_map(|form| home.join(form)));
+            places.map(|place| tree.expand(&place)).find(|found| !found.is_empty())
+        };
+        let existing = |words: Words| -> Vec<_> {
+            let found =
+                |word: &str| importable(word).or_else(|| Some(tree.expand(&root.join(word)?)));
+            words.iter().filter_map(|(_, word)| found(word)).flatten().collect()
+        };
         let mut testpaths = existing(options.operands());
         if testpaths.is_empty() {
             testpaths = existing(options.setting("testpaths"));
         }
         Self {
             root: root.clone(),
-            pythonpath: paths(options.setting("pythonpath")).collect(),
+            pythonpath,
             plugins: plugins.filter_map(located).collect(),
             django_settings: options.django_settings().and_then(located),
             used_fixtures: options.setting_or("usefixtures", ""),
             testpaths,
             files: patterns("python_files", "test_*.py *_test.py"),
-            doctest_modules: options.arguments.iter().any(|(_, word)| word == "--doctest-modules"),
+            doctest_modules: options.has("--doctest-modules"),
             doctest_files: Wildcards::new(doctest_files),
             classes: Wildcards::prefixes(options.setting_or("python_classes", "Test")),
             functions: Wildcards::prefixes(options.setting_or("python_functions", "test")),
@@ -154,9 +173,12 @@ pub(super) fn configuration(folder: &Folder) -> Option<(RepoPath, &Node)> {
         ("tox.ini", "pytest"),
         ("setup.cfg", "tool:pytest"),
     ];
-    let (name, key) = own
-        .map(|name| (name, "pytest"))
-        .or_else(|| shared.into_iter().find(|(name, key)| folder.file(name).at(key).exists()))?;
+    let configures = |(name, key): &(&str, &str)| {
+        let table = folder.file(name).at(key);
+        table.exists() && (*key != "tool.pytest" || table.entries().next().is_some())
+    };
+    let own = own.map(|name| (name, "pytest"));
+    let (name, key) = own.or_else(|| shared.into_iter().find(configures))?;
     Some((folder.path.join(name)?, folder.file(name).at(key)))
 }
 
@@ -178,6 +200,10 @@ impl Options {
             }
         }
         options
+    }
+
+    fn has(&self, flag: &str) -> bool {
+        self.arguments.iter().any(|(_, word)| word == flag)
     }
 
     fn setting(&self, key: &str) -> Words {

@@ -5,12 +5,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::report::{Ending, Fault};
-use crate::packet::RunClass;
+use crate::packet::{Run, RunClass};
 use crate::path::RepoPath;
 use crate::words::some_of;
 
 /// The longest part of an error's message that a detail quotes.
 const MOST_QUOTED: usize = 160;
+
+const NOT_COLLECTED: &str = "the runner did not collect it";
+const NEW: &str = "the test is new";
 
 /// How a test ended on one side.
 #[derive(Clone, Copy)]
@@ -30,7 +33,7 @@ pub fn classify(now: Side<'_>, base: Result<Side<'_>, &str>) -> (RunClass, Optio
     let (class, detail) = match now.ending {
         Ending::Passed => return (RunClass::Passed, None),
         Ending::Skipped => return (RunClass::Skipped, None),
-        Ending::Absent => (RunClass::Skipped, "the runner did not collect it".into()),
+        Ending::Absent => (RunClass::Skipped, NOT_COLLECTED.into()),
         Ending::Stopped(why) => (RunClass::Environment, why.clone()),
         Ending::NotStarted(why) => match base.map(|base| base.ending) {
             Ok(Ending::Passed | Ending::Failed(_)) if now.lacks.is_empty() => {
@@ -44,6 +47,23 @@ pub fn classify(now: Side<'_>, base: Result<Side<'_>, &str>) -> (RunClass, Optio
         }
     };
     (class, Some(detail))
+}
+
+pub fn is_uncollected(run: &Run) -> bool {
+    run.detail.as_deref() == Some(NOT_COLLECTED)
+}
+
+/// Whether the test was not seen to pass on either side, as if it was started in the wrong folder.
+pub fn never_passed(run: &Run) -> bool {
+    match run.class {
+        RunClass::Passed | RunClass::Nondeterministic => false,
+        RunClass::Skipped => is_uncollected(run),
+        RunClass::Regression => run.detail.as_ref().is_some_and(|it| it.ends_with(NEW)),
+        RunClass::Unclassified
+        | RunClass::HarnessError
+        | RunClass::Environment
+        | RunClass::ExistingFailure => true,
+    }
 }
 
 /// The first line of a fault, cut to fit in a list.
@@ -70,7 +90,7 @@ fn compare(fault: &Fault, now: Side<'_>, base: Result<Side<'_>, &str>) -> (RunCl
     };
     match base.ending {
         Ending::Passed => (RunClass::Regression, String::new()),
-        Ending::Absent => (RunClass::Regression, "the test is new".into()),
+        Ending::Absent => (RunClass::Regression, NEW.into()),
         Ending::Failed(_) if matches!(now.ending, Ending::Unloaded(_)) => {
             (RunClass::Regression, "at the base it loads, and then fails".into())
         }

@@ -38,12 +38,14 @@ pub struct TestCommand {
 }
 
 /// Where and with what a command runs.
-pub struct Place<'a> {
+pub struct Surroundings<'a> {
     pub folder: &'a Path,
     /// The same folder in the working tree, if `folder` is in a copy.
     pub original: Option<&'a Path>,
     pub environment: Option<&'a Path>,
     pub probe: &'a Probe,
+    /// Whether the default is Django's runner.
+    pub is_for_django: bool,
 }
 
 impl TestCommand {
@@ -77,20 +79,22 @@ impl TestCommand {
     }
 
     /// The process to start, and the command as a person would type it.
-    pub fn prepare(&self, place: &Place<'_>) -> Result<(Command, String)> {
-        let mut search = self.extended("PATH", place.environment.map(|it| it.join("bin")));
+    pub fn prepare(&self, around: &Surroundings<'_>) -> Result<(Command, String)> {
+        let mut search = self.extended("PATH", around.environment.map(|it| it.join("bin")));
         let has = |program: &str| env::split_paths(&search).any(|it| it.join(program).is_file());
-        let words: Vec<&str> = match place.environment {
+        let words: Vec<&str> = match around.environment {
             _ if !self.words.is_empty() => self.words.iter().map(String::as_str).collect(),
+            Some(_) if around.is_for_django => vec!["python", "manage.py", "test", "--noinput"],
+            None if around.is_for_django => vec!["python3", "manage.py", "test", "--noinput"],
             Some(_) => vec!["python", "-m", "pytest"],
             None if has("pytest") => vec!["pytest"],
             None => vec!["python3", "-m", "pytest"],
         };
         // A copy lacks what git ignores, such as `.venv/bin/pytest`.
-        let folders = [Some(place.folder), place.original].into_iter().flatten();
+        let folders = [Some(around.folder), around.original].into_iter().flatten();
         let mut programs = folders.filter(|_| words[0].contains('/')).map(|it| it.join(words[0]));
         let mut command = Command::new(programs.find(|it| it.exists()).unwrap_or(words[0].into()));
-        command.args(&words[1..]).current_dir(place.folder).env("PWD", place.folder);
+        command.args(&words[1..]).current_dir(around.folder).env("PWD", around.folder);
 
         let is_pytest = words.iter().any(|word| word.rsplit('/').next() == Some("pytest"));
         if is_pytest && !words.contains(&"--") {
@@ -99,7 +103,7 @@ impl TestCommand {
         }
         if !is_pytest {
             let programs = ["pytest", "python", "python3"].into_iter().filter(|it| has(it));
-            let stand_ins = place.probe.stand_in_for(programs)?;
+            let stand_ins = around.probe.stand_in_for(programs)?;
             search = [stand_ins.into_os_string(), search].join(OsStr::new(":"));
         }
         for name in GIT_VARIABLES {
@@ -109,9 +113,10 @@ impl TestCommand {
         command.envs(self.variables.iter().cloned());
         command.env("CAVEAT_RUNNER", if is_pytest { "pytest" } else { "any" });
         command.env("PATH", &search);
-        command.env("PYTHONPATH", self.extended("PYTHONPATH", Some(place.probe.path.clone())));
-        command.envs(place.environment.map(|environment| ("VIRTUAL_ENV", environment)));
-        if let (Some(_), Some(environment)) = (place.original, place.environment) {
+        command
+            .env("PYTHONPATH", self.extended("PYTHONPATH", Some(around.probe.path().to_owned())));
+        command.envs(around.environment.map(|environment| ("VIRTUAL_ENV", environment)));
+        if let (Some(_), Some(environment)) = (around.original, around.environment) {
             // uv would make a new environment, or point the user's at the copy.
             command.env("UV_PROJECT_ENVIRONMENT", environment).env("UV_NO_SYNC", "1");
         }

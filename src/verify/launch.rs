@@ -11,19 +11,20 @@ use std::time::Instant;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::classify::needs_base;
-use super::command::{Place, TestCommand, find_environment};
+use super::command::{Surroundings, TestCommand, find_environment};
+use super::folders::Folders;
 use super::logs::Logs;
 use super::probe::Probe;
 use super::process::{self, Exit};
-use super::report::{Ending, Endings, Report};
+use super::report::{Ending, Endings, Others, Report};
 use super::site::{self, Site};
-use super::{Options, TIMEOUT};
+use super::{Known, Observer, Options, Selection, TIMEOUT};
 use crate::capture::{Snapshot, Workspace};
 use crate::error::{Context, Failure, Result};
 use crate::git::name_on_disk;
 use crate::packet::{CommandRun, Outcome};
 use crate::path::RepoPath;
-use crate::project::{ImportRoot, Project};
+use crate::project::Project;
 use crate::words::{count, printable};
 
 /// How often a runner that a test has killed is started again for the tests after that one.
@@ -33,7 +34,8 @@ pub struct Launcher<'a> {
     workspace: &'a Workspace,
     options: &'a Options,
     logs: Logs<'a>,
-    roots: Vec<ImportRoot>,
+    project: &'a Project,
+    pub folders: Folders<'a>,
     checkouts: Vec<PathBuf>,
     /// For each project, the environment that its runner turned out to use.
     environments: BTreeMap<RepoPath, PathBuf>,
@@ -44,19 +46,45 @@ pub struct Job<'a> {
     pub stage: Stage,
     pub command: &'a TestCommand,
     pub site: &'a Site,
-    /// The folder to run in.
-    pub project: &'a RepoPath,
-    /// Without any, the command runs what it will.
+    pub folder: &'a RepoPath,
     pub wanted: &'a [String],
+    /// With it, the tests that it does not hold run as well.
+    pub known: Option<&'a Known>,
+    pub observers: &'a [Observer],
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        stage: Stage,
+        command: &'a TestCommand,
+        site: &'a Site,
+        folder: &'a RepoPath,
+        wanted: &'a [String],
+    ) -> Self {
+        Self { stage, command, site, folder, wanted, known: None, observers: &[] }
+    }
+
+    fn others(&self) -> Others {
+        match self.stage {
+            Stage::Gate | Stage::Suite if self.wanted.is_empty() => Others::All,
+            _ if self.known.is_some() => Others::Unknown,
+            _ => Others::None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Stage {
     Focused,
     Rerun,
     Base,
     Gate,
+    Suite,
+    /// Tests of one side of the change, on the code of one side.
+    OldOnOld,
+    OldOnNew,
+    NewOnOld,
 }
 
 #[derive(Default)]
@@ -68,17 +96,24 @@ pub struct Results {
     pub strayed: Option<String>,
     /// The command exited with 0 and never reported, which it would do anywhere.
     pub is_mute: bool,
+    /// Why some test did not run to its end.
+    pub cut: Option<String>,
     pub commands: Vec<CommandRun>,
 }
 
 impl<'a> Launcher<'a> {
-    pub fn new(workspace: &'a Workspace, snapshot: &Snapshot, options: &'a Options) -> Self {
-        let files = snapshot.inputs.iter().map(|(path, it)| (path, it.bytes.as_slice())).collect();
+    pub fn new(
+        workspace: &'a Workspace,
+        snapshot: &'a Snapshot,
+        project: &'a Project,
+        options: &'a Options,
+    ) -> Self {
         Self {
             workspace,
             options,
             logs: Logs::new(workspace),
-            roots: Project::discover(&snapshot.settings, &snapshot.listing, &files).roots,
+            project,
+            folders: Folders::new(snapshot, project),
             checkouts: workspace.repository.iter().flat_map(|it| it.checkouts()).collect(),
             environments: BTreeMap::new(),
         }
@@ -91,7 +126,8 @@ impl<'a> Launcher<'a> {
             if unreached.is_empty() || job.stage == Stage::Gate {
                 break;
             }
-            unreached = self.run_once(Job { wanted: &unreached, ..job }, &mut results)?;
+            unreached =
+                self.run_once(Job { wanted: &unreached, known: None, ..job }, &mut results)?;
         }
         Ok(results)
     }
@@ -99,20 +135,21 @@ impl<'a> Launcher<'a> {
     /// Adds to `results`, and gives the tests that a crash kept from running.
     fn run_once(&mut self, job: Job<'_>, results: &mut Results) -> Result<Vec<String>> {
         let mut probe = self.probe(job)?;
-        let original = self.workspace.root.join(name_on_disk(job.project));
-        let environment = self.environments.get(job.project).cloned().or_else(|| {
+        let original = self.workspace.root.join(name_on_disk(job.folder));
+        let environment = self.environments.get(job.folder).cloned().or_else(|| {
             let near = [&original, &self.workspace.root].into_iter().chain(self.checkouts.first());
             find_environment(near.cloned())
         });
-        let (mut command, mut shown) = job.command.prepare(&Place {
-            folder: &job.site.path(job.project),
+        let (mut command, mut shown) = job.command.prepare(&Surroundings {
+            folder: &job.site.path(job.folder),
             original: (job.site.root != self.workspace.root).then_some(&original),
             environment: environment.as_deref(),
             probe: &probe,
+            is_for_django: self.folders.is_for_django(job.folder),
         })?;
         let program = command.get_program().to_string_lossy().into_owned();
-        if !job.project.is_empty() {
-            shown = format!("cd {} && {shown}", job.project);
+        if !job.folder.is_empty() {
+            shown = format!("cd {} && {shown}", job.folder);
         }
         let (mut log, cited) = self.logs.create(&job.stage.to_string())?;
         let stream = || log.try_clone().context("cannot open the log");
@@ -179,10 +216,15 @@ impl<'a> Launcher<'a> {
             let _ = writeln!(log, "caveat: {cut}");
         }
 
-        let endings = report.endings(job.wanted, &cut, &unheard);
+        let endings = report.endings(job.wanted, job.others(), &cut, &unheard);
         // A wrapper may swallow the runner's status. Only a gate is taken at its word.
         let has_succeeded =
             has_succeeded && (job.stage == Stage::Gate || !endings.values().any(needs_base));
+        if let Ending::Stopped(why) | Ending::NotStarted(why) = &unheard {
+            results.cut.get_or_insert_with(|| why.clone());
+        } else if is_cut_short || is_unfinished || !report.running.is_empty() {
+            results.cut.get_or_insert_with(|| cut.clone());
+        }
         results.endings.extend(endings);
         results.lacks.extend(site::never_copied(self.workspace, probe.absent()));
         results.strayed = results.strayed.take().or(report.strayed.take());
@@ -194,23 +236,26 @@ impl<'a> Launcher<'a> {
         if job.stage == Stage::Focused
             && let Some(environment) = report.environment.take().filter(|it| it.exists())
         {
-            self.environments.insert(job.project.clone(), environment);
+            self.environments.insert(job.folder.clone(), environment);
         }
         let has_crashed = status.is_some() && !report.running.is_empty();
         Ok(report.unreached().filter(|_| has_crashed).cloned().collect())
     }
 
-    fn probe(&self, Job { site, project, wanted, .. }: Job<'_>) -> Result<Probe> {
-        let mut roots: Vec<_> = (self.roots.iter())
+    fn probe(&self, job: Job<'_>) -> Result<Probe> {
+        let Job { site, folder, wanted, known, .. } = job;
+        let mut roots: Vec<_> = (self.project.roots.iter())
             .filter(|root| root.package.is_empty())
-            .filter(|root| !root.isolated || project.is_under(&root.project))
+            .filter(|root| !root.isolated || folder.is_under(&root.project))
             .collect();
-        roots.sort_by_key(|root| root.project != *project);
-        let probe = Probe::new()?;
+        roots.sort_by_key(|root| root.project != *folder);
+        let probe = Probe::new(job.observers)?;
         probe.leave("tree", [&site.root, &self.workspace.root])?;
         probe.leave("others", self.checkouts.iter().filter(|root| **root != site.root))?;
         probe.leave("roots", roots.iter().map(|root| site.path(&root.folder)))?;
-        probe.leave("wanted", wanted.iter().map(|id| name_on_disk(id)))?;
+        let selection =
+            (job.others() != Others::All).then_some(Selection { selected: wanted, known });
+        probe.ask(selection, job.stage != Stage::Gate)?;
         Ok(probe)
     }
 
@@ -220,15 +265,20 @@ impl<'a> Launcher<'a> {
             return ProgressBar::hidden();
         }
         let failures = count(job.wanted.len(), "failure");
+        let tests = |which| count(job.wanted.len(), &format!("{which} test"));
         let doing = match job.stage {
             Stage::Focused => format!("running the selected tests with `{command}`"),
             Stage::Rerun => format!("running {failures} again"),
             Stage::Base => format!("running {failures} at the base"),
             Stage::Gate => format!("running the gate's `{command}`"),
+            Stage::Suite => format!("running every test with `{command}`"),
+            Stage::OldOnOld => format!("running {} at the base", tests("edited or deleted")),
+            Stage::OldOnNew => format!("running {} on the new code", tests("old")),
+            Stage::NewOnOld => format!("running {} on the old code", tests("new")),
         };
         let line = format!("caveat: {doing} (log: {})", log.display());
         let _ = writeln!(std::io::stderr(), "{}", printable(&line));
-        let template = if job.wanted.is_empty() { "{pos} tests, {elapsed}" } else { BAR };
+        let template = if job.stage == Stage::Gate { "{pos} tests, {elapsed}" } else { BAR };
         let style = ProgressStyle::with_template(template).expect("the template is valid");
         ProgressBar::new(0).with_style(style)
     }

@@ -90,7 +90,8 @@ impl Interrupts {
         let is_first = FLAGS.get().is_none();
         let flags = FLAGS.get_or_init(Flags::default);
         flags.acts_at_once.store(false, Ordering::SeqCst);
-        for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|_| is_first) {
+        let signals = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|_| is_first);
+        for signal in signals.filter(|signal| *signal != SIGHUP || !ignores_hang_ups()) {
             flag::register_conditional_default(signal, flags.acts_at_once.clone())
                 .and_then(|_| flag::register_usize(signal, flags.received.clone(), signal as usize))
                 .context("cannot listen for Ctrl-C")?;
@@ -107,6 +108,11 @@ impl Drop for Interrupts {
                 low_level::emulate_default_handler(self.0.received.load(Ordering::SeqCst) as i32);
         }
     }
+}
+
+/// As under `nohup`. A child inherits that, and asking one takes no unsafe call.
+fn ignores_hang_ups() -> bool {
+    Command::new("/bin/sh").args(["-c", "kill -s HUP $$"]).status().is_ok_and(|it| it.success())
 }
 
 pub fn is_interrupted() -> bool {

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use crate::words::split_id;
+
 /// A line from `caveat_report.emit`.
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
@@ -14,6 +16,8 @@ pub enum Event {
     },
     Collected {
         ids: Vec<String>,
+        /// How many more there were, before the selection was applied.
+        left_out: usize,
     },
     Began {
         id: String,
@@ -62,12 +66,22 @@ pub enum Ending {
     Absent,
 }
 
+/// The tests that a run is about besides the wanted ones.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Others {
+    None,
+    /// Those that analysis does not know, and so whatever fails to load.
+    Unknown,
+    All,
+}
+
 pub type Endings = BTreeMap<String, Ending>;
 
 #[derive(Default)]
 pub struct Report {
     pub has_started: bool,
     pub has_collected: bool,
+    has_left_out: bool,
     /// The virtual environment that the runner was in.
     pub environment: Option<PathBuf>,
     /// A module that was imported from another checkout.
@@ -86,7 +100,8 @@ impl Report {
             Event::Started { environment } => {
                 (self.has_started, self.environment) = (true, environment);
             }
-            Event::Collected { ids } => {
+            Event::Collected { ids, left_out } => {
+                self.has_left_out |= left_out > 0;
                 self.has_collected = true;
                 self.collected.extend(ids);
             }
@@ -101,7 +116,7 @@ impl Report {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.collected.is_empty() && self.groups.is_empty()
+        self.collected.is_empty() && self.groups.is_empty() && !self.has_left_out
     }
 
     /// The collected tests that never began.
@@ -113,7 +128,13 @@ impl Report {
 
     /// An ending for each of `wanted`, or for the tests in it. `cut` says why a test that was
     /// collected has none of its own, and `unheard` stands for one that was not even collected.
-    pub fn endings(&self, wanted: &[String], cut: &str, unheard: &Ending) -> Endings {
+    pub fn endings(
+        &self,
+        wanted: &[String],
+        others: Others,
+        cut: &str,
+        unheard: &Ending,
+    ) -> Endings {
         let mut endings = self.ended.clone();
         let mut explained = BTreeSet::new();
         let mut settle = |endings: &mut Endings, id: &String, otherwise: Ending| {
@@ -136,10 +157,10 @@ impl Report {
         // What is left is a class in a wanted file, or a tear-down that failed after its tests.
         let asked: BTreeSet<&str> = wanted.iter().map(String::as_str).collect();
         for (group, ending) in self.groups.iter().filter(|(id, _)| !explained.contains(id)) {
-            if wanted.is_empty()
+            if others == Others::All
                 || around(group).any(|id| asked.contains(id))
                 || (matches!(ending, Ending::Unloaded(_))
-                    && within(&endings, group).next().is_some())
+                    && (others == Others::Unknown || within(&endings, group).next().is_some()))
             {
                 endings.entry(group.clone()).or_insert_with(|| ending.clone());
             }
@@ -161,7 +182,7 @@ impl Report {
 
 /// `id` itself, then its function, class, file and folders, and last the empty id.
 pub fn around(id: &str) -> impl Iterator<Item = &str> {
-    let file_end = id.find("::").unwrap_or(id.len());
+    let file_end = split_id(id).0.len();
     let name_end = id[file_end..].find('[').map_or(id.len(), |at| file_end + at);
     let names = id[..name_end].rmatch_indices("::").chain(id[..file_end].rmatch_indices('/'));
     [id.len(), name_end].into_iter().chain(names.map(|(at, _)| at)).chain([0]).map(|end| &id[..end])

@@ -3,34 +3,42 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use super::classify::{Side, classify, needs_base, quote};
+use super::classify::{Side, classify, is_uncollected, needs_base, never_passed, quote};
 use super::command::TestCommand;
 use super::launch::{Job, Launcher, Results, Stage};
 use super::report::{Ending, around, within};
 use super::site::{self, Site};
-use super::{Options, RERUNS, process};
+use super::{Known, Observer, Options, RERUNS, process};
 use crate::capture::{Snapshot, Workspace};
 use crate::error::Result;
 use crate::git::CommitId;
 use crate::packet::{CommandRun, Outcome, Run, RunClass, TestChange, Tests, Verification};
 use crate::path::RepoPath;
+use crate::project::Project;
+use crate::words::split_id;
 
 pub struct Session<'a> {
-    workspace: &'a Workspace,
-    snapshot: &'a Snapshot,
+    pub(super) workspace: &'a Workspace,
+    pub(super) snapshot: &'a Snapshot,
+    pub(super) project: &'a Project,
     options: &'a Options,
     command: TestCommand,
     launcher: Launcher<'a>,
-    now: Site,
-    /// Copied at the first failure. The error says why there is no base.
-    base: Option<Result<Site, String>>,
-    ran: Verification,
+    pub(super) now: Site,
+    /// Copied when first needed. The error says why there is no base.
+    pub(super) base: Option<Result<Site, String>>,
+    /// The test files that run only when the runner is started in their own project's folder.
+    apart: BTreeSet<RepoPath>,
+    /// Why some selected test did not run to its end.
+    pub cut: Option<String>,
+    pub ran: Verification,
 }
 
 impl<'a> Session<'a> {
     pub fn open(
         workspace: &'a Workspace,
         snapshot: &'a Snapshot,
+        project: &'a Project,
         command: TestCommand,
         options: &'a Options,
     ) -> Result<Self> {
@@ -38,42 +46,120 @@ impl<'a> Session<'a> {
             Some(commit) => copy(workspace, commit, options)?,
             None => Site::working_tree(workspace),
         };
-        let launcher = Launcher::new(workspace, snapshot, options);
-        let ran = Verification::default();
-        Ok(Self { workspace, snapshot, options, command, launcher, now, base: None, ran })
+        Ok(Self {
+            workspace,
+            snapshot,
+            project,
+            options,
+            command,
+            launcher: Launcher::new(workspace, snapshot, project, options),
+            now,
+            base: None,
+            apart: BTreeSet::new(),
+            cut: None,
+            ran: Verification::default(),
+        })
     }
 
-    pub fn run(mut self, tests: &Tests) -> Result<(Vec<Run>, Verification)> {
-        let mut by_project: BTreeMap<&RepoPath, Vec<String>> = BTreeMap::new();
-        for test in &tests.selected {
-            by_project.entry(&test.project).or_default().push(test.id.clone());
+    /// Removes the copies.
+    pub fn close(self) -> Verification {
+        self.ran
+    }
+
+    /// Runs the selected tests, and those that are not `known`. With none selected, the latter
+    /// still run around the `changed` files.
+    pub fn run_focused(
+        &mut self,
+        tests: &Tests,
+        changed: &[&RepoPath],
+        known: &Known,
+        observers: &[Observer],
+    ) -> Result<Vec<Run>> {
+        let mut by_folder = self.by_folder(tests.selected.iter().map(|test| test.id.as_str()));
+        if by_folder.is_empty() && tests.total > 0 {
+            by_folder.extend(changed.iter().map(|path| (self.folder_of(path), Vec::new())));
         }
-        let mut runs = Vec::new();
-        for (project, wanted) in &by_project {
-            let (command, site) = (&self.command, &self.now);
-            let job = Job { stage: Stage::Focused, command, site, project, wanted };
-            let mut results = self.launcher.run(job)?;
-            self.ran.focused.append(&mut results.commands);
-            runs.extend(self.judge(project, results, tests)?);
+        let mut runs = BTreeMap::new();
+        for (folder, wanted) in &by_folder {
+            let found = self.run_selected(folder, wanted, Some(known), observers, tests)?;
+            runs.extend(found.into_iter().map(|run| (run.id.clone(), run)));
         }
-        if self.options.full {
-            let outside = self.run_gate(tests, &runs)?;
-            runs.extend(outside);
-        } else {
+
+        // A nested project's tests may need its own settings, or be collected only in its folder.
+        let selected: BTreeSet<&str> = tests.selected.iter().map(|it| it.id.as_str()).collect();
+        let mut doubtful = BTreeSet::new();
+        runs.retain(|id, run| {
+            let (file, folders) = (file_of(id), &self.launcher.folders);
+            let (outer, inner) = (folders.outermost(&file), folders.innermost(&file));
+            let has_settings = self.project.suite_of(&file).root != *outer;
+            let is_doubtful =
+                inner != outer && (is_uncollected(run) || (has_settings && never_passed(run)));
+            if is_doubtful && around(id).any(|id| selected.contains(id)) {
+                doubtful.insert(id.clone());
+            }
+            !is_doubtful
+        });
+        self.apart = doubtful.iter().map(|id| file_of(id)).collect();
+        for (folder, wanted) in &self.by_folder(doubtful.iter().map(String::as_str)) {
+            let found = self.run_selected(folder, wanted, None, observers, tests)?;
+            runs.extend(found.into_iter().map(|run| (run.id.clone(), run)));
+        }
+        Ok(runs.into_values().collect())
+    }
+
+    fn run_selected(
+        &mut self,
+        folder: &RepoPath,
+        wanted: &[String],
+        known: Option<&Known>,
+        observers: &[Observer],
+        tests: &Tests,
+    ) -> Result<Vec<Run>> {
+        let job = Job::new(Stage::Focused, &self.command, &self.now, folder, wanted);
+        let mut results = self.launcher.run(Job { known, observers, ..job })?;
+        // The runner was only asked whether it has more tests than caveat knows of.
+        results.endings.remove("");
+        if wanted.is_empty() && results.endings.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.ran.focused.append(&mut results.commands);
+        let strayed = results.strayed.as_ref().map(|file| format!("the run imported {file}"));
+        self.cut = self.cut.take().or(results.cut.take()).or(strayed);
+        self.judge(folder, results, tests)
+    }
+
+    /// The tests by the folder that the runner is started in for them.
+    pub(super) fn by_folder<'t>(
+        &self,
+        tests: impl IntoIterator<Item = &'t str>,
+    ) -> BTreeMap<RepoPath, Vec<String>> {
+        let mut by_folder: BTreeMap<RepoPath, Vec<String>> = BTreeMap::new();
+        for id in tests {
+            by_folder.entry(self.folder_of(&file_of(id))).or_default().push(id.to_owned());
+        }
+        by_folder
+    }
+
+    fn folder_of(&self, file: &RepoPath) -> RepoPath {
+        match self.apart.contains(file) {
+            true => self.launcher.folders.innermost(file).clone(),
+            false => self.launcher.folders.outermost(file).clone(),
+        }
+    }
+
+    /// Runs the gate, and gives the tests that failed in it and that were not selected.
+    pub fn run_gate(&mut self, tests: &Tests, focused: &[Run]) -> Result<Vec<Run>> {
+        let (root, lines) = (RepoPath::root(), self.options.settings.gate.as_slice());
+        if !self.options.full {
             let not_run = |line: &String| CommandRun {
                 command: line.clone(),
                 outcome: Outcome::NotRun,
                 log: None,
             };
-            self.ran.gate = self.options.settings.gate.iter().map(not_run).collect();
+            self.ran.gate = lines.iter().map(not_run).collect();
+            return Ok(Vec::new());
         }
-        Ok((runs, self.ran))
-    }
-
-    /// Runs the gate, and gives the tests that failed in it and that were not selected.
-    fn run_gate(&mut self, tests: &Tests, focused: &[Run]) -> Result<Vec<Run>> {
-        let root = RepoPath::root();
-        let gate: Vec<_> = match self.options.settings.gate.as_slice() {
+        let gate: Vec<_> = match lines {
             [] => tests.projects.iter().map(|it| (self.command.clone(), &it.root)).collect(),
             lines => lines.iter().map(|line| (TestCommand::shell(line), &root)).collect(),
         };
@@ -81,7 +167,7 @@ impl<'a> Session<'a> {
         let seen: BTreeSet<&str> = focused.iter().flat_map(|run| around(&run.id)).collect();
         let mut outside: BTreeMap<&RepoPath, Results> = BTreeMap::new();
         for (command, project) in &gate {
-            let job = Job { stage: Stage::Gate, command, site: &self.now, project, wanted: &[] };
+            let job = Job::new(Stage::Gate, command, &self.now, project, &[]);
             let results = self.launcher.run(job)?;
             self.ran.gate.extend(results.commands);
             for (id, ending) in results.endings {
@@ -111,14 +197,15 @@ impl<'a> Session<'a> {
     }
 
     /// Classes each of the results, with as many more runs as that takes.
-    fn judge(&mut self, project: &RepoPath, now: Results, tests: &Tests) -> Result<Vec<Run>> {
+    fn judge(&mut self, folder: &RepoPath, now: Results, tests: &Tests) -> Result<Vec<Run>> {
         let reruns = self.options.settings.reruns.unwrap_or(RERUNS);
-        let unsteady = self.unsteady(Stage::Rerun, project, &now, reruns)?;
+        let unsteady = self.unsteady(Stage::Rerun, folder, &now, reruns)?;
         let failing = (now.endings.iter())
             .filter(|(id, ending)| needs_base(ending) && !unsteady.contains(*id) && !now.is_mute);
-        let base = self.run_at_base(project, failing.map(|(id, _)| id.clone()).collect())?;
+        let base =
+            self.run_in_copy(Stage::Base, folder, failing.map(|(id, _)| id.clone()).collect())?;
         let unsteady_at_base = match &base {
-            Ok(base) => self.unsteady(Stage::Base, project, base, reruns.min(1))?,
+            Ok(base) => self.unsteady(Stage::Base, folder, base, reruns.min(1))?,
             Err(_) => BTreeSet::new(),
         };
         let added = tests.edited.iter().filter(|test| test.change == TestChange::Added);
@@ -166,7 +253,7 @@ impl<'a> Session<'a> {
     fn unsteady(
         &mut self,
         stage: Stage,
-        project: &RepoPath,
+        folder: &RepoPath,
         first: &Results,
         times: u32,
     ) -> Result<BTreeSet<String>> {
@@ -181,7 +268,7 @@ impl<'a> Session<'a> {
             if failing.is_empty() {
                 break;
             }
-            let job = Job { stage, command: &self.command, site, project, wanted: &failing };
+            let job = Job::new(stage, &self.command, site, folder, &failing);
             let again = self.launcher.run(job)?;
             commands.extend(again.commands);
             let passes = |id: &mut String| matches!(again.endings.get(id), Some(Ending::Passed));
@@ -190,32 +277,34 @@ impl<'a> Session<'a> {
         Ok(unsteady)
     }
 
-    /// The results of `wanted` at the base, or why there can be none.
-    fn run_at_base(
-        &mut self,
-        project: &RepoPath,
-        mut wanted: Vec<String>,
-    ) -> Result<Result<Results, String>> {
-        if wanted.is_empty() {
-            return Ok(Ok(Results::default()));
-        }
-        let site = self.base.get_or_insert_with(|| {
-            let name = self.snapshot.record.selection.base.as_deref();
-            let commit = name.and_then(|name| self.workspace.repository.as_ref()?.find(name));
-            let commit = commit.ok_or("no base was given: add --base or --since")?;
+    pub(super) fn copy_base(&mut self) {
+        self.base.get_or_insert_with(|| {
+            let commit = site::base_commit(self.workspace, self.snapshot).ok_or(site::NO_BASE)?;
             copy(self.workspace, commit, self.options)
                 .map_err(|failure| format!("the base could not be copied: {}", failure.message))
         });
-        let site = match site {
-            Ok(site) => &*site,
-            Err(why) => return Ok(Err(why.clone())),
+    }
+
+    /// The results of `wanted` in the copy of the base, or why there can be none.
+    pub(super) fn run_in_copy(
+        &mut self,
+        stage: Stage,
+        folder: &RepoPath,
+        mut wanted: Vec<String>,
+    ) -> Result<Result<Results, String>> {
+        if !wanted.is_empty() {
+            self.copy_base();
+        }
+        let site = match &self.base {
+            Some(Ok(site)) => site,
+            Some(Err(why)) => return Ok(Err(why.clone())),
+            None => return Ok(Ok(Results::default())),
         };
-        wanted.retain(|id| site.path(id.split("::").next().unwrap_or(id)).exists());
+        wanted.retain(|id| site.path(&file_of(id)).exists());
         if wanted.is_empty() {
             return Ok(Ok(Results::default()));
         }
-        let job =
-            Job { stage: Stage::Base, command: &self.command, site, project, wanted: &wanted };
+        let job = Job::new(stage, &self.command, site, folder, &wanted);
         let mut results = self.launcher.run(job)?;
         self.ran.at_base.append(&mut results.commands);
         Ok(match &results.strayed {
@@ -225,6 +314,10 @@ impl<'a> Session<'a> {
             None => Ok(results),
         })
     }
+}
+
+fn file_of(id: &str) -> RepoPath {
+    RepoPath::new(split_id(id).0).unwrap_or_default()
 }
 
 fn copy(workspace: &Workspace, commit: CommitId, options: &Options) -> Result<Site> {

@@ -1,24 +1,29 @@
 //! Where tests run: in the working tree, or in a temporary copy of a commit.
 
-use std::path::PathBuf;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
+use super::Scratch;
 use crate::capture::{self, Base, Paths, Request, Snapshot, Workspace};
 use crate::error::{Context, Result};
 use crate::git::{CommitId, name_on_disk};
 use crate::packet::Source;
 use crate::path::RepoPath;
 
+pub const NO_BASE: &str = "no base was given: add --base or --since";
+
 pub struct Site {
     /// Absolute, with links resolved.
     pub root: PathBuf,
-    _copy: Option<TempDir>,
+    copy: Option<Scratch>,
+    /// The files that were laid over the copy, each with where its own version is kept meanwhile.
+    overlaid: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Site {
     pub fn working_tree(workspace: &Workspace) -> Self {
-        Self { root: workspace.root.clone(), _copy: None }
+        Self { root: workspace.root.clone(), copy: None, overlaid: Vec::new() }
     }
 
     /// The copy lies outside the repository, whose settings and `conftest.py` would be found
@@ -28,12 +33,50 @@ impl Site {
         commit: CommitId,
         should_stop: impl Fn() -> bool + Sync,
     ) -> Result<Self> {
-        let (folder, path) = scratch()?;
+        let scratch = Scratch::new()?;
         // The folder's name is a package's name if there is an `__init__.py` at the top.
-        let root = path.join(workspace.root.file_name().unwrap_or("tree".as_ref()));
-        std::fs::create_dir(&root).context("cannot make a temporary folder")?;
+        let root = scratch.path.join(workspace.root.file_name().unwrap_or("tree".as_ref()));
+        fs::create_dir(&root).context("cannot make a temporary folder")?;
         workspace.require_repository()?.export(commit, &root, should_stop)?;
-        Ok(Self { root, _copy: Some(folder) })
+        Ok(Self { root, copy: Some(scratch), overlaid: Vec::new() })
+    }
+
+    /// Makes `paths` in this copy what they are in `other`, and undoes any earlier overlay.
+    pub fn overlay(&mut self, other: &Self, paths: &[RepoPath]) -> Result<()> {
+        let Some(scratch) = &self.copy else { return Ok(()) };
+        let aside = scratch.path.join(".aside");
+        let mut lay = || -> io::Result<()> {
+            for (place, kept) in self.overlaid.drain(..).rev() {
+                let _ = fs::remove_file(&place).or_else(|_| fs::remove_dir_all(&place));
+                if kept.symlink_metadata().is_ok() {
+                    fs::create_dir_all(place.parent().unwrap_or(&place))?;
+                    fs::rename(kept, place)?;
+                }
+            }
+            fs::create_dir_all(&aside)?;
+            for (number, path) in paths.iter().enumerate() {
+                let (source, place) = (other.path(path), self.path(path));
+                let kept = aside.join(number.to_string());
+                make_folders(&self.root, &path.folder())?;
+                if place.symlink_metadata().is_ok() {
+                    fs::rename(&place, &kept)?;
+                }
+                match source.read_link() {
+                    Ok(target) => std::os::unix::fs::symlink(target, &place)?,
+                    Err(_) if source.is_file() => _ = fs::copy(source, &place)?,
+                    Err(_) => {}
+                }
+                self.overlaid.push((place, kept));
+            }
+            // An empty folder could still be imported, as a namespace package.
+            for (place, _) in &self.overlaid {
+                place.ancestors().skip(1).take_while(|it| *it != self.root).for_each(|folder| {
+                    let _ = fs::remove_dir(folder);
+                });
+            }
+            Ok(())
+        };
+        lay().context("the two sides could not be mixed")
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -41,12 +84,31 @@ impl Site {
     }
 }
 
-/// A temporary folder, and its path with links resolved.
-pub fn scratch() -> Result<(TempDir, PathBuf)> {
-    let doing = "cannot make a temporary folder";
-    let folder = TempDir::with_prefix("caveat-").context(doing)?;
-    let path = folder.path().canonicalize().context(doing)?;
-    Ok((folder, path))
+/// Refuses to go through a link, which could lead out of the copy.
+fn make_folders(root: &Path, folder: &RepoPath) -> io::Result<()> {
+    let place = root.join(name_on_disk(folder));
+    if place.ancestors().take_while(|it| *it != root).any(Path::is_symlink) {
+        return Err(io::Error::other(format!("`{folder}` is behind a link at the base")));
+    }
+    fs::create_dir_all(place)
+}
+
+pub fn base_commit(workspace: &Workspace, snapshot: &Snapshot) -> Option<CommitId> {
+    workspace.repository.as_ref()?.find(snapshot.record.selection.base.as_deref()?)
+}
+
+/// Every path that is not as it was at the base, though the caller may have selected only some.
+pub fn differing_from_base(workspace: &Workspace, snapshot: &Snapshot) -> Vec<RepoPath> {
+    let base =
+        base_commit(workspace, snapshot).filter(|_| snapshot.record.source != Source::Commit);
+    let all = base.and_then(|commit| changed_since(workspace, commit));
+    all.as_ref().unwrap_or(snapshot).selected.iter().map(|it| it.path.clone()).collect()
+}
+
+fn changed_since(workspace: &Workspace, commit: CommitId) -> Option<Snapshot> {
+    let base = Some(Base { commit, name: commit.to_string() });
+    let request = Request { paths: Paths::ChangedSinceBase, base, ..Request::default() };
+    capture::capture(workspace, &request).ok()
 }
 
 /// The commit that `snapshot` was read from, unless the working tree holds just that.
@@ -54,10 +116,7 @@ pub fn commit_to_copy(workspace: &Workspace, snapshot: &Snapshot) -> Option<Comm
     let record = &snapshot.record;
     let name = record.commit.clone().filter(|_| record.source == Source::Commit)?;
     let commit = workspace.repository.as_ref()?.find(&name)?;
-    let base = Some(Base { commit, name });
-    let request = Request { paths: Paths::ChangedSinceBase, base, ..Request::default() };
-    let is_checked_out =
-        capture::capture(workspace, &request).is_ok_and(|it| it.selected.is_empty());
+    let is_checked_out = changed_since(workspace, commit).is_some_and(|it| it.selected.is_empty());
     (!is_checked_out).then_some(commit)
 }
 

@@ -1,8 +1,11 @@
 //! `caveat verify`, with real runners and real editable installs.
 
 mod environments;
+mod plugin;
 mod processes;
+mod proof;
 mod runners;
+mod set_ups;
 
 use serde_json::Value;
 

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use globset::Glob;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -10,9 +9,11 @@ use super::fixture_name;
 use crate::capture::Snapshot;
 use crate::graph::{ClassId, FileId, Foreign, Graph, Sym, Target};
 use crate::packet::{Gap, GapKind};
-use crate::path::{RepoPath, folder_of};
-use crate::project::Suite;
-use crate::python::{Expr, Role, Setting, SymbolKind, Traits};
+use crate::path::RepoPath;
+use crate::project::{Suite, is_conftest};
+use crate::python::{Expr, ImportId, SymbolKind, Traits};
+use left_out::{is_ignored, sets_test_flags, test_flag};
+pub use left_out::{may_ignore, may_skip_at_import};
 
 pub struct Collection {
     /// Sorted by path, then as they stand in the file.
@@ -29,6 +30,9 @@ pub struct Test {
     pub body: Body,
     /// Its id stands for other tests as well.
     pub is_group: bool,
+    /// The id under which a runner that collects it is sure to mean this body, from the
+    /// repository's root. A file's doctests go by its path.
+    pub known_as: Option<String>,
 }
 
 pub enum Body {
@@ -46,8 +50,15 @@ pub enum Body {
 
 impl Collection {
     pub fn new(snapshot: &Snapshot, graph: &Graph<'_>) -> Self {
-        let mut all: Vec<Test> =
-            graph.map_files(|file| tests_in(graph, file)).into_iter().flatten().collect();
+        let unsettling = graph.map_files(|file| {
+            let facts = graph.facts(file);
+            let is_unsettling = graph.file(file).is_test_code
+                && (may_skip_at_import(facts) || sets_test_flags(facts));
+            is_unsettling.then_some(file)
+        });
+        let unsettling = unsettling.into_iter().flatten().collect();
+        let all = graph.map_files(|file| tests_in(graph, file, &unsettling));
+        let mut all: Vec<Test> = all.into_iter().flatten().collect();
         let doctested = snapshot.inputs.par_iter().filter(|(path, input)| {
             graph.project.runs_doctests(path)
                 && memchr::memmem::find(&input.bytes, b">>> ").is_some()
@@ -56,11 +67,11 @@ impl Collection {
             path: path.clone(),
             name: None,
             body: Body::Doctests,
+            known_as: Some(path.to_string()),
             is_group: true,
         }));
         all.sort_by(|a, b| a.path.cmp(&b.path));
-        let conftests =
-            graph.file_ids().filter(|file| graph.path(*file).file_name() == "conftest.py");
+        let conftests = graph.file_ids().filter(|file| is_conftest(graph.path(*file)));
         let hooks = conftests.flat_map(|file| {
             let names =
                 ["pytest_collect_file", "pytest_pycollect_makeitem", "pytest_pycollect_makemodule"];
@@ -68,6 +79,9 @@ impl Collection {
         });
         Self { all, hooks: hooks.collect() }
     }
+
+    pub const MAY_IGNORE: fn(&crate::python::Facts, &str) -> bool = may_ignore;
+    pub const MAY_SKIP: fn(&crate::python::Facts) -> bool = may_skip_at_import;
 
     pub fn in_file(&self, path: &RepoPath) -> Range<usize> {
         self.all.partition_point(|test| test.path < *path)
@@ -100,25 +114,32 @@ impl Test {
 }
 
 /// Called at a module's top level, these may add tests to it.
-const MAKERS: [&str; 3] = ["globals", "setattr", "scenarios"];
+const MAKERS: [&str; 4] = ["globals", "locals", "setattr", "scenarios"];
 
-fn tests_in(graph: &Graph<'_>, file: FileId) -> Vec<Test> {
+/// pytest may know none of the ids in a file that is, or imports, one of `unsettling`.
+fn tests_in(graph: &Graph<'_>, file: FileId, unsettling: &FxHashSet<FileId>) -> Vec<Test> {
     let (path, facts) = (graph.path(file), graph.facts(file));
     if !graph.file(file).exists
         || !(graph.project.is_test_file(path) || is_for_unittest(graph, file))
         || is_ignored(graph, file)
-        || opts_out(graph, file.module())
+        || test_flag(graph, file.module()) == Some(false)
     {
         return Vec::new();
     }
-    // pytest knows no id in a module that skips itself or fails to import.
-    let mut at_import = facts.uses.iter().filter(|site| !site.setting.contains(Setting::DEFERRED));
-    let skips = at_import.any(|site| {
-        let Expr::Call(callee, _) = facts.expr(site.expr) else { return false };
-        matches!(facts.last_name(callee), Some("skip" | "importorskip" | "SkipTest"))
-            && site.role != Role::Decorator
-            && !facts.dotted(callee).is_some_and(|name| name.contains(".mark."))
+    let imported = (0..facts.imports.len() as u32).filter_map(|import| {
+        match graph.bound(file, ImportId(import)) {
+            Target::Symbol(sym) => Some(sym.file),
+            Target::Module(module) => graph.file_of(module),
+            _ => None,
+        }
     });
+    let mut loaded = imported.chain(graph.packages_above(file)).chain([file]);
+    let renames_any = |conftest: FileId| {
+        graph.own_member(conftest.module(), "pytest_pycollect_makeitem").is_some()
+    };
+    let is_sure = facts.problem.is_none()
+        && (unsettling.is_empty() || !loaded.any(|it| unsettling.contains(&it)))
+        && !graph.conftests_above(file).any(renames_any);
     let mut collector =
         Collector { graph, path, suite: graph.project.suite_of(path), found: Vec::new() };
     let mut seen = FxHashSet::default();
@@ -132,16 +153,22 @@ fn tests_in(graph: &Graph<'_>, file: FileId) -> Vec<Test> {
             if (source == file || graph.star_exports(source, name)) && seen.insert(name) {
                 collector.binding(
                     binding,
-                    &Scope {
-                        prefix: String::new(),
-                        classes: Vec::new(),
-                        is_sure: !skips && facts.problem.is_none(),
-                    },
+                    &Nesting { prefix: String::new(), classes: Vec::new(), is_sure },
                 );
             }
         }
     }
+    // `TestSqlite = make_tests("sqlite")`
+    let is_made_class = |id| {
+        let symbol = facts.symbol(id);
+        symbol.kind == SymbolKind::Variable
+            && facts.class_of(id).is_none()
+            && matches!(facts.expr(symbol.value), Expr::Call(..))
+            && collector.suite.is_test_class(facts.name(symbol.name))
+    };
     let makes_tests = facts.problem.is_some()
+        || facts.symbol_ids().any(is_made_class)
+        || sets_test_flags(facts)
         || facts.may_mention_any(&MAKERS)
             && facts.calls().any(|(site, callee, _)| {
                 facts.symbol(site.owner).kind != SymbolKind::Function
@@ -152,6 +179,7 @@ fn tests_in(graph: &Graph<'_>, file: FileId) -> Vec<Test> {
             path: path.clone(),
             name: None,
             body: Body::Module,
+            known_as: None,
             is_group: true,
         });
     }
@@ -166,24 +194,24 @@ struct Collector<'g, 'a> {
 }
 
 /// The classes around a test.
-struct Scope {
+struct Nesting {
     prefix: String,
     classes: Vec<ClassId>,
     /// Whether pytest is sure to know the tests here by their names.
     is_sure: bool,
 }
 
-impl Scope {
+impl Nesting {
     fn id(&self) -> Option<String> {
         self.prefix.strip_suffix("::").filter(|_| self.is_sure).map(str::to_owned)
     }
 }
 
 impl Collector<'_, '_> {
-    fn binding(&mut self, binding: Sym, scope: &Scope) {
+    fn binding(&mut self, binding: Sym, nesting: &Nesting) {
         let (graph, name) = (self.graph, self.graph.name(binding));
         let Target::Symbol(sym) = graph.resolve_symbol(binding) else { return };
-        let is_unittest = scope
+        let is_unittest = nesting
             .classes
             .last()
             .is_some_and(|class| graph.class(*class).foreign == Foreign::TestCase);
@@ -204,22 +232,28 @@ impl Collector<'_, '_> {
             return;
         }
         let renames = facts.decorators(sym.id).any(|(name, _)| renames_tests(name));
-        let is_sure = scope.is_sure && !traits.contains(Traits::CONDITIONAL) && !renames;
+        let is_sure = nesting.is_sure && !traits.contains(Traits::CONDITIONAL) && !renames;
+        let is_plain = symbol.kind == SymbolKind::Function
+            && facts.problem.is_none()
+            && !traits.contains(Traits::REBOUND);
         let test = |is_sure: bool| Test {
             path: self.path.clone(),
-            name: if is_sure { Some(format!("{}{name}", scope.prefix)) } else { scope.id() },
+            name: if is_sure { Some(format!("{}{name}", nesting.prefix)) } else { nesting.id() },
             is_group: !is_sure,
-            body: Body::Function { function: sym, classes: scope.classes.clone() },
+            known_as: is_plain.then(|| format!("{}::{}{name}", self.path, nesting.prefix)),
+            body: Body::Function { function: sym, classes: nesting.classes.clone() },
         };
         match (symbol.kind, graph.class_id(sym)) {
             (_, Some(class))
-                if !is_unittest && !scope.classes.contains(&class) && scope.classes.len() < 8 =>
+                if !is_unittest
+                    && !nesting.classes.contains(&class)
+                    && nesting.classes.len() < 8 =>
             {
-                let classes = [&scope.classes[..], &[class]].concat();
+                let classes = [&nesting.classes[..], &[class]].concat();
                 self.class(
                     class,
                     name,
-                    Scope { prefix: format!("{}{name}::", scope.prefix), classes, is_sure },
+                    Nesting { prefix: format!("{}{name}::", nesting.prefix), classes, is_sure },
                 );
             }
             (SymbolKind::Function, _)
@@ -237,12 +271,22 @@ impl Collector<'_, '_> {
         }
     }
 
-    fn class(&mut self, id: ClassId, name: &str, mut scope: Scope) {
+    fn class(&mut self, id: ClassId, name: &str, mut nesting: Nesting) {
         let (graph, class) = (self.graph, self.graph.class(id));
         let is_unittest = class.foreign == Foreign::TestCase;
         let has_constructor =
             ["__init__", "__new__"].iter().any(|name| graph.class_member(id, name).is_some());
-        let is_named_so = self.suite.is_test_class(name) && !has_constructor;
+        let flag = test_flag(graph, class.sym);
+        let is_named_so =
+            (self.suite.is_test_class(name) || flag == Some(true)) && !has_constructor;
+        // A decorator such as `dataclass`, or an outside base, may give it a constructor.
+        let may_have_constructor = class.foreign != Foreign::Inert
+            || graph.ancestors(id).any(|it| {
+                graph
+                    .facts(it.sym.file)
+                    .decorators(it.sym.id)
+                    .any(|(name, _)| adds_constructor(name))
+            });
         // An outside base may be a `TestCase` under another name.
         let may_be_unittest =
             class.foreign == Foreign::Framework && graph.file(class.sym.file).is_test_code;
@@ -256,10 +300,11 @@ impl Collector<'_, '_> {
                         && graph.class_member(id, graph.name(*member)) == Some(*member)
                 })
         };
-        if !(is_unittest || is_named_so || may_be_unittest) || opts_out(graph, class.sym) {
+        if !(is_unittest || is_named_so || may_be_unittest) || flag == Some(false) {
             return;
         }
-        scope.is_sure &= (is_unittest || is_named_so) && !is_abstract();
+        nesting.is_sure &=
+            (is_unittest || (is_named_so && !may_have_constructor)) && !is_abstract();
         let before = self.found.len();
         let mut seen = FxHashSet::default();
         for member in graph
@@ -267,7 +312,7 @@ impl Collector<'_, '_> {
             .flat_map(|ancestor| &ancestor.members)
             .filter(|member| seen.insert(graph.name(**member)))
         {
-            self.binding(*member, &scope);
+            self.binding(*member, &nesting);
         }
         let has_settings =
             class.members.iter().any(|member| graph.symbol(*member).kind == SymbolKind::Variable);
@@ -276,8 +321,9 @@ impl Collector<'_, '_> {
         if self.found.len() == before && may_be_given_tests && has_settings {
             self.found.push(Test {
                 path: self.path.clone(),
-                name: scope.id(),
+                name: nesting.id(),
                 body: Body::Class(id),
+                known_as: None,
                 is_group: true,
             });
         }
@@ -315,6 +361,10 @@ fn renames_tests(decorator: &str) -> bool {
     )
 }
 
+fn adds_constructor(decorator: &str) -> bool {
+    matches!(decorator, "dataclass" | "define" | "frozen" | "mutable" | "attrs" | "s")
+}
+
 fn may_be_function(graph: &Graph<'_>, variable: Sym) -> bool {
     let (facts, value) = (graph.facts(variable.file), graph.symbol(variable).value);
     let (callee, _) = facts.uncalled(value);
@@ -329,32 +379,94 @@ fn may_be_function(graph: &Graph<'_>, variable: Sym) -> bool {
     }
 }
 
-/// `__test__ = False`
-fn opts_out(graph: &Graph<'_>, scope: Sym) -> bool {
-    let flag = graph.class_id(scope).map_or_else(
-        || graph.own_member(scope, "__test__"),
-        |class| graph.class_member(class, "__test__"),
-    );
-    flag.is_some_and(|flag| graph.facts(flag.file).is_literal(graph.symbol(flag).value, "False"))
-}
+mod left_out {
+    //! The ways in which a project keeps files and tests from being collected.
 
-/// A conftest's `collect_ignore` and `collect_ignore_glob`, where they do not depend on a condition.
-fn is_ignored(graph: &Graph<'_>, file: FileId) -> bool {
-    graph.conftests_above(file).any(|conftest| {
-        let facts = graph.facts(conftest);
-        let inside = RepoPath::new(
-            graph.path(file).relative_to(folder_of(graph.path(conftest))).unwrap_or_default(),
-        )
-        .unwrap_or_default();
-        let listed = |name| {
-            let list = graph.own_member(conftest.module(), name).map(|list| graph.symbol(list));
-            let list =
-                list.filter(|list| !list.traits.intersects(Traits::CONDITIONAL | Traits::REBOUND));
-            list.into_iter().flat_map(|list| facts.strings(list.value))
+    use globset::Glob;
+
+    use crate::graph::{FileId, Graph, Sym};
+    use crate::path::{RepoPath, folder_of};
+    use crate::python::{Expr, Facts, Role, Setting, Traits};
+
+    /// Whether importing the module may end in a skip. pytest then knows no id in it.
+    pub fn may_skip_at_import(facts: &Facts) -> bool {
+        const SKIPS: [&str; 3] = ["skip", "importorskip", "SkipTest"];
+        let mut at_import =
+            facts.uses.iter().filter(|site| !site.setting.contains(Setting::DEFERRED));
+        facts.may_mention_any(&SKIPS)
+            && at_import.any(|site| {
+                let Expr::Call(callee, _) = facts.expr(site.expr) else { return false };
+                facts.last_name(callee).is_some_and(|name| SKIPS.contains(&name))
+                    && site.role != Role::Decorator
+                    && !facts.dotted(callee).is_some_and(|name| name.contains(".mark."))
+            })
+    }
+
+    /// What `__test__` is set to in a module or a class, if that is a plain `True` or `False`.
+    pub fn test_flag(graph: &Graph<'_>, holder: Sym) -> Option<bool> {
+        let flag = graph.class_id(holder).map_or_else(
+            || graph.own_member(holder, "__test__"),
+            |class| graph.class_member(class, "__test__"),
+        )?;
+        let is = |text| graph.facts(flag.file).is_literal(graph.symbol(flag).value, text);
+        (is("True") || is("False")).then(|| is("True"))
+    }
+
+    /// Whether code in the file sets `__test__` on something, which may make or unmake any test.
+    pub fn sets_test_flags(facts: &Facts) -> bool {
+        facts.may_mention("__test__")
+            && facts.exprs.iter().any(|expr| match *expr {
+                Expr::Attribute(_, name) | Expr::Str(name) => facts.name(name) == "__test__",
+                _ => false,
+            })
+    }
+
+    /// A conftest's `collect_ignore` and `collect_ignore_glob`, where they do not depend on a condition.
+    pub fn is_ignored(graph: &Graph<'_>, file: FileId) -> bool {
+        let path = graph.path(file);
+        let is_listed = |name: &str, matches: &dyn Fn(&str, &str) -> bool| {
+            let lists =
+                graph.conftests_above(file).filter_map(|it| graph.own_member(it.module(), name));
+            // pytest asks only the nearest list about a file, and about each folder on the way to it.
+            let mut entry = path.as_str();
+            lists.into_iter().any(|list| {
+                let (folder, symbol) = (folder_of(graph.path(list.file)), graph.symbol(list));
+                let inside = RepoPath::new(entry).unwrap_or_default();
+                let inside = inside.relative_to(folder).unwrap_or_default();
+                entry = folder;
+                !symbol.traits.intersects(Traits::CONDITIONAL | Traits::REBOUND)
+                    && graph
+                        .facts(list.file)
+                        .strings(symbol.value)
+                        .iter()
+                        .any(|it| matches(it, inside))
+            })
         };
-        listed("collect_ignore").any(|path| inside.is_under(path.trim_end_matches('/')))
-            || listed("collect_ignore_glob")
-                .filter_map(|glob| Glob::new(glob).ok())
-                .any(|glob| glob.compile_matcher().is_match(&*inside))
-    })
+        is_listed("collect_ignore", &names_path) || is_listed("collect_ignore_glob", &matches_path)
+    }
+
+    /// Whether `entry` is `path` or a folder above it.
+    fn names_path(entry: &str, path: &str) -> bool {
+        let entry = RepoPath::new(entry).filter(|entry| !entry.is_empty());
+        entry.zip(RepoPath::new(path)).is_some_and(|(entry, path)| path.is_under(&entry))
+    }
+
+    fn matches_path(glob: &str, path: &str) -> bool {
+        Glob::new(glob).is_ok_and(|glob| glob.compile_matcher().is_match(path))
+    }
+
+    /// Whether a conftest may have pytest pass over `path`, which is given from the conftest's folder.
+    pub fn may_ignore(conftest: &Facts, path: &str) -> bool {
+        let mut strings = conftest.exprs.iter().filter_map(|expr| match *expr {
+            Expr::Str(text) => Some(conftest.name(text)),
+            _ => None,
+        });
+        conftest.may_mention("pytest_ignore_collect")
+            || conftest.may_mention_any(&["collect_ignore", "collect_ignore_glob"])
+                && strings.any(|text| {
+                    names_path(text, path)
+                        || path.ends_with(&format!("/{text}"))
+                        || (text.contains('*') && matches_path(text, path))
+                })
+    }
 }

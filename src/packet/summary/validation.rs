@@ -54,7 +54,7 @@ pub fn validation(impact: &Impact) -> Validation {
     Validation {
         commands: commands(impact),
         tests_added_or_updated: cut(updated, MOST, "tests.edited"),
-        negative_or_counterexample_checks: [],
+        negative_or_counterexample_checks: Default::default(),
         proof_surface_changed: if is_edited { Answer::Unknown } else { Answer::No },
         test_gap_reason: test_gap(impact),
     }

@@ -1,22 +1,24 @@
 """Has pytest run the wanted tests, and reports each result as it comes.
 
-Nothing is named on the command line. So there is no limit to the number of tests, one unknown id
-cannot stop the others, and pytest finds the settings that it finds when it is run by hand.
+Nothing is named on the command line, and nothing is kept from being collected. So pytest finds the
+settings and loads the conftests that it does when it is run by hand.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Generator
 from pathlib import Path
-from typing import Any
 
 import pytest
 
+import caveat_observers as observers
 import caveat_report as report
 import caveat_tree as tree
+from caveat_pytest_spans import Spans
+from pytest_caveat.items import Tally, Wrapper, id_of, narrow
 
-Wrapper = Generator[None, Any, None]
+# Options that stop at a failure, or that pick tests by how an earlier run went.
+SHORT_CUTS = ("maxfail", "stepwise", "stepwise_skip", "stepwise_reset", "lf")
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -30,9 +32,16 @@ def pytest_load_initial_conftests() -> Wrapper:
             report.emit("unloaded", id="", fault=report.fault(unwrapped(error)))
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    if not report.is_nested():
-        config.pluginmanager.register(Recorder(config), "caveat-recorder")
+    if report.is_nested():
+        return
+    if report.MUST_FINISH:
+        vars(config.option).update(dict.fromkeys(SHORT_CUTS, 0), continue_on_collection_errors=True)
+    recorder = Recorder(config)
+    config.pluginmanager.register(recorder, "caveat-recorder")
+    if observers.WANT_SPANS:
+        config.pluginmanager.register(Spans(recorder.id_of), "caveat-spans")
 
 
 def unwrapped(error: BaseException) -> BaseException:
@@ -41,46 +50,26 @@ def unwrapped(error: BaseException) -> BaseException:
     return unwrapped(cause) if is_wrapper and cause else error
 
 
-def id_of(node: pytest.Item | pytest.Collector) -> str:
-    """A node's id from the tree's root, wherever pytest's rootdir is."""
-    _, colons, name = node.nodeid.partition("::")
-    path = node.path
-    if isinstance(node, pytest.Package) and path.name == "__init__.py":
-        path = path.parent
-    return tree.name_of(path) + colons + name.replace(tree.ROOT, "")
-
-
 class Recorder:
     """With xdist the workers report, for only they know the tests' files and errors."""
 
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
-        self.folders = {str(folder) for file in report.FILES for folder in Path(file).parents}
-        self.ids: dict[pytest.Item, str] = {}
+        self.ids: dict[object, str] = {}
         self.error: BaseException | None = None
         self.result: dict[str, object] = {}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         report.started()
-        config, option = self.config, self.config.option
+        config = self.config
         if hasattr(config, "cache"):
             config.cache._cachedir = Path(tree.HERE, "cache")
-        if not report.WANTED:
-            return
-        option.maxfail = 0
-        option.continue_on_collection_errors = True
-        if not getattr(option, "doctestmodules", False):
-            for name in {os.path.basename(file) for file in report.FILES}:
+        # A project without pytest's settings may name its files as only unittest expects.
+        if report.SELECTION and not getattr(config.option, "doctestmodules", False):
+            for name in {os.path.basename(file) for file in report.SELECTION.files}:
                 if name.startswith("test") and not name.startswith("test_"):
                     config.addinivalue_line("python_files", name)
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        name = tree.name_of(collection_path) or "."
-        if collection_path.name == "__init__.py":
-            name = os.path.dirname(name) or "."
-        return None if not report.WANTED or name in report.FILES or name in self.folders else True
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
@@ -88,19 +77,20 @@ class Recorder:
         if collected.failed:
             raised = getattr(getattr(collected, "call", None), "excinfo", None)
             fault = report.fault(raised and unwrapped(raised.value), collected.longreprtext)
-            report.emit("unloaded", id=id_of(collector), fault=fault)
+            report.emit("unloaded", id=self.id_of(collector), fault=fault)
         elif collected.skipped:
-            report.emit("skipped", id=id_of(collector))
+            report.emit("skipped", id=self.id_of(collector))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Wrapper:
-        self.ids = {item: id_of(item) for item in items}
-        items[:] = [item for item in items if report.is_wanted(self.ids[item])]
-        before = list(items)
+        self.ids = {item: id_of(tree.ROOT, item) for item in items}
         yield
-        for item in set(before).difference(items):
-            report.emit("skipped", id=self.ids[item])
-        report.emit("collected", ids=[self.id_of(item) for item in items])
+        selection = report.SELECTION
+        for item in set(self.ids).difference(items):
+            if not selection or selection.names(self.ids[item]):
+                report.emit("skipped", id=self.ids[item])
+        tally = narrow(selection, self.config, items, self.ids) if selection else Tally()
+        report.emit("collected", ids=[self.id_of(it) for it in items], left_out=tally.left_out)
         report.enter_tests()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -130,5 +120,5 @@ class Recorder:
         elif phase.skipped and not hasattr(phase, "context"):  # Only a subtest has a context.
             self.result = {"event": "skipped"}
 
-    def id_of(self, item: pytest.Item) -> str:
-        return self.ids.get(item) or id_of(item)
+    def id_of(self, node: pytest.Item | pytest.Collector) -> str:
+        return self.ids.get(node) or id_of(tree.ROOT, node)

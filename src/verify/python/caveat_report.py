@@ -6,14 +6,19 @@ import os
 import re
 import sys
 import traceback
-from json import dumps
+from json import dumps, loads
 from os import write
 
 import caveat_tree as tree
+from pytest_caveat.paths import is_own
+from pytest_caveat.selection import Selection
 
-# Ids from the tree's root. Without any, the runner chooses.
-WANTED = frozenset(tree.listed("wanted"))
-FILES = frozenset(wanted.partition("::")[0] for wanted in WANTED)
+with open(os.path.join(tree.HERE, "asked"), "rb") as _file:
+    _asked = loads(_file.read())
+# Without one, every test runs.
+SELECTION = Selection(tree.ROOT, _asked["selection"]) if _asked["selection"] else None
+# Whether to go on after a failure, whatever the project's settings say.
+MUST_FINISH: bool = _asked["must_finish"]
 
 _events = os.open(os.path.join(tree.HERE, "events"), os.O_WRONLY | os.O_APPEND)
 
@@ -25,13 +30,6 @@ def is_nested() -> bool:
 
 def enter_tests() -> None:
     os.environ.pop("CAVEAT_RUNNER", None)
-
-
-def is_wanted(test: str) -> bool:
-    file, _, name = test.partition("::")
-    parts = [file, *name.partition("[")[0].split("::")]
-    around = ("::".join(parts[: end + 1]) for end in range(len(parts)))
-    return not WANTED or test in WANTED or not WANTED.isdisjoint(around)
 
 
 def emit(event: str, **fields: object) -> None:
@@ -59,13 +57,13 @@ def fault(error: BaseException | None, text: str = "") -> dict[str, object]:
     if error is not None:
         says = describe(error)
         frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if is_own(frame.filename)]
+        own = [frame for frame in frames if is_own(tree.ROOT, frame.filename)]
         line = (own[-1].line or "") if own else ""
     for cause in causes(error):
         text += f"\n{describe(cause)}"
         if isinstance(cause, ModuleNotFoundError) and cause.name:
             package = sys.modules.get(cause.name.partition(".")[0])
-            if not any(map(is_own, getattr(package, "__path__", []))):
+            if not any(is_own(tree.ROOT, str(it)) for it in getattr(package, "__path__", [])):
                 missing = cause.name
     # Asking whether a file exists leaves no trace but its name in the message.
     for word in set(re.findall(r"[\w./-]*[./][\w-]+", f"{text[:20000]} {line}")):
@@ -89,7 +87,3 @@ def causes(error: BaseException | None) -> list[BaseException]:
         chain.append(error)
         error = error.__cause__ or error.__context__
     return chain
-
-
-def is_own(path: str) -> bool:
-    return tree.below(str(path), tree.ROOT) is not None and not tree.is_installed(str(path))

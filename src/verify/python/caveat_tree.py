@@ -6,12 +6,14 @@ import os
 import sys
 from importlib.machinery import PathFinder
 
+from pytest_caveat.paths import below, is_installed, name_in
+
 HERE = os.path.dirname(__file__)
 
 
-def listed(name: str) -> list[str]:
-    """Reads a list that caveat left beside this file."""
-    with open(os.path.join(HERE, name), "rb") as file:
+def listed(name: str, folder: str = HERE) -> list[str]:
+    """Reads a list that caveat left, by default beside this file."""
+    with open(os.path.join(folder, name), "rb") as file:
         return [os.fsdecode(entry) for entry in file.read().split(b"\0")[:-1]]
 
 
@@ -23,19 +25,8 @@ _absent = os.path.join(HERE, "absent")
 _seen = {_absent}
 
 
-def below(path: str, folder: str) -> str | None:
-    """The rest of `path`, if it is `folder` or lies in it."""
-    return path[len(folder) + 1 :] if (path + os.sep).startswith(folder + os.sep) else None
-
-
 def name_of(path: str | os.PathLike[str]) -> str:
-    """The path from the tree's root, which itself is the empty path."""
-    rest = below(os.path.abspath(path), ROOT)
-    return os.path.relpath(os.path.realpath(path), ROOT) if rest is None else rest
-
-
-def is_installed(path: str) -> bool:
-    return "/site-packages" in path or "/dist-packages" in path
+    return name_in(ROOT, path)
 
 
 def moved_here(path: str) -> str | None:

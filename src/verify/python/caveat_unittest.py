@@ -8,23 +8,34 @@ import sys
 import unittest
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatch
-from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 from unittest import TestLoader as Loader
 from unittest import TextTestRunner as Runner
 
+import caveat_observers as observers
 import caveat_report as report
 import caveat_tree as tree
+from caveat_unittest_spans import BETWEEN_TESTS, Spans
+from pytest_caveat.paths import below
+
+Part = TypeVar("Part")
+
+# The files that discovery has come to, by the names of their modules.
+_visited: dict[str, str] = {}
+_left_out: list[str] = []
 
 
 def install() -> None:
     replacements: list[tuple[type, str, Callable[..., Any]]] = [
         (Loader, "discover", discover),
+        (Loader, "_get_module_from_name", load_module),
         (Loader, "loadTestsFromTestCase", load_class),
         (Runner, "run", run),
     ]
     for owner, name, replacement in replacements:
         setattr(owner, name, around(getattr(owner, name), replacement))
+    if observers.WANT_SPANS:
+        Spans(id_of).install()
 
 
 def around(original: Callable[..., Any], replacement: Callable[..., Any]) -> Callable[..., Any]:
@@ -44,26 +55,56 @@ def discover(
     pattern: str | None = "test*.py",
     top_level_dir: str | None = None,
 ) -> unittest.TestSuite:
-    """Imports only the wanted files, and finds them in folders without `__init__.py` too."""
-    if not report.WANTED or not os.path.isdir(start_dir):
-        return original(loader, start_dir, pattern, top_level_dir)
-    start, top = os.path.realpath(start_dir), os.path.realpath(top_level_dir or start_dir)
-    suite = loader.suiteClass([])
-    for file in sorted(report.FILES):
-        path = os.path.join(tree.ROOT, file)
-        is_test = fnmatch(os.path.basename(file), pattern or "test*.py")
-        if is_test and tree.below(path, start) and os.path.isfile(path):
-            try:
-                module = import_module(importable(path, top))
-                suite.addTest(loader.loadTestsFromModule(module, pattern=pattern))
-            except unittest.SkipTest:
-                report.emit("skipped", id=file)
-            except KeyboardInterrupt:
-                raise
-            except BaseException as error:  # noqa: BLE001
-                sys.excepthook(type(error), error, error.__traceback__)
-                report.emit("unloaded", id=file, fault=report.fault(error))
+    """Discovers as ever, and adds the selected files in folders without `__init__.py`."""
+    is_outermost = not vars(loader).get("is_discovering")  # A package's `load_tests` may discover.
+    vars(loader)["is_discovering"] = True
+    try:
+        suite = original(loader, start_dir, pattern, top_level_dir)
+    finally:
+        vars(loader)["is_discovering"] = not is_outermost
+    if report.SELECTION and is_outermost and os.path.isdir(start_dir):
+        start, top = os.path.realpath(start_dir), os.path.realpath(top_level_dir or start_dir)
+        for file in sorted(report.SELECTION.files.difference(_visited.values())):
+            path = os.path.join(tree.ROOT, file)
+            is_test = fnmatch(os.path.basename(file), pattern or "test*.py")
+            if is_test and is_passed_over(path, start) and os.path.isfile(path):
+                suite.addTest(load_file(loader, path, top, pattern))
     return suite
+
+
+def is_passed_over(path: str, start: str) -> bool:
+    folder = os.path.dirname(path)
+    if not below(folder, start):
+        return False
+    return not os.path.exists(os.path.join(folder, "__init__.py")) or is_passed_over(folder, start)
+
+
+def load_file(loader: Loader, path: str, top: str, pattern: str | None) -> unittest.TestSuite:
+    try:
+        module = imported(importable(path, top), path)
+    except (Exception, SystemExit):  # noqa: BLE001
+        sys.excepthook(*sys.exc_info())
+        return loader.suiteClass([])
+    return loader.loadTestsFromModule(module, pattern=pattern)
+
+
+def load_module(_: object, loader: Loader, name: str) -> Any:
+    path = os.path.join(vars(loader).get("_top_level_dir") or "", *name.split("."))
+    return imported(name, path if os.path.isdir(path) else f"{path}.py")
+
+
+def imported(name: str, path: str) -> Any:
+    """Reports why a module does not load, which unittest keeps only as text."""
+    file = _visited[name] = tree.name_of(path)
+    try:
+        __import__(name)
+    except unittest.SkipTest:
+        report.emit("skipped", id=file)
+        raise
+    except (Exception, SystemExit) as error:
+        report.emit("unloaded", id=file, fault=report.fault(error))
+        raise
+    return sys.modules[name]
 
 
 def importable(path: str, top: str) -> str:
@@ -75,18 +116,42 @@ def importable(path: str, top: str) -> str:
     return os.path.splitext(os.path.relpath(path, folder))[0].replace(os.sep, ".")
 
 
-def load_class(original: Callable[..., Any], loader: Loader, case: type) -> unittest.TestSuite:
-    tests = original(loader, case)
-    return loader.suiteClass([test for test in tests if report.is_wanted(id_of(test))])
+def load_class(original: Callable[..., Any], loader: Loader, case: type) -> Any:
+    # Already here, as Django makes databases for the suite, and splits it, before it is run.
+    return narrow(original(loader, case))
+
+
+def narrow(suite: Part) -> Part:
+    """Takes the tests that are not to run out of the suite, and out of those in it."""
+    if report.SELECTION and isinstance(suite, unittest.TestSuite):
+        vars(suite)["_tests"] = [narrow(part) for part in suite if keeps(part)]
+    return suite
+
+
+def keeps(part: object) -> bool:
+    if not (report.SELECTION and isinstance(part, unittest.TestCase)) or is_stand_in(part):
+        return True
+    if not report.SELECTION.keeps(id_of(part)):
+        _left_out.append(id_of(part))
+        return False
+    return True
+
+
+def is_stand_in(test: Any) -> bool:
+    """Whether unittest made it for a module that failed to load, which is reported already."""
+    return type(test).__module__ == "unittest.loader" and test._testMethodName in _visited
 
 
 def run(original: Callable[..., Any], runner: Runner, suite: unittest.TestSuite) -> Any:
     report.started()
-    report.emit("collected", ids=[id_of(test) for test in flatten(suite)])
+    ids = [id_of(test) for test in flatten(narrow(suite)) if not is_stand_in(test)]
+    report.emit("collected", ids=ids, left_out=len(_left_out))
     make_result = runner._makeResult
     vars(runner)["_makeResult"] = lambda: Recorder().attach(make_result())
-    runner.failfast = runner.failfast and not report.WANTED
+    runner.failfast = runner.failfast and not report.MUST_FINISH
     report.enter_tests()
+    if observers.WANT_SPANS:
+        os.environ["CAVEAT_RUNNER"] = BETWEEN_TESTS
     try:
         return original(runner, suite)
     finally:
@@ -164,7 +229,8 @@ class Recorder:
 
 def both(listener: Callable[..., None], method: Callable[..., None]) -> Callable[..., None]:
     def call(*arguments: Any) -> None:
-        listener(*arguments)
+        if not is_stand_in(arguments[0]):
+            listener(*arguments)
         method(*arguments)
 
     return call

@@ -11,7 +11,9 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec, spec_from_file_location
 
+import caveat_observers as observers
 import caveat_tree as tree
+from pytest_caveat.paths import is_installed
 
 TYPE_CHECKING = False  # Importing typing would slow every process down.
 if TYPE_CHECKING:
@@ -54,7 +56,7 @@ def watch_files(event: str, arguments: tuple[object, ...]) -> None:
 def arrange_path() -> None:
     """Puts the project after the standard library and before whatever is installed."""
     path = [tree.moved_here(entry) or entry for entry in sys.path]
-    installed = (at for at, entry in enumerate(path) if tree.is_installed(entry))
+    installed = (at for at, entry in enumerate(path) if is_installed(entry))
     at = next(installed, len(path))
     sys.path[:] = path[:at] + [root for root in tree.ROOTS if root not in path[:at]] + path[at:]
 
@@ -71,8 +73,9 @@ if tree.OTHERS:
     sys.meta_path.insert(0, Redirect())
 if tree.ORIGINAL != tree.ROOT:
     sys.addaudithook(watch_files)
-if os.environ.get("CAVEAT_RUNNER") == "any":
+if os.environ.get("CAVEAT_RUNNER") in ("any", "suite"):
     import caveat_unittest
 
     caveat_unittest.install()
+observers.start()
 run_shadowed()

@@ -156,3 +156,45 @@ fn tests_that_outlast_the_hooks_budget_cost_neither_the_push_nor_the_packet() {
         ["test_rate environment the time budget was spent"]
     );
 }
+
+#[test]
+fn the_copy_has_been_through_the_filters() {
+    let repo = Repo::new(&format!("{TAX}{ONCE}"));
+    let script =
+        "git config filter.rot.clean 'tr a-z n-za-m'; git config filter.rot.smudge 'tr a-z n-za-m'
+                  echo '*.py filter=rot' > .gitattributes; echo 'def rate(): return 1' > tax.py
+                  git add --renormalize .; git add .; git commit -q -m hidden
+                  echo 'def rate(): return 2' > tax.py";
+    assert!(repo.command("sh").args(["-ec", script]).status().unwrap().success());
+    let classes = || runs(&verify(&repo, &[]), &["class"]);
+    assert_eq!(classes(), ["test_rate regression"]);
+    repo.git(&["config", "filter.rot.smudge", "false"]);
+    assert_eq!(classes(), ["test_rate unclassified"]);
+}
+
+#[test]
+fn a_partial_clone_fetches_what_the_base_needs() {
+    let mut repo =
+        Repo::new(&format!("{TAX}{ONCE}#- both data/rate.txt\n«1→2»\n#- both far/x.txt"));
+    repo.commit("change");
+    repo.git(&["config", "uploadpack.allowFilter", "true"]);
+    let url = format!("file://{}", repo.root.display());
+    repo.git(&["clone", "--quiet", "--filter=blob:none", "--sparse", &url, "../partial"]);
+    repo.root.set_file_name("partial");
+    repo.git(&["sparse-checkout", "set", "tests"]);
+    let packet = repo.json(&["verify", "tax.py", "--base", "HEAD~"]);
+    assert_eq!(runs(&packet, &["class"]), ["test_rate regression"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_large_file_at_the_base_is_never_held_in_memory() {
+    let repo = Repo::new(&format!("{TAX}{ONCE}"));
+    let script = "truncate -s 600M same.bin; git -c core.compression=1 add same.bin
+                  git update-index --add --cacheinfo 100644,$(git rev-parse :same.bin),gone.bin
+                  git commit -q -m large
+                  ulimit -v 2000000; caveat verify tax.py --base HEAD";
+    let output = repo.command("sh").args(["-ec", script]).output().unwrap();
+    assert!(output.status.success(), "{}", text(&output.stderr));
+    assert_eq!(runs(&repo.json(&["show"]), &["class"]), ["test_rate regression"]);
+}

@@ -1,0 +1,129 @@
+//! The selected tests as arguments for a runner. One that pytest refuses makes it run nothing, so
+//! in doubt an argument names a folder.
+
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::report::around;
+use crate::capture::Snapshot;
+use crate::impact::pytest::Collection;
+use crate::packet::SelectedTest;
+use crate::path::{RepoPath, folder_of};
+use crate::project::{Project, is_conftest};
+use crate::python::{self, Facts};
+use crate::words::{nameable, split_id};
+
+/// One line of the list, and the first test that it stands for.
+pub struct Argument<'a> {
+    pub text: String,
+    pub test: &'a SelectedTest,
+}
+
+/// Ids, files and folders as seen from `here`, which the tests lie below.
+pub fn for_pytest<'a>(
+    snapshot: &Snapshot,
+    tests: &[&'a SelectedTest],
+    here: &RepoPath,
+) -> Vec<Argument<'a>> {
+    let project = LazyCell::new(|| super::project_of(snapshot));
+    let conftests = wary_conftests(snapshot);
+    let mut folders: FxHashMap<&str, Option<String>> = FxHashMap::default();
+    let widened = tests.iter().map(|test| {
+        let file = split_id(&test.id).0;
+        let folder = folders.entry(file).or_insert_with(|| {
+            let path = RepoPath::new(file)?;
+            let folder = folder_to_name(&path, &conftests)?;
+            // A folder that is named is collected whole, whatever `testpaths` leaves out.
+            let start = project.suite_of(&path).start_of(&path);
+            [folder, start, here].into_iter().max_by_key(|it| it.len()).map(str::to_owned)
+        });
+        // The parameters that a record saw may be gone.
+        let id = folder.as_deref().unwrap_or_else(|| without_parameters(&test.id));
+        let id = id.strip_prefix(here.as_str()).unwrap_or(id).trim_start_matches('/');
+        Argument { text: id.to_owned(), test }
+    });
+    let mut arguments = distinct(widened.collect(), |id| around(id).collect());
+    arguments.iter_mut().filter(|it| it.text.is_empty()).for_each(|it| it.text = ".".into());
+    arguments
+}
+
+/// Dotted names, which unittest and Django's runner take.
+pub fn labels<'a>(
+    snapshot: &Snapshot,
+    tests: &[&'a SelectedTest],
+    here: &RepoPath,
+) -> Vec<Argument<'a>> {
+    let Project { roots, .. } = super::project_of(snapshot);
+    let labelled = tests.iter().filter_map(|test| {
+        let (file, name) = split_id(without_parameters(&test.id));
+        let path = RepoPath::new(file)?;
+        let roots = roots.iter().filter(|root| root.package.is_empty()).map(|root| &root.folder);
+        let root = roots.chain([here]).filter(|it| path.is_under(it)).max_by_key(|it| it.len())?;
+        let module = path.relative_to(root)?.strip_suffix(".py")?.trim_end_matches("/__init__");
+        // Only pytest can run a test that is in no class, but its module may hold others.
+        let name =
+            if name.matches("::").count() == 1 && name.starts_with("::test") { "" } else { name };
+        Some(Argument { text: module.replace('/', ".") + &name.replace("::", "."), test })
+    });
+    distinct(labelled.collect(), |label| {
+        label.rmatch_indices('.').map(|(end, _)| &label[..end]).chain([label]).collect()
+    })
+}
+
+/// Drops the arguments that another one holds. `holders` gives those that would.
+fn distinct<'a>(all: Vec<Argument<'a>>, holders: fn(&str) -> Vec<&str>) -> Vec<Argument<'a>> {
+    let named: FxHashSet<String> = all.iter().map(|it| it.text.clone()).collect();
+    let mut seen = FxHashSet::default();
+    let widest = all.into_iter().filter_map(|it| {
+        let holders = holders(&it.text).into_iter().filter(|holder| named.contains(*holder));
+        let text = holders.min_by_key(|holder| holder.len()).unwrap_or(&it.text).to_owned();
+        seen.insert(text.clone()).then_some(Argument { text, ..it })
+    });
+    widest.collect()
+}
+
+/// A runner sets a file's or a class's fixtures up again whenever the order has left it. So each
+/// stays together, at the place of its likeliest test.
+pub fn keep_together(arguments: &mut [Argument<'_>]) {
+    let mut places: FxHashMap<&str, usize> = FxHashMap::default();
+    let mut keys = FxHashMap::default();
+    for (place, Argument { test, .. }) in arguments.iter().enumerate() {
+        let id = without_parameters(&test.id);
+        let groups = [split_id(id).0, id.rsplit_once("::").map_or(id, |(class, _)| class)];
+        keys.insert(test.id.as_str(), groups.map(|group| *places.entry(group).or_insert(place)));
+    }
+    arguments.sort_by_key(|it| keys[it.test.id.as_str()]);
+}
+
+fn without_parameters(id: &str) -> &str {
+    let (file, name) = split_id(id);
+    &id[..file.len() + name.find('[').unwrap_or(name.len())]
+}
+
+/// By folder, the conftests that may keep something from being collected.
+fn wary_conftests(snapshot: &Snapshot) -> BTreeMap<&str, Facts> {
+    const SIGNS: [&str; 5] =
+        ["collect_ignore", "ignore_collect", "importorskip", "allow_module_level", "SkipTest"];
+    let conftests = snapshot.inputs.iter().filter(|(path, input)| {
+        let has = |sign: &&str| memchr::memmem::find(&input.bytes, sign.as_bytes()).is_some();
+        is_conftest(path) && SIGNS.iter().any(has)
+    });
+    conftests.map(|(path, input)| (folder_of(path), python::facts(&input.bytes))).collect()
+}
+
+/// The folder to name in the place of a file that must not be named.
+fn folder_to_name<'p>(path: &'p RepoPath, conftests: &BTreeMap<&str, Facts>) -> Option<&'p str> {
+    let for_conftests = path.ancestors().filter_map(|folder| {
+        let conftest = conftests.get(folder)?;
+        // pytest loads the conftests of its arguments at the start, where a skip is an error.
+        // And it collects a file that is named even if a conftest would ignore it.
+        match Collection::MAY_SKIP(conftest) {
+            true => Some(folder_of(folder)),
+            false => Collection::MAY_IGNORE(conftest, path.relative_to(folder)?).then_some(folder),
+        }
+    });
+    let for_spelling = Some(nameable(path)).filter(|it| it.len() < path.len());
+    for_conftests.chain(for_spelling).min_by_key(|folder| folder.len())
+}

@@ -1,0 +1,65 @@
+//! What a runner is told, so that it leaves out only what caveat knows to be out of reach.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::capture::Snapshot;
+use crate::graph::Graph;
+use crate::impact::pytest::{Body, Collection, Fixtures};
+use crate::links::Links;
+use crate::path::RepoPath;
+
+/// Read by `pytest_caveat.selection`.
+#[derive(Serialize)]
+pub struct Selection<'a> {
+    pub selected: &'a [String],
+    /// Without it, just the selected tests run.
+    pub known: Option<&'a Known>,
+}
+
+/// What analysis took the suite to be. Whatever else the runner finds, it runs.
+#[derive(Serialize)]
+pub struct Known {
+    groups: Vec<Group>,
+    /// The files whose hooks were followed.
+    plugins: BTreeSet<RepoPath>,
+}
+
+/// Tests that get the same fixtures of the project's, each of which is `path::name`.
+#[derive(Serialize)]
+struct Group {
+    fixtures: BTreeSet<String>,
+    tests: Vec<String>,
+}
+
+impl Known {
+    pub fn find(snapshot: &Snapshot, graph: &Graph<'_>) -> Self {
+        let tests = Collection::new(snapshot, graph);
+        let fixtures = Fixtures::new(graph, &Links::find(graph, &snapshot.settings));
+        let mut groups: BTreeMap<BTreeSet<String>, Vec<String>> = BTreeMap::new();
+        let mut plugins = BTreeSet::new();
+        for in_file in tests.all.chunk_by(|one, next| one.path == next.path) {
+            let file = graph.file_at(&in_file[0].path);
+            let scope = file.map(|file| fixtures.scope(file));
+            plugins.extend(file.into_iter().flat_map(|file| fixtures.plugins_of(file)));
+            for test in in_file {
+                let Some(id) = &test.known_as else { continue };
+                let requests = match (&test.body, &scope) {
+                    (Body::Function { function, classes }, Some(scope)) => {
+                        scope.requests(Some(*function), classes)
+                    }
+                    _ => Vec::new(),
+                };
+                let got = requests.iter().filter_map(|request| {
+                    Some(format!("{}::{}", graph.path(request.fixture?.file), request.name))
+                });
+                groups.entry(got.collect()).or_default().push(id.clone());
+            }
+        }
+        Self {
+            groups: groups.into_iter().map(|(fixtures, tests)| Group { fixtures, tests }).collect(),
+            plugins: plugins.into_iter().map(|file| graph.path(file).clone()).collect(),
+        }
+    }
+}
