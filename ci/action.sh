@@ -106,6 +106,7 @@ report() {
     *) give_up "the input comment must be true or false" ;;
   esac
   [[ -z $INPUT_BASE ]] || flags+=("--base=$INPUT_BASE")
+  [[ -z ${INPUT_RECORD-} ]] || flags+=("--record=$INPUT_RECORD")
   [[ -z $INPUT_POST ]] || flags+=("--post=$INPUT_POST")
   if [[ $INPUT_PATHS =~ [^[:space:]] ]]; then
     printf '%s\n' "$INPUT_PATHS" >"$home/paths"

@@ -10,6 +10,9 @@ inputs:
   base:
     description: The revision before the change. By default the event's.
     default: ""
+  record:
+    description: The path of a file from `caveat record`, to select tests by. It need not exist.
+    default: ""
   verify:
     description: Whether to run the selected tests too. This runs the change's code.
     default: "false"
@@ -107,6 +110,7 @@ runs:
         GITHUB_TOKEN: ${{ inputs.comment == 'true' && inputs.token || '' }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_BASE: ${{ inputs.base }}
+        INPUT_RECORD: ${{ inputs.record }}
         INPUT_VERIFY: ${{ inputs.verify }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_COMMENT_AUTHOR: ${{ inputs.comment-author }}

@@ -36,7 +36,7 @@ struct Github {
     #[command(flatten)]
     analysis: worker::Analysis,
     /// Analyse nothing, and comment with PACKET, which another run made and is not trusted
-    #[arg(long, value_name = "PACKET", conflicts_with_all = ["paths_from", "base", "verify"])]
+    #[arg(long, value_name = "PACKET", conflicts_with_all = ["paths_from", "base", "verify", "record"])]
     post: Option<PathBuf>,
     /// Leave the pull request's comment alone, and make no request to GitHub
     #[arg(long)]

@@ -7,8 +7,9 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use super::output::say;
+use super::record::RecordArgs;
 use super::selection::open_cache;
-use crate::analyse::{Options, analyse};
+use crate::analyse::{Options, analyse_with};
 use crate::capture::{self, Workspace};
 use crate::error::{Context, Failure, Result};
 use crate::git::Repository;
@@ -98,7 +99,9 @@ fn report_push(from_git: &FromGit) -> Result<()> {
                 continue;
             }
         };
-        let document = analyse(&snapshot, &Options::default(), open_cache(&workspace));
+        let (record, cache) =
+            (RecordArgs::default().open(&workspace, &snapshot), open_cache(&workspace));
+        let document = analyse_with(&snapshot, &Options::default(), record.as_ref(), cache);
         if !settings.hook.verify || document.impact.tests.selected.is_empty() {
             report(repository, &document);
         } else if hook::may_verify(repository, base.map(|base| base.commit)) {

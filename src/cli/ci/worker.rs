@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::analyse::{Options, analyse};
+use crate::analyse::{Options, analyse_with};
 use crate::capture::{self, Snapshot, Workspace};
 use crate::cli::output::{print, say, write_file};
+use crate::cli::record::RecordArgs;
 use crate::cli::selection::{open_cache, read_list};
 use crate::error::{Context, Failure, Result};
 use crate::github::{self, Event, Overrides, runner};
@@ -32,6 +33,8 @@ pub struct Analysis {
     /// Also run the selected tests, as `caveat verify` does; this runs the change's code
     #[arg(long)]
     verify: bool,
+    #[command(flatten)]
+    record: RecordArgs,
 }
 
 #[derive(clap::Args)]
@@ -80,6 +83,8 @@ impl Analysis {
         worker.args(self.paths_from.iter().map(|list| format!("--paths-from={}", list.display())));
         worker.args(self.base.iter().map(|base| format!("--base={base}")));
         worker.args(self.verify.then_some("--verify"));
+        worker.args(self.record.record.iter().flat_map(|file| [Path::new("--record"), file]));
+        worker.args(self.record.no_record.then_some("--no-record"));
         for name in runner::POWERS {
             worker.env_remove(name);
         }
@@ -98,7 +103,8 @@ impl Analysis {
         let given = Overrides { paths, base: self.base.clone() };
         let request = github::plan(repository, &Event::of_this_job()?, given)?;
         let snapshot = capture::capture(&workspace, &request)?;
-        let document = analyse(&snapshot, &Options::default(), open_cache(&workspace));
+        let (record, cache) = (self.record.open(&workspace, &snapshot), open_cache(&workspace));
+        let document = analyse_with(&snapshot, &Options::default(), record.as_ref(), cache);
         if !self.verify {
             return Ok(document);
         }

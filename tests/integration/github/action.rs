@@ -78,3 +78,12 @@ fn nested_actions_are_named_by_commit() {
     let lengths: Vec<_> = nested.map(|(_, revision)| revision.find(' ')).collect();
     assert_eq!(lengths, [Some(40); 4]);
 }
+
+#[test]
+fn the_record_reaches_the_analysis_and_a_missing_one_costs_a_line() {
+    let job = Job::pull(&[NEW_BODY]);
+    symlink(env!("CARGO_BIN_EXE_caveat"), place_of_binary(&job)).unwrap();
+    let step = step(&job, "report", &[("record", "../not-restored")]);
+    assert_eq!(step.stdout.matches("not-restored").count(), 1, "{}", step.stdout);
+    assert_eq!(step.outputs["tests"], "tests/test_cart.py::test_total");
+}
