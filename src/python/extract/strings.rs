@@ -18,6 +18,7 @@ impl Extractor {
                 Kind::StringStart => raw = part.text().contains(['r', 'R']),
                 Kind::StringContent => {
                     self.inline_template(part, place);
+                    self.format_fields(part, place);
                     unescape(part.text(), raw, &mut text);
                 }
                 Kind::Interpolation => {
@@ -80,19 +81,6 @@ impl Extractor {
             let closer = |c: char| if marker == '{' { c == '}' } else { c.is_ascii_alphabetic() };
             let name_end = piece.starts_with('(').then(|| piece.find(')')).flatten().unwrap_or(0);
             let (field, rest) = piece[name_end..].split_once(closer).unwrap_or((piece, ""));
-            // `"{0.name}"` reads an attribute.
-            for name in field
-                .split([':', '!'])
-                .next()
-                .unwrap_or_default()
-                .split('.')
-                .skip(1)
-                .filter(|_| marker == '{')
-            {
-                let name = self.out.name(name);
-                let attribute = self.out.expr(Expr::Attribute(ExprId::UNKNOWN, name));
-                self.record(attribute, line, place);
-            }
             let in_order = field.is_empty() || field == "0" && parts.len() == 1;
             parts.push(values.next().filter(|_| in_order).unwrap_or_default());
             parts.push(self.string_value(rest));
@@ -120,6 +108,20 @@ impl Extractor {
             };
             let expr = self.out.expr(expr);
             self.record(expr, content.line(), place);
+        }
+    }
+
+    /// `"{order.total:>8}"` asks for attributes by name, wherever it is filled in.
+    fn format_fields(&mut self, content: Node<'_>, place: Place) {
+        let place = place.as_role(Role::Value).with(Setting::CONDITIONAL | Setting::GUARDED);
+        let is_path = |c: char| c.is_alphanumeric() || "_.[]".contains(c);
+        for piece in content.text().split('{').skip(1) {
+            let (field, rest) = piece.split_at(piece.find(|c| !is_path(c)).unwrap_or(piece.len()));
+            for step in field.split('.').skip(1).filter(|_| rest.starts_with(['}', ':', '!'])) {
+                let name = self.out.identifier(step.split('[').next().unwrap_or_default());
+                let attribute = self.out.expr(Expr::Attribute(ExprId::UNKNOWN, name));
+                self.record(attribute, content.line(), place);
+            }
         }
     }
 
