@@ -2,7 +2,6 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::registries::{self, TableLoad};
 use super::{BlindSpot, Link, Links};
 use crate::graph::{FileId, Graph, Pattern, Sym};
 use crate::packet::{GapKind, Relation};
@@ -27,19 +26,14 @@ const LOADERS: [&str; 7] = [
     "runpy.run_module",
 ];
 
-/// Gives back the loads that are fed from a table, for the registries producer.
-pub fn find<'a>(graph: &Graph<'a>, out: &mut Links) -> Vec<TableLoad<'a>> {
+/// Links the loads of a literal name. It gives back the others, as a table may feed them.
+pub fn find<'a>(graph: &Graph<'a>, out: &mut Links) -> Vec<Load<'a>> {
     let mut loads: Vec<Load<'a>> =
         graph.map_files(|file| direct_loads(graph, file)).into_iter().flatten().collect();
     loads.extend(loads_through_wrappers(graph, &loads));
-    let mut table_loads = Vec::new();
-    for load in loads {
-        match registries::feeding(graph, load) {
-            Ok(table_load) => table_loads.push(table_load),
-            Err(load) => link(graph, &load, out),
-        }
-    }
-    table_loads
+    let is_literal = |load: &mut Load<'a>| graph.facts(load.file).string(load.name).is_some();
+    loads.extract_if(.., is_literal).for_each(|load| link(graph, &load, out));
+    loads
 }
 
 impl Load<'_> {
@@ -113,7 +107,7 @@ pub fn whole_of(facts: &Facts, mut part: ExprId) -> ExprId {
     }
 }
 
-fn link(graph: &Graph<'_>, load: &Load<'_>, out: &mut Links) {
+pub fn link(graph: &Graph<'_>, load: &Load<'_>, out: &mut Links) {
     let Load { file, site, .. } = *load;
     let owner = file.sym(site.owner);
     for pattern in graph.patterns(file, whole_of(graph.facts(file), load.name)) {

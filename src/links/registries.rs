@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::loaders::{Load, whole_of};
+use super::loaders::{self, Load, whole_of};
 use super::{BlindSpot, Link, Links};
 use crate::graph::{FileId, Graph, Named, Pattern, Sym, Target, Value};
 use crate::packet::{GapKind, Location, Relation};
@@ -13,7 +13,7 @@ use crate::python::{Expr, ExprId, SymbolKind};
 use crate::settings;
 
 /// A load whose name comes out of a table.
-pub struct TableLoad<'a> {
+struct TableLoad<'a> {
     load: Load<'a>,
     table: Sym,
     /// Absent if the table is iterated.
@@ -22,7 +22,7 @@ pub struct TableLoad<'a> {
     around: (Pattern, Pattern),
 }
 
-struct Entry<'a> {
+struct TableRow<'a> {
     keys: Vec<&'a str>,
     at: Location,
     to: Named,
@@ -35,7 +35,7 @@ struct Loader<'a> {
 }
 
 /// Gives `load` back if no table feeds it.
-pub fn feeding<'a>(graph: &Graph<'a>, load: Load<'a>) -> Result<TableLoad<'a>, Load<'a>> {
+fn feeding<'a>(graph: &Graph<'a>, load: Load<'a>) -> Result<TableLoad<'a>, Load<'a>> {
     let facts = graph.facts(load.file);
     let parts: Vec<ExprId> = match facts.expr(load.name) {
         Expr::Join(parts) => facts.items(parts).iter().map(|part| part.value).collect(),
@@ -59,11 +59,13 @@ pub fn feeding<'a>(graph: &Graph<'a>, load: Load<'a>) -> Result<TableLoad<'a>, L
 
 pub fn find<'a>(
     graph: &Graph<'a>,
-    loads: Vec<TableLoad<'a>>,
+    computed: Vec<Load<'a>>,
     declared: &[settings::Registry],
     out: &mut Links,
 ) {
-    let mut tables: BTreeMap<Sym, Vec<Entry<'a>>> = BTreeMap::new();
+    let fed = |load| feeding(graph, load).map_err(|load| loaders::link(graph, &load, out)).ok();
+    let loads: Vec<TableLoad<'a>> = computed.into_iter().filter_map(fed).collect();
+    let mut tables: BTreeMap<Sym, Vec<TableRow<'a>>> = BTreeMap::new();
     let mut loaders: FxHashMap<Sym, Loader<'a>> = FxHashMap::default();
     for TableLoad { load, table, key, around: (before, after) } in loads {
         let name = |text: &str| load.absolute(&before.then(&Pattern::of(text)).then(&after)).prefix;
@@ -115,7 +117,7 @@ pub fn find<'a>(
     out.tables.extend(tables.into_keys());
 }
 
-impl Entry<'_> {
+impl TableRow<'_> {
     fn used(&self, link: Link) -> Link {
         Link { through: Some(self.at.clone()), ..link }
     }
@@ -124,7 +126,7 @@ impl Entry<'_> {
 /// Gives the loaders that are called.
 fn key_uses(
     graph: &Graph<'_>,
-    tables: &BTreeMap<Sym, Vec<Entry<'_>>>,
+    tables: &BTreeMap<Sym, Vec<TableRow<'_>>>,
     loaders: &FxHashMap<Sym, Loader<'_>>,
     out: &mut Links,
 ) -> Vec<Sym> {
@@ -136,7 +138,7 @@ fn key_uses(
             let entries =
                 tables[&table].iter().filter(|entry| entry.keys.iter().any(|it| key.matches(it)));
             if key.exact().is_some() {
-                let link = |entry: &Entry<'_>| {
+                let link = |entry: &TableRow<'_>| {
                     entry.used(Link::at_use(
                         graph,
                         call.file,
@@ -165,11 +167,11 @@ fn key_uses(
 /// `from package import name` uses a key when the package's `__getattr__` is the loader.
 fn lazy_uses(
     graph: &Graph<'_>,
-    tables: &BTreeMap<Sym, Vec<Entry<'_>>>,
+    tables: &BTreeMap<Sym, Vec<TableRow<'_>>>,
     loaders: &FxHashMap<Sym, Loader<'_>>,
     out: &mut Links,
 ) {
-    let mut offered: FxHashMap<(Sym, &str), &Entry<'_>> = FxHashMap::default();
+    let mut offered: FxHashMap<(Sym, &str), &TableRow<'_>> = FxHashMap::default();
     for (function, loader) in
         loaders.iter().filter(|(function, _)| graph.name(**function) == "__getattr__")
     {
@@ -180,7 +182,7 @@ fn lazy_uses(
     if offered.is_empty() {
         return;
     }
-    let named = |key: &str, entry: &Entry<'_>| with_member(graph, entry.to.clone(), key);
+    let named = |key: &str, entry: &TableRow<'_>| with_member(graph, entry.to.clone(), key);
     let uses = graph.map_files(|file| {
         let link = |lookup: crate::graph::Lookup<'_>| {
             let (Target::Lazy(function), key) = (lookup.target, lookup.hops.last()?.name) else {
@@ -290,7 +292,7 @@ fn entries<'a>(
     graph: &Graph<'a>,
     table: Sym,
     module_name: impl Fn(&str) -> String,
-) -> Vec<Entry<'a>> {
+) -> Vec<TableRow<'a>> {
     let facts = graph.facts(table.file);
     // One module may be named in several rows, so each line is handed out once, in order.
     let mut lines: FxHashMap<&str, Vec<u32>> = FxHashMap::default();
@@ -314,7 +316,7 @@ fn entries<'a>(
             None => key.iter().find_map(named).map(|(text, to)| (text, to, values))?,
         };
         let line = lines.get_mut(text).and_then(Vec::pop).unwrap_or(graph.symbol(table).line);
-        Some(Entry { keys, at: Location::new(graph.path(table.file), line), to })
+        Some(TableRow { keys, at: Location::new(graph.path(table.file), line), to })
     };
     rows_of(graph, table).into_iter().filter_map(entry).collect()
 }

@@ -4,22 +4,23 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Link, Links, imports};
+use super::imports::imports_in;
+use super::{Link, Links};
 use crate::capture::Snapshot;
-use crate::graph::{FileId, Graph, MAX_HOPS};
+use crate::graph::{FileId, Graph, LookupKind, MAX_HOPS};
 use crate::packet::{Location, Producer, Qualifier, Relation, Relationship, Section, Witness};
 use crate::path::RepoPath;
-use crate::python::Setting;
+use crate::python::{Binds, Setting};
 
 /// One place where a file consumes a Python file.
 #[derive(Clone)]
-pub(super) struct Edge {
+struct Usage {
     consumer: RepoPath,
     subject: FileId,
     relation: Relation,
     qualifiers: Vec<Qualifier>,
-    pub symbols: Vec<String>,
-    pub witnesses: Vec<Witness>,
+    symbols: Vec<String>,
+    witnesses: Vec<Witness>,
 }
 
 /// For each file, one relationship for each consumer and relation.
@@ -36,24 +37,24 @@ impl Consumers {
     ) -> Self {
         let wanted = |file| depth > 1 || selected.contains(&file);
         let imported =
-            graph.map_files(|file| imports::edges(graph, file, wanted)).into_iter().flatten();
+            graph.map_files(|file| usages_by_import(graph, file, wanted)).into_iter().flatten();
         let linked = links
             .links
             .iter()
-            .flat_map(|link| edges_of(link, graph, snapshot))
-            .filter(|edge| wanted(edge.subject));
-        let mut merged: BTreeMap<(FileId, RepoPath, Relation), Edge> = BTreeMap::new();
-        for edge in imported.chain(linked).filter(|edge| !edge.witnesses.is_empty()) {
-            match merged.get_mut(&(edge.subject, edge.consumer.clone(), edge.relation)) {
-                Some(known) => known.merge(edge),
-                None => {
-                    drop(merged.insert((edge.subject, edge.consumer.clone(), edge.relation), edge))
-                }
+            .flat_map(|link| usages_by_link(link, graph, snapshot))
+            .filter(|usage| wanted(usage.subject));
+        let mut merged: BTreeMap<(FileId, RepoPath, Relation), Usage> = BTreeMap::new();
+        for usage in imported.chain(linked).filter(|usage| !usage.witnesses.is_empty()) {
+            match merged.get_mut(&(usage.subject, usage.consumer.clone(), usage.relation)) {
+                Some(known) => known.merge(usage),
+                None => drop(
+                    merged.insert((usage.subject, usage.consumer.clone(), usage.relation), usage),
+                ),
             }
         }
         let mut consumers: FxHashMap<FileId, Vec<Relationship>> = FxHashMap::default();
-        for edge in merged.into_values() {
-            consumers.entry(edge.subject).or_default().push(edge.into_relationship(graph));
+        for usage in merged.into_values() {
+            consumers.entry(usage.subject).or_default().push(usage.into_relationship(graph));
         }
         Self(consumers)
     }
@@ -112,32 +113,87 @@ pub fn witness(snapshot: &Snapshot, at: &Location) -> Option<Witness> {
     })
 }
 
-/// A string consumes the module that it names, and each one that passes the name on.
-fn edges_of(link: &Link, graph: &Graph<'_>, snapshot: &Snapshot) -> Vec<Edge> {
-    let edge = |subject, symbol: Option<&String>| {
-        let setting = link.setting - Setting::DEFERRED;
-        let mut edge =
-            Edge::new(&link.at.path, subject, link.relation, witness(snapshot, &link.at), setting);
-        edge.witnesses.extend(link.through.as_ref().and_then(|at| witness(snapshot, at)));
-        edge.symbols.extend(symbol.cloned());
-        if link.uncertain {
-            edge.qualify(Qualifier::Uncertain);
+/// How `file` consumes each of the files that `wanted` accepts.
+fn usages_by_import(
+    graph: &Graph<'_>,
+    file: FileId,
+    wanted: impl Fn(FileId) -> bool,
+) -> Vec<Usage> {
+    let facts = graph.facts(file);
+    let new_usage = |subject, relation, line, setting| {
+        let mut usage =
+            Usage::new(graph.path(file), subject, relation, graph.witness(file, line), setting);
+        if graph.path(file).ends_with(".pyi") {
+            usage.qualify(Qualifier::TypeOnly);
         }
-        edge
+        usage
     };
-    let mut edges = vec![edge(link.to.file, None)];
-    for (step, (file, name, _)) in link.to.hops.iter().enumerate() {
-        let mut edge = edge(*file, Some(name));
-        let before = link.to.hops[..step].iter().filter(|(.., line)| *line > 0);
-        edge.witnesses.extend(before.filter_map(|(file, _, line)| graph.witness(*file, *line)));
-        edges.push(edge);
+    let mut usages = Vec::new();
+    let mut by_subject: FxHashMap<FileId, usize> = FxHashMap::default();
+    for (id, subject) in imports_in(graph, file).filter(|(_, subject)| wanted(*subject)) {
+        let (import, found) = (facts.import(id), graph.imported(file, id));
+        let mut usage = new_usage(subject, Relation::Import, import.line, import.setting);
+        if import.binds == Binds::Star {
+            usage.qualify(Qualifier::Star);
+        }
+        if found.is_guess || !found.rivals.is_empty() {
+            usage.qualify(Qualifier::Uncertain);
+        }
+        by_subject.insert(subject, usages.len());
+        usages.push(usage);
     }
-    edges.retain(|edge| *graph.path(edge.subject) != edge.consumer);
-    edges
+    for lookup in graph.lookups(file) {
+        for (step, hop) in
+            lookup.hops.iter().enumerate().filter(|(_, hop)| hop.file != file && wanted(hop.file))
+        {
+            match by_subject.get(&hop.file) {
+                Some(direct) if step == 0 => usages[*direct].symbols.push(hop.name.to_owned()),
+                _ => {
+                    // `import shop.tax` binds `shop` as well.
+                    let is_direct = step == 0
+                        && lookup.kind == LookupKind::Attribute
+                        && graph.path(hop.file).ends_with("__init__.py");
+                    let relation = if is_direct { Relation::Import } else { Relation::Reexport };
+                    let mut usage = new_usage(hop.file, relation, lookup.line, lookup.setting);
+                    usage.symbols.push(hop.name.to_owned());
+                    let before = lookup.hops[..step].iter().filter(|hop| hop.line > 0);
+                    usage
+                        .witnesses
+                        .extend(before.filter_map(|hop| graph.witness(hop.file, hop.line)));
+                    usages.push(usage);
+                }
+            }
+        }
+    }
+    usages
 }
 
-impl Edge {
-    pub fn new(
+/// A string consumes the module that it names, and each one that passes the name on.
+fn usages_by_link(link: &Link, graph: &Graph<'_>, snapshot: &Snapshot) -> Vec<Usage> {
+    let usage = |subject, symbol: Option<&String>| {
+        let setting = link.setting - Setting::DEFERRED;
+        let mut usage =
+            Usage::new(&link.at.path, subject, link.relation, witness(snapshot, &link.at), setting);
+        usage.witnesses.extend(link.through.as_ref().and_then(|at| witness(snapshot, at)));
+        usage.symbols.extend(symbol.cloned());
+        if link.uncertain {
+            usage.qualify(Qualifier::Uncertain);
+        }
+        usage
+    };
+    let mut usages = vec![usage(link.to.file, None)];
+    for (step, (file, name, _)) in link.to.hops.iter().enumerate() {
+        let mut usage = usage(*file, Some(name));
+        let before = link.to.hops[..step].iter().filter(|(.., line)| *line > 0);
+        usage.witnesses.extend(before.filter_map(|(file, _, line)| graph.witness(*file, *line)));
+        usages.push(usage);
+    }
+    usages.retain(|usage| *graph.path(usage.subject) != usage.consumer);
+    usages
+}
+
+impl Usage {
+    fn new(
         consumer: &RepoPath,
         subject: FileId,
         relation: Relation,
@@ -164,7 +220,7 @@ impl Edge {
         }
     }
 
-    pub fn qualify(&mut self, qualifier: Qualifier) {
+    fn qualify(&mut self, qualifier: Qualifier) {
         if !self.qualifiers.contains(&qualifier) {
             self.qualifiers.push(qualifier);
         }
