@@ -3,14 +3,14 @@
 //! Each target runs a few seeded cases, or as many as fit in `CAVEAT_FUZZ_SECONDS`.
 
 mod mutate;
+mod project;
 
 use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
-
+use crate::analyse::{Options, analyse};
 use crate::claims::Claim;
 use crate::hash::ContentHash;
 use crate::path::RepoPath;
@@ -25,14 +25,24 @@ const CASES: u64 = 300;
 
 #[test]
 fn facts() {
-    let mut seeds = fixtures("", "py");
-    for case in fixtures("cases", "json") {
-        python_files(&serde_json::from_slice(&case).unwrap(), &mut seeds);
-    }
+    let seeds = [fixtures("", "py"), fixtures("cases", "case")].concat();
     fuzz(&seeds, |source| {
         let stored = python::facts(source).to_bytes();
         assert_eq!(Facts::from_bytes(&stored).unwrap().to_bytes(), stored);
         python::comments(&python::text(source));
+        let _ = python::Ast::parse(source).map(python::Ast::into_hashes);
+    });
+}
+
+#[test]
+fn analysis() {
+    let sample = render::read_packet(&fixtures("packets", "yaml")[0]).unwrap().to_document();
+    let record = sample.unwrap().impact.capture;
+    fuzz(&fixtures("cases", "case"), |case| {
+        let snapshot = project::snapshot(case, record.clone());
+        let document = analyse(&snapshot, &Options::default(), Cache::disabled());
+        assert!(document.impact.gaps.iter().all(|gap| !gap.reason.contains("a bug in caveat")));
+        render::text(&document, Verbosity::Full);
     });
 }
 
@@ -96,7 +106,9 @@ fn packets_and_claims() {
 fn cache() {
     let entries = ["", "one", "three"].map(|it| (ContentHash::of(it.as_bytes()), Vec::from(it)));
     let store = tempfile::tempdir().unwrap();
-    Cache::open(store.path()).save(entries.to_vec());
+    let cache = Cache::open(store.path());
+    entries.iter().for_each(|(hash, bytes)| cache.put(*hash, bytes.clone()));
+    cache.close();
     let mut files = files_below(store.path()).into_iter();
     let file = files.find(|file| fs::read(file).unwrap().ends_with(b"e")).unwrap();
     let whole = fs::read(&file).unwrap();
@@ -169,14 +181,4 @@ fn files_below(folder: &Path) -> Vec<PathBuf> {
     let mut walk = ignore::WalkBuilder::new(folder);
     let entries = walk.standard_filters(false).sort_by_file_path(Path::cmp).build();
     entries.map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file()).collect()
-}
-
-/// A case holds its files as text, each under its path.
-fn python_files(case: &Value, found: &mut Vec<Vec<u8>>) {
-    for (key, value) in case.as_object().into_iter().flatten() {
-        match value.as_str() {
-            Some(text) if key.ends_with(".py") && !text.is_empty() => found.push(text.into()),
-            _ => python_files(value, found),
-        }
-    }
 }

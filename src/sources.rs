@@ -1,43 +1,45 @@
 //! The facts of every Python file in a snapshot, and the graphs that are built on them.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use rayon::prelude::*;
 
 use crate::capture::{Input, Presence, Snapshot};
-use crate::graph::{FILES_A_TASK, Graph, Source};
+use crate::graph::{FILES_A_TASK, FileId, Graph, Source};
 use crate::hash::ContentHash;
 use crate::path::RepoPath;
 use crate::project::{FileKind, Project};
-use crate::python::{self, Ast, Facts};
+use crate::python::{self, Ast, Facts, Problem, TreeHashes, Unparsed};
 use crate::store::cache::Cache;
 
 pub struct Sources<'a> {
     pub snapshot: &'a Snapshot,
     pub project: Project,
     /// Sorted by path. Deleted files are among them.
-    files: Vec<Versions<'a>>,
+    files: Vec<Revisions<'a>>,
     nothing: Facts,
 }
 
-struct Versions<'a> {
+struct Revisions<'a> {
     path: &'a RepoPath,
-    now: Option<Version>,
+    now: Option<Revision>,
     /// Present if the file is selected and there is a base to compare it with.
-    before: Option<Option<Version>>,
+    before: Option<Option<Revision>>,
 }
 
-struct Version {
+struct Revision {
     facts: Facts,
     hash: Option<ContentHash>,
-    /// Its cache entry, if it had to be parsed.
-    fresh: Option<Vec<u8>>,
+    /// What the strict parser made of it, if it is selected and may have changed.
+    strict: Option<Result<TreeHashes, Unparsed>>,
 }
 
 impl<'a> Sources<'a> {
     pub fn read(snapshot: &'a Snapshot, cache: Cache) -> Self {
+        let _stage = tracing::info_span!("facts").entered();
         let is_python = |path: &&RepoPath| FileKind::of(path) == FileKind::Python;
         let compared = snapshot
             .selected
@@ -61,15 +63,14 @@ impl<'a> Sources<'a> {
 
         let progress = Progress::new(paths.len());
         let versions = |path: &&'a RepoPath| {
-            let unreadable = || snapshot.unreadable.get(*path).map(|why| Version::unreadable(why));
-            let now = snapshot
-                .inputs
-                .get(*path)
-                .map(|input| Version::of(input, &cache))
-                .or_else(unreadable);
-            let before = compared.get(path).map(|old| old.map(|input| Version::of(input, &cache)));
+            let unreadable = || snapshot.unreadable.get(*path).map(|why| Revision::unreadable(why));
+            let (new, old) = (snapshot.inputs.get(*path), compared.get(path).copied());
+            let is_changed = snapshot.selected.binary_search_by(|it| it.path.cmp(path)).is_ok()
+                && new.map(|it| it.hash) != old.flatten().map(|it| it.hash);
+            let read = |input| Revision::guarded(input, || Revision::of(input, &cache, is_changed));
+            let (now, before) = (new.map(read).or_else(unreadable), old.map(|old| old.map(read)));
             progress.advance();
-            Versions { path, now, before }
+            Revisions { path, now, before }
         };
         let discover = || {
             let files = snapshot
@@ -79,16 +80,12 @@ impl<'a> Sources<'a> {
                 .collect();
             Project::discover(&snapshot.settings, &snapshot.listing, &files)
         };
-        let (mut files, project) = rayon::join(
+        let (files, project) = rayon::join(
             || paths.par_iter().with_max_len(FILES_A_TASK).map(versions).collect::<Vec<_>>(),
             discover,
         );
         progress.bar.finish_and_clear();
-
-        let versions = files
-            .iter_mut()
-            .flat_map(|file| file.now.iter_mut().chain(file.before.iter_mut().flatten()));
-        cache.save(versions.filter_map(|version| version.hash.zip(version.fresh.take())).collect());
+        cache.close();
         Self { snapshot, project, files, nothing: Facts::empty() }
     }
 
@@ -103,9 +100,30 @@ impl<'a> Sources<'a> {
 
     /// The file's facts at the base, which are empty if it is new. Absent if there is nothing to
     /// compare it with.
-    pub fn old_facts(&self, file: crate::graph::FileId) -> Option<&Facts> {
+    pub fn old_facts(&self, file: FileId) -> Option<&Facts> {
         let before = self.files[file.index()].before.as_ref()?;
         Some(before.as_ref().map_or(&self.nothing, |version| &version.facts))
+    }
+
+    pub fn is_added(&self, file: FileId) -> bool {
+        matches!(self.files[file.index()].before, Some(None))
+    }
+
+    /// The syntax trees of a changed file at the base and now, if it has both.
+    pub fn tree_hashes(&self, file: FileId) -> Option<[TreeHashes; 2]> {
+        let Revisions { now, before, .. } = &self.files[file.index()];
+        let hashes = |version: &Option<Revision>| version.as_ref()?.strict.clone()?.ok();
+        Some([hashes(before.as_ref()?)?, hashes(now)?])
+    }
+
+    /// Why Python would refuse a changed file.
+    pub fn refusal(&self, file: FileId) -> Option<&Problem> {
+        self.files[file.index()].now.as_ref()?.refusal()
+    }
+
+    /// Like [`Self::refusal`], for the file as it was at the base.
+    pub fn old_refusal(&self, file: FileId) -> Option<&Problem> {
+        self.files[file.index()].before.as_ref()?.as_ref()?.refusal()
     }
 
     /// The whole tree of a Python file, if it exists and is valid. Each call parses it anew.
@@ -120,10 +138,11 @@ impl<'a> Sources<'a> {
 
     fn graph_of<'s>(
         &'s self,
-        version: impl Fn(&'s Versions<'a>) -> Option<&'s Version>,
+        version: impl Fn(&'s Revisions<'a>) -> Option<&'s Revision>,
     ) -> Graph<'s> {
-        let source = |file: &'s Versions<'a>| match version(file) {
-            Some(Version { facts, hash, .. }) => {
+        let _stage = tracing::info_span!("graph").entered();
+        let source = |file: &'s Revisions<'a>| match version(file) {
+            Some(Revision { facts, hash, .. }) => {
                 Source { path: file.path, facts, hash: *hash, exists: true }
             }
             None => Source { path: file.path, facts: &self.nothing, hash: None, exists: false },
@@ -136,23 +155,42 @@ impl<'a> Sources<'a> {
     }
 }
 
-impl Version {
-    fn of(input: &Input, cache: &Cache) -> Self {
-        let hash = Some(input.hash);
-        match cache.get(&input.hash).and_then(|bytes| Facts::from_bytes(&bytes)) {
-            Some(facts) => Self { facts, hash, fresh: None },
-            None => {
-                let facts = python::facts(&input.bytes);
-                // Read back, the facts have no spare capacity, and are just what a later run gets.
-                let mut bytes = facts.to_bytes();
-                bytes.shrink_to_fit();
-                Self { facts: Facts::from_bytes(&bytes).unwrap_or(facts), fresh: Some(bytes), hash }
-            }
-        }
+impl Revision {
+    /// The facts are lenient, so a changed file is held to the strict parser as well.
+    fn of(input: &Input, cache: &Cache, is_changed: bool) -> Self {
+        let cached = cache.get(&input.hash).and_then(|bytes| Facts::from_bytes(&bytes));
+        let facts = cached.unwrap_or_else(|| {
+            let facts = python::facts(&input.bytes);
+            // Read back, the facts have no spare capacity, and are just what a later run gets.
+            let mut bytes = facts.to_bytes();
+            bytes.shrink_to_fit();
+            let facts = Facts::from_bytes(&bytes).unwrap_or(facts);
+            cache.put(input.hash, bytes);
+            facts
+        });
+        let strict = is_changed.then(|| Ast::parse(&input.bytes).map(Ast::into_hashes));
+        let mut version = Self { facts, hash: Some(input.hash), strict };
+        version.facts.problem = version.refusal().cloned().or(version.facts.problem.take());
+        version
+    }
+
+    /// A fault in reading one file costs that file, and not the analysis.
+    fn guarded(input: &Input, read: impl FnOnce() -> Self) -> Self {
+        const REASON: &str = "could not be read because of a bug in caveat. Please report it to \
+            caveat's maintainers, with this file and what a run with CAVEAT_LOG=1 prints";
+        catch_unwind(AssertUnwindSafe(read))
+            .unwrap_or_else(|_| Self { hash: Some(input.hash), ..Self::unreadable(REASON) })
     }
 
     fn unreadable(why: &str) -> Self {
-        Self { facts: Facts::unreadable(why), hash: None, fresh: None }
+        Self { facts: Facts::unreadable(why), hash: None, strict: None }
+    }
+
+    fn refusal(&self) -> Option<&Problem> {
+        match &self.strict {
+            Some(Err(Unparsed::Invalid(problem))) => Some(problem),
+            _ => None,
+        }
     }
 }
 
@@ -181,5 +219,18 @@ impl Progress {
         if Instant::now() >= self.show_at {
             self.shown.call_once(|| self.bar.set_draw_target(ProgressDrawTarget::stderr()));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_is_a_problem_of_its_file() {
+        let input = Input { bytes: Vec::new(), hash: ContentHash::of(b"") };
+        let version = Revision::guarded(&input, || panic!("a bug"));
+        assert!(version.facts.problem.unwrap().reason.contains("Please report it"));
+        assert_eq!(version.hash, Some(input.hash));
     }
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::diff::{self, SymbolDiff};
 use crate::capture::{Presence, Snapshot};
 use crate::graph::{FileId, Graph};
-use crate::links::data_files::{self, Naming, Reading};
-use crate::packet::{Edit, Escalation};
+use crate::links::data_files::{self, Naming, Reading, Readings};
+use crate::packet::{Edit, Escalation, Gap, SymbolChange};
 use crate::path::RepoPath;
-use crate::project::{self, Effect, FileKind};
+use crate::project::{self, Effect, FileKind, Tree};
 use crate::sources::Sources;
 
 /// What differs from the base, or everything that is selected if there is none.
@@ -21,6 +21,8 @@ pub struct Changed<'a> {
     /// Files that matter to the code that reads them.
     pub data: Vec<&'a RepoPath>,
     pub readings: Vec<Reading>,
+    /// What `readings` leaves out.
+    pub gaps: Vec<Gap>,
     pub prose: Vec<&'a RepoPath>,
     pub escalations: Vec<Escalation>,
     /// Python files in which more than comments and layout changed.
@@ -30,7 +32,7 @@ pub struct Changed<'a> {
 impl<'a> Changed<'a> {
     pub fn of(sources: &Sources<'a>, graph: &Graph<'_>) -> Self {
         let snapshot = sources.snapshot;
-        let mut this = Self::default();
+        let (mut this, tree) = (Self::default(), Tree(&snapshot.listing));
         let in_tree = snapshot
             .selected
             .iter()
@@ -45,7 +47,11 @@ impl<'a> Changed<'a> {
                 .and_then(|base| base.get(path))
                 .map(|input| &input.bytes[..]);
             let effect = || {
-                project::effect(path, old, snapshot.inputs.get(path).map(|input| &input.bytes[..]))
+                graph.project.effect(
+                    path,
+                    old,
+                    snapshot.inputs.get(path).map(|input| &input.bytes[..]),
+                )
             };
             let is_build_script = project::is_setup_script(
                 path,
@@ -53,6 +59,12 @@ impl<'a> Changed<'a> {
             );
             this.files.extend(graph.file_at(path));
             match FileKind::of(path) {
+                // A sample that tests read as text, where a comment matters as much as code.
+                FileKind::Python
+                    if project::is_test_data(path) && !tree.is_package(&path.folder()) =>
+                {
+                    this.data.push(path)
+                }
                 FileKind::Python if !is_build_script => {}
                 FileKind::Prose => this.prose.push(path),
                 kind => match effect() {
@@ -71,12 +83,13 @@ impl<'a> Changed<'a> {
                 || !this.in_file(*file).is_empty()
         };
         this.substantial = this.files.iter().copied().filter(is_substantial).collect();
-        this.add_prose_that_is_read(graph);
-        this.readings = data_files::readings(graph, &this.data);
+        this.add_prose_that_is_read(graph, tree);
+        let Readings { all, gaps } = data_files::readings(graph, tree, &this.data);
+        (this.readings, this.gaps) = (all, gaps);
         // Many a string is like the name of a folder of documents, such as the route `/docs`.
         this.readings
             .retain(|it| FileKind::of(this.data[it.data]) != FileKind::Prose || is_telling(it));
-        this.escalate_unread_data(graph);
+        this.escalate_unread_data(graph, tree);
         this
     }
 
@@ -100,6 +113,20 @@ impl<'a> Changed<'a> {
         &self.symbols[start..self.symbols.partition_point(|diff| diff.file <= file)]
     }
 
+    /// Whether all that changed in the file's code is the project's version number.
+    pub fn only_bumps_version(
+        &self,
+        sources: &Sources<'_>,
+        graph: &Graph<'_>,
+        file: FileId,
+    ) -> bool {
+        let (Some(old), diffs) = (sources.old_facts(file), self.in_file(file)) else {
+            return false;
+        };
+        let mut code = diffs.iter().filter(|it| it.change != SymbolChange::Docstring).peekable();
+        code.peek().is_some() && code.all(|diff| diff.new_version(graph, old).is_some())
+    }
+
     /// Whether any test could be selected. `holds_tests` tells a document with doctests.
     pub(super) fn can_matter(&self, holds_tests: impl Fn(&RepoPath) -> bool) -> bool {
         !(self.substantial.is_empty() && self.data.is_empty() && self.escalations.is_empty())
@@ -108,22 +135,28 @@ impl<'a> Changed<'a> {
 
     /// A document is data if a test names it or goes through its folder, or if it lies in a
     /// package and any code does.
-    fn add_prose_that_is_read(&mut self, graph: &Graph<'_>) {
+    fn add_prose_that_is_read(&mut self, graph: &Graph<'_>, tree: Tree<'_>) {
         let is_read = |reading: &Reading| {
             is_telling(reading)
                 && (graph.file(reading.owner.file).is_test_code
-                    || is_in_package(graph, self.prose[reading.data]))
+                    || tree.is_in_package(self.prose[reading.data]))
         };
-        let read = data_files::readings(graph, &self.prose).into_iter().filter(is_read);
+        let read = data_files::readings(graph, tree, &self.prose).all.into_iter().filter(is_read);
         self.data.extend(read.map(|reading| self.prose[reading.data]).collect::<BTreeSet<_>>());
     }
 
     /// Data that lies among the code is there to be read, even if no literal shows by whom.
-    fn escalate_unread_data(&mut self, graph: &Graph<'_>) {
+    fn escalate_unread_data(&mut self, graph: &Graph<'_>, tree: Tree<'_>) {
         let mut is_read = vec![false; self.data.len()];
         self.readings.iter().for_each(|reading| is_read[reading.data] = true);
         for (path, _) in self.data.iter().zip(is_read).filter(|(_, is_read)| !is_read) {
-            if is_in_package(graph, path) || graph.project.is_test_code(path) {
+            let is_among_code = graph.project.is_test_code(path)
+                || (tree.is_in_package(path) && !tree.is_bystander(path));
+            // A module may be imported instead, and a container only surrounds the tests.
+            if is_among_code
+                && FileKind::of(path) != FileKind::Python
+                && !project::is_container(path)
+            {
                 self.escalations.push(Escalation {
                     path: (*path).clone(),
                     reason: "is data that no literal names".to_owned(),
@@ -136,8 +169,4 @@ impl<'a> Changed<'a> {
 
 fn is_telling(reading: &Reading) -> bool {
     reading.by == Naming::File || (reading.lists && reading.by != Naming::Stem)
-}
-
-fn is_in_package(graph: &Graph<'_>, path: &RepoPath) -> bool {
-    path.ancestors().any(|folder| graph.file_at(&format!("{folder}/__init__.py")).is_some())
 }

@@ -1,5 +1,6 @@
 //! Each selected path as the packet shows it: its state, its changed symbols and its consumers.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,11 +13,11 @@ use crate::links::Links;
 use crate::links::data_files::Naming;
 use crate::links::relationships::{Consumers, relationship};
 use crate::packet::{
-    Change, ChangedSymbol, Counts, Gap, GapKind, PackageCount, Qualifier, Relation, Relationship,
-    State, SymbolChange,
+    Change, ChangedSymbol, Counts, Edit, Gap, GapKind, PackageCount, Qualifier, Relation,
+    Relationship, Side, State, SymbolChange, SymbolKind,
 };
 use crate::path::RepoPath;
-use crate::project::{self, FileKind};
+use crate::project::{Concern, FileKind, Tree};
 use crate::sources::Sources;
 
 pub fn changes(
@@ -34,13 +35,17 @@ pub fn changes(
     let change = |Selected { path, presence }: &Selected| {
         let file = graph.file_at(path).filter(|_| *presence != Presence::Outside);
         let diffs = file.map_or(&[][..], |file| changed.in_file(file));
-        let symbols: Vec<ChangedSymbol> =
+        let mut symbols: Vec<ChangedSymbol> =
             diffs.iter().map(|diff| diff.describe(sources, graph)).collect();
-        let mut relationships = file.map_or_else(
-            || readers.remove(path).unwrap_or_default(),
-            |file| consumers.of(graph, file, depth),
-        );
+        let mut relationships = readers.remove(path).unwrap_or_default();
+        relationships.extend(file.into_iter().flat_map(|file| consumers.of(graph, file, depth)));
         mark_users(graph, &symbols, &mut relationships);
+        if let Some(whole) = file.and_then(|file| changed_as_a_whole(sources, graph, changed, file))
+        {
+            symbols.push(whole);
+            let direct = relationships.iter_mut().filter(|link| link.depth == 1);
+            direct.for_each(|link| link.uses_changed = link.symbols.clone());
+        }
         relationships.sort_by(|a, b| order(a).cmp(&order(b)));
         let packages = packages(&relationships);
         Change {
@@ -70,34 +75,52 @@ pub fn changes(
     snapshot.selected.iter().map(change).collect()
 }
 
-/// No producer follows such a file, so what depends on it is not known.
+/// No symbols would read as no change, where there was only nothing to compare them with.
+fn changed_as_a_whole(
+    sources: &Sources<'_>,
+    graph: &Graph<'_>,
+    changed: &Changed<'_>,
+    file: FileId,
+) -> Option<ChangedSymbol> {
+    sources.old_facts(file)?.problem.as_ref()?;
+    let is_read = graph.file(file).exists && graph.facts(file).problem.is_none();
+    (is_read && changed.files.binary_search(&file).is_ok()).then(|| ChangedSymbol {
+        name: graph.qualified_name(file.module()),
+        kind: SymbolKind::ModuleCode,
+        change: SymbolChange::Body,
+        line: 1,
+        side: Side::Current,
+        from: None,
+        detail: Some("counts as wholly changed, as its old version cannot be parsed".to_owned()),
+    })
+}
+
+/// For each changed file that code may depend on in a way that was not found.
 pub fn not_python_gaps<'c>(
     sources: &'c Sources<'_>,
     changes: &'c [Change],
 ) -> impl Iterator<Item = Gap> + 'c {
-    let snapshot = sources.snapshot;
-    let can_act = |change: &&Change| {
-        let bytes = |files: Option<&'c BTreeMap<RepoPath, crate::capture::Input>>| {
-            Some(&files?.get(&change.path)?.bytes[..])
+    let (snapshot, project) = (sources.snapshot, &sources.project);
+    let gap = move |Change { path, counts, .. }: &Change| {
+        let [old, new] = [snapshot.base.as_ref(), Some(&snapshot.inputs)]
+            .map(|files| Some(&files?.get(path)?.bytes[..]));
+        let concerns = project.concerns(path, old, new);
+        let may_be_read =
+            || project.is_test_code(path) || !Tree(&snapshot.listing).is_bystander(path);
+        let reason = if concerns.contains_key(&Concern::Extension) {
+            "is compiled, so what calls it is not known"
+        } else if concerns.contains_key(&Concern::Data) && counts.files == 0 && may_be_read() {
+            "may be read by code, but no literal names it"
+        } else {
+            return None;
         };
-        let concerns = || {
-            project::concerns(
-                &change.path,
-                bytes(snapshot.base.as_ref()),
-                bytes(Some(&snapshot.inputs)),
-            )
-        };
-        change.edit != Some(crate::packet::Edit::Unchanged)
-            && !change.path.is_under(".caveat")
-            && !concerns().is_empty()
+        Some(Gap::standing(GapKind::NotPython, path, reason).bearing_on([path.clone()]))
     };
-    changes.iter().filter(|change| change.state == State::NotPython).filter(can_act).map(|change| {
-        let reason = match change.counts.files {
-            0 => "is not Python, so what uses it is not known",
-            _ => "is not Python, so only the literals that name it were found",
-        };
-        Gap::standing(GapKind::NotPython, &change.path, reason).bearing_on([change.path.clone()])
-    })
+    let can_act = |change: &&Change| {
+        (change.state == State::NotPython && change.edit != Some(Edit::Unchanged))
+            && !change.path.is_under(".caveat")
+    };
+    changes.iter().filter(can_act).filter_map(gap)
 }
 
 fn order(link: &Relationship) -> impl Ord + '_ {
@@ -112,7 +135,7 @@ fn readers_of_data<'a>(
     for reading in &changed.readings {
         let (subject, consumer) = (changed.data[reading.data], graph.path(reading.owner.file));
         let known = readers.entry(subject).or_default();
-        if known.last().is_none_or(|last| last.consumer != *consumer) {
+        if consumer != subject && known.last().is_none_or(|last| last.consumer != *consumer) {
             let witnesses = graph.witness(reading.owner.file, reading.line).into_iter().collect();
             let link = relationship(
                 graph,
@@ -145,14 +168,13 @@ fn mark_users(graph: &Graph<'_>, symbols: &[ChangedSymbol], relationships: &mut 
     }
     for link in relationships.iter_mut().filter(|link| link.depth == 1) {
         let facts = graph.file_at(&link.consumer).map(|file| graph.facts(file));
+        let names = LazyCell::new(|| facts.map(|it| it.names().collect::<FxHashSet<_>>()));
         let is_asked = |name: &str| {
             let member = name
                 .rsplit_once('.')
                 .map(|(_, member)| member)
                 .filter(|member| !member.starts_with("__"));
-            member.zip(facts).is_none_or(|(member, facts)| {
-                facts.may_mention(member) && facts.names().any(|it| it == member)
-            })
+            member.is_none_or(|member| names.as_ref().is_none_or(|it| it.contains(member)))
         };
         let candidates =
             link.symbols.iter().filter_map(|name| by_top_name.get(name.as_str())).flatten();

@@ -32,11 +32,35 @@ pub fn changed_symbols(
         if let Some(old) = comparable(sources, graph, file) {
             let mut in_file = compare(file, old, graph.facts(file));
             pair_renames(sources, old, graph, &mut in_file);
+            diffs.extend(unexplained(sources, graph, file, &in_file));
             diffs.extend(in_file);
         }
     }
     pair_moves(sources, graph, &mut diffs);
     diffs
+}
+
+/// The symbols' digests pass over some things, such as the order of definitions. An edit is mere
+/// layout only if the whole syntax tree is the same, and otherwise the module itself changed.
+fn unexplained(
+    sources: &Sources<'_>,
+    graph: &Graph<'_>,
+    file: FileId,
+    diffs: &[SymbolDiff],
+) -> Option<SymbolDiff> {
+    let has_code = diffs.iter().any(|diff| diff.change != SymbolChange::Docstring);
+    let change = match sources.tree_hashes(file) {
+        _ if has_code || !graph.file(file).exists => return None,
+        Some([old, new]) if old.code != new.code => SymbolChange::Body,
+        Some([old, new]) if old != new && diffs.is_empty() => SymbolChange::Docstring,
+        Some(_) => return None,
+        // Even an empty module can make a package, or hide another module.
+        None if sources.is_added(file) => SymbolChange::Added,
+        None => SymbolChange::Body,
+    };
+    let module = Some(SymbolId::MODULE);
+    let before = module.filter(|_| change != SymbolChange::Added);
+    Some(SymbolDiff { file, change, now: module, before, elsewhere: None })
 }
 
 /// The old facts, if both sides were read whole. Otherwise all of the file counts as changed.
@@ -58,6 +82,22 @@ impl SymbolDiff {
     /// The facts that hold the symbol, the newer if both do.
     pub fn latest<'f>(&self, old: &'f Facts, new: &'f Facts) -> (&'f Facts, SymbolId) {
         self.now.map_or((old, self.before.unwrap_or_default()), |id| (new, id))
+    }
+
+    /// The number, if all that changed is a constant that states the project's version.
+    pub fn new_version(&self, graph: &Graph<'_>, old: &Facts) -> Option<String> {
+        const HOMES: [&str; 5] = ["init", "version", "about", "meta", "metadata"];
+        let (new, id) = (graph.facts(self.file), self.now?);
+        let name = new.name(new.symbol(id).name);
+        let stem = graph.path(self.file).file_name().trim_end_matches(".py").trim_matches('_');
+        let is_named_so = matches!(
+            name.trim_matches('_').to_lowercase().as_str(),
+            "version" | "version_info" | "version_tuple"
+        );
+        // Elsewhere, a plain `VERSION` is mostly that of a format or a protocol.
+        let is_own = is_named_so && (name.starts_with("__") || HOMES.contains(&stem));
+        (is_own && self.change == SymbolChange::Body && new.class_of(id).is_none()).then_some(())?;
+        old.version_number(self.before?).and(new.version_number(id))
     }
 
     pub fn describe(&self, sources: &Sources<'_>, graph: &Graph<'_>) -> ChangedSymbol {
@@ -82,7 +122,7 @@ impl SymbolDiff {
             (SymbolChange::Signature, Some(before), _) => {
                 (None, Some(signature::describe(old, before, new, id)))
             }
-            _ => (None, None),
+            _ => (None, self.new_version(graph, old).map(|it| format!("is now {it}"))),
         };
         ChangedSymbol {
             name: if symbol.kind == SymbolKind::Main {
@@ -206,20 +246,25 @@ fn of_kind(facts: &Facts, ids: &[SymbolId], kind: SymbolKind) -> Vec<(SymbolId, 
     ids.map(|id| (*id, facts.symbol(*id).digests.body)).collect()
 }
 
-/// The first statement that is new or has moved, or else the first that is gone.
+/// The first statement that is new, or else the first that is gone, or else the first that moved.
 fn first_difference(
     old: Vec<(SymbolId, u64)>,
     new: Vec<(SymbolId, u64)>,
 ) -> Option<(Option<SymbolId>, Option<SymbolId>)> {
-    let digests =
-        |side: &[(SymbolId, u64)]| side.iter().map(|(_, digest)| *digest).collect::<Vec<_>>();
-    let edits =
-        similar::capture_diff_slices(similar::Algorithm::Myers, &digests(&old), &digests(&new));
-    let edits = || edits.iter().filter(|edit| edit.tag() != similar::DiffTag::Equal);
-    let added = edits().find_map(|edit| edit.new_range().next()).map(|at| (None, Some(new[at].0)));
-    added.or_else(|| {
-        edits().find_map(|edit| edit.old_range().next()).map(|at| (Some(old[at].0), None))
-    })
+    let surplus = |side: &[(SymbolId, u64)], other: &[(SymbolId, u64)]| {
+        let mut left: FxHashMap<u64, isize> = FxHashMap::default();
+        other.iter().for_each(|(_, digest)| *left.entry(*digest).or_default() += 1);
+        side.iter().find_map(|(id, digest)| {
+            let left = left.entry(*digest).or_default();
+            *left -= 1;
+            (*left < 0).then_some(*id)
+        })
+    };
+    let moved = || new.iter().zip(&old).find(|(new, old)| new.1 != old.1).map(|(new, _)| new.0);
+    match (surplus(&new, &old), surplus(&old, &new)) {
+        (None, Some(gone)) => Some((Some(gone), None)),
+        (added, _) => added.or_else(moved).map(|id| (None, Some(id))),
+    }
 }
 
 fn difference(old: Digests, new: Digests) -> Option<SymbolChange> {
@@ -256,6 +301,7 @@ fn pair_renames(
         let old = snapshot.base.as_ref().and_then(|base| base.get(path));
         [old, snapshot.inputs.get(path)]
             .map(|input| python::text(input.map_or(&[], |input| &input.bytes)))
+            .map(|text| text.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>())
     });
     let mut paired = FxHashSet::default();
     for ((_, kind), [removed, added]) in groups {
@@ -295,12 +341,14 @@ fn pair_renames(
     diffs.retain(|_| position.next().is_some_and(|at| !paired.contains(&at)));
 }
 
+const MOST_LINES_COMPARED: usize = 400;
+
 /// Whether two definitions share most of the lines below their first.
-fn are_alike(texts: &[String; 2], lines: [(u32, u32); 2]) -> bool {
+fn are_alike(texts: &[Vec<String>; 2], lines: [(u32, u32); 2]) -> bool {
     let [old, new] = [0, 1].map(|side| {
         let (first, last) = lines[side];
-        let body = texts[side].lines().take(last as usize).skip(first as usize).take(400);
-        body.map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>()
+        let body = texts[side].get(first as usize..last as usize).unwrap_or_default();
+        body.iter().take(MOST_LINES_COMPARED).filter(|line| !line.is_empty()).collect::<Vec<_>>()
     });
     let edits = similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new);
     let same: usize = edits

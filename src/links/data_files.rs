@@ -1,12 +1,21 @@
-//! String literals that name a data file, or a folder that holds it.
+//! Files that are not Python, and the string literals that name them.
 
-use std::cell::LazyCell;
+mod literals;
+mod namesakes;
 
-use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use literals::Habits;
+pub use literals::{ends_with_path, last_part, path_in};
+use namesakes::Namesakes;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{FileId, Graph, Sym};
+use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
-use crate::python::{Expr, ExprId, Facts};
+use crate::project::Tree;
+use crate::python::{ExprId, Facts, Setting, Use};
 
 /// A place that may read one of the data files.
 pub struct Reading {
@@ -19,9 +28,6 @@ pub struct Reading {
     pub lists: bool,
 }
 
-const LISTERS: [&str; 7] =
-    ["glob", "listdir", "iterdir", "scandir", "walk", "copytree", "find_examples"];
-
 /// From the most to the least telling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Naming {
@@ -33,86 +39,215 @@ pub enum Naming {
     Folder(usize),
 }
 
-/// A vaguer naming counts only where there is no better one, or the code lists folders.
-pub fn readings(graph: &Graph<'_>, data: &[&RepoPath]) -> Vec<Reading> {
+#[derive(Default)]
+pub struct Readings {
+    /// Sorted by data file, and then by reader.
+    pub all: Vec<Reading>,
+    /// One for each name whose pairs of file and reader were too many to list.
+    pub gaps: Vec<Gap>,
+}
+
+/// Past this many pairs for one name, each file keeps one reader and each reader one file. That
+/// selects the same tests.
+const MOST_PAIRS: usize = 1000;
+
+/// A string that is the end of the path of some data file, or of a folder above one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Literal {
+    owner: Sym,
+    line: u32,
+    /// The code treats it as a path, and not as a word.
+    is_path: bool,
+    /// It is compared with something, or is a key.
+    is_label: bool,
+}
+
+/// The data files that one string can name in one way, and that are alike in what else counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness<'p> {
+    by: Naming,
+    extension: Option<&'p str>,
+    home: Home,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Home {
+    /// In a package or among tests, where it is there to be read.
+    AmongCode,
+    Elsewhere,
+    /// For a browser or a tool, though it lies in a package.
+    PackagedBystander,
+    Bystander,
+}
+
+/// A vaguer naming counts only where there is no better one, or the code lists or computes names.
+pub fn readings(graph: &Graph<'_>, tree: Tree<'_>, data: &[&RepoPath]) -> Readings {
     if data.is_empty() {
-        return Vec::new();
+        return Readings::default();
     }
-    let mut by_last_part: FxHashMap<&str, Vec<(usize, &str, Naming)>> = FxHashMap::default();
-    for (index, path) in data.iter().enumerate() {
-        let stem = path
-            .extension()
-            .map(|extension| (&path[..path.len() - extension.len() - 1], Naming::Stem));
-        // A folder that holds the code itself is named for many other reasons.
-        let is_data_folder = |folder: &&str| {
-            !folder.is_empty()
-                && graph
-                    .file_at(&format!("{folder}/__init__.py"))
-                    .is_none_or(|_| folder.contains('/'))
-        };
-        let folders = path
-            .ancestors()
-            .take_while(is_data_folder)
-            .enumerate()
-            .map(|(up, folder)| (folder, Naming::Folder(up)));
-        for (named, by) in [(path.as_str(), Naming::File)].into_iter().chain(stem).chain(folders) {
-            by_last_part.entry(last_part(named)).or_default().push((index, named, by));
+    let named = index(graph, tree, data);
+    let (literals, habits) = find_literals(graph, data, &named);
+    let namesakes = Namesakes::new(tree, data);
+    let mut groups: Vec<Candidates<'_>> = Vec::new();
+    for (text, literals) in &literals {
+        for (likeness, files) in &named[text] {
+            let fits = |it: &&Literal| likeness.fits(graph, it, &habits[&it.owner.file]);
+            let literals: Vec<Literal> = literals.iter().filter(fits).copied().collect();
+            let group = Candidates { text, likeness: *likeness, files: files.clone(), literals };
+            groups.extend(namesakes.divide(graph, group));
         }
     }
-    let in_file = |file: FileId| {
-        let facts = graph.facts(file);
-        let lists = LazyCell::new(|| facts.may_mention_any(&LISTERS));
-        let mut found = Vec::new();
-        for site in &facts.uses {
-            let Some(text) = path_in(facts, site.expr) else { continue };
-            let candidates = by_last_part.get(last_part(text)).into_iter().flatten();
-            let matching = candidates
-                .filter(|(_, named, _)| ends_with_path(named, text) || ends_with_path(text, named));
-            found.extend(matching.map(|&(data, _, by)| Reading {
-                data,
-                owner: file.sym(site.owner),
-                line: site.line,
-                by,
-                lists: *lists,
-            }));
-        }
-        found
-    };
-    let mut found: Vec<Reading> = graph.map_files(in_file).into_iter().flatten().collect();
+    groups.retain(|group| !group.files.is_empty() && !group.literals.is_empty());
+
+    // A loose script that names a file says nothing about how the product finds it.
+    let is_loose = |file| !graph.file(file).is_test_code && graph.package_name(file).is_empty();
     let mut best = vec![Naming::Folder(usize::MAX); data.len()];
-    found.iter().for_each(|reading| best[reading.data] = best[reading.data].min(reading.by));
-    found.retain(|Reading { data, by, lists, .. }| {
-        *by == best[*data] || (*by == Naming::Folder(0) && (*lists || best[*data] == Naming::Stem))
-    });
+    for group in groups.iter().filter(|it| it.literals.iter().any(|it| !is_loose(it.owner.file))) {
+        group.files.iter().for_each(|file| best[*file] = best[*file].min(group.likeness.by));
+    }
+    let mut found = Readings::default();
+    for Candidates { text, likeness: Likeness { by, extension, .. }, files, literals } in groups {
+        let (plain, outdone): (Vec<usize>, Vec<usize>) = files.iter().partition(|it| {
+            by <= best[**it] || (by, best[**it]) == (Naming::Folder(0), Naming::Stem)
+        });
+        let takes_any = |it: &&Literal| {
+            let habits = &habits[&it.owner.file];
+            by == Naming::Folder(0)
+                && (habits.lists || extension.is_some_and(|it| habits.computed.contains(it)))
+        };
+        let takers: Vec<Literal> = literals.iter().filter(takes_any).copied().collect();
+        for (files, literals) in [(plain, literals), (outdone, takers)] {
+            let is_crowded = files.len() * literals.len() > MOST_PAIRS;
+            if is_crowded && files.len() > 1 && literals.len() > 1 {
+                let reason = format!(
+                    "is one of {} changed files that `{text}` can mean in {} places; it is \
+                    listed with all of those, and the other files with one",
+                    files.len(),
+                    literals.len()
+                );
+                found.gaps.push(Gap::standing(GapKind::NotPython, data[files[0]], reason));
+            }
+            for (at, &data) in files.iter().enumerate() {
+                let kept = if is_crowded && at > 0 { 1 } else { literals.len() };
+                found.all.extend(literals[..kept].iter().map(
+                    |&Literal { owner, line, .. }| Reading {
+                        data,
+                        owner,
+                        line,
+                        by,
+                        lists: habits[&owner.file].lists,
+                    },
+                ));
+            }
+        }
+    }
+    found.all.sort_by_key(|it| (it.data, it.owner.file, it.by, it.line));
     found
 }
 
-/// The path that a string is, or the known part of one that is put together.
-pub fn path_in(facts: &Facts, expr: ExprId) -> Option<&str> {
-    let text = match facts.expr(expr) {
-        Expr::Str(text) => facts.name(text),
-        Expr::Join(parts) => {
-            let mut texts =
-                facts.items(parts).iter().rev().filter_map(|part| facts.string(part.value));
-            let text = texts.find(|text| text.contains('/'))?;
-            let is_end =
-                facts.items(parts).last().and_then(|last| facts.string(last.value)) == Some(text);
-            if is_end { text } else { text.rsplit_once('/')?.0 }
-        }
-        _ => return None,
+/// Each of the literals may name each of the files.
+struct Candidates<'p> {
+    text: &'p str,
+    likeness: Likeness<'p>,
+    files: Vec<usize>,
+    literals: Vec<Literal>,
+}
+
+/// By each string that can name them.
+type Index<'p> = FxHashMap<&'p str, BTreeMap<Likeness<'p>, Vec<usize>>>;
+
+fn index<'p>(graph: &Graph<'_>, tree: Tree<'_>, data: &[&'p RepoPath]) -> Index<'p> {
+    // A folder that holds the code itself is named for many other reasons.
+    let is_data_folder = |folder: &&str| {
+        !folder.is_empty()
+            && (folder.contains('/') || !tree.has_file(&format!("{folder}/__init__.py")))
     };
-    let before_wildcard = text
-        .split_once('*')
-        .map_or(text, |(start, _)| start.rsplit_once('/').map_or("", |(folder, _)| folder));
-    let path = before_wildcard.rsplit("./").next()?.trim_matches('/');
-    (!path.is_empty()).then_some(path)
+    let mut index = Index::default();
+    for (at, &path) in data.iter().enumerate() {
+        let home = match (tree.is_bystander(path), tree.is_in_package(path)) {
+            _ if graph.project.is_test_code(path) => Home::AmongCode,
+            (false, true) => Home::AmongCode,
+            (false, false) => Home::Elsewhere,
+            (true, true) => Home::PackagedBystander,
+            (true, false) => Home::Bystander,
+        };
+        let extension = path.extension();
+        let stem = extension.map(|it| (&path[..path.len() - it.len() - 1], Naming::Stem));
+        let folders = path.ancestors().take_while(is_data_folder).zip((0..).map(Naming::Folder));
+        for (named, by) in [(path.as_str(), Naming::File)].into_iter().chain(stem).chain(folders) {
+            for tail in tails(named) {
+                let likeness = Likeness { by, extension, home };
+                index.entry(tail).or_default().entry(likeness).or_default().push(at);
+            }
+        }
+    }
+    index
 }
 
-/// Whether `tail` is the last parts of `path`.
-pub fn ends_with_path(path: &str, tail: &str) -> bool {
-    path.strip_suffix(tail).is_some_and(|start| start.is_empty() || start.ends_with('/'))
+/// `a/b/c`, `b/c` and `c`.
+fn tails(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| Some(path.split_once('/')?.1))
 }
 
-pub fn last_part(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+fn find_literals<'p, 'a>(
+    graph: &Graph<'a>,
+    data: &[&RepoPath],
+    index: &Index<'p>,
+) -> (BTreeMap<&'p str, Vec<Literal>>, FxHashMap<FileId, Habits<'a>>) {
+    let whole: FxHashSet<&str> = data.iter().map(|path| path.as_str()).collect();
+    let is_whole_path = |tail: &&str| whole.contains(*tail);
+    let in_file = |file: FileId| {
+        let facts = graph.facts(file);
+        let habits = OnceCell::new();
+        let literal = |site: &Use| {
+            let text = path_in(facts, site.expr)?;
+            // It may start above the repository, as in `/srv/app/data/prices.json`.
+            let known = |text: &str| index.get_key_value(text).map(|(known, _)| *known);
+            let known = known(text).or_else(|| known(tails(text).find(is_whole_path)?))?;
+            let habits = habits.get_or_init(|| Habits::of(facts));
+            let is_path = habits.paths.contains(&site.expr)
+                || (text.contains('/') && habits.reads && !is_route(facts, site.expr));
+            let is_label = site.setting.intersects(Setting::KEY | Setting::COMPARED);
+            Some((
+                known,
+                Literal { owner: file.sym(site.owner), line: site.line, is_path, is_label },
+            ))
+        };
+        let found: Vec<_> = facts.uses.iter().filter_map(literal).collect();
+        Some((file, found, habits.into_inner()?))
+    };
+    let (mut literals, mut habits) = (BTreeMap::<_, Vec<_>>::new(), FxHashMap::default());
+    for (file, found, own) in graph.map_files(in_file).into_iter().flatten() {
+        found.into_iter().for_each(|(text, it)| literals.entry(text).or_default().push(it));
+        habits.insert(file, own);
+    }
+    (literals, habits)
+}
+
+fn is_route(facts: &Facts, expr: ExprId) -> bool {
+    facts.strings(expr).first().is_some_and(|text| text.starts_with('/'))
+}
+
+impl Likeness<'_> {
+    /// A stem or a folder's name is also a word, so the further a file lies from the code, the
+    /// more it takes to say that the word means it.
+    fn fits(&self, graph: &Graph<'_>, literal: &Literal, habits: &Habits<'_>) -> bool {
+        let is_test = graph.file(literal.owner.file).is_test_code;
+        let may_be_path = literal.is_path || (habits.reads && !literal.is_label);
+        match (self.by, self.home) {
+            (Naming::File, _) => true,
+            (_, Home::AmongCode) => may_be_path || (is_test && !literal.is_label),
+            (Naming::Stem, Home::Elsewhere) => may_be_path && self.is_computed_by(habits),
+            (_, Home::Elsewhere) => literal.is_path,
+            (Naming::Stem | Naming::Folder(0), Home::PackagedBystander) => {
+                may_be_path && (self.is_computed_by(habits) || (is_test && habits.lists))
+            }
+            (Naming::Stem, Home::Bystander) => false,
+            (Naming::Folder(_), _) => literal.is_path && is_test && habits.lists,
+        }
+    }
+
+    fn is_computed_by(&self, habits: &Habits<'_>) -> bool {
+        self.extension.is_some_and(|it| habits.computed.contains(it))
+    }
 }

@@ -1,6 +1,7 @@
 //! Links that people stated: requirement anchors, and documents that the settings tie to a path.
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::capture::{Input, Snapshot};
 
@@ -27,7 +28,8 @@ fn anchors(snapshot: &Snapshot, path: &RepoPath) -> Vec<DeclaredLink> {
     };
     let current = read(snapshot.inputs.get(path));
     let mut removed = read(snapshot.base.as_ref().and_then(|base| base.get(path)));
-    removed.retain(|(_, id)| current.iter().all(|(_, kept)| kept != id));
+    let kept: FxHashSet<&String> = current.iter().map(|(_, id)| id).collect();
+    removed.retain(|(_, id)| !kept.contains(id));
     let link = |(line, target), side| {
         let origin = Location { path: path.clone(), line, side };
         DeclaredLink {

@@ -6,10 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BlindSpot, Links};
 use crate::capture::Snapshot;
-use crate::graph::{FileId, Graph, MAX_HOPS, ModuleId, Target};
+use crate::graph::{FileId, Found, Graph, MAX_HOPS, ModuleId, Target};
 use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
-use crate::python::{Binds, ImportId, Setting};
+use crate::project::Tree;
+use crate::python::{Binds, Import, ImportId, Setting};
 
 /// `changed` holds the selected Python files whose consumers matter.
 pub fn find(
@@ -132,12 +133,14 @@ impl Finder<'_, '_> {
         if found.unmatched > 0 {
             if import.setting.intersects(Setting::GUARDED | Setting::TYPE_ONLY)
                 || self.changed.is_empty()
+                || (import.level == 0 && self.may_be_elsewhere(facts.name(import.module), found))
             {
                 return Vec::new();
             }
             // It may be generated, and then could import anything.
             let gap = unresolved(format!("imports `{}`, which is not in the tree", name()));
-            return vec![self.bearing(gap.clone(), [file]).unwrap_or(gap)];
+            let is_new = self.changed.contains(&file) && !self.had(file, facts.name(import.module));
+            return vec![self.bearing(gap.clone(), is_new.then_some(file)).unwrap_or(gap)];
         }
         if found.rivals.is_empty() {
             return Vec::new();
@@ -152,6 +155,31 @@ impl Finder<'_, '_> {
         offered.iter().filter_map(rivalry).collect()
     }
 
+    /// Whether the missing part lies in a namespace, to which another distribution can add.
+    fn may_be_elsewhere(&self, dotted: &str, found: &Found) -> bool {
+        let (graph, tree) = (self.graph, Tree(&self.snapshot.listing));
+        let names: Vec<&str> = dotted.split('.').collect();
+        let matched = &names[..names.len().saturating_sub(found.unmatched as usize)];
+        let is_bare_in = |root: &RepoPath| {
+            let folders = (1..=matched.len()).map(|end| root.join(&matched[..end].join("/")));
+            folders
+                .into_iter()
+                .all(|it| it.is_some_and(|it| tree.has_python(&it) && !tree.is_package(&it)))
+        };
+        let package = found.module.and_then(|module| graph.file_of(module));
+        let pythonpath = graph.project.suites.iter().flat_map(|suite| &suite.pythonpath);
+        graph.project.roots.iter().map(|root| &root.folder).chain(pythonpath).any(is_bare_in)
+            || package.is_some_and(|it| {
+                graph.facts(it).may_mention_any(&["extend_path", "declare_namespace"])
+            })
+    }
+
+    /// Whether the file had this text at the base.
+    fn had(&self, file: FileId, text: &str) -> bool {
+        let old = self.snapshot.base.as_ref().and_then(|base| base.get(self.graph.path(file)));
+        old.is_some_and(|old| memchr::memmem::find(&old.bytes, text.as_bytes()).is_some())
+    }
+
     fn blind_spot(&self, spot: &BlindSpot) -> Option<Gap> {
         let gap =
             Gap::standing(spot.kind, self.graph.path(spot.owner.file), &spot.reason).at(spot.line);
@@ -164,19 +192,27 @@ impl Finder<'_, '_> {
         self.bearing(gap, files)
     }
 
+    /// It bears on the files that define the name, and else stands.
     fn overlong_chain(&self) -> Option<Gap> {
         let graph = self.graph;
-        let (file, line) = graph.file_ids().find_map(|file| {
-            let mut imports = graph.facts(file).imports.iter().zip((0..).map(ImportId));
-            let (import, _) = imports.find(|(_, id)| graph.bound(file, *id) == Target::TooFar)?;
-            Some((file, import.line))
-        })?;
-        let reason =
-            format!("imports a name that is passed on in a circle, or more than {MAX_HOPS} times");
-        self.bearing(
-            Gap::standing(GapKind::UnresolvedImport, graph.path(file), reason).at(line),
-            self.changed.iter().copied(),
-        )
+        let lost = graph.file_ids().flat_map(|file| {
+            let imports = graph.facts(file).imports.iter().zip((0..).map(ImportId));
+            let lost = imports.filter(move |(_, id)| graph.bound(file, *id) == Target::TooFar);
+            lost.map(move |(import, _)| (file, import))
+        });
+        let gap = |(file, import): (FileId, &Import)| {
+            let reason = format!(
+                "imports a name that is passed on in a circle, or more than {MAX_HOPS} times"
+            );
+            let gap =
+                Gap::standing(GapKind::UnresolvedImport, graph.path(file), reason).at(import.line);
+            let homes = match import.binds {
+                Binds::Member(name) => self.by_word.get(graph.facts(file).name(name)),
+                _ => None,
+            };
+            self.bearing(gap.clone(), homes.into_iter().flatten().copied()).unwrap_or(gap)
+        };
+        lost.map(gap).min_by_key(|gap| gap.scope).filter(|_| !self.changed.is_empty())
     }
 
     /// Gives the gap if any of `files` is changed.

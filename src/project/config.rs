@@ -1,140 +1,39 @@
-//! One tree of values with their lines, whether the file is TOML, INI or a literal `setup.py`.
-
-use std::collections::BTreeMap;
+//! Reading a project file.
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+pub use super::node::{Node, Value};
 use crate::path::RepoPath;
 use crate::text::{Lines, decode};
 
-#[derive(Clone, Debug, Default)]
-pub struct Node {
-    pub line: u32,
-    pub value: Value,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Value {
-    #[default]
-    Absent,
-    /// A string, or any other scalar as it was written.
-    Text(String),
-    List(Vec<Node>),
-    Table(BTreeMap<String, Node>),
-}
-
 /// Why a file could not be parsed.
 #[derive(Debug)]
-pub struct Unparsed {
+pub struct Malformed {
     pub line: u32,
     pub cause: String,
     /// What could be made of the rest.
     pub recovered: Node,
 }
 
-static ABSENT: Node = Node { line: 0, value: Value::Absent };
-
 /// Reads a project file in the syntax that its name implies.
-pub fn parse(path: &RepoPath, bytes: &[u8]) -> Result<Node, Unparsed> {
+pub fn parse(path: &RepoPath, bytes: &[u8]) -> Result<Node, Malformed> {
     let text = decode(bytes);
     match path.extension() {
-        Some("py") => Ok(super::setup_script::arguments(&text)),
+        Some("py") => Ok(super::setup_script::arguments(bytes)),
         Some("ini" | "cfg") => parse_ini(&text),
         _ => parse_toml(&text),
     }
 }
 
-impl Node {
-    pub fn text(line: u32, text: impl Into<String>) -> Self {
-        Self { line, value: Value::Text(text.into()) }
-    }
-
-    /// Makes this a table, if it is none, and sets one of its keys.
-    pub fn insert(&mut self, key: &str, node: Self) {
-        match &mut self.value {
-            Value::Table(table) => drop(table.insert(key.to_owned(), node)),
-            other => *other = Value::Table([(key.to_owned(), node)].into()),
-        }
-    }
-
-    pub fn exists(&self) -> bool {
-        !matches!(self.value, Value::Absent)
-    }
-
-    /// The value under `key`, which is absent if there is none.
-    pub fn get(&self, key: &str) -> &Self {
-        match &self.value {
-            Value::Table(table) => table.get(key).unwrap_or(&ABSENT),
-            Value::Absent | Value::Text(_) | Value::List(_) => &ABSENT,
-        }
-    }
-
-    /// The value under a dotted chain of keys.
-    pub fn at(&self, keys: &str) -> &Self {
-        keys.split('.').fold(self, Self::get)
-    }
-
-    pub fn as_str(&self) -> Option<&str> {
-        match &self.value {
-            Value::Text(text) => Some(text),
-            Value::Absent | Value::List(_) | Value::Table(_) => None,
-        }
-    }
-
-    pub fn entries(&self) -> impl Iterator<Item = (&str, &Self)> {
-        let table = if let Value::Table(table) = &self.value { Some(table) } else { None };
-        table.into_iter().flatten().map(|(key, node)| (key.as_str(), node))
-    }
-
-    /// The items of a list. Any other value is its own only item.
-    pub fn items(&self) -> &[Self] {
-        match &self.value {
-            Value::Absent => &[],
-            Value::List(items) => items,
-            Value::Text(_) | Value::Table(_) => std::slice::from_ref(self),
-        }
-    }
-
-    /// The strings of a list or the lines of a string, each with its line.
-    pub fn lines(&self) -> impl Iterator<Item = (u32, &str)> {
-        let texts = self.items().iter().filter_map(|item| Some((item.line, item.as_str()?)));
-        texts
-            .flat_map(|(first, text)| (first..).zip(text.lines().map(str::trim)))
-            .filter(|(_, text)| !text.is_empty())
-    }
-
-    /// The strings of a list, or the words of a string as a shell would split it.
-    pub fn words(&self) -> Vec<(u32, String)> {
-        if self.as_str().is_none() {
-            return self.lines().map(|(line, word)| (line, word.to_owned())).collect();
-        }
-        let split = |(line, text): (u32, &str)| {
-            let plainly = || text.split_whitespace().map(str::to_owned).collect();
-            shlex::split(text).unwrap_or_else(plainly).into_iter().map(move |word| (line, word))
-        };
-        self.lines().flat_map(split).collect()
-    }
-}
-
-/// Where a value stands is no part of what it means.
-impl PartialEq for Node {
-    fn eq(&self, other: &Self) -> bool {
-        match (self.as_str(), other.as_str()) {
-            (Some(_), Some(_)) => self.lines().map(|it| it.1).eq(other.lines().map(|it| it.1)),
-            _ => self.value == other.value,
-        }
-    }
-}
-
-fn parse_toml(text: &str) -> Result<Node, Unparsed> {
+fn parse_toml(text: &str) -> Result<Node, Malformed> {
     let lines = Lines::of(text);
     let (table, errors) = DeTable::parse_recoverable(text);
     let node = Node { line: 1, value: from_toml_table(table.get_ref(), text, &lines) };
     let Some(error) = errors.first() else { return Ok(node) };
     let line =
         lines.at(error.span().map_or(0, |span| span.start.min(text.len().saturating_sub(1))));
-    Err(Unparsed { line, cause: error.message().to_owned(), recovered: node })
+    Err(Malformed { line, cause: error.message().to_owned(), recovered: node })
 }
 
 fn from_toml_table(table: &DeTable, text: &str, lines: &Lines) -> Value {
@@ -163,7 +62,7 @@ fn from_toml(value: &Spanned<DeValue>, text: &str, lines: &Lines) -> Node {
 }
 
 /// Sections of `key = value`, where an indented line continues the value.
-fn parse_ini(text: &str) -> Result<Node, Unparsed> {
+fn parse_ini(text: &str) -> Result<Node, Malformed> {
     type Keys<'a> = Vec<(&'a str, Node)>;
     let mut sections: Vec<(&str, u32, Keys)> = Vec::new();
     let mut stray = None;
@@ -200,8 +99,10 @@ fn parse_ini(text: &str) -> Result<Node, Unparsed> {
     );
     match stray {
         None => Ok(node),
-        Some(line) => {
-            Err(Unparsed { line, cause: "expected a section or a key".to_owned(), recovered: node })
-        }
+        Some(line) => Err(Malformed {
+            line,
+            cause: "expected a section or a key".to_owned(),
+            recovered: node,
+        }),
     }
 }

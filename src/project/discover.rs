@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::folder::{Folder, Role};
+use super::folder::{Folder, FolderRole};
 use super::tree::Tree;
-use super::{ImportRoot, Project, Suite, packaging, suite};
+use super::{ImportRoot, Project, Suite, dependency_lists, packaging, suite};
 use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
 use crate::settings::Settings;
@@ -21,7 +21,7 @@ impl Project {
         let tree = Tree(listing);
         let folders = Folder::all(files);
         let members: FxHashSet<RepoPath> = (folders.iter())
-            .filter(|folder| folder.role() == Role::Member)
+            .filter(|folder| folder.role() == FolderRole::Member)
             .flat_map(packaging::members)
             .flat_map(|pattern| tree.expand(&pattern))
             .collect();
@@ -29,7 +29,8 @@ impl Project {
         let mut project = Self::default();
         let mut sample_entry_points = Vec::new();
         for folder in &folders {
-            let role = if members.contains(&folder.path) { Role::Member } else { folder.role() };
+            let role =
+                if members.contains(&folder.path) { FolderRole::Member } else { folder.role() };
             let is_project = folder.path.is_empty()
                 || packaging::is_packaged(folder)
                 || (folder.is_application && !tree.is_package(&folder.path));
@@ -37,12 +38,12 @@ impl Project {
                 project.roots.extend(roots_of(folder, role, tree));
             }
             match role {
-                Role::Member => {
+                FolderRole::Member => {
                     project.entry_points.extend(packaging::entry_points(folder));
                     project.gaps.extend(folder.gaps.iter().cloned());
                 }
-                Role::Sample => sample_entry_points.extend(packaging::entry_points(folder)),
-                Role::Data => continue,
+                FolderRole::Sample => sample_entry_points.extend(packaging::entry_points(folder)),
+                FolderRole::Data => continue,
             }
             project.add_suite(folder, is_project, role, tree);
         }
@@ -62,12 +63,13 @@ impl Project {
         project.roots.dedup_by(|a, b| (&a.folder, &a.package) == (&b.folder, &b.package));
         project.test_roots = settings.test_roots.clone();
         project.gaps.extend(empty_roots(settings, tree));
+        project.dependency_lists = dependency_lists::named(tree, files);
         project.survey_tests(tree, files);
         project
     }
 
     /// Folders come outermost first, so the suite above `folder` is already there.
-    fn add_suite(&mut self, folder: &Folder, is_project: bool, role: Role, tree: Tree) {
+    fn add_suite(&mut self, folder: &Folder, is_project: bool, role: FolderRole, tree: Tree) {
         if folder.path.is_empty() || suite::configuration(folder).is_some() {
             return self.suites.push(Suite::read(folder, &tree));
         }
@@ -86,7 +88,7 @@ impl Project {
                 suite.root = folder.path.clone();
                 self.suites.push(suite);
             }
-        } else if role == Role::Member
+        } else if role == FolderRole::Member
             && !above.testpaths.is_empty()
             && !above.testpaths.iter().any(|path| path.is_under(&folder.path))
         {
@@ -105,7 +107,7 @@ fn empty_roots<'a>(settings: &'a Settings, tree: Tree<'a>) -> impl Iterator<Item
     })
 }
 
-fn roots_of(folder: &Folder, role: Role, tree: Tree) -> Vec<ImportRoot> {
+fn roots_of(folder: &Folder, role: FolderRole, tree: Tree) -> Vec<ImportRoot> {
     let mut roots = packaging::declared_roots(folder);
     if roots.iter().all(|(root, _)| *root == folder.path) {
         roots.extend(conventional_roots(folder, tree).map(|root| (root, String::new())));
@@ -117,7 +119,7 @@ fn roots_of(folder: &Folder, role: Role, tree: Tree) -> Vec<ImportRoot> {
         folder: root,
         package,
         project: folder.path.clone(),
-        isolated: role != Role::Member,
+        isolated: role != FolderRole::Member,
     };
     roots.into_iter().map(root).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::config::{self, Node, Value};
 use super::kinds::{self, DOC_FOLDERS, FileKind};
-use super::setup_script;
+use super::{Project, dependency_lists, setup_script};
 use crate::path::RepoPath;
 use crate::text::decode;
 
@@ -35,9 +35,29 @@ pub enum Concern {
     Dependencies,
 }
 
-/// `old` is `None` without a base and for an added file, and `new` for a deleted one.
-pub fn effect(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> Effect {
-    let reason = match concerns(path, old, new).into_keys().next_back() {
+impl Project {
+    /// `old` is `None` without a base and for an added file, and `new` for a deleted one.
+    pub fn effect(&self, path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> Effect {
+        effect(self.concerns(path, old, new))
+    }
+
+    /// Each concern with a line of the new file that shows it, or 1. Prose and what only describes
+    /// the project, such as its version, concern nothing.
+    pub fn concerns(
+        &self,
+        path: &RepoPath,
+        old: Option<&[u8]>,
+        new: Option<&[u8]>,
+    ) -> BTreeMap<Concern, u32> {
+        match self.dependency_lists.get(path) {
+            Some(is_needed) => concerns_of_list(*is_needed, old, new),
+            None => concerns(path, old, new),
+        }
+    }
+}
+
+fn effect(concerns: BTreeMap<Concern, u32>) -> Effect {
+    let reason = match concerns.into_keys().next_back() {
         None | Some(Concern::Checkers | Concern::Ci | Concern::ToolDependencies) => {
             return Effect::Nothing;
         }
@@ -52,37 +72,51 @@ pub fn effect(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> Effect
     Effect::WholeSuite(reason.to_owned())
 }
 
-/// Each concern with a line of the new file that shows it, or 1. Prose and what only describes
-/// the project, such as its version, concern nothing.
+fn concerns_of_list(
+    is_needed: bool,
+    old: Option<&[u8]>,
+    new: Option<&[u8]>,
+) -> BTreeMap<Concern, u32> {
+    let texts = [old, new].map(|bytes| decode(bytes.unwrap_or_default()));
+    let is_same = old.or(new).is_some()
+        && dependency_lists::entries(&texts[0]) == dependency_lists::entries(&texts[1]);
+    let concern = if is_needed { Concern::Dependencies } else { Concern::ToolDependencies };
+    (!is_same).then_some((concern, 1)).into_iter().collect()
+}
+
+/// [`Project::concerns`], going by the file alone.
 pub fn concerns(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> BTreeMap<Concern, u32> {
     let only = |concern| BTreeMap::from([(concern, 1)]);
     let only_if = |differs: bool, concern| if differs { only(concern) } else { BTreeMap::new() };
     let name = path.file_name();
-    if old == new && old.is_some() || FileKind::of(path) == FileKind::Prose || is_housekeeping(path)
-    {
+    if old == new && old.is_some() || FileKind::of(path) == FileKind::Prose {
         return BTreeMap::new();
     }
     if kinds::is_test_data(path) {
         return only(Concern::Data);
     }
-    let texts = || [old, new].map(|bytes| decode(bytes.unwrap_or_default()));
+    if is_housekeeping(path) {
+        return BTreeMap::new();
+    }
+    let is_list = kinds::is_requirements(path)
+        || (kinds::is_lock_file(path) && name.starts_with("req"))
+        || new.or(old).is_some_and(|bytes| dependency_lists::looks_like_one(path, bytes));
     if name == "setup.py" {
         if !is_setup_script(path, old) && !is_setup_script(path, new) {
             return only(Concern::Data);
         }
-        let [old, new] = texts();
-        if setup_script::essence(&old) == setup_script::essence(&new) {
+        let [old, new] = [old, new].map(|bytes| setup_script::essence(bytes?));
+        if old.is_some() && old == new {
             return BTreeMap::new();
         }
-    } else if kinds::is_requirements(path) || (kinds::is_lock_file(path) && name.starts_with("req"))
-    {
-        let [old, new] = texts();
-        let mut words = path.split(['/', '.', '-', '_']);
-        let is_for_tools = words.any(|word| DOC_FOLDERS.contains(&word) || word == "lint");
-        let concern = if is_for_tools { Concern::ToolDependencies } else { Concern::Dependencies };
-        return only_if(requirement_lines(&old) != requirement_lines(&new), concern);
+    } else if is_list {
+        return concerns_of_list(!dependency_lists::is_for_tools(path), old, new);
+    } else if kinds::is_container(path) && installs_for_tests(old) != installs_for_tests(new) {
+        return BTreeMap::from([(Concern::Data, 1), (Concern::Dependencies, 1)]);
     } else if !has_keys(path) {
         return only(concern_of_file(path));
+    } else if old.or(new).is_none() {
+        return only(Concern::Unparsed);
     }
 
     let parse =
@@ -109,8 +143,15 @@ pub fn concerns(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> BTre
 
 /// Whether this is a `setup.py` that packages a project, rather than a module of that name.
 pub fn is_setup_script(path: &RepoPath, bytes: Option<&[u8]>) -> bool {
-    path.file_name() == "setup.py"
-        && bytes.is_some_and(|it| setup_script::arguments(&decode(it)).exists())
+    path.file_name() == "setup.py" && bytes.is_some_and(|it| setup_script::arguments(it).exists())
+}
+
+/// What a container that has a test runner in it installs.
+fn installs_for_tests(bytes: Option<&[u8]>) -> Vec<String> {
+    let text = decode(bytes.unwrap_or_default()).replace("\\\n", " ");
+    let has_runner = ["pytest", "unittest", " tox"].iter().any(|runner| text.contains(runner));
+    let installs = text.lines().filter(|line| has_runner && line.contains("pip install"));
+    installs.map(|line| line.split_whitespace().collect()).collect()
 }
 
 fn has_keys(path: &RepoPath) -> bool {
@@ -190,6 +231,9 @@ fn concern_of_file(path: &RepoPath) -> Concern {
 /// `key` is dotted, and ends with a dot.
 fn concern_of_key(file: &str, key: &str) -> Option<Concern> {
     use Concern::{Build, Checkers, Ci, Data, Dependencies, EntryPoints, Pytest};
+    if let Some(concern) = concern_of_environment(file, key) {
+        return Some(concern);
+    }
     // The first row with a prefix of the key decides.
     type Rows = &'static [(&'static str, Option<Concern>)];
     const PYPROJECT: Rows = &[
@@ -218,8 +262,10 @@ fn concern_of_key(file: &str, key: &str) -> Option<Concern> {
         ("project tool.poetry tool.hatch.version tool.pdm.version tool.setuptools_scm", None),
         ("tool.bumpversion tool.commitizen tool.towncrier tool.semantic_release tool.scriv", None),
         ("tool.uv", Some(Dependencies)),
-        ("tool.pytest tool.pytest_env tool.tox.env_run_base", Some(Pytest)),
-        ("tool.tox tool.hatch.envs tool.pdm.scripts tool.cibuildwheel tool.poe", Some(Ci)),
+        ("tool.pytest tool.pytest_env tool.pytest-env tool.tox.legacy_tox_ini", Some(Pytest)),
+        ("tool.setuptools.dynamic.dependencies", Some(Dependencies)),
+        ("tool.setuptools.dynamic.optional-dependencies", Some(Dependencies)),
+        ("tool.tox tool.pdm.scripts tool.cibuildwheel tool.poe", Some(Ci)),
         ("build-system tool.setuptools tool.hatch tool.pdm tool.flit tool.maturin", Some(Build)),
         ("tool.scikit-build tool.meson-python tool.setuptools-rust tool.cython", Some(Build)),
         (
@@ -245,19 +291,15 @@ fn concern_of_key(file: &str, key: &str) -> Option<Concern> {
         ("entry_points", Some(EntryPoints)),
         ("packages package_dir py_modules package_data", Some(Build)),
     ];
-    const TOX: Rows = &[
-        ("pytest testenv.commands testenv.setenv testenv.set_env", Some(Pytest)),
-        ("testenv.deps testenv.extras testenv.dependency_groups", Some(Dependencies)),
-        ("flake8 isort pycodestyle", Some(Checkers)),
-    ];
+    const TOX: Rows = &[("pytest", Some(Pytest)), ("flake8 isort pycodestyle", Some(Checkers))];
     const CARGO: Rows = &[("package.version package.description workspace.package.version", None)];
     let (rows, otherwise): (Rows, _) = match file {
         "pyproject.toml" => (PYPROJECT, Some(Data)),
         "setup.cfg" => (SETUP_CFG, Some(Checkers)),
         "setup.py" => (SETUP_PY, None),
-        "tox.ini" => (TOX, Some(Ci)),
+        "tox.ini" | "tox.toml" => (TOX, Some(Ci)),
         "Cargo.toml" => (CARGO, Some(Build)),
-        "hatch.toml" => (&[("envs", Some(Ci)), ("version", None)], Some(Build)),
+        "hatch.toml" => (&[("version", None)], Some(Build)),
         "Pipfile" => (&[("scripts", Some(Ci))], Some(Dependencies)),
         _ => (&[], Some(Pytest)),
     };
@@ -266,6 +308,31 @@ fn concern_of_key(file: &str, key: &str) -> Option<Concern> {
     rows.iter()
         .find(|(prefixes, _)| prefixes.split(' ').any(starts_key))
         .map_or(otherwise, |row| row.1)
+}
+
+/// For a key of one of tox's or hatch's environments.
+fn concern_of_environment(file: &str, key: &str) -> Option<Concern> {
+    let tables: &[&str] = match file {
+        "pyproject.toml" => &["tool.tox.env", "tool.hatch.envs."],
+        "hatch.toml" => &["envs."],
+        "tox.toml" => &["env.", "env_run_base.", "env_base."],
+        "tox.ini" => &["testenv"],
+        "setup.cfg" => &["testenv"],
+        _ => &[],
+    };
+    // The environment's name and then its setting. Names such as `3.13` have dots.
+    let rest = tables.iter().find_map(|table| key.strip_prefix(table))?;
+    let has = |settings: &str| settings.split(' ').any(|it| rest.split('.').any(|part| part == it));
+    let installs = has("deps extras dependency_groups constraints dependencies features")
+        || has("extra-dependencies dependency-groups");
+    Some(match (dependency_lists::is_for_tools(rest), installs) {
+        (true, true) => Concern::ToolDependencies,
+        (false, true) => Concern::Dependencies,
+        (false, false) if has("commands setenv set_env env-vars default-args extra-args") => {
+            Concern::Pytest
+        }
+        _ => Concern::Ci,
+    })
 }
 
 /// Reports the key and the new line of each value that differs.
@@ -310,11 +377,4 @@ pub fn is_local(package: &Node) -> bool {
     BY_PATH.iter().any(|key| package.at(key).exists())
         || package.at("source.type").as_str() == Some("directory")
         || is_own_crate
-}
-
-fn requirement_lines(text: &str) -> Vec<&str> {
-    let lines = text.lines().map(|line| line.split(" #").next().unwrap_or_default().trim());
-    let mut lines: Vec<_> = lines.filter(|it| !it.is_empty() && !it.starts_with('#')).collect();
-    lines.sort_unstable();
-    lines
 }

@@ -19,7 +19,7 @@ pub struct Folder {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum FolderRole {
     /// The repository's own code.
     Member,
     /// An example: a project in its own right, which the rest does not import.
@@ -54,7 +54,7 @@ impl Folder {
     }
 
     /// The role that the folder's path suggests.
-    pub fn role(&self) -> Role {
+    pub fn role(&self) -> FolderRole {
         const SAMPLES: &[&str] = &[
             "example",
             "examples",
@@ -71,11 +71,11 @@ impl Folder {
         let is_aside =
             |name| [SAMPLES, DOC_FOLDERS, TEST_FOLDERS].iter().any(|it| it.contains(&name));
         if is_test_data(&self.path) {
-            Role::Data
+            FolderRole::Data
         } else if self.path.split('/').any(is_aside) {
-            Role::Sample
+            FolderRole::Sample
         } else {
-            Role::Member
+            FolderRole::Member
         }
     }
 

@@ -57,11 +57,10 @@ pub fn is_searched_for_mentions(path: &RepoPath) -> bool {
 /// `requirements.txt`, `dev-requirements.in`, `requirements/test.txt`, `constraints.txt`.
 pub fn is_requirements(path: &RepoPath) -> bool {
     let name = path.file_name();
-    let folder = folder_of(path).rsplit('/').next().unwrap_or_default();
     matches!(path.extension(), Some("txt" | "in" | "pip"))
         && (name.contains("requirements")
             || name.contains("constraints")
-            || (matches!(folder, "requirements" | "requirements.d" | "reqs") && !is_notice(name)))
+            || (in_folder(path, &["requirements", "requirements.d", "reqs"]) && !is_notice(name)))
 }
 
 pub fn is_lock_file(path: &RepoPath) -> bool {
@@ -176,6 +175,11 @@ pub fn is_test_data(path: &str) -> bool {
         || path.contains("{{")
 }
 
+/// Whether `path` lies in a folder that is named for data, among tests or not.
+pub fn is_among_data(path: &str) -> bool {
+    in_folder(path, DATA_FOLDERS)
+}
+
 /// Whether a folder above `path` has one of these names.
 pub(super) fn in_folder(path: &str, names: &[&str]) -> bool {
     folder_of(path).split('/').any(|folder| names.contains(&folder))
@@ -187,6 +191,7 @@ pub(super) fn is_project_file(path: &RepoPath) -> bool {
         "pyproject.toml"
             | "setup.cfg"
             | "tox.ini"
+            | "tox.toml"
             | "pytest.ini"
             | ".pytest.ini"
             | "pytest.toml"
@@ -246,7 +251,7 @@ fn is_prose(path: &RepoPath) -> bool {
 }
 
 /// `README`, `LICENSE-MIT`, `COPYING.LESSER`, `changelog.md`.
-fn is_notice(name: &str) -> bool {
+pub(super) fn is_notice(name: &str) -> bool {
     const NOTICES: &[&str] = &[
         "README",
         "LICENSE",

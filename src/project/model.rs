@@ -22,6 +22,8 @@ pub struct Project {
     pub gaps: Vec<Gap>,
     /// From the settings. They replace pytest's `testpaths`.
     pub(super) test_roots: Option<Vec<RepoPath>>,
+    /// Lists of dependencies that other files name, each with whether the tests may need it.
+    pub(super) dependency_lists: BTreeMap<RepoPath, bool>,
     /// Folders that hold tests and what supports them.
     test_folders: FxHashSet<RepoPath>,
     /// Files that unittest's `test*.py` matches though they hold no test, such as `testing.py`.

@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use memchr::memmem;
+use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
+use ruff_python_ast::{Expr, ExprCall, Keyword, Stmt};
+use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::FxHashMap;
 
-use super::config::{Node, Value};
-use super::tokens::{self, Token, TokenKind, bracketed, keyword};
+use super::node::{Node, Value};
+use crate::python::Ast;
 
 /// Arguments and variables that only describe the project.
 const DESCRIPTIVE: &[&str] = &[
@@ -31,121 +35,143 @@ const BUDGET: usize = 20_000;
 const DEEPEST: usize = 12;
 
 /// The keyword arguments as a table, which is absent if this is no packaging script.
-pub fn arguments(text: &str) -> Node {
-    if !["setuptools", "distutils", "skbuild"].iter().any(|tool| text.contains(tool)) {
+pub fn arguments(bytes: &[u8]) -> Node {
+    let names = |tool: &&str| memmem::find(bytes, tool.as_bytes()).is_some();
+    if !["setuptools", "distutils", "skbuild"].iter().any(names) {
         return Node::default();
     }
-    let tokens = tokens::code(text);
-    let is_call = |at: &usize| {
-        tokens[*at - 1].is("setup") && tokens[*at].is("(") && !tokens[*at - 2].is("def")
+    let Ok(ast) = Ast::recovered(bytes) else { return Node::default() };
+    let Script { variables, setup: Some(call), .. } = Script::of(&ast) else {
+        return Node::default();
     };
-    let Some(call) = (2..tokens.len()).rfind(is_call) else { return Node::default() };
-    let variables = statements(&tokens[..call]).filter_map(keyword).collect();
-    let mut reader = Reader { variables, budget: BUDGET };
-    Node { line: tokens[call].line, value: reader.keywords(&tokens[call..], 0) }
+    let mut reader = LiteralReader { ast: &ast, variables, budget: BUDGET };
+    Node { line: ast.line(call), value: reader.keywords(call, 0) }
 }
 
-/// The script's code without what only describes the project, such as its version.
-pub fn essence(text: &str) -> Vec<&str> {
-    let tokens = tokens::code(text);
-    let (mut kept, mut at) = (Vec::new(), 0);
-    while let Some(token) = tokens.get(at) {
-        kept.push(token.text);
-        let is_descriptive =
-            |name: &str| DESCRIPTIVE.contains(&&*name.trim_matches('_').to_lowercase());
-        at += match keyword(&tokens[at..]) {
-            Some((name, value)) if is_descriptive(name) => 2 + expression(value).len(),
-            _ => 1,
-        };
+/// The script's tokens without what only describes the project, such as its version. Absent if it
+/// does not parse.
+pub fn essence(bytes: &[u8]) -> Option<Vec<String>> {
+    let ast = Ast::parse(bytes).ok()?;
+    let mut descriptions = Script::of(&ast).descriptions;
+    descriptions.sort_by_key(|range| range.start());
+    let is_description = |range: TextRange| {
+        let after = descriptions.partition_point(|it| it.start() <= range.start());
+        descriptions[..after].last().is_some_and(|it| it.contains_range(range))
+    };
+    let tokens = ast.tokens().iter().filter(|it| !it.kind().is_trivia());
+    let kept = tokens.filter(|token| !is_description(token.range()));
+    Some(kept.map(|token| ast.source(token).trim().to_owned()).collect())
+}
+
+#[derive(Default)]
+struct Script<'a> {
+    variables: FxHashMap<&'a str, &'a Expr>,
+    setup: Option<&'a ExprCall>,
+    descriptions: Vec<TextRange>,
+}
+
+impl<'a> Script<'a> {
+    fn of(ast: &'a Ast) -> Self {
+        let mut script = Self::default();
+        script.visit_body(ast.body());
+        script
     }
-    kept
+
+    fn note(&mut self, name: &str, value: &Expr) {
+        if DESCRIPTIVE.contains(&&*name.trim_matches('_').to_lowercase()) {
+            self.descriptions.push(value.range());
+        }
+    }
 }
 
-struct Reader<'t, 'a> {
-    variables: FxHashMap<&'a str, &'t [Token<'a>]>,
+impl<'a> Visitor<'a> for Script<'a> {
+    fn visit_stmt(&mut self, statement: &'a Stmt) {
+        let assigned = match statement {
+            Stmt::Assign(it) => it.targets.first().zip(Some(&*it.value)),
+            Stmt::AnnAssign(it) => Some(&*it.target).zip(it.value.as_deref()),
+            _ => None,
+        };
+        if let Some((Expr::Name(name), value)) = assigned {
+            self.variables.insert(name.id.as_str(), value);
+            self.note(name.id.as_str(), value);
+        }
+        walk_stmt(self, statement);
+    }
+
+    fn visit_expr(&mut self, expr: &'a Expr) {
+        self.setup = expr.as_call_expr().filter(|call| callee(call) == "setup").or(self.setup);
+        walk_expr(self, expr);
+    }
+
+    fn visit_keyword(&mut self, keyword: &'a Keyword) {
+        self.note(keyword.arg.as_ref().map_or("", |name| name.as_str()), &keyword.value);
+        self.visit_expr(&keyword.value);
+    }
+}
+
+struct LiteralReader<'a> {
+    ast: &'a Ast,
+    variables: FxHashMap<&'a str, &'a Expr>,
     budget: usize,
 }
 
-impl Reader<'_, '_> {
-    fn value(&mut self, tokens: &[Token], depth: usize) -> Node {
+impl LiteralReader<'_> {
+    fn value(&mut self, expr: &Expr, depth: usize) -> Node {
         if depth > DEEPEST || self.budget == 0 {
             return Node::default();
         }
         self.budget -= 1;
-        let value = match tokens {
-            [] => Value::Absent,
-            _ if tokens.iter().all(|token| token.kind == TokenKind::String) => {
-                Value::Text(tokens.iter().map(|token| token.text).collect())
+        let value = match expr {
+            Expr::StringLiteral(text) => Value::Text(text.value.to_str().to_owned()),
+            Expr::Name(name) => {
+                let value = self.variables.get(name.id.as_str()).copied();
+                return value.map(|value| self.value(value, depth + 1)).unwrap_or_default();
             }
-            [name] => {
-                let value = self.variables.get(name.text).copied().unwrap_or_default();
-                return self.value(value, depth + 1);
-            }
-            [open, ..] if open.is("[") || open.is("(") => {
-                Value::List(bracketed(tokens).iter().map(|it| self.value(it, depth + 1)).collect())
-            }
-            [open, ..] if open.is("{") => {
-                let entries = bracketed(tokens).into_iter().filter_map(|entry| match entry {
-                    [key, colon, value @ ..] if colon.is(":") => {
-                        Some((key.text.to_owned(), self.value(value, depth + 1)))
-                    }
-                    _ => None,
+            Expr::List(list) => self.list(&list.elts, depth),
+            Expr::Tuple(tuple) => self.list(&tuple.elts, depth),
+            // `["a"] + more`
+            Expr::BinOp(sum) => return self.value(&sum.left, depth + 1),
+            Expr::Dict(dict) => {
+                let entries = dict.items.iter().filter_map(|item| {
+                    let key = self.value(item.key.as_ref()?, depth + 1).as_str()?.to_owned();
+                    Some((key, self.value(&item.value, depth + 1)))
                 });
                 Value::Table(entries.collect())
             }
-            [name, open, ..] if open.is("(") && name.is("dict") => {
-                self.keywords(&tokens[1..], depth)
-            }
-            [name, open, ..] if open.is("(") && name.text.starts_with("find_") => {
-                // `find_packages("src")` says what `find = {where = "src"}` says in TOML.
-                let folder = bracketed(&tokens[1..]).into_iter().find_map(|it| match keyword(it) {
-                    Some((name, value)) => (name == "where").then_some(value),
-                    None => Some(it),
-                });
-                let folder = self.value(folder.unwrap_or_default(), depth + 1);
+            Expr::Call(call) if callee(call) == "dict" => self.keywords(call, depth),
+            // `find_packages("src")` says what `find = {where = "src"}` says in TOML.
+            Expr::Call(call) if callee(call).starts_with("find_") => {
+                let folder = call.arguments.find_argument_value("where", 0);
+                let folder = folder.map(|it| self.value(it, depth + 1)).unwrap_or_default();
                 Value::Table([("where".to_owned(), folder)].into())
-            }
-            [_, dot, rest @ ..] if dot.is(".") && rest.len() > 1 => {
-                return self.value(rest, depth + 1);
             }
             _ => Value::Absent,
         };
-        Node { line: tokens.first().map_or(0, |token| token.line), value }
+        Node { line: self.ast.line(expr), value }
     }
 
-    fn keywords(&mut self, call: &[Token], depth: usize) -> Value {
+    fn list(&mut self, items: &[Expr], depth: usize) -> Value {
+        Value::List(items.iter().map(|item| self.value(item, depth + 1)).collect())
+    }
+
+    fn keywords(&mut self, call: &ExprCall, depth: usize) -> Value {
         let mut table = BTreeMap::new();
-        for argument in bracketed(call) {
-            if let Some((name, value)) = keyword(argument) {
-                table.insert(name.to_owned(), self.value(value, depth + 1));
-            } else if let [star, _, spread @ ..] = argument
-                && star.is("*")
-                && let Value::Table(more) = self.value(spread, depth + 1).value
-            {
-                table.extend(more);
+        for keyword in call.arguments.keywords.iter() {
+            match (&keyword.arg, self.value(&keyword.value, depth + 1)) {
+                (Some(name), node) => drop(table.insert(name.to_string(), node)),
+                (None, Node { value: Value::Table(more), .. }) => table.extend(more),
+                (None, _) => {}
             }
         }
         Value::Table(table)
     }
 }
 
-fn statements<'t, 'a>(mut tokens: &'t [Token<'a>]) -> impl Iterator<Item = &'t [Token<'a>]> {
-    std::iter::from_fn(move || {
-        let statement;
-        (statement, tokens) = tokens.split_at_checked(expression(tokens).len().max(1))?;
-        Some(statement)
-    })
-}
-
-/// The tokens up to the next comma, closing bracket or line outside brackets.
-fn expression<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
-    let mut depth = 0;
-    for (at, token) in tokens.iter().enumerate() {
-        let is_new_line = at > 0 && token.line > tokens[at - 1].line;
-        if depth == 0 && (is_new_line || token.is(",") || token.nesting() < 0) {
-            return &tokens[..at];
-        }
-        depth += token.nesting();
+/// The last name of what is called.
+fn callee(call: &ExprCall) -> &str {
+    match &*call.func {
+        Expr::Name(name) => name.id.as_str(),
+        Expr::Attribute(attribute) => attribute.attr.as_str(),
+        _ => "",
     }
-    tokens
 }

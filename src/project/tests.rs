@@ -309,11 +309,28 @@ fn a_change_is_judged_by_the_keys_that_differ() {
         ("requirements/test.txt", "a==?", whole("the dependencies")),
         (".github/workflows/ci.yml", "?", Effect::Nothing),
         ("src/fast.pyx", "?", Effect::WholeSuite("is source for a compiled extension".into())),
+        ("tests/data/.gitignore", "?", Effect::Data),
+        ("tox.toml", "[env_run_base]\ndeps = ['a>?']", whole("the dependencies")),
+        ("tox.toml", "[env.'3.13']\ndeps = ['a>?']", whole("the dependencies")),
+        ("tox.toml", "[env.docs]\ndeps = ['a>?']", Effect::Nothing),
+        ("tox.ini", "[testenv:py{39,313}]\ndeps = a>?", whole("the dependencies")),
+        ("tox.ini", "[testenv:lint]\ncommands = ruff ?", Effect::Nothing),
+        ("hatch.toml", "[envs.default]\nextra-dependencies = ['a>?']", whole("the dependencies")),
+        (
+            "pyproject.toml",
+            "tool.hatch.envs.test.dependencies = ['a>?']",
+            whole("the dependencies"),
+        ),
+        ("pyproject.toml", "tool.hatch.envs.types.dependencies = ['a>?']", Effect::Nothing),
+        ("docker/pins.txt", "a==?\nb>=2", whole("the dependencies")),
+        ("docker/Dockerfile", "RUN pip install pytest \\\n a==?", whole("the dependencies")),
+        ("docker/Dockerfile", "RUN pip install a\nEXPOSE ?", Effect::Data),
+        ("requirements/docs-and-tests.txt", "a==?", whole("the dependencies")),
         ("tests/data/requirements.txt", "a==?", Effect::Data),
     ] {
         let [old, new] = ["1", "2"].map(|value| text.replace('?', value));
         assert_eq!(
-            effect(&path(name), Some(old.as_bytes()), Some(new.as_bytes())),
+            Project::default().effect(&path(name), Some(old.as_bytes()), Some(new.as_bytes())),
             expected,
             "{text}"
         );

@@ -1,13 +1,13 @@
 //! Hashes of code that are the same however it is laid out, quoted or commented.
 
-use super::syntax::{Kind, Node};
+use super::syntax::{NodeKind, SyntaxNode};
 
 /// Zero until something is added.
 #[derive(Clone, Copy, Default)]
 pub struct Digest(pub u64);
 
 impl Digest {
-    pub fn of(node: Node<'_>) -> u64 {
+    pub fn of(node: SyntaxNode<'_>) -> u64 {
         Self::default().code(node).0
     }
 
@@ -20,44 +20,49 @@ impl Digest {
         self.number(xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
     }
 
-    pub fn code(self, node: Node<'_>) -> Self {
+    pub fn code(self, node: SyntaxNode<'_>) -> Self {
         self.add(node, None)
     }
 
     /// Like [`Self::code`], but the annotations of local variables go to `annotations`.
-    pub fn body(self, node: Node<'_>, annotations: &mut Self) -> Self {
+    pub fn body(self, node: SyntaxNode<'_>, annotations: &mut Self) -> Self {
         self.add(node, Some(annotations))
     }
 
-    fn add(mut self, top: Node<'_>, mut annotations: Option<&mut Self>) -> Self {
+    fn add(mut self, top: SyntaxNode<'_>, mut annotations: Option<&mut Self>) -> Self {
         let mut walk = top.walk();
         // Whether the string that is being read is raw, and whether it is bytes or a template.
         let (mut raw, mut flavour) = (false, 0);
         while let Some(node) = walk.next() {
             let shape = u64::from(node.depth() - top.depth()) << 32 | node.kind() as u64;
             self = match (node.kind(), &mut annotations) {
-                (Kind::Type, Some(annotations)) => {
+                (NodeKind::Type, Some(annotations)) => {
                     **annotations = annotations.code(node);
                     walk.skip_below(node);
                     self
                 }
                 // A nested definition may act on its annotations.
-                (Kind::ClassDefinition | Kind::FunctionDefinition, Some(_)) => {
+                (NodeKind::ClassDefinition | NodeKind::FunctionDefinition, Some(_)) => {
                     walk.skip_below(node);
                     self.number(shape).code(node)
                 }
-                (Kind::StringStart, _) => {
+                (NodeKind::StringStart, _) => {
                     raw = node.text().contains(['r', 'R']);
                     flavour = u64::from(node.text().contains(['b', 'B', 't', 'T'])) << 8;
                     self
                 }
-                (Kind::StringContent, _) => self.string_content(node.text(), raw, flavour),
+                (NodeKind::StringContent, _) => self.string_content(node.text(), raw, flavour),
                 (
-                    Kind::Identifier | Kind::Literal | Kind::FormatSpecifier | Kind::ImportPrefix,
+                    NodeKind::Identifier
+                    | NodeKind::Literal
+                    | NodeKind::FormatSpecifier
+                    | NodeKind::ImportPrefix,
                     _,
                 ) => self.number(shape).text(node.text()),
-                (Kind::Other, _) if node.first().is_none() => self.number(shape).text(node.text()),
-                (Kind::Token | Kind::Other, _) => {
+                (NodeKind::Other, _) if node.first().is_none() => {
+                    self.number(shape).text(node.text())
+                }
+                (NodeKind::Token | NodeKind::Other, _) => {
                     self.number(shape | u64::from(node.grammar_id()) << 8)
                 }
                 _ => self.number(shape),

@@ -1,7 +1,27 @@
 //! Rewrites valid Python that the grammar rejects into something that it accepts. Every byte
 //! keeps its offset, so the tree of the masked text can be read against the real one.
 
+use std::borrow::Cow;
+
 use super::lex::{self, Token, TokenKind};
+
+/// At each comment the grammar's scanner looks past all those that follow it.
+const MOST_COMMENTS_IN_A_ROW: usize = 32;
+
+/// Blanks the comments of a file that has a long run of them.
+pub fn without_comment_runs(text: &str) -> Cow<'_, [u8]> {
+    let mut run = 0;
+    let mut lines = text.lines().map(str::trim_ascii_start).filter(|line| !line.is_empty());
+    let mut masked = Cow::from(text.as_bytes());
+    if lines.any(|line| {
+        run = if line.starts_with('#') { run + 1 } else { 0 };
+        run > MOST_COMMENTS_IN_A_ROW
+    }) {
+        let comments = lex::tokens(text).filter(|token| token.kind == TokenKind::Comment);
+        comments.for_each(|comment| masked.to_mut()[comment.range].fill(b' '));
+    }
+    masked
+}
 
 /// Masks the forms that are newer than the grammar, and line breaks inside brackets, which its
 /// scanner mistakes for the end of a block when the next line is indented less.
@@ -24,7 +44,8 @@ pub fn mask(text: &str) -> Vec<u8> {
     }
     if let Some(first) = statement.first().filter(|_| brackets > 0) {
         // A bracket that never closes must not swallow the rest of the file.
-        masked[first.range.start..].copy_from_slice(&text.as_bytes()[first.range.start..]);
+        let start = first.range.start;
+        masked[start..].copy_from_slice(&without_comment_runs(text)[start..]);
     }
     mask_statement(text, &statement, &mut masked);
     masked

@@ -1,17 +1,21 @@
-//! Bytes to facts, which depend on those bytes alone. The only user of tree-sitter.
+//! Bytes to facts, which depend on those bytes alone. The only user of the two parsers:
+//! tree-sitter, which is lenient and reads every file, and ruff's, which is strict.
 
 mod decode;
 mod digest;
 mod extract;
 mod facts;
+mod hashes;
 mod lex;
 mod mask;
 mod query;
+mod semantics;
 mod strict;
 mod syntax;
 mod template;
 
 pub use facts::*;
+pub use hashes::TreeHashes;
 pub use strict::{Ast, Unparsed};
 pub use template::{TemplateReference, template_references};
 
@@ -28,7 +32,7 @@ pub fn facts(bytes: &[u8]) -> Facts {
         return Facts::unreadable("holds binary data");
     }
     let mut facts = extract::extract(&source.text);
-    facts.problem = source.problem.or(facts.problem);
+    facts.problem = source.problem().or(facts.problem);
     facts
 }
 
@@ -39,7 +43,7 @@ pub fn text(bytes: &[u8]) -> String {
 
 /// Each comment in `text` with its line. Text in strings is not mistaken for one.
 pub fn comments(text: &str) -> Vec<(u32, &str)> {
-    let lines = syntax::Lines::of(text);
+    let lines = crate::text::Lines::of(text);
     lex::tokens(text)
         .filter(|token| token.kind == lex::TokenKind::Comment)
         .map(|token| (lines.at(token.range.start), &text[token.range]))

@@ -133,6 +133,26 @@ impl Facts {
         })
     }
 
+    /// The value of a variable that holds `"1.2"` or `(1, 2)`.
+    pub fn version_number(&self, id: SymbolId) -> Option<String> {
+        let text = |value| match self.expr(value) {
+            Expr::Str(text) | Expr::Literal(text) => Some(self.name(text)),
+            _ => None,
+        };
+        let value = self.symbol(id).value;
+        let number = match self.expr(value) {
+            Expr::Sequence(parts) => self
+                .items(parts)
+                .iter()
+                .map(|it| text(it.value))
+                .collect::<Option<Vec<_>>>()?
+                .join("."),
+            _ => text(value)?.to_owned(),
+        };
+        let is_number = number.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
+        (is_number && number.contains('.')).then_some(number)
+    }
+
     pub fn is_literal(&self, id: ExprId, text: &str) -> bool {
         matches!(self.expr(id), Expr::Literal(name) if self.name(name) == text)
     }

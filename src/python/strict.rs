@@ -6,10 +6,10 @@ use ruff_python_ast::{ModModule, PySourceType, Stmt};
 use ruff_python_parser::{Mode, Parsed, lexer, parse_unchecked_source};
 use ruff_text_size::Ranged;
 
-use super::{MOST_TOKENS, Problem, decode};
+use super::{MOST_TOKENS, Problem, TreeHashes, decode, semantics};
 use crate::text::Lines;
 
-/// A valid module, shallow enough for any visitor to recurse through.
+/// A module that is shallow enough for any visitor to recurse through.
 pub struct Ast {
     /// Decoded, with every line ended by `\n`. All ranges refer to it.
     text: String,
@@ -27,23 +27,35 @@ pub enum Unparsed {
 
 impl Ast {
     pub fn parse(bytes: &[u8]) -> Result<Self, Unparsed> {
-        let source = decode::decode(bytes);
-        if let Some(problem) = source.problem {
+        let decoded = decode::decode(bytes);
+        if let Some(problem) = decoded.refusal(bytes) {
             return Err(Unparsed::Invalid(problem));
         }
-        let text = source.text.into_owned();
+        let ast = Self::of(decoded.text.into_owned())?;
+        let errors = ast.parsed.errors().first().map(|it| (it.location, it.error.to_string()));
+        let Some((range, cause)) = errors.or_else(|| semantics::first_error(&ast.text, ast.body()))
+        else {
+            return Ok(ast);
+        };
+        let line = ast.line(range).min(ast.lines.at(ast.text.trim_end().len()));
+        Err(Unparsed::Invalid(Problem { line, reason: format!("has a syntax error: {cause}") }))
+    }
+
+    /// As much as can be made of a file that may be broken.
+    pub fn recovered(bytes: &[u8]) -> Result<Self, Unparsed> {
+        Self::of(super::text(bytes))
+    }
+
+    fn of(text: String) -> Result<Self, Unparsed> {
         if !is_within_limits(&text) {
             return Err(Unparsed::TooLarge);
         }
         let parsed = parse_unchecked_source(&text, PySourceType::Python);
-        let ast = Self { lines: Lines::of(&text), text, parsed };
-        match ast.parsed.errors().first() {
-            Some(error) => Err(Unparsed::Invalid(Problem {
-                line: ast.line(error.location),
-                reason: error.error.to_string(),
-            })),
-            None => Ok(ast),
-        }
+        Ok(Self { lines: Lines::of(&text), text, parsed })
+    }
+
+    pub fn into_hashes(self) -> TreeHashes {
+        TreeHashes::of(self.parsed.into_suite())
     }
 
     pub fn body(&self) -> &[Stmt] {
@@ -76,6 +88,8 @@ impl Ast {
 
 /// Visiting or dropping a tree recurses, and a worker thread has 2 MiB of stack.
 const MOST_DEPTH: usize = 500;
+/// CPython's own limit.
+const MOST_BRACKETS: usize = 200;
 
 /// An upper bound on the depth of what stands between two brackets.
 #[derive(Default)]
@@ -111,7 +125,7 @@ fn is_within_limits(text: &str) -> bool {
             _ => {}
         }
         nest.deepest = nest.deepest.max(nest.operators + nest.lambdas + nest.deepest_inside);
-        if blocks + around.len() + nest.deepest > MOST_DEPTH {
+        if around.len() > MOST_BRACKETS || blocks + around.len() + nest.deepest > MOST_DEPTH {
             return false;
         }
     }

@@ -7,11 +7,12 @@ use strum::EnumString;
 use tree_sitter::{Language, Parser};
 
 use super::mask;
+use crate::text::Lines;
 
 /// The grammar's node kinds that extraction tells apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString)]
 #[strum(serialize_all = "snake_case")]
-pub enum Kind {
+pub enum NodeKind {
     AliasedImport,
     ArgumentList,
     AsPattern,
@@ -128,17 +129,18 @@ pub enum Kind {
     Other,
 }
 
-pub struct Tree<'a> {
+pub struct SyntaxTree<'a> {
     text: &'a str,
+    /// tree-sitter's own line numbers are those of the masked text.
     lines: Lines,
     /// In pre-order.
-    entries: Vec<Entry>,
+    entries: Vec<StoredNode>,
     /// Where the first syntax error is.
     error: Option<usize>,
 }
 
-struct Entry {
-    kind: Kind,
+struct StoredNode {
+    kind: NodeKind,
     grammar_id: u16,
     depth: u32,
     start: u32,
@@ -149,14 +151,14 @@ struct Entry {
 }
 
 #[derive(Clone, Copy)]
-pub struct Node<'a> {
-    tree: &'a Tree<'a>,
+pub struct SyntaxNode<'a> {
+    tree: &'a SyntaxTree<'a>,
     at: u32,
 }
 
-impl<'a> Tree<'a> {
+impl<'a> SyntaxTree<'a> {
     pub fn parse(text: &'a str) -> Self {
-        let plain = Self::parse_as(text, text.as_bytes());
+        let plain = Self::parse_as(text, &mask::without_comment_runs(text));
         if plain.error.is_none() {
             return plain;
         }
@@ -175,8 +177,8 @@ impl<'a> Tree<'a> {
         best
     }
 
-    pub fn root(&'a self) -> Node<'a> {
-        Node { tree: self, at: 0 }
+    pub fn root(&'a self) -> SyntaxNode<'a> {
+        SyntaxNode { tree: self, at: 0 }
     }
 
     pub fn error_line(&self) -> Option<u32> {
@@ -196,22 +198,23 @@ impl<'a> Tree<'a> {
     fn copy(&mut self, mut cursor: tree_sitter::TreeCursor<'_>) {
         // The entries that are still being filled, each with its depth in the cursor's tree.
         let mut open: Vec<(usize, u32)> = Vec::new();
-        let (mut depth, mut line) = (0, 0);
+        let (mut depth, mut line) = (0, 1);
+        let mut line_ends = memchr::memchr_iter(b'\n', self.text.as_bytes()).peekable();
         loop {
             let node = cursor.node();
-            let kind = KINDS.get(usize::from(node.kind_id())).copied().unwrap_or(Kind::Error);
+            let kind = KINDS.get(usize::from(node.kind_id())).copied().unwrap_or(NodeKind::Error);
             if self.keeps(kind, open.last().map(|(parent, _)| *parent)) {
                 let start = node.start_byte() as u32;
-                while self.lines.starts.get(line).is_some_and(|next| *next <= start) {
+                while line_ends.next_if(|end| *end < start as usize).is_some() {
                     line += 1;
                 }
-                self.entries.push(Entry {
+                self.entries.push(StoredNode {
                     kind,
                     grammar_id: node.kind_id(),
                     depth: open.len() as u32,
                     start,
                     end: node.end_byte() as u32,
-                    line: line as u32,
+                    line,
                     after: 0,
                 });
                 open.push((self.entries.len() - 1, depth));
@@ -235,15 +238,17 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn keeps(&self, kind: Kind, parent: Option<usize>) -> bool {
+    fn keeps(&self, kind: NodeKind, parent: Option<usize>) -> bool {
         let Some(parent) = parent else { return true };
         let parent_kind = self.entries[parent].kind;
         match kind {
-            Kind::Layout | Kind::Transparent => false,
-            Kind::String => parent_kind != Kind::String,
+            NodeKind::Layout | NodeKind::Transparent => false,
+            NodeKind::String => parent_kind != NodeKind::String,
             // `x[a:]` is not `x[:a]`, and `x[a,]` is not `x[a]`.
-            Kind::Colon => parent_kind == Kind::Slice,
-            Kind::Comma => parent_kind == Kind::Subscript && self.entries.len() == parent + 3,
+            NodeKind::Colon => parent_kind == NodeKind::Slice,
+            NodeKind::Comma => {
+                parent_kind == NodeKind::Subscript && self.entries.len() == parent + 3
+            }
             _ => true,
         }
     }
@@ -253,18 +258,18 @@ impl<'a> Tree<'a> {
         let entry = &mut self.entries[at];
         entry.after = after as u32;
         // The grammar accepts a header with no block under it. Python does not.
-        if entry.kind == Kind::Block && after == at + 1 {
+        if entry.kind == NodeKind::Block && after == at + 1 {
             self.error.get_or_insert(entry.start as usize);
         }
     }
 }
 
-impl<'a> Node<'a> {
-    pub fn kind(self) -> Kind {
+impl<'a> SyntaxNode<'a> {
+    pub fn kind(self) -> NodeKind {
         self.entry().kind
     }
 
-    pub fn is(self, kind: Kind) -> bool {
+    pub fn is(self, kind: NodeKind) -> bool {
         self.kind() == kind
     }
 
@@ -284,7 +289,9 @@ impl<'a> Node<'a> {
         let last = &self.tree.entries[self.entry().after as usize - 1];
         let has_blocks = matches!(
             self.kind(),
-            Kind::FunctionDefinition | Kind::ClassDefinition | Kind::DecoratedDefinition
+            NodeKind::FunctionDefinition
+                | NodeKind::ClassDefinition
+                | NodeKind::DecoratedDefinition
         );
         let end = if has_blocks { last.end } else { self.entry().end };
         self.tree.lines.at((end as usize).saturating_sub(1)).max(self.line())
@@ -294,27 +301,29 @@ impl<'a> Node<'a> {
         self.entry().depth
     }
 
-    /// Tells apart the kinds that [`Kind::Other`] stands for.
+    /// Tells apart the kinds that [`NodeKind::Other`] stands for.
     pub fn grammar_id(self) -> u16 {
         self.entry().grammar_id
     }
 
     /// Children that are more than a keyword or an operator.
-    pub fn children(self) -> impl Iterator<Item = Node<'a>> + Clone {
-        self.parts().filter(|part| !matches!(part.kind(), Kind::Token | Kind::Comma | Kind::Colon))
+    pub fn children(self) -> impl Iterator<Item = SyntaxNode<'a>> + Clone {
+        self.parts().filter(|part| {
+            !matches!(part.kind(), NodeKind::Token | NodeKind::Comma | NodeKind::Colon)
+        })
     }
 
-    pub fn first(self) -> Option<Node<'a>> {
+    pub fn first(self) -> Option<SyntaxNode<'a>> {
         self.children().next()
     }
 
-    pub fn child(self, kind: Kind) -> Option<Node<'a>> {
+    pub fn child(self, kind: NodeKind) -> Option<SyntaxNode<'a>> {
         self.parts().find(|part| part.is(kind))
     }
 
     /// The first keyword or operator.
     pub fn token(self) -> &'a str {
-        self.child(Kind::Token).map_or("", Node::text)
+        self.child(NodeKind::Token).map_or("", SyntaxNode::text)
     }
 
     /// This node and everything below it, in source order.
@@ -322,72 +331,57 @@ impl<'a> Node<'a> {
         Walk { tree: self.tree, next: self.at, end: self.entry().after }
     }
 
-    fn parts(self) -> impl Iterator<Item = Node<'a>> + Clone {
+    fn parts(self) -> impl Iterator<Item = SyntaxNode<'a>> + Clone {
         let end = self.entry().after;
-        let node = move |at: u32| (at < end).then_some(Node { tree: self.tree, at });
+        let node = move |at: u32| (at < end).then_some(SyntaxNode { tree: self.tree, at });
         std::iter::successors(node(self.at + 1), move |part| node(part.entry().after))
     }
 
-    fn entry(self) -> &'a Entry {
+    fn entry(self) -> &'a StoredNode {
         &self.tree.entries[self.at as usize]
     }
 }
 
 pub struct Walk<'a> {
-    tree: &'a Tree<'a>,
+    tree: &'a SyntaxTree<'a>,
     next: u32,
     end: u32,
 }
 
 impl<'a> Walk<'a> {
     /// Passes over what is below `node`.
-    pub fn skip_below(&mut self, node: Node<'a>) {
+    pub fn skip_below(&mut self, node: SyntaxNode<'a>) {
         self.next = node.entry().after;
     }
 }
 
 impl<'a> Iterator for Walk<'a> {
-    type Item = Node<'a>;
+    type Item = SyntaxNode<'a>;
 
-    fn next(&mut self) -> Option<Node<'a>> {
-        let node = (self.next < self.end).then_some(Node { tree: self.tree, at: self.next })?;
+    fn next(&mut self) -> Option<SyntaxNode<'a>> {
+        let node =
+            (self.next < self.end).then_some(SyntaxNode { tree: self.tree, at: self.next })?;
         self.next += 1;
         Some(node)
     }
 }
 
-/// Turns offsets into line numbers. tree-sitter's own are those of the masked text.
-pub struct Lines {
-    starts: Vec<u32>,
-}
-
-impl Lines {
-    pub fn of(text: &str) -> Self {
-        let later = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at as u32 + 1);
-        Self { starts: std::iter::once(0).chain(later).collect() }
-    }
-
-    pub fn at(&self, offset: usize) -> u32 {
-        self.starts.partition_point(|start| *start as usize <= offset) as u32
-    }
-}
-
-impl Kind {
+impl NodeKind {
     fn is_leaf(self) -> bool {
-        use Kind::*;
+        use NodeKind::*;
         matches!(self, Identifier | Literal | StringContent | Token | Layout | Comma | Colon)
     }
 }
 
 /// By the grammar's own ids.
-static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+static KINDS: LazyLock<Vec<NodeKind>> = LazyLock::new(|| {
     let language = Language::new(tree_sitter_python::LANGUAGE);
     let kind = |id| match language.node_kind_for_id(id).unwrap_or_default() {
-        name if language.node_kind_is_named(id) => name.parse().unwrap_or(Kind::Other),
-        "(" | ")" | "[" | "]" | "{" | "}" | ";" | "." | "->" => Kind::Layout,
-        "," => Kind::Comma,
-        ":" => Kind::Colon,
-        _ => Kind::Token,
+        name if language.node_kind_is_named(id) => name.parse().unwrap_or(NodeKind::Other),
+        "(" | ")" | "[" | "]" | "{" | "}" | ";" | "." | "->" => NodeKind::Layout,
+        "," => NodeKind::Comma,
+        ":" => NodeKind::Colon,
+        _ => NodeKind::Token,
     };
     (0..language.node_kind_count() as u16).map(kind).collect()
 });

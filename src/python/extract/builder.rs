@@ -11,7 +11,7 @@ pub struct Builder {
     names: FxHashMap<Box<str>, Name>,
     exprs: FxHashMap<Expr, ExprId>,
     /// By expression.
-    extents: Vec<Extent>,
+    extents: Vec<ExprSize>,
     members: FxHashMap<(SymbolId, Name), SymbolId>,
     /// Names that were read at import when the module had not bound them yet.
     read_early: Vec<Name>,
@@ -19,7 +19,7 @@ pub struct Builder {
 
 /// The size of an expression, were it written out in full.
 #[derive(Clone, Copy, Default)]
-struct Extent {
+struct ExprSize {
     depth: u32,
     nodes: u32,
 }
@@ -33,7 +33,7 @@ impl Builder {
             facts: Facts::empty(),
             names: [("".into(), Name::default())].into_iter().collect(),
             exprs: [(Expr::Unknown, ExprId::UNKNOWN)].into_iter().collect(),
-            extents: vec![Extent::default()],
+            extents: vec![ExprSize::default()],
             members: FxHashMap::default(),
             read_early: Vec::new(),
         }
@@ -126,6 +126,11 @@ impl Builder {
         self.members.get(&(namespace, name)).copied()
     }
 
+    /// What the module has bound under `name` so far.
+    pub fn global(&self, name: &str) -> Option<&Symbol> {
+        Some(self.facts.symbol(self.member(SymbolId::MODULE, *self.names.get(name)?)?))
+    }
+
     /// Adds a symbol. One that has a name can be found through [`Self::member`].
     pub fn add_symbol(&mut self, symbol: Symbol) -> SymbolId {
         let id = SymbolId(self.facts.symbols.len() as u32);
@@ -140,7 +145,7 @@ impl Builder {
         &mut self.facts.symbols[id.index()]
     }
 
-    fn extent(&self, expr: Expr) -> Extent {
+    fn extent(&self, expr: Expr) -> ExprSize {
         let none = ExprId::UNKNOWN;
         let (parts, span) = match expr {
             Expr::Attribute(a, _) | Expr::Element(a) | Expr::Spread(a) => {
@@ -149,12 +154,12 @@ impl Builder {
             Expr::Index(a, b) | Expr::Either(a, b) => ([a, b], Span::default()),
             Expr::Call(callee, span) => ([callee, none], span),
             Expr::Sequence(span) | Expr::Dict(span) | Expr::Join(span) => ([none, none], span),
-            _ => return Extent { depth: 1, nodes: 1 },
+            _ => return ExprSize { depth: 1, nodes: 1 },
         };
         let parts = parts.into_iter().chain(self.facts.items(span).iter().map(|item| item.value));
         parts.map(|part| self.extents[part.index()]).fold(
-            Extent { depth: 1, nodes: 1 },
-            |sum, part| Extent {
+            ExprSize { depth: 1, nodes: 1 },
+            |sum, part| ExprSize {
                 depth: sum.depth.max(part.depth + 1),
                 nodes: sum.nodes.saturating_add(part.nodes),
             },

@@ -1,40 +1,41 @@
 //! Functions and classes.
 
-use super::{Extractor, Place, Returned};
+use super::{Extractor, Returned, Spot};
 use crate::python::digest::Digest;
 use crate::python::facts::*;
-use crate::python::syntax::{Kind, Node};
+use crate::python::syntax::{NodeKind, SyntaxNode};
 
 impl Extractor {
     /// A `def` or a `class`, with any decorators.
-    pub(super) fn definition(&mut self, whole: Node<'_>, place: Place) {
+    pub(super) fn definition(&mut self, whole: SyntaxNode<'_>, spot: Spot) {
         let node = whole
             .children()
             .last()
-            .filter(|_| whole.is(Kind::DecoratedDefinition))
+            .filter(|_| whole.is(NodeKind::DecoratedDefinition))
             .unwrap_or(whole);
-        let (Some(name), Some(body)) = (node.child(Kind::Identifier), node.child(Kind::Block))
+        let (Some(name), Some(body)) =
+            (node.child(NodeKind::Identifier), node.child(NodeKind::Block))
         else {
-            return node.children().for_each(|child| self.statement(child, place));
+            return node.children().for_each(|child| self.statement(child, spot));
         };
         if !self.scopes.is_empty() {
-            return self.local_definition(whole, node, name, body, place);
+            return self.local_definition(whole, node, name, body, spot);
         }
-        let is_class = node.is(Kind::ClassDefinition);
+        let is_class = node.is(NodeKind::ClassDefinition);
         let kind = if is_class { SymbolKind::Class } else { SymbolKind::Function };
         let name_id = self.out.identifier(name.text());
-        let before = self.out.member(place.namespace, name_id);
+        let before = self.out.member(spot.namespace, name_id);
         let continues = before.is_some_and(|before| {
             let facts = &self.out.facts;
             !facts.symbol(before).traits.contains(Traits::REBOUND)
                 && (facts.has_decorator(before, "overload") || facts.is_property(before))
         });
-        let (symbol, _) = self.declare(name, kind, whole, place);
+        let (symbol, _) = self.declare(name, kind, whole, spot);
         if continues {
             self.out.symbol(symbol).traits.remove(Traits::REBOUND);
         }
-        let place = place.owned_by(symbol);
-        let decorators = self.decorators(whole, place);
+        let spot = spot.owned_by(symbol);
+        let decorators = self.decorators(whole, spot);
         let accessor =
             decorators.iter().find_map(|decorator| match self.out.facts.expr(*decorator) {
                 Expr::Attribute(_, name) if continues => Some(self.out.facts.name(name)),
@@ -49,51 +50,60 @@ impl Extractor {
         }
         self.digest_header(symbol, whole, node);
         if is_class {
-            let bases = self.bases(node, Role::Base, place);
+            let bases = self.bases(node, Role::Base, spot);
             self.out.symbol(symbol).bases = self.out.items(&bases);
-            self.static_body(body, Place { namespace: symbol, branch: 0, ..place });
+            self.static_body(body, Spot { namespace: symbol, branch: 0, ..spot });
         } else {
-            self.function(symbol, node, body, is_accessor, place);
+            self.function(symbol, node, body, is_accessor, spot);
         }
     }
 
     /// The body of a module or of a class in it.
-    pub(super) fn static_body(&mut self, body: Node<'_>, place: Place) {
+    pub(super) fn static_body(&mut self, body: SyntaxNode<'_>, spot: Spot) {
         if let Some(docstring) = docstring(body) {
-            let digest = &mut self.out.symbol(place.namespace).digests.docstring;
+            let digest = &mut self.out.symbol(spot.namespace).digests.docstring;
             *digest = digest_words(Digest(*digest), docstring).0;
         }
-        body.children().for_each(|statement| self.statement(statement, place));
+        body.children().for_each(|statement| self.statement(statement, spot));
     }
 
-    pub(super) fn parameters(&mut self, list: Option<Node<'_>>, place: Place) -> Vec<Parameter> {
+    pub(super) fn parameters(
+        &mut self,
+        list: Option<SyntaxNode<'_>>,
+        spot: Spot,
+    ) -> Vec<Parameter> {
         let mut parameters: Vec<Parameter> = Vec::new();
         let mut plain = ParameterKind::Ordinary;
         for node in list.iter().flat_map(|list| list.children()) {
-            let head = node.first().filter(|_| node.is(Kind::TypedParameter)).unwrap_or(node);
+            let head = node.first().filter(|_| node.is(NodeKind::TypedParameter)).unwrap_or(node);
             let kind = match head.kind() {
-                Kind::ListSplat => ParameterKind::Positionals,
-                Kind::DictionarySplat => ParameterKind::Keywords,
+                NodeKind::ListSplat => ParameterKind::Positionals,
+                NodeKind::DictionarySplat => ParameterKind::Keywords,
                 _ => plain,
             };
             match head.kind() {
-                Kind::KeywordSeparator | Kind::ListSplat => plain = ParameterKind::KeywordOnly,
-                Kind::PositionalSeparator => {
+                NodeKind::KeywordSeparator | NodeKind::ListSplat => {
+                    plain = ParameterKind::KeywordOnly
+                }
+                NodeKind::PositionalSeparator => {
                     parameters
                         .iter_mut()
                         .for_each(|before| before.kind = ParameterKind::PositionalOnly);
                 }
                 _ => {}
             }
-            let Some(name) = head.walk().find(|name| name.is(Kind::Identifier)) else { continue };
-            let default = node.children().last().filter(|_| node.is(Kind::DefaultParameter));
+            let Some(name) = head.walk().find(|name| name.is(NodeKind::Identifier)) else {
+                continue;
+            };
+            let default = node.children().last().filter(|_| node.is(NodeKind::DefaultParameter));
             parameters.push(Parameter {
-                function: place.owner,
+                function: spot.owner,
                 name: self.out.identifier(name.text()),
                 kind,
-                annotation: self.optional(node.child(Kind::Type), place.as_role(Role::Annotation)),
+                annotation: self
+                    .optional(node.child(NodeKind::Type), spot.as_role(Role::Annotation)),
                 default: default.map(|value| {
-                    (self.expression(value, place.as_role(Role::Value)), Digest::of(value))
+                    (self.expression(value, spot.as_role(Role::Value)), Digest::of(value))
                 }),
             });
         }
@@ -113,19 +123,19 @@ impl Extractor {
     fn function(
         &mut self,
         id: SymbolId,
-        node: Node<'_>,
-        body: Node<'_>,
+        node: SyntaxNode<'_>,
+        body: SyntaxNode<'_>,
         is_accessor: bool,
-        place: Place,
+        spot: Spot,
     ) {
-        let parameters = self.parameters(node.child(Kind::Parameters), place);
-        let annotation = self.optional(node.child(Kind::Type), place.as_role(Role::Annotation));
+        let parameters = self.parameters(node.child(NodeKind::Parameters), spot);
+        let annotation = self.optional(node.child(NodeKind::Type), spot.as_role(Role::Annotation));
         let class = self.out.facts.class_of(id);
-        let inside = Place {
+        let inside = Spot {
             owner: id,
             method_of: class,
-            setting: Setting::DEFERRED | place.setting & Setting::TYPE_ONLY,
-            ..Place::default()
+            setting: Setting::DEFERRED | spot.setting & Setting::TYPE_ONLY,
+            ..Spot::default()
         };
         let span =
             Span { start: self.out.facts.parameters.len() as u32, len: parameters.len() as u32 };
@@ -156,9 +166,9 @@ impl Extractor {
     }
 
     /// Reads the body of a function whose scope has been entered, and leaves the scope.
-    fn function_body(&mut self, body: Node<'_>, place: Place) -> Option<Returned> {
+    fn function_body(&mut self, body: SyntaxNode<'_>, spot: Spot) -> Option<Returned> {
         let outer = self.result.take();
-        self.statement(body, place);
+        self.statement(body, spot);
         self.scopes.leave();
         std::mem::replace(&mut self.result, outer)
     }
@@ -181,73 +191,77 @@ impl Extractor {
     /// A definition inside a function is no symbol: all that it uses, the function uses.
     fn local_definition(
         &mut self,
-        whole: Node<'_>,
-        node: Node<'_>,
-        name: Node<'_>,
-        body: Node<'_>,
-        place: Place,
+        whole: SyntaxNode<'_>,
+        node: SyntaxNode<'_>,
+        name: SyntaxNode<'_>,
+        body: SyntaxNode<'_>,
+        spot: Spot,
     ) {
-        self.decorators(whole, place);
-        if node.is(Kind::ClassDefinition) {
-            let bases = self.bases(node, Role::Value, place);
+        self.decorators(whole, spot);
+        if node.is(NodeKind::ClassDefinition) {
+            let bases = self.bases(node, Role::Value, spot);
             self.scopes.enter_class();
-            self.statement(body, Place { method_of: None, ..place });
+            self.statement(body, Spot { method_of: None, ..spot });
             for (name, value) in self.scopes.leave() {
                 let base = bases.last().map_or(ExprId::UNKNOWN, |base| base.value);
                 let target = self.out.expr(Expr::Attribute(base, name));
-                self.out.facts.stores.push(Store { owner: place.owner, target, value });
+                self.out.facts.stores.push(Store { owner: spot.owner, target, value });
             }
         } else {
-            let parameters = self.parameters(node.child(Kind::Parameters), place);
-            self.optional(node.child(Kind::Type), place.as_role(Role::Annotation));
+            let parameters = self.parameters(node.child(NodeKind::Parameters), spot);
+            self.optional(node.child(NodeKind::Type), spot.as_role(Role::Annotation));
             self.enter_function(body);
             for parameter in parameters {
                 self.bind_parameter(parameter.name, ExprId::UNKNOWN);
             }
-            self.function_body(body, place.with(Setting::DEFERRED | Setting::CONDITIONAL));
+            self.function_body(body, spot.with(Setting::DEFERRED | Setting::CONDITIONAL));
         }
         let name = self.out.identifier(name.text());
-        self.bind_local(name, ExprId::UNKNOWN, place);
+        self.bind_local(name, ExprId::UNKNOWN, spot);
     }
 
-    fn decorators(&mut self, whole: Node<'_>, place: Place) -> Vec<ExprId> {
-        let decorators = whole.children().filter(|child| child.is(Kind::Decorator));
+    fn decorators(&mut self, whole: SyntaxNode<'_>, spot: Spot) -> Vec<ExprId> {
+        let decorators = whole.children().filter(|child| child.is(NodeKind::Decorator));
         decorators
-            .map(|decorator| self.optional(decorator.first(), place.as_role(Role::Decorator)))
+            .map(|decorator| self.optional(decorator.first(), spot.as_role(Role::Decorator)))
             .collect()
     }
 
-    fn bases(&mut self, class: Node<'_>, role: Role, place: Place) -> Vec<Item> {
-        let Some(list) = class.child(Kind::ArgumentList) else { return Vec::new() };
-        let positional = list.children().take_while(|base| !base.is(Kind::KeywordArgument)).count();
+    fn bases(&mut self, class: SyntaxNode<'_>, role: Role, spot: Spot) -> Vec<Item> {
+        let Some(list) = class.child(NodeKind::ArgumentList) else { return Vec::new() };
+        let positional =
+            list.children().take_while(|base| !base.is(NodeKind::KeywordArgument)).count();
         self.arguments(list, |position| {
-            place.as_role(if position < positional { role } else { Role::Value })
+            spot.as_role(if position < positional { role } else { Role::Value })
         })
     }
 
-    fn digest_header(&mut self, symbol: SymbolId, whole: Node<'_>, node: Node<'_>) {
+    fn digest_header(&mut self, symbol: SymbolId, whole: SyntaxNode<'_>, node: SyntaxNode<'_>) {
         let digests = &mut self.out.symbol(symbol).digests;
-        let decorators = whole.children().filter(|child| child.is(Kind::Decorator));
-        let bases = node.child(Kind::ArgumentList).into_iter().flat_map(Node::children);
+        let decorators = whole.children().filter(|child| child.is(NodeKind::Decorator));
+        let bases = node.child(NodeKind::ArgumentList).into_iter().flat_map(SyntaxNode::children);
         let header = Digest(digests.signature).text(node.token());
         digests.signature = decorators.chain(bases).fold(header, Digest::code).0;
-        if let Some(type_parameters) = node.child(Kind::TypeParameter) {
+        if let Some(type_parameters) = node.child(NodeKind::TypeParameter) {
             digests.annotations = Digest(digests.annotations).code(type_parameters).0;
         }
     }
 }
 
-fn digest_function(digests: Digests, function: Node<'_>, body: Node<'_>) -> Digests {
-    let parameters = function.child(Kind::Parameters).into_iter().flat_map(Node::children);
+fn digest_function(digests: Digests, function: SyntaxNode<'_>, body: SyntaxNode<'_>) -> Digests {
+    let parameters =
+        function.child(NodeKind::Parameters).into_iter().flat_map(SyntaxNode::children);
     let typed = parameters.chain([function]).enumerate();
     let mut annotations = typed
-        .filter_map(|(position, node)| Some((position, node.child(Kind::Type)?)))
+        .filter_map(|(position, node)| Some((position, node.child(NodeKind::Type)?)))
         .fold(Digest(digests.annotations), |digest, (position, node)| {
             digest.number(position as u64).code(node)
         });
     let docstring = docstring(body);
-    let code =
-        body.children().skip(docstring.iter().len()).filter(|line| !line.is(Kind::PassStatement));
+    let code = body
+        .children()
+        .skip(docstring.iter().len())
+        .filter(|line| !line.is(NodeKind::PassStatement));
     Digests {
         signature: digests.signature,
         body: code.fold(Digest(digests.body), |digest, line| digest.body(line, &mut annotations)).0,
@@ -257,18 +271,18 @@ fn digest_function(digests: Digests, function: Node<'_>, body: Node<'_>) -> Dige
 }
 
 /// A formatter may indent a docstring differently.
-fn digest_words(digest: Digest, docstring: Node<'_>) -> Digest {
-    let content = docstring.children().filter(|part| part.is(Kind::StringContent));
+fn digest_words(digest: Digest, docstring: SyntaxNode<'_>) -> Digest {
+    let content = docstring.children().filter(|part| part.is(NodeKind::StringContent));
     content.flat_map(|part| part.text().split_ascii_whitespace()).fold(digest, Digest::text)
 }
 
-fn docstring(body: Node<'_>) -> Option<Node<'_>> {
+fn docstring(body: SyntaxNode<'_>) -> Option<SyntaxNode<'_>> {
     body.first().and_then(bare_string)
 }
 
 /// The string that `statement` consists of, if it runs no code.
-pub fn bare_string(statement: Node<'_>) -> Option<Node<'_>> {
-    let string = statement.first().filter(|_| statement.is(Kind::ExpressionStatement))?;
-    let is_plain = string.is(Kind::String) && string.child(Kind::Interpolation).is_none();
+pub fn bare_string(statement: SyntaxNode<'_>) -> Option<SyntaxNode<'_>> {
+    let string = statement.first().filter(|_| statement.is(NodeKind::ExpressionStatement))?;
+    let is_plain = string.is(NodeKind::String) && string.child(NodeKind::Interpolation).is_none();
     (is_plain && statement.children().count() == 1).then_some(string)
 }

@@ -1,38 +1,57 @@
 //! Import statements and `__all__`.
 
-use super::{Extractor, MOST_TOKENS, Place};
+use super::{Extractor, MOST_TOKENS, Spot};
 use crate::python::digest::Digest;
 use crate::python::facts::*;
 use crate::python::lex::statements_within;
-use crate::python::syntax::{Kind, Node, Tree};
+use crate::python::syntax::{NodeKind, SyntaxNode, SyntaxTree};
 
 impl Extractor {
-    pub(super) fn import_statement(&mut self, statement: Node<'_>, place: Place) {
+    pub(super) fn import_statement(&mut self, statement: SyntaxNode<'_>, spot: Spot) {
         // A mask moved the keyword of `lazy import` to the start; the text is still the real one.
         let lazy = statement.text().starts_with("lazy");
-        let place = if lazy { place.with(Setting::DEFERRED) } else { place };
+        let spot = if lazy { spot.with(Setting::DEFERRED) } else { spot };
         let mut clauses = statement.children();
-        let source = statement.is(Kind::ImportFromStatement).then(|| clauses.next()).flatten();
-        let level = source.and_then(|source| source.child(Kind::ImportPrefix));
+        let source = statement.is(NodeKind::ImportFromStatement).then(|| clauses.next()).flatten();
+        let level = source.and_then(|source| source.child(NodeKind::ImportPrefix));
         let level = level.map_or(0, |dots| dots.text().matches('.').count().min(255) as u8);
         let source = source.map(|source| self.dotted_name(source));
         for clause in clauses {
-            let alias =
-                clause.is(Kind::AliasedImport).then(|| clause.child(Kind::Identifier)).flatten();
-            let path = clause.child(Kind::DottedName).unwrap_or(clause);
+            let alias = clause
+                .is(NodeKind::AliasedImport)
+                .then(|| clause.child(NodeKind::Identifier))
+                .flatten();
+            let path = clause.child(NodeKind::DottedName).unwrap_or(clause);
             let (module, binds) = match (source, clause.kind()) {
-                (Some(source), Kind::WildcardImport) => (source, Binds::Star),
-                (Some(source), Kind::DottedName | Kind::AliasedImport) => {
+                (Some(source), NodeKind::WildcardImport) => (source, Binds::Star),
+                (Some(source), NodeKind::DottedName | NodeKind::AliasedImport) => {
                     (source, Binds::Member(self.dotted_name(path)))
                 }
-                (None, Kind::AliasedImport) => (self.dotted_name(path), Binds::Module),
-                (None, Kind::DottedName) => (self.dotted_name(path), Binds::TopPackage),
+                (None, NodeKind::AliasedImport) => (self.dotted_name(path), Binds::Module),
+                (None, NodeKind::DottedName) => (self.dotted_name(path), Binds::TopPackage),
                 _ => continue,
             };
-            let (owner, line, setting) = (place.owner, clause.line(), place.setting);
+            let (owner, line, mut setting) = (spot.owner, clause.line(), spot.setting);
+            if binds != Binds::Star && self.is_listed_as_lazy(level, module, spot) {
+                setting |= Setting::DEFERRED;
+            }
             let import = Import { owner, line, level, module, binds, setting };
-            self.bind_import(import, alias.or(path.child(Kind::Identifier)), clause, place);
+            self.bind_import(import, alias.or(path.child(NodeKind::Identifier)), clause, spot);
         }
+    }
+
+    /// `__lazy_modules__` has whole names, and acts only where `lazy import` could stand.
+    fn is_listed_as_lazy(&self, level: u8, module: Name, spot: Spot) -> bool {
+        let facts = &self.out.facts;
+        let is_module = |listed: &&str| match listed.strip_suffix(facts.name(module)) {
+            Some(package) if level > 0 => package.ends_with('.'),
+            package => package == Some(""),
+        };
+        self.scopes.is_empty()
+            && spot.namespace == SymbolId::MODULE
+            && !spot.setting.contains(Setting::GUARDED)
+            && (self.out.global("__lazy_modules__"))
+                .is_some_and(|list| facts.strings(list.value).iter().any(is_module))
     }
 
     /// Error recovery can swallow import statements, and they are what matters most.
@@ -55,13 +74,16 @@ impl Extractor {
             kept.push_str(if keeping { line } else { "" });
             kept.push('\n');
         }
-        let tree = Tree::parse(statements_within(&kept, MOST_TOKENS));
+        let tree = SyntaxTree::parse(statements_within(&kept, MOST_TOKENS));
         for statement in tree.root().children() {
-            let is_whole = !statement.walk().any(|node| node.is(Kind::Error));
+            let is_whole = !statement.walk().any(|node| node.is(NodeKind::Error));
             if is_whole
-                && matches!(statement.kind(), Kind::ImportStatement | Kind::ImportFromStatement)
+                && matches!(
+                    statement.kind(),
+                    NodeKind::ImportStatement | NodeKind::ImportFromStatement
+                )
             {
-                self.import_statement(statement, Place::default().with(Setting::CONDITIONAL));
+                self.import_statement(statement, Spot::default().with(Setting::CONDITIONAL));
             }
         }
     }
@@ -86,9 +108,9 @@ impl Extractor {
     fn bind_import(
         &mut self,
         import: Import,
-        name: Option<Node<'_>>,
-        clause: Node<'_>,
-        place: Place,
+        name: Option<SyntaxNode<'_>>,
+        clause: SyntaxNode<'_>,
+        spot: Spot,
     ) {
         let facts = &self.out.facts;
         let digest =
@@ -98,10 +120,10 @@ impl Extractor {
         let symbol = match name {
             Some(name) if !self.scopes.is_empty() => {
                 let name = self.out.identifier(name.text());
-                return self.bind_local(name, value, place);
+                return self.bind_local(name, value, spot);
             }
             Some(name) => {
-                let (symbol, rebound) = self.declare(name, SymbolKind::Import, clause, place);
+                let (symbol, rebound) = self.declare(name, SymbolKind::Import, clause, spot);
                 self.give_value(symbol, value, rebound);
                 symbol
             }
@@ -113,8 +135,8 @@ impl Extractor {
         *body = if name.is_some() { body.wrapping_add(digest.0) } else { digest.number(*body).0 };
     }
 
-    fn dotted_name(&mut self, node: Node<'_>) -> Name {
-        let parts = node.walk().filter(|part| part.is(Kind::Identifier));
-        self.out.identifier(&parts.map(Node::text).collect::<Vec<_>>().join("."))
+    fn dotted_name(&mut self, node: SyntaxNode<'_>) -> Name {
+        let parts = node.walk().filter(|part| part.is(NodeKind::Identifier));
+        self.out.identifier(&parts.map(SyntaxNode::text).collect::<Vec<_>>().join("."))
     }
 }

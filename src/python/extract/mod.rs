@@ -10,23 +10,24 @@ mod statements;
 mod strings;
 
 use builder::Builder;
-use scopes::Scopes;
+use scopes::LocalScopes;
 
 use super::MOST_TOKENS;
 use super::facts::*;
 use super::lex::statements_within;
-use super::syntax::{Kind, Lines, Node, Tree};
+use super::syntax::{NodeKind, SyntaxNode, SyntaxTree};
+use crate::text::Lines;
 
 pub fn extract(text: &str) -> Facts {
     let parsed = statements_within(text, MOST_TOKENS);
-    let tree = Tree::parse(parsed);
+    let tree = SyntaxTree::parse(parsed);
     let mut extractor = Extractor {
         out: Builder::new(),
-        scopes: Scopes::default(),
+        scopes: LocalScopes::default(),
         result: None,
         defers_annotations: false,
     };
-    extractor.static_body(tree.root(), Place::default());
+    extractor.static_body(tree.root(), Spot::default());
     let problem = if parsed.len() < text.len() {
         let reason = "passes a million tokens here, and from here on only its imports were read";
         Some((Lines::of(parsed).at(parsed.len()), reason))
@@ -45,7 +46,7 @@ pub fn extract(text: &str) -> Facts {
 struct Extractor {
     out: Builder,
     /// Empty in the body of a module or of a class in it.
-    scopes: Scopes,
+    scopes: LocalScopes,
     /// What the function that is being read has returned or yielded so far.
     result: Option<Returned>,
     defers_annotations: bool,
@@ -59,7 +60,7 @@ struct Returned {
 
 /// Where in the file a node is.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Spot {
     /// The symbol that uses found here belong to.
     owner: SymbolId,
     /// The module or class that names are bound in, outside functions.
@@ -76,7 +77,7 @@ struct Place {
     labels: bool,
 }
 
-impl Place {
+impl Spot {
     fn with(self, setting: Setting) -> Self {
         Self { setting: self.setting | setting, ..self }
     }
@@ -94,8 +95,8 @@ impl Place {
 const MAX_DEPTH: u32 = 120;
 
 impl Extractor {
-    fn record(&mut self, expr: ExprId, line: u32, place: Place) {
-        let Place { owner, role, mut setting, .. } = place;
+    fn record(&mut self, expr: ExprId, line: u32, spot: Spot) {
+        let Spot { owner, role, mut setting, .. } = spot;
         if role == Role::Annotation && self.defers_annotations {
             setting |= Setting::DEFERRED;
         }
@@ -104,22 +105,24 @@ impl Extractor {
 
     /// Takes every name below `node` to be both a variable and an attribute, which loses
     /// precision and no link.
-    fn read_flat(&mut self, node: Node<'_>, place: Place) {
-        let place = place.with(Setting::CONDITIONAL | Setting::GUARDED).as_role(Role::Value);
+    fn read_flat(&mut self, node: SyntaxNode<'_>, spot: Spot) {
+        let spot = spot.with(Setting::CONDITIONAL | Setting::GUARDED).as_role(Role::Value);
         let mut walk = node.walk();
         while let Some(node) = walk.next() {
             match node.kind() {
-                Kind::ImportStatement | Kind::ImportFromStatement => {
-                    self.import_statement(node, place);
+                NodeKind::ImportStatement | NodeKind::ImportFromStatement => {
+                    self.import_statement(node, spot);
                     walk.skip_below(node);
                 }
-                Kind::Identifier => {
-                    self.identifier(node, place);
+                NodeKind::Identifier => {
+                    self.identifier(node, spot);
                     let name = self.out.identifier(node.text());
                     let attribute = self.out.expr(Expr::Attribute(ExprId::UNKNOWN, name));
-                    self.record(attribute, node.line(), place);
+                    self.record(attribute, node.line(), spot);
                 }
-                Kind::StringContent => drop(self.string_literal(node.text(), node.line(), place)),
+                NodeKind::StringContent => {
+                    self.string_literal(node.text(), node.line(), spot);
+                }
                 _ => {}
             }
         }

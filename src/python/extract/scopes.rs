@@ -2,17 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Extractor, Place};
+use super::{Extractor, Spot};
 use crate::python::digest::Digest;
 use crate::python::facts::*;
-use crate::python::syntax::{Kind, Node};
+use crate::python::syntax::{NodeKind, SyntaxNode};
 
 /// The functions, lambdas, comprehensions and local classes around a node, innermost last.
 #[derive(Default)]
-pub struct Scopes(Vec<Scope>);
+pub struct LocalScopes(Vec<LocalScope>);
 
 #[derive(Default)]
-pub struct Scope {
+pub struct LocalScope {
     locals: FxHashMap<Name, Local>,
     globals: Vec<Name>,
     /// Its names are invisible to the functions in it.
@@ -26,17 +26,17 @@ struct Local {
     pending: u32,
 }
 
-impl Scopes {
+impl LocalScopes {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     pub fn enter_inline(&mut self) {
-        self.0.push(Scope::default());
+        self.0.push(LocalScope::default());
     }
 
     pub fn enter_class(&mut self) {
-        self.0.push(Scope { is_class: true, ..Scope::default() });
+        self.0.push(LocalScope { is_class: true, ..LocalScope::default() });
     }
 
     /// Gives what is known of a class's attributes.
@@ -53,31 +53,31 @@ impl Scopes {
 
 impl Extractor {
     /// A name that a function binds anywhere is local everywhere in it.
-    pub(super) fn enter_function(&mut self, body: Node<'_>) {
-        let mut scope = Scope::default();
+    pub(super) fn enter_function(&mut self, body: SyntaxNode<'_>) {
+        let mut scope = LocalScope::default();
         let mut outer = Vec::new();
         let mut walk = body.walk();
         while let Some(node) = walk.next() {
             let mut names = Vec::new();
             match node.kind() {
-                Kind::Assignment
-                | Kind::AugmentedAssignment
-                | Kind::ForStatement
-                | Kind::NamedExpression => {
+                NodeKind::Assignment
+                | NodeKind::AugmentedAssignment
+                | NodeKind::ForStatement
+                | NodeKind::NamedExpression => {
                     bound_names(node.first(), &mut names);
                 }
-                Kind::AsPattern => bound_names(node.children().last(), &mut names),
-                Kind::FunctionDefinition | Kind::ClassDefinition => {
-                    names.extend(node.child(Kind::Identifier));
+                NodeKind::AsPattern => bound_names(node.children().last(), &mut names),
+                NodeKind::FunctionDefinition | NodeKind::ClassDefinition => {
+                    names.extend(node.child(NodeKind::Identifier));
                     walk.skip_below(node);
                 }
-                Kind::Lambda => walk.skip_below(node),
-                Kind::GlobalStatement => {
+                NodeKind::Lambda => walk.skip_below(node),
+                NodeKind::GlobalStatement => {
                     scope
                         .globals
                         .extend(node.children().map(|name| self.out.identifier(name.text())));
                 }
-                Kind::NonlocalStatement => {
+                NodeKind::NonlocalStatement => {
                     outer.extend(node.children().map(|name| self.out.identifier(name.text())));
                 }
                 _ => {}
@@ -93,7 +93,7 @@ impl Extractor {
     }
 
     /// What `name` stands for, and whether that is the value of a local variable.
-    pub(super) fn look_up(&mut self, name: Name, place: Place) -> (ExprId, bool) {
+    pub(super) fn look_up(&mut self, name: Name, spot: Spot) -> (ExprId, bool) {
         for (distance, scope) in self.scopes.0.iter().rev().enumerate() {
             if scope.globals.contains(&name) {
                 break;
@@ -103,22 +103,21 @@ impl Extractor {
                 continue;
             };
             let value = self.out.bounded(local.value.unwrap_or_default());
-            let may_change = local.pending > 0 && (place.repeats || distance > 0);
+            let may_change = local.pending > 0 && (spot.repeats || distance > 0);
             return (
                 if may_change { self.out.either(value, ExprId::UNKNOWN) } else { value },
                 true,
             );
         }
-        let in_class = place.namespace != SymbolId::MODULE;
-        let member = in_class.then(|| self.out.member(place.namespace, name)).flatten();
+        let in_class = spot.namespace != SymbolId::MODULE;
+        let member = in_class.then(|| self.out.member(spot.namespace, name)).flatten();
         // In `name = name`, the right side is the module's.
         let member = member.filter(|member| {
-            *member != place.owner
-                || self.out.facts.symbol(*member).traits.contains(Traits::REBOUND)
+            *member != spot.owner || self.out.facts.symbol(*member).traits.contains(Traits::REBOUND)
         });
         if member.is_none()
-            && !place.setting.contains(Setting::DEFERRED)
-            && place.role != Role::Annotation
+            && !spot.setting.contains(Setting::DEFERRED)
+            && spot.role != Role::Annotation
         {
             self.out.note_read_at_import(name);
         }
@@ -131,49 +130,49 @@ impl Extractor {
         }
     }
 
-    pub(super) fn bind_local(&mut self, name: Name, value: ExprId, place: Place) {
+    pub(super) fn bind_local(&mut self, name: Name, value: ExprId, spot: Spot) {
         let Some(scope) = self.scopes.0.last_mut() else { return };
         if scope.globals.contains(&name) {
-            return self.bind_global(name, value, place);
+            return self.bind_global(name, value, spot);
         }
         let local = scope.locals.entry(name).or_default();
         local.pending = local.pending.saturating_sub(1);
         local.value = Some(match local.value {
-            Some(before) if place.setting.contains(Setting::CONDITIONAL) => {
+            Some(before) if spot.setting.contains(Setting::CONDITIONAL) => {
                 self.out.either(before, value)
             }
             _ => value,
         });
     }
 
-    fn bind_global(&mut self, name: Name, value: ExprId, place: Place) {
+    fn bind_global(&mut self, name: Name, value: ExprId, spot: Spot) {
         let symbol = self.out.member(SymbolId::MODULE, name).unwrap_or_else(|| {
-            let line = self.out.facts.symbol(place.owner).line;
+            let line = self.out.facts.symbol(spot.owner).line;
             let (kind, lines) = (SymbolKind::Variable, (0, 0));
             self.out.add_symbol(Symbol { name, kind, line, lines, ..Symbol::default() })
         });
         let before = self.out.facts.symbol(symbol).value;
         self.out.symbol(symbol).value = self.out.either(before, value);
         let target = self.out.expr(Expr::Symbol(symbol));
-        self.out.facts.stores.push(Store { owner: place.owner, target, value });
+        self.out.facts.stores.push(Store { owner: spot.owner, target, value });
     }
 
     /// Binds `name` in the module or class, and says whether it was bound there before.
     pub(super) fn declare(
         &mut self,
-        name: Node<'_>,
+        name: SyntaxNode<'_>,
         kind: SymbolKind,
-        statement: Node<'_>,
-        place: Place,
+        statement: SyntaxNode<'_>,
+        spot: Spot,
     ) -> (SymbolId, bool) {
         let mut traits = Traits::empty();
-        traits.set(Traits::CONDITIONAL, place.setting.contains(Setting::CONDITIONAL));
-        traits.set(Traits::TYPE_ONLY, place.setting.contains(Setting::TYPE_ONLY));
+        traits.set(Traits::CONDITIONAL, spot.setting.contains(Setting::CONDITIONAL));
+        traits.set(Traits::TYPE_ONLY, spot.setting.contains(Setting::TYPE_ONLY));
         let (line, lines) = (name.line(), (statement.line(), statement.last_line()));
         let name = self.out.identifier(name.text());
-        let known = self.out.member(place.namespace, name);
+        let known = self.out.member(spot.namespace, name);
         let id = known.unwrap_or_else(|| {
-            let parent = place.namespace;
+            let parent = spot.namespace;
             self.out.add_symbol(Symbol {
                 name,
                 parent,
@@ -196,8 +195,8 @@ impl Extractor {
             symbol.traits |= Traits::REBOUND;
         }
         // The same binding means something else under another condition.
-        if place.branch != 0 {
-            symbol.digests.body = Digest(symbol.digests.body).number(place.branch).0;
+        if spot.branch != 0 {
+            symbol.digests.body = Digest(symbol.digests.body).number(spot.branch).0;
         }
         (id, known.is_some())
     }
@@ -211,12 +210,12 @@ impl Extractor {
 }
 
 /// The identifiers that assigning to `target` binds.
-pub fn bound_names<'a>(target: Option<Node<'a>>, names: &mut Vec<Node<'a>>) {
-    let Some(mut walk) = target.map(Node::walk) else { return };
+pub fn bound_names<'a>(target: Option<SyntaxNode<'a>>, names: &mut Vec<SyntaxNode<'a>>) {
+    let Some(mut walk) = target.map(SyntaxNode::walk) else { return };
     while let Some(node) = walk.next() {
         match node.kind() {
-            Kind::Identifier => names.push(node),
-            Kind::Tuple | Kind::List | Kind::ListSplat => {}
+            NodeKind::Identifier => names.push(node),
+            NodeKind::Tuple | NodeKind::List | NodeKind::ListSplat => {}
             _ => walk.skip_below(node),
         }
     }
