@@ -25,15 +25,27 @@ impl FileKind {
 pub fn is_input(path: &RepoPath) -> bool {
     match path.extension() {
         Some("py" | "pyi") => true,
-        Some("json") => is_claim(path),
+        Some("json") => is_claim(path) || is_configuration(path),
         _ => {
             is_project_file(path)
                 || is_requirements(path)
                 || is_codeowners(path)
                 || is_claim(path)
                 || is_template(path)
+                || is_configuration(path)
                 || is_searched_for_mentions(path)
         }
+    }
+}
+
+/// A file that a program may be set up from, and so may name a class for it to build.
+pub fn is_configuration(path: &RepoPath) -> bool {
+    let name = path.file_name();
+    let is_generated = name.contains("lock.") || in_folder(path, &["cassettes", "translations"]);
+    match path.extension() {
+        Some("ini" | "cfg" | "conf" | "yaml" | "yml") => !is_generated && !is_ci(path),
+        Some("json" | "toml") => name.starts_with("log") || name.contains("logging"),
+        _ => false,
     }
 }
 
