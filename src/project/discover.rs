@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::folder::{Folder, FolderRole};
 use super::tree::Tree;
-use super::{ImportRoot, Project, Suite, dependency_lists, packaging, suite};
+use super::{ImportRoot, Project, Suite, audience, dependency_lists, packaging, suite};
 use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
 use crate::settings::Settings;
@@ -36,6 +36,8 @@ impl Project {
                 || (folder.is_application && !tree.is_package(&folder.path));
             if is_project {
                 project.roots.extend(roots_of(folder, role, tree));
+                let is_application = audience::is_application(folder, tree);
+                project.applications.push((folder.path.clone(), is_application));
             }
             match role {
                 FolderRole::Member => {

@@ -197,7 +197,14 @@ pub(super) fn in_folder(path: &str, names: &[&str]) -> bool {
     folder_of(path).split('/').any(|folder| names.contains(&folder))
 }
 
-pub(super) fn is_project_file(path: &RepoPath) -> bool {
+/// A changelog, or a fragment of the next one.
+pub fn is_changelog(path: &RepoPath) -> bool {
+    const STARTS: [&str; 6] = ["changelog", "changes", "history", "news", "release", "whatsnew"];
+    let is_named_so = |name: &str| STARTS.iter().any(|start| name.starts_with(start));
+    path.to_lowercase().split('/').any(is_named_so) && is_prose(path)
+}
+
+pub fn is_project_file(path: &RepoPath) -> bool {
     matches!(
         path.file_name(),
         "pyproject.toml"

@@ -1,5 +1,6 @@
 //! What the project's own files declare: import roots, entry points and pytest's settings.
 
+mod audience;
 mod bystanders;
 pub mod config;
 mod dependency_lists;

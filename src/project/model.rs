@@ -20,6 +20,8 @@ pub struct Project {
     pub suites: Vec<Suite>,
     /// Project files that could not be understood.
     pub gaps: Vec<Gap>,
+    /// The folder of each project, outermost first, and whether it is an application.
+    pub(super) applications: Vec<(RepoPath, bool)>,
     /// From the settings. They replace pytest's `testpaths`.
     pub(super) test_roots: Option<Vec<RepoPath>>,
     /// Lists of dependencies that other files name, each with whether the tests may need it.
@@ -57,6 +59,12 @@ impl Project {
     /// The suite that governs `path`: the one with the nearest root above it.
     pub fn suite_of(&self, path: &RepoPath) -> &Suite {
         &self.suites[self.suite_index(path)]
+    }
+
+    /// Whether code outside the repository may import the project that `path` is in.
+    pub fn is_library(&self, path: &RepoPath) -> bool {
+        let nearest = self.applications.iter().rfind(|(folder, _)| path.is_under(folder));
+        nearest.is_none_or(|(_, is_application)| !is_application)
     }
 
     /// Whether the test runner would collect tests from this Python file.
