@@ -1,0 +1,5 @@
+//! Alembic.
+
+mod revisions;
+
+pub use revisions::schemas;

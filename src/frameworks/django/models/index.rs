@@ -1,0 +1,133 @@
+//! Which classes are models, what they are called, and which of their attributes are fields.
+
+use std::collections::BTreeSet;
+
+use crate::frameworks::origin::{class_named, listed_bases, literal, name_from, origin, text};
+use crate::graph::{ClassId, FileId, Foreign, Graph, Sym};
+use crate::path::folder_of;
+use crate::python::{Expr, ExprId, Item, SymbolKind};
+
+/// An attribute of a model whose value is a call.
+#[derive(Clone)]
+pub struct Field<'a> {
+    pub sym: Sym,
+    pub arguments: &'a [Item],
+    /// The field class of Django's that it is or extends. Absent if it may be no field at all.
+    pub class: Option<String>,
+}
+
+pub fn is_model(graph: &Graph<'_>, class: ClassId) -> bool {
+    let is_root = |(by, base): (Sym, _)| {
+        let name = origin(graph, by.file, base).unwrap_or_default();
+        let (module, last) = name.rsplit_once('.').unwrap_or_default();
+        let is_contributed = module.starts_with("django.contrib.")
+            && !module.contains(".db.")
+            && (module.ends_with(".models") || last.starts_with("Abstract"))
+            && !["Manager", "AnonymousUser"].iter().any(|it| last.ends_with(it));
+        is_contributed || (module.starts_with("django.") && last == "Model")
+    };
+    // The base of another distribution's is a model if the class has Django's fields.
+    let has_field = || {
+        let is_field = |member: &Sym| field(graph, *member).is_some_and(|it| it.class.is_some());
+        graph.class(class).foreign == Foreign::Framework
+            && graph.ancestors(class).any(|it| {
+                it.foreign == Foreign::Framework && it.members.iter().any(is_field)
+            })
+    };
+    listed_bases(graph, class).any(is_root) || has_field()
+}
+
+/// Every model, abstract ones too, in the order of the files.
+pub fn all_models(graph: &Graph<'_>) -> Vec<ClassId> {
+    let seeds = graph.map_files(|file| {
+        let facts = graph.facts(file);
+        let may_hold = facts.imports.iter().any(|it| facts.name(it.module).starts_with("django"))
+            || is_models_module(graph.path(file));
+        let ids = facts.symbol_ids().take_while(|_| may_hold);
+        let classes = ids.filter(|id| facts.symbol(*id).kind == SymbolKind::Class);
+        let classes = classes.filter_map(|id| graph.class_id(file.sym(id)));
+        classes.filter(|class| is_model(graph, *class)).collect::<Vec<_>>()
+    });
+    let mut found: BTreeSet<ClassId> = seeds.into_iter().flatten().collect();
+    let mut pending: Vec<ClassId> = found.iter().copied().collect();
+    while let Some(model) = pending.pop() {
+        pending.extend(graph.class(model).subclasses.iter().filter(|it| found.insert(**it)));
+    }
+    found.into_iter().collect()
+}
+
+fn is_models_module(path: &str) -> bool {
+    path.ends_with("models.py") || folder_of(path).ends_with("models")
+}
+
+pub fn field<'a>(graph: &Graph<'a>, sym: Sym) -> Option<Field<'a>> {
+    let facts = graph.facts(sym.file);
+    let Expr::Call(callee, arguments) = facts.expr(graph.symbol(sym).value) else { return None };
+    let inherited = || {
+        let own = class_named(graph, sym.file, callee)?;
+        let attaches_itself = graph.class_member(own, "contribute_to_class").is_some();
+        let mut bases = listed_bases(graph, own).filter(|_| !attaches_itself);
+        bases.find_map(|(by, base)| field_class(graph, by.file, base))
+    };
+    let class = field_class(graph, sym.file, callee).or_else(inherited);
+    Some(Field { sym, arguments: facts.items(arguments), class })
+}
+
+/// `CharField`, if `expr` is one of Django's own classes of stored fields.
+pub fn field_class(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<String> {
+    let name = name_from(graph, file, expr, "django.db")
+        .or_else(|| name_from(graph, file, expr, "django.contrib.postgres"))
+        .or_else(|| name_from(graph, file, expr, "django.contrib.gis.db"))?;
+    let is_form_field = || origin(graph, file, expr).is_some_and(|it| it.contains(".forms."));
+    ((name.ends_with("Field") || name == "ForeignKey") && !is_form_field()).then_some(name)
+}
+
+/// An option of the model's `Meta`, which is its own or that of an abstract base.
+pub fn option(graph: &Graph<'_>, model: ClassId, name: &str) -> Option<Sym> {
+    let meta = graph.class_member(model, "Meta")?;
+    let owner = graph.class_of(meta)?;
+    (owner == model || is_abstract(graph, owner))
+        .then(|| graph.class_member(graph.class_id(meta)?, name))?
+}
+
+pub fn option_value<'a>(graph: &Graph<'a>, option: Sym) -> Option<&'a str> {
+    literal(graph, option.file, graph.symbol(option).value)
+}
+
+pub fn is_abstract(graph: &Graph<'_>, model: ClassId) -> bool {
+    let meta = graph.own_member(graph.class(model).sym, "Meta");
+    let flag = meta.and_then(|meta| graph.own_member(meta, "abstract"));
+    flag.is_some_and(|flag| option_value(graph, flag) != Some("False"))
+}
+
+/// The folder of the app that `file` lies in.
+pub fn app_folder<'a>(graph: &Graph<'a>, file: FileId) -> Option<&'a str> {
+    let marks = ["apps.py", "models.py", "models/__init__.py", "migrations/__init__.py"];
+    let is_app = |folder: &&str| {
+        !folder.ends_with("/models") && marks.iter().any(|it| file_in(graph, folder, it).is_some())
+    };
+    graph.path(file).ancestors().find(is_app)
+}
+
+pub fn file_in(graph: &Graph<'_>, folder: &str, name: &str) -> Option<FileId> {
+    graph.file_at(format!("{folder}/{name}").trim_start_matches('/'))
+}
+
+/// What its `AppConfig` says, or else the folder's name.
+pub fn app_label<'a>(graph: &Graph<'a>, folder: &'a str) -> &'a str {
+    let configs = ["apps.py", "__init__.py"].into_iter().filter_map(|it| file_in(graph, folder, it));
+    let classes = configs.flat_map(|file| graph.facts(file).symbol_ids().map(move |it| file.sym(it)));
+    let mut labels = classes.filter_map(|class| {
+        graph.class_id(class).and(graph.own_member(class, "name"))?;
+        text(graph, class.file, graph.symbol(graph.own_member(class, "label")?).value)
+    });
+    labels.next().unwrap_or_else(|| folder.rsplit('/').next().unwrap_or(folder))
+}
+
+/// The `shop` of `"shop.Order"`.
+pub fn label_of<'a>(graph: &Graph<'a>, model: ClassId) -> Option<&'a str> {
+    match option(graph, model, "app_label") {
+        Some(label) => option_value(graph, label),
+        None => Some(app_label(graph, app_folder(graph, graph.class(model).sym.file)?)),
+    }
+}

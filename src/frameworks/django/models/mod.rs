@@ -1,0 +1,4 @@
+//! Django's models.
+
+pub mod index;
+pub mod shape;

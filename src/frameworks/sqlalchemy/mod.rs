@@ -1,0 +1,4 @@
+//! SQLAlchemy, with Flask-SQLAlchemy and SQLModel.
+
+pub mod column;
+pub mod shape;

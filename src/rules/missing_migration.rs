@@ -1,0 +1,190 @@
+//! A model's stored shape differs from what the migrations make, and did not before the change.
+
+use std::collections::BTreeMap;
+
+use super::Draft;
+use super::causes::{at_base, dotted};
+use crate::evidence::Evidence;
+use crate::frameworks::schema::{Migrated, Migration, Schema, Step, Table};
+use crate::graph::{Graph, Sym};
+use crate::packet::{Cause, SymbolChange};
+use crate::python::SymbolKind;
+
+/// One way in which a model and the migrations disagree.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Drift<'s> {
+    table: &'s str,
+    /// Absent if it is about the whole table.
+    part: Option<&'s str>,
+    kind: DriftKind<'s>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum DriftKind<'s> {
+    NotMade,
+    NotRemoved,
+    Differs { aspect: &'static str, model: &'s str, migrated: &'s str },
+}
+
+pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
+    if !may_alter_a_schema(evidence) {
+        return Vec::new();
+    }
+    let schemas = Schema::all(&evidence.graph);
+    let replayed: Vec<_> = schemas.iter().filter_map(|it| Some((it, it.migrated()?))).collect();
+    if replayed.iter().all(|(schema, migrated)| drifts(schema, migrated).is_empty()) {
+        return Vec::new();
+    }
+    let before = Schema::all(evidence.base());
+    let in_schema = |(now, migrated): &(&Schema, Migrated)| {
+        let old = before.iter().find(|it| it.folder == now.folder);
+        Comparison { evidence, now, migrated, old }.drafts().unwrap_or_default()
+    };
+    replayed.iter().flat_map(in_schema).collect()
+}
+
+/// Whether more changed than the bodies of functions, in code that is no test.
+pub fn may_alter_a_schema(Evidence { graph, changed, sources, .. }: &Evidence<'_>) -> bool {
+    changed.symbols.iter().filter(|diff| !graph.file(diff.file).is_test_code).any(|diff| {
+        let new = graph.facts(diff.file);
+        let (facts, id) = diff.latest(sources.old_facts(diff.file).unwrap_or(new), new);
+        match facts.symbol(id).kind {
+            SymbolKind::Class | SymbolKind::Variable | SymbolKind::Statement => true,
+            // A decorated method may return a column.
+            SymbolKind::Function => facts.class_of(id).is_some() && facts.decorators(id).next().is_some(),
+            SymbolKind::Module | SymbolKind::Main | SymbolKind::Import => false,
+        }
+    })
+}
+
+/// Each with the model or the attribute that it is about, if that is still there.
+fn drifts<'s>(schema: &'s Schema, migrated: &'s Migrated) -> BTreeMap<Drift<'s>, Option<Sym>> {
+    let mut found = BTreeMap::new();
+    let modelled: BTreeMap<&str, &Table> = schema.tables.iter().map(|it| (&*it.name, it)).collect();
+    for table in migrated.0.keys().filter(|it| !modelled.contains_key(it.as_str())) {
+        found.insert(Drift { table, part: None, kind: DriftKind::NotRemoved }, None);
+    }
+    for (table, model) in modelled {
+        let mut add = |part, kind, sym| found.insert(Drift { table, part, kind }, Some(sym));
+        let made = migrated.0.get(table);
+        if made.is_none() {
+            add(None, DriftKind::NotMade, model.model);
+        }
+        for (part, sym) in &model.parts {
+            let Some(made) = made.and_then(|it| it.get(&part.name)) else {
+                part.is_sure.then(|| add(Some(&part.name), DriftKind::NotMade, *sym));
+                continue;
+            };
+            for (&aspect, model) in &part.aspects {
+                if let Some(migrated) = made.aspects.get(aspect).filter(|it| *it != model) {
+                    add(Some(&part.name), DriftKind::Differs { aspect, model, migrated }, *sym);
+                }
+            }
+        }
+        for made in made.iter().flat_map(|it| it.values()).filter(|it| it.is_sure) {
+            if model.parts.iter().all(|(part, _)| part.name != made.name) {
+                add(Some(&made.name), DriftKind::NotRemoved, model.model);
+            }
+        }
+    }
+    found
+}
+
+struct Comparison<'c, 'a> {
+    evidence: &'c Evidence<'a>,
+    now: &'c Schema,
+    migrated: &'c Migrated,
+    /// Absent if the change starts the migrations.
+    old: Option<&'c Schema>,
+}
+
+impl Comparison<'_, '_> {
+    fn drafts(&self) -> Option<Vec<Draft>> {
+        let old_migrated = self.old.map_or(Some(Migrated::default()), Schema::migrated)?;
+        let known = self.old.map(|old| drifts(old, &old_migrated)).unwrap_or_default();
+        let mut new = drifts(self.now, self.migrated);
+        new.retain(|drift, _| !known.contains_key(drift));
+        // What is wrong with a whole table says it all, and one aspect is enough for a part.
+        let mut last: Option<&Drift<'_>> = None;
+        let mut drafts = Vec::new();
+        for (drift, sym) in &new {
+            if last.is_some_and(|it| it.table == drift.table && (it.part.is_none() || it.part == drift.part)) {
+                continue;
+            }
+            last = Some(drift);
+            if !self.now.migrations.iter().any(|it| self.may_cover(it, drift)) {
+                drafts.extend(self.draft(drift, *sym));
+            }
+        }
+        Some(drafts)
+    }
+
+    /// A new migration that works on it is trusted, and so is one that cannot be read and names it.
+    fn may_cover(&self, migration: &Migration, drift: &Drift<'_>) -> bool {
+        let Evidence { snapshot, graph, changed, .. } = self.evidence;
+        let is_new = changed.files.binary_search(&migration.file).is_ok();
+        if is_new && migration.steps.iter().any(|it| it.touches(drift.table, drift.part)) {
+            return true;
+        }
+        let is_opaque = migration.steps.iter().any(|it| matches!(it, Step::Sql | Step::Unknown));
+        let input = snapshot.inputs.get(graph.path(migration.file)).filter(|_| is_opaque);
+        input.is_some_and(|input| {
+            let text = String::from_utf8_lossy(&input.bytes).to_lowercase();
+            let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+            let is_part = |part: &str| words.any(|it| it.trim_end_matches("_id").eq_ignore_ascii_case(part.trim_end_matches("_id")));
+            (is_new || drift.kind == DriftKind::NotMade)
+                && text.contains(&drift.table.to_lowercase())
+                && drift.part.is_none_or(is_part)
+        })
+    }
+
+    fn draft(&self, drift: &Drift<'_>, sym: Option<Sym>) -> Option<Draft> {
+        let graph = &self.evidence.graph;
+        let (table, old) = (table_in(self.now, drift), self.old.and_then(|it| table_in(it, drift)));
+        let name = |graph: &Graph<'_>, table: &Table| {
+            let model = match graph.symbol(table.model).kind {
+                SymbolKind::Class => graph.name(table.model),
+                _ => &table.name,
+            };
+            drift.part.map_or(model.to_owned(), |part| format!("{model}.{part}"))
+        };
+        let (what, needed) = match drift.kind {
+            DriftKind::NotMade => ("has no migration".to_owned(), "adds it"),
+            DriftKind::NotRemoved => ("was removed with no migration".to_owned(), "removes it"),
+            DriftKind::Differs { aspect, model, migrated } => {
+                (format!("has `{aspect}={model}`, and its migrations `{aspect}={migrated}`"), "alters it")
+            }
+        };
+        let (name, subject, at) = match (table.zip(sym), old) {
+            (Some((table, sym)), _) if drift.kind != DriftKind::NotRemoved || is_lost(drift, table, old?) => {
+                (name(graph, table), dotted(graph, table.model), graph.location(sym))
+            }
+            (None, Some(old)) if self.is_removed(old.model) => {
+                let base = self.evidence.base();
+                let at = at_base(base, old.model.file, base.symbol(old.model).line);
+                (name(base, old), dotted(base, old.model), at)
+            }
+            _ => return None,
+        };
+        let subject = drift.part.map_or(subject.clone(), |part| format!("{subject}.{part}"));
+        let cause = Cause { says: format!("`{name}` {what}"), subject, at: at.clone() };
+        let message = format!("nothing in {} {needed}; run `{}`", self.now.folder, self.now.make);
+        Some(Draft::new(cause, at, name, message))
+    }
+
+    /// Whether the symbol of the base is gone, as opposed to moved or no longer managed.
+    fn is_removed(&self, model: Sym) -> bool {
+        let diffs = self.evidence.changed.in_file(model.file);
+        diffs.iter().any(|it| it.before == Some(model.id) && it.change == SymbolChange::Removed)
+    }
+}
+
+fn table_in<'s>(schema: &'s Schema, drift: &Drift<'_>) -> Option<&'s Table> {
+    schema.tables.iter().find(|it| it.name == drift.table)
+}
+
+/// The model had the part, and has gained nothing that could supply it.
+fn is_lost(drift: &Drift<'_>, now: &Table, old: &Table) -> bool {
+    old.parts.iter().any(|(part, _)| part.is_sure && Some(part.name.as_str()) == drift.part)
+        && now.unread.iter().all(|it| old.unread.contains(it))
+}
