@@ -33,7 +33,8 @@ pub fn origin(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<String> {
 /// The last part of the name of `expr`, if it comes from `package`.
 pub fn name_from(graph: &Graph<'_>, file: FileId, expr: ExprId, package: &str) -> Option<String> {
     let origin = origin(graph, file, expr)?;
-    let (_, name) = origin.strip_prefix(package).filter(|it| it.starts_with('.'))?.rsplit_once('.')?;
+    let (_, name) =
+        origin.strip_prefix(package).filter(|it| it.starts_with('.'))?.rsplit_once('.')?;
     Some(name.to_owned())
 }
 

@@ -51,7 +51,9 @@ pub fn may_alter_a_schema(Evidence { graph, changed, sources, .. }: &Evidence<'_
         match facts.symbol(id).kind {
             SymbolKind::Class | SymbolKind::Variable | SymbolKind::Statement => true,
             // A decorated method may return a column.
-            SymbolKind::Function => facts.class_of(id).is_some() && facts.decorators(id).next().is_some(),
+            SymbolKind::Function => {
+                facts.class_of(id).is_some() && facts.decorators(id).next().is_some()
+            }
             SymbolKind::Module | SymbolKind::Main | SymbolKind::Import => false,
         }
     })
@@ -108,7 +110,9 @@ impl Comparison<'_, '_> {
         let mut last: Option<&Drift<'_>> = None;
         let mut drafts = Vec::new();
         for (drift, sym) in &new {
-            if last.is_some_and(|it| it.table == drift.table && (it.part.is_none() || it.part == drift.part)) {
+            if last.is_some_and(|it| {
+                it.table == drift.table && (it.part.is_none() || it.part == drift.part)
+            }) {
                 continue;
             }
             last = Some(drift);
@@ -126,16 +130,35 @@ impl Comparison<'_, '_> {
         if is_new && migration.steps.iter().any(|it| it.touches(drift.table, drift.part)) {
             return true;
         }
-        let is_opaque = migration.steps.iter().any(|it| matches!(it, Step::Sql | Step::Unknown));
-        let input = snapshot.inputs.get(graph.path(migration.file)).filter(|_| is_opaque);
-        input.is_some_and(|input| {
-            let text = String::from_utf8_lossy(&input.bytes).to_lowercase();
-            let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-            let is_part = |part: &str| words.any(|it| it.trim_end_matches("_id").eq_ignore_ascii_case(part.trim_end_matches("_id")));
-            (is_new || drift.kind == DriftKind::NotMade)
-                && text.contains(&drift.table.to_lowercase())
-                && drift.part.is_none_or(is_part)
-        })
+        let has = |is_it: fn(&Step) -> bool| migration.steps.iter().any(is_it);
+        let (has_sql, has_unknown) =
+            (has(|it| matches!(it, Step::Sql)), has(|it| matches!(it, Step::Unknown)));
+        let may_matter = (has_sql || has_unknown) && (is_new || drift.kind == DriftKind::NotMade);
+        let Some(input) = snapshot.inputs.get(graph.path(migration.file)).filter(|_| may_matter)
+        else {
+            return false;
+        };
+        let text = String::from_utf8_lossy(&input.bytes).to_lowercase();
+        let words: Vec<&str> = text
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|it| !it.is_empty())
+            .collect();
+        let defines = |pair: &[&str]| {
+            matches!(
+                pair,
+                [
+                    "alter" | "create" | "drop" | "rename",
+                    "table" | "index" | "unique" | "view" | "materialized"
+                ]
+            )
+        };
+        // A relation's column has `_id` added.
+        let names = |part: String| {
+            words.iter().any(|it| *it == part || it.strip_suffix("_id") == Some(&part))
+        };
+        (has_unknown || words.windows(2).any(defines))
+            && text.contains(&drift.table.to_lowercase())
+            && drift.part.map(str::to_lowercase).is_none_or(names)
     }
 
     fn draft(&self, drift: &Drift<'_>, sym: Option<Sym>) -> Option<Draft> {
@@ -151,12 +174,15 @@ impl Comparison<'_, '_> {
         let (what, needed) = match drift.kind {
             DriftKind::NotMade => ("has no migration".to_owned(), "adds it"),
             DriftKind::NotRemoved => ("was removed with no migration".to_owned(), "removes it"),
-            DriftKind::Differs { aspect, model, migrated } => {
-                (format!("has `{aspect}={model}`, and its migrations `{aspect}={migrated}`"), "alters it")
-            }
+            DriftKind::Differs { aspect, model, migrated } => (
+                format!("has `{aspect}={model}`, and its migrations `{aspect}={migrated}`"),
+                "alters it",
+            ),
         };
         let (name, subject, at) = match (table.zip(sym), old) {
-            (Some((table, sym)), _) if drift.kind != DriftKind::NotRemoved || is_lost(drift, table, old?) => {
+            (Some((table, sym)), _)
+                if drift.kind != DriftKind::NotRemoved || is_lost(drift, table, old?) =>
+            {
                 (name(graph, table), dotted(graph, table.model), graph.location(sym))
             }
             (None, Some(old)) if self.is_removed(old.model) => {

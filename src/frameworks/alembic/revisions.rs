@@ -15,7 +15,9 @@ use crate::python::{Expr, ExprId, Facts, Item, SymbolId, SymbolKind};
 pub fn environments<'a>(graph: &Graph<'a>) -> BTreeMap<&'a str, Vec<FileId>> {
     let mut found: BTreeMap<&str, Vec<FileId>> = BTreeMap::new();
     let defines = |file: FileId, name| graph.own_member(file.module(), name).is_some();
-    for file in graph.file_ids().filter(|it| defines(*it, "down_revision") && defines(*it, "revision")) {
+    for file in
+        graph.file_ids().filter(|it| defines(*it, "down_revision") && defines(*it, "revision"))
+    {
         let path = graph.path(file);
         let has_env = |folder: &&str| graph.file_at(&format!("{folder}/env.py")).is_some();
         let folder = path.ancestors().find(has_env).unwrap_or(crate::path::folder_of(path));
@@ -25,7 +27,8 @@ pub fn environments<'a>(graph: &Graph<'a>) -> BTreeMap<&'a str, Vec<FileId>> {
 }
 
 pub fn schemas(graph: &Graph<'_>) -> Vec<Schema> {
-    let environments = environments(graph).into_iter().filter(|(_, it)| !graph.file(it[0]).is_test_code);
+    let environments =
+        environments(graph).into_iter().filter(|(_, it)| !graph.file(it[0]).is_test_code);
     let schema = |(folder, files): (&str, Vec<FileId>)| Schema {
         folder: folder.to_owned(),
         migrations: files.into_iter().map(|file| revision(graph, file)).collect(),
@@ -50,11 +53,14 @@ pub fn schemas(graph: &Graph<'_>) -> Vec<Schema> {
 
 fn revision(graph: &Graph<'_>, file: FileId) -> Migration {
     let symbol = |name| graph.own_member(file.module(), name).map(|it| graph.symbol(it));
-    let given = |name| symbol(name).map(|it| it.value).filter(|it| literal(graph, file, *it) != Some("None"));
+    let given = |name| {
+        symbol(name).map(|it| it.value).filter(|it| literal(graph, file, *it) != Some("None"))
+    };
     let id = given("revision").and_then(|it| text(graph, file, it));
     let follows = given("down_revision").map_or(Some(Vec::new()), |it| texts(graph, file, it));
     let follows = follows.filter(|_| id.is_some() && graph.facts(file).problem.is_none());
-    let is_labelled = given("branch_labels").is_some_and(|it| !elements(graph, file, it).is_empty());
+    let is_labelled =
+        given("branch_labels").is_some_and(|it| !elements(graph, file, it).is_empty());
     Migration {
         file,
         id: id.unwrap_or_default().to_owned(),
@@ -72,11 +78,20 @@ fn steps(graph: &Graph<'_>, file: FileId) -> Vec<Step> {
     let mut steps = Vec::new();
     let mut seen = Vec::new();
     let goes_up = |id: &SymbolId| facts.name(facts.symbol(*id).name).starts_with("upgrade");
-    facts.symbol_ids().filter(goes_up).for_each(|it| add_steps(graph, file, it, &mut seen, &mut steps));
+    facts
+        .symbol_ids()
+        .filter(goes_up)
+        .for_each(|it| add_steps(graph, file, it, &mut seen, &mut steps));
     steps
 }
 
-fn add_steps(graph: &Graph<'_>, file: FileId, function: SymbolId, seen: &mut Vec<SymbolId>, steps: &mut Vec<Step>) {
+fn add_steps(
+    graph: &Graph<'_>,
+    file: FileId,
+    function: SymbolId,
+    seen: &mut Vec<SymbolId>,
+    steps: &mut Vec<Step>,
+) {
     let facts = graph.facts(file);
     if seen.contains(&function) {
         return;
@@ -85,23 +100,38 @@ fn add_steps(graph: &Graph<'_>, file: FileId, function: SymbolId, seen: &mut Vec
     for (_, callee, arguments) in facts.calls().filter(|(site, ..)| site.owner == function) {
         let name = facts.last_name(callee).unwrap_or_default();
         let batch = batch_table(graph, file, callee);
-        let is_operation = batch.is_some() || origin(graph, file, callee).is_some_and(|it| it.starts_with("alembic.op."));
+        let is_operation = batch.is_some()
+            || origin(graph, file, callee).is_some_and(|it| it.starts_with("alembic.op."));
         match graph.resolve(file, callee) {
             _ if is_operation => {
-                let read = Operation { graph, file, facts, arguments, batch: batch.flatten() }.steps(name);
-                steps.extend(read.filter(|_| batch != Some(None)).unwrap_or_else(|| vec![Step::Unknown]));
+                let read =
+                    Operation { graph, file, facts, arguments, batch: batch.flatten() }.steps(name);
+                steps.extend(
+                    read.filter(|_| batch != Some(None)).unwrap_or_else(|| vec![Step::Unknown]),
+                );
             }
             Target::Symbol(helper) if graph.symbol(helper).kind == SymbolKind::Function => {
                 if helper.file == file {
                     add_steps(graph, file, helper.id, seen, steps);
-                } else if graph.facts(helper.file).may_mention_any(&["alembic", "execute", "_column", "_table"]) {
+                } else if graph
+                    .facts(helper.file)
+                    .may_mention_any(&["alembic", "execute", "_column", "_table"])
+                {
                     steps.push(Step::Unknown);
                 }
             }
             _ => match name {
                 "execute" | "exec_driver_sql" => steps.push(Step::Sql),
-                "create_all" | "drop_all" | "create" | "drop" if !is_of_type(facts, callee) => steps.push(Step::Unknown),
-                _ if ["_column", "_table", "_index", "_constraint"].iter().any(|it| name.ends_with(it)) && !name.starts_with("has_") => steps.push(Step::Unknown),
+                "create_all" | "drop_all" | "create" | "drop" if !is_of_type(facts, callee) => {
+                    steps.push(Step::Unknown)
+                }
+                _ if ["_column", "_table", "_index", "_constraint"]
+                    .iter()
+                    .any(|it| name.ends_with(it))
+                    && !name.starts_with("has_") =>
+                {
+                    steps.push(Step::Unknown)
+                }
                 _ => {}
             },
         }
@@ -111,7 +141,10 @@ fn add_steps(graph: &Graph<'_>, file: FileId, function: SymbolId, seen: &mut Vec
 /// `sa.Enum(...).create(bind)` makes no table.
 fn is_of_type(facts: &Facts, method: ExprId) -> bool {
     let Expr::Attribute(object, _) = facts.expr(method) else { return false };
-    matches!(facts.last_name(facts.uncalled(facts.through_constant(object)).0), Some("Enum" | "ENUM"))
+    matches!(
+        facts.last_name(facts.uncalled(facts.through_constant(object)).0),
+        Some("Enum" | "ENUM")
+    )
 }
 
 /// Present for a method of `op.batch_alter_table(...)`, with the table if that can be read.
@@ -120,7 +153,8 @@ fn batch_table<'a>(graph: &Graph<'a>, file: FileId, method: ExprId) -> Option<Op
     let Expr::Attribute(object, _) = facts.expr(method) else { return None };
     // The variable is mostly reused, and its latest value comes last.
     let mut values = facts.alternatives(object).into_iter().rev().map(|it| facts.uncalled(it));
-    let (_, arguments) = values.find(|(callee, _)| facts.last_name(*callee) == Some("batch_alter_table"))?;
+    let (_, arguments) =
+        values.find(|(callee, _)| facts.last_name(*callee) == Some("batch_alter_table"))?;
     Some(facts.argument(arguments, 0, "table_name").and_then(|it| text(graph, file, it)))
 }
 
@@ -139,7 +173,9 @@ impl Operation<'_, '_> {
         Some(match operation {
             "create_table" => self.create_table()?,
             "drop_table" => vec![Step::Drop(self.table(0)?)],
-            "rename_table" => vec![Step::Rename(self.name(0, "old_table_name")?, self.name(1, "new_table_name")?)],
+            "rename_table" => {
+                vec![Step::Rename(self.name(0, "old_table_name")?, self.name(1, "new_table_name")?)]
+            }
             "add_column" => {
                 let arguments = column_arguments(facts, self.after_table(1, "column")?)?;
                 vec![Step::Put(self.table(0)?, column(graph, file, arguments, None, Some(true))?)]
@@ -153,7 +189,9 @@ impl Operation<'_, '_> {
                 steps.extend(name.map(|it| Step::Put(table, Part::new(it, Aspects::new()))));
                 steps
             }
-            "drop_index" | "drop_constraint" => vec![Step::Remove(self.table(1)?, self.index_name()?)],
+            "drop_index" | "drop_constraint" => {
+                vec![Step::Remove(self.table(1)?, self.index_name()?)]
+            }
             "execute" => vec![Step::Sql],
             _ => Vec::new(),
         })
@@ -166,12 +204,14 @@ impl Operation<'_, '_> {
             let (callee, arguments) = facts.uncalled(item);
             let maker = facts.last_name(callee).unwrap_or_default();
             if matches!(maker, "Index" | "UniqueConstraint") {
-                let columns: Vec<_> = positional(facts, arguments).filter_map(|it| text(graph, file, it)).collect();
+                let columns: Vec<_> =
+                    positional(facts, arguments).filter_map(|it| text(graph, file, it)).collect();
                 steps.extend(indexed(&table, &columns));
                 let part = index_name(graph, file, item).map(|it| Part::new(it, Aspects::new()));
                 steps.extend(part.map(|part| Step::Put(table.clone(), part)));
             } else if !maker.ends_with("Constraint") {
-                let part = column_arguments(facts, item).and_then(|it| column(graph, file, it, None, Some(true)));
+                let part = column_arguments(facts, item)
+                    .and_then(|it| column(graph, file, it, None, Some(true)));
                 steps.push(part.map_or(Step::Unknown, |part| Step::Put(table.clone(), part)));
             }
         }
@@ -179,16 +219,22 @@ impl Operation<'_, '_> {
     }
 
     fn alter_column(&self) -> Option<Vec<Step>> {
-        let (graph, file, table, name) = (self.graph, self.file, self.table(0)?, self.column_name()?);
+        let (graph, file, table, name) =
+            (self.graph, self.file, self.table(0)?, self.column_name()?);
         let given = |keyword| self.facts.keyword(self.arguments, keyword);
         let set = |aspect, value| Step::Set(table.clone(), name.clone(), aspect, value);
-        let nullable = given("nullable").map(|it| set("nullable", boolean(graph, file, it).map(spelled)));
+        let nullable =
+            given("nullable").map(|it| set("nullable", boolean(graph, file, it).map(spelled)));
         let mut steps = Vec::from_iter(nullable);
         if let Some(mut aspects) = given("type_").map(|it| type_aspects(graph, file, it)) {
             steps.extend(["type", "length"].map(|aspect| set(aspect, aspects.remove(aspect))));
         }
         if let Some(new) = given("new_column_name") {
-            steps.push(Step::RenamePart(table.clone(), name.clone(), text(graph, file, new)?.to_owned()));
+            steps.push(Step::RenamePart(
+                table.clone(),
+                name.clone(),
+                text(graph, file, new)?.to_owned(),
+            ));
         }
         Some(steps)
     }
@@ -218,7 +264,8 @@ impl Operation<'_, '_> {
 /// From here on, an index may serve these columns.
 fn indexed(table: &str, columns: &[&str]) -> Vec<Step> {
     let forget = |column: &&str| {
-        ["index", "unique"].map(|aspect| Step::Set(table.to_owned(), (*column).to_owned(), aspect, None))
+        ["index", "unique"]
+            .map(|aspect| Step::Set(table.to_owned(), (*column).to_owned(), aspect, None))
     };
     columns.iter().flat_map(forget).collect()
 }

@@ -12,7 +12,9 @@ use crate::python::{Expr, ExprId, Facts, Item, Traits};
 
 pub fn schemas(graph: &Graph<'_>) -> Vec<Schema> {
     let mut by_app: BTreeMap<&str, Vec<FileId>> = BTreeMap::new();
-    for file in graph.file_ids().filter(|it| graph.file(*it).exists && !graph.file(*it).is_test_code) {
+    for file in
+        graph.file_ids().filter(|it| graph.file(*it).exists && !graph.file(*it).is_test_code)
+    {
         let (path, folder) = (graph.path(file), folder_of(graph.path(file)));
         if let Some(app) = folder.strip_suffix("/migrations") {
             let is_loaded = !path.file_name().starts_with(['_', '~']) && path.ends_with(".py");
@@ -69,7 +71,9 @@ fn migration(graph: &Graph<'_>, file: FileId, label: &str) -> Option<Migration> 
     Some(Migration {
         file,
         id: graph.path(file).file_name().trim_end_matches(".py").to_owned(),
-        line: member("dependencies").filter(|it| it.file == file).map_or(graph.symbol(class).line, |it| graph.symbol(it).line),
+        line: member("dependencies")
+            .filter(|it| it.file == file)
+            .map_or(graph.symbol(class).line, |it| graph.symbol(it).line),
         follows: own_app("dependencies").filter(|_| is_legible),
         replaces: own_app("replaces").unwrap_or_default(),
         starts_branch: false,
@@ -101,7 +105,8 @@ fn operations(graph: &Graph<'_>, file: FileId, list: ExprId, is_nested: bool) ->
         let facts = graph.facts(file);
         let (callee, arguments) = facts.uncalled(call);
         let name = name_from(graph, file, callee, "django");
-        let steps = name.and_then(|name| Operation { graph, file, facts, arguments, is_nested }.steps(&name));
+        let steps = name
+            .and_then(|name| Operation { graph, file, facts, arguments, is_nested }.steps(&name));
         steps.unwrap_or_else(|| vec![Step::Unknown])
     };
     elements(graph, file, list).into_iter().flat_map(steps).collect()
@@ -128,7 +133,9 @@ impl Operation<'_, '_> {
         Some(match operation {
             "CreateModel" => self.create_model()?,
             "DeleteModel" => vec![Step::Drop(model("name")?)],
-            "RenameModel" => vec![Step::Rename(model("old_name")?, self.name(1, "new_name")?.to_lowercase())],
+            "RenameModel" => {
+                vec![Step::Rename(model("old_name")?, self.name(1, "new_name")?.to_lowercase())]
+            }
             "AddField" | "AlterField" => {
                 let part = column(graph, file, &self.name(1, "name")?, self.argument(2, "field")?);
                 vec![Step::Put(model("model_name")?, part)]
@@ -137,7 +144,11 @@ impl Operation<'_, '_> {
                 vec![Step::Remove(model("model_name")?, self.name(1, "name")?)]
             }
             "RenameField" => vec![
-                Step::RenamePart(model("model_name")?, self.name(1, "old_name")?, self.name(2, "new_name")?),
+                Step::RenamePart(
+                    model("model_name")?,
+                    self.name(1, "old_name")?,
+                    self.name(2, "new_name")?,
+                ),
                 // Django renames it there too.
                 set(model("model_name")?, "unique_together", None),
             ],
@@ -165,7 +176,10 @@ impl Operation<'_, '_> {
             let [(_, name), (file, call)] = elements(graph, file, pair)[..] else { return None };
             let mut part = column(graph, file, text(graph, file, name)?, call);
             // No model spells out its `id`, or the link to its parent.
-            part.is_sure = graph.facts(file).keyword(graph.facts(file).uncalled(call).1, "auto_created").is_none();
+            part.is_sure = graph
+                .facts(file)
+                .keyword(graph.facts(file).uncalled(call).1, "auto_created")
+                .is_none();
             steps.push(Step::Put(table.clone(), part));
         }
         let pairs = match self.argument(2, "options").map(|it| facts.expr(it)) {
@@ -174,7 +188,10 @@ impl Operation<'_, '_> {
             None => &[],
         };
         let given = |name: &str| {
-            Some((file, pairs.chunks(2).find(|it| facts.string(it[0].value) == Some(name))?[1].value))
+            Some((
+                file,
+                pairs.chunks(2).find(|it| facts.string(it[0].value) == Some(name))?[1].value,
+            ))
         };
         let aspects = options(graph, given);
         steps.push(Step::Put(table.clone(), Part { aspects, ..Part::possible(OPTIONS) }));

@@ -94,9 +94,13 @@ impl Migrated {
                 let parts = self.0.remove(old).unwrap_or_default();
                 self.parts(new).extend(parts);
             }
-            Step::Put(table, part) => drop(self.parts(table).insert(part.name.clone(), part.clone())),
+            Step::Put(table, part) => {
+                drop(self.parts(table).insert(part.name.clone(), part.clone()))
+            }
             Step::Set(table, part, aspect, value) => {
-                let Some(part) = self.0.get_mut(table).and_then(|it| it.get_mut(part)) else { return };
+                let Some(part) = self.0.get_mut(table).and_then(|it| it.get_mut(part)) else {
+                    return;
+                };
                 match value {
                     Some(value) => part.aspects.insert(aspect, value.clone()),
                     None => part.aspects.remove(aspect),

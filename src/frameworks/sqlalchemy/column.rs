@@ -55,7 +55,8 @@ pub fn column(
         None => usual.filter(|_| !positional(facts, arguments).any(is_spread)),
     };
     // Databases differ in what they make of a key that may be null.
-    let nullable = flag("nullable", nullable).filter(|_| flag("primary_key", Some(false)) == Some(false));
+    let nullable =
+        flag("nullable", nullable).filter(|_| flag("primary_key", Some(false)) == Some(false));
     aspects.extend(nullable.map(|it| ("nullable", spelled(it))));
     for name in ["index", "unique"] {
         aspects.extend(flag(name, Some(false)).map(|it| (name, spelled(it))));
@@ -87,7 +88,8 @@ pub fn type_aspects(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Aspects {
         _ => false,
     };
     let kind = TYPES.iter().find(|(_, names)| is_standard && names.contains(&name));
-    let mut aspects: Aspects = kind.map(|(kind, _)| ("type", (*kind).to_owned())).into_iter().collect();
+    let mut aspects: Aspects =
+        kind.map(|(kind, _)| ("type", (*kind).to_owned())).into_iter().collect();
     if kind.is_some_and(|(kind, _)| *kind == "String") {
         let length = facts.argument(arguments, 0, "length");
         let length = length.map_or(Some("None"), |it| literal(graph, file, it));
@@ -111,7 +113,9 @@ pub fn index_name<'a>(graph: &Graph<'a>, file: FileId, expr: ExprId) -> Option<&
 /// A string, also in `op.f("ix_plots_holder")`.
 pub fn given_name<'a>(graph: &Graph<'a>, file: FileId, expr: ExprId) -> Option<&'a str> {
     match graph.facts(file).uncalled(expr) {
-        (callee, [name]) if graph.facts(file).last_name(callee) == Some("f") => text(graph, file, name.value),
+        (callee, [name]) if graph.facts(file).last_name(callee) == Some("f") => {
+            text(graph, file, name.value)
+        }
         _ => text(graph, file, expr),
     }
 }

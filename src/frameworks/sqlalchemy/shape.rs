@@ -12,8 +12,14 @@ use crate::python::{Expr, ExprId, Facts, Item, Setting, SymbolKind, Traits};
 pub type Metadata = Option<Sym>;
 
 /// Calls in a mapped class that make no column.
-const NO_COLUMNS: [&str; 6] =
-    ["relationship", "Relationship", "association_proxy", "synonym", "column_property", "ConfigDict"];
+const NO_COLUMNS: [&str; 6] = [
+    "relationship",
+    "Relationship",
+    "association_proxy",
+    "synonym",
+    "column_property",
+    "ConfigDict",
+];
 
 pub fn tables(graph: &Graph<'_>) -> BTreeMap<Metadata, Vec<Table>> {
     let found = graph.map_files(|file| {
@@ -40,7 +46,8 @@ pub fn tables(graph: &Graph<'_>) -> BTreeMap<Metadata, Vec<Table>> {
     for ((metadata, _), mut table) in by_name {
         // A migration may have made an index under any name.
         for (part, _) in &mut table.parts {
-            part.aspects.retain(|name, value| !matches!(*name, "index" | "unique") || value == "True");
+            part.aspects
+                .retain(|name, value| !matches!(*name, "index" | "unique") || value == "True");
         }
         tables.entry(metadata).or_default().push(table);
     }
@@ -54,7 +61,9 @@ fn declared(graph: &Graph<'_>, file: FileId) -> Vec<(Metadata, Table)> {
         let may_hold = facts.may_mention("Column");
         move |_| may_hold
     });
-    let calls = calls.filter(|(site, callee, _)| site.setting.is_empty() && facts.last_name(*callee) == Some("Table"));
+    let calls = calls.filter(|(site, callee, _)| {
+        site.setting.is_empty() && facts.last_name(*callee) == Some("Table")
+    });
     let table = |(site, callee, arguments): (&crate::python::Use, _, &[Item])| {
         let (model, mut given) = (file.sym(site.owner), positional(facts, arguments));
         let name = text(graph, file, given.next()?)?.to_owned();
@@ -64,7 +73,9 @@ fn declared(graph: &Graph<'_>, file: FileId) -> Vec<(Metadata, Table)> {
         };
         let mut table = Table { name, model, parts: Vec::new(), unread: Vec::new() };
         given.for_each(|item| add_item(graph, (file, item), model, &mut table));
-        let is_reflected = ["autoload", "autoload_with", "info"].iter().any(|it| facts.keyword(arguments, it).is_some());
+        let is_reflected = ["autoload", "autoload_with", "info"]
+            .iter()
+            .any(|it| facts.keyword(arguments, it).is_some());
         Some((metadata_in(graph, file, metadata)?, table)).filter(|_| !is_reflected)
     };
     calls.filter_map(table).collect()
@@ -73,11 +84,14 @@ fn declared(graph: &Graph<'_>, file: FileId) -> Vec<(Metadata, Table)> {
 /// An argument of `Table`, or an item of `__table_args__`.
 fn add_item(graph: &Graph<'_>, (file, item): (FileId, ExprId), owner: Sym, table: &mut Table) {
     let facts = graph.facts(file);
-    let as_column = column_arguments(facts, item).and_then(|it| column(graph, file, it, None, Some(true)));
+    let as_column =
+        column_arguments(facts, item).and_then(|it| column(graph, file, it, None, Some(true)));
     let as_index = || Some(Part::new(index_name(graph, file, item)?, Aspects::new()));
     match as_column.or_else(as_index) {
         Some(part) => table.parts.push((part, owner)),
-        None => table.unread.push(facts.last_name(facts.uncalled(item).0).unwrap_or_default().to_owned()),
+        None => table
+            .unread
+            .push(facts.last_name(facts.uncalled(item).0).unwrap_or_default().to_owned()),
     }
 }
 
@@ -107,29 +121,45 @@ pub fn metadata_of(graph: &Graph<'_>, class: ClassId) -> Option<Metadata> {
             ("DeclarativeBase" | "DeclarativeBaseNoMeta", ..) => Some(Some(by)),
             ("SQLModel", ..) => Some(graph.class_member(class, "metadata")),
             (_, Target::Symbol(sym), _) | (_, _, Target::Symbol(sym)) => {
-                let is_base = is_declarative(sym) || graph.facts(sym.file).has_decorator(sym.id, "as_declarative");
+                let is_base = is_declarative(sym)
+                    || graph.facts(sym.file).has_decorator(sym.id, "as_declarative");
                 is_base.then_some(Some(sym))
             }
             _ => None,
         }
     };
     let root = listed_bases(graph, class).find_map(root)?;
-    Some(graph.class_member(class, "metadata").filter(|it| graph.symbol(*it).value != ExprId::UNKNOWN).or(root))
+    Some(
+        graph
+            .class_member(class, "metadata")
+            .filter(|it| graph.symbol(*it).value != ExprId::UNKNOWN)
+            .or(root),
+    )
 }
 
 fn mapped(graph: &Graph<'_>, class: ClassId) -> Option<(Metadata, Table)> {
     let metadata = metadata_of(graph, class)?;
     let sym = graph.class(class).sym;
-    let is_elsewhere = ["__bind_key__", "__table__"].iter().any(|it| graph.class_member(class, it).is_some());
-    if is_elsewhere || !is_mapped(graph, class) || graph.symbol(sym).traits.contains(Traits::CONDITIONAL) {
+    let is_elsewhere =
+        ["__bind_key__", "__table__"].iter().any(|it| graph.class_member(class, it).is_some());
+    if is_elsewhere
+        || !is_mapped(graph, class)
+        || graph.symbol(sym).traits.contains(Traits::CONDITIONAL)
+    {
         return None;
     }
     let lineage = &graph.class(class).lineage;
-    let parent = lineage[1..].iter().copied().find(|it| is_mapped(graph, *it) && table_name(graph, *it).is_some());
+    let parent = lineage[1..]
+        .iter()
+        .copied()
+        .find(|it| is_mapped(graph, *it) && table_name(graph, *it).is_some());
     let name = table_name(graph, class)?;
-    let unread = outside_bases(graph, class).map(|(by, it)| graph.facts(by.file).last_name(it).unwrap_or_default().to_owned());
+    let unread = outside_bases(graph, class)
+        .map(|(by, it)| graph.facts(by.file).last_name(it).unwrap_or_default().to_owned());
     let mut table = Table { name, model: sym, parts: Vec::new(), unread: unread.collect() };
-    let own = lineage.iter().filter(|it| parent.is_none_or(|parent| !graph.class(parent).lineage.contains(it)));
+    let own = lineage
+        .iter()
+        .filter(|it| parent.is_none_or(|parent| !graph.class(parent).lineage.contains(it)));
     let is_pydantic = is_sqlmodel(graph, class);
     for &member in own.flat_map(|it| &graph.class(*it).members) {
         if graph.class_member(class, graph.name(member)) == Some(member) {
@@ -140,7 +170,8 @@ fn mapped(graph: &Graph<'_>, class: ClassId) -> Option<(Metadata, Table)> {
 }
 
 fn is_sqlmodel(graph: &Graph<'_>, class: ClassId) -> bool {
-    listed_bases(graph, class).any(|(by, it)| graph.facts(by.file).last_name(it) == Some("SQLModel"))
+    listed_bases(graph, class)
+        .any(|(by, it)| graph.facts(by.file).last_name(it) == Some("SQLModel"))
 }
 
 /// Neither abstract, nor a mixin, nor the declarative base itself.
@@ -151,8 +182,11 @@ pub fn is_mapped(graph: &Graph<'_>, class: ClassId) -> bool {
     if is_sqlmodel(graph, class) {
         return facts.keyword(bases, "table").is_some_and(|it| facts.is_literal(it, "True"));
     }
-    let is_base = |it: &Item| facts.last_name(it.value).is_some_and(|it| it.starts_with("DeclarativeBase"));
-    graph.own_member(sym, "__abstract__").is_none() && !bases.iter().any(is_base) && metadata_of(graph, class).is_some()
+    let is_base =
+        |it: &Item| facts.last_name(it.value).is_some_and(|it| it.starts_with("DeclarativeBase"));
+    graph.own_member(sym, "__abstract__").is_none()
+        && !bases.iter().any(is_base)
+        && metadata_of(graph, class).is_some()
 }
 
 pub fn table_name(graph: &Graph<'_>, class: ClassId) -> Option<String> {
@@ -163,7 +197,9 @@ pub fn table_name(graph: &Graph<'_>, class: ClassId) -> Option<String> {
         let has_parent = graph.class(class).lineage[1..].iter().any(|it| is_mapped(graph, *it));
         return match is_sqlmodel(graph, class) {
             true => Some(name.to_lowercase()),
-            false => (outside_bases(graph, class).any(is_flask) && !has_parent).then(|| snake_case(name)),
+            false => {
+                (outside_bases(graph, class).any(is_flask) && !has_parent).then(|| snake_case(name))
+            }
         };
     };
     let (facts, symbol) = (graph.facts(given.file), graph.symbol(given));
@@ -180,7 +216,8 @@ fn snake_case(name: &str) -> String {
     let letters: Vec<char> = name.chars().collect();
     let mut snake = String::new();
     for (at, letter) in letters.iter().enumerate() {
-        let follows_word = at > 0 && (letters[at - 1].is_lowercase() || letters[at - 1].is_numeric());
+        let follows_word =
+            at > 0 && (letters[at - 1].is_lowercase() || letters[at - 1].is_numeric());
         let starts_word = at > 0 && letters.get(at + 1).is_some_and(|next| next.is_lowercase());
         snake.extend((letter.is_uppercase() && (follows_word || starts_word)).then_some('_'));
         snake.extend(letter.to_lowercase());
@@ -194,7 +231,13 @@ fn add_member(graph: &Graph<'_>, member: Sym, is_pydantic: bool, table: &mut Tab
     let (name, symbol) = (graph.name(member), graph.symbol(member));
     let value = match symbol.kind {
         SymbolKind::Variable => symbol.value,
-        SymbolKind::Function if facts.may_mention("declared_attr") && !facts.is_property(member.id) && facts.decorators(member.id).next().is_some() => symbol.result,
+        SymbolKind::Function
+            if facts.may_mention("declared_attr")
+                && !facts.is_property(member.id)
+                && facts.decorators(member.id).next().is_some() =>
+        {
+            symbol.result
+        }
         _ => return Some(()),
     };
     if name == "__table_args__" {
@@ -202,7 +245,8 @@ fn add_member(graph: &Graph<'_>, member: Sym, is_pydantic: bool, table: &mut Tab
             let facts = graph.facts(file);
             match facts.expr(item) {
                 Expr::Dict(pairs) => {
-                    let mut keys = facts.items(pairs).iter().filter_map(|it| facts.string(it.value));
+                    let mut keys =
+                        facts.items(pairs).iter().filter_map(|it| facts.string(it.value));
                     keys.all(|key| key != "info" && !key.starts_with("autoload")).then_some(())?;
                 }
                 _ => add_item(graph, (file, item), member, table),
@@ -215,10 +259,19 @@ fn add_member(graph: &Graph<'_>, member: Sym, is_pydantic: bool, table: &mut Tab
     let nullable = allows_none(facts, symbol.annotation);
     let part = match column_arguments(facts, value) {
         Some(arguments) => {
-            let follows_annotation = maker == Some("mapped_column") && symbol.annotation != ExprId::UNKNOWN;
-            column(graph, file, arguments, Some(name), if follows_annotation { nullable } else { Some(true) })
+            let follows_annotation =
+                maker == Some("mapped_column") && symbol.annotation != ExprId::UNKNOWN;
+            column(
+                graph,
+                file,
+                arguments,
+                Some(name),
+                if follows_annotation { nullable } else { Some(true) },
+            )
         }
-        None if name.starts_with("__") || maker.is_some_and(|it| NO_COLUMNS.contains(&it)) => return Some(()),
+        None if name.starts_with("__") || maker.is_some_and(|it| NO_COLUMNS.contains(&it)) => {
+            return Some(());
+        }
         None if is_pydantic && is_pydantic_field(graph, member) => {
             pydantic_column(graph, file, name, arguments, nullable)
         }
@@ -229,7 +282,9 @@ fn add_member(graph: &Graph<'_>, member: Sym, is_pydantic: bool, table: &mut Tab
         }
     };
     match part {
-        Some(part) if !symbol.traits.intersects(Traits::CONDITIONAL | Traits::REBOUND) => table.parts.push((part, member)),
+        Some(part) if !symbol.traits.intersects(Traits::CONDITIONAL | Traits::REBOUND) => {
+            table.parts.push((part, member))
+        }
         _ => table.unread.push(name.to_owned()),
     }
     Some(())
@@ -239,13 +294,22 @@ fn add_member(graph: &Graph<'_>, member: Sym, is_pydantic: bool, table: &mut Tab
 fn is_bare_column(graph: &Graph<'_>, member: Sym) -> bool {
     let (facts, symbol) = (graph.facts(member.file), graph.symbol(member));
     let Expr::Index(form, _) = facts.expr(symbol.annotation) else { return false };
-    let is_run = || facts.uses.iter().any(|it| it.owner == member.id && it.expr == form && !it.setting.contains(Setting::TYPE_ONLY));
+    let is_run = || {
+        facts.uses.iter().any(|it| {
+            it.owner == member.id && it.expr == form && !it.setting.contains(Setting::TYPE_ONLY)
+        })
+    };
     symbol.traits.contains(Traits::TYPE_ONLY) && facts.last_name(form) == Some("Mapped") && is_run()
 }
 
 fn is_pydantic_field(graph: &Graph<'_>, member: Sym) -> bool {
-    let (facts, symbol, name) = (graph.facts(member.file), graph.symbol(member), graph.name(member));
-    let form = if let Expr::Index(form, _) = facts.expr(symbol.annotation) { form } else { symbol.annotation };
+    let (facts, symbol, name) =
+        (graph.facts(member.file), graph.symbol(member), graph.name(member));
+    let form = if let Expr::Index(form, _) = facts.expr(symbol.annotation) {
+        form
+    } else {
+        symbol.annotation
+    };
     let (callee, _) = facts.uncalled(symbol.value);
     symbol.kind == SymbolKind::Variable
         && symbol.digests.annotations != 0
@@ -256,7 +320,13 @@ fn is_pydantic_field(graph: &Graph<'_>, member: Sym) -> bool {
 }
 
 /// `arguments` are those of `Field`.
-fn pydantic_column(graph: &Graph<'_>, file: FileId, name: &str, arguments: &[Item], nullable: Option<bool>) -> Option<Part> {
+fn pydantic_column(
+    graph: &Graph<'_>,
+    file: FileId,
+    name: &str,
+    arguments: &[Item],
+    nullable: Option<bool>,
+) -> Option<Part> {
     let facts = graph.facts(file);
     if let Some(given) = facts.keyword(arguments, "sa_column") {
         return column(graph, file, column_arguments(facts, given)?, Some(name), Some(true));
@@ -268,23 +338,36 @@ fn pydantic_column(graph: &Graph<'_>, file: FileId, name: &str, arguments: &[Ite
     }
     let flag = |name| facts.keyword(arguments, name).map(|it| boolean(graph, file, it));
     let nullable = flag("nullable").unwrap_or(nullable).filter(|_| flag("primary_key").is_none());
-    let flags = [("nullable", nullable), ("index", flag("index").flatten()), ("unique", flag("unique").flatten())];
-    let mut aspects: Aspects = flags.into_iter().filter_map(|(name, it)| Some((name, spelled(it?)))).collect();
-    let length = facts.keyword(arguments, "max_length").filter(|_| facts.keyword(arguments, "sa_type").is_none());
-    aspects.extend(length.and_then(|it| literal(graph, file, it)).map(|it| ("length", it.to_owned())));
+    let flags = [
+        ("nullable", nullable),
+        ("index", flag("index").flatten()),
+        ("unique", flag("unique").flatten()),
+    ];
+    let mut aspects: Aspects =
+        flags.into_iter().filter_map(|(name, it)| Some((name, spelled(it?)))).collect();
+    let length = facts
+        .keyword(arguments, "max_length")
+        .filter(|_| facts.keyword(arguments, "sa_type").is_none());
+    aspects
+        .extend(length.and_then(|it| literal(graph, file, it)).map(|it| ("length", it.to_owned())));
     Some(Part::new(name, aspects))
 }
 
 /// Absent if the annotation may be an alias, which could say either.
 fn allows_none(facts: &Facts, annotation: ExprId) -> Option<bool> {
-    const PLAIN: [&str; 9] = ["str", "int", "bool", "float", "bytes", "datetime", "date", "Decimal", "UUID"];
+    const PLAIN: [&str; 9] =
+        ["str", "int", "bool", "float", "bytes", "datetime", "date", "Decimal", "UUID"];
     match facts.expr(annotation) {
         Expr::Index(form, inner) => match facts.last_name(form)? {
             "Mapped" => allows_none(facts, inner),
             "Optional" => Some(true),
             _ => None,
         },
-        Expr::Either(..) => facts.alternatives(annotation).iter().any(|it| facts.is_literal(*it, "None")).then_some(true),
+        Expr::Either(..) => facts
+            .alternatives(annotation)
+            .iter()
+            .any(|it| facts.is_literal(*it, "None"))
+            .then_some(true),
         _ => PLAIN.contains(&facts.last_name(annotation)?).then_some(false),
     }
 }

@@ -30,9 +30,9 @@ pub fn is_model(graph: &Graph<'_>, class: ClassId) -> bool {
     let has_field = || {
         let is_field = |member: &Sym| field(graph, *member).is_some_and(|it| it.class.is_some());
         graph.class(class).foreign == Foreign::Framework
-            && graph.ancestors(class).any(|it| {
-                it.foreign == Foreign::Framework && it.members.iter().any(is_field)
-            })
+            && graph
+                .ancestors(class)
+                .any(|it| it.foreign == Foreign::Framework && it.members.iter().any(is_field))
     };
     listed_bases(graph, class).any(is_root) || has_field()
 }
@@ -115,8 +115,10 @@ pub fn file_in(graph: &Graph<'_>, folder: &str, name: &str) -> Option<FileId> {
 
 /// What its `AppConfig` says, or else the folder's name.
 pub fn app_label<'a>(graph: &Graph<'a>, folder: &'a str) -> &'a str {
-    let configs = ["apps.py", "__init__.py"].into_iter().filter_map(|it| file_in(graph, folder, it));
-    let classes = configs.flat_map(|file| graph.facts(file).symbol_ids().map(move |it| file.sym(it)));
+    let configs =
+        ["apps.py", "__init__.py"].into_iter().filter_map(|it| file_in(graph, folder, it));
+    let classes =
+        configs.flat_map(|file| graph.facts(file).symbol_ids().map(move |it| file.sym(it)));
     let mut labels = classes.filter_map(|class| {
         graph.class_id(class).and(graph.own_member(class, "name"))?;
         text(graph, class.file, graph.symbol(graph.own_member(class, "label")?).value)

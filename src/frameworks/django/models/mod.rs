@@ -1,4 +1,21 @@
-//! Django's models.
+//! Django's models, and the ways to get at one without importing it.
 
+pub mod fields;
 pub mod index;
+mod named;
+pub mod provided;
+mod registry;
+mod relations;
 pub mod shape;
+
+use self::registry::Models;
+use super::Project;
+use crate::frameworks::{Codebase, Tables};
+
+pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
+    let models = Models::new(codebase.graph);
+    if !models.all.is_empty() {
+        named::find(codebase, &models, project, out);
+        relations::find(codebase, &models, out);
+    }
+}

@@ -12,7 +12,9 @@ pub const OPTIONS: &str = "Meta";
 /// Absent for a model that has no table of Django's making.
 pub fn table(graph: &Graph<'_>, model: ClassId) -> Option<Table> {
     let sym = graph.class(model).sym;
-    let is = |name, usual| option(graph, model, name).is_none_or(|it| option_value(graph, it) == Some(usual));
+    let is = |name, usual| {
+        option(graph, model, name).is_none_or(|it| option_value(graph, it) == Some(usual))
+    };
     let has_table = !is_abstract(graph, model) && is("managed", "True") && is("proxy", "False");
     if !has_table || graph.symbol(sym).traits.contains(Traits::CONDITIONAL) {
         return None;
@@ -36,7 +38,8 @@ fn add_fields(graph: &Graph<'_>, model: ClassId, table: &mut Table) {
     let (given, concrete): (Vec<_>, Vec<_>) =
         models.partition(|it| *it == model || is_abstract(graph, *it));
     // What a concrete parent inherits is in the parent's table.
-    let is_taken = |base: &ClassId| concrete.iter().any(|it| graph.class(*it).lineage.contains(base));
+    let is_taken =
+        |base: &ClassId| concrete.iter().any(|it| graph.class(*it).lineage.contains(base));
     let given = given.into_iter().filter(|it| !is_taken(it));
     for &member in given.flat_map(|it| &graph.class(it).members) {
         let (name, symbol) = (graph.name(member), graph.symbol(member));
@@ -67,10 +70,14 @@ fn add_options(graph: &Graph<'_>, model: ClassId, table: &mut Table) {
         }
     }
     let meta = graph.class_member(model, OPTIONS);
-    let is_whole = meta.and_then(|it| graph.class_id(it)).is_none_or(|it| outside_bases(graph, it).next().is_none());
+    let is_whole = meta
+        .and_then(|it| graph.class_id(it))
+        .is_none_or(|it| outside_bases(graph, it).next().is_none());
     if is_whole {
         let aspects = options(graph, |name| option(graph, model, name).map(value));
-        table.parts.push((Part { aspects, ..Part::possible(OPTIONS) }, meta.unwrap_or(table.model)));
+        table
+            .parts
+            .push((Part { aspects, ..Part::possible(OPTIONS) }, meta.unwrap_or(table.model)));
     } else {
         table.unread.push(OPTIONS.to_owned());
     }
@@ -96,10 +103,14 @@ pub fn option_aspect(graph: &Graph<'_>, file: FileId, name: &str, value: ExprId)
         (callee, []) if facts.last_name(callee) == Some("set") => return Some("None".to_owned()),
         _ => value,
     };
-    let groups = || elements(graph, file, value).into_iter().map(|(file, it)| texts(graph, file, it));
+    let groups =
+        || elements(graph, file, value).into_iter().map(|(file, it)| texts(graph, file, it));
     let groups = texts(graph, file, value).map(|one| vec![one]).or_else(|| groups().collect())?;
-    let mut groups: Vec<String> =
-        groups.iter().filter(|it| !it.is_empty()).map(|it| format!("({})", it.join(", "))).collect();
+    let mut groups: Vec<String> = groups
+        .iter()
+        .filter(|it| !it.is_empty())
+        .map(|it| format!("({})", it.join(", ")))
+        .collect();
     groups.sort();
     Some(if groups.is_empty() { "None".to_owned() } else { groups.join(", ") })
 }
@@ -123,7 +134,9 @@ pub fn index_names(graph: &Graph<'_>, file: FileId, index: ExprId) -> Vec<String
 pub fn column(graph: &Graph<'_>, file: FileId, name: &str, call: ExprId) -> Part {
     let facts = graph.facts(file);
     let (callee, arguments) = facts.uncalled(call);
-    let Some(class) = field_class(graph, file, callee) else { return Part::new(name, Aspects::new()) };
+    let Some(class) = field_class(graph, file, callee) else {
+        return Part::new(name, Aspects::new());
+    };
     let has_spread = arguments.iter().any(|it| matches!(facts.expr(it.value), Expr::Spread(_)));
     let is_key = matches!(class.as_str(), "ForeignKey" | "OneToOneField");
     let usual_length = match class.as_str() {
@@ -139,7 +152,11 @@ pub fn column(graph: &Graph<'_>, file: FileId, name: &str, call: ExprId) -> Part
         ("primary_key", Some("False")),
         ("db_index", Some(if is_key || class == "SlugField" { "True" } else { "False" })),
         ("db_column", Some("None")),
-        ("max_length", Some(usual_length).filter(|_| !matches!(class.as_str(), "UUIDField" | "GenericIPAddressField"))),
+        (
+            "max_length",
+            Some(usual_length)
+                .filter(|_| !matches!(class.as_str(), "UUIDField" | "GenericIPAddressField")),
+        ),
         ("max_digits", Some("None")),
         ("decimal_places", Some("None")),
     ];

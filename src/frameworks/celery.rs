@@ -1,0 +1,201 @@
+//! Celery's tasks by their names, and the modules that it imports to find them.
+
+use rustc_hash::FxHashSet;
+
+use super::origin::{constant, elements, listed_bases, origin, text, texts};
+use super::{Codebase, Effect, Entry, Key, Kind, Site, Speller, Tables, Trigger};
+use crate::graph::{FileId, Graph, Sym, Target};
+use crate::python::{Expr, ExprId, Item, Setting, SymbolKind, Use};
+
+const TASK: Kind = Kind { noun: "task", must_exist: true };
+
+pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
+    let graph = codebase.graph;
+    if !codebase.uses(&["celery"]) {
+        return;
+    }
+    out.outside.push((TASK, Key::starting("celery.")));
+    codebase.scan(&codebase.mentioning(&["task", "Task"]), out, |file, out| {
+        graph.facts(file).symbol_ids().for_each(|id| add_task(graph, file.sym(id), out));
+    });
+    let names: FxHashSet<String> = out.entries_of(TASK).map(|it| it.name.clone()).collect();
+    codebase.scan(&Vec::from_iter(graph.file_ids()), out, |file, out| {
+        let facts = graph.facts(file);
+        for site in &facts.uses {
+            match facts.string(site.expr).filter(|_| matches!(facts.expr(site.expr), Expr::Str(_)))
+            {
+                // It may be on its way to `send_task`.
+                Some(name)
+                    if names.contains(name)
+                        && !is_declaration(graph, file.sym(site.owner), site) =>
+                {
+                    out.invoke_tolerantly(TASK, Key::of(name), Site::of_use(graph, file, site));
+                }
+                Some(_) => {}
+                None => add_use(graph, file, site, out),
+            }
+        }
+        add_schedules(graph, file, out);
+    });
+}
+
+/// Whether the string stands in a decorator of its owner.
+fn is_declaration(graph: &Graph<'_>, owner: Sym, site: &Use) -> bool {
+    let symbol = graph.symbol(owner);
+    symbol.kind == SymbolKind::Function && site.line < symbol.line
+}
+
+/// An application, or what is named like one.
+fn is_app(graph: &Graph<'_>, file: FileId, expr: ExprId) -> bool {
+    let (made_in, value) = constant(graph, file, expr);
+    let maker = graph.facts(made_in).last_name(graph.facts(made_in).uncalled(value).0);
+    let names = [maker, graph.facts(file).last_name(expr)];
+    !matches!(graph.resolve(file, expr), Target::Module(_))
+        && (names.iter().flatten().any(|it| it.to_lowercase().contains("celery"))
+            || origin(graph, file, expr).is_some_and(|it| it.starts_with("celery.")))
+}
+
+fn declares_task(graph: &Graph<'_>, file: FileId, decorator: ExprId) -> bool {
+    let facts = graph.facts(file);
+    match (facts.last_name(decorator), facts.expr(decorator)) {
+        (Some("task"), Expr::Attribute(app, _)) if is_app(graph, file, app) => true,
+        (Some("shared_task" | "periodic_task" | "task"), _) => {
+            origin(graph, file, decorator).is_some_and(|it| it.starts_with("celery."))
+        }
+        _ => false,
+    }
+}
+
+fn add_task(graph: &Graph<'_>, sym: Sym, out: &mut Tables) {
+    let (file, facts, symbol) = (sym.file, graph.facts(sym.file), graph.symbol(sym));
+    let mut decorators = facts.items(symbol.decorators).iter().map(|it| facts.uncalled(it.value));
+    let declared = decorators.find(|(decorator, _)| declares_task(graph, file, *decorator));
+    let (keys, is_exclusive) = match (declared, graph.class_id(sym)) {
+        (Some((_, arguments)), _) => match facts.keyword(arguments, "name") {
+            Some(name) => (Speller::new(graph, file).keys(name), true),
+            None => {
+                (vec![Key::of(&format!("{}.{}", graph.module_name(file), graph.name(sym)))], true)
+            }
+        },
+        (None, Some(class)) => {
+            let is_task = |(by, base): (Sym, _)| {
+                graph.facts(by.file).last_name(base) == Some("Task")
+                    && is_app(graph, by.file, base_owner(graph, by.file, base))
+            };
+            let name = graph
+                .class_member(class, "name")
+                .filter(|_| listed_bases(graph, class).any(is_task));
+            let Some(name) = name else { return };
+            (Speller::new(graph, name.file).keys(graph.symbol(name).value), false)
+        }
+        (None, None) => return,
+    };
+    for key in keys {
+        let mut entry = Entry::new(TASK, key, Site::of_symbol(graph, sym)).handled_by(sym);
+        entry.effects.push(Effect::Import(file));
+        // Another decorator may schedule it.
+        let is_exclusive = is_exclusive && facts.items(symbol.decorators).len() == 1;
+        out.entries.push(Entry { is_exclusive, ..entry });
+    }
+}
+
+/// `app` in `app.Task`.
+fn base_owner(graph: &Graph<'_>, file: FileId, base: ExprId) -> ExprId {
+    if let Expr::Attribute(app, _) = graph.facts(file).expr(base) { app } else { base }
+}
+
+fn add_use(graph: &Graph<'_>, file: FileId, site: &Use, out: &mut Tables) {
+    let facts = graph.facts(file);
+    let (named, arguments) = facts.uncalled(site.expr);
+    let object = base_owner(graph, file, named);
+    let at = || Site::of_use(graph, file, site);
+    let mut ask = |name: Option<ExprId>| {
+        let keys = name.map_or(vec![Key::unknown()], |it| Speller::new(graph, file).keys(it));
+        keys.into_iter().for_each(|key| out.invoke(TASK, key, at()));
+    };
+    let is_registry = |expr| {
+        facts.last_name(expr) == Some("tasks")
+            && expr != base_owner(graph, file, expr)
+            && is_app(graph, file, base_owner(graph, file, expr))
+    };
+    match facts.last_name(named).unwrap_or_default() {
+        "send_task" if named != site.expr => ask(facts.argument(arguments, 0, "name")),
+        "signature" | "subtask" | "Signature"
+            if named != site.expr && is_app(graph, file, object) =>
+        {
+            let name = facts.argument(arguments, 0, "task");
+            let is_function = |it| matches!(graph.resolve(file, it), Target::Symbol(sym) if graph.symbol(sym).kind == SymbolKind::Function);
+            name.filter(|it| !is_function(*it)).into_iter().for_each(|name| ask(Some(name)));
+        }
+        "tasks" if is_registry(named) => {
+            let keys = facts.exprs.iter().filter_map(|it| match it {
+                Expr::Index(registry, key) if *registry == named => Some(*key),
+                _ => None,
+            });
+            let is_here =
+                |key: &ExprId| facts.uses.iter().any(|it| (it.expr, it.line) == (*key, site.line));
+            ask(keys.into_iter().find(is_here));
+        }
+        _ if is_registry(object) => ask(None),
+        "autodiscover_tasks" => {
+            for module in discovered(graph, file, arguments) {
+                out.load(Trigger::Site, Effect::Import(module), at());
+            }
+        }
+        "config_from_object" => {
+            let named =
+                arguments.first().and_then(|it| graph.named(file, text(graph, file, it.value)?));
+            named.into_iter().for_each(|it| out.load(Trigger::Site, Effect::Named(it), at()));
+        }
+        "Celery" => {
+            let included = facts
+                .keyword(arguments, "include")
+                .into_iter()
+                .flat_map(|it| elements(graph, file, it));
+            for named in included.filter_map(|(file, it)| graph.named(file, text(graph, file, it)?))
+            {
+                out.load(Trigger::Site, Effect::Import(named.file), at());
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The modules that `autodiscover_tasks` imports. Packages that are not spelled out may be any.
+fn discovered(graph: &Graph<'_>, file: FileId, arguments: &[Item]) -> Vec<FileId> {
+    let facts = graph.facts(file);
+    let packages = facts.argument(arguments, 0, "packages").and_then(|it| texts(graph, file, it));
+    let name = facts
+        .argument(arguments, 1, "related_name")
+        .map_or(Some("tasks"), |it| text(graph, file, it));
+    let is_found = |module: &FileId| {
+        let module = graph.module_name(*module);
+        let package =
+            name.map_or(Some(module), |name| module.strip_suffix(name)?.strip_suffix('.'));
+        package.is_some_and(|it| packages.as_ref().map_or(name.is_some(), |all| all.contains(&it)))
+    };
+    graph.file_ids().filter(is_found).collect()
+}
+
+/// `{"task": "shop.tasks.settle", "schedule": 60}`
+fn add_schedules(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+    let facts = graph.facts(file);
+    for expr in facts.exprs.iter().take(if facts.may_mention("schedule") { usize::MAX } else { 0 })
+    {
+        let Expr::Dict(pairs) = expr else { continue };
+        let value = |key| {
+            Some(
+                facts.items(*pairs).chunks(2).find(|it| facts.string(it[0].value) == Some(key))?[1]
+                    .value,
+            )
+        };
+        let Some(name) = value("schedule").and(value("task")) else { continue };
+        let Some(text) = text(graph, file, name) else { continue };
+        let sites = facts.uses.iter().filter(|it| {
+            it.expr == name && !it.setting.intersects(Setting::KEY | Setting::COMPARED)
+        });
+        for site in sites.filter(|it| !is_declaration(graph, file.sym(it.owner), it)) {
+            out.invoke(TASK, Key::of(text), Site::of_use(graph, file, site));
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Classes and functions that a YAML or INI file names, for Hydra, `logging` or the project to build.
+
+use std::sync::LazyLock;
+
+use rayon::prelude::*;
+use regex::Regex;
+
+use super::origin::origin;
+use super::{Ambient, Codebase, Effect, Site, Tables, Trigger};
+use crate::graph::{FileId, Graph, Named, Target};
+use crate::packet::Relation;
+use crate::path::RepoPath;
+use crate::project;
+use crate::python::Expr;
+
+/// What reads a file whose path the code need not spell out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reader {
+    Hydra,
+    Logging,
+}
+
+struct Configuration<'p> {
+    path: &'p RepoPath,
+    reader: Option<Reader>,
+    /// Each with its line.
+    names: Vec<(u32, Named)>,
+}
+
+pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
+    let graph = codebase.graph;
+    let paths: Vec<&RepoPath> =
+        codebase.paths().filter(|it| project::is_configuration(it)).collect();
+    let mut files: Vec<Configuration<'_>> =
+        paths.par_iter().filter_map(|path| read(codebase, path)).collect();
+    files.retain(|it| !it.names.is_empty());
+    for (path, (line, named)) in
+        files.iter().flat_map(|it| it.names.iter().map(|name| (it.path, name)))
+    {
+        let load =
+            Ambient::new(Trigger::Site, Effect::Named(named.clone()), Site::in_text(path, *line));
+        out.ambient.push(load.named_as(Relation::DynamicImport));
+    }
+    if files.iter().any(|it| it.reader.is_some()) {
+        let readers = codebase.mentioning(&["hydra", "fileConfig", "dictConfig"]);
+        codebase.scan(&readers, out, |file, out| add_readers(graph, &files, file, out));
+    }
+}
+
+fn read<'p>(codebase: &Codebase<'_, '_>, path: &'p RepoPath) -> Option<Configuration<'p>> {
+    // A dotted name that is all of a value, of an item, or of what follows `!!python/name:`.
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"(?m-u)(?:[:=-][ \t]+|=|ext://|python/[a-z/]+:)["']?([A-Za-z_]\w*(?:[.:][A-Za-z_]\w*)+)["']?[ \t]*(?:$|[,#;}\r\[])"#;
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    let text = codebase.text(path)?;
+    let mut names = Vec::new();
+    let (mut line, mut counted) = (1, 0);
+    for name in NAME.captures_iter(&text).filter_map(|it| it.get(1)) {
+        line += text[counted..name.start()].matches('\n').count() as u32;
+        counted = name.start();
+        let start = text[..counted].rsplit('\n').next().unwrap_or_default().trim_start();
+        let builds = ["_target_", "class", "()"].iter().any(|key| start.contains(key));
+        // A name that is gone is told from one that never was code by its key.
+        let is_code = |it: &Named| match it.target {
+            Target::Symbol(_) | Target::Lazy(_) => true,
+            Target::Missing(_) => builds,
+            _ => false,
+        };
+        let named = codebase.graph.named_from(path, name.as_str()).filter(is_code);
+        names.extend(named.filter(|_| !start.starts_with(['#', ';'])).map(|it| (line, it)));
+    }
+    let reader = match () {
+        _ if names.is_empty() => None,
+        _ if text.contains("_target_") => Some(Reader::Hydra),
+        _ => text.contains("handlers").then_some(Reader::Logging),
+    };
+    // Entry points and the settings of test runners have producers of their own.
+    Some(Configuration { path, reader, names })
+        .filter(|_| !matches!(path.file_name(), "setup.cfg" | "tox.ini" | "pytest.ini"))
+}
+
+fn add_readers(graph: &Graph<'_>, files: &[Configuration<'_>], file: FileId, out: &mut Tables) {
+    let facts = graph.facts(file);
+    for (site, callee, arguments) in facts.calls() {
+        let reader = match facts.last_name(callee) {
+            Some("fileConfig" | "dictConfig") => Reader::Logging,
+            Some("compose" | "main" | "instantiate" | "call")
+                if origin(graph, file, callee).is_some_and(|it| it.starts_with("hydra.")) =>
+            {
+                Reader::Hydra
+            }
+            _ => continue,
+        };
+        // Settings that are spelled out come from no file.
+        let first = arguments.first().map(|it| facts.expr(facts.through_constant(it.value)));
+        if reader == Reader::Logging && matches!(first, Some(Expr::Dict(_))) {
+            continue;
+        }
+        for read in files.iter().filter(|it| it.reader == Some(reader)) {
+            out.load(
+                Trigger::Site,
+                Effect::Reads(read.path.clone()),
+                Site::of_use(graph, file, site),
+            );
+        }
+    }
+}

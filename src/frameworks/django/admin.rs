@@ -1,0 +1,89 @@
+//! The admin. What is registered with it runs only for code that goes to an admin site.
+
+use crate::frameworks::origin::{class_named, listed_bases, origin};
+use crate::frameworks::{Codebase, Effect, Entry, Key, Kind, Site, Tables};
+use crate::graph::{ClassId, FileId, Graph, Sym, Target};
+use crate::python::{Expr, ExprId, Role, SymbolKind};
+
+const ADMIN: Kind = Kind { noun: "admin", must_exist: false };
+
+pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
+    let graph = codebase.graph;
+    let files = codebase.mentioning(&["admin", "_registry", "run_checks"]);
+    let before = out.entries.len();
+    codebase.scan(&files, out, |file, out| add_registered(graph, file, out));
+    if out.entries.len() > before {
+        codebase.scan(&files, out, |file, out| add_visits(graph, file, out));
+    }
+}
+
+fn is_from_admin(graph: &Graph<'_>, file: FileId, expr: ExprId) -> bool {
+    origin(graph, file, expr).is_some_and(|it| it.starts_with("django.contrib.admin."))
+}
+
+fn add_registered(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+    let facts = graph.facts(file);
+    for (site, callee, arguments) in facts.calls() {
+        let (owner, name) = (file.sym(site.owner), facts.last_name(callee));
+        if !matches!(name, Some("register" | "action")) || !is_from_admin(graph, file, callee) {
+            continue;
+        }
+        let registered = match (site.role, graph.symbol(owner).kind) {
+            (Role::Decorator, _) => Some(owner),
+            (_, SymbolKind::Statement) => {
+                let class = facts.argument(arguments, 1, "admin_class");
+                class.and_then(|it| class_named(graph, file, it)).map(|it| graph.class(it).sym)
+            }
+            _ => None,
+        };
+        let Some(registered) = registered else { continue };
+        let key = Key::of(&graph.qualified_name(registered));
+        let mut entry =
+            Entry::new(ADMIN, key, Site::of_use(graph, file, site)).handled_by(registered);
+        // The admin shows the methods and properties that its options name.
+        let models = arguments.iter().filter_map(|it| class_named(graph, file, it.value));
+        let models = models.map(|it| graph.class(it).sym).filter(|it| *it != registered);
+        entry.effects.extend(models.map(Effect::HandedOver));
+        // A test that registers a class goes on to use it.
+        out.entries.push(Entry { is_exclusive: !graph.file(file).is_test_code, ..entry });
+    }
+}
+
+/// `admin.site.urls`, `admin.site._registry` and the like.
+fn add_visits(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+    let facts = graph.facts(file);
+    for site in facts.uses.iter().filter(|it| it.role != Role::Target) {
+        let used = facts.uncalled(site.expr).0;
+        let mut chain = std::iter::successors(Some(used), |it| match facts.expr(*it) {
+            Expr::Attribute(object, _) => Some(object),
+            _ => None,
+        });
+        let sets_up = matches!(
+            facts.last_name(used),
+            Some("register" | "unregister" | "add_action" | "disable_action")
+        );
+        let is_visit = facts.last_name(used) == Some("run_checks")
+            || !sets_up && chain.any(|it| is_site(graph, file, it));
+        if is_visit {
+            out.invoke(ADMIN, Key::unknown(), Site::of_use(graph, file, site));
+        }
+    }
+}
+
+fn is_site(graph: &Graph<'_>, file: FileId, expr: ExprId) -> bool {
+    let extends_site = |class: ClassId| {
+        listed_bases(graph, class)
+            .any(|(by, it)| graph.facts(by.file).last_name(it) == Some("AdminSite"))
+    };
+    let holds_site = |sym: Sym| {
+        let maker = graph.facts(sym.file).uncalled(graph.symbol(sym).value).0;
+        graph.facts(sym.file).last_name(maker) == Some("AdminSite")
+            || graph.symbol(sym).kind == SymbolKind::Variable
+                && class_named(graph, sym.file, maker).is_some_and(extends_site)
+    };
+    match (graph.facts(file).last_name(expr), graph.resolve(file, expr)) {
+        (Some("site" | "all_sites"), _) if is_from_admin(graph, file, expr) => true,
+        (_, Target::Symbol(sym)) => holds_site(sym),
+        _ => false,
+    }
+}

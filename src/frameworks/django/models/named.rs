@@ -1,0 +1,173 @@
+//! Models that are named by a string, and the user model.
+
+use super::super::{Project, REQUEST};
+use super::index::label_of;
+use super::registry::Models;
+use crate::frameworks::origin::{origin, text};
+use crate::frameworks::{Codebase, Effect, Event, Key, Site, Speller, Tables, Trigger};
+use crate::graph::{ClassId, FileId};
+use crate::python::{Expr, ExprId, Item, Setting};
+
+pub const USER_MODEL: Event = Event { noun: "Django's user model", after: None };
+
+/// pytest-django's.
+const USER_FIXTURES: [&str; 3] = ["django_user_model", "admin_user", "django_username_field"];
+
+pub fn find(
+    codebase: &Codebase<'_, '_>,
+    models: &Models<'_, '_>,
+    project: &Project,
+    out: &mut Tables,
+) {
+    let graph = codebase.graph;
+    let has_user = add_user_model(models, project, out);
+    // A migration gets models of its own, which have none of the project's code.
+    let files: Vec<FileId> =
+        graph.file_ids().filter(|it| !graph.path(*it).contains("/migrations/")).collect();
+    codebase.scan(&files, out, |file, out| {
+        in_file(models, file, project.settings.contains(&file), out);
+        if has_user {
+            add_user_requests(models, file, out);
+        }
+    });
+}
+
+/// Says whether the project has one of its own.
+fn add_user_model(models: &Models<'_, '_>, project: &Project, out: &mut Tables) -> bool {
+    let graph = models.graph;
+    let settings =
+        project.settings.iter().filter_map(|it| graph.own_member(it.module(), "AUTH_USER_MODEL"));
+    let mut has_user = false;
+    for setting in settings {
+        let site = Site::of_symbol(graph, setting);
+        let keys = Speller::new(graph, setting.file).keys(graph.symbol(setting).value);
+        let is_user = |model: &ClassId| {
+            ["USERNAME_FIELD", "REQUIRED_FIELDS"]
+                .iter()
+                .any(|it| graph.class_member(*model, it).is_some())
+                || graph.name(graph.class(*model).sym).ends_with("User")
+        };
+        let users = keys.iter().flat_map(|key| match key.literal() {
+            Some(name) => models.named(name),
+            None => models.concrete().filter(is_user).collect(),
+        });
+        for user in users {
+            // Django's own code calls many of its methods.
+            out.load(
+                Trigger::Event(USER_MODEL),
+                Effect::HandedOver(graph.class(user).sym),
+                site.clone(),
+            );
+            out.load(Trigger::Event(REQUEST), Effect::Event(USER_MODEL), site.clone());
+            has_user = true;
+        }
+    }
+    has_user
+}
+
+fn add_user_requests(models: &Models<'_, '_>, file: FileId, out: &mut Tables) {
+    let (graph, facts) = (models.graph, models.graph.facts(file));
+    let mut load = |site| out.load(Trigger::Site, Effect::Event(USER_MODEL), site);
+    for parameter in
+        facts.parameters.iter().filter(|it| USER_FIXTURES.contains(&facts.name(it.name)))
+    {
+        load(Site::of_symbol(graph, file.sym(parameter.function)));
+    }
+    if !facts.may_mention_any(&["auth", "get_user_model", "AUTH_USER_MODEL", "createsuperuser"]) {
+        return;
+    }
+    for site in &facts.uses {
+        let named = facts.uncalled(site.expr).0;
+        let is_asked = matches!(facts.last_name(named), Some("get_user_model" | "AUTH_USER_MODEL"))
+            || matches!(facts.string(named), Some("createsuperuser" | "changepassword"))
+            || origin(graph, file, named).is_some_and(|it| it.starts_with("django.contrib.auth."));
+        if is_asked {
+            load(Site::of_use(graph, file, site));
+        }
+    }
+}
+
+fn in_file(models: &Models<'_, '_>, file: FileId, is_settings: bool, out: &mut Tables) {
+    let (graph, facts) = (models.graph, models.graph.facts(file));
+    for site in &facts.uses {
+        let owner = file.sym(site.owner);
+        let (when, named) = match facts.expr(site.expr) {
+            Expr::Str(text)
+                if facts.name(text).contains('.') && !site.setting.contains(Setting::COMPARED) =>
+            {
+                // Every setting is read at the start, long before the model that it names is.
+                let when = match is_settings {
+                    true => Trigger::Asked(graph.name(owner).to_owned()),
+                    false => Trigger::Site,
+                };
+                (when, models.named(facts.name(text)))
+            }
+            Expr::Call(callee, arguments) => {
+                (Trigger::Site, fetched(models, file, callee, facts.items(arguments)))
+            }
+            _ => continue,
+        };
+        for model in named {
+            out.load(
+                when.clone(),
+                Effect::Value(graph.class(model).sym),
+                Site::of_use(graph, file, site),
+            );
+        }
+    }
+}
+
+/// The models that a call takes from Django's registry.
+fn fetched(
+    models: &Models<'_, '_>,
+    file: FileId,
+    callee: ExprId,
+    arguments: &[Item],
+) -> Vec<ClassId> {
+    let (graph, facts) = (models.graph, models.graph.facts(file));
+    let spelled = |expr: Option<ExprId>| {
+        expr.map_or(vec![Key::unknown()], |it| Speller::new(graph, file).keys(it))
+    };
+    let object = if let Expr::Attribute(object, _) = facts.expr(callee) { object } else { callee };
+    let (maker, given) = facts.uncalled(facts.through_constant(object));
+    let app = Some(given).filter(|_| facts.last_name(maker) == Some("get_app_config"));
+    let app = app.and_then(|it| facts.argument(it, 0, "app_label"));
+    let (first, second) =
+        (facts.argument(arguments, 0, "app_label"), facts.argument(arguments, 1, "model_name"));
+    let is_registry = || {
+        app.is_some()
+            || facts.imports.iter().any(|it| facts.name(it.module).starts_with("django.apps"))
+            || facts.last_name(object).is_some_and(|it| it.contains("apps"))
+    };
+    let (labels, names) = match facts.last_name(callee) {
+        Some("get_model" | "get_registered_model") if second.is_some() => {
+            (spelled(first.or(app)), spelled(second))
+        }
+        Some("get_model") => match spelled(first) {
+            names if names.iter().all(Key::is_unknown) && !is_registry() => return Vec::new(),
+            names => (spelled(app), names),
+        },
+        Some("get_models") if is_registry() => (spelled(app), spelled(None)),
+        // A content type
+        Some("get_by_natural_key") if second.is_some() => (spelled(first), spelled(second)),
+        Some("get" | "filter") => {
+            let name = facts.keyword(arguments, "model").and_then(|it| text(graph, file, it));
+            return name.map_or_else(Vec::new, |name| models.called(None, name));
+        }
+        // model_bakery
+        Some("make" | "prepare" | "Recipe") => {
+            let name = arguments.first().and_then(|it| text(graph, file, it.value));
+            return name.map_or_else(Vec::new, |name| models.named(name));
+        }
+        _ => return Vec::new(),
+    };
+    let is_in_app = |model: &ClassId| {
+        let label = Key::of(label_of(graph, *model).unwrap_or_default());
+        labels.iter().any(|it| it.meets(&label))
+    };
+    let candidates = names.iter().flat_map(|name| match name.literal() {
+        Some(name) => models.named(name),
+        None => models.concrete().collect(),
+    });
+    candidates.filter(is_in_app).collect()
+}

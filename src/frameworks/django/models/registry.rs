@@ -1,0 +1,125 @@
+//! The project's models by name, and the relations between them.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::index::{Field, all_models, field, is_abstract, label_of, option, option_value};
+use crate::frameworks::origin::{class_named, text};
+use crate::graph::{ClassId, FileId, Graph};
+use crate::python::ExprId;
+
+pub struct Models<'g, 'a> {
+    pub graph: &'g Graph<'a>,
+    pub all: Vec<ClassId>,
+    /// By name in lower case, each with its label. Abstract models have neither.
+    by_name: FxHashMap<String, Vec<(&'a str, ClassId)>>,
+}
+
+/// A field that leads from `model` to another.
+pub struct Relation<'a> {
+    pub field: Field<'a>,
+    pub model: ClassId,
+    /// Empty if it is another distribution's.
+    pub targets: Vec<ClassId>,
+    /// The attribute that the other model gains.
+    pub accessor: Option<String>,
+    /// What lookups on the other model call it.
+    pub query_name: Option<String>,
+}
+
+impl<'g, 'a> Models<'g, 'a> {
+    pub fn new(graph: &'g Graph<'a>) -> Self {
+        let all = all_models(graph);
+        let labels: Vec<_> = all.par_iter().map(|it| label_of(graph, *it)).collect();
+        let mut by_name: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (&model, label) in all.iter().zip(labels).filter(|(it, _)| !is_abstract(graph, **it)) {
+            let name = graph.name(graph.class(model).sym).to_lowercase();
+            by_name.entry(name).or_default().push((label.unwrap_or_default(), model));
+        }
+        Self { graph, all, by_name }
+    }
+
+    pub fn contains(&self, class: ClassId) -> bool {
+        self.all.binary_search(&class).is_ok()
+    }
+
+    pub fn concrete(&self) -> impl Iterator<Item = ClassId> {
+        self.all.iter().copied().filter(|it| !is_abstract(self.graph, *it))
+    }
+
+    /// With no `label`, those of any app.
+    pub fn called(&self, label: Option<&str>, name: &str) -> Vec<ClassId> {
+        let namesakes = self.by_name.get(&name.to_lowercase()).into_iter().flatten();
+        namesakes.filter(|(of, _)| label.is_none_or(|it| it == *of)).map(|(_, it)| *it).collect()
+    }
+
+    /// For `"shop.Order"` or `"Order"`.
+    pub fn named(&self, text: &str) -> Vec<ClassId> {
+        match text.split_once('.') {
+            Some((label, name)) => self.called(Some(label), name),
+            None => self.called(None, text),
+        }
+    }
+
+    /// The fields that the model defines or inherits, and the calls that may make one.
+    pub fn fields(&self, model: ClassId) -> impl Iterator<Item = Field<'a>> {
+        let graph = self.graph;
+        let members = graph.ancestors(model).flat_map(|it| &it.members).copied();
+        let fields = members.filter_map(move |member| field(graph, member));
+        fields.filter(move |it| graph.class_member(model, graph.name(it.sym)) == Some(it.sym))
+    }
+
+    /// Those that the model defines, or has from an abstract base.
+    pub fn relations(&self, model: ClassId) -> impl Iterator<Item = Relation<'a>> {
+        let is_own = move |it: &Field<'_>| {
+            let owner = self.graph.class_of(it.sym);
+            owner.is_some_and(|owner| owner == model || is_abstract(self.graph, owner))
+        };
+        self.fields(model).filter(is_own).filter_map(move |field| self.relation(model, field))
+    }
+
+    pub fn relation(&self, model: ClassId, field: Field<'a>) -> Option<Relation<'a>> {
+        let (graph, file, facts) = (self.graph, field.sym.file, self.graph.facts(field.sym.file));
+        let maker = facts.last_name(facts.uncalled(graph.symbol(field.sym).value).0);
+        let class = field.class.as_deref().or(maker)?;
+        ["ForeignKey", "OneToOneField", "ManyToManyField", "ParentalKey", "GenericRelation"]
+            .iter()
+            .find(|it| class.ends_with(*it))?;
+        let own_name = graph.name(graph.class(model).sym).to_lowercase();
+        let given = |keyword| {
+            let name = text(graph, file, facts.keyword(field.arguments, keyword)?)?;
+            Some(name).filter(|it| !it.is_empty())
+        };
+        let filled = |name: &str| {
+            let label = label_of(graph, model).unwrap_or_default().to_lowercase();
+            let name = name.replace("%(class)s", &own_name).replace("%(model_name)s", &own_name);
+            name.replace("%(app_label)s", &label)
+        };
+        let usual = || option_value(graph, option(graph, model, "default_related_name")?);
+        let related = given("related_name").or_else(usual).map(filled);
+        let is_hidden = related.as_ref().is_some_and(|it| it.ends_with('+'));
+        let suffix = if class.ends_with("OneToOneField") { "" } else { "_set" };
+        let accessor = related.clone().unwrap_or_else(|| format!("{own_name}{suffix}"));
+        let query_name = given("related_query_name").map(filled);
+        Some(Relation {
+            model,
+            targets: self.targets(model, file, facts.argument(field.arguments, 0, "to")),
+            accessor: Some(accessor).filter(|_| !is_hidden),
+            query_name: query_name
+                .or(Some(related.unwrap_or(own_name.clone())).filter(|_| !is_hidden)),
+            field,
+        })
+    }
+
+    /// What an argument of a field of `model` names: a class, `"self"`, `"Order"` or `"shop.Order"`.
+    pub fn targets(&self, model: ClassId, file: FileId, given: Option<ExprId>) -> Vec<ClassId> {
+        let graph = self.graph;
+        match given.map(|it| (text(graph, file, it), it)) {
+            Some((Some("self"), _)) => vec![model],
+            Some((Some(name), _)) if name.contains('.') => self.named(name),
+            Some((Some(name), _)) => self.called(label_of(graph, model), name),
+            Some((None, class)) => Vec::from_iter(class_named(graph, file, class)),
+            None => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! A relation leads both ways, though only one of its models spells it out.
+
+use rustc_hash::FxHashSet;
+
+use super::index::is_abstract;
+use super::registry::{Models, Relation};
+use crate::frameworks::{Ambient, Codebase, Effect, Site, Tables, Trigger};
+use crate::graph::{ClassId, FileId, Graph};
+use crate::python::{Expr, SymbolKind};
+
+/// Calls whose keywords or strings may follow a relation backwards.
+const LOOKERS: [&str; 14] = [
+    "filter",
+    "exclude",
+    "get",
+    "Q",
+    "F",
+    "Count",
+    "Prefetch",
+    "select_related",
+    "prefetch_related",
+    "order_by",
+    "values",
+    "values_list",
+    "FilteredRelation",
+    "get_object_or_404",
+];
+
+pub fn find(codebase: &Codebase<'_, '_>, models: &Models<'_, '_>, out: &mut Tables) {
+    let graph = codebase.graph;
+    let mut names = FxHashSet::default();
+    for model in models.concrete() {
+        let sym = graph.class(model).sym;
+        let (site, name) = (Site::of_symbol(graph, sym), graph.name(sym).to_lowercase());
+        // Also if the change removed the relation.
+        out.load(Trigger::Asked(format!("{name}_set")), Effect::Value(sym), site.clone());
+        // `place.restaurant`, where one extends the other.
+        for parent in &graph.class(model).bases {
+            if models.contains(*parent) && !is_abstract(graph, *parent) {
+                let load =
+                    Ambient::new(Trigger::Asked(name.clone()), Effect::Value(sym), site.clone());
+                out.ambient.push(load.and(instance(graph, *parent)));
+            }
+        }
+        for relation in models.relations(model) {
+            add(models, &relation, out);
+            names.extend(relation.accessor.into_iter().chain(relation.query_name));
+        }
+    }
+    let files: Vec<FileId> =
+        graph.file_ids().filter(|it| !graph.path(*it).contains("/migrations/")).collect();
+    codebase.scan(&files, out, |file, out| add_lookups(graph, &names, file, out));
+}
+
+fn instance(graph: &Graph<'_>, model: ClassId) -> Trigger {
+    Trigger::Instance(graph.class(model).sym)
+}
+
+fn add(models: &Models<'_, '_>, relation: &Relation<'_>, out: &mut Tables) {
+    let Relation { field, model, targets, accessor, query_name } = relation;
+    let (graph, file) = (models.graph, field.sym.file);
+    let (site, value) =
+        (Site::of_symbol(graph, field.sym), |it| Effect::Value(graph.class(it).sym));
+    let through =
+        models.targets(*model, file, graph.facts(file).keyword(field.arguments, "through"));
+    for &other in targets.iter().chain(&through) {
+        out.load(instance(graph, *model), value(other), site.clone());
+    }
+    // The field names the other's accessor, and says what deleting the other does.
+    for &target in targets {
+        out.load(instance(graph, target), Effect::Value(field.sym), site.clone());
+    }
+    if graph.facts(file).may_mention_any(&["AUTH_USER_MODEL", "get_user_model"])
+        && targets.is_empty()
+    {
+        out.load(Trigger::Event(super::named::USER_MODEL), Effect::Value(field.sym), site.clone());
+    }
+    let deleting = "delete".to_owned();
+    let ways_back =
+        accessor.iter().chain(query_name.iter().filter(|it| Some(*it) != accessor.as_ref()));
+    for name in ways_back.chain(targets.first().map(|_| &deleting)) {
+        let load = Ambient::new(Trigger::Asked(name.clone()), value(*model), site.clone());
+        out.ambient.push(Ambient {
+            and: (targets.len() == 1).then(|| instance(graph, targets[0])),
+            ..load
+        });
+    }
+}
+
+/// `filter(players__isnull=True)` asks for `players`, as `team.players` does.
+fn add_lookups(graph: &Graph<'_>, names: &FxHashSet<String>, file: FileId, out: &mut Tables) {
+    let facts = graph.facts(file);
+    for site in &facts.uses {
+        let owner = facts.symbol(site.owner);
+        // The options of a form, a serializer or the admin.
+        let is_option = owner.kind == SymbolKind::Variable && facts.class_of(site.owner).is_some();
+        let paths = match facts.expr(site.expr) {
+            Expr::Str(text) if is_option || facts.name(text).contains("__") => {
+                vec![facts.name(text)]
+            }
+            Expr::Call(callee, arguments) => {
+                let Some(name) = facts.last_name(callee).filter(|it| LOOKERS.contains(it)) else {
+                    continue;
+                };
+                let strings = facts.items(arguments).iter().filter(|_| name != "get");
+                let strings = strings.filter_map(|it| facts.string(it.value));
+                facts
+                    .items(arguments)
+                    .iter()
+                    .map(|it| facts.name(it.keyword))
+                    .chain(strings)
+                    .collect()
+            }
+            _ => continue,
+        };
+        let is_field = is_option
+            && super::index::field(graph, file.sym(site.owner))
+                .is_some_and(|it| it.class.is_some());
+        let steps = paths
+            .iter()
+            .flat_map(|it| it.trim_start_matches('-').split("__"))
+            .flat_map(|it| it.split('.'));
+        for step in steps.filter(|it| !is_field && names.contains(*it)) {
+            out.load(Trigger::Site, Effect::Asks(step.to_owned()), Site::of_use(graph, file, site));
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Modules that Django imports from every app, which mostly connect receivers.
+
+use super::Project;
+use crate::frameworks::{Codebase, Effect, Site, Speller, Tables, Trigger};
+
+pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
+    let graph = codebase.graph;
+    codebase.scan(&codebase.mentioning(&["autodiscover_modules"]), out, |file, out| {
+        let facts = graph.facts(file);
+        let calls =
+            facts.calls().filter(|it| facts.last_name(it.1) == Some("autodiscover_modules"));
+        for (site, _, arguments) in calls {
+            let names =
+                arguments.iter().filter_map(|it| Speller::new(graph, file).literal(it.value));
+            for name in names.map(|it| it.replace('.', "/")) {
+                let paths = project.apps.iter().flat_map(|app| {
+                    [".py", "/__init__.py"]
+                        .map(|ending| app.folder.join(&format!("{name}{ending}")))
+                });
+                for module in paths.filter_map(|path| graph.file_at(&path?)) {
+                    out.load(
+                        Trigger::Site,
+                        Effect::Import(module),
+                        Site::of_use(graph, file, site),
+                    );
+                }
+            }
+        }
+    });
+}

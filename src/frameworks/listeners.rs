@@ -1,0 +1,111 @@
+//! Listeners that a function attaches while a module is imported. They outlive the call.
+
+use rustc_hash::FxHashSet;
+
+use super::origin::origin;
+use super::{Codebase, Effect, Site, Tables, Trigger};
+use crate::graph::{FileId, Graph, Sym, Target, Value};
+use crate::python::{Expr, ExprId, Item, Role, Setting, SymbolKind};
+
+const PACKAGES: [&str; 6] = ["sqlalchemy", "django", "blinker", "celery", "flask", "sqlmodel"];
+
+/// How many functions may stand between an import and the one that attaches.
+const MOST_CALLS: usize = 3;
+
+/// A function, and a listener that calling it attaches.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Attaching {
+    function: Sym,
+    listener: Sym,
+}
+
+pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
+    let graph = codebase.graph;
+    if !codebase.uses(&PACKAGES) {
+        return;
+    }
+    let files = codebase.mentioning(&["listen", "connect", "receiver", "compiles"]);
+    let mut pending: Vec<Attaching> =
+        files.into_iter().flat_map(|it| in_file(graph, it, out)).collect();
+    let mut seen: FxHashSet<Attaching> = pending.iter().copied().collect();
+    for _ in 0..MOST_CALLS {
+        let functions = pending.iter().map(|it| it.function).collect();
+        let mut callers = Vec::new();
+        for call in graph.calls_of(&functions) {
+            let owner = call.file.sym(call.site.owner);
+            for &Attaching { function, listener } in
+                pending.iter().filter(|it| it.function == call.function)
+            {
+                // Whoever reads the result gets to all of the function anyway.
+                let is_read =
+                    listener == function && graph.symbol(owner).kind == SymbolKind::Variable;
+                if call.site.setting.contains(Setting::DEFERRED) {
+                    callers.push(Attaching { function: owner, listener });
+                } else if !is_read && graph.symbol(owner).kind != SymbolKind::Main {
+                    let site = Site::of_use(graph, call.file, call.site);
+                    out.load(Trigger::Runs(call.file.module()), Effect::Value(listener), site);
+                }
+            }
+        }
+        callers.retain(|it| seen.insert(*it));
+        pending = callers;
+    }
+}
+
+fn in_file(graph: &Graph<'_>, file: FileId, out: &mut Tables) -> Vec<Attaching> {
+    let facts = graph.facts(file);
+    let mut found = Vec::new();
+    for site in facts
+        .uses
+        .iter()
+        .filter(|it| it.role == Role::Decorator || matches!(facts.expr(it.expr), Expr::Call(..)))
+    {
+        let ((callee, arguments), owner) = (facts.uncalled(site.expr), file.sym(site.owner));
+        if !attaches(graph, file, callee) {
+            continue;
+        }
+        if site.setting.contains(Setting::DEFERRED) {
+            // A listener that is defined inside the function is a part of it.
+            let listener = listener_among(graph, file, arguments).unwrap_or(owner);
+            found.push(Attaching { function: owner, listener });
+        } else if facts.last_name(callee) == Some("compiles") {
+            out.load(
+                Trigger::Runs(file.module()),
+                Effect::Value(owner),
+                Site::of_use(graph, file, site),
+            );
+        }
+    }
+    found
+}
+
+fn attaches(graph: &Graph<'_>, file: FileId, callee: ExprId) -> bool {
+    let facts = graph.facts(file);
+    let comes_from = |expr, words: &[&str]| {
+        origin(graph, file, expr).is_some_and(|it| words.iter().any(|word| it.contains(word)))
+    };
+    match (facts.last_name(callee), facts.expr(callee)) {
+        (Some("listen" | "listens_for" | "compiles"), _) => {
+            comes_from(callee, &["event", "sqlalchemy."])
+        }
+        (Some("receiver"), _) => comes_from(callee, &["dispatch."]),
+        (Some("connect" | "connect_via"), Expr::Attribute(signal, _)) => {
+            match graph.resolve(file, signal) {
+                Target::Symbol(sym) => {
+                    let facts = graph.facts(sym.file);
+                    let maker = facts.last_name(facts.uncalled(graph.symbol(sym).value).0);
+                    maker.is_some_and(|it| it.to_lowercase().ends_with("signal"))
+                }
+                _ => comes_from(signal, &["signals.", "flask."]),
+            }
+        }
+        _ => false,
+    }
+}
+
+fn listener_among(graph: &Graph<'_>, file: FileId, arguments: &[Item]) -> Option<Sym> {
+    arguments.iter().find_map(|it| match graph.value(file, it.value) {
+        Value::Function(function) => Some(function),
+        _ => None,
+    })
+}
