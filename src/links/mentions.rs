@@ -17,7 +17,7 @@ use crate::capture::{Input, Snapshot};
 use crate::graph::Graph;
 use crate::packet::{Change, Relation, Relationship, Witness};
 use crate::path::RepoPath;
-use crate::project::{FileKind, Tree, is_searched_for_mentions};
+use crate::project::{FileKind, Tree, is_changelog, is_searched_for_mentions};
 use crate::text::{Lines, decode};
 
 /// A document may name a change on every page.
@@ -45,7 +45,8 @@ pub fn find(
     }
     let commands = Commands::new(graph, snapshot, changes, dependents);
     let search = |(path, input): (&RepoPath, &Input)| {
-        let hits = if is_searched_for_mentions(path) {
+        // A changelog tells what was once so.
+        let hits = if is_searched_for_mentions(path) && !is_changelog(path) {
             in_text(path, &decode(&input.bytes), &names, &commands)
         } else if !commands.is_empty()
             && let Some(test) = graph.file_at(path).filter(|it| graph.file(*it).is_test_code)

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edited::Edited;
-use super::kind::Kind;
+use super::kind::{Kind, destruction_question};
 use super::marks::{Extent, Mark, marks};
-use super::touch::Touch;
+use super::touch::{Happened, Touch};
 use crate::capture::Snapshot;
 use crate::graph::{FileId, Graph, Target};
 use crate::links::Dependent;
@@ -32,54 +32,74 @@ pub fn changed(file: &Edited, old: Option<&Facts>, new: Option<&Facts>) -> Vec<T
         digests
     };
     let (were, are) = (digests(&before), digests(&after));
-    let old_names: FxHashSet<String> = old
-        .iter()
-        .filter(|_| !after.is_empty())
-        .flat_map(|it| it.symbol_ids().map(|id| it.qualified_name(id)))
-        .collect();
+    let names = |facts: Option<&Facts>| -> FxHashSet<String> {
+        facts.iter().flat_map(|it| it.symbol_ids().map(|id| it.qualified_name(id))).collect()
+    };
+    let old_names = names(old.filter(|_| !after.is_empty()));
 
     let edited = after
         .iter()
         .filter(|mark| were.get(&mark.thing).is_none_or(|it| !it.contains(&mark.digest)));
+    let reworked: FxHashSet<&str> = (file.change.symbols.iter())
+        .filter(|it| {
+            it.change == SymbolChange::Body
+                && matches!(it.kind, SymbolKind::Function | SymbolKind::Method)
+        })
+        .map(|it| it.name.as_str())
+        .collect();
     let mut touches: Vec<Touch> = edited
         .map(|mark| {
-            let is_new_code =
-                new.is_some_and(|facts| !old_names.contains(&facts.qualified_name(mark.owner)));
-            let tier = if mark.extent == Extent::Check && is_new_code { 2 } else { mark.tier };
-            Touch::new(
-                mark.kind,
-                &mark.thing,
-                file.at(mark.line),
-                Contact::Changed,
-                mark.guess,
-                tier,
-            )
+            let owner = new.map(|facts| facts.qualified_name(mark.owner)).unwrap_or_default();
+            let happened = match were.contains_key(&mark.thing) {
+                false if file.has_base => Happened::Added,
+                true if mark.extent == Extent::Whole && reworked.contains(&*owner) => {
+                    Happened::Reworked
+                }
+                _ => Happened::Changed,
+            };
+            let tier = match happened {
+                Happened::Added if mark.extent == Extent::Check && !old_names.contains(&owner) => 2,
+                Happened::Reworked if !mark.kind.is_in_the_body() => 1,
+                _ => mark.tier,
+            };
+            touch(mark, file.at(mark.line), happened, tier)
         })
         .collect();
+    let new_names = names(new.filter(|_| !before.is_empty()));
+    let is_lost = |id| old.is_none_or(|old| !new_names.contains(&old.qualified_name(id)));
     let is_gone = |mark: &&Mark| {
         are.get(&mark.thing)
             .is_none_or(|left| left.len() < were[&mark.thing].len() && !left.contains(&mark.digest))
     };
     touches.extend(before.iter().filter(is_gone).map(|mark| {
         // Taking out what destroys data, or a check along with what it guarded, loses nothing.
-        let lost_owner = old.zip(new).is_none_or(|(old, new)| {
-            let name = old.qualified_name(mark.owner);
-            !new.symbol_ids().any(|id| {
-                new.name(new.symbol(id).name) == old.name(old.symbol(mark.owner).name)
-                    && new.qualified_name(id) == name
-            })
-        });
+        let lost_owner = is_lost(mark.owner);
+        let lost_class = old.and_then(|old| old.class_of(mark.owner)).is_none_or(is_lost);
         let is_harmless = matches!(mark.kind, Kind::DataDeletion | Kind::Migrations)
             || (mark.extent == Extent::Check && lost_owner);
         let tier = if is_harmless { mark.tier.min(2) } else { mark.tier };
-        let thing = format!("the removed {}", mark.thing);
-        Touch::new(mark.kind, &thing, file.at_base(mark.line), Contact::Changed, mark.guess, tier)
+        let mut touch = touch(mark, file.at_base(mark.line), Happened::Removed, tier);
+        touch
+            .question
+            .take_if(|_| is_harmless || (mark.kind == Kind::SerializedFormats && lost_class));
+        touch
     }));
     touches
 }
 
+fn touch(mark: &Mark, at: Location, happened: Happened, tier: u8) -> Touch {
+    let mut touch = Touch::of(mark.kind, &mark.thing, at, happened).at_tier(tier);
+    if mark.kind == Kind::Migrations && tier == 3 {
+        touch = touch.asking(destruction_question(&mark.thing));
+    }
+    if mark.guess { touch.guessed() } else { touch }
+}
+
 /// The changed names that `__all__` lists, or that a package passes on.
 pub fn exports(file: &Edited, graph: &Graph<'_>, id: FileId) -> Vec<Touch> {
+    if !graph.project.is_library(file.path) {
+        return Vec::new();
+    }
     let facts = graph.facts(id);
     let is_private =
         |name: &str| name.split('.').any(|part| part.starts_with('_') && !part.ends_with("__"));
@@ -163,18 +183,12 @@ pub fn reached(graph: &Graph<'_>, snapshot: &Snapshot, dependents: &[Dependent])
             Extent::Part | Extent::Check => false,
         };
         let marks = marks(path, graph.facts(*file), &input.bytes).into_iter().filter(is_reached);
-        let mut touches: Vec<Touch> = marks
-            .map(|it| {
-                Touch::new(
-                    it.kind,
-                    &it.thing,
-                    Location::new(path, it.line),
-                    Contact::Reached,
-                    it.guess,
-                    it.tier,
-                )
-            })
-            .collect();
+        // What only uses the change is listed, and matters more only where money moves.
+        let reached = |mark: Mark| {
+            let tier = if mark.kind == Kind::Payments { 2 } else { 1 };
+            touch(&mark, Location::new(path, mark.line), Happened::Reached, tier)
+        };
+        let mut touches: Vec<Touch> = marks.map(reached).collect();
         let users = symbols.values().filter(|it| (1..=MOST_STEPS).contains(&it.distance));
         if let Some(line) = users.map(|it| it.line.max(1)).min() {
             let own = snapshot.settings.surfaces.iter().filter(|own| own.paths.matches(path));

@@ -1,9 +1,9 @@
 //! Surfaces that a whole file belongs to, going by its path and its first lines.
 
 use super::edited::Edited;
-use super::kind::Kind;
+use super::kind::{Kind, destruction_question};
 use super::marks::destructive_sql;
-use super::touch::Touch;
+use super::touch::{Happened, Touch};
 use crate::project::{self, Concern, FileKind};
 use crate::text::decode;
 
@@ -41,7 +41,9 @@ pub fn touches(file: &Edited) -> Vec<Touch> {
         _ if stem == "crontab" => changed(Kind::Jobs),
         _ if path.file_name().starts_with(".env") => changed(Kind::Settings),
         // It may build what runs in production, or only a developer's box.
-        _ if project::is_container(path) => changed(Kind::Infrastructure).at_tier(2),
+        _ if project::is_container(path) => {
+            Touch::of(Kind::Infrastructure, &thing, file.start(), Happened::Reworked).at_tier(2)
+        }
         _ if FileKind::of(path) == FileKind::Other
             && has_folder(&[
                 "terraform",
@@ -53,7 +55,7 @@ pub fn touches(file: &Edited) -> Vec<Touch> {
                 "infra",
             ]) =>
         {
-            Touch::guessed(Kind::Infrastructure, &thing, file.start())
+            changed(Kind::Infrastructure).guessed()
         }
         _ => return Vec::new(),
     }]
@@ -95,7 +97,7 @@ pub fn guess(file: &Edited) -> Option<Touch> {
         WORDS.iter().find_map(|(kind, words)| Some((*kind, words.iter().find(is_named)?)))
     })?;
     let thing = format!("`{}` (\"{word}\" in its path)", file.path.file_name());
-    Some(Touch::guessed(kind, &thing, file.start()))
+    Some(Touch::changed(kind, &thing, file.start()).guessed())
 }
 
 fn is_generated(file: &Edited) -> bool {
@@ -131,7 +133,9 @@ fn sql_migration(file: &Edited, thing: &str) -> Vec<Touch> {
         file.path.file_name().split(['.', '_', '-']).any(|it| matches!(it, "down" | "rollback"));
     let added =
         new.iter().filter(|(_, says)| !undoes && old.iter().all(|(_, before)| before != says));
-    let named =
-        added.map(|(line, says)| Touch::changed(Kind::Migrations, says, file.at(*line)).at_tier(3));
+    let named = added.map(|(line, says)| {
+        let touch = Touch::changed(Kind::Migrations, says, file.at(*line));
+        touch.at_tier(3).asking(destruction_question(says))
+    });
     named.chain([Touch::changed(Kind::Migrations, thing, file.start())]).collect()
 }

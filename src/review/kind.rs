@@ -1,5 +1,7 @@
 //! The built-in surfaces.
 
+use super::touch::Happened;
+
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display, strum::EnumIter,
 )]
@@ -32,7 +34,7 @@ impl Kind {
     pub fn tier(self) -> u8 {
         match self {
             Self::DataDeletion | Self::Authentication | Self::Payments | Self::Infrastructure => 3,
-            Self::TestsAndCheckers => 1,
+            Self::TestsAndCheckers | Self::Ci | Self::GeneratedFiles => 1,
             Self::PublicApi
             | Self::Migrations
             | Self::DatabaseModels
@@ -44,10 +46,8 @@ impl Kind {
             | Self::Caches
             | Self::Settings
             | Self::FeatureFlags
-            | Self::GeneratedFiles
             | Self::Dependencies
-            | Self::Build
-            | Self::Ci => 2,
+            | Self::Build => 2,
         }
     }
 
@@ -60,7 +60,7 @@ impl Kind {
             Self::Infrastructure => "infrastructure",
             Self::PublicApi => "public API",
             Self::Migrations => "a migration",
-            Self::DatabaseModels => "a database model",
+            Self::DatabaseModels => "the database schema",
             Self::HttpRoutes => "an HTTP route",
             Self::Webhooks => "a webhook",
             Self::CliOptions => "the command line",
@@ -77,38 +77,50 @@ impl Kind {
         }
     }
 
-    /// What only a person can say about `thing`.
-    pub fn question(self, thing: &str) -> Option<String> {
-        Some(match self {
-            Self::DataDeletion => {
-                format!("Can the data lost through {thing} be restored, and who owns the rollback?")
+    /// Whether others depend on what its code does, and not only on what it takes and gives.
+    pub fn is_in_the_body(self) -> bool {
+        !matches!(
+            self,
+            Self::HttpRoutes | Self::Jobs | Self::CliOptions | Self::Caches | Self::Webhooks
+        )
+    }
+
+    /// What only a person can say about `thing`. Most edits leave nothing open.
+    pub fn question(self, thing: &str, happened: Happened) -> Option<String> {
+        use Happened::{Added, Changed, Removed, Reworked};
+        Some(match (self, happened) {
+            (Self::DataDeletion, Added | Changed) => {
+                format!("Can {thing} delete rows that should stay, and could they be restored?")
             }
-            Self::Authentication => format!("Who gains or loses access through {thing}?"),
-            Self::Payments => format!("Can {thing} move a wrong amount, or run twice?"),
-            Self::Infrastructure => format!("Who applies {thing}, and who owns the rollback?"),
-            Self::PublicApi => format!("Who outside this repository uses {thing}?"),
-            Self::Migrations => {
-                format!("Can the old code still run after {thing}, and who owns the rollback?")
+            (Self::Authentication, Changed) => {
+                format!("Who gains or loses access through {thing}?")
             }
-            Self::DatabaseModels => {
-                format!("Which migration goes with {thing}, and do existing rows fit?")
+            (Self::Authentication, Removed) => format!("Who gets in, now that {thing} is gone?"),
+            (Self::Payments, Added | Changed | Reworked) => {
+                format!("Can {thing} move a wrong amount, or run twice?")
             }
-            Self::HttpRoutes => format!("Which clients depend on {thing}?"),
-            Self::Webhooks => format!("Who sends to {thing}, and what happens to their retries?"),
-            Self::CliOptions => format!("Which scripts outside this repository use {thing}?"),
-            Self::SerializedFormats => {
-                format!("Who reads the format of {thing}, and can old data still be read?")
+            (Self::Infrastructure, Changed) => {
+                format!("Who applies {thing}, and who owns the rollback?")
             }
-            Self::Jobs => format!("What happens to runs of {thing} that are already queued?"),
-            Self::Caches => {
+            (Self::Webhooks, Removed) => format!("Who still sends to {thing}?"),
+            (Self::CliOptions, Removed) => format!("Which scripts still use {thing}?"),
+            (Self::SerializedFormats, Removed) => format!("Who still sends or reads {thing}?"),
+            (Self::Jobs, Changed | Removed) => {
+                format!("What happens to runs of {thing} that are already queued?")
+            }
+            (Self::Caches, Changed) => {
                 format!("What happens to entries that {thing} stored before this change?")
             }
-            Self::Settings => format!("Does every environment have the right value for {thing}?"),
-            Self::FeatureFlags => {
+            (Self::Settings, Removed) => format!("Does a deployment still rely on {thing}?"),
+            (Self::FeatureFlags, Added | Removed) => {
                 format!("Where is {thing} switched on, and was the other state tried?")
             }
-            Self::GeneratedFiles => format!("Was {thing} generated again, or edited by hand?"),
-            Self::Dependencies | Self::Build | Self::Ci | Self::TestsAndCheckers => return None,
+            _ => return None,
         })
     }
+}
+
+/// For a migration that destroys data or cannot be undone.
+pub fn destruction_question(thing: &str) -> String {
+    format!("Is the old code stopped before the {thing} runs, and can the data be restored?")
 }

@@ -5,10 +5,12 @@ mod code;
 mod dependencies;
 mod edited;
 mod files;
+mod guards;
 mod kind;
 mod manifests;
 mod marks;
 mod owners;
+mod questions;
 mod tier;
 mod touch;
 
@@ -16,22 +18,17 @@ use std::cmp::Reverse;
 
 use edited::Edited;
 use kind::Kind;
-use owners::Owners;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use touch::Touch;
 
-use crate::capture::Snapshot;
 use crate::evidence::Evidence;
 use crate::graph::Graph;
 use crate::packet::{
-    Contact, DependencyChange, DependencyGroup, Driver, Finding, Location, Question, Review, State,
+    Contact, DependencyChange, DependencyGroup, Driver, Finding, Location, Review, State,
 };
-use crate::project::{self, CODEOWNERS, Concern, FileKind};
+use crate::project::{self, Concern, FileKind};
 use crate::sources::Sources;
-use crate::text::decode;
-
-const MOST_QUESTIONS: usize = 5;
 
 /// What one file contributes.
 #[derive(Default)]
@@ -44,6 +41,7 @@ struct Part {
 }
 
 pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
+    let _stage = tracing::info_span!("review").entered();
     let Evidence { snapshot, sources, graph, changes, reach, .. } = evidence;
     let dependents = &reach.dependents;
     let edited: Vec<Edited> =
@@ -51,14 +49,12 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     let parts: Vec<Part> = edited.par_iter().map(|file| part(file, sources, graph)).collect();
     let mut drivers: Vec<Driver> =
         findings.iter().filter_map(|it| tier::of_finding(it, &snapshot.settings)).collect();
-    let in_code = edited
-        .iter()
-        .zip(&parts)
-        .filter_map(|(file, part)| Some((file.change, part.driver.as_ref()?.at.clone()?)));
-    let reach = tier::of_reach(&in_code.collect::<Vec<_>>(), graph.project);
+    let code_changed = parts.iter().any(|part| part.driver.is_some());
+    let reach = tier::of_reach(graph, dependents).filter(|_| code_changed);
 
     let mut review = Review::default();
-    let (mut touches, mut local) = (code::reached(graph, snapshot, dependents), Vec::new());
+    let reached = code_changed.then(|| code::reached(graph, snapshot, dependents));
+    let (mut touches, mut local) = (reached.unwrap_or_default(), Vec::new());
     for part in parts {
         touches.extend(part.touches);
         review.dependencies.extend(part.dependencies);
@@ -75,11 +71,22 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     let (raising, staying): (Vec<_>, Vec<_>) = touches.iter().partition(|touch| touch.tier >= 2);
     drivers.extend(raising.iter().map(|touch| tier::of_touch(touch)).chain(reach));
     if local.is_empty() {
-        local.extend(staying.first().map(|touch| tier::of_touch(touch)));
+        let changed = staying.iter().find(|touch| touch.surface.contact == Contact::Changed);
+        local.extend(changed.map(|touch| tier::of_touch(touch)));
     }
+    // Code says more than a data file does.
+    local.sort_by_key(|it| {
+        it.at.as_ref().is_none_or(|at| FileKind::of(&at.path) != FileKind::Python)
+    });
+    let settings = snapshot.terms.settings_change.as_ref().filter(|it| it.obeys_base);
+    drivers.extend(settings.map(|change| Driver {
+        tier: 1,
+        says: "caveat's own settings changed".to_owned(),
+        at: Some(change.at.clone()),
+    }));
     drivers.extend(local);
     review.tier = tier::tier(drivers);
-    review.questions = questions(&raising, snapshot);
+    review.questions = questions::questions(snapshot, findings, &touches);
     review.surfaces = touches.into_iter().map(|touch| touch.surface).collect();
     review
 }
@@ -137,6 +144,9 @@ fn part(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>) -> Part {
     });
     if let Some(id) = graph.file_at(file.path) {
         let mut found = code::changed(file, sources.old_facts(id), Some(graph.facts(id)));
+        if !found.iter().any(|it| it.tier == 3) {
+            found.extend(guards::touches(file, sources, graph, id));
+        }
         let guess = files::guess(file)
             .filter(|guess| found.iter().all(|it| it.surface.name != guess.surface.name));
         found.extend(guess);
@@ -164,23 +174,4 @@ fn ranked(mut touches: Vec<Touch>) -> Vec<Touch> {
         seen.insert((surface.name.clone(), surface.at.path.clone(), surface.says.clone()))
     });
     touches
-}
-
-/// One for each surface, about its weightiest place.
-fn questions(touches: &[&Touch], snapshot: &Snapshot) -> Vec<Question> {
-    let file = CODEOWNERS
-        .iter()
-        .find_map(|path| snapshot.inputs.get(*path))
-        .filter(|_| !touches.is_empty());
-    let text = file.map(|input| decode(&input.bytes)).unwrap_or_default();
-    let owners = Owners::parse(&text);
-    let mut asked = FxHashSet::default();
-    let firsts = touches
-        .iter()
-        .filter(|touch| touch.question.is_some() && asked.insert(&touch.surface.name));
-    let question = |touch: &&Touch| {
-        let at = touch.surface.at.clone();
-        Some(Question { asks: touch.question.clone()?, owners: owners.of(&at.path), at })
-    };
-    firsts.filter_map(question).take(MOST_QUESTIONS).collect()
 }

@@ -1,8 +1,11 @@
 //! The lowest tier that the evidence fits, and the evidence.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::touch::Touch;
-use crate::packet::{Change, Driver, Finding, Location, Rule, Section, Tier};
-use crate::project::Project;
+use crate::graph::{FileId, Graph, Sym};
+use crate::links::Dependent;
+use crate::packet::{Driver, Finding, Location, Rule, Tier};
 use crate::settings::Settings;
 use crate::words::count;
 
@@ -50,27 +53,19 @@ pub fn of_finding(finding: &Finding, settings: &Settings) -> Option<Driver> {
     Some(Driver { tier, says: says.to_owned(), at: Some(at) })
 }
 
-/// `changes` are those whose code differs, each with where.
-pub fn of_reach(changes: &[(&Change, Location)], project: &Project) -> Option<Driver> {
-    let mut users = rustc_hash::FxHashSet::default();
-    let mut widest: Option<(usize, &Location)> = None;
-    for (change, at) in changes {
-        // With no symbols to go by, all of the file counts as changed.
-        let links = change.reach().filter(|link| {
-            link.depth == 1
-                && link.section != Section::Tests
-                && (change.symbols.is_empty() || !link.uses_changed.is_empty())
-        });
-        let consumers: Vec<_> =
-            links.map(|link| &link.consumer).filter(|it| !project.is_test_code(it)).collect();
-        if widest.is_none_or(|(most, _)| consumers.len() > most) {
-            widest = Some((consumers.len(), at));
+/// A file that only names a class in annotations is no dependent of its code.
+pub fn of_reach(graph: &Graph<'_>, dependents: &[Dependent]) -> Option<Driver> {
+    let mut users: FxHashMap<Sym, FxHashSet<FileId>> = FxHashMap::default();
+    for user in dependents.iter().filter(|it| it.distance == 1 && it.sym.file != it.changed.file) {
+        if !graph.file(user.sym.file).is_test_code && user.changed != user.changed.file.module() {
+            users.entry(user.changed).or_default().insert(user.sym.file);
         }
-        users.extend(consumers);
     }
-    (users.len() >= WIDE_REACH).then(|| Driver {
+    let files = users.values().flatten().collect::<FxHashSet<_>>().len();
+    let widest = users.iter().max_by_key(|(changed, files)| (files.len(), **changed));
+    (files >= WIDE_REACH).then(|| Driver {
         tier: 2,
-        says: format!("wide reach ({} outside tests)", count(users.len(), "file")),
-        at: widest.map(|(_, at)| at.clone()),
+        says: format!("wide reach ({} outside tests)", count(files, "file")),
+        at: widest.map(|(changed, _)| graph.location(*changed)),
     })
 }

@@ -12,43 +12,60 @@ pub struct Touch {
     pub question: Option<String>,
 }
 
+/// What the change did to a thing on a surface.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Happened {
+    Added,
+    Changed,
+    /// Only its body changed, so it offers what it offered.
+    Reworked,
+    Removed,
+    /// It uses what changed.
+    Reached,
+}
+
 impl Touch {
-    /// `tier` is what changing `thing` would suggest, were it certain.
-    pub fn new(
-        kind: Kind,
-        thing: &str,
-        at: Location,
-        contact: Contact,
-        guess: bool,
-        tier: u8,
-    ) -> Self {
-        let tier = match (contact, guess) {
-            (Contact::Changed, false) => tier,
-            (Contact::Reached, true) => tier.min(1),
-            (Contact::Changed, true) | (Contact::Reached, false) => one_less(tier),
+    pub fn of(kind: Kind, thing: &str, at: Location, happened: Happened) -> Self {
+        let (contact, verb, says) = match happened {
+            Happened::Added => (Contact::Changed, "was added", thing.to_owned()),
+            Happened::Changed | Happened::Reworked => {
+                (Contact::Changed, "changed", thing.to_owned())
+            }
+            Happened::Removed => (Contact::Changed, "was removed", format!("the removed {thing}")),
+            Happened::Reached => (Contact::Reached, "reached", thing.to_owned()),
         };
-        let doubt = if guess { ", going by a name" } else { "" };
+        // "a setting was added", but "the command line changed".
+        let is_countable = matches!(kind.noun().split(' ').next(), Some("a" | "an"));
+        let verb = if is_countable || contact == Contact::Reached { verb } else { "changed" };
         Self {
-            surface: Surface { name: kind.to_string(), contact, guess, says: thing.to_owned(), at },
-            tier,
-            driver: format!("{} {contact}{doubt}", kind.noun()),
-            question: kind.question(thing),
+            surface: Surface { name: kind.to_string(), contact, guess: false, says, at },
+            tier: kind.tier(),
+            driver: format!("{} {verb}", kind.noun()),
+            question: kind.question(thing, happened),
         }
     }
 
     pub fn changed(kind: Kind, thing: &str, at: Location) -> Self {
-        Self::new(kind, thing, at, Contact::Changed, false, kind.tier())
+        Self::of(kind, thing, at, Happened::Changed)
     }
 
-    pub fn guessed(kind: Kind, thing: &str, at: Location) -> Self {
-        Self::new(kind, thing, at, Contact::Changed, true, kind.tier())
+    /// A word in a name is too little to raise the tier on, or to ask about.
+    pub fn guessed(mut self) -> Self {
+        self.surface.guess = true;
+        Self {
+            tier: 1,
+            driver: format!("{}, going by a name", self.driver),
+            question: None,
+            ..self
+        }
     }
 
     pub fn own(own: &OwnSurface, at: Location, contact: Contact) -> Self {
         let says = format!("`{}`", at.path.file_name());
+        let is_a_step_away = contact == Contact::Reached && own.tier > 1;
         Self {
             surface: Surface { name: own.name.clone(), contact, guess: false, says, at },
-            tier: if contact == Contact::Changed { own.tier } else { one_less(own.tier) },
+            tier: own.tier - u8::from(is_a_step_away),
             driver: format!("the project's surface `{}` {contact}", own.name),
             question: own.question.clone(),
         }
@@ -57,9 +74,8 @@ impl Touch {
     pub fn at_tier(self, tier: u8) -> Self {
         Self { tier, ..self }
     }
-}
 
-/// Whatever changes behaviour is still tier 1.
-fn one_less(tier: u8) -> u8 {
-    if tier > 1 { tier - 1 } else { tier }
+    pub fn asking(self, question: String) -> Self {
+        Self { question: Some(question), ..self }
+    }
 }

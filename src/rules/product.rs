@@ -7,11 +7,12 @@ use crate::graph::{FileId, Graph, Sym, Target};
 use crate::python::{Expr, SymbolId, SymbolKind, Traits};
 
 /// Folders beside a project's packages that are not shipped with them.
-const ASIDE: [&str; 12] = [
+const ASIDE: [&str; 13] = [
     "bench",
     "benchmarks",
     "ci",
     "demo",
+    "dev",
     "doc",
     "docs",
     "example",
@@ -60,7 +61,10 @@ pub fn is_public_module(graph: &Graph<'_>, file: FileId) -> bool {
 
 /// Whether the module is one that passes other modules' names on.
 pub fn may_reexport(graph: &Graph<'_>, file: FileId) -> bool {
-    is_package(graph, file) || graph.facts(file).exports.is_some()
+    let facts = graph.facts(file);
+    is_package(graph, file)
+        || facts.exports.is_some()
+        || facts.imports.iter().any(|it| it.level == 0 && is_private_package(facts.name(it.module)))
 }
 
 /// `__all__`, or else what the module defines and, in a package, what it passes on.
@@ -110,14 +114,24 @@ fn is_offered(graph: &Graph<'_>, sym: Sym) -> bool {
         && !matches!(maker, Some("TypeVar" | "ParamSpec" | "getLogger" | "get_logger"))
 }
 
-/// A package passes on what it imports from within itself, unless that is just for its own use.
+/// A package passes on what it imports from within itself, and any module what it imports from a
+/// private package beside it, unless that is just for its own use.
 fn is_reexport(graph: &Graph<'_>, sym: Sym) -> bool {
-    let is_from_within = |import| match graph.bound(sym.file, import) {
-        Target::Symbol(it) => graph.path(it.file).is_under(&graph.path(sym.file).folder()),
-        _ => false,
-    };
+    let mut sources = graph.imports_of(sym).into_iter().filter_map(|import| {
+        match graph.bound(sym.file, import) {
+            Target::Symbol(it) => Some(it.file),
+            _ => None,
+        }
+    });
     let is_used = || graph.facts(sym.file).exprs.contains(&Expr::Symbol(sym.id));
-    is_package(graph, sym.file)
-        && graph.imports_of(sym).into_iter().any(is_from_within)
-        && (!graph.module_name(sym.file).contains('.') || !is_used())
+    let is_top_package = is_package(graph, sym.file) && !graph.module_name(sym.file).contains('.');
+    sources.any(|source| {
+        is_private_package(graph.module_name(source))
+            || (is_package(graph, sym.file)
+                && graph.path(source).is_under(&graph.path(sym.file).folder()))
+    }) && (is_top_package || !is_used())
+}
+
+fn is_private_package(module: &str) -> bool {
+    module.starts_with('_') && !module.starts_with("__")
 }

@@ -1,9 +1,12 @@
 //! A public name was removed, or its contract changed.
 
+mod manual;
+
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::manual::Manual;
 use super::Draft;
 use super::callable::is_record;
 use super::causes::{Causes, at_base};
@@ -29,7 +32,9 @@ pub fn find<'a>(
             && diffs
                 .iter()
                 .all(|diff| diff.before.is_none_or(|id| old.symbol(id).kind == SymbolKind::Import));
+        let is_declared = || evidence.snapshot.settings.declares_public(graph.module_name(*file));
         product::is_product(graph, *file)
+            && (graph.project.is_library(graph.path(*file)) || is_declared())
             && (may_reexport(graph, *file) || old.exports.is_some() || !only_imports)
             && (losses.files.contains(file)
                 || diffs.iter().any(|diff| may_breach(graph, diff, old)))
@@ -50,8 +55,13 @@ pub fn find<'a>(
     let mut texts = FxHashMap::default();
     let mut seen = FxHashSet::default();
     let mut drafts = Vec::new();
-    let mut found: Vec<_> =
-        modules.into_iter().flat_map(|file| breaches(evidence, causes, file)).collect();
+    let manual = Manual::of(evidence.snapshot);
+    let offered = |file| {
+        let mut found = breaches(evidence, causes, file);
+        found.retain(|(name, breach)| is_offered(evidence, &manual, file, name, breach));
+        found
+    };
+    let mut found: Vec<_> = modules.into_iter().flat_map(offered).collect();
     // A member is named by the class that defines it, rather than by one that inherits it.
     found.sort_by_key(|(name, breach)| {
         !breach.cause.subject.split('.').any(|part| name.rsplit('.').next() == Some(part))
@@ -70,6 +80,23 @@ pub fn find<'a>(
         drafts.push(Draft::new(breach.cause.clone(), breach.cause.at, name, message));
     }
     drafts
+}
+
+/// Where a project has a manual, a name that it neither documents nor exports is its own affair.
+fn is_offered(
+    evidence: &Evidence<'_>,
+    manual: &Manual,
+    file: FileId,
+    name: &str,
+    breach: &Breach,
+) -> bool {
+    let base = evidence.base();
+    if evidence.snapshot.settings.declares_public(&breach.cause.subject) {
+        return true;
+    }
+    let module = base.module_name(file);
+    let is_exported = base.facts(file).exports.is_some() || !module.contains('.');
+    base.project.is_library(base.path(file)) && (is_exported || manual.may_describe(module, name))
 }
 
 /// Whether the change can alter a contract without taking a name away.

@@ -29,13 +29,13 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         // A file is one cause, however many of its symbols changed.
         let names =
             some_of(untested.iter().map(|sym| format!("`{}`", graph.qualified_name(*sym))), 3);
-        let (subject, pronoun) = match untested.len() {
-            1 => (dotted(graph, first), "it"),
-            _ => (graph.module_name(first.file).to_owned(), "them"),
+        let subject = match untested.len() {
+            1 => dotted(graph, first),
+            _ => graph.module_name(first.file).to_owned(),
         };
         let at = graph.location(first);
         let cause = Cause { says: format!("{names} changed"), subject, at: at.clone() };
-        drafts.push(Draft::new(cause, at, String::new(), format!("no test reaches {pronoun}")));
+        drafts.push(Draft::new(cause, at, String::new(), format!("no test reaches {names}")));
     }
     drafts
 }

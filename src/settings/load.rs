@@ -39,6 +39,12 @@ pub fn load(read: impl Fn(&str) -> Option<Vec<u8>>) -> Result<Settings> {
 }
 
 fn from_table(file: &str, text: &str, table: Spanned<DeValue>) -> Result<Settings> {
+    // A comment may be in any encoding, but a value that lost a character would match nothing.
+    if let Some(at) = damaged_value(&table) {
+        let line = Lines::of(text).at(at);
+        return Err(Failure::input(format!("{file}:{line}: this is not UTF-8"))
+            .hint("save the file as UTF-8"));
+    }
     let links = table.get_ref().get("documents").and_then(|links| links.get_ref().as_array());
     let lines = Lines::of(text);
     let link_lines: Vec<u32> =
@@ -48,6 +54,19 @@ fn from_table(file: &str, text: &str, table: Spanned<DeValue>) -> Result<Setting
     settings.documents.iter_mut().zip(link_lines).for_each(|(link, line)| link.line = line);
     settings.file = RepoPath::new(file);
     Ok(settings)
+}
+
+fn damaged_value(value: &Spanned<DeValue>) -> Option<usize> {
+    match value.get_ref() {
+        DeValue::String(text) => {
+            text.contains(char::REPLACEMENT_CHARACTER).then(|| value.span().start)
+        }
+        DeValue::Array(items) => items.iter().find_map(damaged_value),
+        DeValue::Table(table) => table.values().find_map(damaged_value),
+        DeValue::Integer(_) | DeValue::Float(_) | DeValue::Boolean(_) | DeValue::Datetime(_) => {
+            None
+        }
+    }
 }
 
 fn explain(file: &str, text: &str, error: &toml::de::Error) -> Failure {

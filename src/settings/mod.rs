@@ -14,6 +14,8 @@ use crate::path::RepoPath;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
+    /// Whether others import the project. By default its own files tell.
+    pub project_kind: Option<ProjectKind>,
     pub source_roots: Option<Vec<RepoPath>>,
     pub test_roots: Option<Vec<RepoPath>>,
     pub exclude: Globs,
@@ -33,6 +35,13 @@ pub struct Settings {
     /// The file that the settings were read from, if any.
     #[serde(skip)]
     pub file: Option<RepoPath>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProjectKind {
+    Library,
+    Application,
 }
 
 /// A document that describes some paths.

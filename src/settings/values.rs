@@ -12,9 +12,14 @@ use serde::{Deserialize, Deserializer};
 /// stands for everything in it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
-pub struct Globs(GlobSet);
+pub struct Globs(GlobSet, Vec<String>);
 
 impl Globs {
+    /// As they were written.
+    pub fn patterns(&self) -> &[String] {
+        &self.1
+    }
+
     pub fn matches(&self, path: &str) -> bool {
         !self.0.is_empty() && self.0.is_match(path)
     }
@@ -40,7 +45,7 @@ impl TryFrom<Vec<String>> for Globs {
                 set.add(glob.map_err(|error| format!("`{pattern}` is no glob: {}", error.kind()))?);
             }
         }
-        set.build().map(Self).map_err(|error| error.to_string())
+        set.build().map(|set| Self(set, patterns)).map_err(|error| error.to_string())
     }
 }
 

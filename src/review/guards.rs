@@ -1,0 +1,201 @@
+//! The project's own permission checks: code that refuses a request.
+
+use std::collections::BTreeSet;
+
+use ruff_python_ast::comparable::ComparableExpr;
+use ruff_python_ast::statement_visitor::{StatementVisitor, walk_stmt};
+use ruff_python_ast::{Expr as Syntax, Stmt};
+
+use super::edited::Edited;
+use super::kind::Kind;
+use super::touch::{Happened, Touch};
+use crate::graph::{FileId, Graph};
+use crate::packet::SymbolChange;
+use crate::python::{Ast, Facts, SymbolId, SymbolKind};
+use crate::sources::Sources;
+use crate::words::shortened;
+
+/// What a refusal is called, whatever the framework.
+const REFUSALS: [&str; 9] = [
+    "401",
+    "403",
+    "Forbidden",
+    "FORBIDDEN",
+    "PermissionDenied",
+    "Unauthorized",
+    "UNAUTHORIZED",
+    "NotAuthenticated",
+    "AuthenticationFailed",
+];
+/// A function that refuses and is no longer than this does nothing else.
+const GUARD_LINES: u32 = 25;
+
+pub fn touches(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>, id: FileId) -> Vec<Touch> {
+    let (Some(old), new) = (sources.old_facts(id), graph.facts(id)) else { return Vec::new() };
+    let mut touches = dropped_guards(file, graph, old, new);
+    if !old.may_mention_any(&REFUSALS) {
+        return touches;
+    }
+    let (Some(before), Some(now)) = (sources.old_ast(file.path), sources.ast(file.path)) else {
+        return touches;
+    };
+    let (were, are) = (conditions(&before), conditions(&now));
+    let kept: rustc_hash::FxHashSet<ComparableExpr<'_>> =
+        are.iter().map(|it| (*it).into()).collect();
+    let known: rustc_hash::FxHashSet<ComparableExpr<'_>> =
+        were.iter().map(|it| (*it).into()).collect();
+    let edited = |name: &str| {
+        let mut symbols = file.change.symbols.iter();
+        symbols.find(|it| {
+            it.name == name && matches!(it.change, SymbolChange::Body | SymbolChange::Signature)
+        })
+    };
+    for lost in were.into_iter().filter(|it| !kept.contains(&(*it).into())) {
+        let name = old.qualified_name(old.symbol_at(before.line(lost)));
+        // A check that goes with what it guarded lets nobody in.
+        if edited(&name).is_none() {
+            continue;
+        }
+        let heir = are.iter().find(|it| {
+            !known.contains(&(**it).into())
+                && new.qualified_name(new.symbol_at(now.line(**it))) == name
+        });
+        let condition = before.source(lost).split_whitespace().collect::<Vec<_>>().join(" ");
+        let thing = format!("check `{}` in `{name}`", shortened(&condition, 60));
+        touches.push(match heir {
+            Some(heir) => Touch::changed(Kind::Authentication, &thing, file.at(now.line(*heir))),
+            None => Touch::of(
+                Kind::Authentication,
+                &thing,
+                file.at_base(before.line(lost)),
+                Happened::Removed,
+            ),
+        });
+    }
+    if touches.is_empty() {
+        // What a guard decides on may be worked out above its condition.
+        for guard in guards(new) {
+            let name = new.qualified_name(guard);
+            let is_helper = || is_only_called(new, guard);
+            if let Some(symbol) =
+                edited(&name).filter(|it| it.change == SymbolChange::Body && is_helper())
+            {
+                let thing = format!("`{name}`, which refuses requests");
+                touches.push(
+                    Touch::changed(Kind::Authentication, &thing, file.at(symbol.line)).at_tier(2),
+                );
+            }
+        }
+    }
+    touches
+}
+
+/// A function that no longer calls a guard, or depends on one, which is still there.
+fn dropped_guards(file: &Edited, graph: &Graph<'_>, old: &Facts, new: &Facts) -> Vec<Touch> {
+    let edited: BTreeSet<&str> = (file.change.symbols.iter())
+        .filter(|it| matches!(it.change, SymbolChange::Body | SymbolChange::Signature))
+        .map(|it| it.name.as_str())
+        .collect();
+    let named = |facts: &'_ Facts| -> Vec<(String, String, u32)> {
+        let owners: Vec<_> = facts.symbol_ids().map(|id| facts.qualified_name(id)).collect();
+        let uses = facts.uses.iter().filter(|it| edited.contains(&*owners[it.owner.index()]));
+        uses.filter_map(|it| {
+            let name = facts.last_name(facts.uncalled(it.expr).0)?;
+            Some((owners[it.owner.index()].clone(), name.to_owned(), it.line))
+        })
+        .collect()
+    };
+    let now: BTreeSet<_> = named(new).into_iter().map(|(owner, name, _)| (owner, name)).collect();
+    let mut dropped = named(old);
+    dropped.retain(|(owner, name, _)| !now.contains(&(owner.clone(), name.clone())));
+    if dropped.is_empty() {
+        return Vec::new();
+    }
+    let all = graph.map_files(|it| {
+        let facts = graph.facts(it);
+        let is_worth_a_look = !graph.file(it).is_test_code && facts.may_mention_any(&REFUSALS);
+        let guards = is_worth_a_look.then(|| guards(facts)).unwrap_or_default().into_iter();
+        guards
+            .filter(|id| is_only_called(facts, *id))
+            .map(|id| facts.name(facts.symbol(id).name))
+            .collect::<Vec<_>>()
+    });
+    let all: BTreeSet<&str> = all.into_iter().flatten().collect();
+    // A check that has moved to new code, which the function now uses, is not gone.
+    let added: BTreeSet<&str> = (file.change.symbols.iter())
+        .filter(|it| it.change == SymbolChange::Added)
+        .filter_map(|it| it.name.rsplit('.').next())
+        .collect();
+    dropped.retain(|(owner, name, _)| {
+        let uses_new = || added.iter().any(|it| now.contains(&(owner.clone(), (*it).to_owned())));
+        all.contains(name.as_str()) && !uses_new()
+    });
+    let touch = |(owner, name, line): (String, String, u32)| {
+        let thing = format!("check `{name}` in `{owner}`");
+        Touch::of(Kind::Authentication, &thing, file.at_base(line), Happened::Removed)
+    };
+    dropped.into_iter().map(touch).collect()
+}
+
+/// The short functions that name a refusal.
+fn guards(facts: &Facts) -> BTreeSet<SymbolId> {
+    let refusing = facts.uses.iter().filter(|site| {
+        let (callee, arguments) = facts.uncalled(site.expr);
+        let is_status = |value| ["401", "403"].iter().any(|it| facts.is_literal(value, it));
+        site.role == crate::python::Role::Value
+            && (facts.last_name(callee).is_some_and(is_refusal)
+                || arguments.iter().any(|it| is_status(it.value)))
+    });
+    let is_short_function = |id: &SymbolId| {
+        let symbol = facts.symbol(*id);
+        symbol.kind == SymbolKind::Function && symbol.lines.1 - symbol.lines.0 < GUARD_LINES
+    };
+    refusing.map(|site| site.owner).filter(is_short_function).collect()
+}
+
+/// A view that refuses does much else, and is known by its decorators or by the response it makes.
+fn is_only_called(facts: &Facts, id: SymbolId) -> bool {
+    let name = facts.name(facts.symbol(id).name);
+    let is_plain = facts.decorators(id).all(|(it, _)| it.ends_with("method") || it == "wraps");
+    let makes_response = facts.uses.iter().filter(|site| site.owner == id).any(|site| {
+        let made = facts.last_name(facts.uncalled(site.expr).0).filter(|it| !is_refusal(it));
+        site.role == crate::python::Role::Value
+            && made.is_some_and(|it| {
+                it.ends_with("Response") || it.starts_with("render") || it == "redirect"
+            })
+    });
+    is_plain && !makes_response && !["get", "post", "put", "patch", "delete"].contains(&name)
+}
+
+fn is_refusal(word: &str) -> bool {
+    let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
+    REFUSALS
+        .iter()
+        .any(|it| if is_number || it.starts_with('4') { word == *it } else { word.contains(it) })
+}
+
+/// The condition of each `if` that ends in a refusal.
+fn conditions(ast: &Ast) -> Vec<&Syntax> {
+    struct Finder<'a>(&'a Ast, Vec<&'a Syntax>);
+    impl<'a> StatementVisitor<'a> for Finder<'a> {
+        fn visit_stmt(&mut self, statement: &'a Stmt) {
+            if let Stmt::If(branch) = statement {
+                let others = branch.elif_else_clauses.iter();
+                let others = others.map(|it| (it.test.as_ref().unwrap_or(&branch.test), &it.body));
+                for (test, body) in [(&*branch.test, &branch.body)].into_iter().chain(others) {
+                    let last = body.last().filter(|it| {
+                        matches!(it, Stmt::Raise(_) | Stmt::Return(_) | Stmt::Expr(_))
+                    });
+                    let text = last.map_or("", |last| self.0.source(last));
+                    if text.split(|c: char| !c.is_alphanumeric() && c != '_').any(is_refusal) {
+                        self.1.push(test);
+                    }
+                }
+            }
+            walk_stmt(self, statement);
+        }
+    }
+    let mut finder = Finder(ast, Vec::new());
+    finder.visit_body(ast.body());
+    finder.1
+}

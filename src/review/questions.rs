@@ -1,0 +1,64 @@
+//! What only a person can say. A question that would fit any change is not asked.
+
+use rustc_hash::FxHashSet;
+
+use super::kind::Kind;
+use super::owners::Owners;
+use super::touch::Touch;
+use crate::capture::Snapshot;
+use crate::packet::{Finding, Location, Question, Rule, digest};
+use crate::project::is_changelog;
+use crate::text::decode;
+use crate::words::some_of;
+
+const MOST_QUESTIONS: usize = 5;
+
+/// `touches` come weightiest first. Each surface gets one question at most.
+pub fn questions(snapshot: &Snapshot, findings: &[Finding], touches: &[Touch]) -> Vec<Question> {
+    let mut asks: Vec<(String, Location)> = Vec::new();
+    // A report that obeys the base's settings has to say when the change edits them.
+    if let Some(change) = snapshot.terms.settings_change.as_ref().filter(|it| it.obeys_base) {
+        let question = match change.new {
+            Some(_) => "Do caveat's new settings hide anything? This report obeys the old ones.",
+            None => {
+                "Can caveat's new settings be mended? They do not load, and would stop reports."
+            }
+        };
+        asks.push((question.to_owned(), change.at.clone()));
+    }
+    let routes = subjects(findings.iter().filter(|it| it.rule == Rule::HttpContractChanged));
+    let mut asked = FxHashSet::default();
+    if let Some((routes, at)) = routes {
+        asks.push((format!("Which clients call {routes}?"), at));
+        asked.insert(Kind::SerializedFormats.to_string());
+    }
+    // A change that comes with a changelog entry or a deprecation has been thought about.
+    if !snapshot.selected.iter().any(|it| is_changelog(&it.path)) {
+        let exports = findings.iter().filter(|it| {
+            it.rule == Rule::PublicExportChanged
+                && !it.message.ends_with("; deprecated at the base")
+        });
+        asks.extend(subjects(exports).map(|(names, at)| {
+            (format!("Do the users of {names} need a deprecation first, or a changelog entry?"), at)
+        }));
+    }
+    for touch in touches.iter().filter(|touch| touch.tier >= 2) {
+        let question = touch.question.clone().filter(|_| asked.insert(touch.surface.name.clone()));
+        asks.extend(question.map(|question| (question, touch.surface.at.clone())));
+    }
+    asks.truncate(MOST_QUESTIONS);
+
+    let file = snapshot.terms.code_owners.as_deref().filter(|_| !asks.is_empty());
+    let text = file.map(decode).unwrap_or_default();
+    let owners = Owners::parse(&text);
+    let question =
+        |(asks, at): (String, Location)| Question { asks, owners: owners.of(&at.path), at };
+    asks.into_iter().map(question).collect()
+}
+
+/// What the findings are about, and where the first is.
+fn subjects<'a>(findings: impl Iterator<Item = &'a Finding>) -> Option<(String, Location)> {
+    let groups = digest::grouped(findings, |finding| &finding.cause.subject);
+    let at = groups.first()?.1[0].cause.at.clone();
+    Some((some_of(groups.iter().map(|(subject, _)| format!("`{subject}`")), 2), at))
+}

@@ -1,0 +1,55 @@
+//! What a project's documentation speaks of.
+
+use rustc_hash::FxHashSet;
+
+use crate::capture::Snapshot;
+use crate::project::{FileKind, is_changelog};
+use crate::text::decode;
+
+/// Fewer pages than this are no account of what is public.
+const LEAST_PAGES: usize = 8;
+
+/// Absent if the project has no manual.
+pub struct Manual(Option<Words>);
+
+#[derive(Default)]
+struct Words {
+    /// Each identifier.
+    names: FxHashSet<String>,
+    /// The modules that a documentation tool is told to describe whole.
+    modules: FxHashSet<String>,
+}
+
+impl Manual {
+    /// A page that the change edits counts as it was, too.
+    pub fn of(snapshot: &Snapshot) -> Self {
+        let files = snapshot.inputs.iter().chain(snapshot.base.iter().flatten());
+        let pages: Vec<_> = files
+            .filter(|(path, _)| FileKind::of(path) == FileKind::Prose && !is_changelog(path))
+            .collect();
+        if pages.iter().filter(|(path, _)| path.contains("doc")).count() < LEAST_PAGES {
+            return Self(None);
+        }
+        let mut words = Words::default();
+        for (_, page) in pages {
+            let text = decode(&page.bytes);
+            for name in text.split(|c: char| !c.is_alphanumeric() && c != '_') {
+                if !words.names.contains(name) {
+                    words.names.insert(name.to_owned());
+                }
+            }
+            let whole = |line: &str| {
+                let module = line.split_once("automodule::").or_else(|| line.split_once("::: "));
+                module.map(|(_, module)| module.trim().to_owned())
+            };
+            words.modules.extend(text.lines().filter_map(whole));
+        }
+        Self(Some(words))
+    }
+
+    /// `name` is dotted, and `module` or a name in it.
+    pub fn may_describe(&self, module: &str, name: &str) -> bool {
+        let own = name.rsplit('.').next().unwrap_or(name);
+        self.0.as_ref().is_none_or(|it| it.names.contains(own) || it.modules.contains(module))
+    }
+}
