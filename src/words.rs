@@ -23,6 +23,14 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> S
     }
 }
 
+/// `text` in at most `most` characters, with an ellipsis if it was cut.
+pub fn shortened(text: &str, most: usize) -> String {
+    match text.chars().nth(most) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
+    }
+}
+
 /// Escapes whatever could start a new line, drive a terminal or reorder the text around it.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_active =

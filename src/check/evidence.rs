@@ -31,6 +31,10 @@ fn state(summary: &Field, impact: &Impact, report: &mut Report) {
         let message = "is not the hash of the roster";
         report.defect(Rule::StateMismatch, "impact.capture.state_id", message, WRITE_AGAIN);
     }
+    same_state(summary, id, report);
+}
+
+pub fn same_state(summary: &Field, id: &str, report: &mut Report) {
     let claimed = summary.get("artifact_state.state_id");
     if is_computed(claimed.word()) && claimed.word() != id {
         let message = "names another state than the evidence does";

@@ -1,5 +1,6 @@
 //! Looks for defects in a packet. It judges the packet, never the change.
 
+mod accounting;
 mod claims;
 mod evidence;
 mod field;
@@ -45,15 +46,19 @@ fn examine(packet: &Packet) -> (Report, Option<Impact>) {
         report.note(key, "the format does not define this field");
     }
 
-    let impact = packet.impact().transpose().unwrap_or_else(|BadField { field, problem }| {
-        report.defect(Rule::UnreadableEvidence, &field, problem, evidence::WRITE_AGAIN);
-        None
-    });
+    let impact = readable(packet.impact(), &mut report);
     if let Some(impact) = &impact {
         evidence::check(&summary, impact, &mut report);
-        report
-            .examined
-            .push("the evidence: its counts, its witnesses' hashes, its state id".into());
+        accounting::of_impact(&summary, impact, &mut report);
+        report.examined.extend([
+            "the evidence: its counts, its witnesses' hashes, its state id".into(),
+            "that the summary accounts for each finding, regression and gap".into(),
+        ]);
+    }
+    if let Some(brief) = readable(packet.brief(), &mut report) {
+        evidence::same_state(&summary, &brief.capture.state_id, &mut report);
+        accounting::of_findings(&summary, &brief.findings, &mut report);
+        report.examined.push("that the summary accounts for each finding that is listed".into());
     }
 
     for list in
@@ -63,6 +68,13 @@ fn examine(packet: &Packet) -> (Report, Option<Impact>) {
         report.open.extend(items.iter().map(|it| Note { field: list.into(), message: it.text() }));
     }
     (report, impact)
+}
+
+fn readable<T>(evidence: Option<Result<T, BadField>>, report: &mut Report) -> Option<T> {
+    evidence.transpose().unwrap_or_else(|BadField { field, problem }| {
+        report.defect(Rule::UnreadableEvidence, &field, problem, evidence::WRITE_AGAIN);
+        None
+    })
 }
 
 #[cfg(test)]

@@ -6,19 +6,19 @@ use super::field::Field;
 use crate::path::RepoPath;
 use crate::text::decode;
 
-pub struct Place {
+pub struct Citation {
     pub field: String,
     pub path: RepoPath,
     pub line: u64,
 }
 
 /// The places in the evidence: whatever has a `path` and a `line`, unless that is at the base.
-pub fn in_evidence(field: &Field, places: &mut Vec<Place>) {
+pub fn in_evidence(field: &Field, places: &mut Vec<Citation>) {
     let value = field.value;
     let path = value["path"].as_str().and_then(RepoPath::new);
     if let (Some(path), Some(line), false) = (path, value["line"].as_u64(), value["side"] == "base")
     {
-        places.push(Place { field: field.name.clone(), path, line });
+        places.push(Citation { field: field.name.clone(), path, line });
     }
     field.items().iter().for_each(|item| in_evidence(item, places));
     for (key, inner) in value.as_object().into_iter().flatten() {
@@ -30,7 +30,7 @@ pub fn in_evidence(field: &Field, places: &mut Vec<Place>) {
 
 /// The places in the summary's references, which are free text. A reference may be one place as a
 /// whole, whatever its name holds, if `is_file` knows it.
-pub fn in_summary(summary: &Field, is_file: impl Fn(&RepoPath) -> bool) -> Vec<Place> {
+pub fn in_summary(summary: &Field, is_file: impl Fn(&RepoPath) -> bool) -> Vec<Citation> {
     let records = ["evidence_ledger", "blast_radius.surfaces_checked", "validation.commands"];
     let records = records.iter().flat_map(|list| summary.get(list).items());
     let mut references = summary.get("artifact_state.evidence_refs").items();
@@ -48,7 +48,7 @@ pub fn in_summary(summary: &Field, is_file: impl Fn(&RepoPath) -> bool) -> Vec<P
             None => words.filter_map(|word| place(word, &is_file)).collect(),
         };
         let field = &reference.name;
-        places.extend(found.into_iter().map(|(path, line)| Place {
+        places.extend(found.into_iter().map(|(path, line)| Citation {
             field: field.clone(),
             path,
             line,

@@ -51,6 +51,7 @@ vocabulary! {
         CountMismatch,
         StateMismatch,
         WrongHash,
+        Unaccounted,
         MissingLocation,
         Stale,
         Superseded,

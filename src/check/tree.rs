@@ -6,12 +6,14 @@ use std::path::Path;
 use super::claims;
 use super::evidence::{WRITE_AGAIN, is_computed};
 use super::field::Field;
-use super::places::{self, Place};
+use super::places::{self, Citation};
 use super::report::{Report, Rule};
 use crate::capture::{Base, Paths, Request, Snapshot, Workspace, capture};
 use crate::error::{Failure, Result};
 use crate::git::CommitId;
-use crate::packet::{BRANCH_REF, COMMIT_REF, Impact, MORE_IN, SelectionSource, Source, State};
+use crate::packet::{
+    BRANCH_REF, COMMIT_REF, Impact, Origin, SelectionSource, Source, State, remainder,
+};
 use crate::path::RepoPath;
 use crate::render::{Packet, read_packet};
 use crate::store::packets;
@@ -39,11 +41,18 @@ pub fn check(
         );
     }
 
-    // A pasted comment has no roster, but the packet that it came from may be saved here.
+    // A comment or a brief packet has no roster, but the packet that it came from may be saved here.
     let saved = if impact.is_none() { saved_evidence(&summary, workspace) } else { None };
     let impact = impact.or(saved.as_ref());
-    let request = match impact {
-        Some(impact) => request_from_evidence(impact, workspace)?,
+    let origin = impact.map(Origin::of).or_else(|| Some(packet.brief()?.ok()?.capture));
+    let has_paths = match &origin {
+        Some(it) => it.paths.is_some() || it.selection.source == SelectionSource::Since,
+        None => {
+            summary.get("scope.in_scope").items().iter().all(|it| remainder(it.word()).is_none())
+        }
+    };
+    let request = match origin {
+        Some(origin) => request_from_origin(origin, workspace)?,
         None => request_from_summary(&summary, workspace)?,
     };
     let request = Request { output: Some(file.to_owned()), ..request };
@@ -51,7 +60,7 @@ pub fn check(
 
     branch_tip(&request, workspace, report);
     let moved = impact.map(|impact| moved(impact, &snapshot)).unwrap_or_default();
-    state(&summary, impact.is_some(), &moved, &snapshot, report);
+    state(&summary, (impact.is_some(), has_paths), &moved, &snapshot, report);
     claims::check(&summary, impact, workspace, report)?;
 
     let roster = impact.map(|impact| &impact.capture.roster);
@@ -76,17 +85,18 @@ fn saved_evidence(summary: &Field, workspace: &Workspace) -> Option<Impact> {
     (commit.as_deref() == reference(summary, COMMIT_REF)).then_some(impact)
 }
 
-fn request_from_evidence(impact: &Impact, workspace: &Workspace) -> Result<Request> {
-    let (recorded, selection) = (&impact.capture, &impact.capture.selection);
+fn request_from_origin(recorded: Origin, workspace: &Workspace) -> Result<Request> {
+    let selection = &recorded.selection;
     let base = selection.base.as_ref().and_then(|id| {
         Some(Base { commit: workspace.repository.as_ref()?.find(id)?, name: id.clone() })
     });
     let commit = recorded.commit.as_deref().filter(|_| recorded.source == Source::Commit);
     Ok(Request {
         // `--since` asked for whatever differs, so a file that has come to differ is a change.
-        paths: match (selection.source, &base) {
-            (SelectionSource::Since, Some(_)) => Paths::ChangedSinceBase,
-            _ => Paths::Listed(impact.changes.iter().map(|change| change.path.clone()).collect()),
+        // A list that was too long to keep was most likely made the same way.
+        paths: match (selection.source, &base, recorded.paths) {
+            (SelectionSource::Since, Some(_), _) | (_, _, None) => Paths::ChangedSinceBase,
+            (_, _, Some(paths)) => Paths::Listed(paths),
         },
         commit: commit.map(|id| find_commit(id, workspace)).transpose()?,
         branch: recorded.branch.clone(),
@@ -165,7 +175,7 @@ fn moved(impact: &Impact, snapshot: &Snapshot) -> BTreeMap<RepoPath, &'static st
 
 fn state(
     summary: &Field,
-    has_roster: bool,
+    (has_roster, has_paths): (bool, bool),
     moved: &BTreeMap<RepoPath, &str>,
     snapshot: &Snapshot,
     report: &mut Report,
@@ -188,18 +198,16 @@ fn state(
         let files = count(now.roster.len(), "file");
         report.examined.push(format!("its state, which is that of {source} ({files})"));
     } else if is_computed(claimed) {
-        let is_cut =
-            summary.get("scope.in_scope").items().iter().any(|it| it.word().contains(MORE_IN));
-        let (message, mend) = match is_cut {
-            true => ("the summary names only some of its paths", "check the whole packet instead"),
-            false => ("with no roster, the files that moved are unknown", WRITE_AGAIN),
+        let (message, mend) = match has_paths {
+            true => ("with no roster, the files that moved are unknown", WRITE_AGAIN),
+            false => ("the packet names only some of its paths", "check the whole packet instead"),
         };
         report.defect(Rule::Stale, STATE_ID, format!("is not that of {source}; {message}"), mend);
     }
 }
 
 fn locations(
-    places: &[Place],
+    places: &[Citation],
     snapshot: &Snapshot,
     workspace: &Workspace,
     request: &Request,
@@ -222,7 +230,7 @@ fn locations(
     let input = |path: &RepoPath| snapshot.inputs.get(path).or(wider.inputs.get(path));
     let lines: BTreeMap<&RepoPath, u64> =
         cited.iter().filter_map(|&it| Some((it, places::line_count(&input(it)?.bytes)))).collect();
-    for Place { field, path, line } in places {
+    for Citation { field, path, line } in places {
         let problem = match lines.get(path) {
             Some(last) if (1..=*last).contains(line) => continue,
             Some(last) => format!("the file has {}", count(*last as usize, "line")),

@@ -1,5 +1,8 @@
 //! Results go to stdout or a file, and talk goes to stderr.
 
+pub mod destination;
+mod pager;
+
 use std::fmt::Display;
 use std::fs::{self, Permissions};
 use std::io::{self, IsTerminal, Write};
@@ -7,10 +10,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anstream::{AutoStream, ColorChoice};
+use serde_json::{Value, json};
 
+use crate::capture::Workspace;
 use crate::error::{Context, Failure, Result};
-use crate::packet::Document;
+use crate::packet::{Document, Impact};
 use crate::render::{self, Verbosity};
+use crate::settings::{Limits, Settings};
+use crate::store::packets;
 
 /// How and where to write a document.
 #[derive(clap::Args)]
@@ -20,8 +27,11 @@ pub struct OutputArgs {
     #[arg(long, value_enum)]
     format: Option<Format>,
     /// Write to FILE instead of stdout
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = destination::parser())]
     pub output: Option<PathBuf>,
+    /// Only the summary, the findings and what `check` needs, in at most 16 KiB
+    #[arg(long, conflicts_with = "verbose")]
+    pub brief: bool,
     /// As text, only the short note that a push prints
     #[arg(short, long, conflicts_with = "verbose")]
     pub quiet: bool,
@@ -40,6 +50,10 @@ pub enum Format {
 
 impl OutputArgs {
     pub fn write(&self, document: &Document) -> Result<()> {
+        if self.brief {
+            keep_whole(document);
+            return self.write_brief(&json!(document.verification_packet), Some(&document.impact));
+        }
         self.write_text(&match self.format() {
             Format::Yaml => render::to_yaml(document)?,
             Format::Json => render::to_json(document)?,
@@ -48,9 +62,24 @@ impl OutputArgs {
         })
     }
 
+    pub fn write_brief(&self, summary: &Value, impact: Option<&Impact>) -> Result<()> {
+        self.write_text(&match (self.format(), impact) {
+            (Format::Json, _) => render::brief(summary, impact, render::to_json)?,
+            (Format::Markdown, _) => {
+                render::brief(summary, impact, |packet| render::markdown_around(packet, impact))?
+            }
+            (Format::Text, Some(impact)) => render::brief_text(impact),
+            (Format::Yaml | Format::Text, _) => render::brief(summary, impact, render::to_yaml)?,
+        })
+    }
+
     /// Writes what is already rendered in `self.format()`.
     pub fn write_text(&self, text: &str) -> Result<()> {
+        if self.format() != Format::Text {
+            ensure_readable(text)?;
+        }
         match (self.file(), self.format()) {
+            (None, Format::Text) if self.verbose && self.is_on_a_terminal() => page_styled(text),
             (None, Format::Text) => print_styled(text),
             (None, _) => print(text),
             (Some(path), Format::Text) => write_file(path, &unstyled(text)),
@@ -65,7 +94,7 @@ impl OutputArgs {
             Some("md") => Format::Markdown,
             Some("yaml" | "yml") => Format::Yaml,
             _ if self.quiet || self.verbose => Format::Text,
-            _ if self.file().is_none() && io::stdout().is_terminal() => Format::Text,
+            _ if self.is_on_a_terminal() => Format::Text,
             _ => Format::Yaml,
         })
     }
@@ -78,9 +107,41 @@ impl OutputArgs {
         }
     }
 
+    pub fn is_on_a_terminal(&self) -> bool {
+        self.file().is_none() && io::stdout().is_terminal()
+    }
+
     fn file(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| *path != Path::new("-"))
     }
+}
+
+/// What a brief packet leaves out is saved for `show`, where there is a place to save it.
+fn keep_whole(document: &Document) {
+    let repository = Workspace::discover().ok().and_then(|workspace| workspace.repository);
+    if let Some(Err(failure)) = repository.map(|it| packets::save(&it.store_dir(), document)) {
+        say(format_args!("caveat: {}", crate::words::printable(&failure.to_string())));
+    }
+}
+
+/// caveat never writes a packet that it would refuse to read.
+fn ensure_readable(packet: &str) -> Result<()> {
+    let (size, limit) = (packet.len() as u64, limits().packet_bytes);
+    if size <= limit {
+        return Ok(());
+    }
+    Err(Failure::input(format!("the packet takes {size} bytes, and the limit is {limit}"))
+        .hint("add --brief, select fewer paths, or raise the setting `limits.packet-bytes`"))
+}
+
+/// A packet can be read anywhere, so a project or settings that are broken leave the defaults.
+pub fn limits() -> Limits {
+    let settings = Workspace::discover().and_then(|workspace| {
+        Settings::load(|name| {
+            fs::read(Some(workspace.root.join(name)).filter(|path| path.is_file())?).ok()
+        })
+    });
+    settings.map(|settings| settings.limits).unwrap_or_default()
 }
 
 /// Writes a result. A reader that has gone away, as `head` does, is not an error.
@@ -94,9 +155,18 @@ pub fn print(text: &str) -> Result<()> {
 
 /// Writes a result that holds ANSI styles, without them if stdout or `NO_COLOR` asks for that.
 pub fn print_styled(text: &str) -> Result<()> {
+    print(&as_stdout_takes(text))
+}
+
+fn page_styled(text: &str) -> Result<()> {
+    let text = as_stdout_takes(text);
+    if pager::page(&text) { Ok(()) } else { print(&text) }
+}
+
+fn as_stdout_takes(text: &str) -> String {
     match AutoStream::choice(&io::stdout()) {
-        ColorChoice::Never => print(&unstyled(text)),
-        ColorChoice::Auto | ColorChoice::Always | ColorChoice::AlwaysAnsi => print(text),
+        ColorChoice::Never => unstyled(text),
+        ColorChoice::Auto | ColorChoice::Always | ColorChoice::AlwaysAnsi => text.to_owned(),
     }
 }
 

@@ -5,8 +5,10 @@ use std::process::ExitCode;
 use clap::value_parser;
 
 use super::output::OutputArgs;
+use super::record::RecordArgs;
 use super::selection::SelectionArgs;
-use crate::analyse::{Options, analyse};
+use crate::analyse::{Options, analyse_with};
+use crate::capture::Workspace;
 use crate::error::Result;
 
 #[derive(clap::Args)]
@@ -23,11 +25,16 @@ pub struct Args {
     #[arg(long, value_parser = value_parser!(u8).range(..=3))]
     tier: Option<u8>,
     #[command(flatten)]
+    record: RecordArgs,
+    #[command(flatten)]
     output: OutputArgs,
 }
 
-pub fn run(Args { selection, depth, objective, tier, output }: Args) -> Result<ExitCode> {
-    let (snapshot, cache) = selection.capture(output.output.as_deref())?;
-    output.write(&analyse(&snapshot, &Options { depth, objective, tier }, cache))?;
+pub fn run(Args { selection, depth, objective, tier, record, output }: Args) -> Result<ExitCode> {
+    let workspace = Workspace::discover()?;
+    let (snapshot, cache) = selection.capture_in(&workspace, output.output.as_deref())?;
+    let (options, record) =
+        (Options { depth, objective, tier }, record.open(&workspace, &snapshot));
+    output.write(&analyse_with(&snapshot, &options, record.as_ref(), cache))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -23,11 +23,20 @@ pub fn run(Args { packet, output }: Args) -> Result<ExitCode> {
     let (packet, _) = packet.read()?;
     let document = packet.impact().transpose()?.map(Document::new);
     let (summary, document) = (packet.summary(), document.as_ref());
+    if output.brief && packet.brief().is_none() {
+        output.write_brief(summary, document.map(|document| &document.impact))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let by_default = if output.is_on_a_terminal() { Verbosity::Normal } else { Verbosity::Full };
     output.write_text(&match output.format() {
         Format::Yaml => render::to_yaml(&packet.document)?,
         Format::Json => render::to_json(&packet.document)?,
-        Format::Text => {
-            render::text_as_written(summary, document, output.verbosity(Verbosity::Full))
+        Format::Text => match packet.brief().transpose()? {
+            Some(brief) => render::text_of_brief(summary, &brief),
+            None => render::text_as_written(summary, document, output.verbosity(by_default)),
+        },
+        Format::Markdown if packet.brief().is_some() => {
+            render::markdown_around(&packet.document, None)?
         }
         Format::Markdown => render::markdown_as_written(summary, document),
     })?;

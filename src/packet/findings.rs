@@ -66,3 +66,38 @@ vocabulary! {
         UntestedChange,
     }
 }
+
+/// What a finding is about, which is the heading that it stands under.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Topic {
+    /// Code in this repository will fail.
+    Breakage,
+    /// Code outside it may.
+    Contract,
+    Imports,
+    /// The tests and checks show less than they seem to.
+    Proof,
+}
+
+impl Rule {
+    pub fn topic(self) -> Topic {
+        match self {
+            Self::SyntaxError
+            | Self::BrokenReference
+            | Self::BrokenCall
+            | Self::MissingAwait
+            | Self::MissingMigration
+            | Self::ConflictingMigrations => Topic::Breakage,
+            Self::HttpContractChanged | Self::PublicExportChanged => Topic::Contract,
+            Self::NewCycle | Self::ForbiddenImport => Topic::Imports,
+            Self::WeakenedTest | Self::SilencedCheck | Self::StubLeft | Self::UntestedChange => {
+                Topic::Proof
+            }
+        }
+    }
+
+    /// Whether its findings make the readiness `blocked`.
+    pub fn blocks(self) -> bool {
+        self.topic() == Topic::Breakage
+    }
+}

@@ -25,6 +25,7 @@ macro_rules! record {
 
 pub(crate) use vocabulary;
 
+mod brief;
 mod capture;
 mod changes;
 mod declared;
@@ -36,6 +37,7 @@ mod runs;
 mod summary;
 mod tests;
 
+pub use brief::*;
 pub use capture::*;
 pub use changes::*;
 pub use declared::*;

@@ -1,10 +1,10 @@
 //! The whole population, which the overview only samples or counts.
 
 use super::outline::{Row, Section, Tone};
-use super::{overview, reach};
+use super::{findings, overview, reach, runs, selection};
 use crate::packet::{
     Basis, DeclaredKind, GapScope, Impact, LinkFreshness, Location, SelectedTest, SelectionSource,
-    Step, Tests, digest,
+    Step, Surface, Tests, digest,
 };
 use crate::words::count;
 
@@ -18,17 +18,19 @@ pub enum Reasons {
 pub fn sections(impact: &Impact, reasons: Reasons) -> Vec<Section> {
     let tests = &impact.tests;
     let changes = impact.changes.iter().map(|change| reach::in_full(impact, change));
-    let standing = digest::gaps(impact, GapScope::Standing).into_iter().map(overview::gap);
-    let dismissed = impact.dismissed_findings.iter().map(overview::finding);
-    let sections: [(_, Vec<Row>); 9] = [
+    let gaps = |scope| digest::gaps(impact, scope).into_iter().map(overview::gap).collect();
+    let dismissed = impact.dismissed_findings.iter().map(findings::finding);
+    let sections: [(_, Vec<Row>); 11] = [
         ("Changes and their consumers", changes.collect()),
         ("Selected tests", selected_tests(tests, reasons)),
         ("Tests that the change edits", edited_tests(tests)),
         ("Test runs", runs(tests)),
+        ("Surfaces", impact.review.surfaces.iter().map(surface).collect()),
         ("Why this tier", drivers(impact)),
         ("Declared links", declared_links(impact)),
         ("Dismissed findings", dismissed.collect()),
-        ("Places that could hide a link to any change", standing.collect()),
+        ("Places that could hide a link to this change", gaps(GapScope::Change)),
+        ("Places that could hide a link to any change", gaps(GapScope::Standing)),
         ("What was read", what_was_read(impact)),
     ];
     (sections.into_iter().map(|(title, rows)| Section::new(title, "line", usize::MAX, rows)))
@@ -39,7 +41,8 @@ pub fn sections(impact: &Impact, reasons: Reasons) -> Vec<Section> {
 fn selected_tests(tests: &Tests, reasons: Reasons) -> Vec<Row> {
     let test = |test: &SelectedTest| {
         let basis = match test.basis {
-            Basis::Witnessed | Basis::Observed => "",
+            Basis::Witnessed => "",
+            Basis::Observed => "(when recorded)",
             Basis::Possible => "(possibly)",
         };
         let steps = tests.reason(test).take_while(|_| reasons == Reasons::Shown);
@@ -71,20 +74,26 @@ fn step(step: &Step) -> Row {
 }
 
 fn edited_tests(tests: &Tests) -> Vec<Row> {
-    tests.edited.iter().map(|test| Row::named(&test.id, overview::edit(test.change))).collect()
+    tests.edited.iter().map(|test| Row::named(&test.id, selection::edit(test.change))).collect()
 }
 
 fn runs(tests: &Tests) -> Vec<Row> {
     let Some(ran) = &tests.verification else { return Vec::new() };
-    let focused = ran.focused.iter().map(|run| overview::command("focused tests", run));
-    let reruns = ran.reruns.iter().map(|run| overview::command("failures again", run));
-    let at_base = ran.at_base.iter().map(|run| overview::command("at the base", run));
-    let gate = ran.gate.iter().map(|run| overview::command("gate", run));
+    let focused = ran.focused.iter().map(|run| runs::command("focused tests", run));
+    let reruns = ran.reruns.iter().map(|run| runs::command("failures again", run));
+    let at_base = ran.at_base.iter().map(|run| runs::command("at the base", run));
+    let gate = ran.gate.iter().map(|run| runs::command("gate", run));
     let classes = digest::by_class(&tests.runs).into_iter().map(|(class, runs)| {
         Row::says(digest::class_says(class, runs.len()))
             .over(runs.iter().map(|run| Row::named(&run.id, run.detail.as_deref().unwrap_or(""))))
     });
     focused.chain(reruns).chain(at_base).chain(gate).chain(classes).collect()
+}
+
+fn surface(surface: &Surface) -> Row {
+    let guess = if surface.guess { ", a guess" } else { "" };
+    let says = format!("{} ({}, {}{guess})", surface.says, surface.name, surface.contact);
+    Row::says(says).at(&surface.at)
 }
 
 fn drivers(impact: &Impact) -> Vec<Row> {

@@ -5,16 +5,16 @@ use crate::words::printable;
 /// `text` as a code span, inside which nothing has a meaning.
 pub fn code(text: &str) -> String {
     let text = printable(text);
-    let ticks = "`".repeat(longest_ticks(&text) + 1);
+    let ticks = "`".repeat(longest_run('`', &text) + 1);
     let is_padded =
         (text.starts_with(['`', ' ']) || text.ends_with(['`', ' '])) && text.contains(|c| c != ' ');
     let pad = if is_padded || text.is_empty() { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 
-/// `text` as a fenced block that nothing in it can close.
-pub fn fenced(language: &str, text: &str) -> String {
-    let fence = "`".repeat(longest_ticks(text).max(2) + 1);
+/// `text` as a block fenced with `mark`, which nothing in it can close.
+pub fn fenced(language: &str, mark: char, text: &str) -> String {
+    let fence = mark.to_string().repeat(longest_run(mark, text).max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}\n", text.trim_end_matches('\n'))
 }
 
@@ -99,6 +99,6 @@ fn is_inert(word: &str) -> bool {
         && word.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '\''))
 }
 
-fn longest_ticks(text: &str) -> usize {
-    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+fn longest_run(mark: char, text: &str) -> usize {
+    text.split(|c| c != mark).map(str::len).max().unwrap_or(0)
 }

@@ -9,7 +9,9 @@ use super::details::{self, Reasons};
 use super::escape::{code, fenced, percent_encoded, sentence};
 use super::outline::{Row, Section, Tone};
 use super::{edited, mermaid, overview, to_yaml};
-use crate::packet::{Capture, Document};
+use crate::error::Result;
+use crate::packet::{Capture, Document, Impact};
+use crate::words::shortened;
 
 /// How many packages, and how many changed files, the picture shows.
 const PICTURE_NODES: usize = 5;
@@ -32,6 +34,13 @@ pub fn markdown_as_written(written: &Value, document: Option<&Document>) -> Stri
         write_section(&mut comment.lead, &edits, &code);
     }
     MARK.to_owned() + &comment.write(Cut::NONE, "")
+}
+
+/// The headline, over a packet that holds all the rest.
+pub fn markdown_around(packet: &Value, impact: Option<&Impact>) -> Result<String> {
+    let headline = impact.map_or_else(|| "Verification packet".into(), overview::tier);
+    let headline = sentence(&shortened(&headline, 200));
+    Ok(format!("{MARK}### caveat · {headline}\n\n{}", fenced("yaml", '`', &to_yaml(packet)?)))
 }
 
 /// The comment in at most `budget` bytes. Where it is cut, it counts what is shown and what is
@@ -83,7 +92,7 @@ struct Cut {
 }
 
 /// Writes a name or a place as Markdown.
-type Place<'a> = &'a dyn Fn(&str) -> String;
+type WritePlace<'a> = &'a dyn Fn(&str) -> String;
 
 impl Cut {
     const NONE: Self = Self { lines: usize::MAX, picture: true, summary: true };
@@ -115,7 +124,8 @@ impl Comment {
         let picture = mermaid::reach(impact, PICTURE_NODES).map(|picture| {
             let key = "Arrows lead from packages, with their number of files, to what they depend \
                        on. A thick one uses a changed symbol.";
-            format!("{}\n{key}\n", fenced("mermaid", &picture))
+            // The format's reference checker takes the first fence of backticks for the packet.
+            format!("{}\n{key}\n", fenced("mermaid", '~', &picture))
         });
         Self { lead, folds, picture, summary: summary(&document.verification_packet) }
     }
@@ -163,7 +173,7 @@ fn address(files: &str, capture: &Capture, place: &str) -> Option<String> {
 
 fn summary(summary: &impl Serialize) -> String {
     let yaml = to_yaml(&json!({"verification_packet": summary}));
-    fenced("yaml", &yaml.expect("a JSON value can be written as YAML"))
+    fenced("yaml", '`', &yaml.expect("a JSON value can be written as YAML"))
 }
 
 fn write_fold(out: &mut String, title: &str, body: &str) {
@@ -171,7 +181,7 @@ fn write_fold(out: &mut String, title: &str, body: &str) {
 }
 
 /// A section of one row, or of one that leads the others, has it on the line of its title.
-fn write_section(out: &mut String, section: &Section, place: Place) {
+fn write_section(out: &mut String, section: &Section, place: WritePlace) {
     let mut rows = section.rows.as_slice();
     let mut lines = Vec::new();
     let _ = write!(out, "\n**{}**", section.title);
@@ -196,12 +206,12 @@ fn lines(section: &Section) -> Vec<String> {
     lines
 }
 
-fn push_lines(lines: &mut Vec<String>, row: &Row, indent: usize, place: Place) {
+fn push_lines(lines: &mut Vec<String>, row: &Row, indent: usize, place: WritePlace) {
     lines.push(format!("{:indent$}- {}\n", "", line(row, place)));
     push_children(lines, row, indent + 2, place);
 }
 
-fn push_children(lines: &mut Vec<String>, row: &Row, indent: usize, place: Place) {
+fn push_children(lines: &mut Vec<String>, row: &Row, indent: usize, place: WritePlace) {
     row.children.iter().for_each(|child| push_lines(lines, child, indent, place));
     if row.left_out > 0 {
         let words = if row.children.is_empty() { "listed below" } else { "more, listed below" };
@@ -209,7 +219,7 @@ fn push_children(lines: &mut Vec<String>, row: &Row, indent: usize, place: Place
     }
 }
 
-fn line(row: &Row, place: Place) -> String {
+fn line(row: &Row, place: WritePlace) -> String {
     let verbatim = |text: &str| if text.is_empty() { String::new() } else { place(text) };
     let (name, says) = (verbatim(&row.name), sentence(&row.says));
     let between = if !name.is_empty() && says.starts_with('`') { " · " } else { " " };

@@ -3,9 +3,12 @@
 //! The views for people share their words: `overview` and `details` make an `outline`, which
 //! `text` and `markdown` only lay out.
 
+mod brief;
 mod details;
 mod edited;
+mod edits;
 pub mod escape;
+mod findings;
 mod markdown;
 pub mod mermaid;
 mod outline;
@@ -13,15 +16,18 @@ mod overview;
 mod parse;
 mod reach;
 mod read;
+mod runs;
+mod selection;
 mod text;
 mod yaml;
 
 use serde::Serialize;
 
-pub use markdown::{markdown, markdown_as_written, markdown_within};
+pub use brief::brief;
+pub use markdown::{markdown, markdown_around, markdown_as_written, markdown_within};
 pub use parse::from_yaml;
 pub use read::{BadField, Packet, read_packet};
-pub use text::{Verbosity, note, text, text_as_written};
+pub use text::{Verbosity, brief_text, note, text, text_as_written, text_of_brief};
 pub use yaml::to_yaml;
 
 use crate::error::{Context, Result};

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{Row, Section, Tone};
-use super::reach;
+use super::outline::{Row, Section};
+use super::{edits, findings, reach, runs, selection};
 use crate::packet::digest::{self, agreeing};
 use crate::packet::{
-    CommandRun, Contact, DeclaredKind, DeclaredLink, DependencyGroup, Edit, Finding, Gap, GapScope,
-    Impact, LinkFreshness, Outcome, Run, RunClass, Source, State, Status, SymbolChange, SymbolKind,
-    TestChange,
+    Contact, DeclaredKind, DeclaredLink, DependencyGroup, Gap, GapScope, Impact, LinkFreshness,
+    RunClass, Source, Surface,
 };
-use crate::words::count;
+use crate::words::{count, some_of};
 
 /// "rounding vs origin/main, 3 files, state 4be1c07a".
 pub fn subject(impact: &Impact) -> String {
@@ -50,84 +49,49 @@ pub fn tier(impact: &Impact) -> String {
 
 /// The sections that have something to say, uncut.
 pub fn sections(impact: &Impact) -> Vec<Section> {
-    let parts =
-        [findings, runs, changed, reach::reaches, touches, dependencies, tests, questions, unseen];
+    let parts = [
+        findings::breaks,
+        runs::runs,
+        findings::proof,
+        findings::imports,
+        edits::changed,
+        touches,
+        dependencies,
+        reach::reaches,
+        selection::tests,
+        questions,
+        unseen,
+    ];
     parts.iter().map(|part| part(impact)).filter(|section| !section.is_empty()).collect()
 }
 
-fn findings(impact: &Impact) -> Section {
-    let rows = digest::by_cause(&impact.findings).into_iter().map(|(cause, findings)| {
-        Row::says(&cause.says)
-            .at(&cause.at)
-            .tone(Tone::Alert)
-            .over(findings.into_iter().map(finding))
-    });
-    let mut section = Section::new("Findings", "cause", 14, rows.collect());
-    if !impact.dismissed_findings.is_empty() {
-        let dismissed = count(impact.dismissed_findings.len(), "finding");
-        section.pinned.push(Row::says(format!("{dismissed} dismissed")).tone(Tone::Aside));
-    }
-    section
-}
-
-pub fn finding(finding: &Finding) -> Row {
-    let says = format!("{} ({})", finding.message, finding.rule);
-    Row::named(digest::finding_place(finding), says)
-        .over(finding.chain.iter().map(|step| Row::named(step, "")))
-}
-
-fn changed(impact: &Impact) -> Section {
-    let causes: BTreeSet<_> = impact.findings.iter().map(|finding| &finding.cause.at).collect();
-    let is_whole = |edit| matches!(edit, Some(Edit::Added | Edit::Deleted));
-    let mut ranked: Vec<(SymbolChange, Row)> = Vec::new();
-    for change in &impact.changes {
-        if change.symbols.is_empty() || is_whole(change.edit) {
-            let rank = match (change.state, change.edit) {
-                (State::Deleted, _) => SymbolChange::Removed,
-                (State::Prose, _) | (_, Some(Edit::Unchanged)) => SymbolChange::Docstring,
-                (State::Scanned, Some(Edit::Modified)) => SymbolChange::Docstring,
-                _ if change.path.is_under(".caveat/claims") => SymbolChange::Docstring,
-                _ => SymbolChange::Added,
-            };
-            ranked.push((rank, Row::named(&change.path, digest::path_says(change))));
-            continue;
-        }
-        for symbol in &change.symbols {
-            let place = digest::symbol_place(change, symbol);
-            // A finding's cause has said it already.
-            if !causes.contains(&place) {
-                // Imports come and go with the edits that need them, which say more.
-                let is_import = symbol.kind == SymbolKind::Import;
-                let rank = if is_import { SymbolChange::Annotation } else { symbol.change };
-                ranked.push((rank, Row::named(place, digest::symbol_says(symbol))));
-            }
-        }
-    }
-    ranked.sort_by_key(|(rank, _)| *rank);
-    let mut rows: Vec<Row> = ranked.into_iter().map(|(_, row)| row).collect();
-    rows.extend(impact.declared_links.iter().filter_map(|link| {
-        Some(Row::says(format!("claim `{}` moved to claim `{}`", link.target, link.successor()?)))
-    }));
-    if impact.changes.is_empty() {
-        rows.push(Row::says("no path was selected, so nothing was examined"));
-    }
-    Section { is_sample: true, ..Section::new("Changed", "change", 5, rows) }
-}
-
+/// The surfaces that the change edits, less those that another line speaks of, and mere guesses.
 fn touches(impact: &Impact) -> Section {
-    let rows = impact.review.surfaces.iter().map(|surface| {
-        let contact = match surface.contact {
-            Contact::Changed => "changed",
-            Contact::Reached => "reached",
+    let causes: BTreeSet<_> = impact.findings.iter().map(|finding| &finding.cause.at).collect();
+    let listed: BTreeSet<_> = impact.review.dependencies.iter().map(|it| &it.at.path).collect();
+    let is_news = |surface: &&Surface| {
+        let is_told = match surface.name.as_str() {
+            "tests-and-checkers" => !surface.says.contains(" settings in "),
+            "dependencies" => listed.contains(&surface.at.path),
+            "generated-files" | "ci" => true,
+            _ => causes.contains(&surface.at),
         };
-        let guess = if surface.guess { ", a guess" } else { "" };
-        Row::says(format!("{} ({}, {contact}{guess})", surface.says, surface.name)).at(&surface.at)
-    });
-    Section::new("Touches", "place", 4, rows.collect())
+        surface.contact == Contact::Changed && !surface.guess && !is_told
+    };
+    let row = |surface: &Surface| {
+        Row::says(format!("{} ({})", surface.says, surface.name)).at(&surface.at)
+    };
+    let rows = impact.review.surfaces.iter().filter(is_news).map(row);
+    Section { is_sample: true, ..Section::new("Touches", "place", 4, rows.collect()) }
 }
 
 fn dependencies(impact: &Impact) -> Section {
-    let rows = impact.review.dependencies.iter().map(|dependency| {
+    // Where a package is both declared and locked, the declaration is what a person wrote.
+    let packages = digest::grouped(&impact.review.dependencies, |it| &it.package);
+    let packages = packages
+        .iter()
+        .filter_map(|(_, all)| all.iter().min_by_key(|it| it.at.path.contains("lock")));
+    let rows = packages.map(|dependency| {
         let version = |version: &str| match version {
             "" => "any version".to_owned(),
             _ => format!("`{version}`"),
@@ -143,141 +107,14 @@ fn dependencies(impact: &Impact) -> Section {
             DependencyGroup::Development => " (development)",
             DependencyGroup::Unknown => "",
         };
-        let importers = dependency.importers.iter().map(|path| Row::named(path, "imports it"));
-        Row::says(format!("`{}` {happened}{group}", dependency.package))
+        let importers = match dependency.importers.as_slice() {
+            [] => String::new(),
+            all => format!(", imported by {}", some_of(all.iter().map(|it| format!("`{it}`")), 2)),
+        };
+        Row::says(format!("`{}` {happened}{group}{importers}", dependency.package))
             .at(&dependency.at)
-            .over(importers)
     });
     Section::new("Depends", "dependency", 4, rows.collect())
-}
-
-/// "14 of 310 can see this, in 3 files".
-pub fn test_count(impact: &Impact) -> String {
-    let tests = &impact.tests;
-    let of = format!("{} of {}", tests.count, count(tests.total, "test"));
-    if digest::is_whole_suite(tests) {
-        let why = if tests.escalations.is_empty() { "can see this" } else { "are selected" };
-        format!("run the whole suite: {of} {why}")
-    } else if !tests.selected.is_empty() {
-        format!("{of} can see this, in {}", count(digest::test_files(tests), "file"))
-    } else if tests.total == 0 {
-        "no test was found in this repository".to_owned()
-    } else if impact.changes.iter().all(digest::was_searched) {
-        format!("none of {} was found to see this", count(tests.total, "test"))
-    } else {
-        format!("none of {} was selected", count(tests.total, "test"))
-    }
-}
-
-fn tests(impact: &Impact) -> Section {
-    let tests = &impact.tests;
-    let mut says = test_count(impact);
-    if tests.status == Status::Incomplete && tests.count < tests.total {
-        says.push_str("; some may be missing");
-    }
-    let mut edits = digest::grouped(&tests.edited, |test| test.change);
-    edits.sort_by_key(|(change, _)| *change);
-    let edits = edits.iter().map(|(change, tests)| format!("{} {}", tests.len(), edit(*change)));
-    if !tests.edited.is_empty() {
-        says = format!("{says}; {}", edits.collect::<Vec<_>>().join(", "));
-    }
-    let weakened = tests.edited.iter().filter(|test| test.change < TestChange::Edited);
-    let mut rows: Vec<Row> =
-        weakened.map(|test| Row::named(&test.id, edit(test.change)).tone(Tone::Alert)).collect();
-    rows.extend(tests.escalations.iter().map(|why| Row::named(&why.path, &why.reason)));
-    let mut section = Section { is_sample: true, ..Section::new("Tests", "", 5, Vec::new()) };
-    if tests.verification.is_none() && !tests.selected.is_empty() && !digest::is_whole_suite(tests)
-    {
-        let files = digest::grouped(&tests.selected, |test| test.file());
-        rows.extend(files.iter().map(|(file, tests)| match tests.as_slice() {
-            [only] => Row::named(&only.id, ""),
-            several => Row::named(file, count(several.len(), "test")),
-        }));
-        section.pinned.push(Row::says("to run them:").at(digest::verify_command(impact)));
-    }
-    if !impact.changes.is_empty() {
-        section.rows.push(Row::says(says).over(rows));
-    }
-    section
-}
-
-pub fn edit(change: TestChange) -> &'static str {
-    match change {
-        TestChange::Removed => "removed",
-        TestChange::Skipped => "newly skipped",
-        TestChange::Edited => "edited",
-        TestChange::Added => "added",
-    }
-}
-
-fn runs(impact: &Impact) -> Section {
-    let mut section = Section::new("Ran", "result", 10, Vec::new());
-    let Some(ran) = &impact.tests.verification else { return section };
-    if !ran.matches_state {
-        let says = "the tree changed while the tests ran, so these results may not hold for it";
-        let moved = ran.moved.iter().map(|path| Row::named(path, ""));
-        section.rows.push(Row::says(says).tone(Tone::Alert).over(moved));
-    }
-    if !ran.missed.is_empty() {
-        let missed = count(ran.missed.len(), "test");
-        let says = format!("caveat's own miss: {missed} that it did not select failed");
-        let tests = ran.missed.iter().map(|id| Row::named(id, ""));
-        section.rows.push(Row::says(says).tone(Tone::Alert).over(tests));
-    }
-    for (class, runs) in digest::by_class(&impact.tests.runs) {
-        let row = Row::says(digest::class_says(class, runs.len()));
-        let tests = results(&runs);
-        section.rows.push(match class {
-            RunClass::Regression | RunClass::Unclassified | RunClass::HarnessError => {
-                row.tone(Tone::Alert).over(tests)
-            }
-            RunClass::Environment | RunClass::Nondeterministic | RunClass::ExistingFailure => {
-                row.over(tests)
-            }
-            RunClass::Skipped => {
-                let explained = runs.iter().copied().filter(|run| run.detail.is_some());
-                row.over(results(&explained.collect::<Vec<_>>()))
-            }
-            RunClass::Passed => row,
-        });
-    }
-    if impact.tests.runs.is_empty() {
-        section.rows.push(Row::says("no focused test was run"));
-    }
-    let failed = ran.focused.iter().filter(|run| run.outcome == Outcome::Failed);
-    section.rows.extend(failed.filter_map(|run| Some(Row::says("log:").at(run.log.as_ref()?))));
-    let at_base = ran.at_base.first().and_then(|run| run.log.as_ref());
-    section.rows.extend(at_base.map(|log| Row::says("log at the base:").at(log)));
-    if ran.gate.iter().all(|run| run.outcome == Outcome::NotRun) {
-        section.pinned.push(Row::says("the project's own gate was not run").tone(Tone::Aside));
-    } else {
-        section.pinned.extend(ran.gate.iter().map(|run| command("gate", run)));
-    }
-    section
-}
-
-/// A row for each test, except that many with one cause share a row.
-fn results(runs: &[&Run]) -> Vec<Row> {
-    let mut rows = Vec::new();
-    for (detail, runs) in digest::grouped(runs, |run| run.detail.as_deref().unwrap_or("")) {
-        match runs.as_slice() {
-            [first, rest @ ..] if rest.len() > 2 && !detail.is_empty() => {
-                rows.push(Row::named(&first.id, format!("and {} more: {detail}", rest.len())));
-            }
-            few => rows.extend(few.iter().map(|run| Row::named(&run.id, detail))),
-        }
-    }
-    rows
-}
-
-pub fn command(layer: &str, run: &CommandRun) -> Row {
-    let (ended, tone) = match run.outcome {
-        Outcome::Succeeded => ("exited with 0", Tone::Plain),
-        Outcome::Failed => ("failed", Tone::Alert),
-        Outcome::NotRun => ("was not run", Tone::Aside),
-    };
-    let log = run.log.as_deref().unwrap_or("");
-    Row::says(format!("{layer}: `{}` {ended}", run.command)).at(log).tone(tone)
 }
 
 fn questions(impact: &Impact) -> Section {
@@ -327,24 +164,25 @@ fn claim(link: &DeclaredLink) -> Option<Row> {
 }
 
 fn unseen(impact: &Impact) -> Section {
-    let gaps = digest::gaps(impact, GapScope::Change).into_iter().map(gap);
-    let mut section = Section::new("Not seen", "gap", 5, gaps.collect());
+    let causes = digest::grouped(digest::gaps(impact, GapScope::Change), |gap| &gap.reason);
+    let rows = causes.iter().map(|(_, gaps)| match gaps.as_slice() {
+        [first, others @ ..] if !others.is_empty() => {
+            let says = format!("{}; likewise {}", first.reason, count(others.len(), "more place"));
+            Row::named(digest::gap_place(first), says)
+        }
+        only => gap(only[0]),
+    });
+    let mut section =
+        Section { is_sample: true, ..Section::new("Not seen", "gap", 4, rows.collect()) };
     let differing = &impact.capture.differs_from_commit;
     if !differing.is_empty() {
         let says = format!("the pushed version of {}", count(differing.len(), "file"));
         let files = differing.iter().map(|path| Row::named(path, "differs in the working tree"));
         section.rows.insert(0, Row::says(says).over(files));
     }
-    section.pinned.extend(standing_gaps(impact).map(|says| Row::says(says).tone(Tone::Aside)));
     section
 }
 
 pub fn gap(gap: &Gap) -> Row {
     Row::named(digest::gap_place(gap), &gap.reason)
-}
-
-/// The one line that standing gaps share.
-pub fn standing_gaps(impact: &Impact) -> Option<String> {
-    let gaps = digest::gaps(impact, GapScope::Standing).len();
-    (gaps > 0).then(|| format!("{} that could hide a link to any change", count(gaps, "place")))
 }

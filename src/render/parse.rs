@@ -10,6 +10,8 @@ use crate::error::{Failure, Result};
 
 /// As deep as serde_json and serde_yaml go.
 const DEEPEST: usize = 128;
+/// The most that the YAML parser's event and the value made from it take, while their lists grow.
+const BYTES_A_VALUE: usize = 512;
 
 /// Reads one YAML document. A failure names the line or the field, but not the file.
 pub fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<T> {
@@ -38,6 +40,22 @@ pub fn yaml_value(text: &str) -> Result<Value> {
         }
     }
     Ok(found)
+}
+
+/// Running out of memory would abort the process, so the room is asked for beforehand.
+pub fn ensure_memory_for(text: &str) -> Result<()> {
+    let values = memchr::memchr3_iter(b'\n', b',', b':', text.as_bytes()).count();
+    let needed = values.saturating_mul(BYTES_A_VALUE);
+    let mut room = Vec::<u8>::new();
+    let granted = room.try_reserve_exact(needed);
+    std::hint::black_box(room);
+    granted.map_err(|_| {
+        Failure::input(format!(
+            "reading it takes up to {} MiB, more memory than there is",
+            needed >> 20
+        ))
+        .hint("allow more memory, or write the packet with --brief")
+    })
 }
 
 /// The line at which brackets nest too deep. The parser would refuse them too, but only after a

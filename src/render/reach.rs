@@ -3,74 +3,88 @@
 use std::collections::BTreeSet;
 
 use super::outline::{Row, Section, Tone};
-use crate::packet::digest::{self, agreeing};
-use crate::packet::{self, Change, Impact, Qualifier, Relation, Relationship, State};
+use crate::packet::{
+    self, Change, Contact, Edit, Impact, Qualifier, Relation, Relationship, State, SymbolChange,
+    digest,
+};
 use crate::words::{count, some_of};
 
-/// Up to this many files are named one by one; more are counted by package.
-const FEW: usize = 9;
+/// The files that have to do with what changed, and not just with its module.
+pub fn users(impact: &Impact) -> Vec<&Relationship> {
+    let links = impact.changes.iter().flat_map(|change| {
+        let is_whole = change.symbols.is_empty() && change.edit.is_none()
+            || matches!(
+                change.state,
+                State::NotPython | State::Prose | State::Deleted | State::Unparsed
+            );
+        change
+            .reach()
+            .filter(move |link| is_whole || link.depth > 1 || !link.uses_changed.is_empty())
+    });
+    let mut seen = BTreeSet::new();
+    links
+        .filter(|link| link.section != packet::Section::Tests && seen.insert(&link.consumer))
+        .collect()
+}
 
-/// "6 files in 3 packages; 2 use what changed", or what was searched, if anything was.
-pub fn extent(impact: &Impact, consumers: &[&Relationship]) -> Option<String> {
-    if !consumers.is_empty() {
-        let packages = count(digest::by_package(consumers).len(), "package");
-        let users = match consumers.iter().filter(|link| !link.uses_changed.is_empty()).count() {
-            0 => String::new(),
-            users => format!("; {users} {} what changed", agreeing(users, "uses", "use")),
-        };
-        return Some(format!("{} in {packages}{users}", count(consumers.len(), "file")));
-    }
+/// "no consumer found in 16 Python files", if there is none and something was searched.
+pub fn nothing(impact: &Impact) -> Option<String> {
     let searched = impact.changes.iter().filter(|change| digest::was_searched(change)).count();
     let of = match searched {
         0 => return None,
         all if all == impact.changes.len() => String::new(),
         some => format!(" of the {}", count(some, "scanned path")),
     };
-    Some(format!("no consumer{of} found in {}", count(impact.capture.python_files, "Python file")))
+    let is_unused = impact.changes.iter().all(|change| change.counts.files == 0);
+    let is_about_tests = !impact.tests.edited.is_empty() || !impact.tests.selected.is_empty();
+    (is_unused && !is_about_tests).then(|| {
+        format!("no consumer{of} found in {}", count(impact.capture.python_files, "Python file"))
+    })
 }
 
 pub fn reaches(impact: &Impact) -> Section {
-    let consumers = digest::consumers(&impact.changes);
-    let mut section = Section { is_sample: true, ..Section::new("Reaches", "", 10, vec![]) };
-    let (users, others): (Vec<_>, Vec<_>) =
-        consumers.iter().copied().partition(|link| !link.uses_changed.is_empty());
-    if let Some(extent) = extent(impact, &consumers) {
-        let names_subject = impact.changes.iter().filter(|it| it.counts.files > 0).count() > 1;
-        if users.is_empty() {
-            section.rows.push(Row::says(extent).over(sample(&others, names_subject)));
-        } else {
-            section.rows.push(Row::says(extent).over(users.iter().map(|it| link(it, false))));
-        }
-        // The others are counted, and leave the room to those that use what changed.
-        if !users.is_empty() && !others.is_empty() {
-            let says = format!("{} with no direct use of it", count(others.len(), "other file"));
-            section.rows.push(Row::says(says).tone(Tone::Aside));
+    let mut section = Section { is_sample: true, ..Section::new("Reaches", "", 7, vec![]) };
+    let reached =
+        impact.review.surfaces.iter().filter(|it| it.contact == Contact::Reached && !it.guess);
+    for (name, surfaces) in digest::grouped(reached, |surface| &surface.name) {
+        let says = format!("{} ({name})", some_of(surfaces.iter().map(|it| &it.says), 2));
+        section.rows.push(Row::says(says).at(&surfaces[0].at));
+    }
+    let users = users(impact);
+    let names_subject = impact.changes.iter().filter(|it| it.counts.files > 0).count() > 1;
+    match users.as_slice() {
+        [] => section.rows.extend(nothing(impact).map(Row::says)),
+        [only] => section.rows.push(link(only, names_subject)),
+        _ => {
+            let says = format!("{} outside the tests", count(users.len(), "file"));
+            section.rows.push(Row::says(says).over(users.iter().map(|it| link(it, names_subject))));
         }
     }
-    let mentions: BTreeSet<_> = (impact.changes.iter().flat_map(|change| &change.relationships))
-        .filter(|link| link.section == packet::Section::Mentions)
-        .map(digest::link_place)
-        .collect();
+    let mentions = outdated_mentions(impact);
     if !mentions.is_empty() {
         let places = some_of(mentions.iter().map(|place| format!("`{place}`")), 2);
-        section.pinned.push(Row::says(format!("named in {places}")).tone(Tone::Aside));
+        section.pinned.push(Row::says(format!("still named in {places}")).tone(Tone::Aside));
     }
     section
 }
 
-/// The files themselves if they are few, and otherwise their packages. Tests come last.
-fn sample(links: &[&Relationship], names_subject: bool) -> Vec<Row> {
-    if links.len() <= FEW {
-        return links.iter().map(|it| link(it, names_subject)).collect();
-    }
-    let mut packages = digest::by_package(links);
-    packages.sort_by_key(|(_, links)| links.iter().all(|it| it.section == packet::Section::Tests));
-    let package = |(name, links): (&str, Vec<&Relationship>)| {
-        let first = digest::link_place(links[0]);
-        let such_as = agreeing(links.len(), "", ", such as");
-        Row::named(name, format!("{}{such_as}:", count(links.len(), "file"))).at(first)
+/// Text that the change leaves alone, though it names something that is gone or takes other
+/// arguments.
+fn outdated_mentions(impact: &Impact) -> BTreeSet<String> {
+    let edited: BTreeSet<_> = impact.changes.iter().map(|change| &change.path).collect();
+    let of_change = |change: &Change| {
+        let reshaped = change.symbols.iter().filter(|it| it.change <= SymbolChange::Signature);
+        let reshaped: BTreeSet<&String> =
+            reshaped.flat_map(|it| it.from.iter().chain([&it.name])).collect();
+        let is_outdated = |link: &&Relationship| {
+            link.relation == Relation::Mention
+                && !edited.contains(&link.consumer)
+                && (change.edit == Some(Edit::Deleted)
+                    || link.symbols.iter().any(|it| reshaped.contains(it)))
+        };
+        change.relationships.iter().filter(is_outdated).map(digest::link_place).collect::<Vec<_>>()
     };
-    packages.into_iter().map(package).collect()
+    impact.changes.iter().flat_map(of_change).collect()
 }
 
 /// A selected path with all that changed in it and every link to it.
@@ -132,7 +146,7 @@ fn link(link: &Relationship, names_subject: bool) -> Row {
     };
     let mut says = match link.relation {
         _ if is_import && !link.uses_changed.is_empty() => {
-            format!("imports it, and uses {}", names(&link.uses_changed))
+            format!("uses {}", names(&link.uses_changed))
         }
         Relation::Import => format!("imports {what}"),
         Relation::Reexport => format!("imports {what} through a re-export"),

@@ -1,12 +1,12 @@
 //! Finds the packet in YAML, JSON or a pasted comment. People may have edited it, so the summary
 //! stays untyped: it can say things that caveat's own types cannot.
 
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::parse::{json_value, yaml_value};
+use super::parse::{ensure_memory_for, json_value, yaml_value};
 use crate::error::{Failure, Result};
-use crate::packet::{Document, Impact, SCHEMA};
+use crate::packet::{Brief, Document, Impact, SCHEMA};
 use crate::text::decode;
 
 /// A packet as it was written down.
@@ -19,6 +19,7 @@ pub struct Packet {
 /// A function of the bytes alone, which ends in a packet or in a message whatever they are.
 pub fn read_packet(bytes: &[u8]) -> Result<Packet> {
     let text = decode(bytes);
+    ensure_memory_for(&text)?;
     // Text that was copied from a web page may have no-break spaces for its indentation.
     let packet = find(&text).or_else(|failure| match text.contains('\u{a0}') {
         true => find(&text.replace('\u{a0}', " ")),
@@ -40,8 +41,21 @@ impl Packet {
 
     /// The evidence, if the packet has any. An error names the field that is wrong.
     pub fn impact(&self) -> Option<Result<Impact, BadField>> {
+        self.evidence().filter(|_| !self.is_brief())
+    }
+
+    /// What `--brief` kept of the evidence.
+    pub fn brief(&self) -> Option<Result<Brief, BadField>> {
+        self.is_brief().then(|| self.evidence())?
+    }
+
+    fn is_brief(&self) -> bool {
+        self.document["impact"].get("left_out").is_some()
+    }
+
+    fn evidence<T: DeserializeOwned>(&self) -> Option<Result<T, BadField>> {
         let impact = self.document.get("impact")?;
-        Some(Impact::deserialize(impact).or_else(|_| {
+        Some(T::deserialize(impact).or_else(|_| {
             serde_path_to_error::deserialize(impact).map_err(|error| BadField {
                 field: format!("impact.{}", error.path()).trim_end_matches('.').to_owned(),
                 problem: error.into_inner().to_string(),

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::details::{self, Reasons};
 use super::outline::{Row, Section, Tone};
-use super::{edited, overview, reach};
-use crate::packet::{Document, GapScope, Impact, Outcome, RunClass, TestChange, digest};
+use super::{brief, edited, edits, findings, overview, reach, selection};
+use crate::packet::{Brief, Document, GapScope, Impact, Outcome, RunClass, digest};
 use crate::words::{count, printable, some_of};
 
 const BOLD: Style = Style::new().bold();
@@ -44,11 +44,7 @@ pub fn text(document: &Document, verbosity: Verbosity) -> String {
     let impact = &document.impact;
     match verbosity {
         Verbosity::Quiet => short(impact, "-v in place of -q"),
-        Verbosity::Normal => {
-            let sections = overview::sections(impact);
-            let sections = sections.iter().map(|section| section.shortened(section.lines));
-            page(impact, sections) + &foot("Advice only. Add -v for everything.")
-        }
+        Verbosity::Normal => normal(impact),
         Verbosity::Full | Verbosity::Verbose => {
             let is_verbose = verbosity == Verbosity::Verbose;
             let reasons = if is_verbose { Reasons::Shown } else { Reasons::Omitted };
@@ -63,6 +59,50 @@ pub fn text(document: &Document, verbosity: Verbosity) -> String {
             out + &foot("Advice only.")
         }
     }
+}
+
+fn normal(impact: &Impact) -> String {
+    let sections = overview::sections(impact);
+    let sections = sections.iter().map(|section| section.shortened(section.lines));
+    page(impact, sections) + &foot("Advice only. Add -v for everything.")
+}
+
+/// The normal view, with its lines cut if it is too large for `--brief`.
+pub fn brief_text(impact: &Impact) -> String {
+    let text = normal(impact);
+    if text.len() <= brief::MOST_BYTES {
+        return text;
+    }
+    let text = anstream::adapter::strip_str(&text).to_string();
+    let (share, ends) = (brief::MOST_BYTES / text.lines().count(), "…\n".len());
+    let cut = |line: &str| match line.len() < share {
+        true => format!("{line}\n"),
+        false => format!("{}…\n", &line[..line.floor_char_boundary(share - ends)]),
+    };
+    text.lines().map(cut).collect()
+}
+
+/// A packet that `--brief` wrote.
+pub fn text_of_brief(summary: &Value, brief: &Brief) -> String {
+    let closure = &summary["closure"];
+    let lines = |value: &Value| -> Vec<Row> {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        items.iter().filter_map(Value::as_str).map(Row::says).collect()
+    };
+    let sections = [
+        ("Change", lines(&summary["objective"]["semantic_change"])),
+        ("Tier", lines(&summary["tier"]["drivers"])),
+        ("Findings", brief.findings.iter().map(findings::finding).collect()),
+        ("Blockers", lines(&closure["blockers"])),
+        ("Remaining risk", lines(&closure["remaining_risk"])),
+        ("Next", lines(&closure["next_action"])),
+        ("Left out", vec![Row::says(&brief.left_out)]),
+    ];
+    let mut out = String::new();
+    for (title, rows) in sections.into_iter().filter(|(_, rows)| !rows.is_empty()) {
+        write_in_full(&mut out, &Section::new(title, "line", usize::MAX, rows));
+    }
+    out
 }
 
 /// A packet that was read back, whose summary a person may have edited or written.
@@ -109,7 +149,6 @@ fn short(impact: &Impact, details: &str) -> String {
 
 fn deserves_attention(impact: &Impact) -> bool {
     let (review, tests) = (&impact.review, &impact.tests);
-    let is_weakened = |change| matches!(change, TestChange::Removed | TestChange::Skipped);
     !impact.findings.is_empty()
         || review.tier.suggested.max(review.tier.in_force()) >= 2
         || !review.questions.is_empty()
@@ -119,7 +158,7 @@ fn deserves_attention(impact: &Impact) -> bool {
             .iter()
             .any(|link| link.claim.is_some() && link.successor().is_none())
         || impact.gaps.iter().any(|gap| gap.scope == GapScope::Change)
-        || tests.edited.iter().any(|test| is_weakened(test.change))
+        || findings::proof(impact).rows.iter().any(|row| row.tone == Tone::Alert)
         || tests.runs.iter().any(|run| run.class < RunClass::Skipped)
         || tests.verification.as_ref().is_some_and(|ran| {
             !ran.matches_state
@@ -128,33 +167,29 @@ fn deserves_attention(impact: &Impact) -> bool {
 }
 
 fn one_line(impact: &Impact, details: &str) -> String {
-    let consumers = digest::consumers(&impact.changes);
-    let mut facts = Vec::new();
-    facts.extend(reach::extent(impact, &consumers).map(|extent| match consumers.is_empty() {
-        true => extent,
-        false => format!("reaches {extent}"),
-    }));
-    if !facts.is_empty() || !impact.tests.selected.is_empty() {
-        facts.push(overview::test_count(impact));
-    }
-    facts.push(match impact.tests.runs.len() {
-        0 => "no test was run".to_owned(),
-        ran => format!("{} ran", count(ran, "test")),
+    let mut facts = vec![edits::in_short(impact)];
+    facts.extend(match reach::users(impact).len() {
+        0 => reach::nothing(impact),
+        users => Some(format!("used in {}", count(users, "file"))),
     });
+    if impact.review.tier.suggested > 0 || !impact.tests.selected.is_empty() {
+        facts.push(selection::test_count(impact));
+    }
+    if let ran @ 1.. = digest::tests_that_ran(&impact.tests.runs) {
+        facts.push(format!("{} ran", count(ran, "test")));
+    }
     if let dismissed @ 1.. = impact.dismissed_findings.len() {
         facts.push(format!("{} dismissed", count(dismissed, "finding")));
     }
-    let mut unseen = Vec::from_iter(overview::standing_gaps(impact));
     if !impact.capture.differs_from_commit.is_empty() {
         let files = some_of(&impact.capture.differs_from_commit, 2);
-        unseen.push(format!("the pushed version of {files}"));
+        facts.push(format!("not seen: the pushed version of {files}"));
     }
-    if !unseen.is_empty() {
-        facts.push(format!("not seen: {}", unseen.join(", ")));
-    }
-    let mut facts = facts.join("; ");
-    facts[..1].make_ascii_uppercase();
-    format!("{} {}. {ASIDE}Details: {details}{ASIDE:#}\n", head(impact), printable(&facts))
+    format!(
+        "{} {}. {ASIDE}Details: {details}{ASIDE:#}\n",
+        head(impact),
+        printable(&facts.join("; "))
+    )
 }
 
 fn head(impact: &Impact) -> String {

@@ -7,6 +7,7 @@ mod claims;
 mod findings;
 mod fixture;
 mod github;
+mod handoff;
 mod hardening;
 mod hook;
 mod links;

@@ -1,13 +1,13 @@
 //! The packet that `check` and `show` are given.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::capture::Workspace;
+use crate::cli::output::limits;
 use crate::error::{Context, Failure, Result};
 use crate::render::{Packet, read_packet};
-use crate::settings::{Limits, Settings};
 use crate::store::packets;
 
 #[derive(clap::Args)]
@@ -23,7 +23,10 @@ impl PacketArg {
     pub fn read(&self) -> Result<(Packet, PathBuf)> {
         let path = match &self.packet {
             Some(path) if path == Path::new("-") => {
-                return Ok((read_from(io::stdin(), "stdin")?, "/dev/stdin".into()));
+                return Ok((
+                    read_from(io::stdin(), "stdin", limits().packet_bytes)?,
+                    "/dev/stdin".into(),
+                ));
             }
             Some(path) => path.clone(),
             None => newest()?,
@@ -32,12 +35,14 @@ impl PacketArg {
         let file = File::open(&path).context(format!("cannot open {name}"));
         let file =
             file.map_err(|it| it.hint("name a packet that `caveat packet -o FILE` wrote"))?;
-        Ok((read_from(file, &name)?, path))
+        // A saved packet is caveat's own, whatever its size.
+        let limit = if self.packet.is_some() { limits().packet_bytes } else { u64::MAX };
+        Ok((read_from(file, &name, limit)?, path))
     }
 }
 
 fn newest() -> Result<PathBuf> {
-    let hint = "name a packet, or `-` for stdin; the pre-push hook saves one on each push";
+    let hint = "name a packet, or `-` for stdin; the pre-push hook and --brief save one";
     let Some(repository) = Workspace::discover()?.repository else {
         return Err(Failure::input("outside a git repository no packet is saved").hint(hint));
     };
@@ -49,8 +54,7 @@ fn newest() -> Result<PathBuf> {
     })
 }
 
-fn read_from(source: impl Read, name: &str) -> Result<Packet> {
-    let limit = limits().packet_bytes;
+fn read_from(source: impl Read, name: &str, limit: u64) -> Result<Packet> {
     let mut bytes = Vec::new();
     let read = source.take(limit.saturating_add(1)).read_to_end(&mut bytes);
     read.context(format!("cannot read {name}"))?;
@@ -62,14 +66,4 @@ fn read_from(source: impl Read, name: &str) -> Result<Packet> {
         message: format!("cannot read {name} as a packet: {}", failure.message),
         ..failure
     })
-}
-
-/// A packet can be read anywhere, so a project or settings that are broken leave the defaults.
-fn limits() -> Limits {
-    let settings = Workspace::discover().and_then(|workspace| {
-        Settings::load(|name| {
-            fs::read(Some(workspace.root.join(name)).filter(|path| path.is_file())?).ok()
-        })
-    });
-    settings.map(|settings| settings.limits).unwrap_or_default()
 }

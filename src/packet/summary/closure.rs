@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::format::{Closure, Readiness};
 use super::{MOST, cite, cut, digest, tree_moved, validation};
-use crate::packet::{Cause, Finding, GapScope, Impact, Outcome, Rule, Run, RunClass};
+use crate::packet::{Cause, Finding, GapScope, Impact, Outcome, Run, RunClass};
 use crate::words::{count, some_of};
 
 pub fn closure(impact: &Impact) -> Closure {
@@ -25,25 +25,6 @@ pub fn closure(impact: &Impact) -> Closure {
         blockers,
         remaining_risk: remaining_risk(impact),
         next_action: next_action(impact),
-    }
-}
-
-pub fn blocks(finding: &Finding) -> bool {
-    match finding.rule {
-        Rule::SyntaxError
-        | Rule::BrokenReference
-        | Rule::BrokenCall
-        | Rule::MissingAwait
-        | Rule::MissingMigration
-        | Rule::ConflictingMigrations => true,
-        Rule::HttpContractChanged
-        | Rule::WeakenedTest
-        | Rule::SilencedCheck
-        | Rule::StubLeft
-        | Rule::NewCycle
-        | Rule::ForbiddenImport
-        | Rule::PublicExportChanged
-        | Rule::UntestedChange => false,
     }
 }
 
@@ -72,7 +53,7 @@ fn focused_tests_ran(impact: &Impact) -> bool {
 }
 
 fn blockers(impact: &Impact) -> Vec<String> {
-    let broken = impact.findings.iter().filter(|finding| blocks(finding));
+    let broken = impact.findings.iter().filter(|finding| finding.rule.blocks());
     let causes = digest::grouped(broken, |finding| &finding.cause);
     let mut blockers =
         cut(causes.iter().map(|(cause, findings)| cause_says(cause, findings)), MOST, "findings");
@@ -105,7 +86,7 @@ fn closure_claim(impact: &Impact) -> String {
     }
     counts.push(count(impact.findings.len(), "finding"));
     counts.push(format!("{} selected", count(impact.tests.count, "test")));
-    counts.push(format!("{} run", runs(impact).len()));
+    counts.push(format!("{} run", digest::tests_that_ran(runs(impact))));
     format!("{}. This is no verdict on the change.", counts.join(", "))
 }
 
@@ -116,7 +97,7 @@ fn remaining_risk(impact: &Impact) -> Vec<String> {
         let files = cite(differing);
         risks.push(format!("The working tree was read, and differs from the commit in {files}."));
     }
-    let others = impact.findings.iter().filter(|finding| !blocks(finding));
+    let others = impact.findings.iter().filter(|finding| !finding.rule.blocks());
     let causes = digest::grouped(others, |finding| &finding.cause);
     risks.extend(cut(causes.iter().map(|(cause, found)| cause_says(cause, found)), 5, "findings"));
     let gaps = digest::gaps(impact, GapScope::Change);
@@ -172,7 +153,7 @@ fn next_action(impact: &Impact) -> String {
     let troubled = digest::by_class(runs(impact)).into_iter().next();
     if impact.changes.is_empty() {
         "Select the changed paths, for example with `--since origin/main`.".into()
-    } else if let Some(broken) = impact.findings.iter().find(|finding| blocks(finding)) {
+    } else if let Some(broken) = impact.findings.iter().find(|finding| finding.rule.blocks()) {
         let at = digest::finding_place(broken);
         format!("Mend `{at}` ({}), then run `{verify}`.", broken.message)
     } else if let Some((class, runs)) =

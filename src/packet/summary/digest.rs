@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::packet::{
     Cause, Change, ChangedSymbol, Edit, Finding, Gap, GapScope, Impact, Location, Relationship,
-    Run, RunClass, Section, SelectionSource, State, SymbolChange, Tests,
+    Run, RunClass, Section, SelectionSource, State, SymbolChange, SymbolKind, Tests,
 };
 use crate::words::count;
 
@@ -41,6 +41,17 @@ pub fn by_class(runs: &[Run]) -> Vec<(RunClass, Vec<&Run>)> {
     classes
 }
 
+pub fn tests_that_ran(runs: &[Run]) -> usize {
+    let ran = |run: &&Run| match run.class {
+        RunClass::Skipped | RunClass::HarnessError => false,
+        RunClass::Environment => {
+            !run.detail.as_ref().is_some_and(|it| it.starts_with("not reached"))
+        }
+        _ => true,
+    };
+    runs.iter().filter(ran).count()
+}
+
 /// Groups items by key, in the order in which the keys first appear.
 pub fn grouped<T, K: Ord + Copy>(
     items: impl IntoIterator<Item = T>,
@@ -63,12 +74,18 @@ pub fn gaps(impact: &Impact, scope: GapScope) -> Vec<&Gap> {
     impact.gaps.iter().filter(|gap| gap.scope == scope).collect()
 }
 
-/// Every changed symbol with its file, likeliest to break a consumer first.
+/// The changed symbols with their files: the product's first, and the likeliest to break a consumer.
 pub fn changed_symbols(impact: &Impact) -> Vec<(&Change, &ChangedSymbol)> {
     let mut symbols: Vec<_> = (impact.changes.iter())
         .flat_map(|change| change.symbols.iter().map(move |symbol| (change, symbol)))
         .collect();
-    symbols.sort_by_key(|(_, symbol)| symbol.change);
+    // Imports come and go with the edits that need them, which say more.
+    if symbols.iter().any(|(_, symbol)| symbol.kind != SymbolKind::Import) {
+        symbols.retain(|(_, symbol)| symbol.kind != SymbolKind::Import);
+    }
+    let tests: BTreeSet<_> =
+        impact.tests.edited.iter().filter_map(|it| it.id.split("::").next()).collect();
+    symbols.sort_by_key(|(change, symbol)| (tests.contains(change.path.as_str()), symbol.change));
     symbols
 }
 
@@ -89,7 +106,9 @@ pub fn path_says(change: &Change) -> &'static str {
         (_, Some(Edit::Unchanged)) => "is the same as at the base",
         (State::Unparsed, _) => "could not be wholly parsed",
         (State::NotPython, _) if change.path.is_under(".caveat/claims") => "is a claim",
-        (State::NotPython, _) => "is not Python, so it was not scanned",
+        (State::NotPython, None) => "is not Python, so it was not scanned",
+        (State::NotPython, Some(Edit::Added)) => "was added",
+        (State::NotPython, Some(Edit::Modified)) => "was edited",
         (State::Prose, _) if change.counts.files > 0 => "is a document that code reads",
         (State::Prose, _) => "is prose",
         (State::Scanned, None) => "counts as changed throughout, as there is no base",

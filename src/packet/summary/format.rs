@@ -218,7 +218,7 @@ record! {
     pub struct Validation {
         pub commands: Vec<CommandSummary>,
         pub tests_added_or_updated: Vec<String>,
-        pub negative_or_counterexample_checks: [String; 0],
+        pub negative_or_counterexample_checks: Vec<String>,
         pub proof_surface_changed: Answer,
         pub test_gap_reason: String,
     }

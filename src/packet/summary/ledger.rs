@@ -40,7 +40,7 @@ fn findings(impact: &Impact) -> Vec<Evidence> {
     let mut entries: Vec<Evidence> = (shown.iter())
         .map(|(cause, findings)| Evidence {
             evidence_kind: EvidenceKind::CurrentDiff,
-            actionability: match findings.iter().any(|finding| closure::blocks(finding)) {
+            actionability: match findings.iter().any(|finding| finding.rule.blocks()) {
                 true => Actionability::Blocked,
                 false => Actionability::ValidateOnly,
             },

@@ -23,8 +23,14 @@ const MOST_PATHS: usize = 100;
 pub const COMMIT_REF: &str = "commit ";
 /// How it introduces the branch that this commit was the tip of.
 pub const BRANCH_REF: &str = "branch ";
-/// How a list that was cut ends, before the field that holds the rest.
-pub const MORE_IN: &str = " more in impact.";
+/// Where the rest of a list is, when a brief packet has cut it.
+pub const WHOLE_PACKET: &str = "the whole packet";
+
+/// The count and the place in the line that ends a cut list: "and 3 more in impact.gaps".
+pub fn remainder(line: &str) -> Option<(usize, &str)> {
+    let (rest, place) = line.strip_prefix("and ")?.split_once(" more in ")?;
+    Some((rest.parse::<u32>().ok()? as usize, place))
+}
 
 pub fn summarise(impact: &Impact) -> VerificationPacket {
     let objective = impact.objective.as_deref().filter(|text| !text.trim().is_empty());
@@ -169,7 +175,7 @@ fn cut(items: impl IntoIterator<Item = String>, most: usize, field: &str) -> Vec
     let mut kept: Vec<String> = items.by_ref().take(most).collect();
     match items.count() {
         0 => {}
-        rest => kept.push(format!("and {rest}{MORE_IN}{field}")),
+        rest => kept.push(format!("and {rest} more in impact.{field}")),
     }
     kept
 }

@@ -1,0 +1,77 @@
+//! The findings under their headings, and what a run showed about the proof.
+
+use super::outline::{Row, Section, Tone};
+use crate::packet::{Cause, Finding, Impact, Location, NotWorkedOut, Topic, digest};
+use crate::words::count;
+
+pub fn breaks(impact: &Impact) -> Section {
+    let mut section =
+        Section::new("Breaks", "cause", 12, about(impact, &[Topic::Breakage, Topic::Contract]));
+    if !impact.dismissed_findings.is_empty() {
+        let dismissed = count(impact.dismissed_findings.len(), "finding");
+        section.pinned.push(Row::says(format!("{dismissed} dismissed")).tone(Tone::Aside));
+    }
+    section
+}
+
+pub fn imports(impact: &Impact) -> Section {
+    Section::new("Imports", "cause", 6, about(impact, &[Topic::Imports]))
+}
+
+pub fn proof(impact: &Impact) -> Section {
+    let mut rows = about(impact, &[Topic::Proof]);
+    let mut asides = Vec::new();
+    if let Some(ran) = impact.tests.verification.as_ref().filter(|ran| ran.matches_state) {
+        let unrun = ran.lines_not_run.iter().flatten().filter_map(|it| {
+            let says = format!("no test ran {}", count(it.lines.len(), "changed line"));
+            Some(Row::says(says).at(Location::new(&it.path, *it.lines.first()?)).tone(Tone::Alert))
+        });
+        rows.extend(unrun);
+        let listed = |ids: &[String], noun: &str, says: &str| {
+            let row = Row::says(format!("{} {says}", count(ids.len(), noun)));
+            (!ids.is_empty()).then(|| row.over(ids.iter().map(|id| Row::named(id, ""))))
+        };
+        let [passing, failing] = [&ran.new_tests_passing_at_base, &ran.old_tests_failing_now]
+            .map(|ids| ids.as_deref().unwrap_or_default());
+        rows.extend(listed(failing, "edited or deleted test", "would fail as written at the base"));
+        rows.extend(listed(passing, "new test", "passed on the old code too"));
+        rows.extend(listed(
+            &ran.new_tests_failing_at_base,
+            "new test",
+            "failed on the old code, and passed on the new",
+        ));
+        let unknown = |it: &NotWorkedOut| format!("not worked out: {}, as {}", it.check, it.why);
+        asides.extend(ran.not_worked_out.iter().map(|it| Row::says(unknown(it)).tone(Tone::Aside)));
+    }
+    Section { pinned: asides, ..Section::new("Proof", "line", 8, rows) }
+}
+
+fn about(impact: &Impact, topics: &[Topic]) -> Vec<Row> {
+    let findings = impact.findings.iter().filter(|it| topics.contains(&it.rule.topic()));
+    let causes = digest::grouped(findings, |finding| &finding.cause);
+    causes
+        .into_iter()
+        .map(|(cause, findings)| of_cause(cause, &findings).tone(Tone::Alert))
+        .collect()
+}
+
+/// A finding that stands where its cause does takes one line.
+fn of_cause(cause: &Cause, findings: &[&Finding]) -> Row {
+    match findings {
+        [only] if digest::finding_place(only) == cause.at && only.chain.is_empty() => {
+            let subject = cause.says.split('`').nth(1).unwrap_or(&cause.says);
+            let lead = match only.message.contains(subject) {
+                true => String::new(),
+                false => format!("{}: ", cause.says),
+            };
+            Row::says(format!("{lead}{} ({})", only.message, only.rule)).at(&cause.at)
+        }
+        _ => Row::says(&cause.says).at(&cause.at).over(findings.iter().map(|it| finding(it))),
+    }
+}
+
+pub fn finding(finding: &Finding) -> Row {
+    let says = format!("{} ({})", finding.message, finding.rule);
+    Row::named(digest::finding_place(finding), says)
+        .over(finding.chain.iter().map(|step| Row::named(step, "")))
+}

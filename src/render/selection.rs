@@ -1,0 +1,105 @@
+//! The selected tests in words.
+
+use super::outline::{Row, Section, Tone};
+use crate::packet::{Impact, Status, TestChange, digest};
+use crate::words::count;
+
+/// How many files are named when most of the suite is selected.
+const NEAREST: usize = 3;
+
+/// "14 of 310 can see this, in 3 files".
+pub fn test_count(impact: &Impact) -> String {
+    let tests = &impact.tests;
+    let of = format!("{} of {}", tests.count, count(tests.total, "test"));
+    let record = tests.record.as_ref().filter(|record| record.observed > 0);
+    if let Some(record) = record.filter(|_| !digest::is_whole_suite(tests)) {
+        let others = match tests.count.saturating_sub(record.observed) {
+            0 => String::new(),
+            others => format!(", and {others} more can see it"),
+        };
+        let total = count(tests.total, "test");
+        format!(
+            "{} of {total} ran this code when recorded, {}{others}",
+            record.observed,
+            record.age()
+        )
+    } else if digest::is_whole_suite(tests) {
+        let why = if tests.escalations.is_empty() { "can see this" } else { "are selected" };
+        format!("run the whole suite: {of} {why}")
+    } else if !tests.selected.is_empty() {
+        format!("{of} can see this, in {}", count(digest::test_files(tests), "file"))
+    } else if tests.total == 0 {
+        "no test was found in this repository".to_owned()
+    } else if impact.changes.iter().all(digest::was_searched) {
+        format!("none of {} was found to see this", count(tests.total, "test"))
+    } else {
+        format!("none of {} was selected", count(tests.total, "test"))
+    }
+}
+
+pub fn tests(impact: &Impact) -> Section {
+    let tests = &impact.tests;
+    let mut says = test_count(impact);
+    if tests.status == Status::Incomplete && tests.count < tests.total {
+        says.push_str("; some may be missing");
+    }
+    let mut edits = digest::grouped(&tests.edited, |test| test.change);
+    edits.sort_by_key(|(change, _)| *change);
+    let edits = edits.iter().map(|(change, tests)| format!("{} {}", tests.len(), edit(*change)));
+    if !tests.edited.is_empty() {
+        says = format!("{says}; {}", edits.collect::<Vec<_>>().join(", "));
+    }
+    let mut rows = Vec::new();
+    if let [first, others @ ..] = tests.escalations.as_slice() {
+        let likewise = if others.is_empty() {
+            String::new()
+        } else {
+            format!("; likewise {}", count(others.len(), "more file"))
+        };
+        rows.push(Row::named(&first.path, format!("{}{likewise}", first.reason)));
+    }
+    let mut section = Section { is_sample: true, ..Section::new("Tests", "", 5, Vec::new()) };
+    if tests.verification.is_none() && !tests.selected.is_empty() {
+        rows.extend(files(impact));
+        if !digest::is_whole_suite(tests) {
+            section.pinned.push(Row::says("to run them:").at(digest::verify_command(impact)));
+        }
+    }
+    let caution = tests.record.as_ref().and_then(|record| record.caution());
+    let aside = caution.or(tests.record_hint().map(str::to_owned));
+    section.pinned.extend(aside.map(|says| Row::says(says).tone(Tone::Aside)));
+    if !impact.changes.is_empty() {
+        section.rows.push(Row::says(says).over(rows));
+    }
+    section
+}
+
+/// Each file of selected tests, or only the nearest if they are most of the suite.
+fn files(impact: &Impact) -> Vec<Row> {
+    let tests = &impact.tests;
+    let files = digest::grouped(&tests.selected, |test| test.file());
+    if !digest::is_whole_suite(tests) {
+        let row = |(file, tests): &(&str, Vec<&crate::packet::SelectedTest>)| match tests.as_slice()
+        {
+            [only] => Row::named(&only.id, ""),
+            several => Row::named(file, count(several.len(), "test")),
+        };
+        return files.iter().map(row).collect();
+    }
+    // A test that is only selected with its whole suite is no nearer than any other.
+    let is_near = |test| {
+        let last = tests.reason(test).last();
+        last.is_some_and(|step| tests.escalations.iter().all(|it| it.path != step.path))
+    };
+    let near = files.iter().map(|(_, tests)| tests[0]).take(NEAREST).filter(|test| is_near(test));
+    near.map(|test| Row::says("nearest:").at(&test.id)).collect()
+}
+
+pub fn edit(change: TestChange) -> &'static str {
+    match change {
+        TestChange::Removed => "removed",
+        TestChange::Skipped => "newly skipped",
+        TestChange::Edited => "edited",
+        TestChange::Added => "added",
+    }
+}
