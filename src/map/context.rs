@@ -21,6 +21,10 @@ const FRAME_LINES: usize = 10;
 pub const LEAST_BUDGET: u32 = 20;
 /// A definition that is longer is shown around the line that matters.
 const WINDOW: u32 = 30;
+/// A changed definition of up to this many lines is shown whole.
+const SHORT: usize = 8;
+/// The unchanged lines that are shown on each side of an edit in a longer one.
+const MARGIN: usize = 2;
 
 #[derive(Serialize)]
 pub struct ReadingList {
@@ -82,12 +86,11 @@ pub fn list(evidence: &Evidence<'_>, budget: usize) -> ReadingList {
         )
     }));
     let (changes, callers, tests) = (changes(evidence), callers(evidence), tests(evidence));
-    // The change may take half before the others have had a turn, and whatever they leave.
-    let keep = if callers.is_empty() && tests.is_empty() { 0 } else { room / 2 };
-    let unshown: Vec<Passage> = changes.into_iter().flat_map(|it| shelf.add(it, keep)).collect();
+    // The changed lines come before all else.
+    let unshown: Vec<Passage> = changes.into_iter().flat_map(|it| shelf.add(it)).collect();
     let turns = (0..callers.len().max(tests.len())).flat_map(|at| [callers.get(at), tests.get(at)]);
     for passage in turns.flatten().cloned().chain(unshown) {
-        let rest = shelf.add(passage, 0);
+        let rest = shelf.add(passage);
         shelf.left_out.extend(rest);
     }
     let Shelf { mut excerpts, mut left_out, .. } = shelf;
@@ -135,6 +138,24 @@ impl Passage {
         }
     }
 
+    /// A long definition as the edits in it.
+    fn narrowed(self, edits: &[(u32, u32)]) -> Vec<Self> {
+        let from = edits.partition_point(|(_, last)| *last < self.first_line);
+        let within = edits[from..].iter().take_while(|(first, _)| *first <= self.last_line);
+        let part = |(first, last): &(u32, u32)| {
+            let (first_line, last_line) = (self.first_line.max(*first), self.last_line.min(*last));
+            Self {
+                first_line,
+                last_line: last_line.max(first_line),
+                focus: first_line,
+                ..self.clone()
+            }
+        };
+        let parts: Vec<Self> = within.map(part).collect();
+        let is_whole = self.len() <= SHORT || !self.side.is_current() || parts.is_empty();
+        if is_whole { vec![self] } else { parts }
+    }
+
     fn len(&self) -> usize {
         (self.last_line + 1 - self.first_line) as usize
     }
@@ -161,14 +182,14 @@ impl<'s> Shelf<'s> {
         Self { snapshot: evidence.snapshot, room, excerpts, left_out, shown, texts }
     }
 
-    /// Leaves `keep` lines free, and gives back what did not fit. Only a change is cut to fit.
-    fn add(&mut self, mut passage: Passage, keep: usize) -> Option<Passage> {
+    /// Gives back what did not fit. Only a change is cut to fit.
+    fn add(&mut self, mut passage: Passage) -> Option<Passage> {
         let key = |line| (passage.path.clone(), passage.side, line);
         if self.shown.contains(&key(passage.focus)) {
             return None;
         }
         // An excerpt also takes a blank line and a heading.
-        let fits = self.room.saturating_sub(keep + 2);
+        let fits = self.room.saturating_sub(2);
         let mut rest = None;
         if passage.len() > fits {
             if passage.role != Role::Change || fits < 3 {
@@ -245,7 +266,26 @@ fn changes(evidence: &Evidence<'_>) -> Vec<Passage> {
         (length > 0).then(|| Passage::new(Role::Change, graph.path(*file), name, (1, length), says))
     };
     let uncompared = changed.substantial.iter().filter(|file| changed.in_file(**file).is_empty());
-    symbols.chain(uncompared.filter_map(whole)).collect()
+    let mut edits: FxHashMap<RepoPath, Vec<(u32, u32)>> = FxHashMap::default();
+    let narrowed = |passage: Passage| {
+        let edits = edits
+            .entry(passage.path.clone())
+            .or_insert_with(|| edited_lines(snapshot, &passage.path));
+        passage.narrowed(edits)
+    };
+    symbols.flat_map(narrowed).chain(uncompared.filter_map(whole)).collect()
+}
+
+/// The runs of lines that differ from the base, each with `MARGIN` lines around it.
+fn edited_lines(snapshot: &crate::capture::Snapshot, path: &RepoPath) -> Vec<(u32, u32)> {
+    let [old, new] = [Side::Base, Side::Current].map(|side| source(snapshot, path, side));
+    let diff = similar::TextDiff::configure()
+        .algorithm(similar::Algorithm::Patience)
+        .diff_lines(&old, &new);
+    let run = |group: &Vec<similar::DiffOp>| {
+        Some((group.first()?.new_range().start as u32 + 1, group.last()?.new_range().end as u32))
+    };
+    diff.grouped_ops(MARGIN).iter().filter_map(run).collect()
 }
 
 /// The product code that uses a changed symbol directly.
@@ -280,7 +320,8 @@ fn tests(evidence: &Evidence<'_>) -> Vec<Passage> {
         let facts = graph.facts(file);
         let is_function = |id: &SymbolId| facts.symbol(*id).kind == SymbolKind::Function;
         let is_test = |id: &SymbolId| {
-            is_function(id) && facts.name(facts.symbol(*id).name).starts_with("test")
+            is_function(id)
+                && graph.project.is_test_name(graph.path(file), facts.name(facts.symbol(*id).name))
         };
         // One test speaks for a file that is selected whole.
         let sample = || {
