@@ -1,0 +1,120 @@
+//! New comments that turn a checker off altogether, for a line or for a file.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use rustc_hash::FxHashSet;
+
+use super::{Versions, draft};
+use crate::packet::{Location, digest};
+use crate::project::{FileKind, Project};
+use crate::python;
+use crate::rules::Draft;
+use crate::rules::quoting::quoted;
+use crate::words::count;
+
+/// An ignore that names what it ignores is a decision, and does not match.
+static BLANKET: LazyLock<Regex> = LazyLock::new(|| {
+    let for_file = r"mypy: *ignore-errors|(?:ruff|flake8): *noqa|pylint: *(?:skip-file|disable *= *all)|pyre-ignore-all-errors";
+    let for_line = r"(?:type|pyright|ty|pyrefly): *ignore|noqa|nosec|pragma: *no *cover";
+    Regex::new(&format!(
+        r"(?i)# *(?:(?<file>{for_file})|(?<line>{for_line}))(?: *$| *#| +[^ \[:B]| +B\D)"
+    ))
+    .expect("it is fixed")
+});
+
+/// Code that no test is meant to run.
+const NEVER_RUN: [&str; 9] = [
+    "TYPE_CHECKING",
+    "__name__",
+    "NotImplementedError",
+    "ImportError",
+    "ModuleNotFoundError",
+    "version_info",
+    "platform",
+    "...",
+    "assert_never",
+];
+
+struct Ignore {
+    /// In small letters.
+    kind: String,
+    line: u32,
+    /// The code that it follows.
+    code: String,
+}
+
+pub fn find(files: &[Versions<'_>], project: &Project) -> Vec<Draft> {
+    let python = files.iter().filter(|file| FileKind::of(file.path) == FileKind::Python);
+    let read = |file: &Versions<'_>| {
+        [file.old, file.new].map(|it| ignores(it, project.is_test_code(file.path)))
+    };
+    let all: Vec<_> = python.map(|file| (file.path, read(file))).collect();
+    // An ignore that moves with its code, also to another file, silences nothing more.
+    let known: FxHashSet<_> =
+        all.iter().flat_map(|(_, [old, _])| old).map(|it| (&it.kind, &it.code)).collect();
+    let mut drafts = Vec::new();
+    for (path, [old, new]) in &all {
+        let mut before: BTreeMap<&str, usize> = BTreeMap::new();
+        old.iter().for_each(|it| *before.entry(&it.kind).or_default() += 1);
+        for (kind, ignores) in digest::grouped(new, |it| it.kind.as_str()) {
+            let more = ignores.len().saturating_sub(before.get(kind).copied().unwrap_or(0));
+            let fresh = ignores
+                .iter()
+                .filter(|it| it.code.is_empty() || !known.contains(&(&it.kind, &it.code)));
+            let fresh: Vec<_> = fresh.take(more).collect();
+            let Some(first) = fresh.first() else { continue };
+            let what = match (first.code.as_str(), fresh.len()) {
+                ("", _) => "the whole file".to_owned(),
+                (code, 1) => quoted(code),
+                (code, lines) => format!("{} and {}", quoted(code), count(lines - 1, "more line")),
+            };
+            let subject = format!("# {kind}");
+            drafts.push(draft(
+                Location::new(path, first.line),
+                &subject,
+                format!("a new blanket `{subject}` covers {what}"),
+            ));
+        }
+    }
+    drafts
+}
+
+/// Tests misuse code on purpose, so there only an ignore of the whole file counts.
+fn ignores(bytes: &[u8], is_test: bool) -> Vec<Ignore> {
+    let text = python::text(bytes);
+    if !text.lines().any(|line| line.contains('#') && BLANKET.is_match(line)) {
+        return Vec::new();
+    }
+    let lines: Vec<&str> = text.lines().collect();
+    let mut found = Vec::new();
+    for (line, comment) in python::comments(&text) {
+        let code = lines
+            .get(line as usize - 1)
+            .and_then(|it| it.strip_suffix(comment))
+            .unwrap_or_default()
+            .trim();
+        // One comment may hold several, each after a `#` of its own.
+        for part in comment.split('#').map(|part| format!("#{part}")) {
+            let Some(groups) = BLANKET.captures(&part) else { continue };
+            let is_for_file = groups.name("file").is_some();
+            let kind = groups[if is_for_file { "file" } else { "line" }].to_lowercase();
+            let is_usual =
+                kind.starts_with("pragma") && NEVER_RUN.iter().any(|it| code.contains(it));
+            let is_at_the_top = || {
+                lines[..line as usize].iter().all(|it| it.trim().is_empty() || it.starts_with('#'))
+            };
+            let covers_file =
+                is_for_file || (code.is_empty() && kind.starts_with("type") && is_at_the_top());
+            if covers_file || (!is_test && !is_usual && !code.is_empty()) {
+                found.push(Ignore {
+                    kind,
+                    line,
+                    code: if covers_file { String::new() } else { code.to_owned() },
+                });
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,231 @@
+//! Settings of linters, type checkers, coverage and pytest that ask for less than they did.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Versions, draft};
+use crate::packet::{Location, Side};
+use crate::path::RepoPath;
+use crate::project::config::{self, Node, Value};
+use crate::rules::Draft;
+use crate::words::some_of;
+
+const TOOLS: [&str; 8] =
+    ["coverage", "mypy", "pyright", "basedpyright", "ruff", "flake8", "pylint", "pytest"];
+
+/// A tool, the modules or files that the key is for (empty for all), and the key.
+type Key = (&'static str, String, String);
+
+struct Entry {
+    words: Vec<String>,
+    at: Location,
+}
+
+/// What a key's value does.
+enum Effect {
+    /// On, it checks more.
+    Strictness,
+    /// On, it checks less.
+    Leniency,
+    /// A number that must be reached.
+    Floor,
+    /// A number that must not be passed.
+    Ceiling,
+    /// A list of what is checked.
+    Selection,
+    /// A list of what is not.
+    Exemptions,
+    /// One of these, from the least to the most strict.
+    Level(&'static [&'static str]),
+}
+
+fn effect((tool, part, key): &Key) -> Option<Effect> {
+    Some(match (*tool, key.as_str()) {
+        (_, "fail_under" | "cov_fail_under") => Effect::Floor,
+        (_, "max_complexity") => Effect::Ceiling,
+        ("coverage", "branch")
+        | (
+            "pytest",
+            "xfail_strict" | "strict_xfail" | "strict" | "strict_markers" | "strict_config",
+        ) => Effect::Strictness,
+        ("coverage", "omit" | "exclude_lines" | "exclude_also") => Effect::Exemptions,
+        ("pytest", "filterwarnings") => Effect::Selection,
+        ("mypy", "ignore_errors") => Effect::Leniency,
+        // For one library it says no more than that the library has no types.
+        ("mypy", "ignore_missing_imports") if part.is_empty() => Effect::Leniency,
+        ("mypy", "disable_error_code" | "exclude") => Effect::Exemptions,
+        ("mypy", "enable_error_code") => Effect::Selection,
+        ("mypy", _)
+            if ["strict", "disallow_", "warn_", "check_", "no_implicit_"]
+                .iter()
+                .any(|it| key.starts_with(it)) =>
+        {
+            Effect::Strictness
+        }
+        ("pyright" | "basedpyright", "typecheckingmode") => {
+            Effect::Level(&["off", "basic", "standard", "strict", "all"])
+        }
+        ("pyright" | "basedpyright", _) if key.starts_with("report") => {
+            Effect::Level(&["false", "none", "information", "warning", "error", "true"])
+        }
+        ("ruff" | "flake8" | "pylint", "select" | "enable") => Effect::Selection,
+        (
+            "ruff" | "flake8" | "pylint" | "pyright" | "basedpyright",
+            "ignore" | "disable" | "exclude" | "per_file_ignores",
+        ) => Effect::Exemptions,
+        _ => return None,
+    })
+}
+
+pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
+    // All files together, since settings move between them.
+    let (mut old, mut new) = (BTreeMap::new(), BTreeMap::new());
+    for file in files {
+        read(file.path, file.old, Side::Base, &mut old);
+        read(file.path, file.new, Side::Current, &mut new);
+    }
+    let tools =
+        |entries: &BTreeMap<Key, Entry>| entries.keys().map(|key| key.0).collect::<BTreeSet<_>>();
+    let (had, has) = (tools(&old), tools(&new));
+    let is_replaced = |tool| !has.contains(tool) && !has.is_subset(&had);
+    let loosened = |key: &Key| {
+        let (was, now) = (old.get(key), new.get(key));
+        let effect = effect(key).filter(|_| !is_replaced(key.0))?;
+        let general = (key.0, String::new(), key.2.clone());
+        // A module's own section departs from the general one.
+        let was = was.or(old.get(&general).filter(|_| !matches!(effect, Effect::Exemptions)));
+        let is_set_up = !had.contains(key.0) && key.2 != "ignore_errors";
+        let says = loosening(&effect, words(was), words(now), &key.2).filter(|_| !is_set_up)?;
+        if now.is_none() && !key.1.is_empty() {
+            return None;
+        }
+        let part = if key.1.is_empty() { String::new() } else { format!(" for `{}`", key.1) };
+        Some(draft(
+            now.or(was)?.at.clone(),
+            &key.2,
+            format!("{}'s `{}`{part} {says}", key.0, key.2),
+        ))
+    };
+    old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(loosened).collect()
+}
+
+fn words(entry: Option<&Entry>) -> &[String] {
+    entry.map_or(&[], |it| &it.words)
+}
+
+/// Words that follow the key.
+fn loosening(effect: &Effect, was: &[String], now: &[String], key: &str) -> Option<String> {
+    let is_on = |words: &[String]| {
+        words.first().is_some_and(|it| matches!(&*it.to_lowercase(), "true" | "1" | "yes" | "on"))
+    };
+    let number = |words: &[String]| words.first()?.parse::<f64>().ok();
+    let shown = |words: &[String]| words.first().map_or("unset".to_owned(), |it| format!("`{it}`"));
+    let listed = |verb, entries: Vec<&String>| {
+        (!entries.is_empty())
+            .then(|| format!("{verb} {}", some_of(entries.iter().map(|it| format!("`{it}`")), 4)))
+    };
+    // The code `E` stands for `E501` too.
+    let covers = |list: &[String], code: &str| {
+        list.iter().any(|it| {
+            it == "ALL"
+                || code
+                    .strip_prefix(&**it)
+                    .is_some_and(|rest| rest.bytes().all(|it| it.is_ascii_digit()))
+        })
+    };
+    let is_lower = match effect {
+        Effect::Strictness => is_on(was) && !is_on(now),
+        Effect::Leniency => is_on(now) && !is_on(was),
+        Effect::Floor => number(now).unwrap_or(0.0) < number(was)?,
+        Effect::Ceiling => number(now)? > number(was)?,
+        Effect::Level(levels) => {
+            let level = |words: &[String]| {
+                levels.iter().position(|it| words.first().is_some_and(|word| word == it))
+            };
+            let usual = levels.len() / 2;
+            level(now).unwrap_or(usual) < level(was).unwrap_or(usual)
+        }
+        Effect::Selection => {
+            let demands =
+                was.iter().filter(|it| key != "filterwarnings" || it.starts_with("error"));
+            return listed("lost", demands.filter(|it| !covers(now, it)).collect());
+        }
+        Effect::Exemptions => {
+            return listed("gained", now.iter().filter(|it| !covers(was, it)).collect());
+        }
+    };
+    is_lower.then(|| format!("was {}, and is now {}", shown(was), shown(now)))
+}
+
+fn read(path: &RepoPath, bytes: &[u8], side: Side, entries: &mut BTreeMap<Key, Entry>) {
+    let name = path.file_name().trim_start_matches('.');
+    let own = TOOLS.into_iter().find(|tool| name.starts_with(tool) && !name.ends_with(".py"));
+    let syntax = match name {
+        "pyproject.toml" | "setup.cfg" | "tox.ini" => name,
+        _ if own.is_some() && name.ends_with(".toml") => name,
+        _ if own.is_some() && (name.ends_with(".ini") || !name.contains('.')) => "settings.ini",
+        _ => return,
+    };
+    let file =
+        RepoPath::new(syntax).and_then(|it| config::parse(&it, bytes).ok()).unwrap_or_default();
+    let mut add = |tool: &'static str, part: &str, table: &Node| {
+        flatten(table, part, &mut |part, key, node| {
+            let at = Location { path: path.clone(), line: node.line.max(1), side };
+            let key = key.to_lowercase().replace('-', "_");
+            let key = (tool, part.to_owned(), key.trim_start_matches("extend_").to_owned());
+            for (key, words) in values(key, node) {
+                entries
+                    .entry(key)
+                    .or_insert(Entry { words: Vec::new(), at: at.clone() })
+                    .words
+                    .extend(words);
+            }
+        });
+    };
+    let top = if name == "pyproject.toml" { file.get("tool") } else { &file };
+    if own == Some("ruff") {
+        return add("ruff", "", top);
+    }
+    for (section, table) in top.entries() {
+        let section = section.trim_start_matches("tool:");
+        let tool = TOOLS.into_iter().find(|tool| section.starts_with(tool)).or(own);
+        tool.into_iter()
+            .for_each(|tool| add(tool, section.strip_prefix("mypy-").unwrap_or(""), table));
+    }
+}
+
+/// Calls `visit` with each value that is no table, and the modules or files that it is for.
+fn flatten(table: &Node, part: &str, visit: &mut dyn FnMut(&str, &str, &Node)) {
+    for (key, node) in table.entries() {
+        match &node.value {
+            Value::Table(_) if key.ends_with("per-file-ignores") => {
+                node.entries().for_each(|(files, codes)| visit(files, key, codes));
+            }
+            Value::Table(_) => flatten(node, part, visit),
+            Value::List(overrides) if key == "overrides" => {
+                for one in overrides {
+                    one.get("module").lines().for_each(|(_, module)| flatten(one, module, visit));
+                }
+            }
+            _ => visit(part, key, node),
+        }
+    }
+}
+
+/// pytest's options stand in one string, and count as keys of their own.
+fn values(key: Key, node: &Node) -> Vec<(Key, Vec<String>)> {
+    if key.2 != "addopts" {
+        let is_of_phrases = matches!(&*key.2, "exclude_lines" | "exclude_also" | "filterwarnings");
+        let lines = node.lines().map(|(_, line)| line.split(" #").next().unwrap_or(line));
+        let words =
+            lines.flat_map(|line| line.split(move |c| !is_of_phrases && matches!(c, ',' | ' ')));
+        return vec![(key, words.filter(|it| !it.is_empty()).map(str::to_owned).collect())];
+    }
+    let words = node.words();
+    let option = |(at, (_, word)): (usize, &(u32, String))| {
+        let next = words.get(at + 1).map(|it| it.1.as_str()).filter(|it| !it.starts_with('-'));
+        let flag = word.strip_prefix("--")?;
+        let (flag, value) = flag.split_once('=').unwrap_or((flag, next.unwrap_or("true")));
+        Some(((key.0, String::new(), flag.replace('-', "_")), vec![value.to_owned()]))
+    };
+    words.iter().enumerate().filter_map(option).collect()
+}

@@ -1,0 +1,182 @@
+//! A placeholder stands where working code is needed.
+
+use ruff_python_ast::helpers::{body_without_leading_docstring, is_constant};
+use ruff_python_ast::{Expr, Stmt, StmtFunctionDef};
+use rustc_hash::FxHashMap;
+
+use super::Draft;
+use super::causes::dotted;
+use super::product::is_product;
+use super::quoting::{last_name, quoted};
+use crate::evidence::Evidence;
+use crate::graph::{Graph, Sym};
+use crate::packet::{Cause, SymbolChange};
+use crate::python::Ast;
+use crate::words::count;
+
+const UNFINISHED: [&str; 7] =
+    ["todo", "fixme", "xxx", "stub", "placeholder", "for now", "not implemented"];
+/// Decorators of functions that have no body by design.
+const DECLARING: [&str; 7] = [
+    "abstractmethod",
+    "abstractproperty",
+    "overload",
+    "hookspec",
+    "group",
+    "callback",
+    "singledispatch",
+];
+
+pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
+    let Evidence { graph, sources, changed, .. } = evidence;
+    let mut drafts = Vec::new();
+    for diffs in changed.symbols.chunk_by(|a, b| a.file == b.file) {
+        let (file, path) = (diffs[0].file, graph.path(diffs[0].file));
+        let has_code =
+            diffs.iter().any(|it| it.now.is_some() && it.change < SymbolChange::Annotation);
+        let is_wanted = has_code && is_product(graph, file) && !path.ends_with(".pyi");
+        let Some(new) = is_wanted.then(|| sources.ast(path)).flatten() else { continue };
+        let mut stubs = functions(new.body(), "");
+        stubs.retain(|_, function| placeholder(function).is_some());
+        if stubs.is_empty() {
+            continue;
+        }
+        let old = sources.old_ast(path);
+        let before = old.as_ref().map(|old| functions(old.body(), "")).unwrap_or_default();
+        let moved: Vec<_> = diffs
+            .iter()
+            .filter(|it| it.change <= SymbolChange::Moved)
+            .filter_map(|it| it.sym())
+            .collect();
+        for (name, function) in stubs {
+            let Some(sym) = graph.symbol_named(file, &name) else { continue };
+            let is_moved = moved.iter().any(|it| *it == sym || it.id == graph.symbol(sym).parent);
+            let was = before.get(&name).copied().zip(old.as_ref());
+            let Some(says) =
+                (!is_moved).then(|| judge(graph, sym, (function, &new), was)).flatten()
+            else {
+                continue;
+            };
+            let at = graph.location(sym);
+            let cause = Cause {
+                says: format!("`{name}` is a stub"),
+                subject: dotted(graph, sym),
+                at: at.clone(),
+            };
+            drafts.push(Draft::new(cause, at, name.clone(), format!("`{name}` {says}")));
+        }
+    }
+    drafts
+}
+
+type Defined<'a> = (&'a StmtFunctionDef, &'a Ast);
+
+/// Words that follow the function's name.
+fn judge(
+    graph: &Graph<'_>,
+    sym: Sym,
+    (function, ast): Defined<'_>,
+    was: Option<Defined<'_>>,
+) -> Option<String> {
+    let stub = placeholder(function)?;
+    let class = graph.class_of(sym);
+    let is_overridden = || {
+        let heirs =
+            class.and_then(|class| graph.descendants(class, usize::MAX)).unwrap_or_default();
+        heirs.iter().any(|it| {
+            graph.own_member(graph.class(*it).sym, graph.name(sym)).is_some_and(|it| it != sym)
+        })
+    };
+    if function.decorator_list.iter().any(|it| DECLARING.contains(&last_name(&it.expression)))
+        || class.is_some_and(|it| graph.class(it).is_protocol)
+        || is_overridden()
+    {
+        return None;
+    }
+    let lines = ast.text().lines().skip(ast.line(&function.name) as usize - 1);
+    let lines = lines.take((ast.last_line(stub) + 1 - ast.line(&function.name)) as usize);
+    let remarks =
+        lines.filter_map(|line| line.split_once(['#', '"']).map(|it| it.1.to_lowercase()));
+    let is_marked = remarks.into_iter().any(|it| UNFINISHED.iter().any(|word| it.contains(word)));
+    let gives_value = stub
+        .as_return_stmt()
+        .and_then(|it| it.value.as_deref())
+        .is_some_and(|it| !it.is_none_literal_expr());
+    if gives_value && !is_marked {
+        return None;
+    }
+    let now = format!(
+        "{}{}",
+        quoted(ast.source(stub)),
+        if is_marked { " with a note that it is unfinished" } else { "" }
+    );
+    match was {
+        Some((was, _)) if placeholder(was).is_some() => None,
+        Some((was, old)) => {
+            let body = body_without_leading_docstring(&was.body);
+            let lines = old.last_line(was) + 1 - old.line(body.first()?);
+            Some(format!(
+                "had {} of code, from {}, and is now {now}",
+                count(lines as usize, "line"),
+                quoted(old.source(&body[0]))
+            ))
+        }
+        None => {
+            // An empty method is mostly a hook, or a way to say that a class lacks a feature.
+            let is_meant = class.is_some()
+                || function.name.contains("noop")
+                || !function.decorator_list.is_empty();
+            let is_alone = class
+                .is_some_and(|it| graph.symbol(graph.class(it).sym).bases == Default::default())
+                && stub.is_raise_stmt();
+            let is_entry = is_marked && !function.decorator_list.is_empty();
+            ((is_marked || !is_meant || is_alone) && (is_entry || is_called(graph, sym)))
+                .then(|| format!("is new and in use, but is only {now}"))
+        }
+    }
+}
+
+/// The statement that ends the function before it does anything.
+fn placeholder(function: &StmtFunctionDef) -> Option<&Stmt> {
+    let is_fixed = |value: &Expr| match value {
+        Expr::List(list) => list.iter().all(is_constant),
+        Expr::Dict(dict) => dict.iter_values().all(is_constant),
+        _ => is_constant(value),
+    };
+    match body_without_leading_docstring(&function.body) {
+        [] => function.body.first(),
+        [only @ Stmt::Pass(_)] => Some(only),
+        [only @ Stmt::Expr(expr)] => expr.value.is_ellipsis_literal_expr().then_some(only),
+        [first @ Stmt::Raise(raise), ..] => {
+            (last_name(raise.exc.as_ref()?) == "NotImplementedError").then_some(first)
+        }
+        [first @ Stmt::Return(result), ..] => {
+            result.value.as_deref().is_none_or(is_fixed).then_some(first)
+        }
+        _ => None,
+    }
+}
+
+/// The functions and methods by their dotted names. The last definition of a name counts.
+fn functions<'a>(body: &'a [Stmt], prefix: &str) -> FxHashMap<String, &'a StmtFunctionDef> {
+    let mut found = FxHashMap::default();
+    for statement in body {
+        match statement {
+            Stmt::FunctionDef(it) => drop(found.insert(format!("{prefix}{}", it.name), it)),
+            Stmt::ClassDef(it) => {
+                found.extend(functions(&it.body, &format!("{prefix}{}.", it.name)))
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+fn is_called(graph: &Graph<'_>, sym: Sym) -> bool {
+    let name = graph.name(sym);
+    graph.file_ids().filter(|file| !graph.file(*file).is_test_code).any(|file| {
+        let facts = graph.facts(file);
+        facts.may_mention(name)
+            && facts.calls().any(|(_, callee, _)| facts.last_name(callee) == Some(name))
+    })
+}

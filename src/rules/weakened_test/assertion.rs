@@ -1,0 +1,251 @@
+//! What one assertion demands, whichever way it is spelled.
+
+use ruff_python_ast::helpers::{any_over_expr, is_constant};
+use ruff_python_ast::{BoolOp, CmpOp, Expr, ExprCall, UnaryOp};
+
+use crate::python::Ast;
+use crate::rules::quoting::{digest, last_name};
+
+/// From the least to the most demanding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Strength {
+    /// It holds whatever the code does.
+    Nothing,
+    /// The subject is there, is true, or is not one certain value.
+    Presence,
+    /// It contains something, lies within bounds, or is one of several.
+    Part,
+    Exact,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Demand<'a> {
+    /// What is looked at. Absent for an error that must be raised.
+    pub subject: Option<&'a Expr>,
+    pub strength: Strength,
+    /// What it is compared with.
+    pub expected: Option<&'a Expr>,
+    pub tolerance: Option<f64>,
+}
+
+/// What pytest's `approx` and its like allow when they are told nothing.
+const DEFAULT_TOLERANCE: f64 = 1e-6;
+
+impl<'a> Demand<'a> {
+    fn new(subject: &'a Expr, strength: Strength, expected: Option<&'a Expr>) -> Self {
+        let is_fixed = is_literal(subject) && expected.is_none_or(is_literal);
+        let is_itself = expected.is_some_and(|it| digest(it) == digest(subject))
+            && !any_over_expr(subject, Expr::is_call_expr);
+        let strength = if strength == Strength::Exact && is_itself || is_fixed {
+            Strength::Nothing
+        } else {
+            strength
+        };
+        Self { subject: Some(subject), strength, expected, tolerance: None }
+    }
+
+    /// The demands of `assert test`.
+    pub fn of_condition(ast: &Ast, test: &'a Expr) -> Vec<Self> {
+        let one = |subject, strength| vec![Self::new(subject, strength, None)];
+        match test {
+            Expr::BoolOp(all) => {
+                let mut parts: Vec<_> =
+                    all.values.iter().flat_map(|it| Self::of_condition(ast, it)).collect();
+                if all.op == BoolOp::Or {
+                    let weakest =
+                        parts.iter().map(|it| it.strength).min().unwrap_or(Strength::Part);
+                    parts.truncate(1);
+                    parts.iter_mut().for_each(|it| it.strength = weakest.min(Strength::Part));
+                }
+                parts
+            }
+            // A tuple is true whatever it holds.
+            Expr::Tuple(tuple) if !tuple.is_empty() => {
+                let parts = Self::of_condition(ast, &tuple.elts[0]).into_iter();
+                parts.map(|it| Self { strength: Strength::Nothing, ..it }).collect()
+            }
+            Expr::BooleanLiteral(literal) if !literal.value => {
+                vec![Self {
+                    subject: Some(test),
+                    strength: Strength::Exact,
+                    expected: None,
+                    tolerance: None,
+                }]
+            }
+            Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => {
+                one(&unary.operand, Strength::Exact)
+            }
+            Expr::Compare(compare) => {
+                vec![Self::of_comparison(
+                    ast,
+                    &compare.left,
+                    compare.ops[0],
+                    &compare.comparators[0],
+                )]
+            }
+            Expr::Call(call) => match (last_name(test), &*call.func, &*call.arguments.args) {
+                ("isinstance" | "hasattr" | "callable" | "bool" | "len", _, [subject, ..]) => {
+                    one(subject, Strength::Presence)
+                }
+                ("isclose" | "allclose", _, [a, b, ..]) => {
+                    vec![Self::equal(ast, a, b).within(ast, call)]
+                }
+                ("startswith" | "endswith", Expr::Attribute(method), [part]) => {
+                    vec![Self::new(&method.value, Strength::Part, Some(part))]
+                }
+                _ => one(test, Strength::Presence),
+            },
+            _ => one(test, Strength::Presence),
+        }
+    }
+
+    fn of_comparison(ast: &Ast, left: &'a Expr, op: CmpOp, right: &'a Expr) -> Self {
+        let (subject, other) = if is_literal(left) { (right, left) } else { (left, right) };
+        let strength = match op {
+            CmpOp::Eq | CmpOp::Is => return Self::equal(ast, left, right),
+            CmpOp::NotEq | CmpOp::IsNot => Strength::Presence,
+            CmpOp::GtE if last_name(left) == "len" && ast.source(right) == "0" => Strength::Nothing,
+            _ => Strength::Part,
+        };
+        Self::new(subject, strength, Some(other))
+    }
+
+    fn equal(ast: &Ast, left: &'a Expr, right: &'a Expr) -> Self {
+        let is_expected = |it| is_literal(it) || last_name(it) == "approx";
+        let (subject, expected) =
+            if is_expected(left) && !is_expected(right) { (right, left) } else { (left, right) };
+        match expected {
+            Expr::Call(call) if last_name(expected) == "approx" => {
+                Self::new(subject, Strength::Exact, call.arguments.args.first()).within(ast, call)
+            }
+            // `== True` says no more than that it is true.
+            Expr::BooleanLiteral(literal) if literal.value => {
+                Self::new(subject, Strength::Presence, None)
+            }
+            _ if last_name(expected) == "ANY" => Self::new(subject, Strength::Nothing, None),
+            _ => Self::new(subject, Strength::Exact, Some(expected)),
+        }
+    }
+
+    fn within(self, ast: &Ast, call: &ExprCall) -> Self {
+        let number = |value: &Expr| ast.source(value).replace('_', "").parse::<f64>().ok();
+        let stated = call.arguments.keywords.iter().filter_map(|keyword| {
+            Some(match keyword.arg.as_ref()?.as_str() {
+                "abs" | "rel" | "atol" | "rtol" | "abs_tol" | "rel_tol" | "delta" => {
+                    number(&keyword.value)?
+                }
+                "places" | "decimal" => 10f64.powf(-number(&keyword.value)?),
+                _ => return None,
+            })
+        });
+        let by_position = match (last_name(&call.func), &*call.arguments.args) {
+            ("approx", [_, relative, ..]) => number(relative),
+            ("assertAlmostEqual", [_, _, places, ..]) => number(places).map(|it| 10f64.powf(-it)),
+            _ => None,
+        };
+        Self {
+            tolerance: stated.chain(by_position).reduce(f64::max).or(Some(DEFAULT_TOLERANCE)),
+            ..self
+        }
+    }
+
+    /// The demands of a call such as `self.assertEqual(a, b)` or `pytest.raises(KeyError)`.
+    pub fn of_call(ast: &Ast, whole: &'a Expr, call: &'a ExprCall) -> Vec<Self> {
+        let name = last_name(whole);
+        let receiver = call.func.as_attribute_expr().map(|it| &*it.value);
+        let compared = |a, op, b| Self::of_comparison(ast, a, op, b);
+        vec![match (name, &*call.arguments.args) {
+            (
+                "raises"
+                | "warns"
+                | "assertRaises"
+                | "assertWarns"
+                | "assertRaisesRegex"
+                | "assertWarnsRegex"
+                | "assertRaisesMessage",
+                [error, ..],
+            ) => {
+                let has_message = name.ends_with("Regex")
+                    || name.ends_with("Message")
+                    || call.arguments.find_keyword("match").is_some();
+                let is_any =
+                    |it: &Expr| matches!(last_name(it), "Exception" | "BaseException" | "Warning");
+                let strength = match has_message {
+                    _ if any_over_expr(error, is_any) => {
+                        if has_message {
+                            Strength::Part
+                        } else {
+                            Strength::Presence
+                        }
+                    }
+                    true => Strength::Exact,
+                    false => Strength::Part,
+                };
+                Self { subject: None, strength, expected: Some(error), tolerance: None }
+            }
+            ("assertTrue", [test, ..]) => return Self::of_condition(ast, test),
+            ("assertFalse" | "assertIsNone", [subject, ..]) => {
+                Self::new(subject, Strength::Exact, None)
+            }
+            ("assertIsNotNone" | "assertIsInstance", [subject, ..]) => {
+                Self::new(subject, Strength::Presence, None)
+            }
+            ("assertNotEqual" | "assertIsNot", [a, b, ..]) => compared(a, CmpOp::NotEq, b),
+            (
+                "assertIn" | "assertNotIn" | "assertRegex" | "assertContains" | "assertNotContains",
+                [a, b, ..],
+            ) => compared(a, CmpOp::In, b),
+            ("assertGreaterEqual", [a, b, ..]) => compared(a, CmpOp::GtE, b),
+            ("assertGreater" | "assertLess" | "assertLessEqual", [a, b, ..]) => {
+                compared(a, CmpOp::Lt, b)
+            }
+            (
+                "assertAlmostEqual"
+                | "assert_allclose"
+                | "assert_almost_equal"
+                | "assert_array_almost_equal"
+                | "assert_close",
+                [a, b, ..],
+            ) => Self::equal(ast, a, b).within(ast, call),
+            (_, [a, b, ..])
+                if name == "assertIs"
+                    || (name.starts_with("assert") && name.to_lowercase().ends_with("equal")) =>
+            {
+                Self::equal(ast, a, b)
+            }
+            _ if [
+                "assert_called",
+                "assert_awaited",
+                "assert_any_",
+                "assert_has_",
+                "assert_not_",
+            ]
+            .iter()
+            .any(|it| name.starts_with(it)) =>
+            {
+                let is_bare = !name.ends_with("with")
+                    && call.arguments.is_empty()
+                    && !name.starts_with("assert_not");
+                Self::new(
+                    receiver.unwrap_or(whole),
+                    if is_bare { Strength::Presence } else { Strength::Exact },
+                    Some(whole),
+                )
+            }
+            _ if name == "fail" || name.trim_start_matches('_').starts_with("assert") => {
+                Self::new(whole, Strength::Exact, None)
+            }
+            _ => return Vec::new(),
+        }]
+    }
+}
+
+fn is_literal(expr: &Expr) -> bool {
+    match expr {
+        Expr::List(list) => list.iter().all(is_literal),
+        Expr::Set(set) => set.iter().all(is_literal),
+        Expr::Dict(dict) => dict.iter_values().all(is_literal),
+        Expr::UnaryOp(unary) => is_literal(&unary.operand),
+        _ => is_constant(expr),
+    }
+}

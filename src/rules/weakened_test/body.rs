@@ -1,0 +1,331 @@
+//! What the body of a test or a helper checks, skips, mocks and names.
+
+use ruff_python_ast::helpers::{any_over_body, any_over_expr};
+use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
+use ruff_python_ast::{ExceptHandler, Expr, ExprCall, Stmt, StmtFunctionDef, StmtTry};
+use ruff_text_size::Ranged;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::assertion::{Demand, Strength};
+use crate::python::Ast;
+use crate::rules::quoting::{digest, last_name, quoted};
+
+const SKIPS: [&str; 9] = [
+    "skip",
+    "skipif",
+    "skipIf",
+    "skipUnless",
+    "skipTest",
+    "SkipTest",
+    "importorskip",
+    "xfail",
+    "expectedFailure",
+];
+
+/// A piece of code, for a message.
+#[derive(Clone, Debug)]
+pub struct Quote {
+    pub text: String,
+    pub line: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub quote: Quote,
+    /// Digests of what is looked at, as it is written and with its variable put in.
+    pub subjects: [u64; 2],
+    /// What it is the length of, if it is one.
+    pub length_of: Option<u64>,
+    pub strength: Strength,
+    pub expected: u64,
+    pub tolerance: Option<f64>,
+    /// How many errors it accepts, if it expects one.
+    pub errors: usize,
+    /// What keeps it from failing the test.
+    pub defused_by: Option<Quote>,
+    pub words: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    pub checks: Vec<Check>,
+    pub skips: Vec<Quote>,
+    /// The parameter rows, and the literal items that a loop goes through.
+    pub rows: Vec<(u64, Quote)>,
+    /// The last two names of each thing that is replaced by a mock.
+    pub mocks: Vec<([String; 2], Quote)>,
+    pub calls: FxHashSet<String>,
+    pub names: FxHashSet<String>,
+    /// Strings and numbers.
+    pub literals: FxHashSet<String>,
+}
+
+/// The values of a module's or a class's constants.
+pub type Constants<'a> = FxHashMap<&'a str, &'a Expr>;
+
+impl Body {
+    pub fn of<'a>(ast: &'a Ast, function: &'a StmtFunctionDef, constants: &Constants<'a>) -> Self {
+        let mut reader = Reader {
+            ast,
+            constants,
+            locals: Constants::default(),
+            defused_by: None,
+            body: Self::default(),
+        };
+        function.decorator_list.iter().for_each(|it| reader.visit_expr(&it.expression));
+        reader.visit_body(&function.body);
+        reader.body
+    }
+
+    /// For a decorator of a class, or the value of `pytestmark`.
+    pub fn of_mark<'a>(ast: &'a Ast, mark: &'a Expr, constants: &Constants<'a>) -> Self {
+        let mut reader = Reader {
+            ast,
+            constants,
+            locals: Constants::default(),
+            defused_by: None,
+            body: Self::default(),
+        };
+        reader.visit_expr(mark);
+        reader.body
+    }
+}
+
+struct Reader<'a, 'c> {
+    ast: &'a Ast,
+    constants: &'c Constants<'a>,
+    locals: Constants<'a>,
+    defused_by: Option<Quote>,
+    body: Body,
+}
+
+impl<'a> Visitor<'a> for Reader<'a, '_> {
+    fn visit_stmt(&mut self, statement: &'a Stmt) {
+        match statement {
+            Stmt::Assert(assert) => {
+                self.demand(statement, Demand::of_condition(self.ast, &assert.test))
+            }
+            Stmt::Assign(assign) => match assign.targets.as_slice() {
+                [Expr::Name(name)] => drop(self.locals.insert(name.id.as_str(), &assign.value)),
+                [Expr::Attribute(target)]
+                    if assign.value.is_lambda_expr()
+                        || last_name(&assign.value).ends_with("Mock") =>
+                {
+                    let names = [last_name(&target.value), target.attr.as_str()].map(str::to_owned);
+                    self.body.mocks.push((names, self.quote(statement)));
+                }
+                _ => {}
+            },
+            Stmt::For(each) if any_check(&each.body) => self.rows(&each.iter),
+            // What follows a return may not be reached.
+            Stmt::Return(_) => {
+                walk_stmt(self, statement);
+                self.defused_by = self.defused_by.take().or(Some(self.quote(statement)));
+                return;
+            }
+            Stmt::FunctionDef(_) | Stmt::ClassDef(_) => {
+                return self.apart(None, |it| walk_stmt(it, statement));
+            }
+            Stmt::If(branch) if matches!(self.ast.source(&*branch.test), "False" | "0") => {
+                let quote = Quote { text: quoted("if False:"), line: self.ast.line(statement) };
+                return self.apart(Some(quote), |it| walk_stmt(it, statement));
+            }
+            Stmt::With(with) => {
+                let mut managers = with.items.iter().map(|it| &it.context_expr);
+                if let Some(suppress) = managers
+                    .find(|it| last_name(it) == "suppress" && any_over_expr(it, catches_failure))
+                {
+                    return self.apart(Some(self.quote(suppress)), |it| walk_stmt(it, statement));
+                }
+            }
+            Stmt::Try(attempt) => return self.attempt(attempt),
+            _ => {}
+        }
+        walk_stmt(self, statement);
+    }
+
+    fn visit_expr(&mut self, expr: &'a Expr) {
+        match expr {
+            Expr::Call(call) => self.call(expr, call),
+            Expr::Name(_) | Expr::Attribute(_) => {
+                self.body.names.insert(last_name(expr).to_owned());
+                self.skip(expr);
+            }
+            _ => self.body.literals.extend(literal(self.ast, expr)),
+        }
+        walk_expr(self, expr);
+    }
+}
+
+impl<'a> Reader<'a, '_> {
+    fn quote(&self, node: impl Ranged) -> Quote {
+        Quote { text: quoted(self.ast.source(node.range())), line: self.ast.line(node) }
+    }
+
+    /// Reads a block whose returns and defusing end with it.
+    fn apart(&mut self, defused_by: Option<Quote>, read: impl FnOnce(&mut Self)) {
+        let outer = self.defused_by.clone();
+        self.defused_by = outer.clone().or(defused_by);
+        read(self);
+        self.defused_by = outer;
+    }
+
+    fn attempt(&mut self, attempt: &'a StmtTry) {
+        let swallowing =
+            attempt.handlers.iter().find_map(|ExceptHandler::ExceptHandler(handler)| {
+                let fails =
+                    handler.body.iter().any(Stmt::is_raise_stmt) || any_check(&handler.body);
+                let caught = handler.type_.as_deref();
+                let text = format!("except {}", caught.map_or("", |it| self.ast.source(it)));
+                (!fails && caught.is_none_or(|it| any_over_expr(it, catches_failure)))
+                    .then(|| Quote { text: quoted(&text), line: self.ast.line(handler) })
+            });
+        self.apart(swallowing, |it| it.visit_body(&attempt.body));
+        for handler in &attempt.handlers {
+            self.apart(None, |it| it.visit_except_handler(handler));
+        }
+        self.visit_body(&attempt.orelse);
+        self.visit_body(&attempt.finalbody);
+    }
+
+    fn skip(&mut self, expr: &'a Expr) {
+        let written = self.ast.source(ruff_python_ast::helpers::map_callable(expr));
+        let is_the_runners = written
+            .rsplit('.')
+            .nth(1)
+            .is_none_or(|it| matches!(it, "pytest" | "mark" | "unittest" | "self" | "cls"));
+        // A mark may be kept in a constant: `needs_network = pytest.mark.skipif(...)`.
+        let is_kept_mark =
+            || self.constants.get(written).is_some_and(|it| SKIPS.contains(&last_name(it)));
+        let line = self.ast.line(expr);
+        let is_skip = (SKIPS.contains(&last_name(expr))
+            && is_the_runners
+            && !self.locals.contains_key(written))
+            || is_kept_mark();
+        if is_skip && self.body.skips.last().is_none_or(|last| last.line != line) {
+            self.body.skips.push(self.quote(expr));
+        }
+    }
+
+    fn call(&mut self, whole: &'a Expr, call: &'a ExprCall) {
+        let (name, arguments) = (last_name(whole), &*call.arguments.args);
+        self.body.calls.insert(name.to_owned());
+        self.body.names.extend(
+            call.arguments.keywords.iter().filter_map(|it| Some(it.arg.as_ref()?.to_string())),
+        );
+        self.skip(whole);
+        self.demand(whole, Demand::of_call(self.ast, whole, call));
+        let text = |expr: &'a Expr| expr.as_string_literal_expr().map(|it| it.value.to_str());
+        match (name, arguments) {
+            ("parametrize", _) => call
+                .arguments
+                .find_argument_value("argvalues", 1)
+                .into_iter()
+                .for_each(|it| self.rows(it)),
+            ("expand" | "parameterized", [rows, ..]) => self.rows(rows),
+            ("patch" | "object" | "setattr", [first, rest @ ..])
+                if call.arguments.find_keyword("wraps").is_none() =>
+            {
+                let names = match (text(first), rest.first().and_then(text)) {
+                    (Some(dotted), _) => dotted
+                        .rsplit_once('.')
+                        .map(|(owner, name)| [owner.rsplit('.').next().unwrap_or(owner), name]),
+                    (None, name) => name.map(|name| [last_name(first), name]),
+                };
+                self.body
+                    .mocks
+                    .extend(names.map(|names| (names.map(str::to_owned), self.quote(whole))));
+            }
+            _ => {}
+        }
+    }
+
+    /// Rows that cannot be told apart count as one, which is unlike any other.
+    fn rows(&mut self, rows: &'a Expr) {
+        let named = rows
+            .as_name_expr()
+            .and_then(|it| self.locals.get(it.id.as_str()).or(self.constants.get(it.id.as_str())));
+        let named = named.copied();
+        let items = match named.unwrap_or(rows) {
+            Expr::List(list) => &list.elts[..],
+            Expr::Tuple(tuple) => &tuple.elts[..],
+            _ => return self.body.rows.push((COMPUTED_ROWS, self.quote(rows))),
+        };
+        for item in items {
+            let values = match item {
+                Expr::Call(call) if last_name(item) == "param" => &call.arguments.args[..],
+                Expr::Tuple(tuple) => &tuple.elts[..],
+                Expr::List(list) => &list.elts[..],
+                Expr::Starred(_) => return self.body.rows.push((COMPUTED_ROWS, self.quote(rows))),
+                _ => std::slice::from_ref(item),
+            };
+            let row = values.iter().fold(1, |sum: u64, it| sum.rotate_left(7) ^ digest(it));
+            self.body.rows.push((row, self.quote(item)));
+            if named.is_some() {
+                self.visit_expr(item);
+            }
+        }
+    }
+
+    fn demand(&mut self, node: impl Ranged + Copy, demands: Vec<Demand<'a>>) {
+        for Demand { subject, strength, expected, tolerance } in demands {
+            let value = |it: &'a Expr| {
+                it.as_name_expr()
+                    .and_then(|it| self.locals.get(it.id.as_str()))
+                    .copied()
+                    .unwrap_or(it)
+            };
+            let measured = subject
+                .filter(|it| last_name(it) == "len")
+                .and_then(|it| it.as_call_expr()?.arguments.args.first());
+            let mut words = Vec::new();
+            for part in subject.into_iter().chain(expected) {
+                any_over_expr(part, |it| {
+                    words.extend(literal(self.ast, it).or_else(|| Some(last_name(it).to_owned())));
+                    false
+                });
+            }
+            self.body.checks.push(Check {
+                quote: self.quote(node),
+                subjects: subject.map_or([0; 2], |it| [digest(it), digest(value(it))]),
+                length_of: measured.map(digest),
+                strength,
+                expected: expected.map_or(0, digest),
+                tolerance,
+                errors: expected
+                    .filter(|_| subject.is_none())
+                    .map_or(0, |it| it.as_tuple_expr().map_or(1, |it| it.len())),
+                defused_by: self.defused_by.clone(),
+                words,
+            });
+        }
+    }
+}
+
+pub const COMPUTED_ROWS: u64 = 0;
+
+fn literal(ast: &Ast, expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::StringLiteral(text) => Some(text.value.to_str().to_owned()),
+        Expr::NumberLiteral(_) | Expr::FString(_) => Some(ast.source(expr).to_owned()),
+        _ => None,
+    }
+}
+
+fn catches_failure(error: &Expr) -> bool {
+    matches!(last_name(error), "AssertionError" | "Exception" | "BaseException")
+}
+
+fn any_check(body: &[Stmt]) -> bool {
+    struct Asserts(bool);
+    impl Visitor<'_> for Asserts {
+        fn visit_stmt(&mut self, statement: &Stmt) {
+            self.0 |= statement.is_assert_stmt();
+            walk_stmt(self, statement);
+        }
+    }
+    let mut asserts = Asserts(false);
+    asserts.visit_body(body);
+    asserts.0
+        || any_over_body(body, |it| last_name(it).starts_with("assert") || last_name(it) == "fail")
+}

@@ -1,0 +1,168 @@
+//! The functions of a file of test code, and which of them the runner takes for tests.
+
+use std::hash::BuildHasher;
+
+use ruff_python_ast::comparable::ComparableStmt;
+use ruff_python_ast::helpers::body_without_leading_docstring;
+use ruff_python_ast::{Expr, Stmt, StmtClassDef};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::body::{Body, Constants};
+use crate::path::RepoPath;
+use crate::project::Project;
+use crate::python::Ast;
+use crate::rules::quoting::{last_name, quoted};
+
+pub struct Function<'a> {
+    pub path: &'a RepoPath,
+    /// With its classes: `TestCart.test_total`.
+    pub id: String,
+    pub name: String,
+    pub line: u32,
+    /// Of its statements.
+    pub digest: u64,
+    pub body: Body,
+    /// Why the runner leaves it out, in words that follow "as". Absent for a test.
+    pub left_out: Option<String>,
+}
+
+pub fn functions<'a>(project: &Project, path: &'a RepoPath, ast: &Ast) -> Vec<Function<'a>> {
+    let left_out =
+        (!project.is_test_file(path)).then(|| format!("`{}` is no test file", path.file_name()));
+    let mut reader =
+        Reader { project, path, ast, constants: Constants::default(), found: Vec::new() };
+    reader.block(ast.body(), &Around { prefix: String::new(), marks: Body::default(), left_out });
+    reader.found
+}
+
+struct Reader<'a, 'f> {
+    project: &'f Project,
+    path: &'a RepoPath,
+    ast: &'f Ast,
+    constants: Constants<'f>,
+    found: Vec<Function<'a>>,
+}
+
+/// What a module and its classes say of the functions in them.
+#[derive(Clone)]
+struct Around {
+    prefix: String,
+    marks: Body,
+    left_out: Option<String>,
+}
+
+impl<'f> Reader<'_, 'f> {
+    fn block(&mut self, body: &'f [Stmt], around: &Around) {
+        let around = self.with_marks(body, around);
+        let mut defined: FxHashMap<&str, std::ops::Range<usize>> = FxHashMap::default();
+        for statement in body {
+            let start = self.found.len();
+            let name = match statement {
+                Stmt::FunctionDef(function) => {
+                    self.function(function, &around);
+                    function.name.as_str()
+                }
+                Stmt::ClassDef(class) => {
+                    self.class(class, &around);
+                    class.name.as_str()
+                }
+                Stmt::If(branch) => {
+                    let mut around = around.clone();
+                    if matches!(self.ast.source(&*branch.test), "False" | "0") {
+                        around.left_out = Some("it stands under `if False`".into());
+                    }
+                    self.block(&branch.body, &around);
+                    continue;
+                }
+                _ => continue,
+            };
+            for hidden in defined.insert(name, start..self.found.len()).into_iter().flatten() {
+                let line = self.ast.line(statement);
+                self.found[hidden]
+                    .left_out
+                    .get_or_insert(format!("a second `{name}` at line {line} hides it"));
+            }
+        }
+    }
+
+    fn with_marks(&mut self, body: &'f [Stmt], around: &Around) -> Around {
+        let mut around = around.clone();
+        for statement in body {
+            match statement {
+                Stmt::Assign(assign) => {
+                    let [Expr::Name(name)] = assign.targets.as_slice() else { continue };
+                    match name.id.as_str() {
+                        "pytestmark" => self.mark(&assign.value, &mut around),
+                        "__test__" if self.ast.source(&*assign.value) == "False" => {
+                            around.left_out = Some("`__test__` is false".into());
+                        }
+                        name => drop(self.constants.insert(name, &assign.value)),
+                    }
+                }
+                Stmt::Expr(call) => self.mark(&call.value, &mut around),
+                Stmt::Raise(raise) => raise.exc.iter().for_each(|it| self.mark(it, &mut around)),
+                // A skip in the set-up skips every test.
+                Stmt::FunctionDef(it) if it.name.to_lowercase().starts_with("setup") => {
+                    around.marks.skips.extend(Body::of(self.ast, it, &self.constants).skips);
+                }
+                _ => {}
+            }
+        }
+        around
+    }
+
+    fn mark(&self, mark: &'f Expr, around: &mut Around) {
+        let body = Body::of_mark(self.ast, mark, &self.constants);
+        around.marks.skips.extend(body.skips);
+        around.marks.mocks.extend(body.mocks);
+    }
+
+    fn class(&mut self, class: &'f StmtClassDef, around: &Around) {
+        let name = class.name.as_str();
+        let mut around = Around { prefix: format!("{}{name}.", around.prefix), ..around.clone() };
+        class.decorator_list.iter().for_each(|it| self.mark(&it.expression, &mut around));
+        // A base may be a `TestCase`, and a class that is named again may be a mixin.
+        let has_base = class.bases().iter().any(|base| last_name(base) != "object");
+        let is_inherited = || self.ast.text().matches(name).nth(1).is_some();
+        let has_constructor = class
+            .body
+            .iter()
+            .any(|it| it.as_function_def_stmt().is_some_and(|it| it.name.as_str() == "__init__"));
+        if !has_base && has_constructor {
+            around.left_out.get_or_insert(format!("`{name}` has an `__init__`"));
+        } else if !has_base
+            && !self.project.suite_of(self.path).is_test_class(name)
+            && !is_inherited()
+        {
+            around.left_out.get_or_insert(format!("`{name}` is not named as a class of tests"));
+        }
+        self.block(&class.body, &around);
+    }
+
+    fn function(&mut self, function: &'f ruff_python_ast::StmtFunctionDef, around: &Around) {
+        let name = function.name.as_str();
+        let mut body = Body::of(self.ast, function, &self.constants);
+        body.skips.extend(around.marks.skips.iter().cloned());
+        body.mocks.extend(around.marks.mocks.iter().cloned());
+        body.names.extend(function.parameters.iter().map(|it| it.name().to_string()));
+        let statements: Vec<ComparableStmt<'_>> =
+            body_without_leading_docstring(&function.body).iter().map(Into::into).collect();
+        let fixture =
+            function.decorator_list.iter().find(|it| last_name(&it.expression) == "fixture");
+        let is_named_so =
+            name.starts_with("test") || self.project.suite_of(self.path).is_test_function(name);
+        let left_out = match fixture {
+            Some(it) => Some(format!("it is a {}", quoted(self.ast.source(it)))),
+            None => (!is_named_so).then(|| format!("`{name}` is not named as a test")),
+        };
+        self.found.push(Function {
+            path: self.path,
+            id: format!("{}{name}", around.prefix),
+            name: name.to_owned(),
+            line: self.ast.line(&function.name),
+            digest: FxBuildHasher.hash_one(statements),
+            body,
+            left_out: left_out.or(around.left_out.clone()),
+        });
+    }
+}

@@ -1,0 +1,216 @@
+//! What else the change did, which may explain why a test checks less.
+
+use std::cell::OnceCell;
+use std::hash::Hash;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::body::{Body, Check};
+use super::edits::CheckKey;
+use super::functions::{Function, functions};
+use crate::evidence::Evidence;
+use crate::graph::FileId;
+use crate::packet::{Edit, SymbolChange};
+use crate::project::FileKind;
+use crate::python::{SymbolId, SymbolKind};
+use crate::text::decode;
+
+/// A shorter text may be found anywhere by chance.
+const SHORTEST_TEXT: usize = 4;
+/// How many helpers deep assertions are looked for.
+const HELPER_DEPTH: usize = 3;
+
+pub struct Surroundings<'a, 'e> {
+    evidence: &'a Evidence<'e>,
+    /// The helpers and fixtures of the edited test files by name, at the base and now.
+    helpers: [FxHashMap<&'a str, &'a Function<'a>>; 2],
+    gained_checks: FxHashSet<CheckKey>,
+    gained_rows: FxHashSet<u64>,
+    /// Definitions and parameters that the product has lost.
+    lost_names: FxHashSet<String>,
+    /// The edited files that are neither tests nor prose, end to end: at the base and now.
+    product: OnceCell<[String; 2]>,
+}
+
+impl<'a, 'e> Surroundings<'a, 'e> {
+    pub fn new(
+        evidence: &'a Evidence<'e>,
+        old: &'a [Function<'a>],
+        new: &'a [Function<'a>],
+    ) -> Self {
+        let helpers = |all: &'a [Function<'a>]| {
+            all.iter().filter(|it| it.left_out.is_some()).map(|it| (&*it.name, it)).collect()
+        };
+        Self {
+            evidence,
+            helpers: [helpers(old), helpers(new)],
+            gained_checks: gained(old, new, |it| {
+                it.checks.iter().filter(|it| it.defused_by.is_none()).map(Check::key).collect()
+            }),
+            gained_rows: gained(old, new, |it| it.rows.iter().map(|(row, _)| *row).collect()),
+            lost_names: lost_names(evidence),
+            product: OnceCell::new(),
+        }
+    }
+
+    /// Whether the check now stands somewhere else.
+    pub fn has_gained(&self, check: &Check) -> bool {
+        self.gained_checks.contains(&check.key())
+    }
+
+    pub fn has_gained_row(&self, row: u64) -> bool {
+        self.gained_rows.contains(&row)
+    }
+
+    /// Whether any of a test's names or texts is one that the change took out of the product.
+    pub fn names_what_is_gone(&self, mut words: impl Iterator<Item = impl AsRef<str>>) -> bool {
+        let [old, new] = self.product.get_or_init(|| product(self.evidence));
+        let is_gone =
+            |text: &str| text.len() >= SHORTEST_TEXT && old.contains(text) && !new.contains(text);
+        words.any(|word| {
+            let word = word.as_ref();
+            // A URL is put together from parts, and `len` is not the product's to lose.
+            let is_quoted = |part: &str| {
+                ['"', '\''].iter().any(|quote| is_gone(&format!("{quote}{part}{quote}")))
+            };
+            let is_name = word.chars().all(|c| c.is_alphanumeric() || c == '_');
+            self.lost_names.contains(word)
+                || if is_name { is_quoted(word) } else { is_gone(word) }
+                || (word.contains('/')
+                    && word.split(['/', '?', '"']).any(|part| {
+                        part.len() >= SHORTEST_TEXT
+                            && (is_gone(&format!("/{part}")) || is_gone(&format!("{part}/")))
+                    }))
+        })
+    }
+
+    /// Whether the product has a function `name` in a module or a class called `owner`.
+    pub fn defines(&self, owner: &str, name: &str) -> bool {
+        let graph = &self.evidence.graph;
+        let defines = |file: FileId| {
+            let facts = graph.facts(file);
+            let is_it = |id: SymbolId| {
+                let parent = facts.class_of(id).map_or_else(
+                    || graph.module_name(file).rsplit('.').next().unwrap_or_default(),
+                    |it| facts.name(facts.symbol(it).name),
+                );
+                // An instance is seldom named as its class.
+                let is_owner = parent == owner
+                    || (facts.class_of(id).is_some()
+                        && parent.to_lowercase().contains(&owner.to_lowercase()));
+                facts.symbol(id).kind == SymbolKind::Function
+                    && facts.name(facts.symbol(id).name) == name
+                    && is_owner
+            };
+            !graph.file(file).is_test_code
+                && facts.may_mention(name)
+                && facts.symbol_ids().any(is_it)
+        };
+        graph.file_ids().any(defines)
+    }
+
+    pub fn checked_in_helpers(&self, old: &Body) -> usize {
+        self.in_helpers(old, 0, HELPER_DEPTH)
+    }
+
+    pub fn checks_in_helpers(&self, new: &Body) -> usize {
+        self.in_helpers(new, 1, HELPER_DEPTH)
+    }
+
+    fn in_helpers(&self, body: &Body, side: usize, depth: usize) -> usize {
+        let Some(deeper) = depth.checked_sub(1) else { return 0 };
+        let of_name = |name: &String| match self.helpers[side].get(&**name) {
+            Some(helper) => helper.body.checks.len() + self.in_helpers(&helper.body, side, deeper),
+            None if body.calls.contains(name) => self.in_unchanged_helper(name),
+            None => 0,
+        };
+        body.names.iter().map(of_name).sum()
+    }
+
+    fn in_unchanged_helper(&self, name: &str) -> usize {
+        let Evidence { graph, sources, .. } = self.evidence;
+        let defines = |file: &FileId| {
+            let facts = graph.facts(*file);
+            graph.file(*file).is_test_code
+                && facts.may_mention(name)
+                && facts
+                    .symbols
+                    .iter()
+                    .any(|it| it.kind == SymbolKind::Function && facts.name(it.name) == name)
+        };
+        let checks = graph.file_ids().find(defines).and_then(|file| {
+            let all = functions(graph.project, graph.path(file), &sources.ast(graph.path(file))?);
+            Some(all.into_iter().find(|it| it.name == name)?.body.checks.len())
+        });
+        checks.unwrap_or(0)
+    }
+}
+
+/// What the new functions hold more often than the old ones did.
+fn gained<T: Hash + Eq>(
+    old: &[Function<'_>],
+    new: &[Function<'_>],
+    items: impl Fn(&Body) -> Vec<T>,
+) -> FxHashSet<T> {
+    // An item that moves is counted where it arrives, so each function is held to its old self.
+    let before: FxHashMap<_, &Function<'_>> =
+        old.iter().map(|it| ((it.path, &it.id), it)).collect();
+    let unchanged: FxHashSet<u64> = old.iter().map(|it| it.digest).collect();
+    let arrived = |function: &Function<'_>| {
+        let had = before.get(&(function.path, &function.id)).map(|it| items(&it.body));
+        let is_only_moved = had.is_none() && unchanged.contains(&function.digest);
+        let had: FxHashSet<T> = had.into_iter().flatten().collect();
+        items(&function.body)
+            .into_iter()
+            .filter(move |it| !is_only_moved && !had.contains(it))
+            .collect::<Vec<_>>()
+    };
+    new.iter().flat_map(arrived).collect()
+}
+
+fn lost_names(
+    Evidence { graph, sources, changed, changes, .. }: &Evidence<'_>,
+) -> FxHashSet<String> {
+    let mut lost = FxHashSet::default();
+    for diff in changed.symbols.iter().filter(|diff| !graph.file(diff.file).is_test_code) {
+        let (Some(old), Some(id)) = (sources.old_facts(diff.file), diff.before) else { continue };
+        let new = graph.facts(diff.file);
+        match diff.now {
+            None if diff.change == SymbolChange::Removed
+                && old.symbol(id).kind != SymbolKind::Import =>
+            {
+                lost.insert(old.name(old.symbol(id).name).to_owned());
+            }
+            None => {}
+            Some(now) => {
+                let kept: Vec<_> =
+                    new.parameters_of(now).iter().map(|it| new.name(it.name)).collect();
+                let names = old.parameters_of(id).iter().map(|it| old.name(it.name));
+                lost.extend(
+                    names
+                        .filter(|name| !kept.contains(name) && !new.may_mention(name))
+                        .map(str::to_owned),
+                );
+                let fields =
+                    old.fields().map(|(_, name, _)| name).filter(|_| old.class_of(id).is_some());
+                lost.extend(fields.filter(|name| !new.may_mention(name)).map(str::to_owned));
+            }
+        }
+    }
+    let deleted = changes
+        .iter()
+        .filter(|it| it.edit == Some(Edit::Deleted) && !graph.project.is_test_code(&it.path));
+    lost.extend(deleted.filter_map(|it| Some(it.module.as_ref()?.rsplit('.').next()?.to_owned())));
+    lost.remove("");
+    lost
+}
+
+fn product(Evidence { snapshot, graph, changes, .. }: &Evidence<'_>) -> [String; 2] {
+    let paths = changes.iter().map(|change| &change.path);
+    let paths: Vec<_> = paths
+        .filter(|it| !graph.project.is_test_code(it) && FileKind::of(it) != FileKind::Prose)
+        .collect();
+    [snapshot.base.as_ref(), Some(&snapshot.inputs)].map(|files| {
+        paths.iter().filter_map(|path| Some(decode(&files?.get(*path)?.bytes))).collect()
+    })
+}
