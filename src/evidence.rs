@@ -3,10 +3,13 @@
 use std::cell::OnceCell;
 
 use crate::capture::Snapshot;
+use crate::frameworks::{Codebase, Tables};
 use crate::graph::Graph;
-use crate::impact::{self, Changed, Reach};
+use crate::impact::{self, Changed, Reach, SymbolDiff};
 use crate::links::Links;
-use crate::packet::Change;
+use crate::packet::{Change, Edit, Side, SymbolChange};
+use crate::python::SymbolKind;
+use crate::record::Opened;
 use crate::sources::Sources;
 
 pub struct Evidence<'a> {
@@ -19,23 +22,49 @@ pub struct Evidence<'a> {
     pub changes: Vec<Change>,
     pub reach: Reach,
     base: OnceCell<Graph<'a>>,
+    base_frameworks: OnceCell<Tables>,
 }
 
 impl<'a> Evidence<'a> {
     /// Consumers are listed up to `depth` import hops away.
     pub fn gather(sources: &'a Sources<'a>, depth: u32) -> Self {
+        Self::gather_with(sources, depth, None)
+    }
+
+    pub fn gather_with(sources: &'a Sources<'a>, depth: u32, record: Option<&Opened>) -> Self {
         let (snapshot, graph) = (sources.snapshot, sources.graph());
-        let links = Links::find(&graph, &snapshot.settings);
+        let links = Links::of(&graph, snapshot);
         let changed = Changed::of(sources, &graph);
         let (changes, reach) = rayon::join(
             || impact::changes(sources, &graph, &links, &changed, depth),
-            || Reach::of(sources, &graph, &links, &changed),
+            || Reach::with_record(sources, &graph, &links, &changed, record),
         );
-        Self { snapshot, sources, graph, links, changed, changes, reach, base: OnceCell::new() }
+        let (base, base_frameworks) = Default::default();
+        Self { snapshot, sources, graph, links, changed, changes, reach, base, base_frameworks }
     }
 
     /// The graph before the change. It is built when first asked for, which takes a while.
     pub fn base(&self) -> &Graph<'a> {
         self.base.get_or_init(|| self.sources.base_graph())
+    }
+
+    /// What `links.frameworks` was before the change. Absent, at no cost, if the change cannot
+    /// have altered an entry.
+    pub fn base_frameworks(&self) -> Option<&Tables> {
+        let tables = &self.links.frameworks;
+        let declares = |sym| tables.entries.iter().any(|entry| entry.site.owner == Some(sym));
+        let may_declare = |diff: &SymbolDiff| match (diff.change, diff.sym()) {
+            (SymbolChange::Docstring, _) => false,
+            (SymbolChange::Body | SymbolChange::Added, Some(sym)) => {
+                self.graph.symbol(sym).kind != SymbolKind::Function || declares(sym)
+            }
+            _ => true,
+        };
+        let is_touched = || {
+            self.changed.symbols.iter().any(may_declare)
+                || self.changes.iter().any(|change| change.edit == Some(Edit::Deleted))
+        };
+        let find = || Tables::find(&Codebase::new(self.base(), self.snapshot, Side::Base));
+        (tables.is_in_use() && is_touched()).then(|| self.base_frameworks.get_or_init(find))
     }
 }

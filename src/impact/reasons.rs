@@ -86,6 +86,8 @@ impl<'r, 'a> Reasons<'r, 'a> {
         let (first, last) = (passed[0], passed[passed.len() - 1]);
         let (subject, object) = (self.noun(from, seed), self.noun(last, seed));
         let says = match (first, edge.verb) {
+            (Node::Change(_), Verb::Ran) => format!("{subject} used {object} when recorded"),
+            (_, Verb::Ran) => format!("{subject} ran {object} when recorded"),
             (Node::Name(name), Verb::Names) => format!(
                 "{subject} has the string \"{}\", which may mean {object}",
                 flow.nodes.names[name as usize]
@@ -211,8 +213,8 @@ impl<'r, 'a> Reasons<'r, 'a> {
                 )
             }
             Node::Reflection => "a computed name".to_owned(),
-            Node::Django => "Django".to_owned(),
-            Node::Request => "a Django request".to_owned(),
+            Node::Junction(junction) => self.flow.nodes.junctions.nouns[junction as usize].clone(),
+            Node::Request => String::new(),
             Node::Change(_) => seed.name.clone(),
         }
     }
@@ -227,6 +229,7 @@ fn verb_of(verb: Verb) -> &'static str {
         Verb::Names => "names",
         Verb::Loads => "loads",
         Verb::Runs => "runs",
+        Verb::Ran => "ran",
         Verb::Holds => "is given",
         Verb::Has => "has",
         Verb::Requests => "asks for",

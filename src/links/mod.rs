@@ -17,8 +17,10 @@ mod subprocesses;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::capture::Snapshot;
+use crate::frameworks::{Ambient, Codebase, Effect, Tables};
 use crate::graph::{FileId, Graph, Named, Sym};
-use crate::packet::{GapKind, Location, Relation};
+use crate::packet::{GapKind, Location, Relation, Side};
 use crate::python::{ExprId, Setting, Use};
 use crate::settings::Settings;
 
@@ -34,7 +36,7 @@ pub struct Links {
     /// Strings whose meaning a producer knows, each with the code that it is in. Nothing more is
     /// to be guessed from them.
     pub accounted: FxHashSet<(Sym, ExprId)>,
-    pub django_settings: Vec<FileId>,
+    pub frameworks: Tables,
 }
 
 pub struct Link {
@@ -48,7 +50,8 @@ pub struct Link {
     pub uncertain: bool,
     /// A second place that the link rests on: the entry that a key selects.
     pub through: Option<Location>,
-    pub purpose: django::Purpose,
+    /// It only lists a consumer: a framework's ambient load says what follows from it.
+    pub is_ambient: bool,
 }
 
 /// Code that loads something whose name cannot be read off it.
@@ -77,13 +80,23 @@ pub struct Dependent {
 }
 
 impl Links {
+    pub fn of(graph: &Graph<'_>, snapshot: &Snapshot) -> Self {
+        let (mut out, mut tables) = rayon::join(
+            || Self::find(graph, &snapshot.settings),
+            || Tables::find(&Codebase::new(graph, snapshot, Side::Current)),
+        );
+        out.accounted.extend(std::mem::take(&mut tables.accounted));
+        out.lazy_names.extend(std::mem::take(&mut tables.lazy_names));
+        out.links.extend(tables.ambient.iter().filter_map(|load| Link::of_ambient(graph, load)));
+        Self { frameworks: tables, ..out }
+    }
+
     pub fn find(graph: &Graph<'_>, settings: &Settings) -> Self {
         let mut out = Self::default();
         let table_loads = loaders::find(graph, &mut out);
         registries::find(graph, table_loads, &settings.registries, &mut out);
         entry_points::find(graph, &mut out);
         pytest_plugins::find(graph, &mut out);
-        django::find(graph, &mut out);
         out.extend(graph.map_files(|file| {
             let mut out = Self::default();
             scans::find(graph, file, &mut out);
@@ -113,8 +126,24 @@ impl Link {
             setting: Setting::empty(),
             uncertain: false,
             through: None,
-            purpose: django::Purpose::Other,
+            is_ambient: false,
         }
+    }
+
+    fn of_ambient(graph: &Graph<'_>, load: &Ambient) -> Option<Self> {
+        let relation = load.relation?;
+        let to = match &load.effect {
+            Effect::Named(named) => named.clone(),
+            Effect::Import(file) | Effect::Whole(file) | Effect::Script(file) => {
+                graph.named_in(*file, std::iter::empty())
+            }
+            Effect::Value(sym) | Effect::HandedOver(sym) => {
+                graph.named_in(sym.file, graph.qualified_name(*sym).split('.'))
+            }
+            Effect::Asks(_) | Effect::Reads(_) | Effect::Event(_) => return None,
+        };
+        let link = Self::declared(relation, load.site.at.clone(), to);
+        Some(Self { runner: load.site.owner, setting: load.site.setting, is_ambient: true, ..link })
     }
 
     fn at_use(graph: &Graph<'_>, file: FileId, site: &Use, relation: Relation, to: Named) -> Self {

@@ -8,7 +8,7 @@ use crate::python::{Setting, SymbolKind};
 
 pub fn add(links: &Links, scope: &Scope, out: &mut Edges<'_, '_>) {
     for link in &links.links {
-        let Some(runner) = link.runner else { continue };
+        let Some(runner) = link.runner.filter(|_| !link.is_ambient) else { continue };
         let lead = out.lead(runner, link.at.line, link.setting, Verb::Loads);
         let lead = if link.uncertain { lead.guess() } else { lead };
         let module = Node::Run(link.to.file.module());
@@ -23,8 +23,6 @@ pub fn add(links: &Links, scope: &Scope, out: &mut Edges<'_, '_>) {
                 out.add(lead, module);
                 out.add_target(lead, link.to.target);
             }
-
-            (Relation::DjangoSetting, _) => super::django::add_setting(lead, link, out),
             _ => out.add_named(lead, &link.to),
         }
         if link.relation == Relation::DynamicImport && lead.marks.contains(Marks::AT_IMPORT) {

@@ -5,8 +5,9 @@
 //! guard, a second node that the same test must reach.
 
 mod code;
-mod dispatch;
+pub mod dispatch;
 mod django;
+mod frameworks;
 mod handover;
 mod linked;
 mod nodes;
@@ -67,6 +68,8 @@ pub enum Verb {
     Has,
     /// Requests it as a fixture.
     Requests,
+    /// Entered or opened it when the suite was recorded.
+    Ran,
 }
 
 bitflags::bitflags! {
@@ -123,7 +126,7 @@ impl<'a> Flow<'a> {
         changed: &[FileId],
     ) -> Self {
         let (nodes, (mut scope, fixtures)) = rayon::join(
-            || Nodes::new(graph, snapshot, tests),
+            || Nodes::new(graph, snapshot, &links.frameworks, tests),
             || (Scope::new(graph, links, changed), Fixtures::new(graph, links)),
         );
         let context = Context { graph, links, nodes: &nodes };
@@ -132,7 +135,7 @@ impl<'a> Flow<'a> {
             || strings::Strings::new(&context),
             || {
                 linked::add(links, &scope, &mut out);
-                django::add(links, &mut out);
+                frameworks::add(&links.frameworks, &mut out);
             },
         );
         templates::add(snapshot, &strings, &mut out);
@@ -170,6 +173,7 @@ impl<'a> Flow<'a> {
         }
         let modules = dispatch::modules_as_objects(&context, &edges);
         edges.extend(modules);
+        frameworks::close_exclusive(&links.frameworks, &Edges::new(&context), &mut edges);
         registration::open_holders(&context, &mut edges);
         Self { nodes, edges }
     }
@@ -219,15 +223,12 @@ impl<'g, 'a> Edges<'g, 'a> {
 
     /// The start of an edge for something that `owner` does on `line`.
     pub fn lead(&self, owner: Sym, line: u32, setting: Setting, verb: Verb) -> Lead {
-        // Importing a module runs its code, but does not hand the importer what that code uses.
-        let from =
-            if owner == owner.file.module() { Node::Whole(owner.file) } else { Node::Run(owner) };
         let mut marks = Marks::empty();
         let runs_at_import = !setting.contains(Setting::DEFERRED)
             && self.graph.symbol(owner).kind != SymbolKind::Main;
         marks.set(Marks::AT_IMPORT, runs_at_import);
         marks.set(Marks::CONDITIONAL, setting.contains(Setting::CONDITIONAL));
-        self.lead_from(from).at(owner.file, line, verb).marked(marks)
+        self.lead_from(code_of(owner)).at(owner.file, line, verb).marked(marks)
     }
 
     pub fn add(&mut self, lead: Lead, to: Node) {
@@ -261,8 +262,12 @@ impl<'g, 'a> Edges<'g, 'a> {
 
     /// To a symbol that is taken as a value: a class may then be instantiated.
     pub fn add_value(&mut self, lead: Lead, sym: Sym) {
+        self.add(lead, self.value_of(sym));
+    }
+
+    fn value_of(&self, sym: Sym) -> Node {
         let is_class = self.graph.symbol(sym).kind == SymbolKind::Class;
-        self.add(lead, if is_class { Node::Live(sym) } else { Node::Run(sym) });
+        if is_class { Node::Live(sym) } else { Node::Run(sym) }
     }
 
     pub fn add_target(&mut self, lead: Lead, target: Target) {
@@ -282,11 +287,7 @@ impl<'g, 'a> Edges<'g, 'a> {
         self.add(lead, Node::Run(named.file.module()));
         match named.target {
             Target::Module(module) => {
-                let Some(file) = self.graph.file_of(module) else { return };
-                match self.graph.own_member(file.module(), "urlpatterns") {
-                    Some(routes) => self.add_routes(lead, routes),
-                    None => self.add(lead, Node::Whole(file)),
-                }
+                self.graph.file_of(module).into_iter().for_each(|it| self.add(lead, Node::Whole(it)));
             }
             Target::Symbol(sym) => {
                 self.add_value(lead, sym);
@@ -308,13 +309,13 @@ impl<'g, 'a> Edges<'g, 'a> {
         }
     }
 
-    /// What Django takes from a URL module.
-    fn add_routes(&mut self, lead: Lead, routes: Sym) {
-        let others = ["app_name", "handler400", "handler403", "handler404", "handler500"];
-        let others =
-            others.iter().filter_map(|name| self.graph.own_member(routes.file.module(), name));
-        others.chain([routes]).for_each(|sym| self.add_value(lead, sym));
-    }
+    fn add_routes(&mut self, _: Lead, _: Sym) {}
+}
+
+/// Where the edges for the code of `owner` start. Importing a module runs its code, but does not
+/// hand the importer what that code uses.
+fn code_of(owner: Sym) -> Node {
+    if owner == owner.file.module() { Node::Whole(owner.file) } else { Node::Run(owner) }
 }
 
 pub fn is_special(name: &str) -> bool {

@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::frameworks::{self, Junctions};
 use crate::capture::Snapshot;
+use crate::frameworks::Tables;
 use crate::graph::{FileId, Graph, Sym};
 use crate::impact::pytest::Collection;
 use crate::path::RepoPath;
@@ -42,11 +44,11 @@ pub enum Node {
     Setup(FileId),
     /// An attribute of this name is asked of an unknown object.
     Name(u32),
+    /// A template is rendered, or a configuration file is read.
     Template(u32),
     Test(u32),
-    /// Django is set up.
-    Django,
-    /// A request goes through Django's URLs and middleware.
+    /// A framework's entry is chosen, a key is asked for, or a stage of its work is reached.
+    Junction(u32),
     Request,
     /// A computed name is asked of an object of unknown class.
     Reflection,
@@ -61,13 +63,14 @@ pub struct Nodes<'a> {
     name_ids: FxHashMap<&'a str, u32>,
     pub templates: Vec<&'a RepoPath>,
     tests: u32,
+    pub junctions: Junctions,
 }
 
 /// A class, a member and a module each need three nodes besides `Run`, so they share the places.
 const PER_SYMBOL: u32 = 4;
 
 impl<'a> Nodes<'a> {
-    pub fn new(graph: &Graph<'a>, snapshot: &'a Snapshot, tests: &Collection) -> Self {
+    pub fn new(graph: &Graph<'a>, snapshot: &'a Snapshot, tables: &Tables, tests: &Collection) -> Self {
         let (mut names, mut name_ids) = (Vec::new(), FxHashMap::default());
         let mut first_symbol = vec![0];
         for file in graph.file_ids() {
@@ -79,15 +82,22 @@ impl<'a> Nodes<'a> {
                 .iter()
                 .filter(|symbol| is_package || symbol.kind != SymbolKind::Import);
             let settings = super::strings::settings_tables(graph, file).into_values();
-            for name in symbols.map(|symbol| facts.name(symbol.name)).chain(settings) {
+            let defined = symbols.map(|symbol| facts.name(symbol.name));
+            for name in defined.chain(graph.former_names(file)).chain(settings) {
                 name_ids.entry(name).or_insert_with(|| {
                     names.push(name);
                     names.len() as u32 - 1
                 });
             }
         }
-        let templates = snapshot.inputs.keys().filter(|path| project::is_template(path)).collect();
-        Self { first_symbol, names, name_ids, templates, tests: tests.all.len() as u32 }
+        let templates = snapshot.inputs.keys().filter(|path| project::is_template(path));
+        let listed = |path| Some(&snapshot.listing[snapshot.listing.binary_search(path).ok()?]);
+        let mut templates: Vec<_> =
+            templates.chain(frameworks::texts(tables).filter_map(listed)).collect();
+        templates.sort_unstable();
+        templates.dedup();
+        let (tests, junctions) = (tests.all.len() as u32, Junctions::new(tables));
+        Self { first_symbol, names, name_ids, templates, tests, junctions }
     }
 
     /// How many there are, not counting changes.
@@ -96,13 +106,19 @@ impl<'a> Nodes<'a> {
     }
 
     pub fn name(&self, name: &str) -> Option<NodeId> {
-        self.name_ids.get(name).map(|name| self.id(Node::Name(*name)))
+        let of_symbol = self.name_ids.get(name).map(|name| Node::Name(*name));
+        let node = of_symbol.or_else(|| self.junctions.names.get(name).map(|it| Node::Junction(*it)));
+        node.map(|node| self.id(node))
+    }
+
+    pub fn text(&self, path: &RepoPath) -> Option<NodeId> {
+        Some(self.id(Node::Template(self.templates.binary_search(&path).ok()? as u32)))
     }
 
     pub fn id(&self, node: Node) -> NodeId {
         let slot =
             |sym: Sym, slot| (self.first_symbol[sym.file.index()] + sym.id.0) * PER_SYMBOL + slot;
-        let [names, templates, tests, django] = self.starts();
+        let [names, templates, tests, junctions, reflection] = self.starts();
         NodeId(match node {
             Node::Run(sym) => slot(sym, 0),
             Node::Live(sym) | Node::Asked(sym) => slot(sym, 1),
@@ -113,24 +129,24 @@ impl<'a> Nodes<'a> {
             Node::Name(name) => names + name,
             Node::Template(template) => templates + template,
             Node::Test(test) => tests + test,
-            Node::Django => django,
-            Node::Request => django + 1,
-            Node::Reflection => django + 2,
-            Node::Change(change) => django + 3 + change,
+            Node::Junction(junction) => junctions + junction,
+            Node::Reflection => reflection,
+            Node::Request => reflection + 1,
+            Node::Change(change) => reflection + 2 + change,
         })
     }
 
     pub fn node(&self, graph: &Graph<'_>, NodeId(id): NodeId) -> Node {
-        let [names, templates, tests, django] = self.starts();
+        let [names, templates, tests, junctions, reflection] = self.starts();
         if id >= names {
             return match id {
                 _ if id < templates => Node::Name(id - names),
                 _ if id < tests => Node::Template(id - templates),
-                _ if id < django => Node::Test(id - tests),
-                _ if id == django => Node::Django,
-                _ if id == django + 1 => Node::Request,
-                _ if id == django + 2 => Node::Reflection,
-                _ => Node::Change(id - django - 3),
+                _ if id < junctions => Node::Test(id - tests),
+                _ if id < reflection => Node::Junction(id - junctions),
+                _ if id == reflection => Node::Reflection,
+                _ if id == reflection + 1 => Node::Request,
+                _ => Node::Change(id - reflection - 2),
             };
         }
         let file = self.file_of(NodeId(id)).unwrap_or(FileId(0));
@@ -159,10 +175,11 @@ impl<'a> Nodes<'a> {
     }
 
     /// Where each kind of node begins, after those of the symbols.
-    fn starts(&self) -> [u32; 4] {
+    fn starts(&self) -> [u32; 5] {
         let names = self.first_symbol[self.first_symbol.len() - 1] * PER_SYMBOL;
         let templates = names + self.names.len() as u32;
         let tests = templates + self.templates.len() as u32;
-        [names, templates, tests, tests + self.tests]
+        let junctions = tests + self.tests;
+        [names, templates, tests, junctions, junctions + self.junctions.nouns.len() as u32]
     }
 }

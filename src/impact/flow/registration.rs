@@ -14,7 +14,7 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
     let mut finder = Holders { graph, file, filled_by: FxHashMap::default() };
     for sym in facts.symbol_ids().map(|id| file.sym(id)) {
         let symbol = graph.symbol(sym);
-        if graph.file(file).is_test_code && graph.name(sym).to_lowercase().starts_with("test") {
+        if graph.project.is_test_name(graph.path(file), graph.name(sym)) {
             continue;
         }
         let mut holders = Vec::new();
@@ -29,22 +29,13 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
         for hook in class.iter().flat_map(|class| graph.definitions(*class, "__init_subclass__")) {
             holders.extend(finder.filled_by(hook, 2));
         }
-        let named = facts.items(symbol.decorators).iter().map(|it| it.value).chain([symbol.value]);
-        let is_admin = !holders.is_empty()
-            && named
-                .filter_map(|it| facts.dotted(facts.uncalled(it).0))
-                .any(|it| it.contains("contrib.admin"));
         for holder in holders {
             let holder = match holder {
                 Node::Run(holder) if can_have_contents(graph, holder) => Node::Contents(holder),
                 other => other,
             };
             let lead = out.lead_from(holder).at(file, symbol.lines.0.max(1), Verb::Holds).guess();
-            // Django's admin uses what it is given for requests only.
-            out.add_value(
-                if is_admin { lead.guarded_by(out.id(Node::Request)) } else { lead },
-                sym,
-            );
+            out.add_value(lead, sym);
         }
     }
 }

@@ -5,12 +5,14 @@ use rustc_hash::FxHashSet;
 use super::strings::Strings;
 use super::{Edges, Node};
 use crate::capture::Snapshot;
+use crate::project::is_template;
 use crate::python::{TemplateReference, template_references};
 
 pub fn add(snapshot: &Snapshot, strings: &Strings<'_>, out: &mut Edges<'_, '_>) {
     for (path, index) in out.nodes.templates.iter().zip(0..) {
         let lead = out.lead_from(Node::Template(index)).guess();
-        let text = String::from_utf8_lossy(&snapshot.inputs[*path].bytes);
+        let Some(input) = snapshot.inputs.get(*path).filter(|_| is_template(path)) else { continue };
+        let text = String::from_utf8_lossy(&input.bytes);
         let mut seen = FxHashSet::default();
         for reference in template_references(&text) {
             match reference {

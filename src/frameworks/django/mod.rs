@@ -1,0 +1,48 @@
+//! Django: its settings, the apps that they install, and what a test client sets going.
+
+mod apps;
+mod clients;
+mod settings;
+
+pub use apps::App;
+
+use super::{Codebase, Effect, Event, Site, Tables, Trigger};
+use crate::graph::FileId;
+
+const PACKAGES: [&str; 3] = ["django", "rest_framework", "ninja"];
+
+/// The settings are read and the apps are loaded.
+pub const SET_UP: Event = Event { noun: "Django", after: None };
+/// The URL modules are imported.
+const URLS: Event = Event { noun: "Django's URL resolver", after: Some(&SET_UP) };
+/// The middleware runs.
+pub const REQUEST: Event = Event { noun: "a Django request", after: Some(&URLS) };
+
+/// What the parts of Django's support share.
+pub struct Project {
+    /// The settings modules, sorted.
+    pub settings: Vec<FileId>,
+    /// The installed apps that are in the tree.
+    pub apps: Vec<App>,
+}
+
+pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
+    let graph = codebase.graph;
+    let settings = settings::modules(graph);
+    if settings.is_empty() && !codebase.uses(&PACKAGES) {
+        return;
+    }
+    let project = Project { apps: apps::installed(codebase, &settings), settings };
+    settings::find(codebase, &project, out);
+    apps::find(graph, &project, out);
+    clients::find(codebase, out);
+    // Code that imports Django is taken to depend on its being set up.
+    for file in codebase.importers(&PACKAGES) {
+        let facts = graph.facts(file);
+        let is_ours = |module: &str| PACKAGES.iter().any(|it| module.starts_with(it));
+        let import = facts.imports.iter().find(|it| is_ours(facts.name(it.module)));
+        let mut site = Site::of_symbol(graph, file.module());
+        site.at.line = import.map_or(1, |import| import.line);
+        out.load(Trigger::Runs(file.module()), Effect::Event(SET_UP), site);
+    }
+}

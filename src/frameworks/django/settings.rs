@@ -1,0 +1,169 @@
+//! Settings modules, and the code that settings name.
+
+use rustc_hash::FxHashSet;
+
+use super::{Project, REQUEST, SET_UP, URLS, apps};
+use crate::frameworks::{Ambient, Codebase, Effect, Event, Site, Tables, Trigger};
+use crate::graph::{FileId, Graph, Named, Sym, Target};
+use crate::packet::Relation;
+use crate::python::{Expr, Facts, Item, Setting, SymbolId, SymbolKind, Use};
+
+const TELLING_SETTINGS: [&str; 5] =
+    ["INSTALLED_APPS", "MIDDLEWARE", "ROOT_URLCONF", "DATABASES", "AUTHENTICATION_BACKENDS"];
+
+/// Those that are named as such or look like one, and those that share a star import with one.
+pub fn modules(graph: &Graph<'_>) -> Vec<FileId> {
+    let named = graph.project.suites.iter().filter_map(|suite| suite.django_settings.as_ref());
+    let named = named.filter_map(|(module, at)| Some(graph.named_from(&at.path, module)?.file));
+    let looks_like = |file: &FileId| {
+        let own = TELLING_SETTINGS.iter().filter_map(|name| graph.own_member(file.module(), name));
+        let count = own.filter(|sym| graph.symbol(*sym).kind == SymbolKind::Variable).count();
+        count >= 2 || count == 1 && graph.path(*file).contains("settings")
+    };
+    let mut pending: Vec<FileId> = named.chain(graph.file_ids().filter(looks_like)).collect();
+    let mut found = FxHashSet::default();
+    while let Some(file) = pending.pop() {
+        if found.insert(file) {
+            pending.extend(graph.star_sources(file).map(|(source, _)| source));
+            pending.extend(graph.star_importers(file));
+        }
+    }
+    let mut found = Vec::from_iter(found);
+    found.sort_unstable();
+    found
+}
+
+pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
+    let graph = codebase.graph;
+    for &file in &project.settings {
+        in_module(graph, file, out);
+    }
+    let files = codebase.mentioning(&["include", "configure", "settings"]);
+    codebase.scan(&files, out, |file, out| in_calls(graph, file, out));
+}
+
+pub fn is_setting(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase)
+}
+
+/// The name that code at the top of a module assigns or alters: `MIDDLEWARE` for
+/// `MIDDLEWARE.append(...)`, and `CACHES` for `CACHES["default"] = ...`.
+pub fn altered_by(facts: &Facts, owner: SymbolId) -> &str {
+    let symbol = facts.symbol(owner);
+    if symbol.kind != SymbolKind::Statement {
+        return facts.name(symbol.name);
+    }
+    let mut changed = symbol.value;
+    while let Expr::Call(inner, _) | Expr::Attribute(inner, _) | Expr::Index(inner, _) =
+        facts.expr(changed)
+    {
+        changed = inner;
+    }
+    facts.last_name(changed).unwrap_or_default()
+}
+
+/// When Django first reads a setting.
+fn stage_of(name: &str) -> Event {
+    match name {
+        "ROOT_URLCONF" => URLS,
+        "MIDDLEWARE" | "WSGI_APPLICATION" | "ASGI_APPLICATION" => REQUEST,
+        _ => SET_UP,
+    }
+}
+
+fn in_module(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+    let facts = graph.facts(file);
+    out.load(Trigger::Event(SET_UP), Effect::Import(file), Site::of_symbol(graph, file.module()));
+    for sym in facts.symbol_ids().map(|id| file.sym(id)).filter(|it| is_setting(graph.name(*it))) {
+        let (name, site) = (graph.name(sym), Site::of_symbol(graph, sym));
+        out.load(Trigger::Event(stage_of(name)), Effect::Value(sym), site.clone());
+        // `settings.NAME`
+        out.load(Trigger::Asked(name.to_owned()), Effect::Value(sym), site);
+    }
+    for site in &facts.uses {
+        string_in(graph, file, site, altered_by(facts, site.owner), out);
+    }
+}
+
+/// `include("blog.urls")`, and settings that are given as keyword arguments.
+fn in_calls(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+    let facts = graph.facts(file);
+    for (position, site) in facts.uses.iter().enumerate() {
+        let Expr::Call(callee, arguments) = facts.expr(site.expr) else { continue };
+        // The uses in a call's arguments come just before its own.
+        let use_of = |text: &str| {
+            let mut before = facts.uses[..position].iter().rev().take_while(|it| it.owner == site.owner);
+            before.find(|it| matches!(facts.expr(it.expr), Expr::Str(it) if facts.name(it) == text))
+        };
+        match facts.last_name(callee) {
+            Some("include") if facts.is_named(callee, "urls.include") => {
+                // Also `include(("blog.urls", "blog"))`.
+                let first = facts.items(arguments).first();
+                let module = first.and_then(|first| facts.strings(first.value).first().copied());
+                if let Some(named) = module.and_then(|module| graph.named(file, module)) {
+                    let site = Site::of_use(graph, file, site);
+                    load_named(graph, named, None, Relation::UrlInclude, &site, out);
+                }
+            }
+            Some("configure" | "override_settings" | "modify_settings" | "settings") => {
+                for Item { keyword, value } in facts.items(arguments) {
+                    let name = facts.name(*keyword);
+                    for string in facts.strings(*value).into_iter().filter_map(use_of) {
+                        string_in(graph, file, string, name, out);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Follows a string in the value of `setting`, if it names code.
+fn string_in(graph: &Graph<'_>, file: FileId, site: &Use, setting: &str, out: &mut Tables) {
+    let facts = graph.facts(file);
+    let (Expr::Str(text), true) = (facts.expr(site.expr), is_setting(setting)) else { return };
+    let Some(named) = graph.named(file, facts.name(text)) else { return };
+    out.accounted.insert((file.sym(site.owner), site.expr));
+    let stage = Some(stage_of(setting)).filter(|stage| *stage != SET_UP);
+    // A key such as a logger's name, or a lone word, only looks like a module.
+    let is_dotted = facts.name(text).contains('.');
+    if site.setting.contains(Setting::KEY)
+        || !(is_dotted || stage.is_some() || setting.ends_with("APPS"))
+    {
+        return;
+    }
+    let site = Site::of_use(graph, file, site);
+    if setting.ends_with("APPS") {
+        apps::load(graph, named, &site, out);
+    } else {
+        load_named(graph, named, stage, Relation::DjangoSetting, &site, out);
+    }
+}
+
+fn load_named(
+    graph: &Graph<'_>,
+    named: Named,
+    stage: Option<Event>,
+    relation: Relation,
+    site: &Site,
+    out: &mut Tables,
+) {
+    let load = |effect| Ambient {
+        and: stage.map(Trigger::Event),
+        is_guess: false,
+        ..Ambient::new(Trigger::Site, effect, site.clone())
+    };
+    let taken = taken_from_url_module(graph, named.file);
+    if taken.is_empty() || !matches!(named.target, Target::Module(_)) {
+        return out.ambient.push(load(Effect::Named(named)).named_as(relation));
+    }
+    out.ambient.extend(taken.into_iter().map(|sym| load(Effect::Value(sym))));
+    out.ambient.push(load(Effect::Import(named.file)).named_as(relation));
+}
+
+/// Empty for any other module.
+pub fn taken_from_url_module(graph: &Graph<'_>, file: FileId) -> Vec<Sym> {
+    let Some(routes) = graph.own_member(file.module(), "urlpatterns") else { return Vec::new() };
+    let others = ["app_name", "handler400", "handler403", "handler404", "handler500"];
+    others.iter().filter_map(|name| graph.own_member(file.module(), name)).chain([routes]).collect()
+}

@@ -1,0 +1,165 @@
+//! Keys, of which parts may be unknown.
+
+use std::fmt;
+
+/// Text with holes. Each hole is one control character, which no string in the facts has.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key(String);
+
+/// What a hole may stand for: any number of these characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Hole {
+    /// It could not be worked out.
+    Unknown = 1,
+    /// It is known to take anything, as a route's `<path:rest>` does.
+    Rest,
+    /// Anything but a slash or a space.
+    Segment,
+    /// Hexadecimal digits and dashes: a number or a UUID.
+    Number,
+}
+
+impl Hole {
+    fn of(byte: u8) -> Option<Self> {
+        [Self::Unknown, Self::Rest, Self::Segment, Self::Number]
+            .get(usize::from(byte).wrapping_sub(1))
+            .copied()
+    }
+
+    fn takes(self, byte: u8) -> bool {
+        match self {
+            Self::Unknown | Self::Rest => true,
+            Self::Segment => !matches!(byte, b'/' | b' '),
+            Self::Number => byte.is_ascii_hexdigit() || byte == b'-',
+        }
+    }
+
+    pub fn as_char(self) -> char {
+        char::from(self as u8)
+    }
+}
+
+impl Key {
+    pub fn of(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+
+    pub fn hole(hole: Hole) -> Self {
+        Self(hole.as_char().into())
+    }
+
+    pub fn unknown() -> Self {
+        Self::hole(Hole::Unknown)
+    }
+
+    /// Every key that begins so.
+    pub fn starting(start: &str) -> Self {
+        Self::of(start).then(&Self::unknown())
+    }
+
+    pub fn then(&self, next: &Self) -> Self {
+        let overlap = self.0.ends_with(Hole::Unknown.as_char()) && next.starts_unknown();
+        Self([&self.0, &next.0[usize::from(overlap)..]].concat())
+    }
+
+    /// The text with its holes in it, to be edited and given to [`Self::of`].
+    pub fn raw(&self) -> &str {
+        &self.0
+    }
+
+    pub fn literal(&self) -> Option<&str> {
+        Some(self.start()).filter(|start| start.len() == self.0.len())
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        self.0.len() == 1 && self.starts_unknown()
+    }
+
+    pub fn starts_unknown(&self) -> bool {
+        self.0.starts_with(Hole::Unknown.as_char())
+    }
+
+    /// Whether every hole in it is meant to be there.
+    pub fn is_worked_out(&self) -> bool {
+        !self.0.contains(Hole::Unknown.as_char())
+    }
+
+    /// What comes before the first hole.
+    pub fn start(&self) -> &str {
+        &self.0[..self.0.bytes().position(|byte| Hole::of(byte).is_some()).unwrap_or(self.0.len())]
+    }
+
+    /// Whether some text fits both.
+    pub fn meets(&self, other: &Self) -> bool {
+        let (mut ours, mut theirs) = (self.0.as_bytes(), other.0.as_bytes());
+        while let ([our_rest @ .., a], [their_rest @ .., b]) = (ours, theirs)
+            && Hole::of(*a).or(Hole::of(*b)).is_none()
+        {
+            if a != b {
+                return false;
+            }
+            (ours, theirs) = (our_rest, their_rest);
+        }
+        // By length of a start of theirs: whether it can be the same text as ours so far.
+        let mut fits = vec![false; theirs.len() + 1];
+        fits[0] = true;
+        for our in ours.iter().map(Some).chain([None]) {
+            let our_hole = our.and_then(|byte| Hole::of(*byte));
+            for (at, their) in theirs.iter().enumerate() {
+                let passes =
+                    Hole::of(*their).is_some() || our_hole.is_some_and(|hole| hole.takes(*their));
+                fits[at + 1] |= fits[at] && passes;
+            }
+            let Some(our) = our.filter(|_| our_hole.is_none()) else { continue };
+            for at in (0..fits.len()).rev() {
+                let hole = theirs.get(at).and_then(|byte| Hole::of(*byte));
+                fits[at] = fits[at] && hole.is_some_and(|hole| hole.takes(*our))
+                    || at > 0 && fits[at - 1] && theirs[at - 1] == *our;
+            }
+            if !fits.contains(&true) {
+                return false;
+            }
+        }
+        fits[theirs.len()]
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_hole = |c| u8::try_from(c).is_ok_and(|byte| Hole::of(byte).is_some());
+        out.write_str(&self.0.replace(is_hole, "*"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_meet_when_some_text_fits_both() {
+        let key = |text: &str| {
+            let holes = [("*", Hole::Unknown), ("$", Hole::Segment), ("#", Hole::Number)];
+            Key(holes.iter().fold(text.to_owned(), |text, (mark, hole)| {
+                text.replace(mark, &hole.as_char().to_string())
+            }))
+        };
+        for (a, b, meet) in [
+            ("/a/b", "/a/b", true),
+            ("/a/b", "/a/bc", false),
+            ("/a/$", "/a/b", true),
+            ("/a/$", "/a/b/c", false),
+            ("/a/*", "/a/$/c", true),
+            ("/a/#/c", "/a/new/c", false),
+            ("/a/#/c", "/a/12/c", true),
+            ("/$/b", "/a/$", true),
+            ("/$/b", "/a/$/b", false),
+            ("*/b", "/a/$/c", false),
+            ("*", "", true),
+            ("a*a", "a", false),
+        ] {
+            assert_eq!(key(a).meets(&key(b)), meet, "{a} and {b}");
+            assert_eq!(key(b).meets(&key(a)), meet, "{b} and {a}");
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! What a framework says of a project.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Key;
+use crate::graph::{FileId, Graph, Named, Sym};
+use crate::packet::{Location, Relation};
+use crate::path::RepoPath;
+use crate::python::{ExprId, Setting, Use};
+
+#[derive(Default)]
+pub struct Tables {
+    pub entries: Vec<Entry>,
+    pub invocations: Vec<Invocation>,
+    pub ambient: Vec<Ambient>,
+    /// Keys that a framework or another distribution is known to serve.
+    pub outside: Vec<(Kind, Key)>,
+    /// Where the table may lack entries that are there at run time.
+    pub open: Vec<(Kind, Key)>,
+    /// The paths of routes, by the names that reverse them. `"admin:"` stands for a namespace.
+    pub paths_by_name: FxHashMap<String, Vec<Key>>,
+    pub programs: Vec<Program>,
+    /// Strings whose meaning is known, each with the code that it is in.
+    pub accounted: FxHashSet<(Sym, ExprId)>,
+    /// What a module's `__getattr__` gives for a name.
+    pub lazy_names: FxHashMap<(Sym, String), Named>,
+}
+
+/// A space of keys. A framework declares its own as constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Kind {
+    /// As in "the URL name `orders:show`". No two kinds have the same.
+    pub noun: &'static str,
+    /// Asking for a key that has no entry raises an error, so that it is a broken reference.
+    pub must_exist: bool,
+}
+
+/// This key leads to this code.
+pub struct Entry {
+    pub kind: Kind,
+    pub key: Key,
+    /// As a person knows it: `POST /api/v1/refunds`.
+    pub name: String,
+    /// Where it is declared.
+    pub site: Site,
+    /// The definition that the key stands for.
+    pub handler: Option<Sym>,
+    /// What asking for the key brings about.
+    pub effects: Vec<Effect>,
+    /// It is there only for a test that also gets to this.
+    pub needs: Option<Trigger>,
+    /// Registering the values among `effects` does not lead to them: only the key does.
+    pub is_exclusive: bool,
+    /// Only tests set it up, so that no client of the product knows it.
+    pub is_in_tests: bool,
+    pub contract: Option<ContractReader>,
+}
+
+/// It is called only when two sides are compared.
+pub type ContractReader = fn(&Graph<'_>, &Entry) -> Option<Contract>;
+
+/// What an entry asks of its clients and promises them, as far as the code declares it.
+#[derive(Default)]
+pub struct Contract {
+    pub required: Vec<Field>,
+    pub given: Vec<Field>,
+    /// The parts of the answer whose fields are all in `given`: "" for the top, "customer." below.
+    pub described: Vec<String>,
+}
+
+pub struct Field {
+    /// `customer.phone`
+    pub name: String,
+    pub at: Location,
+}
+
+/// Code that picks among exclusive entries. Whoever gets into it may reach any of them, unless
+/// it is known what they ask for.
+pub struct Program {
+    pub kind: Kind,
+    /// It fits all the entries.
+    pub key: Key,
+    pub parts: FxHashSet<Sym>,
+    /// The code whose every use of a part is an invocation.
+    pub understood: FxHashSet<Sym>,
+}
+
+/// This code asks for this key. One that matches no entry is taken to reach all of its kind.
+pub struct Invocation {
+    pub kind: Kind,
+    pub key: Key,
+    pub site: Site,
+    /// The code copes if there is no entry, or may mean something else by the string. It reaches
+    /// only the entries that it matches.
+    pub is_tolerant: bool,
+}
+
+/// This is loaded for that code, unasked.
+pub struct Ambient {
+    pub when: Trigger,
+    /// A second thing that the same test must get to.
+    pub and: Option<Trigger>,
+    pub effect: Effect,
+    /// The line that shows it.
+    pub site: Site,
+    /// The code does not show that it happens.
+    pub is_guess: bool,
+    /// Lists the site among the consumers of what a string names.
+    pub relation: Option<Relation>,
+}
+
+/// A line of Python, of a template or of a configuration file.
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub at: Location,
+    /// The code that the line is part of. Absent outside Python.
+    pub owner: Option<Sym>,
+    pub setting: Setting,
+}
+
+/// A stage of a framework's own work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Event {
+    /// As a reason names it: "a Django request".
+    pub noun: &'static str,
+    /// The stage that must have come before it.
+    pub after: Option<&'static Event>,
+}
+
+/// Something that a test may get to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Trigger {
+    /// The ambient's own line runs, or its file is read if that is not Python.
+    Site,
+    /// A function runs, a variable is read, a class statement matters, or a module is imported.
+    Runs(Sym),
+    /// The class or a subclass has an instance.
+    Instance(Sym),
+    /// An attribute of this name is asked of an object that is not known to define it.
+    Asked(String),
+    /// A test of this file runs.
+    TestIn(FileId),
+    Event(Event),
+}
+
+#[derive(Clone, Debug)]
+pub enum Effect {
+    /// A function may be called, a variable read, or a class instantiated.
+    Value(Sym),
+    /// Like `Value`, and any member of the class may be asked for.
+    HandedOver(Sym),
+    Import(FileId),
+    /// Anything in the module may be used.
+    Whole(FileId),
+    /// The file is run as a program.
+    Script(FileId),
+    /// What a string names is imported and handed over.
+    Named(Named),
+    /// An attribute of this name is asked of an unknown object.
+    Asks(String),
+    /// A template is rendered, or a configuration file is read.
+    Reads(RepoPath),
+    Event(Event),
+}
+
+impl Tables {
+    pub fn is_in_use(&self) -> bool {
+        !(self.entries.is_empty() && self.invocations.is_empty() && self.open.is_empty())
+    }
+
+    pub fn entries_of(&self, kind: Kind) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(move |entry| entry.kind == kind)
+    }
+
+    pub fn invoke(&mut self, kind: Kind, key: Key, site: Site) {
+        self.invocations.push(Invocation { kind, key, site, is_tolerant: false });
+    }
+
+    pub fn invoke_tolerantly(&mut self, kind: Kind, key: Key, site: Site) {
+        self.invocations.push(Invocation { kind, key, site, is_tolerant: true });
+    }
+
+    /// Adds an [`Ambient`] that is a guess and has no second trigger.
+    pub fn load(&mut self, when: Trigger, effect: Effect, site: Site) {
+        self.ambient.push(Ambient::new(when, effect, site));
+    }
+
+    pub(super) fn extend(&mut self, more: Self) {
+        self.entries.extend(more.entries);
+        self.invocations.extend(more.invocations);
+        self.ambient.extend(more.ambient);
+        self.outside.extend(more.outside);
+        self.open.extend(more.open);
+        for (name, paths) in more.paths_by_name {
+            self.paths_by_name.entry(name).or_default().extend(paths);
+        }
+        self.programs.extend(more.programs);
+        self.accounted.extend(more.accounted);
+        self.lazy_names.extend(more.lazy_names);
+    }
+}
+
+impl Entry {
+    /// An entry that is named by its key and leads to no code.
+    pub fn new(kind: Kind, key: Key, site: Site) -> Self {
+        Self {
+            kind,
+            name: key.to_string(),
+            key,
+            site,
+            handler: None,
+            effects: Vec::new(),
+            needs: None,
+            is_exclusive: false,
+            is_in_tests: false,
+            contract: None,
+        }
+    }
+
+    pub fn handled_by(mut self, handler: Sym) -> Self {
+        self.effects.push(Effect::Value(handler));
+        Self { handler: Some(handler), ..self }
+    }
+}
+
+impl Ambient {
+    pub fn new(when: Trigger, effect: Effect, site: Site) -> Self {
+        Self { when, and: None, effect, site, is_guess: true, relation: None }
+    }
+
+    pub fn and(self, second: Trigger) -> Self {
+        Self { and: Some(second), ..self }
+    }
+
+    /// The site names its target outright, and so consumes it.
+    pub fn named_as(self, relation: Relation) -> Self {
+        Self { relation: Some(relation), is_guess: false, ..self }
+    }
+}
+
+impl Site {
+    pub fn of_use(graph: &Graph<'_>, file: FileId, site: &Use) -> Self {
+        let at = Location::new(graph.path(file), site.line);
+        Self { at, owner: Some(file.sym(site.owner)), setting: site.setting }
+    }
+
+    pub fn of_symbol(graph: &Graph<'_>, sym: Sym) -> Self {
+        Self { at: graph.location(sym), owner: Some(sym), setting: Setting::DEFERRED }
+    }
+
+    /// In a file that is not Python.
+    pub fn in_text(path: &RepoPath, line: u32) -> Self {
+        Self { at: Location::new(path, line), owner: None, setting: Setting::DEFERRED }
+    }
+}
