@@ -55,6 +55,8 @@ tax.rate()  # caveat: ignore[new-cycle]
     assert_eq!(listed("findings"), ["cart.py 5", "cart.py 6"]);
     assert_eq!(listed("dismissed_findings"), ["cart.py 2", "cart.py 4", "tax.py 1"]);
     repo.write("caveat.toml", "disabled-rules = ['broken-reference']");
+    repo.git(&["add", "caveat.toml"]);
+    repo.git(&["commit", "--message", "Turn a rule off"]);
     assert_eq!(listed("findings"), [""; 0]);
     assert_eq!(listed("dismissed_findings"), ["tax.py 1"]);
 }
