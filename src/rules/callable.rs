@@ -2,7 +2,10 @@
 
 use std::fmt;
 
+use rustc_hash::FxHashMap;
+
 use super::certainty::has_plain_decorators;
+use super::inheritance::{is_enum, is_self_contained};
 use crate::graph::{Class, ClassId, Foreign, Graph, Sym};
 use crate::python::{Expr, ExprId, Facts, Item, ParameterKind, SymbolKind, Traits};
 
@@ -76,16 +79,7 @@ impl<'a> Callable<'a> {
 
     pub fn constructor(graph: &Graph<'a>, id: ClassId) -> Option<Self> {
         let class = graph.class(id);
-        let is_plain = |it: &Class| {
-            has_plain_decorators(graph.facts(it.sym.file), it.sym.id)
-                && !graph.symbol(it.sym).traits.contains(Traits::REBOUND)
-        };
-        if class.has_metaclass
-            || graph.class_member(id, "__new__").is_some()
-            || !graph.ancestors(id).all(is_plain)
-        {
-            return None;
-        }
+        is_made_plainly(graph, id).then_some(())?;
         for ancestor in graph.ancestors(id) {
             if let Some(init) = graph.own_member(ancestor.sym, "__init__") {
                 return Self::function(graph, init, true).filter(|_| !is_shadowed(graph, id, init));
@@ -95,45 +89,35 @@ impl<'a> Callable<'a> {
             }
         }
         let bare = Self { source: class.sym, parameters: Vec::new() };
-        (class.foreign == Foreign::Inert).then_some(bare)
+        is_self_contained(graph, id).then_some(bare)
     }
 
     /// What is wrong with the call, in words that follow its maker: "passes no `year`".
     pub fn misfit(&self, arguments: &Arguments<'_>) -> Option<String> {
         let room = self.positional().count();
-        let filled = || self.positional().take(arguments.positional);
+        let named = self.parameters.iter().enumerate().filter(|(_, slot)| slot.is_named());
+        let positions: FxHashMap<&str, usize> = named.map(|(at, slot)| (slot.name, at)).collect();
+        let mut is_passed = vec![false; self.parameters.len()];
+        is_passed[..room.min(arguments.positional)].fill(true);
+        let takes_any = self.has(ParameterKind::Keywords);
         for keyword in &arguments.keywords {
-            match self.by_keyword(keyword) {
-                None if self.has(ParameterKind::Keywords) => {}
+            match positions.get(keyword) {
+                None if takes_any => {}
                 None => return Some(format!("passes the keyword `{keyword}`")),
-                Some(slot) if filled().any(|it| it == slot) => {
-                    return Some(format!("passes `{keyword}` twice"));
-                }
-                Some(_) => {}
+                Some(at) if is_passed[*at] => return Some(format!("passes `{keyword}` twice")),
+                Some(at) => is_passed[*at] = true,
             }
         }
         if arguments.positional > room && !self.has(ParameterKind::Positionals) {
             let passed = crate::words::count(arguments.positional, "positional argument");
             return Some(format!("passes {passed}"));
         }
-        let is_passed = |slot: &Slot<'_>| {
-            filled().any(|it| it == slot)
-                || (slot.kind != ParameterKind::PositionalOnly
-                    && arguments.keywords.contains(&slot.name))
-        };
-        let missing = self.parameters.iter().find(|it| it.is_required() && !is_passed(it));
-        missing.filter(|_| !arguments.is_open).map(|slot| format!("passes no `{}`", slot.name))
+        let missing = self.parameters.iter().zip(is_passed).find(|it| it.0.is_required() && !it.1);
+        missing.filter(|_| !arguments.is_open).map(|(slot, _)| format!("passes no `{}`", slot.name))
     }
 
     pub fn positional(&self) -> impl Iterator<Item = &Slot<'a>> {
         self.parameters.iter().filter(|slot| slot.is_positional())
-    }
-
-    pub fn by_keyword(&self, name: &str) -> Option<&Slot<'a>> {
-        self.parameters.iter().find(|slot| {
-            slot.name == name
-                && matches!(slot.kind, ParameterKind::Ordinary | ParameterKind::KeywordOnly)
-        })
     }
 
     pub fn has(&self, kind: ParameterKind) -> bool {
@@ -147,10 +131,12 @@ impl<'a> Callable<'a> {
             return None;
         }
         let mut parameters: Vec<Slot<'a>> = Vec::new();
+        let mut positions: FxHashMap<&str, usize> = FxHashMap::default();
         let lineage = class.lineage.iter().rev().map(|it| graph.class(*it));
         for record in lineage.filter(|it| is_record(graph, it.sym)) {
             for slot in fields(graph, record)? {
-                match parameters.iter_mut().find(|it| it.name == slot.name) {
+                let position = *positions.entry(slot.name).or_insert(parameters.len());
+                match parameters.get_mut(position) {
                     // A default that is not given again is inherited as a class attribute.
                     Some(it) => *it = Slot { default: slot.default.or(it.default), ..slot },
                     None => parameters.push(slot),
@@ -165,6 +151,10 @@ impl<'a> Callable<'a> {
 impl Slot<'_> {
     pub fn is_positional(&self) -> bool {
         matches!(self.kind, ParameterKind::PositionalOnly | ParameterKind::Ordinary)
+    }
+
+    pub fn is_named(&self) -> bool {
+        matches!(self.kind, ParameterKind::Ordinary | ParameterKind::KeywordOnly)
     }
 
     pub fn is_variadic(&self) -> bool {
@@ -210,6 +200,39 @@ pub fn is_shadowed(graph: &Graph<'_>, class: ClassId, member: Sym) -> bool {
         graph.ancestors(class).take_while(|it| graph.class_id(it.sym) != graph.class_of(member));
     graph.class(class).foreign > Foreign::Inert
         && nearer.any(|it| graph.facts(it.sym.file).items(graph.symbol(it.sym).bases).len() > 1)
+}
+
+pub fn is_abstract(graph: &Graph<'_>, member: Sym) -> bool {
+    let mut decorators = graph.facts(member.file).decorators(member.id);
+    decorators.any(|(name, _)| name.starts_with("abstract"))
+}
+
+/// A method that keeps the class from having instances.
+pub fn left_abstract(graph: &Graph<'_>, id: ClassId) -> Option<Sym> {
+    let enforces = |it: &Class| {
+        let facts = graph.facts(it.sym.file);
+        let mut bases = facts.items(graph.symbol(it.sym).bases).iter();
+        it.is_protocol
+            || bases.any(|it| matches!(facts.last_name(it.value), Some("ABC" | "ABCMeta")))
+    };
+    graph.ancestors(id).any(enforces).then_some(())?;
+    let stands =
+        |it: &Sym| is_abstract(graph, *it) && graph.class_member(id, graph.name(*it)) == Some(*it);
+    let method = graph.ancestors(id).flat_map(|it| &it.members).copied().find(stands)?;
+    (is_self_contained(graph, id) && is_made_plainly(graph, id)).then_some(method)
+}
+
+/// Whether nothing but `__init__` takes part in making an instance.
+fn is_made_plainly(graph: &Graph<'_>, id: ClassId) -> bool {
+    let is_plain = |it: &Class| {
+        has_plain_decorators(graph.facts(it.sym.file), it.sym.id)
+            && !graph.symbol(it.sym).traits.contains(Traits::REBOUND)
+            && graph.facts(it.sym.file).problem.is_none()
+    };
+    !graph.class(id).has_metaclass
+        && !is_enum(graph, id)
+        && graph.class_member(id, "__new__").is_none()
+        && graph.ancestors(id).all(is_plain)
 }
 
 /// A dataclass or a named tuple.

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 
+use super::certainty::Conjurers;
 use super::losses::compared_files;
 use crate::evidence::Evidence;
 use crate::graph::{FileId, Graph, Sym};
@@ -13,8 +14,12 @@ use crate::python::{Facts, SymbolId, SymbolKind};
 
 pub struct Causes<'e, 'a> {
     evidence: &'e Evidence<'a>,
+    /// Those of the tree.
+    pub conjurers: Conjurers<'e, 'a>,
     /// By the symbol at the base.
     diffs: FxHashMap<Sym, &'e SymbolDiff>,
+    /// By a symbol of the tree that has moved: the file that it came from.
+    origins: FxHashMap<Sym, FileId>,
     /// Each deleted file that was evidently renamed, with its successor, and the reverse.
     renames: OnceCell<FxHashMap<FileId, FileId>>,
 }
@@ -23,7 +28,10 @@ impl<'e, 'a> Causes<'e, 'a> {
     pub fn new(evidence: &'e Evidence<'a>) -> Self {
         let diffs = evidence.changed.symbols.iter();
         let diffs = diffs.filter_map(|diff| Some((diff.file.sym(diff.before?), diff))).collect();
-        Self { evidence, diffs, renames: OnceCell::new() }
+        let moved = evidence.changed.symbols.iter();
+        let origins = moved.filter_map(|diff| Some((diff.sym()?, diff.elsewhere?.file))).collect();
+        let conjurers = Conjurers::new(&evidence.graph);
+        Self { evidence, conjurers, diffs, origins, renames: OnceCell::new() }
     }
 
     pub fn deleted_module(&self, file: FileId) -> Cause {
@@ -64,11 +72,9 @@ impl<'e, 'a> Causes<'e, 'a> {
         if let Some(member) = member.filter(|member| self.is_gone(*member)) {
             return self.lost_symbol(member);
         }
-        let assigns = |it: &Sym| {
-            base.facts(it.file).fields().any(|(class, field, _)| (class, field) == (it.id, name))
-        };
-        let lineage = base.class_id(class).into_iter().flat_map(|class| base.ancestors(class));
-        let class = lineage.map(|it| it.sym).find(assigns).unwrap_or(class);
+        let lineage = base.class_id(class).into_iter().flat_map(|it| &base.class(it).lineage);
+        let first_to_assign = lineage.rev().find(|it| !base.field_values(**it, name).is_empty());
+        let class = first_to_assign.map_or(class, |it| base.class(*it).sym);
         Cause {
             says: format!("`{}` no longer has `{name}`", base.qualified_name(class)),
             subject: format!("{}.{name}", dotted(base, class)),
@@ -99,8 +105,7 @@ impl<'e, 'a> Causes<'e, 'a> {
         };
         defined(sym.file).or_else(|| {
             let outermost = graph.symbol_named(sym.file, name.split('.').next()?)?;
-            let diffs = self.evidence.changed.in_file(sym.file);
-            defined(diffs.iter().find(|diff| diff.sym() == Some(outermost))?.elsewhere?.file)
+            defined(*self.origins.get(&outermost)?)
         })
     }
 
@@ -130,6 +135,24 @@ impl<'e, 'a> Causes<'e, 'a> {
         };
         Cause { says: format!("`{name}` {what}"), subject: dotted(base, before), at }
     }
+}
+
+/// "; did you mean `rate`?", if one of `known` is evidently what `wanted` was meant to be.
+pub fn did_you_mean<'k>(wanted: &str, known: impl Iterator<Item = &'k str>) -> String {
+    const LEAST_LIKENESS: f64 = 0.7;
+    /// So that many faults among many names take linear time.
+    const MOST_COMPARED: usize = 500;
+    let likeness = |name: &str| {
+        let of = strsim::normalized_damerau_levenshtein;
+        (of(&wanted.to_lowercase(), &name.to_lowercase()), of(wanted, name))
+    };
+    let others = known.take(MOST_COMPARED).filter(|name| *name != wanted);
+    let close = others
+        .map(|name| (likeness(name), name))
+        .filter(|((alike, _), _)| *alike >= LEAST_LIKENESS);
+    // Of names that differ only in case, the one that is written most alike.
+    let best = close.max_by(|(a, _), (b, _)| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+    best.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
 /// `shop.tax.Rate.apply`

@@ -1,7 +1,11 @@
 //! Where code is too dynamic for its text to tell what it has.
 
-use crate::graph::{Class, ClassId, FileId, Foreign, Graph, MAX_HOPS, Sym, is_stdlib};
-use crate::python::{Binds, Expr, Facts, ImportId, SymbolId};
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+use crate::graph::{Class, ClassId, FileId, Graph, MAX_HOPS, Sym, is_stdlib};
+use crate::python::{Binds, Expr, ExprId, Facts, ImportId, SymbolId, Traits};
 
 /// A class with more subclasses than this may be anything.
 pub const MAX_SUBCLASSES: usize = 512;
@@ -27,10 +31,19 @@ pub fn is_open_module(graph: &Graph<'_>, file: FileId) -> bool {
 /// Whether the file may make a module importable that has no file.
 pub fn redirects_imports(facts: &Facts) -> bool {
     facts.problem.is_some()
-        || (0..facts.exprs.len() as u32).map(crate::python::ExprId).any(|expr| {
+        || (0..facts.exprs.len() as u32).map(ExprId).any(|expr| {
             facts.is_named(expr, "sys.modules") || facts.is_named(expr, "sys.meta_path")
         })
-        || facts.names().any(|name| name == "__path__")
+        || (sets_own_path(facts) && !facts.may_mention("extend_path"))
+}
+
+/// Whether a package looks for its modules in other folders too.
+pub fn sets_own_path(facts: &Facts) -> bool {
+    let is_path = |expr| facts.last_name(expr) == Some("__path__");
+    let is_edit = |expr: &Expr| matches!(*expr, Expr::Attribute(object, _) | Expr::Index(object, _) if is_path(object));
+    facts.may_mention("declare_namespace")
+        || facts.symbols.iter().any(|symbol| facts.name(symbol.name) == "__path__")
+        || facts.exprs.iter().any(is_edit)
 }
 
 /// The file, and the files that its star imports lead to, up to a bound.
@@ -57,44 +70,92 @@ pub fn has_attribute(graph: &Graph<'_>, class: ClassId, name: &str) -> bool {
         || graph.definitions(class, "__slots__").any(in_slots)
 }
 
-/// Whether the class may have `name` though no statement gives it.
-pub fn may_conjure(graph: &Graph<'_>, id: ClassId, name: &str) -> bool {
-    let class = graph.class(id);
-    let may_inherit = match class.foreign {
-        Foreign::Inert => is_among(OBJECT_NAMES, name),
-        Foreign::Declarative => name.starts_with('_') || is_among(DECLARATIVE_NAMES, name),
-        Foreign::Container | Foreign::Framework | Foreign::TestCase => true,
+/// Tells the classes that may have attributes which no statement gives them, and remembers.
+pub struct Conjurers<'g, 'a> {
+    graph: &'g Graph<'a>,
+    /// By file: the lines that set attributes by a computed name, sorted.
+    lines: RefCell<FxHashMap<FileId, Vec<u32>>>,
+}
+
+impl<'g, 'a> Conjurers<'g, 'a> {
+    pub fn new(graph: &'g Graph<'a>) -> Self {
+        Self { graph, lines: RefCell::default() }
+    }
+
+    pub fn includes(&self, class: ClassId) -> bool {
+        let graph = self.graph;
+        let is_dynamic = |ancestor: &Class| {
+            let (facts, symbol) = (graph.facts(ancestor.sym.file), graph.symbol(ancestor.sym));
+            let mut by_file = self.lines.borrow_mut();
+            let lines = by_file.entry(ancestor.sym.file).or_insert_with(|| conjuring_lines(facts));
+            let first = lines.get(lines.partition_point(|line| *line < symbol.lines.0));
+            facts.problem.is_some()
+                || !keeps_members(facts, ancestor.sym.id)
+                || symbol.traits.contains(Traits::REBOUND)
+                || first.is_some_and(|line| *line <= symbol.lines.1)
+        };
+        let has = |name: &&str| graph.class_member(class, name).is_some();
+        graph.class(class).has_metaclass
+            || ["__getattr__", "__getattribute__"].iter().any(has)
+            || graph.ancestors(class).any(is_dynamic)
+    }
+}
+
+fn conjuring_lines(facts: &Facts) -> Vec<u32> {
+    let conjures = |site: &&crate::python::Use| {
+        let mut expr = facts.uncalled(site.expr).0;
+        if let Expr::Attribute(object, _) = facts.expr(expr)
+            && facts.last_name(object) == Some("__dict__")
+        {
+            expr = object;
+        }
+        let name = facts.last_name(expr).unwrap_or_default();
+        matches!(name, "setattr" | "__setattr__" | "__dict__" | "vars" | "locals" | "exec")
+            || (name == "__class__" && site.role == crate::python::Role::Target)
     };
-    let is_dynamic = |ancestor: &Class| {
-        let (facts, lines) = (graph.facts(ancestor.sym.file), graph.symbol(ancestor.sym).lines);
-        let mut inside = facts.uses.iter().filter(|site| (lines.0..=lines.1).contains(&site.line));
-        facts.problem.is_some()
-            || !has_plain_decorators(facts, ancestor.sym.id)
-            || graph.symbol(ancestor.sym).traits.contains(crate::python::Traits::REBOUND)
-            || inside.any(|site| {
-                let mut expr = facts.uncalled(site.expr).0;
-                if let Expr::Attribute(object, _) = facts.expr(expr)
-                    && facts.last_name(object) == Some("__dict__")
-                {
-                    expr = object;
-                }
-                let name = facts.last_name(expr).unwrap_or_default();
-                matches!(name, "setattr" | "__setattr__" | "__dict__" | "vars" | "locals")
-            })
-    };
-    may_inherit
-        || class.has_metaclass
-        || ["__getattr__", "__getattribute__"].iter().any(|it| graph.class_member(id, it).is_some())
-        || graph.ancestors(id).any(is_dynamic)
+    let mut lines: Vec<u32> = facts.uses.iter().filter(conjures).map(|site| site.line).collect();
+    lines.sort_unstable();
+    lines
+}
+
+/// Whether a class's decorators add no attributes but special ones.
+fn keeps_members(facts: &Facts, class: SymbolId) -> bool {
+    facts.items(facts.symbol(class).decorators).iter().all(|decorator| {
+        facts.dotted(facts.uncalled(decorator.value).0).is_some_and(|dotted| {
+            is_plain_decorator(&dotted)
+                || ["attr.", "attrs.", "pytest.mark."].iter().any(|it| dotted.starts_with(it))
+        })
+    })
 }
 
 /// Whether each decorator is known to leave parameters and members as they are written.
 pub fn has_plain_decorators(facts: &Facts, id: SymbolId) -> bool {
     facts.items(facts.symbol(id).decorators).iter().all(|decorator| {
-        facts.dotted(facts.uncalled(decorator.value).0).is_some_and(|dotted| {
-            let (module, name) = dotted.rsplit_once('.').unwrap_or(("builtins", &dotted));
-            (is_stdlib(module) || module == "typing_extensions") && is_among(PLAIN_DECORATORS, name)
-        })
+        facts.dotted(facts.uncalled(decorator.value).0).is_some_and(|it| is_plain_decorator(&it))
+    })
+}
+
+fn is_plain_decorator(dotted: &str) -> bool {
+    let (module, name) = dotted.rsplit_once('.').unwrap_or(("builtins", dotted));
+    (is_stdlib(module) || module == "typing_extensions") && is_among(PLAIN_DECORATORS, name)
+}
+
+/// Each `object.name = ...` and `setattr(object, "name", ...)`.
+pub fn assignments(facts: &Facts) -> impl Iterator<Item = (ExprId, &str)> {
+    let stored = facts.stores.iter().filter_map(|store| match facts.expr(store.target) {
+        Expr::Attribute(object, name) => Some((object, facts.name(name))),
+        _ => None,
+    });
+    stored.chain(setattrs(facts).filter_map(|(object, name)| Some((object, facts.string(name)?))))
+}
+
+/// The object and the name of each call.
+pub fn setattrs(facts: &Facts) -> impl Iterator<Item = (ExprId, ExprId)> {
+    facts.calls().filter_map(|(_, callee, arguments)| match (facts.last_name(callee), arguments) {
+        (Some("setattr" | "__setattr__"), [object, name, _, ..]) => {
+            Some((object.value, name.value))
+        }
+        _ => None,
     })
 }
 
@@ -129,22 +190,13 @@ fn writes_own_namespace(facts: &Facts) -> bool {
         || facts.may_mention("global_enum")
 }
 
-fn is_among(words: &str, name: &str) -> bool {
+pub fn is_among(words: &str, name: &str) -> bool {
     words.split_ascii_whitespace().any(|word| word == name)
 }
 
 const PLAIN_DECORATORS: &str = "abstractmethod asynccontextmanager cache classmethod contextmanager
     dataclass deprecated final lru_cache no_type_check override runtime_checkable staticmethod
     total_ordering unique";
-
-const OBJECT_NAMES: &str = "__class__ __class_getitem__ __delattr__ __dict__ __dir__ __doc__ __eq__
-    __format__ __ge__ __getattribute__ __getstate__ __gt__ __hash__ __init__ __init_subclass__
-    __le__ __lt__ __module__ __name__ __ne__ __new__ __qualname__ __reduce__ __reduce_ex__ __repr__
-    __setattr__ __sizeof__ __str__ __subclasshook__ mro register";
-
-/// What exceptions, enums and named tuples come with.
-const DECLARATIVE_NAMES: &str = "add_note args count errno filename filename2 index msg name obj
-    path strerror value with_traceback";
 
 const BUILTINS: &str = "abs aiter all anext any ascii bin bool breakpoint bytearray bytes callable
     chr classmethod compile complex copyright credits delattr dict dir divmod enumerate eval exec
@@ -153,7 +205,7 @@ const BUILTINS: &str = "abs aiter all anext any ascii bin bool breakpoint bytear
     print property quit range repr reversed round set setattr slice sorted staticmethod str sum
     super tuple type vars zip _ BaseException BaseExceptionGroup Ellipsis Exception ExceptionGroup
     GeneratorExit KeyboardInterrupt NotImplemented StopAsyncIteration StopIteration SystemExit
-    Warning";
+    Warning frozendict sentinel";
 
 const BUILTIN_ERRORS: &str = "Arithmetic Assertion Attribute BlockingIO BrokenPipe Buffer Bytes
     ChildProcess Connection ConnectionAborted ConnectionRefused ConnectionReset Deprecation EOF

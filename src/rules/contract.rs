@@ -1,8 +1,11 @@
 //! Whether a definition still gives its users what it gave them at the base.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::callable::{Callable, Shown, Slot};
 use super::causes::Causes;
-use super::certainty::{has_attribute, is_dunder, may_conjure};
+use super::certainty::{has_attribute, is_dunder};
+use super::inheritance::{Inherited, from_outside};
 use crate::evidence::Evidence;
 use crate::graph::{ClassId, Foreign, Graph, Sym};
 use crate::impact::signature::noun;
@@ -72,7 +75,12 @@ impl Comparison<'_, '_> {
                     is_new.then(|| self.recast(before, now, what))
                 }
                 (Some(before), Some(now)) => self.of_symbol(before, now),
-                _ if has_attribute(graph, new, name) || may_conjure(graph, new, name) => None,
+                _ if has_attribute(graph, new, name)
+                    || from_outside(graph, new, name) != Inherited::No
+                    || self.causes.conjurers.includes(new) =>
+                {
+                    None
+                }
                 _ => Some(Breach {
                     cause: self.causes.lost_attribute(base.class(old).sym, name),
                     member: String::new(),
@@ -171,19 +179,23 @@ fn broken_parameter<'a>(
     new: &Callable<'a>,
     by_position: bool,
 ) -> Option<(&'a str, &'static str)> {
-    let mut kept = Vec::new();
+    let mut kept = FxHashSet::default();
+    let positional: Vec<&Slot<'_>> = new.positional().collect();
+    let named = new.parameters.iter().filter(|slot| slot.is_named());
+    let named: FxHashMap<&str, &Slot<'_>> = named.map(|slot| (slot.name, slot)).collect();
+    let [takes_keywords, takes_positionals] =
+        [ParameterKind::Keywords, ParameterKind::Positionals].map(|kind| new.has(kind));
     for (position, was) in old.parameters.iter().enumerate() {
-        let in_place = new.positional().nth(position).filter(|_| was.is_positional());
+        let in_place = positional.get(position).copied().filter(|_| was.is_positional());
         let is_nameless = was.kind == ParameterKind::PositionalOnly || was.name.starts_with("__");
         let now = match was.kind {
             _ if was.is_variadic() && new.has(was.kind) => continue,
             _ if was.is_variadic() => None,
             _ if by_position || is_nameless => in_place,
-            _ => new.by_keyword(was.name),
+            _ => named.get(was.name).copied(),
         };
-        let is_swallowed = new.has(ParameterKind::Keywords)
-            && (!was.is_positional()
-                || (in_place.is_none() && new.has(ParameterKind::Positionals)));
+        let is_swallowed =
+            takes_keywords && (!was.is_positional() || (in_place.is_none() && takes_positionals));
         let what = match now {
             None if was.name.starts_with('_') || (is_swallowed && !was.is_variadic()) => continue,
             None => "lost the parameter",
@@ -191,7 +203,7 @@ fn broken_parameter<'a>(
             Some(now) if now.is_required() && !was.is_required() => "now requires",
             Some(now) if has_new_default(was, now) => "changed the default of",
             Some(now) => {
-                kept.push(now.name);
+                kept.insert(now.name);
                 continue;
             }
         };

@@ -1,61 +1,63 @@
 //! `# caveat: ignore[rule]`
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::capture::Snapshot;
 use crate::packet::{Finding, Side};
+use crate::path::RepoPath;
+use crate::project::FileKind;
 use crate::python;
 
 /// The findings that stand, and those that a comment dismisses.
 pub fn divide(snapshot: &Snapshot, findings: Vec<Finding>) -> (Vec<Finding>, Vec<Finding>) {
     let mut by_path = FxHashMap::default();
     findings.into_iter().partition(|finding| {
-        let comments = by_path.entry(finding.path.clone()).or_insert_with(|| {
-            snapshot.inputs.get(&finding.path).map_or_else(Vec::new, |input| read(&input.bytes))
+        let dismissals = by_path.entry(finding.path.clone()).or_insert_with_key(|path| {
+            snapshot.inputs.get(path).map(|input| read(path, &input.bytes)).unwrap_or_default()
         });
-        !comments.iter().any(|comment| comment.dismisses(finding))
+        let what = match finding.side {
+            Side::Current => Dismissed::Line(finding.line),
+            Side::Base => {
+                Dismissed::Name(finding.cause.subject.rsplit('.').next().unwrap_or_default().into())
+            }
+        };
+        !dismissals.contains(&(finding.rule.to_string(), what))
     })
 }
 
-struct Comment {
-    /// Its own line, or the next line of code if it stands alone.
-    line: u32,
-    rules: Vec<String>,
-    /// What follows the bracket.
-    remark: String,
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Dismissed {
+    /// The comment's own, or the next line of code if it stands alone.
+    Line(u32),
+    /// What was removed has no line to carry a comment, so the comment names it.
+    Name(String),
 }
 
-impl Comment {
-    fn dismisses(&self, finding: &Finding) -> bool {
-        let is_here = match finding.side {
-            Side::Current => self.line == finding.line,
-            // What was removed has no line to carry a comment, so the comment names it.
-            Side::Base => {
-                let name = finding.cause.subject.rsplit('.').next();
-                let mut words = self.remark.split(|c: char| !c.is_alphanumeric() && c != '_');
-                words.any(|word| Some(word) == name)
-            }
-        };
-        is_here && self.rules.contains(&finding.rule.to_string())
-    }
-}
-
-fn read(bytes: &[u8]) -> Vec<Comment> {
-    let text = python::text(bytes);
+/// Each with its rule.
+fn read(path: &RepoPath, bytes: &[u8]) -> FxHashSet<(String, Dismissed)> {
+    let (text, mut found) = (python::text(bytes), FxHashSet::default());
     if !text.contains("caveat:") {
-        return Vec::new();
+        return found;
     }
     let lines: Vec<&str> = text.lines().collect();
-    let parse = |(line, comment): (u32, &str)| {
-        let (_, rest) = comment.split_once("caveat:")?;
-        let (rules, remark) = rest.trim_start().strip_prefix("ignore[")?.split_once(']')?;
-        let from_here = lines.iter().skip(line as usize - 1);
-        let alone = from_here.take_while(|line| line.trim_start().starts_with('#')).count();
-        Some(Comment {
-            line: line + alone as u32,
-            rules: rules.split(',').map(|rule| rule.trim().to_owned()).collect(),
-            remark: remark.to_owned(),
-        })
+    let comments = match FileKind::of(path) {
+        FileKind::Python => python::comments(&text),
+        _ => (1..).zip(lines.iter().copied()).collect(),
     };
-    python::comments(&text).into_iter().filter_map(parse).collect()
+    let stands_alone = |line: u32| {
+        let text = lines.get(line as usize - 1).map_or("", |it| it.trim_start());
+        ["#", "{#", "<!--"].iter().any(|start| text.starts_with(start))
+    };
+    let mut code = 0;
+    for (line, comment) in comments {
+        let rest = comment.split_once("caveat:").map(|(_, rest)| rest.trim_start());
+        let parts = rest.and_then(|it| it.strip_prefix("ignore[")?.split_once(']'));
+        let Some((rules, remark)) = parts else { continue };
+        code = (code.max(line)..).find(|line| !stands_alone(*line)).unwrap_or(line);
+        let words = remark.split(|c: char| !c.is_alphanumeric() && c != '_');
+        for what in words.map(|word| Dismissed::Name(word.into())).chain([Dismissed::Line(code)]) {
+            found.extend(rules.split(',').map(|rule| (rule.trim().to_owned(), what.clone())));
+        }
+    }
+    found
 }

@@ -10,13 +10,14 @@ use crate::packet::{Cause, Location};
 use crate::python::{Binds, Facts, Import, ImportId};
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
-    let (graph, settings) = (&evidence.graph, &evidence.snapshot.settings);
+    let (graph, settings) = (&evidence.graph, super::terms(evidence.snapshot));
     let mut drafts = Vec::new();
     for (file, old) in compared_files(evidence) {
         let (facts, importer) = (graph.facts(file), graph.module_name(file));
-        let bans = settings.forbidden_imports.iter().filter(|ban| is_within(importer, &ban.from));
-        let bans: Vec<_> = bans.collect();
-        let must_be_direct = settings.direct_imports.iter().any(|it| is_within(importer, it));
+        let bans = settings.clone().flat_map(|it| &it.forbidden_imports);
+        let bans: Vec<_> = bans.filter(|ban| is_within(importer, &ban.from)).collect();
+        let must_be_direct =
+            settings.clone().flat_map(|it| &it.direct_imports).any(|it| is_within(importer, it));
         if bans.is_empty() && !must_be_direct {
             continue;
         }

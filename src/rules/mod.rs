@@ -7,13 +7,17 @@
 mod broken_call;
 mod broken_reference;
 mod callable;
+mod callees;
 mod causes;
 mod certainty;
 mod contract;
 mod dismissal;
+mod faults;
 mod forbidden_import;
 pub mod import_graph;
+mod inheritance;
 mod losses;
+mod missing_await;
 mod new_cycle;
 pub mod product;
 mod public_export_changed;
@@ -22,10 +26,13 @@ mod untested_change;
 use rustc_hash::FxHashMap;
 
 use self::causes::Causes;
+use self::faults::{Focus, Inquiry};
 use self::losses::Losses;
+use crate::capture::Snapshot;
 use crate::evidence::Evidence;
 use crate::hash::ContentHash;
 use crate::packet::{Cause, Finding, Location, Rule};
+use crate::settings::Settings;
 
 /// The findings, most serious first, and those that were dismissed.
 pub fn find(evidence: &Evidence<'_>) -> (Vec<Finding>, Vec<Finding>) {
@@ -33,18 +40,26 @@ pub fn find(evidence: &Evidence<'_>) -> (Vec<Finding>, Vec<Finding>) {
         return Default::default();
     }
     let (causes, losses) = (Causes::new(evidence), Losses::of(evidence));
-    let rules: [(Rule, &dyn Fn() -> Vec<Draft>); 6] = [
-        (Rule::BrokenReference, &|| broken_reference::find(evidence, &causes, &losses)),
-        (Rule::BrokenCall, &|| broken_call::find(evidence, &causes)),
+    let inquiry = Inquiry::new(evidence, &causes, Focus::of(evidence, &losses));
+    let rules: [(Rule, &dyn Fn() -> Vec<Draft>); _] = [
+        (Rule::BrokenReference, &|| broken_reference::find(&inquiry)),
+        (Rule::BrokenCall, &|| broken_call::find(&inquiry)),
+        (Rule::MissingAwait, &|| missing_await::find(&inquiry)),
         (Rule::NewCycle, &|| new_cycle::find(evidence, &causes)),
         (Rule::ForbiddenImport, &|| forbidden_import::find(evidence)),
         (Rule::PublicExportChanged, &|| public_export_changed::find(evidence, &causes, &losses)),
         (Rule::UntestedChange, &|| untested_change::find(evidence)),
     ];
-    let disabled = &evidence.snapshot.settings.disabled_rules;
-    let enabled = rules.into_iter().filter(|(rule, _)| !disabled.contains(rule));
+    // A change does not set its own terms: a rule that it turns off still runs for it.
+    let is_on = |rule: &Rule| terms(evidence.snapshot).any(|it| !it.disabled_rules.contains(rule));
+    let enabled = rules.into_iter().filter(|(rule, _)| is_on(rule));
     let findings = enabled.flat_map(|(rule, find)| identified(rule, find())).collect();
     dismissal::divide(evidence.snapshot, findings)
+}
+
+/// The settings that judge a change: its own, and those at the base.
+fn terms(snapshot: &Snapshot) -> impl Iterator<Item = &Settings> + Clone {
+    std::iter::once(&snapshot.settings).chain(&snapshot.terms.base_settings)
 }
 
 /// A finding without its rule and its id.

@@ -1,111 +1,108 @@
-//! The places that ask for a name which may be missing.
+//! The places in code that ask for a name which may be missing.
 
-use rayon::prelude::*;
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashSet;
 
-use super::Through;
-use crate::graph::{ClassId, FileId, Graph, ModuleId, Named, Target, Value};
-use crate::links::Links;
-use crate::packet::{Location, Relation};
-use crate::python::{Binds, Expr, ExprId, Facts, ImportId, Item, Role, Setting, SymbolId, Use};
-use crate::rules::certainty::{is_builtin, is_open_module};
-use crate::rules::losses::Words;
+use super::Wanted;
+use super::lookalikes::Lookalikes;
+use crate::graph::{FileId, Foreign, Graph, ModuleId, Named, Target, Value, Values, is_stdlib};
+use crate::python::{
+    Binds, Expr, ExprId, Facts, ImportId, Item, Role, Setting, SymbolId, SymbolKind, Traits, Use,
+};
+use crate::rules::callees::{Through, receiver};
+use crate::rules::certainty::{has_attribute, is_builtin, is_open_module};
+use crate::rules::faults::reading::{Failure, Lack, Need, Unbound};
+use crate::rules::faults::{Fault, Focus, Site, Version};
 use crate::rules::product::listed_names;
 
 pub struct Reference {
     pub wanted: Wanted,
-    pub at: Location,
-    pub within: String,
-    pub message: String,
+    /// "imports"
+    pub verb: &'static str,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-pub enum Wanted {
-    /// A file that does not exist.
-    Module(FileId),
-    /// A name that this module does not bind.
-    Name(FileId, String),
-    Attribute {
-        class: ClassId,
-        name: String,
-        through: Through,
-    },
-}
-
-pub fn in_code(graph: &Graph<'_>, files: &[FileId], names: &Words<'_>) -> Vec<Reference> {
-    let in_file = |&file: &FileId| {
-        let mut reader = Reader { graph, file, facts: graph.facts(file), names, found: Vec::new() };
-        reader.imports();
-        reader.exports();
-        reader.uses();
-        reader.found
+/// The gist of each is the name as it is written.
+pub fn in_file(
+    version: &Version<'_, '_>,
+    file: FileId,
+    focus: &Focus<'_, '_>,
+    lookalikes: &Lookalikes<'_>,
+) -> Vec<Fault<Reference>> {
+    let (graph, facts) = (version.graph, version.graph.facts(file));
+    let is_changed = focus.changed.contains(&file);
+    let is_whole = is_changed || focus.rebased.may_be_in(facts);
+    let covers =
+        |name: &str| is_whole || focus.lost.contains(name) || focus.rerouted.contains(name);
+    let values = is_whole.then(|| graph.values(file));
+    let mut reader = Reader {
+        graph,
+        file,
+        facts,
+        focus,
+        lookalikes,
+        covers: &covers,
+        values,
+        found: Vec::new(),
     };
-    files.par_iter().flat_map_iter(in_file).collect()
+    reader.imports();
+    reader.exports();
+    reader.uses();
+    let is_lost =
+        |expr: &Expr| matches!(*expr, Expr::Free(name) if focus.lost.contains(facts.name(name)));
+    if is_changed || facts.exprs.iter().any(is_lost) {
+        reader.variables(version);
+    }
+    let namesakes = LazyCell::new(|| namesakes(graph, file));
+    for fault in &mut reader.found {
+        fault.is_sure &= match fault.detail.wanted {
+            Wanted::Name(module, _) => !namesakes.contains(&graph.module_of(module)),
+            Wanted::Submodule(module, _) => !namesakes.contains(&module),
+            _ => true,
+        };
+    }
+    reader.found
 }
 
-/// Entry points, registries, settings, patch targets and the like.
-pub fn in_links(graph: &Graph<'_>, links: &Links, names: &Words<'_>) -> Vec<Reference> {
-    let certain = links.links.iter().filter(|link| {
-        !link.uncertain && link.through.is_none() && !link.setting.contains(Setting::GUARDED)
-    });
-    let linked = certain.filter_map(|link| {
-        let wanted = wanted_by(graph, &link.to)?;
-        let name = match &wanted {
-            Wanted::Module(file) => graph.module_name(*file).to_owned(),
-            Wanted::Name(file, name) => {
-                // `patch` makes a builtin in the module for the occasion.
-                let is_made = link.relation == Relation::PatchTarget && is_builtin(name);
-                (names.contains(name) && !is_made).then_some(())?;
-                format!("{}.{name}", graph.module_name(*file))
-            }
-            Wanted::Attribute { .. } => return None,
+/// The modules beside `file` that an import seems to name, though it may mean an installed one.
+fn namesakes(graph: &Graph<'_>, file: FileId) -> FxHashSet<ModuleId> {
+    let facts = graph.facts(file);
+    let runs_alone =
+        graph.file(file).is_test_code || facts.symbols.iter().any(|it| it.kind == SymbolKind::Main);
+    let (mut doubtful, mut entered) = (FxHashSet::default(), FxHashSet::default());
+    for (import, id) in facts.imports.iter().zip((0..).map(ImportId)).filter(|it| it.0.level == 0) {
+        let top = facts.name(import.module).split('.').next().unwrap_or_default();
+        let found = graph.find_module(file, 0, top);
+        let Some((module, source)) = found.module.and_then(|it| Some((it, graph.file_of(it)?)))
+        else {
+            continue;
         };
-        let what = match link.relation {
-            Relation::PatchTarget => "a patch target",
-            Relation::EntryPoint => "an entry point",
-            Relation::RegistryEntry => "a registry entry",
-            Relation::DjangoSetting => "a setting",
-            Relation::Subprocess => "a subprocess",
-            _ => "a string",
-        };
-        let within = link.runner.map(|it| graph.qualified_name(it)).unwrap_or_default();
-        let message = format!("{what} still names `{name}`");
-        Some(Reference { wanted, at: link.at.clone(), within, message })
-    });
-    let methods = graph.project.entry_points.iter().filter_map(|entry| {
-        let (class, name) = entry.attribute.rsplit_once('.').filter(|it| names.contains(it.1))?;
-        let named = graph.named_from(&entry.at.path, &format!("{}:{class}", entry.module))?;
-        Some(Reference {
-            wanted: member_of(graph, &named, class, name)?,
-            at: entry.at.clone(),
-            within: entry.name.clone(),
-            message: format!("an entry point still names `{}`", entry.attribute),
-        })
-    });
-    linked.chain(methods).collect()
-}
-
-/// Each `object.name = ...` and `setattr(object, "name", ...)`.
-pub fn assignments(facts: &Facts) -> impl Iterator<Item = (ExprId, &str)> {
-    let stored = facts.stores.iter().filter_map(|store| match facts.expr(store.target) {
-        Expr::Attribute(object, name) => Some((object, facts.name(name))),
-        _ => None,
-    });
-    let set = facts.calls().filter_map(|(_, callee, arguments)| match arguments {
-        [object, name, _] if facts.dotted(callee).as_deref() == Some("setattr") => {
-            Some((object.value, facts.string(name.value)?))
+        let is_rooted = graph.module_name(source) == top;
+        if found.is_guess
+            || !found.rivals.is_empty()
+            || is_stdlib(top)
+            || !(is_rooted || runs_alone)
+        {
+            doubtful.insert(module);
         }
-        _ => None,
-    });
-    stored.chain(set)
+        if graph.imported(file, id).module != Some(module) {
+            entered.insert(module);
+        }
+    }
+    &doubtful - &entered
 }
 
 struct Reader<'r, 'a> {
     graph: &'r Graph<'a>,
     file: FileId,
     facts: &'a Facts,
-    names: &'r Words<'r>,
-    found: Vec<Reference>,
+    focus: &'r Focus<'r, 'r>,
+    lookalikes: &'r Lookalikes<'r>,
+    /// Whether a name is worth looking up.
+    covers: &'r dyn Fn(&str) -> bool,
+    /// Present if so many are needed that it pays.
+    values: Option<Values>,
+    found: Vec<Fault<Reference>>,
 }
 
 impl<'a> Reader<'_, 'a> {
@@ -114,73 +111,116 @@ impl<'a> Reader<'_, 'a> {
         for (import, id) in facts.imports.iter().zip((0..).map(ImportId)) {
             let found = graph.imported(file, id);
             let is_sure = !found.is_guess && found.rivals.is_empty();
-            let Some(module) = found.whole().filter(|_| is_sure) else { continue };
+            let Some(module) = found.module.filter(|_| is_sure) else { continue };
+            let dotted = facts.name(import.module);
             let (wanted, name) = match import.binds {
-                _ if import.setting.contains(Setting::GUARDED) => continue,
-                Binds::Member(name) => match graph.bound(file, id) {
-                    // `from . import tax` in the package itself.
-                    Target::Module(inner) if graph.file_of(module) == Some(file) => {
-                        (deleted(graph, inner), facts.name(name))
-                    }
-                    _ => (self.asked_of(module, facts.name(name)), facts.name(name)),
-                },
-                _ => (deleted(graph, module), facts.name(import.module)),
+                _ if found.unmatched > 0 => {
+                    let name =
+                        dotted.rsplit('.').nth(found.unmatched as usize - 1).unwrap_or(dotted);
+                    let wanted = Wanted::Submodule(module, name.to_owned());
+                    (Some(wanted).filter(|_| self.focus.changed.contains(&file)), dotted)
+                }
+                Binds::Member(name) => {
+                    let name = facts.name(name);
+                    let wanted = match graph.bound(file, id) {
+                        // `from . import tax` in the package itself.
+                        Target::Module(inner) if graph.file_of(module) == Some(file) => {
+                            deleted(graph, inner)
+                        }
+                        Target::TooFar if graph.file_of(module) == Some(file) => {
+                            Some(Wanted::Submodule(module, name.to_owned()))
+                        }
+                        _ => self.asked_of(module, name, import.setting),
+                    };
+                    (wanted, name)
+                }
+                _ => (deleted(graph, module), dotted),
             };
-            self.note(wanted, import.owner, import.line, || format!("still imports `{name}`"));
+            let site = Site { file, owner: import.owner, line: import.line, at_import: false };
+            self.note(wanted, site, Failure::IMPORT, "imports", name);
         }
     }
 
     fn exports(&mut self) {
-        let Some(all) = self.graph.own_member(self.file.module(), "__all__") else { return };
-        for name in listed_names(self.graph, self.file) {
-            // An import that fails is reported where it is.
-            if self.graph.own_member(self.file.module(), name).is_none() {
-                let wanted = self.asked_of(self.graph.module_of(self.file), name);
-                let line = self.graph.symbol(all).line;
-                self.note(wanted, all.id, line, || format!("still lists `{name}`"));
-            }
+        let (graph, file) = (self.graph, self.file);
+        let Some(all) = graph.own_member(file.module(), "__all__") else { return };
+        // An import that fails is reported where it is.
+        let is_bound = |name: &&str| graph.own_member(file.module(), name).is_some();
+        for name in listed_names(graph, file).into_iter().filter(|name| !is_bound(name)) {
+            let site = Site { file, owner: all.id, line: graph.symbol(all).line, at_import: false };
+            let wanted = self.asked_of(graph.module_of(file), name, Setting::TYPE_ONLY);
+            self.note(wanted, site, Failure::ATTRIBUTE, "lists", name);
         }
+    }
+
+    fn variables(&mut self, version: &Version<'_, '_>) {
+        let (graph, file) = (self.graph, self.file);
+        let owners = version.owners(file);
+        let defers_annotations = LazyCell::new(|| version.defers_annotations(file));
+        // Something else runs such a file, and gives it its names.
+        let is_hosted =
+            self.facts.imports.is_empty() && graph.packages_above(file).next().is_none();
+        for Unbound { name, line, lack, need, at_import } in
+            version.reading(file).iter().flat_map(|it| &it.unbound)
+        {
+            let is_local = *lack == Lack::EarlyLocal;
+            if !(self.covers)(name) || (!is_local && (is_builtin(name) || self.comes_by_star(name)))
+            {
+                continue;
+            }
+            let runs = *need == Need::Always || (*need == Need::Annotation && !*defers_annotations);
+            if !runs && (*lack != Lack::Undefined || !self.focus.lost.contains(name)) {
+                continue;
+            }
+            self.found.push(Fault {
+                site: Site { file, owner: owners(*line), line: *line, at_import: *at_import },
+                failure: Failure::NAME,
+                gist: name.clone(),
+                is_sure: runs && !(is_hosted && *at_import),
+                detail: Reference {
+                    wanted: Wanted::Variable(file, name.clone(), *lack),
+                    verb: "uses",
+                },
+            });
+        }
+    }
+
+    fn comes_by_star(&self, name: &str) -> bool {
+        let graph = self.graph;
+        graph.star_sources(self.file).any(|(source, _)| {
+            graph.star_exports(source, name)
+                && !matches!(
+                    graph.member(graph.module_of(source), name, &mut Vec::new()),
+                    Target::Missing(_)
+                )
+        })
     }
 
     fn uses(&mut self) {
         let (graph, facts, file) = (self.graph, self.facts, self.file);
         let excused = self.excused();
-        let set_here: FxHashSet<_> = assignments(facts).collect();
-        let imported = self.found.iter().filter_map(|it| match it.wanted {
-            Wanted::Module(file) => Some(file),
-            Wanted::Name(file, _) => Some(file).filter(|file| !graph.file(*file).exists),
-            Wanted::Attribute { .. } => None,
+        let imported = self.found.iter().filter_map(|it| match it.detail.wanted {
+            Wanted::Module(file) | Wanted::Name(file, _) => Some(file),
+            _ => None,
         });
-        let imported: FxHashSet<FileId> = imported.collect();
-        let is_open = std::cell::LazyCell::new(|| is_open_module(graph, file));
-        for site in facts.uses.iter().filter(|site| !site.setting.contains(Setting::GUARDED)) {
+        let imported: FxHashSet<FileId> = imported.filter(|it| !graph.file(*it).exists).collect();
+        for site in &facts.uses {
             let (callee, arguments) = facts.uncalled(site.expr);
             self.patch(site, callee, arguments);
             let is_set = site.role == Role::Target && callee == site.expr;
-            for (expr, object, name) in links_of(facts, callee) {
-                if !self.names.contains(name)
-                    || (is_set && expr == callee)
-                    || excused.contains(&(site.owner, Excuse::Name(name)))
+            for (object, name) in attributes_of(facts, callee).skip(usize::from(is_set)) {
+                let is_excused = |excuse| excused.contains(&(site.owner, excuse));
+                if !(self.covers)(name)
+                    || is_excused(Excuse::Name(name))
+                    || is_excused(Excuse::Object(object))
                 {
                     continue;
                 }
-                let wanted = match object {
-                    None if is_builtin(name) || *is_open => None,
-                    None => self.asked_of(graph.module_of(file), name),
-                    Some(it) if excused.contains(&(site.owner, Excuse::Object(it))) => None,
-                    Some(it)
-                        if set_here.contains(&(it, name))
-                            && !matches!(facts.expr(it), Expr::Receiver(_)) =>
-                    {
-                        None
-                    }
-                    Some(it) => self.attribute(it, name),
-                };
                 // The import of a deleted module stands for all its uses in the file.
-                let wanted = wanted.filter(|wanted| {
+                let wanted = self.attribute(site, object, name).filter(|wanted| {
                     !matches!(wanted, Wanted::Module(it) | Wanted::Name(it, _) if imported.contains(it))
                 });
-                self.note(wanted, site.owner, site.line, || format!("still uses `{name}`"));
+                self.note(wanted, Site::of(file, site), Failure::ATTRIBUTE, "uses", name);
             }
         }
     }
@@ -195,9 +235,11 @@ impl<'a> Reader<'_, 'a> {
             }
             _ => false,
         };
-        let is_tolerant =
-            ["create", "raising"].iter().any(|it| facts.keyword(arguments, it).is_some());
-        let Some(first) = arguments.first().filter(|_| is_patch && !is_tolerant) else { return };
+        let is_tolerant = || {
+            arguments.len() > 3
+                || ["create", "raising"].iter().any(|it| facts.keyword(arguments, it).is_some())
+        };
+        let Some(first) = arguments.first().filter(|_| is_patch && !is_tolerant()) else { return };
         let (wanted, name) = match facts.string(first.value).and_then(|it| it.rsplit_once('.')) {
             Some((class, name)) => {
                 let named = graph.named(self.file, class);
@@ -205,75 +247,98 @@ impl<'a> Reader<'_, 'a> {
             }
             None => {
                 let name = facts.argument(arguments, 1, "attribute");
-                let name = name.and_then(|it| facts.string(it)).unwrap_or_default();
-                let wanted = self.attribute(first.value, name);
-                (wanted.filter(|it| matches!(it, Wanted::Attribute { .. })), name)
+                let Some(name) = name.and_then(|it| facts.string(it)) else { return };
+                let wanted = self.attribute(site, first.value, name);
+                (wanted.filter(|it| matches!(it, Wanted::Attribute(..))), name)
             }
         };
-        let wanted = wanted.filter(|_| self.names.contains(name));
-        self.note(wanted, site.owner, site.line, || format!("still patches `{name}`"));
+        let wanted = wanted.filter(|_| (self.covers)(name));
+        self.note(wanted, Site::of(self.file, site), Failure::ATTRIBUTE, "patches", name);
     }
 
-    /// What each function shows to be in doubt, by probing for it anywhere in its body.
+    /// What each function shows to be in doubt, by probing for it or setting it anywhere in its body.
     fn excused(&self) -> FxHashSet<(SymbolId, Excuse<'a>)> {
         let facts = self.facts;
-        let mut found = FxHashSet::default();
-        for site in &facts.uses {
-            let (callee, arguments) = facts.uncalled(site.expr);
-            if site.setting.contains(Setting::GUARDED) {
-                found.extend(links_of(facts, callee).map(|it| (site.owner, Excuse::Name(it.2))));
-            }
+        let probed = facts.calls().filter_map(|(site, callee, arguments)| {
             let excuse = match (facts.last_name(callee), arguments) {
                 (Some("hasattr" | "getattr"), [_, name, ..]) => {
-                    facts.string(name.value).map(Excuse::Name)
+                    Excuse::Name(facts.string(name.value)?)
                 }
-                (Some("isinstance"), [object, _]) => Some(Excuse::Object(object.value)),
-                _ => None,
+                (Some("isinstance" | "issubclass" | "assertIsInstance"), [object, _]) => {
+                    Excuse::Object(object.value)
+                }
+                _ => return None,
             };
-            found.extend(excuse.map(|excuse| (site.owner, excuse)));
-        }
-        found
-    }
-
-    fn attribute(&self, object: ExprId, name: &str) -> Option<Wanted> {
-        let (class, through) = match self.graph.value(self.file, object) {
-            Value::Module(module) => return self.asked_of(module, name),
-            Value::Class { class, exact } | Value::Instance { class, exact } => {
-                (class, if exact { Through::Exact } else { Through::AnySubclass })
-            }
-            Value::Super(class) => (class, Through::Super),
-            Value::Unknown | Value::Nothing | Value::Builtin | Value::Function(_) => return None,
-        };
-        Some(Wanted::Attribute { class, name: name.to_owned(), through })
-    }
-
-    fn asked_of(&self, module: ModuleId, name: &str) -> Option<Wanted> {
-        let (graph, mut hops) = (self.graph, Vec::new());
-        match graph.member(module, name, &mut hops) {
-            Target::Missing(file) => {
-                let name = hops.last()?.name;
-                let is_suspect = self.names.contains(name) || !graph.file(file).exists;
-                is_suspect.then(|| Wanted::Name(file, name.to_owned()))
-            }
-            Target::Module(inner) => deleted(graph, inner)
-                .filter(|_| !graph.file_of(module).is_some_and(|it| is_open_module(graph, it))),
+            Some((site.owner, excuse))
+        });
+        let set = facts.stores.iter().filter_map(|store| match facts.expr(store.target) {
+            Expr::Attribute(_, name) => Some((store.owner, Excuse::Name(facts.name(name)))),
             _ => None,
+        });
+        probed.chain(set).collect()
+    }
+
+    fn attribute(&self, site: &Use, object: ExprId, name: &str) -> Option<Wanted> {
+        let graph = self.graph;
+        let value =
+            self.values.as_ref().map_or_else(|| graph.value(self.file, object), |it| it.of(object));
+        let (class, through) = match value {
+            Value::Module(module) => {
+                let is_annotation = site.role == Role::Annotation;
+                return self.asked_of(
+                    module,
+                    name,
+                    if is_annotation { Setting::TYPE_ONLY } else { site.setting },
+                );
+            }
+            Value::Unknown => {
+                let class = self.lookalikes.class_for(graph, self.facts, object, name)?;
+                return Some(Wanted::Lookalike(class, name.to_owned()));
+            }
+            _ => receiver(graph, self.facts, site.owner, object, value)?,
+        };
+        let is_open =
+            graph.class(class).foreign >= Foreign::Framework && !self.focus.lost.contains(name);
+        let is_there = through != Through::Super && has_attribute(graph, class, name);
+        (!is_open && !is_there).then(|| Wanted::Attribute(class, name.to_owned(), through))
+    }
+
+    fn asked_of(&self, module: ModuleId, name: &str, setting: Setting) -> Option<Wanted> {
+        let (graph, mut hops) = (self.graph, Vec::new());
+        let target = graph.member(module, name, &mut hops);
+        match target {
+            Target::Missing(file) => {
+                let last = hops.last()?.name;
+                // A re-export that fails is reported where it is, unless this change broke it.
+                let is_suspect = self.focus.lost.contains(last) || !graph.file(file).exists;
+                (is_suspect || (hops.len() == 1 && (self.covers)(last)))
+                    .then(|| Wanted::Name(file, last.to_owned()))
+            }
+            Target::Module(inner) if deleted(graph, inner).is_some() => deleted(graph, inner)
+                .filter(|_| !graph.file_of(module).is_some_and(|it| is_open_module(graph, it))),
+            _ if setting.contains(Setting::TYPE_ONLY) || !(self.covers)(name) => None,
+            _ => {
+                let own = graph.own_member(graph.file_of(module)?.module(), name)?;
+                let symbol = graph.symbol(own);
+                let is_type_only = symbol.traits.contains(Traits::TYPE_ONLY)
+                    && symbol.kind != SymbolKind::Variable
+                    && graph.submodule(module, name).is_none();
+                is_type_only.then(|| Wanted::Variable(own.file, name.to_owned(), Lack::TypeOnly))
+            }
         }
     }
 
     fn note(
         &mut self,
         wanted: Option<Wanted>,
-        owner: SymbolId,
-        line: u32,
-        says: impl Fn() -> String,
+        site: Site,
+        failure: Failure,
+        verb: &'static str,
+        name: &str,
     ) {
         let Some(wanted) = wanted else { return };
-        let within = self.facts.qualified_name(owner);
-        let who =
-            if within == "<module>" { "the module".to_owned() } else { format!("`{within}`") };
-        let at = Location::new(self.graph.path(self.file), line);
-        self.found.push(Reference { wanted, at, within, message: format!("{who} {}", says()) });
+        let detail = Reference { wanted, verb };
+        self.found.push(Fault { site, failure, gist: name.to_owned(), is_sure: true, detail });
     }
 }
 
@@ -284,31 +349,22 @@ enum Excuse<'a> {
     Object(ExprId),
 }
 
-/// The names of `a.b.c`, last first: each as an expression, with its object and its text.
-fn links_of(facts: &Facts, expr: ExprId) -> impl Iterator<Item = (ExprId, Option<ExprId>, &str)> {
+/// The attributes in `a.b.c`, last first, each with its object.
+fn attributes_of(facts: &Facts, expr: ExprId) -> impl Iterator<Item = (ExprId, &str)> {
     let link = |expr| match facts.expr(expr) {
-        Expr::Attribute(object, name) => Some((expr, Some(object), facts.name(name))),
-        Expr::Free(name) => Some((expr, None, facts.name(name))),
+        Expr::Attribute(object, name) => Some((object, facts.name(name))),
         _ => None,
     };
-    std::iter::successors(link(expr), move |(_, object, _)| link((*object)?))
+    std::iter::successors(link(expr), move |(object, _)| link(*object))
 }
 
-fn deleted(graph: &Graph<'_>, module: ModuleId) -> Option<Wanted> {
+pub fn deleted(graph: &Graph<'_>, module: ModuleId) -> Option<Wanted> {
     graph.file_of(module).filter(|file| !graph.file(*file).exists).map(Wanted::Module)
 }
 
-fn wanted_by(graph: &Graph<'_>, named: &Named) -> Option<Wanted> {
-    match named.target {
-        Target::Missing(file) => Some(Wanted::Name(file, named.hops.last()?.1.clone())),
-        Target::Module(module) => deleted(graph, module),
-        _ => None,
-    }
-}
-
 /// `name` in the class that the string `path` leads to, if all of the string was followed.
-fn member_of(graph: &Graph<'_>, named: &Named, path: &str, name: &str) -> Option<Wanted> {
+pub fn member_of(graph: &Graph<'_>, named: &Named, path: &str, name: &str) -> Option<Wanted> {
     let Target::Symbol(sym) = named.target else { return None };
     let class = graph.class_id(sym).filter(|_| path.rsplit('.').next() == Some(graph.name(sym)))?;
-    Some(Wanted::Attribute { class, name: name.to_owned(), through: Through::Exact })
+    Some(Wanted::Attribute(class, name.to_owned(), Through::Exact))
 }

@@ -1,0 +1,248 @@
+//! Whether what is wanted is really missing, however dynamic the code around it.
+
+use std::cell::RefCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Wanted;
+use super::meddling::{Holder, Meddling};
+use crate::graph::{ClassId, FileId, Graph, ModuleId};
+use crate::python::{self, Traits};
+use crate::rules::callable::{is_record, left_abstract};
+use crate::rules::callees::{Through, count_bases};
+use crate::rules::certainty::{self, Conjurers, MAX_SUBCLASSES, has_attribute, is_among};
+use crate::rules::faults::Version;
+use crate::rules::faults::reading::Lack;
+use crate::rules::inheritance::{Inherited, from_outside};
+use crate::rules::losses::Words;
+use crate::rules::product::is_package;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Absence {
+    /// Something unseen could supply it, but hardly what the project had to define itself.
+    IfItWasThere,
+    Sure,
+}
+
+/// Notebooks, type checkers, build tools and Python 2 define these.
+const HOST_NAMES: &str = "SPECPATH WindowsError basestring buffer cmp dbutils display execfile
+    get_config get_ipython intern long profile raw_input reveal_locals reveal_type spark unichr
+    unicode xrange";
+
+/// Those of `wanted` that are missing. `lost` are the names that the base may have had.
+pub fn absences<'w>(
+    version: &Version<'_, '_>,
+    wanted: impl Iterator<Item = &'w Wanted>,
+    lost: &Words<'_>,
+) -> FxHashMap<Wanted, Absence> {
+    let graph = version.graph;
+    let distinct: FxHashSet<&Wanted> = wanted.collect();
+    let (conjurers, hosted) = (Conjurers::new(graph), hosted(graph, &distinct));
+    let judge = Judge { version, graph, conjurers, hosted, open: RefCell::default() };
+    let may_count = |(wanted, absence): &(&Wanted, Absence)| {
+        let is_deleted = matches!(wanted, Wanted::Name(file, _) if !graph.file(*file).exists);
+        *absence == Absence::Sure
+            || is_deleted
+            || wanted.name().is_none_or(|name| lost.contains(name))
+    };
+    let judged = distinct.into_iter().filter_map(|it| Some((it, judge.absence(it)?)));
+    let judged: Vec<_> = judged.filter(may_count).collect();
+    let names = Words(judged.iter().filter_map(|(wanted, _)| wanted.name()).collect());
+    let meddling =
+        if names.0.is_empty() { Meddling::default() } else { Meddling::with(graph, &names) };
+    let left = judged
+        .into_iter()
+        .filter_map(|(it, absence)| Some((it, absence.min(judge.despite(&meddling, it)?))));
+    left.filter(may_count).map(|(wanted, absence)| (wanted.clone(), absence)).collect()
+}
+
+struct Judge<'j, 'a> {
+    version: &'j Version<'j, 'a>,
+    graph: &'j Graph<'a>,
+    conjurers: Conjurers<'j, 'a>,
+    hosted: FxHashSet<ClassId>,
+    /// Whether each module makes names at run time.
+    open: RefCell<FxHashMap<FileId, bool>>,
+}
+
+/// The classes with no base and no constructor that lack several attributes: mixins by their shape.
+fn hosted(graph: &Graph<'_>, wanted: &FxHashSet<&Wanted>) -> FxHashSet<ClassId> {
+    let lacking = wanted.iter().filter_map(|it| match it {
+        Wanted::Attribute(class, _, Through::AnySubclass) => Some(*class),
+        _ => None,
+    });
+    let is_bare = |class: &ClassId| {
+        let sym = graph.class(*class).sym;
+        count_bases(graph, *class) == 0
+            && graph.own_member(sym, "__init__").is_none()
+            && !is_record(graph, sym)
+    };
+    let mut seen = FxHashSet::default();
+    lacking.filter(is_bare).filter(|class| !seen.insert(*class)).collect()
+}
+
+fn sure_unless(doubt: bool) -> Option<Absence> {
+    Some(if doubt { Absence::IfItWasThere } else { Absence::Sure })
+}
+
+impl Judge<'_, '_> {
+    /// By the definition alone.
+    fn absence(&self, wanted: &Wanted) -> Option<Absence> {
+        let graph = self.graph;
+        match wanted {
+            Wanted::Module(_) | Wanted::Variable(_, _, Lack::EarlyLocal) => {
+                sure_unless(matches!(wanted, Wanted::Module(_)))
+            }
+            Wanted::Submodule(package, name) => {
+                self.lacks_module(*package, name).then_some(Absence::Sure)
+            }
+            Wanted::Name(file, _) | Wanted::Variable(file, ..) if self.is_open(*file) => None,
+            Wanted::Name(file, name) => {
+                let stub = graph.file_at(&format!("{}i", graph.path(*file)));
+                let may_be_module =
+                    is_package(graph, *file) && !self.lacks_module(graph.module_of(*file), name);
+                sure_unless(
+                    !graph.file(*file).exists
+                        || stub.is_some()
+                        || may_be_module
+                        || self.version.is_specimen(*file),
+                )
+            }
+            Wanted::Variable(file, name, _) => {
+                // Importing a module binds it in its package.
+                let is_module = is_package(graph, *file)
+                    && graph.submodule(graph.module_of(*file), name).is_some();
+                sure_unless(is_module || is_among(HOST_NAMES, name))
+            }
+            Wanted::Attribute(class, name, through) => self.attribute(*class, name, *through),
+            Wanted::Lookalike(class, name) => {
+                self.attribute(*class, name, Through::AnySubclass).and(Some(Absence::IfItWasThere))
+            }
+        }
+    }
+
+    /// By what the rest of the project does.
+    fn despite(&self, meddling: &Meddling<'_>, wanted: &Wanted) -> Option<Absence> {
+        let graph = self.graph;
+        let unless_set =
+            |holder, name: &str, is_opened: bool| match meddling.assigned.get(&(holder, name)) {
+                Some(by_tests) => by_tests.then_some(Absence::IfItWasThere),
+                None => sure_unless(is_opened),
+            };
+        let in_module = |file: &FileId, name| {
+            unless_set(Holder::Module(*file), name, meddling.opened.contains(&file.module()))
+        };
+        match wanted {
+            Wanted::Module(_)
+            | Wanted::Submodule(..)
+            | Wanted::Variable(_, _, Lack::EarlyLocal) => Some(Absence::Sure),
+            Wanted::Name(file, name) => in_module(file, name),
+            Wanted::Variable(file, name, _) => {
+                in_module(file, name).min(unless_set(Holder::Builtins, name, false))
+            }
+            Wanted::Attribute(class, name, _) | Wanted::Lookalike(class, name) => {
+                let is_unclear = matches!(wanted, Wanted::Lookalike(..))
+                    || from_outside(graph, *class, name) == Inherited::Obscure;
+                (!is_unclear || !meddling.members.contains(name.as_str())).then_some(())?;
+                let is_opened = graph.ancestors(*class).any(|it| meddling.opened.contains(&it.sym));
+                unless_set(Holder::Object, name, is_opened)
+            }
+        }
+    }
+
+    fn is_open(&self, file: FileId) -> bool {
+        *self
+            .open
+            .borrow_mut()
+            .entry(file)
+            .or_insert_with(|| certainty::is_open_module(self.graph, file))
+    }
+
+    /// Whether no build step and no import hook is likely to give `package` a module `name`.
+    fn lacks_module(&self, package: ModuleId, name: &str) -> bool {
+        let (graph, snapshot) = (self.graph, self.version.snapshot);
+        // A folder with no `__init__.py` may be one part of a package that is installed.
+        let Some(file) = graph.file_of(package).filter(|it| graph.file(*it).exists) else {
+            return false;
+        };
+        let folder = graph.path(file).folder();
+        let Some(stem) = folder.join(name) else { return false };
+        let from = snapshot.listing.partition_point(|it| it.as_str() < stem.as_str());
+        let mut alike =
+            snapshot.listing[from..].iter().map_while(|it| it.strip_prefix(stem.as_str()));
+        let is_built = |folder: &str| {
+            let paths = BUILD_FILES
+                .iter()
+                .filter_map(|it| crate::path::RepoPath::root().join(folder)?.join(it));
+            let mut texts =
+                paths.filter_map(|it| snapshot.inputs.get(&it)).map(|it| python::text(&it.bytes));
+            let package = graph.module_name(file).rsplit('.').next().unwrap_or_default();
+            texts.any(|text| {
+                [format!("{package}/{name}"), format!("{package}.{name}\"")]
+                    .iter()
+                    .any(|it| text.contains(it))
+            })
+        };
+        let is_open = |file| {
+            let facts = graph.facts(file);
+            certainty::redirects_imports(facts)
+                || certainty::sets_own_path(facts)
+                || graph.path(file).ends_with(".pyi")
+        };
+        !(name.starts_with('_')
+            || name.split('_').any(|word| is_among(GENERATED_WORDS, word))
+            || alike.any(|rest| rest.starts_with(['.', '/']))
+            || snapshot.settings.excludes(&stem)
+            || folder.join(&format!("{name}.py")).is_some_and(|it| snapshot.settings.excludes(&it))
+            || graph.packages_above(file).chain([file]).any(is_open)
+            || graph.path(file).ancestors().any(is_built))
+    }
+
+    fn attribute(&self, class: ClassId, name: &str, through: Through) -> Option<Absence> {
+        let graph = self.graph;
+        let unless_conjured = |class: ClassId| match from_outside(graph, class, name) {
+            Inherited::Yes => None,
+            _ if self.conjurers.includes(class) => None,
+            inherited => sure_unless(inherited != Inherited::No),
+        };
+        let lacks = |class: &ClassId| {
+            (!has_attribute(graph, *class, name)).then(|| unless_conjured(*class))?
+        };
+        let subclasses = || {
+            let is_few = graph.class(class).subclasses.len() <= MAX_SUBCLASSES;
+            is_few.then(|| graph.descendants(class, MAX_SUBCLASSES))?
+        };
+        let (own, others) = match through {
+            Through::Exact => (lacks(&class)?, Vec::new()),
+            Through::AnySubclass => (lacks(&class)?, subclasses()?),
+            Through::Super => {
+                let has_mixins = |it: &ClassId| count_bases(graph, *it) > 1;
+                let own = unless_conjured(class)?;
+                (!subclasses()?.iter().any(has_mixins))
+                    .then_some((own, graph.class(class).bases.clone()))?
+            }
+        };
+        let is_partial = match through {
+            Through::Exact => false,
+            Through::Super if count_bases(graph, class) == 0 => true,
+            _ => self.hosted.contains(&class) || is_partial(graph, class),
+        };
+        let is_mangled = name.starts_with('_') && name.contains("__") && !name.starts_with("__");
+        others.iter().map(lacks).chain([Some(own), sure_unless(is_partial || is_mangled)]).min()?
+    }
+}
+
+const BUILD_FILES: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
+
+/// A module with one of these in its name is often written by a tool, or kept out of the repository.
+const GENERATED_WORDS: &str =
+    "build gen generated local parsetab pb2 private rc secret secrets ui version";
+
+/// Whether a class is meant to be completed by classes that the project may not have.
+fn is_partial(graph: &Graph<'_>, class: ClassId) -> bool {
+    let (sym, subclasses) = (graph.class(class).sym, &graph.class(class).subclasses);
+    let name = graph.name(sym);
+    ["Mixin", "MixIn", "Base", "Abstract"].iter().any(|it| name.contains(it))
+        || graph.symbol(sym).traits.contains(Traits::TYPE_ONLY)
+        || (subclasses.is_empty() && left_abstract(graph, class).is_some())
+}

@@ -1,0 +1,153 @@
+//! A fixture is gone, and a test still requests it.
+//!
+//! Any plugin may offer any fixture, so only one that the project had itself is missed.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::graph::{FileId, Graph, Sym, Target};
+use crate::impact::pytest::{Fixtures, fixture_name};
+use crate::packet::{Cause, SymbolChange};
+use crate::python::{Facts, SymbolId, SymbolKind};
+use crate::rules::Draft;
+use crate::rules::causes::{at_base, dotted};
+use crate::rules::certainty::{is_among, is_open_module};
+use crate::rules::faults::reading::Failure;
+use crate::rules::faults::{Fault, Inquiry, Site};
+use crate::rules::losses::{Words, compared_files};
+
+/// Those of pytest and of well-known plugins, which a project may have overridden.
+const FROM_OUTSIDE: &str =
+    "admin_client admin_user aiohttp_client anyio_backend async_client base_url
+    benchmark browser browser_context_args cache capfd caplog capsys celery_app celery_config client
+    context db django_db_setup django_user_model event_loop event_loop_policy faker freezer fs
+    httpserver httpx_mock live_server mailoutbox mocker monkeypatch page pytestconfig pytester qapp
+    qtbot recwarn request requests_mock respx_mock rf settings snapshot testdir tmp_path
+    tmp_path_factory tmpdir transactional_db unused_tcp_port vcr_config worker_id";
+
+pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
+    let lost = lost_fixtures(inquiry);
+    if lost.is_empty() {
+        return Vec::new();
+    }
+    let (names, links) = (Words(lost.keys().copied().collect()), &inquiry.evidence.links);
+    let graph = inquiry.now.graph;
+    let mut users = inquiry.focus.files(graph, &[&names]);
+    // A test may get the lost fixture through another, without naming it.
+    let shared = users.iter().filter(|it| {
+        !graph.project.is_test_file(graph.path(**it)) && names.may_be_in(graph.facts(**it))
+    });
+    let between = Words(shared.flat_map(|it| defined(graph.facts(*it))).map(|it| it.0).collect());
+    users = inquiry.focus.files(graph, &[&names, &between]);
+    let faults = inquiry.brought(&[], |version, _| {
+        let fixtures = Fixtures::new(version.graph, links);
+        let mut seen = FxHashSet::default();
+        let unmet = users.iter().flat_map(|file| unmet(version.graph, &fixtures, *file, &names));
+        let distinct = unmet.filter(|it| seen.insert(*it));
+        let fault = |(file, line, name): (FileId, u32, &str)| Fault {
+            site: Site {
+                file,
+                owner: version.graph.facts(file).symbol_at(line),
+                line,
+                at_import: false,
+            },
+            failure: Failure::NAME,
+            gist: name.to_owned(),
+            is_sure: true,
+            detail: (),
+        };
+        distinct.map(fault).collect()
+    });
+    let draft = |Fault { site, gist, .. }| {
+        inquiry.draft(site, lost[gist.as_str()].clone(), &format!("still requests `{gist}`"))
+    };
+    faults.into_iter().map(draft).collect()
+}
+
+fn defined(facts: &Facts) -> impl Iterator<Item = (&str, SymbolId)> {
+    facts.symbol_ids().filter_map(|id| Some((fixture_name(facts, id)?, id)))
+}
+
+/// The fixtures that a changed file no longer defines or imports.
+fn lost_fixtures<'a>(inquiry: &Inquiry<'_, 'a>) -> FxHashMap<&'a str, Cause> {
+    let (evidence, graph) = (inquiry.evidence, inquiry.now.graph);
+    let mut lost = FxHashMap::default();
+    for (file, old) in compared_files(evidence) {
+        let (facts, diffs) = (graph.facts(file), evidence.changed.in_file(file));
+        let kept: FxHashSet<_> =
+            defined(facts).map(|(name, id)| (name, facts.qualified_name(id))).collect();
+        let mut gone: Vec<_> = defined(old)
+            .filter(|(name, id)| !kept.contains(&(*name, old.qualified_name(*id))))
+            .collect();
+        let removed =
+            diffs.iter().filter(|it| it.change == SymbolChange::Removed).filter_map(|it| it.before);
+        let imports = removed.filter(|id| {
+            old.symbol(*id).kind == SymbolKind::Import && graph.file(file).is_test_code
+        });
+        let was_fixture = |id: &SymbolId| {
+            let base = evidence.base();
+            matches!(base.resolve_symbol(file.sym(*id)), Target::Symbol(it) if fixture_name(base.facts(it.file), it.id).is_some())
+        };
+        gone.extend(imports.filter(was_fixture).map(|id| (old.name(old.symbol(id).name), id)));
+        let successors: FxHashMap<_, _> =
+            diffs.iter().filter_map(|it| it.before.zip(it.now)).collect();
+        for (name, id) in gone {
+            // One that requested its own name overrode another.
+            if is_among(FROM_OUTSIDE, name)
+                || old.parameters_of(id).iter().any(|it| old.name(it.name) == name)
+            {
+                continue;
+            }
+            let what = match successors.get(&id).and_then(|now| fixture_name(facts, *now)) {
+                Some(new) => format!("was renamed to `{new}`"),
+                None => format!("is no longer in `{}`", graph.path(file)),
+            };
+            let base = evidence.base();
+            let (subject, at) =
+                (dotted(base, file.sym(id)), at_base(base, file, old.symbol(id).line));
+            lost.insert(name, Cause { says: format!("The fixture `{name}` {what}"), subject, at });
+        }
+    }
+    lost
+}
+
+/// Where the tests in `file` request one of `names` and get nothing.
+fn unmet<'g>(
+    graph: &'g Graph<'_>,
+    fixtures: &'g Fixtures<'g, '_>,
+    file: FileId,
+    names: &Words<'_>,
+) -> Vec<(FileId, u32, &'g str)> {
+    let (facts, path) = (graph.facts(file), graph.path(file));
+    let around = || fixtures.plugins_of(file).chain([file]);
+    if !graph.project.is_test_file(path) || around().any(|it| is_open_module(graph, it)) {
+        return Vec::new();
+    }
+    let is_generated = |name| {
+        around().any(|it| {
+            graph.own_member(it.module(), "pytest_generate_tests").is_some()
+                && graph.facts(it).may_mention(name)
+        })
+    };
+    let is_test = |sym: &Sym| {
+        // Another decorator may pass arguments itself, as `patch` does.
+        let is_mark = |it: &crate::python::Item| {
+            facts.dotted(facts.uncalled(it.value).0).is_some_and(|it| it.contains("mark."))
+        };
+        graph.symbol(*sym).kind == SymbolKind::Function
+            && graph.project.is_test_name(path, graph.name(*sym))
+            && facts.items(graph.symbol(*sym).decorators).iter().all(is_mark)
+            && graph.class_of(*sym).is_none_or(|it| {
+                let class = graph.class(it);
+                class.subclasses.is_empty()
+                    && facts.class_of(class.sym.id).is_none()
+                    && graph.project.is_test_name(path, graph.name(class.sym))
+            })
+    };
+    let scope = fixtures.scope(file);
+    let tests = facts.symbol_ids().map(|id| file.sym(id)).filter(is_test);
+    let requests =
+        tests.flat_map(|test| scope.requests(Some(test), graph.class_of(test).as_slice()));
+    let unmet =
+        requests.filter(|it| it.fixture.is_none() && !it.is_guess && names.contains(it.name));
+    unmet.filter(|it| !is_generated(it.name)).map(|it| (it.file, it.line, it.name)).collect()
+}

@@ -1,0 +1,190 @@
+//! The faults that a change brought: those of the code now, less those at the base.
+//!
+//! A rule only says what is wrong with some files in one version of the project. It is asked about
+//! the changed files, and about the others that mention a name which the change bears on.
+
+mod focus;
+pub mod reading;
+mod version;
+
+use std::cell::{OnceCell, RefCell};
+use std::hash::Hash;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::focus::Focus;
+use self::reading::Failure;
+pub use self::version::Version;
+use super::Draft;
+use super::causes::Causes;
+use super::losses::Words;
+use crate::evidence::Evidence;
+use crate::graph::{FileId, Value};
+use crate::packet::{Cause, Location};
+use crate::python::{Expr, SymbolId};
+
+/// Something that fails when its line runs. `T` is what the rule needs to explain it.
+pub struct Fault<T> {
+    pub site: Site,
+    pub failure: Failure,
+    /// What is wrong, in words that stay the same when the code moves.
+    pub gist: String,
+    /// If not, it counts only where the base shows that the code once worked.
+    pub is_sure: bool,
+    pub detail: T,
+}
+
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub file: FileId,
+    pub owner: SymbolId,
+    pub line: u32,
+    pub at_import: bool,
+}
+
+pub struct Inquiry<'e, 'a> {
+    pub evidence: &'e Evidence<'a>,
+    pub causes: &'e Causes<'e, 'a>,
+    pub focus: Focus<'e, 'a>,
+    pub now: Version<'e, 'a>,
+    before: OnceCell<Version<'e, 'a>>,
+    /// By file: the attributes that each definition at the base asked of objects of unknown class.
+    unseen: RefCell<FxHashMap<FileId, FxHashSet<(SymbolId, &'a str)>>>,
+}
+
+impl<'e, 'a> Inquiry<'e, 'a> {
+    pub fn new(
+        evidence: &'e Evidence<'a>,
+        causes: &'e Causes<'e, 'a>,
+        focus: Focus<'e, 'a>,
+    ) -> Self {
+        let (now, before, unseen) = (Version::now(evidence), OnceCell::new(), RefCell::default());
+        Self { evidence, causes, focus, now, before, unseen }
+    }
+
+    /// The new faults among those that `find` sees in the changed files and wherever `words` are.
+    pub fn brought<T: Send>(
+        &self,
+        words: &[&Words<'_>],
+        find: impl Fn(&Version<'e, 'a>, &[FileId]) -> Vec<Fault<T>>,
+    ) -> Vec<Fault<T>> {
+        let now = unguarded(&self.now, find(&self.now, &self.focus.files(self.now.graph, words)));
+        if !now.iter().any(|fault| fault.is_sure) {
+            return now;
+        }
+        let before = self.before.get_or_init(|| Version::before(self.evidence));
+        let mut files: Vec<FileId> = now.iter().map(|fault| fault.site.file).collect();
+        files.extend(&self.focus.changed);
+        files.sort_unstable();
+        files.dedup();
+        let old = find(before, &files).into_iter().filter(|fault| fault.is_sure).collect();
+        self.less(now, before, unguarded(before, old))
+    }
+
+    /// A finding at `site`. `says` follows the name of the definition that it is in.
+    pub fn draft(&self, site: Site, cause: Cause, says: &str) -> Draft {
+        let graph = self.now.graph;
+        let within = graph.qualified_name(site.file.sym(site.owner));
+        let who =
+            if within == "<module>" { "the module".to_owned() } else { format!("`{within}`") };
+        let at = Location::new(graph.path(site.file), site.line);
+        Draft::new(cause, at, within, format!("{who} {says}"))
+    }
+
+    /// Whether the same code asked for `attribute` at the base, of an object whose class was not
+    /// known then. A new annotation uncovers such a fault, but does not bring it.
+    pub fn was_unseen(&self, site: Site, attribute: &str) -> bool {
+        let (graph, base) = (self.now.graph, self.evidence.base());
+        let owner = site.file.sym(site.owner);
+        let is_same = |it: &_| base.symbol(*it).digests.body == graph.symbol(owner).digests.body;
+        let Some(earlier) = self.causes.earlier(owner).filter(is_same) else { return false };
+        let mut unseen = self.unseen.borrow_mut();
+        let unseen = unseen.entry(earlier.file).or_insert_with(|| {
+            let (facts, values) = (base.facts(earlier.file), base.values(earlier.file));
+            let mut found = FxHashSet::default();
+            for site in &facts.uses {
+                let mut expr = facts.uncalled(site.expr).0;
+                while let Expr::Attribute(object, name) = facts.expr(expr) {
+                    let is_unknown = values.of(object) == Value::Unknown;
+                    found.extend(is_unknown.then(|| (site.owner, facts.name(name))));
+                    expr = object;
+                }
+            }
+            found
+        });
+        unseen.contains(&(earlier.id, attribute))
+    }
+
+    /// Each old fault accounts for one present one: in its definition, its file, or anywhere.
+    fn less<T>(
+        &self,
+        mut now: Vec<Fault<T>>,
+        before: &Version<'_, '_>,
+        mut old: Vec<Fault<T>>,
+    ) -> Vec<Fault<T>> {
+        // A module that failed on import would have been mended, so something supplies this.
+        let supplied = old.iter().filter(|it| it.site.at_import && it.failure == Failure::NAME);
+        let supplied: FxHashSet<_> = supplied.map(|it| (it.site.file, &it.gist)).collect();
+        now.retain(|fault| !supplied.contains(&(fault.site.file, &fault.gist)));
+        let versions = [&self.now, before];
+        cancel(versions, [&mut now, &mut old], |version, site| {
+            (site.file, version.graph.qualified_name(site.file.sym(site.owner)))
+        });
+        cancel(versions, [&mut now, &mut old], |_, site| site.file);
+        now.retain({
+            let mut moved: FxHashMap<String, usize> = FxHashMap::default();
+            old.into_iter().for_each(|fault| *moved.entry(fault.gist).or_default() += 1);
+            move |fault| {
+                let is_changed = self.focus.changed.contains(&fault.site.file);
+                !(is_changed && moved.get_mut(&fault.gist).is_some_and(take_one))
+            }
+        });
+        now
+    }
+}
+
+/// Removes from both lists the faults that agree in their gist and their `place`.
+fn cancel<T, P: Eq + Hash>(
+    [now, before]: [&Version<'_, '_>; 2],
+    [new, old]: [&mut Vec<Fault<T>>; 2],
+    place: impl Fn(&Version<'_, '_>, Site) -> P,
+) {
+    let key = |version, fault: &Fault<T>| (place(version, fault.site), fault.gist.clone());
+    let mut left: FxHashMap<_, usize> = FxHashMap::default();
+    old.iter().for_each(|fault| *left.entry(key(before, fault)).or_default() += 1);
+    new.retain(|fault| !left.get_mut(&key(now, fault)).is_some_and(take_one));
+    old.retain(|fault| left.get_mut(&key(before, fault)).is_some_and(take_one));
+}
+
+fn take_one(count: &mut usize) -> bool {
+    count.checked_sub(1).map(|less| *count = less).is_some()
+}
+
+/// Leaves out what the code expects to fail, there or elsewhere in the same definition.
+fn unguarded<T: Send>(version: &Version<'_, '_>, mut faults: Vec<Fault<T>>) -> Vec<Fault<T>> {
+    let files: FxHashSet<FileId> = faults.iter().map(|fault| fault.site.file).collect();
+    let readings: FxHashMap<_, _> =
+        files.into_par_iter().filter_map(|file| Some((file, version.reading(file)?))).collect();
+    let is_expected = |Fault { site, failure, .. }: &Fault<T>| {
+        readings.get(&site.file).is_none_or(|it| it.guards.expects(site.line, *failure))
+    };
+    let is_lookup =
+        |fault: &&Fault<T>| fault.failure.intersects(Failure::NAME | Failure::ATTRIBUTE);
+    let key = |fault: &Fault<T>| (fault.site.file, fault.site.owner, fault.gist.clone());
+    let probed: FxHashSet<_> =
+        faults.iter().filter(is_lookup).filter(|it| is_expected(it)).map(key).collect();
+    faults.retain(|fault| !is_expected(fault) && !probed.contains(&key(fault)));
+    for Fault { site, is_sure, .. } in &mut faults {
+        *is_sure &=
+            !readings[&site.file].guards.is_waived(site.line) && !version.is_specimen(site.file);
+    }
+    faults
+}
+
+impl Site {
+    pub fn of(file: FileId, site: &crate::python::Use) -> Self {
+        let at_import = !site.setting.contains(crate::python::Setting::DEFERRED);
+        Self { file, owner: site.owner, line: site.line, at_import }
+    }
+}

@@ -1,0 +1,34 @@
+//! What only a file's syntax tree can tell. It is read for changed files, and for the few others
+//! in which the facts show a fault.
+
+mod fates;
+mod guards;
+mod scopes;
+
+pub use fates::{Fate, Fates, Misuse};
+pub use guards::{Failure, Guards};
+use ruff_python_ast::Expr;
+pub use scopes::{Lack, Need, Unbound};
+
+use crate::python::Ast;
+
+pub struct Reading {
+    pub unbound: Vec<Unbound>,
+    pub guards: Guards,
+    pub fates: Fates,
+}
+
+impl Reading {
+    pub fn of(ast: &Ast) -> Self {
+        Self { unbound: scopes::unbound(ast), guards: Guards::of(ast), fates: Fates::of(ast) }
+    }
+}
+
+/// `c` for `a.b.c`. Empty for what is no dotted name.
+fn last_name(expr: &Expr) -> &str {
+    match expr {
+        Expr::Name(name) => &name.id,
+        Expr::Attribute(attribute) => &attribute.attr,
+        _ => "",
+    }
+}

@@ -1,0 +1,129 @@
+//! A coroutine is dropped, or taken for its result.
+
+use rayon::prelude::*;
+
+use super::Draft;
+use super::callees::{Call, Callee, calls_in};
+use super::certainty::{has_plain_decorators, is_among};
+use super::faults::reading::{Failure, Fate, Misuse};
+use super::faults::{Fault, Focus, Inquiry, Site, Version};
+use crate::graph::{FileId, Graph, Sym, Value};
+use crate::packet::{Cause, Location};
+use crate::python::{Expr, ExprId, Facts, SymbolKind, Traits};
+
+/// The standard library's coroutine functions, in `asyncio`.
+const STANDARD: &str = "create_subprocess_exec create_subprocess_shell open_connection sleep
+    start_server to_thread wait wait_for";
+
+pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
+    let focus = &inquiry.focus;
+    let faults = inquiry.brought(&[&focus.recast, &focus.rerouted], |version, files| {
+        files.par_iter().flat_map_iter(|file| faults_in(version, *file, focus)).collect()
+    });
+    let graph = inquiry.now.graph;
+    let draft = |Fault { site, is_sure, gist: name, detail: (function, misuse), .. }| {
+        let was_plain = |sym| {
+            let earlier = inquiry.causes.earlier(sym);
+            earlier.is_some_and(|it| !gives_coroutine(inquiry.evidence.base(), it))
+        };
+        let cause = match function {
+            Some(sym) if is_async(graph, sym) && was_plain(sym) => {
+                inquiry.causes.altered(sym, "became async")
+            }
+            _ if !is_sure || inquiry.was_unseen(site, &name) => return None,
+            Some(sym) => inquiry.causes.altered(sym, "gives a coroutine"),
+            None => Cause {
+                says: format!("`{name}` gives a coroutine"),
+                subject: format!("{}.{name}", graph.module_name(site.file)),
+                at: Location::new(graph.path(site.file), site.line),
+            },
+        };
+        let says = match misuse {
+            Misuse::Dropped => format!("does not await `{name}`, which therefore never runs"),
+            Misuse::Shown | Misuse::Used => {
+                format!("uses the result of `{name}` without awaiting it")
+            }
+            Misuse::Returned => format!("returns the coroutine of `{name}`, and not its result"),
+        };
+        Some(inquiry.draft(site, cause, &says))
+    };
+    faults.into_iter().filter_map(draft).collect()
+}
+
+/// Each has the function, if it is a symbol of the project.
+fn faults_in(
+    version: &Version<'_, '_>,
+    file: FileId,
+    focus: &Focus<'_, '_>,
+) -> Vec<Fault<(Option<Sym>, Misuse)>> {
+    let (graph, facts) = (version.graph, version.graph.facts(file));
+    let fault = |site, name: &str, function, misuse| {
+        let gist = name.to_owned();
+        Fault { site, failure: Failure::AWAIT, gist, is_sure: true, detail: (function, misuse) }
+    };
+    let misuse = |site: Site, function| {
+        let name = spelling(facts, function)?;
+        let Fate::Misused(misuse) = version.reading(file)?.fates.of_call(site.line, name) else {
+            return None;
+        };
+        Some((name, misuse))
+    };
+    let is_coroutine = |callee: &Callee| matches!(callee, Callee::Function { sym, .. } if gives_coroutine(graph, *sym));
+    let of_project = |call: Call<'_>| {
+        is_coroutine(&call.callee).then_some(())?;
+        let (name, misuse) = misuse(call.site, call.function)?;
+        let is_sure = call.alternatives(graph)?.iter().all(is_coroutine);
+        is_sure.then(|| fault(call.site, name, Some(call.callee.sym()), misuse))
+    };
+    let mut found: Vec<_> =
+        calls_in(graph, file, focus).into_iter().filter_map(of_project).collect();
+    if !focus.changed.contains(&file) {
+        return found;
+    }
+    let standard = facts.calls().filter(|(_, function, _)| {
+        let name = facts.last_name(*function).filter(|name| is_among(STANDARD, name));
+        name.is_some_and(|name| facts.dotted(*function) == Some(format!("asyncio.{name}")))
+    });
+    for (site, function) in standard.map(|(site, function, _)| (Site::of(file, site), function)) {
+        found.extend(misuse(site, function).map(|(name, misuse)| fault(site, name, None, misuse)));
+    }
+    let owners = version.owners(file);
+    for (line, name, misuse) in version.reading(file).iter().flat_map(|it| &it.fates.local) {
+        let site = Site { file, owner: owners(*line), line: *line, at_import: false };
+        found.push(fault(site, name, None, *misuse));
+    }
+    found
+}
+
+/// The last name of a callee as the call writes it.
+fn spelling(facts: &Facts, function: ExprId) -> Option<&str> {
+    match facts.expr(function) {
+        Expr::Symbol(symbol) => Some(facts.name(facts.symbol(symbol).name)),
+        _ => facts.last_name(function),
+    }
+}
+
+/// It is an `async def`, or a plain one that only returns the call of one.
+fn gives_coroutine(graph: &Graph<'_>, function: Sym) -> bool {
+    let passed_on = || {
+        let Expr::Call(callee, _) = graph.facts(function.file).expr(graph.symbol(function).result)
+        else {
+            return false;
+        };
+        matches!(graph.value(function.file, callee), Value::Function(inner)
+            if is_as_written(graph, inner) && is_async(graph, inner))
+    };
+    is_as_written(graph, function) && (is_async(graph, function) || passed_on())
+}
+
+fn is_async(graph: &Graph<'_>, function: Sym) -> bool {
+    graph.symbol(function).traits.contains(Traits::ASYNC)
+}
+
+fn is_as_written(graph: &Graph<'_>, function: Sym) -> bool {
+    let symbol = graph.symbol(function);
+    symbol.kind == SymbolKind::Function
+        && !symbol.traits.intersects(Traits::GENERATOR | Traits::REBOUND | Traits::TYPE_ONLY)
+        && has_plain_decorators(graph.facts(function.file), function.id)
+        && !graph.facts(function.file).has_decorator(function.id, "asynccontextmanager")
+}
