@@ -21,7 +21,12 @@ mod missing_await;
 mod new_cycle;
 pub mod product;
 mod public_export_changed;
+mod quoting;
+mod silenced_check;
+mod stub_left;
+mod syntax_error;
 mod untested_change;
+mod weakened_test;
 
 use rustc_hash::FxHashMap;
 
@@ -42,12 +47,16 @@ pub fn find(evidence: &Evidence<'_>) -> (Vec<Finding>, Vec<Finding>) {
     let (causes, losses) = (Causes::new(evidence), Losses::of(evidence));
     let inquiry = Inquiry::new(evidence, &causes, Focus::of(evidence, &losses));
     let rules: [(Rule, &dyn Fn() -> Vec<Draft>); _] = [
+        (Rule::SyntaxError, &|| syntax_error::find(evidence)),
         (Rule::BrokenReference, &|| broken_reference::find(&inquiry)),
         (Rule::BrokenCall, &|| broken_call::find(&inquiry)),
         (Rule::MissingAwait, &|| missing_await::find(&inquiry)),
         (Rule::NewCycle, &|| new_cycle::find(evidence, &causes)),
         (Rule::ForbiddenImport, &|| forbidden_import::find(evidence)),
         (Rule::PublicExportChanged, &|| public_export_changed::find(evidence, &causes, &losses)),
+        (Rule::WeakenedTest, &|| weakened_test::find(evidence)),
+        (Rule::SilencedCheck, &|| silenced_check::find(evidence)),
+        (Rule::StubLeft, &|| stub_left::find(evidence)),
         (Rule::UntestedChange, &|| untested_change::find(evidence)),
     ];
     // A change does not set its own terms: a rule that it turns off still runs for it.
