@@ -1,4 +1,4 @@
-//! Findings and gaps, shown at their lines in the pull request.
+//! Findings, lines that no test ran, and gaps, shown at their lines in the pull request.
 
 use similar::{DiffOp, TextDiff};
 
@@ -92,7 +92,22 @@ fn notes(impact: &Impact) -> Vec<Note<'_>> {
             message: format!("{} {}", gap.path, gap.reason),
         })
     });
-    findings.chain(gaps).collect()
+    findings.chain(lines_not_run(impact)).chain(gaps).collect()
+}
+
+/// One note for each run of adjacent lines.
+fn lines_not_run(impact: &Impact) -> impl Iterator<Item = Note<'_>> {
+    let files = impact.tests.verification.iter().flat_map(|it| it.lines_not_run.iter().flatten());
+    files.flat_map(|file| {
+        file.lines.chunk_by(|line, next| line + 1 == *next).map(|lines| Note {
+            level: Level::Notice,
+            path: &file.path,
+            side: Side::Current,
+            lines: (lines[0], lines[lines.len() - 1]),
+            title: "not run".into(),
+            message: format!("No selected test ran {} here.", count(lines.len(), "changed line")),
+        })
+    })
 }
 
 struct Found {

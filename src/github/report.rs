@@ -69,9 +69,11 @@ fn test_list(tests: &Tests, most_bytes: usize) -> String {
         .unwrap_or_else(|| ".".into())
 }
 
-/// A failed assertion quotes its source. Only the packet keeps that.
+/// A failed assertion quotes its source, as may an error. Only the packet keeps that.
 fn without_source_text(Document { mut impact, .. }: Document) -> Document {
     impact.tests.runs.iter_mut().for_each(|run| run.detail = None);
+    let unknown = impact.tests.verification.iter_mut().flat_map(|it| &mut it.not_worked_out);
+    unknown.for_each(|check| check.why = "the packet says why".into());
     Document::new(impact)
 }
 

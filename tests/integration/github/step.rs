@@ -96,3 +96,14 @@ fn an_analysis_that_is_killed_fails_no_job() {
     job.push_to_pull(&[NEW_BODY]);
     job.step(job.caveat().arg("--verify")).has_no_report("the analysis was ended by signal 9");
 }
+
+#[test]
+fn changed_lines_that_no_test_ran_are_annotated() {
+    let mut job = Job::new(&format!("{SHOP}#- both pytest.ini\n[pytest]\npythonpath = ."));
+    let rate =
+        "def rate(year=0):\n    if year:\n        year += 1\n        return year\n    return 1\n";
+    job.push_to_pull(&[("shop/tax.py", rate)]);
+    let step = job.step(job.caveat().arg("--verify"));
+    let wanted = "::notice file=shop/tax.py,line=3,endLine=4,title=caveat%3A not run::";
+    assert!(step.commands().iter().any(|it| it.starts_with(wanted)), "{}", step.stdout);
+}
