@@ -118,11 +118,6 @@ impl Cache {
         let _ = self.close_within(MOST_BYTES);
     }
 
-    pub fn save(self, fresh: Vec<(ContentHash, Vec<u8>)>) {
-        fresh.into_iter().for_each(|(hash, bytes)| self.put(hash, bytes));
-        self.close();
-    }
-
     fn next_number(&self, fresh: &Fresh) -> u32 {
         let last = self.packs.last().and_then(|pack| sequence(&pack.path)).unwrap_or_default();
         last.wrapping_add(fresh.checkpoints + 1)
@@ -271,6 +266,11 @@ mod tests {
         (ContentHash::of(&number.to_le_bytes()), vec![number as u8; size])
     }
 
+    fn save(cache: Cache, entries: Vec<(ContentHash, Vec<u8>)>) {
+        entries.into_iter().for_each(|(hash, bytes)| cache.put(hash, bytes));
+        cache.close();
+    }
+
     fn packs(store: &Path) -> Vec<PathBuf> {
         Cache::open(store).packs.into_iter().map(|pack| pack.path).collect()
     }
@@ -278,9 +278,9 @@ mod tests {
     #[test]
     fn small_additions_leave_a_large_pack_alone_and_keep_the_packs_few() {
         let store = tempfile::tempdir().unwrap();
-        Cache::open(store.path()).save(vec![entry(0, 4 << 20)]);
+        save(Cache::open(store.path()), vec![entry(0, 4 << 20)]);
         let large = packs(store.path());
-        (1..60).for_each(|number| Cache::open(store.path()).save(vec![entry(number, 10_000)]));
+        (1..60).for_each(|number| save(Cache::open(store.path()), vec![entry(number, 10_000)]));
         let now = packs(store.path());
         assert!(now.starts_with(&large) && now.len() <= 5, "{now:?}");
         let cache = Cache::open(store.path());
@@ -304,7 +304,7 @@ mod tests {
     #[test]
     fn a_full_cache_keeps_what_the_run_needed() {
         let store = tempfile::tempdir().unwrap();
-        Cache::open(store.path()).save((0..9).map(|number| entry(number, 100)).collect());
+        save(Cache::open(store.path()), (0..9).map(|number| entry(number, 100)).collect());
         let cache = Cache::open(store.path());
         cache.get(&entry(3, 0).0).unwrap();
         cache.put(entry(9, 0).0, entry(9, 100).1);
@@ -318,12 +318,12 @@ mod tests {
     fn a_damaged_entry_is_a_miss_until_it_is_saved_again() {
         let store = tempfile::tempdir().unwrap();
         let (hash, bytes) = entry(1, 100);
-        Cache::open(store.path()).save(vec![entry(0, 1 << 20), entry(1, 100)]);
+        save(Cache::open(store.path()), vec![entry(0, 1 << 20), entry(1, 100)]);
         let cache = Cache::open(store.path());
         let pack = File::options().write(true).open(&cache.packs[0].path).unwrap();
         pack.write_all_at(b"x", cache.entries[&hash].slot.offset).unwrap();
         assert_eq!(cache.get(&hash), None);
-        cache.save(vec![entry(1, 100)]);
+        save(cache, vec![entry(1, 100)]);
         assert_eq!(Cache::open(store.path()).get(&hash), Some(bytes.clone()));
     }
 
@@ -335,7 +335,7 @@ mod tests {
             fs::create_dir_all(facts.join(build)).unwrap();
             fs::write(facts.join(build).join("00000001-0.pack"), "").unwrap();
         }
-        Cache::open(store.path()).save(vec![entry(0, 1)]);
+        save(Cache::open(store.path()), vec![entry(0, 1)]);
         assert_eq!(children(&facts).count(), 3);
         assert!(facts.join("notes/00000001-0.pack").exists());
     }
