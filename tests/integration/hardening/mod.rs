@@ -2,4 +2,5 @@
 
 mod files;
 mod repositories;
+mod syntax;
 mod unfinished;
