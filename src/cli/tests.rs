@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use std::str::FromStr;
 
 use super::output::{print, say};
+use super::record::RecordArgs;
 use super::selection::SelectionArgs;
-use crate::analyse::{Options, analyse};
+use crate::analyse::{Options, analyse_with};
 use crate::capture::{Snapshot, Workspace};
 use crate::error::{Context, Result};
 use crate::packet::{Basis, GapScope, Impact, SelectedTest, Side};
@@ -19,6 +20,8 @@ use crate::words::{as_argument, count, printable, some_of};
 pub struct Args {
     #[command(flatten)]
     selection: SelectionArgs,
+    #[command(flatten)]
+    record: RecordArgs,
     /// Show each test's shortest reason, from the change to the test
     #[arg(long)]
     why: bool,
@@ -42,12 +45,15 @@ struct Shard {
     of: usize,
 }
 
-pub fn run(Args { selection, why, shard, labels, null, for_plugin }: Args) -> Result<ExitCode> {
+pub fn run(
+    Args { selection, record, why, shard, labels, null, for_plugin }: Args,
+) -> Result<ExitCode> {
     let workspace = Workspace::discover()?;
     let (snapshot, cache) = selection.capture_in(&workspace, None)?;
-    let impact = analyse(&snapshot, &Options::default(), cache).impact;
+    let record = record.open(&workspace, &snapshot);
+    let impact = analyse_with(&snapshot, &Options::default(), record.as_ref(), cache).impact;
     if for_plugin {
-        tell_plugin(&workspace, &snapshot, &impact, false)?;
+        tell_plugin(&workspace, &snapshot, &impact, selection.no_cache)?;
         return Ok(ExitCode::SUCCESS);
     }
     let here = workspace.locate_arguments(&[".".into()])?.pop().unwrap_or_default();
@@ -62,7 +68,8 @@ pub fn run(Args { selection, why, shard, labels, null, for_plugin }: Args) -> Re
     let (listed, end) = (part.len(), if null { '\0' } else { '\n' });
     let mut text = String::new();
     for Argument { text: argument, test } in &part {
-        let basis = if why && test.basis == Basis::Possible { "  (possible)" } else { "" };
+        let is_marked = why && test.basis != Basis::Witnessed;
+        let basis = if is_marked { format!("  ({})", test.basis) } else { String::new() };
         let argument = if labels { printable(argument) } else { as_argument(argument).into() };
         let _ = write!(text, "{argument}{basis}{end}");
         if why {
@@ -121,6 +128,11 @@ fn notes(impact: &Impact, listed: usize, elsewhere: usize, in_examples: usize) -
         let causes = tests.escalations.iter().map(|it| format!("{} {}", it.path, it.reason));
         notes.push(format!("The whole suite is selected: {}.", some_of(causes, 2)));
     }
+    if let Some(record) = &tests.record {
+        notes.push(format!("Chosen with the record made {}.", record.age()));
+        notes.extend(record.caution());
+    }
+    notes.extend(tests.record_hint().map(str::to_owned));
     if elsewhere > 0 {
         notes
             .push(format!("Left out: {} outside the current directory.", count(elsewhere, "line")));

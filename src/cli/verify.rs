@@ -3,8 +3,9 @@
 use std::process::ExitCode;
 
 use super::output::{OutputArgs, say};
+use super::record::RecordArgs;
 use super::selection::SelectionArgs;
-use crate::analyse::{self, analyse};
+use crate::analyse::{self, analyse_with};
 use crate::capture::Workspace;
 use crate::error::Result;
 use crate::store::packets;
@@ -19,6 +20,8 @@ status is 0 whatever the tests do.")]
 pub struct Args {
     #[command(flatten)]
     selection: SelectionArgs,
+    #[command(flatten)]
+    record: RecordArgs,
     /// Also run the commands in `verify.gate`, or without any the whole suite
     #[arg(long)]
     full: bool,
@@ -36,18 +39,21 @@ pub struct Args {
     command: Vec<String>,
 }
 
-pub fn run(Args { selection, full, objective, tier, output, command }: Args) -> Result<ExitCode> {
+pub fn run(
+    Args { selection, record, full, objective, tier, output, command }: Args,
+) -> Result<ExitCode> {
     let workspace = Workspace::discover()?;
     let (snapshot, cache) = selection.capture_in(&workspace, output.output.as_deref())?;
     let declared = analyse::Options { objective, tier, ..analyse::Options::default() };
-    let document = analyse(&snapshot, &declared, cache);
+    let record = record.open(&workspace, &snapshot);
+    let document = analyse_with(&snapshot, &declared, record.as_ref(), cache);
     let options = Options {
         settings: snapshot.settings.verify.clone(),
         command,
         full,
         output: output.output.clone(),
         is_quiet: output.quiet,
-        no_cache: false,
+        no_cache: selection.no_cache,
         ..Options::default()
     };
     let document = verify(&workspace, &snapshot, &document, &options)?;

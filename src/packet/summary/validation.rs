@@ -6,7 +6,8 @@ use super::format::{
     Answer, BlastRadius, CommandResult, CommandSummary, SurfaceStatus, SurfaceSummary, Validation,
 };
 use super::{MOST, cite, cut, digest, tree_moved};
-use crate::packet::{CommandRun, Edit, Impact, Outcome, Rule, Status, TestChange};
+use crate::packet::{Check, CommandRun, Edit, Finding, Impact, Outcome, Rule, Status};
+use crate::packet::{TestChange, Verification};
 use crate::words::count;
 
 /// What no static rule can judge.
@@ -36,7 +37,13 @@ pub fn blast_radius(impact: &Impact) -> BlastRadius {
         });
     }
     let edited = edited_test_files(impact);
-    if !edited.is_empty() && !touches_proof_surface(impact) {
+    let weakened = Vec::from_iter(weakenings(impact).map(digest::finding_place));
+    if !weakened.is_empty() {
+        unchecked.push(format!("{PROOF_SURFACE}: the change weakens them ({})", cite(weakened)));
+    } else if !edited.is_empty()
+        && !touches_proof_surface(impact)
+        && negative_checks(impact).is_empty()
+    {
         unchecked.push(format!("{PROOF_SURFACE}: no negative check is known ({})", cite(edited)));
     }
     if impact.review.tier.in_force() >= 2 {
@@ -50,12 +57,20 @@ pub fn validation(impact: &Impact) -> Validation {
     let updated = (impact.tests.edited.iter())
         .filter(|test| matches!(test.change, TestChange::Added | TestChange::Edited))
         .map(|test| format!("{} ({})", test.id, test.change));
-    let is_edited = touches_proof_surface(impact) || !edited_test_files(impact).is_empty();
+    let is_edited = touches_proof_surface(impact)
+        || !edited_test_files(impact).is_empty()
+        || weakenings(impact).next().is_some();
+    let checks = negative_checks(impact);
     Validation {
         commands: commands(impact),
         tests_added_or_updated: cut(updated, MOST, "tests.edited"),
-        negative_or_counterexample_checks: Default::default(),
-        proof_surface_changed: if is_edited { Answer::Unknown } else { Answer::No },
+        // The format allows a yes only beside a negative check.
+        proof_surface_changed: match (is_edited, checks.is_empty()) {
+            (_, false) => Answer::Yes,
+            (true, true) => Answer::Unknown,
+            (false, true) => Answer::No,
+        },
+        negative_or_counterexample_checks: checks,
         test_gap_reason: test_gap(impact),
     }
 }
@@ -63,6 +78,53 @@ pub fn validation(impact: &Impact) -> Validation {
 pub fn gate_ran(impact: &Impact) -> bool {
     let mut gate = impact.tests.verification.iter().flat_map(|ran| &ran.gate);
     !tree_moved(impact) && gate.any(|run| run.outcome != Outcome::NotRun)
+}
+
+/// What `verify` found, unless the tree changed meanwhile.
+fn verified(impact: &Impact) -> Option<&Verification> {
+    impact.tests.verification.as_ref().filter(|ran| ran.matches_state)
+}
+
+/// The tests that were seen to tell the two sides of the change apart.
+fn negative_checks(impact: &Impact) -> Vec<String> {
+    let Some(ran) = verified(impact) else { return Vec::new() };
+    let new = ran.new_tests_failing_at_base.iter();
+    let new = new.map(|id| format!("`{id}` is new, passes now and fails on the old code"));
+    let old = ran.old_tests_failing_now.iter().flatten();
+    let old = old.map(|id| format!("the old `{id}` passed at the base and fails on the new code"));
+    cut(new.chain(old), MOST, "tests.verification")
+}
+
+/// What the runs leave unproven, a sentence each.
+pub fn unproven(impact: &Impact) -> Vec<String> {
+    let Some(ran) = verified(impact) else { return Vec::new() };
+    let mut risks = Vec::new();
+    if let Some(files) = ran.lines_not_run.as_ref().filter(|files| !files.is_empty()) {
+        let lines = count(files.iter().map(|file| file.lines.len()).sum(), "changed line");
+        let firsts =
+            files.iter().filter_map(|it| Some(format!("{}:{}", it.path, it.lines.first()?)));
+        risks.push(format!("No selected test ran {lines} (from {}).", cite(firsts)));
+    }
+    if let Some(ids) = ran.new_tests_passing_at_base.as_ref().filter(|ids| !ids.is_empty()) {
+        risks.push(format!("New, but passing on the old code too: {}.", cite(ids)));
+    }
+    if let Some(ids) = ran.old_tests_failing_now.as_ref().filter(|ids| !ids.is_empty()) {
+        risks.push(format!("Behaviour changed: the old version of {} fails now.", cite(ids)));
+    }
+    risks.extend(ran.not_worked_out.iter().map(|open| {
+        let what = match open.check {
+            Check::LinesNotRun => "which changed lines ran",
+            Check::NewTestsPassingAtBase => "whether the new tests fail on the old code",
+            Check::OldTestsFailingNow => "whether the old tests pass on the new code",
+        };
+        format!("Not worked out: {what}.")
+    }));
+    risks
+}
+
+fn weakenings(impact: &Impact) -> impl Iterator<Item = &Finding> {
+    let weakens = |rule| matches!(rule, Rule::WeakenedTest | Rule::SilencedCheck | Rule::StubLeft);
+    impact.findings.iter().filter(move |finding| weakens(finding.rule))
 }
 
 fn touches_proof_surface(impact: &Impact) -> bool {
@@ -101,7 +163,7 @@ fn commands(impact: &Impact) -> Vec<CommandSummary> {
         CommandSummary { command, result, evidence_ref: cited, artifact_state_match: Answer::Yes }
     };
     let mut commands = Vec::new();
-    let ran = impact.tests.verification.as_ref().filter(|ran| ran.matches_state);
+    let ran = verified(impact);
     match ran {
         Some(ran) => {
             commands.extend(ran.focused.iter().map(|run| summarised("focused tests", run)))

@@ -13,18 +13,17 @@ from typing import Any
 import pytest
 
 from .paths import is_own, name_in
-from .selection import Selection
+from .selection import Selection, split_id
 
 Wrapper = Generator[None, Any, None]
 
 
 def id_of(root: str, node: pytest.Item | pytest.Collector) -> str:
     """A node's id from the tree's root, wherever pytest's rootdir is."""
-    _, colons, name = node.nodeid.partition("::")
     path = node.path
     if isinstance(node, pytest.Package) and path.name == "__init__.py":
         path = path.parent
-    return name_in(root, path) + colons + name.replace(root, "")
+    return name_in(root, path) + split_id(node.nodeid)[1].replace(root, "")
 
 
 @dataclass
@@ -61,7 +60,7 @@ def narrow(
 
 def is_known(selection: Selection, item: pytest.Item, test: str) -> bool:
     if isinstance(item, pytest.DoctestItem):
-        test = test.partition("::")[0]  # caveat takes a file's doctests as one.
+        test = split_id(test)[0]  # caveat takes a file's doctests as one.
     elif not isinstance(item, pytest.Function):
         return False
     return selection.knows(test, own_fixtures(selection.root, item))

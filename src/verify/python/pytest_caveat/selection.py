@@ -12,7 +12,7 @@ class Selection:
     def __init__(self, root: str, told: dict[str, Any]) -> None:
         self.root = root
         self.selected: frozenset[str] = frozenset(told["selected"])
-        self.files = frozenset(test.partition("::")[0] for test in self.selected)
+        self.files = frozenset(split_id(test)[0] for test in self.selected)
         known = told["known"]
         # Without anything known, as when failures are run again, just the selected tests run.
         self.is_exact = known is None
@@ -25,7 +25,7 @@ class Selection:
         """Whether the test is selected, by itself or with its function, class, file or folder."""
         rest = without_parameters(test)
         while rest and rest not in self.selected:
-            rest = rest.rpartition("::" if "::" in rest else "/")[0]
+            rest = rest.rpartition("::" if split_id(rest)[1] else "/")[0]
         return test in self.selected or rest in self.selected
 
     def knows(self, test: str, fixtures: Iterable[str] = ()) -> bool:
@@ -37,6 +37,13 @@ class Selection:
         return self.names(test) or not (self.is_exact or self.knows(test))
 
 
+def split_id(test: str) -> tuple[str, str]:
+    """A test's file, and the rest of its id from the `::` on. A path may hold `::` itself."""
+    file, dot_py, _ = f"{test}::".partition(".py::")
+    end = len(file) + len(".py") if dot_py else len(test.partition("::")[0])
+    return test[:end], test[end:]
+
+
 def without_parameters(test: str) -> str:
-    file, colons, name = test.partition("::")
-    return file + colons + name.partition("[")[0]
+    file, name = split_id(test)
+    return file + name.partition("[")[0]

@@ -1,0 +1,84 @@
+//! The ways in which a project keeps files and tests from being collected.
+
+use globset::Glob;
+
+use crate::graph::{FileId, Graph, Sym};
+use crate::path::{RepoPath, folder_of};
+use crate::python::{Expr, Facts, Role, Setting, Traits};
+
+/// Whether importing the module may end in a skip. pytest then knows no id in it.
+pub fn may_skip_at_import(facts: &Facts) -> bool {
+    const SKIPS: [&str; 3] = ["skip", "importorskip", "SkipTest"];
+    let mut at_import = facts.uses.iter().filter(|site| !site.setting.contains(Setting::DEFERRED));
+    facts.may_mention_any(&SKIPS)
+        && at_import.any(|site| {
+            let Expr::Call(callee, _) = facts.expr(site.expr) else { return false };
+            facts.last_name(callee).is_some_and(|name| SKIPS.contains(&name))
+                && site.role != Role::Decorator
+                && !facts.dotted(callee).is_some_and(|name| name.contains(".mark."))
+        })
+}
+
+/// What `__test__` is set to in a module or a class, if that is a plain `True` or `False`.
+pub fn test_flag(graph: &Graph<'_>, holder: Sym) -> Option<bool> {
+    let flag = graph.class_id(holder).map_or_else(
+        || graph.own_member(holder, "__test__"),
+        |class| graph.class_member(class, "__test__"),
+    )?;
+    let is = |text| graph.facts(flag.file).is_literal(graph.symbol(flag).value, text);
+    (is("True") || is("False")).then(|| is("True"))
+}
+
+/// Whether code in the file sets `__test__` on something, which may make or unmake any test.
+pub fn sets_test_flags(facts: &Facts) -> bool {
+    facts.may_mention("__test__")
+        && facts.exprs.iter().any(|expr| match *expr {
+            Expr::Attribute(_, name) | Expr::Str(name) => facts.name(name) == "__test__",
+            _ => false,
+        })
+}
+
+/// A conftest's `collect_ignore` and `collect_ignore_glob`, where they do not depend on a condition.
+pub fn is_ignored(graph: &Graph<'_>, file: FileId) -> bool {
+    let path = graph.path(file);
+    let is_listed = |name: &str, matches: &dyn Fn(&str, &str) -> bool| {
+        let lists =
+            graph.conftests_above(file).filter_map(|it| graph.own_member(it.module(), name));
+        // pytest asks only the nearest list about a file, and about each folder on the way to it.
+        let mut entry = path.as_str();
+        lists.into_iter().any(|list| {
+            let (folder, symbol) = (folder_of(graph.path(list.file)), graph.symbol(list));
+            let inside = RepoPath::new(entry).unwrap_or_default();
+            let inside = inside.relative_to(folder).unwrap_or_default();
+            entry = folder;
+            !symbol.traits.intersects(Traits::CONDITIONAL | Traits::REBOUND)
+                && graph.facts(list.file).strings(symbol.value).iter().any(|it| matches(it, inside))
+        })
+    };
+    is_listed("collect_ignore", &names_path) || is_listed("collect_ignore_glob", &matches_path)
+}
+
+/// Whether `entry` is `path` or a folder above it.
+fn names_path(entry: &str, path: &str) -> bool {
+    let entry = RepoPath::new(entry).filter(|entry| !entry.is_empty());
+    entry.zip(RepoPath::new(path)).is_some_and(|(entry, path)| path.is_under(&entry))
+}
+
+fn matches_path(glob: &str, path: &str) -> bool {
+    Glob::new(glob).is_ok_and(|glob| glob.compile_matcher().is_match(path))
+}
+
+/// Whether a conftest may have pytest pass over `path`, which is given from the conftest's folder.
+pub fn may_ignore(conftest: &Facts, path: &str) -> bool {
+    let mut strings = conftest.exprs.iter().filter_map(|expr| match *expr {
+        Expr::Str(text) => Some(conftest.name(text)),
+        _ => None,
+    });
+    conftest.may_mention("pytest_ignore_collect")
+        || conftest.may_mention_any(&["collect_ignore", "collect_ignore_glob"])
+            && strings.any(|text| {
+                names_path(text, path)
+                    || path.ends_with(&format!("/{text}"))
+                    || (text.contains('*') && matches_path(text, path))
+            })
+}
