@@ -1,6 +1,8 @@
 //! What a framework may look at: the tree or its base.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -10,6 +12,7 @@ use crate::capture::{Input, Presence, Snapshot};
 use crate::graph::{FILES_A_TASK, FileId, Graph};
 use crate::packet::Side;
 use crate::path::RepoPath;
+use crate::project::is_template;
 use crate::text::decode;
 
 pub struct Codebase<'g, 'a> {
@@ -18,6 +21,7 @@ pub struct Codebase<'g, 'a> {
     side: Side,
     /// By top-level package, in the order of the files.
     importers: FxHashMap<&'a str, Vec<FileId>>,
+    templates: OnceLock<Vec<&'g RepoPath>>,
 }
 
 impl<'g, 'a> Codebase<'g, 'a> {
@@ -35,12 +39,17 @@ impl<'g, 'a> Codebase<'g, 'a> {
         for (file, tops) in graph.file_ids().zip(packages) {
             tops.into_iter().for_each(|top| importers.entry(top).or_default().push(file));
         }
-        Self { graph, snapshot, side, importers }
+        Self { graph, snapshot, side, importers, templates: OnceLock::new() }
     }
 
     /// Whether any file imports from one of these top-level packages. A framework asks this first.
     pub fn uses(&self, packages: &[&str]) -> bool {
         packages.iter().any(|package| self.importers.contains_key(package))
+    }
+
+    /// The top-level packages that any file imports from, sorted.
+    pub fn packages(&self) -> impl Iterator<Item = &'a str> {
+        BTreeSet::from_iter(self.importers.keys().copied()).into_iter()
     }
 
     /// The files that import from one of these top-level packages.
@@ -54,13 +63,19 @@ impl<'g, 'a> Codebase<'g, 'a> {
 
     /// The files that may have one of these words in a name or a string.
     pub fn mentioning(&self, words: &[&str]) -> Vec<FileId> {
-        let mentions =
-            self.graph.map_files(|file| words.iter().any(|it| self.graph.facts(file).may_mention(it)));
+        let mentions = self
+            .graph
+            .map_files(|file| words.iter().any(|it| self.graph.facts(file).may_mention(it)));
         self.graph.file_ids().filter(|file| mentions[file.index()]).collect()
     }
 
     /// Runs `work` on the files in parallel, and adds what it finds to `out` in their order.
-    pub fn scan(&self, files: &[FileId], out: &mut Tables, work: impl Fn(FileId, &mut Tables) + Sync) {
+    pub fn scan(
+        &self,
+        files: &[FileId],
+        out: &mut Tables,
+        work: impl Fn(FileId, &mut Tables) + Sync,
+    ) {
         let of_batch = |batch: &[FileId]| {
             let mut found = Tables::default();
             batch.iter().for_each(|file| work(*file, &mut found));
@@ -80,16 +95,27 @@ impl<'g, 'a> Codebase<'g, 'a> {
         })
     }
 
+    pub fn templates(&self) -> impl Iterator<Item = &'g RepoPath> {
+        self.templates
+            .get_or_init(|| self.paths().filter(|it| is_template(it)).collect())
+            .iter()
+            .copied()
+    }
+
     /// Absent for a file that was not captured.
+    pub fn bytes(&self, path: &RepoPath) -> Option<&'g [u8]> {
+        Some(&self.old(path).unwrap_or_else(|| self.snapshot.inputs.get(path))?.bytes)
+    }
+
     pub fn text(&self, path: &RepoPath) -> Option<Cow<'g, str>> {
-        let input = self.old(path).unwrap_or_else(|| self.snapshot.inputs.get(path))?;
-        Some(decode(&input.bytes))
+        self.bytes(path).map(decode)
     }
 
     /// What a file was, if this is the base and the change is about it.
     fn old(&self, path: &RepoPath) -> Option<Option<&'g Input>> {
         let base = self.snapshot.base.as_ref().filter(|_| self.side == Side::Base)?;
-        matches!(self.presence(path)?, Presence::Present | Presence::Deleted).then(|| base.get(path))
+        matches!(self.presence(path)?, Presence::Present | Presence::Deleted)
+            .then(|| base.get(path))
     }
 
     fn presence(&self, path: &RepoPath) -> Option<Presence> {

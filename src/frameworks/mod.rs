@@ -6,14 +6,34 @@
 // Frameworks that use the rest of the records are being added.
 #![allow(dead_code, unused_imports)]
 
+mod alembic;
+mod bases;
+mod celery;
 mod codebase;
+pub mod commands;
+mod configuration;
 mod django;
+mod fastapi;
+mod flask;
+mod http;
 mod key;
+mod lazy_loader;
+mod listeners;
+pub mod marks;
 mod matcher;
+mod origin;
+mod pydantic;
+mod pytest_cases;
 mod records;
+pub mod schema;
 mod spelling;
+mod sqlalchemy;
+mod templates;
 
+pub use bases::outside_base_provides;
 pub use codebase::Codebase;
+pub use django::commands as management;
+pub use http::ROUTE;
 pub use key::{Hole, Key};
 pub use matcher::{Answer, Matcher};
 pub use records::*;
@@ -22,10 +42,30 @@ pub use spelling::Speller;
 /// Each sees what those before it found.
 #[rustfmt::skip]
 const FRAMEWORKS: &[fn(&Codebase<'_, '_>, &mut Tables)] = &[
+    alembic::find,
+    celery::find,
+    configuration::find,
     django::find,
+    lazy_loader::find,
+    listeners::find,
+    pytest_cases::find,
+    sqlalchemy::find,
+    fastapi::find,
+    flask::find,
+    commands::find,
+    templates::find,
+    http::requests::find,
 ];
 
 impl Tables {
+    /// The fields of models, and the code that names one which is not there. No test gets anywhere
+    /// by these keys, so they are found only when asked for.
+    pub fn of_fields(codebase: &Codebase<'_, '_>) -> Self {
+        let mut tables = Self::default();
+        django::models::fields::find(codebase, &mut tables);
+        tables
+    }
+
     pub fn find(codebase: &Codebase<'_, '_>) -> Self {
         let mut tables = Self::default();
         FRAMEWORKS.iter().for_each(|find| find(codebase, &mut tables));

@@ -20,6 +20,8 @@ pub struct Tables {
     /// The paths of routes, by the names that reverse them. `"admin:"` stands for a namespace.
     pub paths_by_name: FxHashMap<String, Vec<Key>>,
     pub programs: Vec<Program>,
+    /// Kinds that matter even when no entry of them is left.
+    pub in_use: Vec<Kind>,
     /// Strings whose meaning is known, each with the code that it is in.
     pub accounted: FxHashSet<(Sym, ExprId)>,
     /// What a module's `__getattr__` gives for a name.
@@ -63,6 +65,8 @@ pub type ContractReader = fn(&Graph<'_>, &Entry) -> Option<Contract>;
 #[derive(Default)]
 pub struct Contract {
     pub required: Vec<Field>,
+    /// It also takes something of which the code says nothing, such as the raw request.
+    pub has_undeclared_input: bool,
     pub given: Vec<Field>,
     /// The parts of the answer whose fields are all in `given`: "" for the top, "customer." below.
     pub described: Vec<String>,
@@ -164,8 +168,9 @@ pub enum Effect {
 }
 
 impl Tables {
+    /// Whether it can matter that an entry is gone.
     pub fn is_in_use(&self) -> bool {
-        !(self.entries.is_empty() && self.invocations.is_empty() && self.open.is_empty())
+        !self.in_use.is_empty() || self.invocations.iter().any(|it| it.kind.must_exist)
     }
 
     pub fn entries_of(&self, kind: Kind) -> impl Iterator<Item = &Entry> {
@@ -195,6 +200,7 @@ impl Tables {
             self.paths_by_name.entry(name).or_default().extend(paths);
         }
         self.programs.extend(more.programs);
+        self.in_use.extend(more.in_use);
         self.accounted.extend(more.accounted);
         self.lazy_names.extend(more.lazy_names);
     }

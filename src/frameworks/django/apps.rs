@@ -25,11 +25,12 @@ pub struct App {
 }
 
 /// Whatever `INSTALLED_APPS` is made from may name an app. If that cannot be read off the code,
-/// every package with an `apps.py` or a `models.py` counts.
-pub fn installed(codebase: &Codebase<'_, '_>, settings: &[FileId]) -> Vec<App> {
+/// every package with an `apps.py` or a `models.py` counts. Also says whether there may be
+/// apps from other distributions than Django.
+pub fn installed(codebase: &Codebase<'_, '_>, settings: &[FileId]) -> (Vec<App>, bool) {
     let graph = codebase.graph;
     let mut apps = Vec::new();
-    let mut computed = None;
+    let (mut computed, mut has_outside) = (None, false);
     for (file, site) in ingredients(codebase, settings) {
         let facts = graph.facts(file);
         let at = || Site::of_use(graph, file, site);
@@ -37,7 +38,10 @@ pub fn installed(codebase: &Codebase<'_, '_>, settings: &[FileId]) -> Vec<App> {
             Expr::Str(_) | Expr::Join(_) if !site.setting.contains(Setting::KEY) => {
                 for pattern in graph.patterns(file, site.expr) {
                     match pattern.exact() {
-                        Some(text) => apps.extend(app_named(graph, file, text, at())),
+                        Some(text) => match app_named(graph, file, text, at()) {
+                            Some(app) => apps.push(app),
+                            None => has_outside |= !text.starts_with("django."),
+                        },
                         None => computed = computed.or_else(|| Some(at())),
                     }
                 }
@@ -50,14 +54,16 @@ pub fn installed(codebase: &Codebase<'_, '_>, settings: &[FileId]) -> Vec<App> {
             _ => {}
         }
     }
+    has_outside |= computed.is_some() || settings.iter().all(|it| graph.file(*it).is_test_code);
     if let Some(site) = computed {
-        let is_telling = |file: &FileId| matches!(graph.path(*file).file_name(), "apps.py" | "models.py");
+        let is_telling =
+            |file: &FileId| matches!(graph.path(*file).file_name(), "apps.py" | "models.py");
         let folders = graph.file_ids().filter(is_telling).map(|file| graph.path(file).folder());
         apps.extend(folders.map(|folder| app_in(graph, folder, None, site.clone())));
     }
     let mut seen = FxHashSet::default();
     apps.retain(|app| seen.insert(app.folder.clone()));
-    apps
+    (apps, has_outside)
 }
 
 pub fn find(graph: &Graph<'_>, project: &Project, out: &mut Tables) {
@@ -110,7 +116,9 @@ fn ingredients<'a>(codebase: &Codebase<'_, 'a>, settings: &[FileId]) -> Vec<(Fil
     let mut found = Vec::new();
     while let Some((file, name)) = pending.pop() {
         let facts = graph.facts(file);
-        let mut behind = Vec::from_iter(graph.own_member(file.module(), name).map(|it| graph.resolve_symbol(it)));
+        let mut behind = Vec::from_iter(
+            graph.own_member(file.module(), name).map(|it| graph.resolve_symbol(it)),
+        );
         for site in facts.uses.iter().filter(|site| altered_by(facts, site.owner) == name) {
             found.push((file, site));
             behind.push(graph.resolve(file, facts.uncalled(site.expr).0));
@@ -130,7 +138,8 @@ fn app_named(graph: &Graph<'_>, file: FileId, text: &str, site: Site) -> Option<
     let Some(named) = graph.named(file, text) else {
         // A package with no `__init__.py` is known by its modules.
         let mut modules = ["apps", "models", "views", "urls"].iter();
-        let module = modules.find_map(|it| graph.find_module(file, 0, &format!("{text}.{it}")).whole())?;
+        let module =
+            modules.find_map(|it| graph.find_module(file, 0, &format!("{text}.{it}")).whole())?;
         return Some(app_in(graph, graph.path(graph.file_of(module)?).folder(), None, site));
     };
     let config = match named.target {

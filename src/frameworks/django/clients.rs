@@ -14,7 +14,14 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
 fn in_file(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     let facts = graph.facts(file);
     let mut last = None;
-    if facts.may_mention_any(&["lient", "live_server", "reverse", "resolve", "_application", "django_db"]) {
+    if facts.may_mention_any(&[
+        "lient",
+        "live_server",
+        "reverse",
+        "resolve",
+        "_application",
+        "django_db",
+    ]) {
         for site in &facts.uses {
             let Some(event) = set_going_by(facts, facts.uncalled(site.expr).0) else { continue };
             if last.replace((site.owner, event)) != Some((site.owner, event)) {
@@ -26,7 +33,8 @@ fn in_file(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         return;
     }
     let parameters = facts.parameters.iter().map(|it| (it.function, facts.name(it.name)));
-    let marks = facts.calls().filter(|(_, callee, _)| facts.last_name(*callee) == Some("usefixtures"));
+    let marks =
+        facts.calls().filter(|(_, callee, _)| facts.last_name(*callee) == Some("usefixtures"));
     let marked = marks.flat_map(|(site, _, arguments)| {
         arguments.iter().filter_map(|it| Some((site.owner, facts.string(it.value)?)))
     });
@@ -37,7 +45,8 @@ fn in_file(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     }
     // `ROOT_URLCONF=__name__`
     for sym in taken_from_url_module(graph, file) {
-        let load = Ambient::new(Trigger::Event(URLS), Effect::Value(sym), Site::of_symbol(graph, sym));
+        let load =
+            Ambient::new(Trigger::Event(URLS), Effect::Value(sym), Site::of_symbol(graph, sym));
         out.ambient.push(load.and(Trigger::TestIn(file)));
     }
 }

@@ -1,8 +1,17 @@
 //! Django: its settings, the apps that they install, and what a test client sets going.
 
+mod admin;
 mod apps;
 mod clients;
+pub mod commands;
+mod keys;
+pub mod migrations;
+pub mod models;
 mod settings;
+mod signals;
+mod templates;
+mod urls;
+mod viewsets;
 
 pub use apps::App;
 
@@ -17,6 +26,8 @@ pub const SET_UP: Event = Event { noun: "Django", after: None };
 const URLS: Event = Event { noun: "Django's URL resolver", after: Some(&SET_UP) };
 /// The middleware runs.
 pub const REQUEST: Event = Event { noun: "a Django request", after: Some(&URLS) };
+/// A page of the admin is served.
+pub const ADMIN: Event = Event { noun: "Django's admin", after: Some(&REQUEST) };
 
 /// What the parts of Django's support share.
 pub struct Project {
@@ -24,6 +35,8 @@ pub struct Project {
     pub settings: Vec<FileId>,
     /// The installed apps that are in the tree.
     pub apps: Vec<App>,
+    /// Apps of other distributions than Django are installed too.
+    has_outside_apps: bool,
 }
 
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
@@ -32,10 +45,18 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     if settings.is_empty() && !codebase.uses(&PACKAGES) {
         return;
     }
-    let project = Project { apps: apps::installed(codebase, &settings), settings };
+    let (apps, has_outside_apps) = apps::installed(codebase, &settings);
+    let project = Project { settings, apps, has_outside_apps };
     settings::find(codebase, &project, out);
     apps::find(graph, &project, out);
     clients::find(codebase, out);
+    models::find(codebase, &project, out);
+    signals::find(codebase, &project, out);
+    admin::find(codebase, out);
+    urls::find(codebase, &project, out);
+    keys::find(codebase, &project, out);
+    templates::find(codebase, &project, out);
+    commands::find(codebase, out);
     // Code that imports Django is taken to depend on its being set up.
     for file in codebase.importers(&PACKAGES) {
         let facts = graph.facts(file);

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Project, REQUEST, SET_UP, URLS, apps};
+use crate::frameworks::http::REQUESTED;
 use crate::frameworks::{Ambient, Codebase, Effect, Event, Site, Tables, Trigger};
 use crate::graph::{FileId, Graph, Named, Sym, Target};
 use crate::packet::Relation;
@@ -74,6 +75,11 @@ fn stage_of(name: &str) -> Event {
 fn in_module(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     let facts = graph.facts(file);
     out.load(Trigger::Event(SET_UP), Effect::Import(file), Site::of_symbol(graph, file.module()));
+    out.load(
+        Trigger::Event(REQUESTED),
+        Effect::Event(REQUEST),
+        Site::of_symbol(graph, file.module()),
+    );
     for sym in facts.symbol_ids().map(|id| file.sym(id)).filter(|it| is_setting(graph.name(*it))) {
         let (name, site) = (graph.name(sym), Site::of_symbol(graph, sym));
         out.load(Trigger::Event(stage_of(name)), Effect::Value(sym), site.clone());
@@ -92,7 +98,8 @@ fn in_calls(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         let Expr::Call(callee, arguments) = facts.expr(site.expr) else { continue };
         // The uses in a call's arguments come just before its own.
         let use_of = |text: &str| {
-            let mut before = facts.uses[..position].iter().rev().take_while(|it| it.owner == site.owner);
+            let mut before =
+                facts.uses[..position].iter().rev().take_while(|it| it.owner == site.owner);
             before.find(|it| matches!(facts.expr(it.expr), Expr::Str(it) if facts.name(it) == text))
         };
         match facts.last_name(callee) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Edge, Edges, Lead, Marks, Node, NodeId, Verb, code_of, handover, linked};
 use crate::frameworks::{Answer, Effect, Event, Key, Kind, Matcher, Site, Tables, Trigger};
@@ -29,11 +29,16 @@ impl Junctions {
             nouns.push(noun);
             nouns.len() as u32 - 1
         };
-        for asked in &tables.invocations {
-            let (kind, noun) = (asked.kind, asked.kind.noun);
-            this.keys.entry((kind, Key::unknown(), false)).or_insert_with(|| add(format!("any {noun}")));
-            let key = (kind, asked.key.clone(), asked.is_tolerant);
-            this.keys.entry(key).or_insert_with(|| add(format!("the {noun} `{}`", asked.key)));
+        let invoked = tables.invocations.iter().map(|it| (it.kind, &it.key, it.is_tolerant));
+        for (kind, key, is_tolerant) in
+            invoked.chain(tables.programs.iter().map(|it| (it.kind, &it.key, true)))
+        {
+            let noun = kind.noun;
+            this.keys
+                .entry((kind, Key::unknown(), false))
+                .or_insert_with(|| add(format!("any {noun}")));
+            let known = this.keys.entry((kind, key.clone(), is_tolerant));
+            known.or_insert_with(|| add(format!("the {noun} `{key}`")));
         }
         for trigger in triggers(tables) {
             if let Trigger::Asked(name) = trigger {
@@ -48,7 +53,8 @@ impl Junctions {
             Effect::Event(event) => Some(*event),
             _ => None,
         });
-        let with_earlier = |event| std::iter::successors(Some(event), |it: &Event| it.after.copied());
+        let with_earlier =
+            |event| std::iter::successors(Some(event), |it: &Event| it.after.copied());
         for event in triggered.chain(caused).flat_map(with_earlier) {
             this.events.entry(event).or_insert_with(|| add(event.noun.to_owned()));
         }
@@ -113,6 +119,28 @@ pub fn close_exclusive(tables: &Tables, out: &Edges<'_, '_>, edges: &mut Vec<Edg
     };
     if !declarers.is_empty() {
         edges.retain(|edge| !is_registration(edge));
+    }
+}
+
+/// Lets whoever gets into a program in a way that is not understood reach any of its entries.
+pub fn open_programs(tables: &Tables, out: &Edges<'_, '_>, edges: &mut Vec<Edge>) {
+    for program in &tables.programs {
+        let any = out.nodes.junctions.keys[&(program.kind, program.key.clone(), true)];
+        let parts: FxHashSet<NodeId> =
+            program.parts.iter().map(|it| out.id(out.value_of(*it))).collect();
+        let known: FxHashSet<NodeId> =
+            program.understood.iter().map(|it| out.id(code_of(*it))).collect();
+        let enters = |edge: &&Edge| {
+            parts.contains(&edge.to)
+                && !(parts.contains(&edge.from) || known.contains(&edge.from))
+                && !(edge.verb == Verb::Holds || edge.marks.contains(Marks::DECORATES))
+                && !matches!(out.nodes.node(out.graph, edge.from), Node::Junction(it) if (it as usize) < tables.entries.len())
+        };
+        let to = out.id(Node::Junction(any));
+        let opened =
+            |edge: &Edge| Edge { to, marks: (edge.marks - Marks::DIRECT) | Marks::GUESS, ..*edge };
+        let more: Vec<Edge> = edges.iter().filter(enters).map(opened).collect();
+        edges.extend(more);
     }
 }
 

@@ -174,6 +174,7 @@ impl<'a> Flow<'a> {
         let modules = dispatch::modules_as_objects(&context, &edges);
         edges.extend(modules);
         frameworks::close_exclusive(&links.frameworks, &Edges::new(&context), &mut edges);
+        frameworks::open_programs(&links.frameworks, &Edges::new(&context), &mut edges);
         registration::open_holders(&context, &mut edges);
         Self { nodes, edges }
     }

@@ -70,7 +70,12 @@ pub struct Nodes<'a> {
 const PER_SYMBOL: u32 = 4;
 
 impl<'a> Nodes<'a> {
-    pub fn new(graph: &Graph<'a>, snapshot: &'a Snapshot, tables: &Tables, tests: &Collection) -> Self {
+    pub fn new(
+        graph: &Graph<'a>,
+        snapshot: &'a Snapshot,
+        tables: &Tables,
+        tests: &Collection,
+    ) -> Self {
         let (mut names, mut name_ids) = (Vec::new(), FxHashMap::default());
         let mut first_symbol = vec![0];
         for file in graph.file_ids() {
@@ -107,7 +112,8 @@ impl<'a> Nodes<'a> {
 
     pub fn name(&self, name: &str) -> Option<NodeId> {
         let of_symbol = self.name_ids.get(name).map(|name| Node::Name(*name));
-        let node = of_symbol.or_else(|| self.junctions.names.get(name).map(|it| Node::Junction(*it)));
+        let node =
+            of_symbol.or_else(|| self.junctions.names.get(name).map(|it| Node::Junction(*it)));
         node.map(|node| self.id(node))
     }
 

@@ -181,7 +181,7 @@ impl Holders<'_, '_> {
 fn is_adding(facts: &Facts, method: ExprId) -> bool {
     facts.last_name(method).is_some_and(|name| {
         matches!(name, "append" | "add" | "extend" | "insert" | "update" | "setdefault" | "connect")
-            || name.starts_with("register")
+            || ["register", "add_", "include", "mount"].iter().any(|start| name.starts_with(start))
     })
 }
 

@@ -11,13 +11,18 @@ use crate::python::{TemplateReference, template_references};
 pub fn add(snapshot: &Snapshot, strings: &Strings<'_>, out: &mut Edges<'_, '_>) {
     for (path, index) in out.nodes.templates.iter().zip(0..) {
         let lead = out.lead_from(Node::Template(index)).guess();
-        let Some(input) = snapshot.inputs.get(*path).filter(|_| is_template(path)) else { continue };
+        let Some(input) = snapshot.inputs.get(*path).filter(|_| is_template(path)) else {
+            continue;
+        };
         let text = String::from_utf8_lossy(&input.bytes);
         let mut seen = FxHashSet::default();
         for reference in template_references(&text) {
             match reference {
                 TemplateReference::Name(name) if seen.insert(name) => out.add_name(lead, name),
                 TemplateReference::Name(_) => {}
+                // The framework says what loading a library of tags brings.
+                TemplateReference::File(file)
+                    if file.ends_with(".py") && path.contains("templates/") => {}
                 TemplateReference::File(path) => strings.add_file(lead, &path, out),
             }
         }

@@ -1,0 +1,250 @@
+//! The subcommands that programs declare, and the code that runs one in its own process.
+//!
+//! A program is taken to have the subcommands of its top-level package.
+
+mod argparse;
+mod click;
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::argparse::Argparse;
+use super::{Codebase, Effect, Entry, Key, Kind, Program, Site, Speller, Tables, Trigger};
+use crate::graph::{FileId, Graph, Sym, Target};
+use crate::python::{self, Expr, ExprId, Facts, Item, Role, SymbolKind, Use};
+
+/// Its keys are the name of a program and the words after it.
+pub const COMMAND: Kind = Kind { noun: "command", must_exist: false };
+
+const PACKAGES: [&str; 6] = ["argparse", "click", "typer", "rich_click", "asyncclick", "cloup"];
+/// How many calls may lie between a program's `main` and the code that declares a subcommand.
+const MOST_CALLERS: usize = 3;
+
+/// Deeper nesting than this is a circle.
+const DEEPEST: usize = 8;
+
+pub struct Subcommand {
+    /// What is typed after the program's name, with the spellings of each word.
+    words: Vec<Vec<String>>,
+    /// The code that declares it.
+    pub owner: Sym,
+    pub line: u32,
+    pub handlers: Vec<Sym>,
+    /// The code that gives the handlers to the program.
+    mounted_by: Sym,
+    /// The groups above it, and the code that joins them.
+    groups: Vec<Sym>,
+}
+
+impl Subcommand {
+    /// Whether `arguments` start with its words, options aside.
+    pub fn matches(&self, arguments: &[&str]) -> bool {
+        let mut words = self.words.iter().peekable();
+        let mut may_be_value = false;
+        for argument in arguments {
+            let Some(spellings) = words.peek() else { break };
+            if spellings.iter().any(|word| word == argument) {
+                words.next();
+            } else if !argument.starts_with('-') && !may_be_value {
+                return false;
+            }
+            may_be_value = argument.starts_with('-') && !argument.contains('=');
+        }
+        words.next().is_none()
+    }
+}
+
+/// `bytes_of` gives a file's source.
+pub fn declared_in<'a>(
+    graph: &Graph<'_>,
+    files: &[FileId],
+    bytes_of: impl Fn(FileId) -> &'a [u8],
+) -> Vec<Subcommand> {
+    let mentioning = |words: &[&str]| -> Vec<FileId> {
+        files.par_iter().copied().filter(|it| graph.facts(*it).may_mention_any(words)).collect()
+    };
+    let parsers = mentioning(&["add_parser"]);
+    let argparse = Argparse::new(graph, &parsers);
+    let of_file = |file: &FileId| argparse.subcommands(*file, &|| python::text(bytes_of(*file)));
+    let mut found: Vec<_> = parsers.iter().flat_map(of_file).collect();
+    found.extend(click::subcommands(graph, mentioning(&["command", "add_typer"])));
+    found
+}
+
+pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
+    if !codebase.uses(&PACKAGES) {
+        return;
+    }
+    let graph = codebase.graph;
+    let files = Vec::from_iter(graph.file_ids().filter(|it| !graph.file(*it).is_test_code));
+    let mut by_package: BTreeMap<&str, Vec<Subcommand>> = BTreeMap::new();
+    for it in
+        declared_in(graph, &files, |file| codebase.bytes(graph.path(file)).unwrap_or_default())
+    {
+        by_package.entry(top_package(graph, it.owner.file)).or_default().push(it);
+    }
+    for (package, subcommands) in &by_package {
+        add_program(codebase, package, subcommands, out);
+    }
+}
+
+pub fn top_package<'a>(graph: &'a Graph<'_>, file: FileId) -> &'a str {
+    graph.module_name(file).split('.').next().unwrap_or_default()
+}
+
+fn add_program(
+    codebase: &Codebase<'_, '_>,
+    package: &str,
+    subcommands: &[Subcommand],
+    out: &mut Tables,
+) {
+    let graph = codebase.graph;
+    let parts = parts_of(graph, subcommands);
+    let mut scripts = graph.project.entry_points.iter().filter(|it| it.group.ends_with("_scripts"));
+    let is_part = |target| matches!(target, Target::Symbol(sym) if parts.contains(&sym));
+    let script =
+        scripts.find(|it| graph.entry_target(it).is_some_and(|named| is_part(named.target)));
+    let key_of = |program: &str, subcommand: &Subcommand| {
+        let words = subcommand.words.iter().filter_map(|spellings| spellings.first());
+        words.fold(program.to_owned(), |line, word| line + " " + word)
+    };
+    for subcommand in subcommands {
+        let mut site = Site::of_symbol(graph, subcommand.mounted_by);
+        if subcommand.mounted_by == subcommand.owner {
+            site.at.line = subcommand.line;
+        }
+        let is_group = subcommand.handlers.iter().any(|it| parts.contains(it));
+        out.entries.push(Entry {
+            name: key_of(script.map_or(package, |it| &it.name), subcommand),
+            handler: subcommand.handlers.first().copied(),
+            effects: subcommand.handlers.iter().copied().map(Effect::Value).collect(),
+            needs: Some(Trigger::Runs(subcommand.mounted_by.file.module())),
+            is_exclusive: !is_group
+                && (!subcommand.groups.is_empty() || parts.contains(&subcommand.owner)),
+            ..Entry::new(COMMAND, Key::of(&format!("{} ", key_of(package, subcommand))), site)
+        });
+    }
+    let any = Key::starting(&format!("{package} "));
+    let names: Vec<&str> =
+        parts.iter().map(|it| graph.name(*it)).filter(|it| !it.is_empty()).collect();
+    let mut understood = FxHashSet::default();
+    for file in codebase.mentioning(&names).into_iter().filter(|it| graph.file(*it).is_test_code) {
+        let facts = graph.facts(file);
+        // By owner: how many of its uses of the program are no invocation.
+        let mut others: FxHashMap<Sym, i32> = FxHashMap::default();
+        for site in facts.uses.iter().filter(|site| site.role != Role::Annotation) {
+            let (callee, arguments) = facts.uncalled(site.expr);
+            let is_program = |expr| is_part(graph.resolve(file, expr));
+            let line = match (facts.last_name(callee), arguments) {
+                (Some("invoke"), [program, rest @ ..]) if is_program(program.value) => {
+                    *others.entry(file.sym(site.owner)).or_default() -= 1;
+                    facts.argument(rest, 0, "args").unwrap_or_default()
+                }
+                (_, [only]) if is_program(callee) => only.value,
+                _ => {
+                    let object =
+                        if let Expr::Attribute(it, _) = facts.expr(callee) { it } else { callee };
+                    if is_program(callee) || is_program(object) {
+                        *others.entry(file.sym(site.owner)).or_default() += 1;
+                    }
+                    continue;
+                }
+            };
+            others.entry(file.sym(site.owner)).or_default();
+            let chosen = chosen_by(&words_of(&Speller::new(graph, file), line), subcommands);
+            let keys = chosen.iter().map(|it| Key::of(&format!("{} ", key_of(package, it))));
+            for key in keys.chain(chosen.is_empty().then(|| any.clone())) {
+                out.invoke(COMMAND, key, Site::of_use(graph, file, site));
+            }
+        }
+        understood
+            .extend(others.into_iter().filter(|(_, count)| *count == 0).map(|(owner, _)| owner));
+    }
+    out.programs.push(Program { kind: COMMAND, key: any, parts, understood });
+}
+
+/// The groups, or the functions that make the parser and those that call them.
+fn parts_of(graph: &Graph<'_>, subcommands: &[Subcommand]) -> FxHashSet<Sym> {
+    let parsers = subcommands.iter().filter(|it| it.groups.is_empty() && !it.handlers.is_empty());
+    let is_function = |sym: &Sym| {
+        graph.symbol(*sym).kind == SymbolKind::Function && !graph.file(sym.file).is_test_code
+    };
+    let mut newest: FxHashSet<Sym> = parsers.map(|it| it.owner).filter(is_function).collect();
+    let mut parts = newest.clone();
+    for _ in 0..MOST_CALLERS {
+        let callers = graph.calls_of(&newest).into_iter().map(|it| it.file.sym(it.site.owner));
+        newest = callers.filter(is_function).filter(|it| parts.insert(*it)).collect();
+    }
+    parts.extend(subcommands.iter().flat_map(|it| &it.groups));
+    parts
+}
+
+/// The words of `["refund", value]` or `"refund 12"`. What is computed is `None`.
+fn words_of(speller: &Speller<'_, '_>, line: ExprId) -> Vec<Option<String>> {
+    let facts = speller.facts();
+    let split = |text: &Key| {
+        let words = text.raw().split_whitespace().map(Key::of);
+        words.map(|word| word.literal().map(str::to_owned)).collect()
+    };
+    match facts.expr(line) {
+        Expr::Sequence(items) => {
+            facts.items(items).iter().map(|it| speller.literal(it.value)).collect()
+        }
+        Expr::Join(parts)
+            if facts
+                .items(parts)
+                .iter()
+                .any(|it| matches!(facts.expr(it.value), Expr::Sequence(_))) =>
+        {
+            facts.items(parts).iter().flat_map(|it| words_of(speller, it.value)).collect()
+        }
+        Expr::Call(callee, _)
+            if let (Expr::Attribute(text, _), Some("split")) =
+                (facts.expr(callee), facts.last_name(callee)) =>
+        {
+            words_of(speller, text)
+        }
+        _ => match &speller.keys(line)[..] {
+            [only] => split(only),
+            _ => vec![None],
+        },
+    }
+}
+
+/// The subcommands whose last word is given. Empty if it may be any.
+fn chosen_by<'s>(words: &[Option<String>], subcommands: &'s [Subcommand]) -> Vec<&'s Subcommand> {
+    let is_group = |it: &Subcommand| {
+        subcommands
+            .iter()
+            .any(|other| other.words.len() > it.words.len() && other.words.starts_with(&it.words))
+    };
+    let known = words.iter().map_while(Option::as_deref).collect::<Vec<_>>();
+    let is_named_in = |it: &Subcommand, words: &[&str]| {
+        it.words
+            .last()
+            .is_none_or(|spellings| spellings.iter().any(|word| words.contains(&word.as_str())))
+    };
+    // A computed word counts as a value if it follows an option or a whole command.
+    let is_value = known.last().is_some_and(|word| word.starts_with('-'))
+        || subcommands.iter().any(|it| is_named_in(it, &known) && !is_group(it));
+    let all: Vec<&str> = words.iter().filter_map(Option::as_deref).collect();
+    let chosen: Vec<_> = subcommands.iter().filter(|it| is_named_in(it, &all)).collect();
+    let is_decided =
+        (is_value || known.len() == words.len()) && !chosen.iter().all(|it| is_group(it));
+    if is_decided { chosen } else { Vec::new() }
+}
+
+/// Each call of a method with this name, with the object and the arguments.
+fn method_calls<'a>(
+    facts: &'a Facts,
+    method: &'a str,
+) -> impl Iterator<Item = (&'a Use, ExprId, &'a [Item])> {
+    facts.calls().filter_map(move |(site, callee, arguments)| match facts.expr(callee) {
+        Expr::Attribute(object, name) if facts.name(name) == method => {
+            Some((site, object, arguments))
+        }
+        _ => None,
+    })
+}

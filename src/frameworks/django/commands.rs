@@ -1,0 +1,85 @@
+//! Management commands, and the code that runs them.
+
+use crate::frameworks::commands::COMMAND;
+use crate::frameworks::{Codebase, Effect, Entry, Key, Site, Speller, Tables};
+use crate::graph::{FileId, Graph, Target, Value};
+use crate::python::{Expr, ExprId, Facts};
+
+pub const PROGRAMS: [&str; 2] = ["manage.py", "django-admin"];
+/// The function that runs one in the same process.
+pub const CALLER: &str = "call_command";
+
+/// The name that a file is run by, if it is a management command.
+pub fn name_of<'a>(graph: &Graph<'a>, file: FileId) -> Option<&'a str> {
+    let (folder, name) = graph.path(file).strip_suffix(".py")?.rsplit_once('/')?;
+    (folder.ends_with("management/commands") && !name.starts_with('_')).then_some(name)
+}
+
+pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
+    let graph = codebase.graph;
+    let key = |name: &Key| Key::of("manage.py ").then(name);
+    let mut names = Vec::new();
+    for (file, name) in graph.file_ids().filter_map(|file| Some((file, name_of(graph, file)?))) {
+        let class = graph.named_in(file, std::iter::once("Command"));
+        let handler = if let Target::Symbol(sym) = class.target { Some(sym) } else { None };
+        let site =
+            Site::of_symbol(graph, handler.filter(|it| it.file == file).unwrap_or(file.module()));
+        let effects = vec![Effect::Named(class), Effect::Event(super::SET_UP)];
+        out.entries.push(Entry {
+            handler,
+            effects,
+            ..Entry::new(COMMAND, key(&Key::of(name)), site)
+        });
+        names.push(name);
+    }
+    if names.is_empty() {
+        return;
+    }
+    let files = codebase.mentioning(&[CALLER, PROGRAMS[0], PROGRAMS[1]]);
+    codebase.scan(&files, out, |file, out| {
+        let facts = graph.facts(file);
+        for (site, callee, arguments) in facts.calls() {
+            let mut asked = Vec::new();
+            if facts.last_name(callee) == Some(CALLER) {
+                // An instance that is given in place of a name is followed like any other.
+                let name = facts.argument(arguments, 0, "command_name").unwrap_or_default();
+                if !matches!(graph.value(file, name), Value::Instance { .. }) {
+                    asked = Speller::new(graph, file).keys(name);
+                }
+            } else {
+                let mut words = Vec::new();
+                arguments.iter().for_each(|it| words_in(facts, it.value, &mut words));
+                let is_program = |word: &Option<&str>| {
+                    word.is_some_and(|it| PROGRAMS.iter().any(|end| it.ends_with(end)))
+                };
+                let after = words.iter().position(is_program).and_then(|at| words.get(at + 1));
+                asked.extend(after.map(|word| word.map_or_else(Key::unknown, Key::of)));
+            }
+            for name in asked {
+                out.invoke_tolerantly(COMMAND, key(&name), Site::of_use(graph, file, site));
+            }
+        }
+    });
+}
+
+/// The words of a command line, however it is put together. What is computed is `None`.
+fn words_in<'a>(facts: &'a Facts, expr: ExprId, words: &mut Vec<Option<&'a str>>) {
+    match facts.expr(expr) {
+        Expr::Sequence(items) | Expr::Join(items) => {
+            facts.items(items).iter().for_each(|it| words_in(facts, it.value, words));
+        }
+        Expr::Spread(inner) | Expr::Attribute(inner, _) => words_in(facts, inner, words),
+        Expr::Call(callee, arguments)
+            if facts
+                .last_name(callee)
+                .is_some_and(|it| matches!(it, "split" | "str" | "joinpath")) =>
+        {
+            words_in(facts, callee, words);
+            facts.items(arguments).iter().for_each(|it| words_in(facts, it.value, words));
+        }
+        _ => match facts.string(expr) {
+            Some(text) => words.extend(text.split_whitespace().map(Some)),
+            None => words.push(None),
+        },
+    }
+}

@@ -1,0 +1,152 @@
+//! Python code that asks Django for a setting, a URL name or a template.
+
+use super::Project;
+use super::settings::is_setting;
+use super::urls::URL_NAME;
+use crate::frameworks::{Codebase, Entry, Key, Kind, Site, Speller, Tables, templates};
+use crate::graph::{FileId, Graph};
+use crate::python::{Binds, Expr, ExprId, Import, ImportId, Role, Setting, SymbolKind};
+
+const SETTING: Kind = Kind { noun: "setting", must_exist: true };
+
+/// The settings that Django has a default for. One that ends in `_` stands for all that begin so.
+const DEFAULTS: &str = "ABSOLUTE_URL_OVERRIDES ADMINS ALLOWED_HOSTS APPEND_SLASH \
+    AUTHENTICATION_BACKENDS AUTH_PASSWORD_VALIDATORS AUTH_USER_MODEL CACHES CACHE_MIDDLEWARE_ CSRF_ \
+    DATABASES DATABASE_ROUTERS DATA_UPLOAD_ DATETIME_FORMAT DATETIME_INPUT_FORMATS DATE_FORMAT \
+    DATE_INPUT_FORMATS DEBUG DEBUG_PROPAGATE_EXCEPTIONS DECIMAL_SEPARATOR DEFAULT_AUTO_FIELD \
+    DEFAULT_CHARSET DEFAULT_EXCEPTION_REPORTER DEFAULT_EXCEPTION_REPORTER_FILTER \
+    DEFAULT_FILE_STORAGE DEFAULT_FROM_EMAIL DEFAULT_INDEX_TABLESPACE DEFAULT_TABLESPACE \
+    DISALLOWED_USER_AGENTS EMAIL_BACKEND EMAIL_HOST EMAIL_HOST_PASSWORD EMAIL_HOST_USER EMAIL_PORT \
+    EMAIL_SSL_ EMAIL_SUBJECT_PREFIX EMAIL_TIMEOUT EMAIL_USE_LOCALTIME EMAIL_USE_SSL EMAIL_USE_TLS \
+    FILE_UPLOAD_ FIRST_DAY_OF_WEEK FIXTURE_DIRS FORCE_SCRIPT_NAME FORMAT_MODULE_PATH FORM_RENDERER \
+    IGNORABLE_404_URLS INSTALLED_APPS INTERNAL_IPS LANGUAGES LANGUAGES_BIDI LANGUAGE_CODE \
+    LANGUAGE_COOKIE_ LOCALE_PATHS LOGGING LOGGING_CONFIG LOGIN_REDIRECT_URL LOGIN_URL \
+    LOGOUT_REDIRECT_URL MANAGERS MEDIA_ROOT MEDIA_URL MESSAGE_STORAGE MIDDLEWARE MIGRATION_MODULES \
+    MONTH_DAY_FORMAT NUMBER_GROUPING PASSWORD_HASHERS PASSWORD_RESET_TIMEOUT PREPEND_WWW \
+    SECRET_KEY SECRET_KEY_FALLBACKS SECURE_ SERVER_EMAIL SESSION_ SETTINGS_MODULE SHORT_DATETIME_FORMAT \
+    SHORT_DATE_FORMAT SIGNING_BACKEND SILENCED_SYSTEM_CHECKS STATICFILES_ STATIC_ROOT STATIC_URL \
+    STORAGES TASKS TEMPLATES TEST_NON_SERIALIZED_APPS TEST_RUNNER THOUSAND_SEPARATOR TIME_FORMAT \
+    TIME_INPUT_FORMATS TIME_ZONE USE_I18N USE_L10N USE_THOUSAND_SEPARATOR USE_TZ USE_X_FORWARDED_ \
+    WSGI_APPLICATION X_FRAME_OPTIONS YEAR_MONTH_FORMAT";
+
+pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
+    let graph = codebase.graph;
+    let default =
+        |name: &str| if name.ends_with('_') { Key::starting(name) } else { Key::of(name) };
+    out.outside.extend(DEFAULTS.split(' ').map(|name| (SETTING, default(name))));
+    for &file in &project.settings {
+        let symbols = graph.facts(file).symbol_ids().map(|id| file.sym(id));
+        out.entries.extend(symbols.filter(|it| is_setting(graph.name(*it))).map(|sym| Entry {
+            handler: Some(sym),
+            is_in_tests: graph.file(file).is_test_code,
+            ..Entry::new(SETTING, Key::of(graph.name(sym)), Site::of_symbol(graph, sym))
+        }));
+    }
+    // A library's settings are those of whoever installs it.
+    if project.settings.iter().all(|it| graph.file(*it).is_test_code)
+        || project.settings.iter().any(|it| makes_settings_unseen(graph, *it))
+        || codebase.uses(&["appconf", "configurations", "dynaconf", "split_settings", "cbs"])
+    {
+        out.open.push((SETTING, Key::unknown()));
+    }
+    codebase.scan(&codebase.importers(&super::PACKAGES), out, |file, out| {
+        settings_in(graph, file, out);
+        names_in(graph, file, out);
+    });
+}
+
+fn makes_settings_unseen(graph: &Graph<'_>, file: FileId) -> bool {
+    let facts = graph.facts(file);
+    // One that is guarded is there for a file that each machine may have or not.
+    let is_unseen = |(import, id): (&Import, u32)| {
+        import.binds == Binds::Star
+            && import.setting.is_empty()
+            && graph.imported(file, ImportId(id)).whole().is_none()
+    };
+    facts.imports.iter().zip(0..).any(is_unseen)
+        || facts.calls().any(|(_, callee, _)| {
+            matches!(
+                facts.last_name(callee),
+                Some("globals" | "locals" | "vars" | "exec" | "setattr")
+            )
+        })
+}
+
+fn settings_in(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+    let facts = graph.facts(file);
+    if !facts.may_mention("settings") {
+        return;
+    }
+    let setting_in = |mut expr: ExprId| {
+        while let Expr::Attribute(object, name) = facts.expr(expr) {
+            if facts.is_named(object, "django.conf.settings") {
+                return Some((expr, facts.name(name))).filter(|(_, name)| is_setting(name));
+            }
+            expr = object;
+        }
+        None
+    };
+    for site in &facts.uses {
+        let (callee, arguments) = facts.uncalled(site.expr);
+        match setting_in(callee) {
+            Some((expr, name)) if expr == site.expr && site.role == Role::Target => {
+                out.open.push((SETTING, Key::of(name)));
+            }
+            Some((_, name)) if !site.setting.contains(Setting::GUARDED) => {
+                out.invoke(SETTING, Key::of(name), Site::of_use(graph, file, site));
+            }
+            None if facts
+                .last_name(callee)
+                .is_some_and(|it| it.ends_with("settings") || it == "configure") =>
+            {
+                let given =
+                    arguments.iter().map(|it| facts.name(it.keyword)).filter(|it| is_setting(it));
+                out.open.extend(given.map(|name| (SETTING, Key::of(name))));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn names_in(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+    let (facts, speller) = (graph.facts(file), Speller::new(graph, file));
+    for (site, callee, arguments) in facts.calls() {
+        let (position, keyword) = match facts.last_name(callee) {
+            Some("reverse" | "reverse_lazy") => (0, "viewname"),
+            Some("redirect") => (0, "to"),
+            Some("render") => (1, "template_name"),
+            Some("TemplateResponse") => (1, "template"),
+            Some("render_to_string" | "get_template") => (0, "template_name"),
+            _ => continue,
+        };
+        let is_ours = facts
+            .dotted(callee)
+            .is_some_and(|it| super::PACKAGES.iter().any(|top| it.starts_with(top)));
+        let Some(argument) = facts.argument(arguments, position, keyword).filter(|_| is_ours)
+        else {
+            continue;
+        };
+        let site = Site::of_use(graph, file, site);
+        if keyword.starts_with("template") {
+            templates::render(&speller, argument, &site, out);
+        } else if facts.keyword(arguments, "urlconf").is_none() {
+            // What has a slash or a dot in it may be a URL.
+            let is_name = |key: &Key| {
+                key.literal()
+                    .is_some_and(|it| keyword != "to" || !it.contains(['/', '.', '?', '#']))
+            };
+            for key in speller.keys(argument).into_iter().filter(is_name) {
+                out.invoke(URL_NAME, key, site.clone());
+            }
+        }
+    }
+    for sym in facts.symbol_ids().map(|id| file.sym(id)) {
+        let symbol = graph.symbol(sym);
+        let is_view = || {
+            graph.class_of(sym).is_some_and(|it| graph.name(graph.class(it).sym).ends_with("View"))
+        };
+        if symbol.kind == SymbolKind::Variable && graph.name(sym) == "template_name" && is_view() {
+            templates::render(&speller, symbol.value, &Site::of_symbol(graph, sym), out);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What an application does when it starts and stops. A test client runs it only inside `with`.
+
+use crate::frameworks::{Codebase, Entry, Key, Kind, Site, Tables, Trigger};
+use crate::graph::{FileId, Graph, Target, Value};
+use crate::python::{Expr, ExprId, Role, Setting, SymbolKind, Use};
+
+const LIFESPAN: Kind = Kind { noun: "lifespan", must_exist: false };
+
+/// Other ways to start an application.
+const STARTERS: [&str; 8] = [
+    "uvicorn",
+    "hypercorn",
+    "granian",
+    "LifespanManager",
+    "lifespan_context",
+    "__enter__",
+    "enter_context",
+    "from_asgi",
+];
+
+pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
+    let graph = codebase.graph;
+    let before = out.entries.len();
+    codebase.scan(&codebase.mentioning(&["lifespan", "on_event"]), out, |file, out| {
+        let facts = graph.facts(file);
+        for (site, callee, arguments) in facts.calls() {
+            let handler = match facts.last_name(callee) {
+                Some("FastAPI" | "Starlette") => {
+                    facts.keyword(arguments, "lifespan").map(|it| graph.resolve(file, it))
+                }
+                Some("on_event")
+                    if site.role == Role::Decorator
+                        && !site.setting.contains(Setting::DEFERRED) =>
+                {
+                    let stage = arguments.first().and_then(|it| facts.string(it.value));
+                    matches!(stage, Some("startup" | "shutdown"))
+                        .then(|| Target::Symbol(file.sym(site.owner)))
+                }
+                _ => None,
+            };
+            if let Some(Target::Symbol(handler)) = handler
+                && graph.symbol(handler).kind == SymbolKind::Function
+            {
+                let entry = Entry::new(
+                    LIFESPAN,
+                    Key::of(graph.name(handler)),
+                    Site::of_use(graph, file, site),
+                );
+                let needs = Some(Trigger::Runs(file.module()));
+                out.entries.push(Entry { needs, is_exclusive: true, ..entry.handled_by(handler) });
+            }
+        }
+    });
+    if out.entries.len() == before {
+        return;
+    }
+    let mut files = codebase.mentioning(&[&STARTERS[..], &["TestClient"]].concat());
+    files.extend(graph.file_ids().filter(|it| graph.file(*it).is_test_code));
+    files.sort_unstable();
+    files.dedup();
+    codebase.scan(&files, out, |file, out| add_starts(codebase, file, out));
+}
+
+fn add_starts(codebase: &Codebase<'_, '_>, file: FileId, out: &mut Tables) {
+    let (graph, facts) = (codebase.graph, codebase.graph.facts(file));
+    let names_starter = |site: &&Use| {
+        let named = facts.uncalled(site.expr).0;
+        let dotted = facts.dotted(named).unwrap_or_default();
+        let words = [facts.string(named), facts.last_name(named), dotted.split('.').next()];
+        words.into_iter().flatten().any(|word| STARTERS.contains(&word))
+    };
+    for site in facts.uses.iter().filter(names_starter) {
+        out.invoke(LIFESPAN, Key::unknown(), Site::of_use(graph, file, site));
+    }
+    // Facts do not show a `with`.
+    let text = codebase.text(graph.path(file)).unwrap_or_default();
+    let mut is_in_head = false;
+    for (line, code) in (1..).zip(text.lines().map(|it| it.split('#').next().unwrap_or(it).trim()))
+    {
+        is_in_head |= code.starts_with("with ") || code.starts_with("async with ");
+        if !is_in_head {
+            continue;
+        }
+        is_in_head = !code.contains(':');
+        let is_bare_name = !code.contains(['(', ')', '=', '"']);
+        if is_bare_name
+            || facts
+                .calls()
+                .any(|(site, ..)| site.line == line && makes_client(graph, file, site.expr))
+        {
+            let mut site = Site::of_symbol(graph, file.sym(facts.symbol_at(line)));
+            site.at.line = line;
+            out.invoke(LIFESPAN, Key::unknown(), site);
+        }
+    }
+}
+
+fn makes_client(graph: &Graph<'_>, file: FileId, call: ExprId) -> bool {
+    let is_named_so = |file, expr| {
+        let facts = graph.facts(file);
+        facts.alternatives(expr).into_iter().any(|it| {
+            matches!(facts.expr(it), Expr::Call(callee, _)
+                if facts.last_name(callee).is_none_or(|name| name.to_lowercase().contains("client")))
+        })
+    };
+    is_named_so(file, call)
+        || matches!(graph.value(file, graph.facts(file).uncalled(call).0), Value::Function(maker)
+            if is_named_so(maker.file, graph.symbol(maker).result))
+}

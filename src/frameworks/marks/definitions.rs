@@ -1,0 +1,311 @@
+//! Surfaces that a decorator, a base class or an attribute declares.
+
+use super::{
+    Extent, Mark, SurfaceKind, among, comes_from, digest_arguments, digest_expr, digest_of,
+    first_string, imports_any,
+};
+use crate::path::RepoPath;
+use crate::python::{Expr, ExprId, Facts, Item, Name, SymbolId, SymbolKind};
+
+const HTTP_METHODS: &str = "get post put patch delete";
+const QUEUES: &str = "celery huey dramatiq rq django_rq arq apscheduler airflow prefect dagster \
+    taskiq procrastinate django.tasks django_tasks";
+const GUARDS: &str = "login_required login_not_required permission_required user_passes_test \
+    staff_member_required csrf_exempt csrf_protect permission_classes authentication_classes \
+    jwt_required roles_required auth_required requires_auth require_auth require_admin \
+    admin_required LoginRequiredMixin PermissionRequiredMixin UserPassesTestMixin";
+
+/// What a class is, going by its bases.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Family {
+    Model,
+    Schema,
+    Settings,
+    View,
+    Access,
+    Command,
+}
+
+pub fn marks(path: &RepoPath, facts: &Facts) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    let settings = settings_module(path, facts);
+    // A parent comes before its members, and a base before what extends it.
+    let mut families: Vec<Option<Family>> = vec![None; facts.symbols.len()];
+    for id in facts.symbol_ids() {
+        let symbol = facts.symbol(id);
+        let family = families[symbol.parent.index()];
+        match symbol.kind {
+            SymbolKind::Class => {
+                let is_options = among(facts.name(symbol.name), "Meta Config");
+                families[id.index()] =
+                    if is_options { family } else { family_of(facts, id, &families) };
+                marks.extend(checks(facts, id, facts.items(symbol.bases)));
+            }
+            SymbolKind::Function => {
+                let decorators = facts.items(symbol.decorators);
+                marks.extend(decorators.iter().filter_map(|it| decorated(facts, id, it.value)));
+                marks.extend(method(facts, id, family));
+            }
+            SymbolKind::Variable if symbol.parent != SymbolId::MODULE => {
+                marks.extend(attribute(facts, id, family))
+            }
+            SymbolKind::Variable => {
+                marks.extend(settings.and_then(|guess| setting(facts, id, guess)))
+            }
+            SymbolKind::Module | SymbolKind::Main | SymbolKind::Statement | SymbolKind::Import => {}
+        }
+        marks.extend(checks(facts, id, facts.items(symbol.decorators)));
+    }
+    let hooks = marks.iter().filter(|it| {
+        it.kind == SurfaceKind::HttpRoutes && it.thing.to_lowercase().contains("webhook")
+    });
+    let hooks: Vec<_> =
+        hooks.map(|it| Mark { kind: SurfaceKind::Webhooks, guess: true, ..it.clone() }).collect();
+    marks.extend(hooks);
+    marks
+}
+
+fn decorated(facts: &Facts, id: SymbolId, decorator: ExprId) -> Option<Mark> {
+    let (callee, arguments) = facts.uncalled(decorator);
+    let name = facts.last_name(callee)?;
+    let whole = |kind, noun: &str| {
+        Mark::whole(kind, format!("{noun} `{}`", facts.qualified_name(id)), facts, id)
+    };
+    let url = first_string(facts, arguments).filter(|url| url.is_empty() || url.starts_with('/'));
+    let is_method = matches!(facts.expr(callee), Expr::Attribute(..));
+    Some(match (name, url) {
+        (_, Some(url)) if among(name, HTTP_METHODS) || among(name, "route api_route websocket") => {
+            let listed = facts.keyword(arguments, "methods").map(|it| facts.strings(it).join(", "));
+            let verb = listed.or_else(|| (!name.ends_with("route")).then(|| name.to_owned()));
+            let address = format!("{} {url}", verb.unwrap_or_default().to_uppercase());
+            let mut mark = whole(SurfaceKind::HttpRoutes, "route");
+            mark.thing += &format!(" ({})", address.trim());
+            mark
+        }
+        ("api_view" | "action" | "view_config", _)
+            if comes_from(facts, callee, "rest_framework pyramid") =>
+        {
+            whole(SurfaceKind::HttpRoutes, "route")
+        }
+        ("shared_task" | "periodic_task" | "db_task" | "db_periodic_task" | "scheduled_job", _) => {
+            whole(SurfaceKind::Jobs, "task")
+        }
+        ("task" | "actor" | "job" | "dag" | "flow" | "cron", _)
+            if imports_any(facts, QUEUES)
+                || (name == "task"
+                    && is_method
+                    && !comes_from(facts, callee, "invoke fabric locust")) =>
+        {
+            whole(SurfaceKind::Jobs, "task")
+        }
+        ("command" | "group" | "callback", _)
+            if imports_any(facts, "click typer rich_click cyclopts")
+                || (name == "command" && is_method) =>
+        {
+            // Its options are its parameters and decorators. Its body is ordinary code.
+            let annotations =
+                facts.parameters_of(id).iter().map(|it| digest_expr(facts, it.annotation));
+            let digest =
+                digest_of((facts.symbol(id).digests.signature, annotations.collect::<Vec<_>>()));
+            Mark { digest, ..whole(SurfaceKind::CliOptions, "command") }
+        }
+        ("lru_cache" | "cache" | "cached", _)
+            if comes_from(facts, callee, "functools cachetools") =>
+        {
+            // It dies with the process, so only whether and how it is cached matters.
+            let mark =
+                whole(SurfaceKind::Caches, "cached function").extending(Extent::Part).at_tier(1);
+            Mark { digest: digest_arguments(facts, arguments), ..mark }
+        }
+        ("cache_page" | "cache_memoize", _) => whole(SurfaceKind::Caches, "cached function"),
+        ("cached" | "memoize", _) if is_method => whole(SurfaceKind::Caches, "cached function"),
+        _ => return None,
+    })
+}
+
+/// The permission checks among a definition's decorators or bases.
+fn checks<'a>(facts: &'a Facts, id: SymbolId, items: &'a [Item]) -> impl Iterator<Item = Mark> {
+    items.iter().filter_map(move |item| {
+        let (mut callee, mut arguments) = facts.uncalled(item.value);
+        if facts.last_name(callee) == Some("method_decorator") {
+            (callee, arguments) = facts.uncalled(arguments.first()?.value);
+        }
+        let name = facts.last_name(callee).filter(|name| among(name, GUARDS))?;
+        let thing = format!("`{name}` on `{}`", facts.qualified_name(id));
+        let mark = Mark::new(
+            SurfaceKind::Authentication,
+            thing,
+            id,
+            facts.symbol(id).line,
+            digest_arguments(facts, arguments),
+        );
+        // An exemption opens something up, even on new code.
+        Some(if among(name, "csrf_exempt login_not_required") {
+            mark
+        } else {
+            mark.extending(Extent::Check)
+        })
+    })
+}
+
+fn family_of(facts: &Facts, class: SymbolId, known: &[Option<Family>]) -> Option<Family> {
+    let bases = facts.items(facts.symbol(class).bases);
+    bases.iter().filter(|base| base.keyword == Name::default()).find_map(|base| {
+        if let Expr::Symbol(local) = facts.expr(base.value)
+            && let Some(family) = known[local.index()]
+        {
+            return Some(family);
+        }
+        let name = facts.last_name(base.value)?;
+        let from = |packages| comes_from(facts, base.value, packages);
+        Some(match name {
+            "Model" if from("django peewee tortoise") || imports_any(facts, "flask_sqlalchemy") => {
+                Family::Model
+            }
+            "SQLModel" if facts.keyword(bases, "table").is_some() => Family::Model,
+            "DeclarativeBase" | "AbstractUser" | "AbstractBaseUser" => Family::Model,
+            "BaseSettings" => Family::Settings,
+            "BaseModel" | "SQLModel" | "Schema" | "Struct"
+                if from("pydantic sqlmodel marshmallow ninja msgspec") =>
+            {
+                Family::Schema
+            }
+            "BasePermission"
+            | "BaseAuthentication"
+            | "AuthenticationBackend"
+            | "BasePasswordHasher" => Family::Access,
+            "BaseCommand" if from("django") => Family::Command,
+            _ if name.ends_with("Backend") && from("django.contrib.auth") => Family::Access,
+            _ if from("rest_framework.permissions rest_framework.authentication") => Family::Access,
+            _ if name.ends_with("Serializer") && from("rest_framework") => Family::Schema,
+            _ if name.ends_with("View") || name.ends_with("ViewSet") => Family::View,
+            "Resource" | "RequestHandler" | "HTTPEndpoint"
+                if from("flask_restful flask_restx tornado starlette") =>
+            {
+                Family::View
+            }
+            _ => return None,
+        })
+    })
+}
+
+fn method(facts: &Facts, id: SymbolId, family: Option<Family>) -> Option<Mark> {
+    const VIEWSET_METHODS: &str = "list create retrieve update partial_update destroy";
+    let name = facts.name(facts.symbol(id).name);
+    let whole = |kind, noun: &str| {
+        Mark::whole(kind, format!("{noun}`{}`", facts.qualified_name(id)), facts, id)
+    };
+    let takes_request =
+        || facts.parameters_of(id).iter().any(|it| facts.name(it.name) == "request");
+    Some(match (family, name) {
+        (Some(Family::View), _)
+            if among(name, HTTP_METHODS) || (among(name, VIEWSET_METHODS) && takes_request()) =>
+        {
+            whole(SurfaceKind::HttpRoutes, "view ")
+        }
+        (Some(Family::Access), _) => whole(SurfaceKind::Authentication, ""),
+        (_, "has_permission" | "has_object_permission" | "has_perm") => {
+            whole(SurfaceKind::Authentication, "")
+        }
+        // It is reached like a command, but its options are declared elsewhere.
+        (Some(Family::Command), "handle") => {
+            Mark { digest: 0, ..whole(SurfaceKind::CliOptions, "command ") }
+        }
+        (Some(Family::Schema), "to_representation" | "to_internal_value") => {
+            whole(SurfaceKind::SerializedFormats, "")
+        }
+        (_, "__getstate__" | "__setstate__" | "__reduce__" | "__reduce_ex__") => {
+            whole(SurfaceKind::SerializedFormats, "").extending(Extent::Part)
+        }
+        (_, "to_json" | "from_json" | "to_dict" | "from_dict" | "serialize" | "deserialize") => {
+            whole(SurfaceKind::SerializedFormats, "").extending(Extent::Part).guessed(true)
+        }
+        _ => return None,
+    })
+}
+
+fn attribute(facts: &Facts, id: SymbolId, family: Option<Family>) -> Option<Mark> {
+    let symbol = facts.symbol(id);
+    let name = facts.name(symbol.name);
+    let part = |kind, noun: &str| {
+        let digest = digest_of([symbol.value, symbol.annotation].map(|it| digest_expr(facts, it)));
+        Mark::new(kind, format!("{noun}`{}`", facts.qualified_name(id)), id, symbol.line, digest)
+    };
+    let in_options = among(facts.name(facts.symbol(symbol.parent).name), "Meta Config");
+    let is_annotated = symbol.annotation != ExprId::UNKNOWN;
+    Some(match family {
+        _ if among(name, GUARDS) => part(SurfaceKind::Authentication, "").extending(Extent::Check),
+        // A query expression states its type with a field.
+        _ if is_column(facts, id) && name != "output_field" => {
+            part(SurfaceKind::DatabaseModels, "column ")
+        }
+        _ if among(name, "__tablename__ __table_args__") => part(SurfaceKind::DatabaseModels, ""),
+        Some(Family::Model)
+            if in_options
+                && among(name, "db_table constraints indexes unique_together managed") =>
+        {
+            part(SurfaceKind::DatabaseModels, "")
+        }
+        Some(Family::Model) if is_annotated && imports_any(facts, "sqlmodel") => {
+            part(SurfaceKind::DatabaseModels, "column ")
+        }
+        Some(Family::Schema) if !name.starts_with('_') => {
+            part(SurfaceKind::SerializedFormats, "field ")
+        }
+        Some(Family::Settings) if !name.starts_with('_') => part(SurfaceKind::Settings, "setting "),
+        _ => return None,
+    })
+}
+
+fn is_column(facts: &Facts, id: SymbolId) -> bool {
+    let symbol = facts.symbol(id);
+    let is_mapped = matches!(facts.expr(symbol.annotation), Expr::Index(outer, _) if facts.last_name(outer) == Some("Mapped"));
+    let Expr::Call(callee, _) = facts.expr(symbol.value) else { return is_mapped };
+    is_mapped
+        || match facts.last_name(callee).unwrap_or_default() {
+            "mapped_column" => true,
+            // `db.Column`, where `db` is Flask-SQLAlchemy's object.
+            "Column" => {
+                comes_from(facts, callee, "sqlalchemy")
+                    || matches!(facts.expr(callee), Expr::Attribute(db, _) if facts.last_name(db) == Some("db"))
+            }
+            name if name.ends_with("Field") || name == "ForeignKey" => comes_from(
+                facts,
+                callee,
+                "django.db django.contrib.postgres.fields django.contrib.gis.db peewee tortoise",
+            ),
+            _ => false,
+        }
+}
+
+/// If the module's constants are settings, whether that is a guess.
+fn settings_module(path: &RepoPath, facts: &Facts) -> Option<bool> {
+    let defines = |symbol: &crate::python::Symbol| {
+        symbol.kind == SymbolKind::Variable
+            && among(facts.name(symbol.name), "INSTALLED_APPS DATABASES ALLOWED_HOSTS")
+    };
+    let is_named_so = path.trim_end_matches(".py").rsplit('/').take(2).any(|it| it == "settings");
+    if facts.symbols.iter().any(defines) { Some(false) } else { is_named_so.then_some(true) }
+}
+
+fn setting(facts: &Facts, id: SymbolId, guess: bool) -> Option<Mark> {
+    const SECURITY: &str = "AUTH AUTHENTICATION SECRET SECURE CSRF CORS PASSWORD";
+    let name = Some(facts.name(facts.symbol(id).name))
+        .filter(|name| !name.contains(char::is_lowercase))?;
+    let first_word = name.split('_').next().unwrap_or_default();
+    let kind = match name {
+        "ALLOWED_HOSTS" => SurfaceKind::Authentication,
+        _ if among(first_word, SECURITY) || name.starts_with("SESSION_COOKIE") => {
+            SurfaceKind::Authentication
+        }
+        "CACHES" => SurfaceKind::Caches,
+        _ if name.ends_with("BEAT_SCHEDULE") => SurfaceKind::Jobs,
+        _ if first_word == "FEATURE" => SurfaceKind::FeatureFlags,
+        _ => SurfaceKind::Settings,
+    };
+    Some(
+        Mark::whole(kind, format!("setting `{name}`"), facts, id)
+            .extending(Extent::Part)
+            .guessed(guess),
+    )
+}

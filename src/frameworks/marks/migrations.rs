@@ -1,0 +1,139 @@
+//! The operations of Django and Alembic migrations, and SQL that destroys data.
+
+use super::{Mark, SurfaceKind, among, comes_from, digest_arguments, digest_of, imports_any};
+use crate::project::tokens::{self, TokenKind, bracketed, keyword};
+use crate::python::{self, Facts, SymbolId, SymbolKind};
+
+const DESTRUCTIVE: &str = "RemoveField DeleteModel drop_column drop_table";
+/// Arguments that name what an operation works on.
+const SUBJECTS: &str = "model_name table_name name column_name old_name";
+
+pub fn is_migration(facts: &Facts) -> bool {
+    let defines =
+        |name, kind| facts.symbols.iter().any(|it| it.kind == kind && facts.name(it.name) == name);
+    (defines("upgrade", SymbolKind::Function) && imports_any(facts, "alembic"))
+        || (defines("Migration", SymbolKind::Class)
+            && imports_any(facts, "django.db")
+            && defines("operations", SymbolKind::Variable))
+}
+
+pub fn marks(facts: &Facts, bytes: &[u8]) -> Vec<Mark> {
+    // Undoing an addition always drops something.
+    let goes_forward = |owner| !facts.name(facts.symbol(owner).name).starts_with("downgrade");
+    let mut marks = Vec::new();
+    for (site, callee, arguments) in facts.calls().filter(|(site, ..)| goes_forward(site.owner)) {
+        let name = facts.last_name(callee).unwrap_or_default();
+        let is_operation = comes_from(facts, callee, "django.db.migrations alembic.op");
+        if !(is_operation || among(name, DESTRUCTIVE))
+            || among(name, "swappable_dependency f get_bind")
+        {
+            continue;
+        }
+        let subjects = arguments.iter().filter(|it| {
+            facts.name(it.keyword).is_empty() || among(facts.name(it.keyword), SUBJECTS)
+        });
+        let subjects: Vec<_> = subjects
+            .filter_map(|it| facts.string(it.value))
+            .filter(|it| !it.contains(' '))
+            .take(2)
+            .collect();
+        let mut thing = format!("`{name}`");
+        if !subjects.is_empty() {
+            thing += &format!(" of `{}`", subjects.join("."));
+        }
+        let is_one_way =
+            name == "RunPython" && facts.argument(arguments, 1, "reverse_code").is_none();
+        let mark = |thing| {
+            Mark::new(
+                SurfaceKind::Migrations,
+                thing,
+                site.owner,
+                site.line,
+                digest_arguments(facts, arguments),
+            )
+        };
+        marks.push(match (among(name, DESTRUCTIVE), is_one_way) {
+            (true, _) => mark(format!("destructive {thing}")).at_tier(3),
+            (false, true) => mark(format!("irreversible {thing}")).at_tier(3),
+            (false, false) => mark(thing),
+        });
+    }
+    let functions = facts.symbol_ids().filter(|id| facts.symbol(*id).kind == SymbolKind::Function);
+    let steps =
+        functions.filter(|id| facts.name(facts.symbol(*id).name) != "upgrade" && goes_forward(*id));
+    marks.extend(steps.map(|id| {
+        Mark::whole(SurfaceKind::Migrations, format!("`{}`", facts.qualified_name(id)), facts, id)
+    }));
+    marks.extend(
+        sql_marks(&python::text(bytes))
+            .into_iter()
+            .filter(|it| goes_forward(facts.symbol_at(it.line))),
+    );
+    marks
+}
+
+/// The statements in `sql` that destroy data, each with its line.
+pub fn destructive_sql(sql: &str) -> Vec<(u32, String)> {
+    const STARTS: &[[&str; 2]] = &[
+        ["drop", "table"],
+        ["drop", "column"],
+        ["drop", "schema"],
+        ["drop", "database"],
+        ["delete", "from"],
+        ["truncate", "table"],
+    ];
+    let lines = (1..)
+        .zip(sql.lines())
+        .map(|(line, text)| (line, text.split("--").next().unwrap_or_default()));
+    let words = lines
+        .flat_map(|(line, text)| text.split([' ', '\t', ';', ',']).map(move |word| (line, word)));
+    let words: Vec<_> = words
+        .filter(|(_, word)| !word.is_empty() && !among(&word.to_lowercase(), "if exists"))
+        .collect();
+    let statement = |at: usize| {
+        let is = |offset: usize, wanted: &str| {
+            words.get(at + offset).is_some_and(|it| it.1.eq_ignore_ascii_case(wanted))
+        };
+        let starts = STARTS.iter().any(|[a, b]| is(0, a) && is(1, b));
+        let length = if starts { 3 } else { is(0, "truncate").then_some(2)? };
+        let text: Vec<_> =
+            words[at..].iter().take(length).map(|(_, word)| word.replace('`', "")).collect();
+        Some((words[at].0, format!("destructive `{}`", text.join(" "))))
+    };
+    (0..words.len()).filter_map(statement).collect()
+}
+
+/// Facts keep no long strings, so the SQL that goes forward is read from the text.
+fn sql_marks(text: &str) -> Vec<Mark> {
+    let tokens = tokens::code(text);
+    let calls = (1..tokens.len())
+        .filter(|at| tokens[*at].is("(") && among(tokens[at - 1].text, "RunSQL execute"));
+    let mut marks = Vec::new();
+    for at in calls {
+        let arguments = bracketed(&tokens[at..]);
+        let Some(forward) =
+            arguments.iter().find(|it| keyword(it).is_none_or(|(name, _)| name == "sql"))
+        else {
+            continue;
+        };
+        for sql in forward.iter().filter(|token| token.kind == TokenKind::String) {
+            let mark = |line, thing| {
+                Mark::new(
+                    SurfaceKind::Migrations,
+                    thing,
+                    SymbolId::MODULE,
+                    line,
+                    digest_of(sql.text),
+                )
+            };
+            let found = destructive_sql(sql.text);
+            if found.is_empty() && sql.text.contains('\n') {
+                marks.push(mark(sql.line, "raw SQL".to_owned()));
+            }
+            marks.extend(
+                found.into_iter().map(|(line, thing)| mark(sql.line + line - 1, thing).at_tier(3)),
+            );
+        }
+    }
+    marks
+}
