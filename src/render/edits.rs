@@ -46,14 +46,13 @@ pub fn in_short(impact: &Impact) -> String {
     }
 }
 
-/// The files that the change is about, likeliest to break something first, and those that only go
-/// with them. Edited tests are told of elsewhere.
+/// The files that the change is about, likeliest to break something first, and the files of other
+/// kinds that go with them. Prose and comments are passed over, and tests are told of elsewhere.
 fn divided(impact: &Impact) -> (Vec<&Change>, Vec<&Change>) {
-    let tests: BTreeSet<_> =
-        impact.tests.edited.iter().filter_map(|it| it.id.split("::").next()).collect();
+    let tests = digest::test_code(impact);
     let is_main = |change: &&Change| match change.state {
         State::Scanned => {
-            let is_layout = change.edit == Some(Edit::Modified) && change.symbols.is_empty();
+            let is_layout = change.edit == Some(Edit::Modified) && change.symbols.iter().all(|it| it.change == SymbolChange::Docstring);
             !tests.contains(change.path.as_str())
                 && !is_layout
                 && change.edit != Some(Edit::Unchanged)
@@ -65,7 +64,7 @@ fn divided(impact: &Impact) -> (Vec<&Change>, Vec<&Change>) {
     if main.is_empty() {
         main = std::mem::take(&mut others);
     }
-    others.retain(|change| !tests.contains(change.path.as_str()));
+    others.retain(|change| change.state == State::NotPython);
     main.sort_by_cached_key(|change| match (change.state, telling(change).first()) {
         (_, Some(first)) if first.kind == SymbolKind::Import => SymbolChange::Annotation,
         (_, Some(first)) => first.change,

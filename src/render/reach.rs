@@ -21,6 +21,8 @@ pub fn users(impact: &Impact) -> Vec<&Relationship> {
             .reach()
             .filter(move |link| is_whole || link.depth > 1 || !link.uses_changed.is_empty())
     });
+    // A literal that only names a folder says little about one file in it.
+    let links = links.filter(|it| it.relation != Relation::DataFile || it.qualifiers.is_empty());
     let mut seen = BTreeSet::new();
     links
         .filter(|link| link.section != packet::Section::Tests && seen.insert(&link.consumer))
@@ -50,10 +52,13 @@ pub fn reaches(impact: &Impact) -> Section {
         let says = format!("{} ({name})", some_of(surfaces.iter().map(|it| &it.says), 2));
         section.rows.push(Row::says(says).at(&surfaces[0].at));
     }
-    let users = users(impact);
+    let mut users = users(impact);
+    let told: BTreeSet<_> = section.rows.iter().filter_map(|row| Some(row.place.rsplit_once(':')?.0.to_owned())).collect();
+    users.retain(|link| !told.contains(link.consumer.as_str()));
     let names_subject = impact.changes.iter().filter(|it| it.counts.files > 0).count() > 1;
     match users.as_slice() {
-        [] => section.rows.extend(nothing(impact).map(Row::says)),
+        [] if section.rows.is_empty() => section.rows.extend(nothing(impact).map(Row::says)),
+        [] => {}
         [only] => section.rows.push(link(only, names_subject)),
         _ => {
             let says = format!("{} outside the tests", count(users.len(), "file"));

@@ -197,7 +197,7 @@ fn a_note_stays_short_and_counts_what_it_leaves_out() {
     let note = plain(&note(&crowded(300), "caveat show"));
     assert!(note.lines().count() <= 20, "{note}");
     assert!(note.contains("src/shop/billing/refund.py:9  `refund` passes no `year`"), "{note}");
-    assert!(note.contains("more causes)") && note.contains("(and 299 more gaps)"), "{note}");
+    assert!(note.contains("more causes)") && note.contains("likewise 299 more places"), "{note}");
     assert!(note.ends_with("Details: caveat show\n"));
 }
 
@@ -212,9 +212,8 @@ fn with_nothing_to_act_on_a_note_is_one_line() {
     impact.capture.state_id = "sha256:0123456789".into();
     assert_eq!(
         plain(&note(&Document::new(impact), "caveat show")),
-        "caveat: rounding vs origin/main, 2 files, state 01234567. Suggested tier 1. Reaches 5 \
-         files in 3 packages; 3 use what changed; 3 of 9 tests can see this, in 3 files; no test \
-         was run; not seen: 1 place that could hide a link to any change. Details: caveat show\n"
+        "caveat: rounding vs origin/main, 2 files, state 01234567. Suggested tier 1. Changed \
+         `Rate.apply`; used in 2 files; 3 of 9 tests can see this, in 3 files. Details: caveat show\n"
     );
 }
 

@@ -82,7 +82,8 @@ fn warnings(file: &Edited, text: &str) -> Vec<usize> {
     };
     comments
         .into_iter()
-        .filter(|(_, comment)| warns(comment))
+        // The header of a generated file speaks to people, and its generator made the edit.
+        .filter(|(_, comment)| warns(comment) && !comment.to_lowercase().contains("generated"))
         .map(|(line, _)| line as usize - 1)
         .collect()
 }

@@ -72,22 +72,29 @@ pub fn touches(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>, id: File
             ),
         });
     }
-    if touches.is_empty() {
-        // What a guard decides on may be worked out above its condition.
-        for guard in guards(new) {
-            let name = new.qualified_name(guard);
-            let is_helper = || is_only_called(new, guard);
-            if let Some(symbol) =
-                edited(&name).filter(|it| it.change == SymbolChange::Body && is_helper())
-            {
-                let thing = format!("`{name}`, which refuses requests");
-                touches.push(
-                    Touch::changed(Kind::Authentication, &thing, file.at(symbol.line)).at_tier(2),
-                );
-            }
+    // What a guard decides on may be worked out above its condition.
+    for guard in guards(new).into_iter().filter(|id| touches.is_empty() && is_only_called(new, *id)).collect::<Vec<_>>() {
+        let name = new.qualified_name(guard);
+        let Some(was) = edited(&name).and_then(|_| old.symbol_ids().find(|id| old.qualified_name(*id) == name)) else { continue };
+        let own = are.iter().filter(|it| new.symbol_at(now.line(**it)) == guard);
+        let words: BTreeSet<&str> = own.flat_map(|it| now.source(*it).split(ends_word)).collect();
+        if assignments(&before, old, was, &words) != assignments(&now, new, guard, &words) {
+            let (thing, at) = (format!("the check in `{name}`"), file.at(new.symbol(guard).line));
+            touches.push(Touch::changed(Kind::Authentication, &thing, at).at_tier(2));
         }
     }
     touches
+}
+
+/// The lines of a function that assign to one of `names`.
+fn assignments<'a>(ast: &'a Ast, facts: &Facts, function: SymbolId, names: &BTreeSet<&str>) -> Vec<&'a str> {
+    let (first, last) = facts.symbol(function).lines;
+    let lines = ast.text().lines().take(last as usize).skip(first as usize).map(str::trim);
+    lines.filter(|line| line.split_once(" = ").is_some_and(|(name, _)| names.contains(name))).collect()
+}
+
+fn ends_word(c: char) -> bool {
+    !c.is_alphanumeric() && c != '_'
 }
 
 /// A function that no longer calls a guard, or depends on one, which is still there.
@@ -187,7 +194,7 @@ fn conditions(ast: &Ast) -> Vec<&Syntax> {
                         matches!(it, Stmt::Raise(_) | Stmt::Return(_) | Stmt::Expr(_))
                     });
                     let text = last.map_or("", |last| self.0.source(last));
-                    if text.split(|c: char| !c.is_alphanumeric() && c != '_').any(is_refusal) {
+                    if text.split(ends_word).any(is_refusal) {
                         self.1.push(test);
                     }
                 }

@@ -24,6 +24,7 @@ use touch::Touch;
 
 use crate::evidence::Evidence;
 use crate::graph::Graph;
+use crate::impact::Changed;
 use crate::packet::{
     Contact, DependencyChange, DependencyGroup, Driver, Finding, Location, Review, State,
 };
@@ -42,11 +43,11 @@ struct Part {
 
 pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     let _stage = tracing::info_span!("review").entered();
-    let Evidence { snapshot, sources, graph, changes, reach, .. } = evidence;
+    let Evidence { snapshot, sources, graph, changed, changes, reach, .. } = evidence;
     let dependents = &reach.dependents;
     let edited: Vec<Edited> =
         changes.iter().filter_map(|change| Edited::of(change, snapshot)).collect();
-    let parts: Vec<Part> = edited.par_iter().map(|file| part(file, sources, graph)).collect();
+    let parts: Vec<Part> = edited.par_iter().map(|file| part(file, sources, graph, changed)).collect();
     let mut drivers: Vec<Driver> =
         findings.iter().filter_map(|it| tier::of_finding(it, &snapshot.settings)).collect();
     let code_changed = parts.iter().any(|part| part.driver.is_some());
@@ -91,7 +92,7 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     review
 }
 
-fn part(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>) -> Part {
+fn part(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>, changed: &Changed<'_>) -> Part {
     let mut part = Part { cautions: cautions::cautions(file), ..Part::default() };
     let kind = FileKind::of(file.path);
     let local =
@@ -101,8 +102,15 @@ fn part(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>) -> Part {
         part.driver = (kind != FileKind::Prose).then_some(Driver { tier: 1, says, at: None });
         return part;
     }
-    if kind == FileKind::Python && !file.changes_code() {
-        return part;
+    if kind == FileKind::Python {
+        // Some comments instruct a tool.
+        let concerns = file.old.zip(file.new).map(|_| project::comment_concerns(file.old, file.new));
+        let touches = concerns.into_iter().flatten().filter_map(|(concern, line)| files::of_concern(file, concern, line));
+        part.touches.extend(touches.map(|touch| touch.at_tier(1)));
+        let is_release = |id| changed.only_bumps_version(sources, graph, id);
+        if !file.changes_code() || graph.file_at(file.path).is_some_and(is_release) {
+            return part;
+        }
     }
     let own = sources.snapshot.settings.surfaces.iter().filter(|own| own.paths.matches(file.path));
     part.touches.extend(own.map(|own| Touch::own(own, file.start(), Contact::Changed)));
@@ -112,7 +120,7 @@ fn part(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>) -> Part {
     let concerns = if is_module {
         [(Concern::Data, 1)].into()
     } else {
-        project::concerns(file.path, file.old, file.new)
+        graph.project.concerns(file.path, file.old, file.new)
     };
     if concerns.contains_key(&Concern::Dependencies)
         || concerns.contains_key(&Concern::ToolDependencies)
@@ -163,6 +171,8 @@ fn ranked(mut touches: Vec<Touch>) -> Vec<Touch> {
                 Reverse(it.tier),
                 it.surface.contact,
                 it.surface.guess,
+                // What the code does says more than the files around it.
+                FileKind::of(&it.surface.at.path) != FileKind::Python,
                 &it.surface.at,
                 &it.surface.says,
             )

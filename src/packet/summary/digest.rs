@@ -83,10 +83,17 @@ pub fn changed_symbols(impact: &Impact) -> Vec<(&Change, &ChangedSymbol)> {
     if symbols.iter().any(|(_, symbol)| symbol.kind != SymbolKind::Import) {
         symbols.retain(|(_, symbol)| symbol.kind != SymbolKind::Import);
     }
-    let tests: BTreeSet<_> =
-        impact.tests.edited.iter().filter_map(|it| it.id.split("::").next()).collect();
+    let tests = test_code(impact);
     symbols.sort_by_key(|(change, symbol)| (tests.contains(change.path.as_str()), symbol.change));
     symbols
+}
+
+/// The changed Python files that hold tests or support them.
+pub fn test_code(impact: &Impact) -> BTreeSet<&str> {
+    let surfaces = impact.review.surfaces.iter().filter(|it| it.name == "tests-and-checkers");
+    let whole = surfaces.filter(|it| it.says.ends_with(".py`") && it.says.starts_with('`'));
+    let edited = impact.tests.edited.iter().filter_map(|it| it.id.split("::").next());
+    whole.map(|surface| surface.at.path.as_str()).chain(edited).collect()
 }
 
 /// Whether "none was found" may be said of this path's consumers.

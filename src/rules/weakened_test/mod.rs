@@ -5,21 +5,18 @@ mod body;
 mod deselection;
 mod edits;
 mod functions;
+mod heirs;
 mod surroundings;
-
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::edits::Loss;
 use self::functions::{Function, functions};
+use self::heirs::Heirs;
 use self::surroundings::Surroundings;
 use super::Draft;
 use crate::evidence::Evidence;
 use crate::packet::{Cause, Edit, Location, Side, State, digest};
 use crate::project::FileKind;
 use crate::words::some_of;
-
-/// A test is taken for another's heir if it has this share of its names, and of its literals.
-const HEIR_SHARE: f64 = 0.6;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let mut drafts = deselection::find(evidence);
@@ -34,7 +31,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     for was in old_tests() {
         match heirs.of(was) {
             Some(now) => weakened.extend(loss(was, now, &heirs, &around).map(|loss| (now, loss))),
-            None if heirs.is_rewritten(was) => {}
+            None if heirs.is_rewritten(was) || heirs.is_renamed(was) => {}
             None => deleted.push(was),
         }
     }
@@ -134,69 +131,3 @@ fn draft(tests: &[&Function<'_>], at: Location, says: &str) -> Draft {
         Cause { says: format!("{names} changed"), subject: tests[0].id.clone(), at: at.clone() };
     Draft::new(cause, at, tests[0].id.clone(), format!("{names} {says}"))
 }
-
-/// What each old test has become.
-struct Heirs<'a> {
-    by_id: FxHashMap<(&'a str, &'a str), Vec<&'a Function<'a>>>,
-    /// Functions that are new under their id.
-    by_digest: FxHashMap<u64, &'a Function<'a>>,
-    by_name: FxHashMap<&'a str, &'a Function<'a>>,
-    /// Tests that are new or edited, by each literal or called name that they have gained.
-    by_gain: FxHashMap<&'a str, Vec<&'a Function<'a>>>,
-    called: FxHashSet<&'a str>,
-}
-
-impl<'a> Heirs<'a> {
-    fn new(old: &'a [Function<'a>], new: &'a [Function<'a>]) -> Self {
-        let key = |it: &'a Function<'a>| (it.path.as_str(), it.id.as_str());
-        let before: FxHashMap<_, _> = old.iter().map(|it| (key(it), it)).collect();
-        let (by_id, by_digest, by_name, by_gain, called) = Default::default();
-        let mut heirs = Self { by_id, by_digest, by_name, by_gain, called };
-        for function in new {
-            heirs.by_id.entry(key(function)).or_default().push(function);
-            heirs.called.extend(function.body.calls.iter().map(String::as_str));
-            let had = before.get(&key(function));
-            if had.is_none() {
-                heirs.by_digest.entry(function.digest).or_insert(function);
-                heirs.by_name.entry(&function.name).or_insert(function);
-            }
-            let is_gain = |word: &&String| {
-                had.is_none_or(|it| {
-                    !it.body.literals.contains(*word) && !it.body.calls.contains(*word)
-                })
-            };
-            let words = function.body.literals.iter().chain(&function.body.calls);
-            for word in words.filter(is_gain).filter(|_| function.left_out.is_none()) {
-                heirs.by_gain.entry(word).or_default().push(function);
-            }
-        }
-        heirs
-    }
-
-    fn of(&self, was: &Function<'_>) -> Option<&'a Function<'a>> {
-        let namesakes = self.by_id.get(&(was.path.as_str(), was.id.as_str()));
-        let kept =
-            namesakes.and_then(|all| all.iter().rfind(|it| it.digest == was.digest).or(all.last()));
-        kept.or(self.by_digest.get(&was.digest)).or(self.by_name.get(&*was.name)).copied()
-    }
-
-    /// Whether a test that runs has taken over most of it, as when tests merge into rows.
-    fn is_rewritten(&self, was: &Function<'_>) -> bool {
-        let covers = |own: &FxHashSet<String>, other: &FxHashSet<String>, share: f64| {
-            own.intersection(other).count() as f64 >= share * own.len() as f64
-        };
-        let subjects: FxHashSet<String> =
-            was.body.calls.iter().filter(|it| !it.starts_with("assert")).cloned().collect();
-        let words = if was.body.literals.is_empty() { &subjects } else { &was.body.literals };
-        // The rarest words lead to the fewest candidates.
-        let mut lists: Vec<_> = words.iter().filter_map(|word| self.by_gain.get(&**word)).collect();
-        lists.sort_by_key(|list| list.len());
-        lists.into_iter().flatten().take(MOST_CANDIDATES).any(|heir| {
-            covers(&was.body.literals, &heir.body.literals, HEIR_SHARE)
-                && covers(&subjects, &heir.body.calls, HEIR_SHARE)
-        })
-    }
-}
-
-/// Bounds the search for the heir of one test.
-const MOST_CANDIDATES: usize = 200;
