@@ -52,7 +52,8 @@ fn divided(impact: &Impact) -> (Vec<&Change>, Vec<&Change>) {
     let tests = digest::test_code(impact);
     let is_main = |change: &&Change| match change.state {
         State::Scanned => {
-            let is_layout = change.edit == Some(Edit::Modified) && change.symbols.iter().all(|it| it.change == SymbolChange::Docstring);
+            let is_layout = change.edit == Some(Edit::Modified)
+                && change.symbols.iter().all(|it| it.change == SymbolChange::Docstring);
             !tests.contains(change.path.as_str())
                 && !is_layout
                 && change.edit != Some(Edit::Unchanged)

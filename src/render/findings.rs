@@ -59,7 +59,8 @@ fn about(impact: &Impact, topics: &[Topic]) -> Vec<Row> {
 fn of_cause(cause: &Cause, findings: &[&Finding]) -> Row {
     match findings {
         [only] if digest::finding_place(only) == cause.at && only.chain.is_empty() => {
-            let subject = cause.says.split('`').nth(1).unwrap_or(&cause.says);
+            let subject =
+                cause.says.split('`').nth(1).unwrap_or(&cause.says).trim_end_matches(".__init__");
             let lead = match only.message.contains(subject) {
                 true => String::new(),
                 false => format!("{}: ", cause.says),

@@ -71,7 +71,9 @@ fn touches(impact: &Impact) -> Section {
     let listed: BTreeSet<_> = impact.review.dependencies.iter().map(|it| &it.at.path).collect();
     let is_news = |surface: &&Surface| {
         let is_told = match surface.name.as_str() {
-            "tests-and-checkers" => !surface.says.contains(" settings in ") || surface.at.path.ends_with(".py"),
+            "tests-and-checkers" => {
+                !surface.says.contains(" settings in ") || surface.at.path.ends_with(".py")
+            }
             "dependencies" => listed.contains(&surface.at.path),
             "generated-files" | "ci" => true,
             _ => causes.contains(&surface.at),

@@ -53,7 +53,11 @@ pub fn reaches(impact: &Impact) -> Section {
         section.rows.push(Row::says(says).at(&surfaces[0].at));
     }
     let mut users = users(impact);
-    let told: BTreeSet<_> = section.rows.iter().filter_map(|row| Some(row.place.rsplit_once(':')?.0.to_owned())).collect();
+    let told: BTreeSet<_> = section
+        .rows
+        .iter()
+        .filter_map(|row| Some(row.place.rsplit_once(':')?.0.to_owned()))
+        .collect();
     users.retain(|link| !told.contains(link.consumer.as_str()));
     let names_subject = impact.changes.iter().filter(|it| it.counts.files > 0).count() > 1;
     match users.as_slice() {

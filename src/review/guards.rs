@@ -73,9 +73,17 @@ pub fn touches(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>, id: File
         });
     }
     // What a guard decides on may be worked out above its condition.
-    for guard in guards(new).into_iter().filter(|id| touches.is_empty() && is_only_called(new, *id)).collect::<Vec<_>>() {
+    for guard in guards(new)
+        .into_iter()
+        .filter(|id| touches.is_empty() && is_only_called(new, *id))
+        .collect::<Vec<_>>()
+    {
         let name = new.qualified_name(guard);
-        let Some(was) = edited(&name).and_then(|_| old.symbol_ids().find(|id| old.qualified_name(*id) == name)) else { continue };
+        let Some(was) =
+            edited(&name).and_then(|_| old.symbol_ids().find(|id| old.qualified_name(*id) == name))
+        else {
+            continue;
+        };
         let own = are.iter().filter(|it| new.symbol_at(now.line(**it)) == guard);
         let words: BTreeSet<&str> = own.flat_map(|it| now.source(*it).split(ends_word)).collect();
         if assignments(&before, old, was, &words) != assignments(&now, new, guard, &words) {
@@ -87,10 +95,17 @@ pub fn touches(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>, id: File
 }
 
 /// The lines of a function that assign to one of `names`.
-fn assignments<'a>(ast: &'a Ast, facts: &Facts, function: SymbolId, names: &BTreeSet<&str>) -> Vec<&'a str> {
+fn assignments<'a>(
+    ast: &'a Ast,
+    facts: &Facts,
+    function: SymbolId,
+    names: &BTreeSet<&str>,
+) -> Vec<&'a str> {
     let (first, last) = facts.symbol(function).lines;
     let lines = ast.text().lines().take(last as usize).skip(first as usize).map(str::trim);
-    lines.filter(|line| line.split_once(" = ").is_some_and(|(name, _)| names.contains(name))).collect()
+    lines
+        .filter(|line| line.split_once(" = ").is_some_and(|(name, _)| names.contains(name)))
+        .collect()
 }
 
 fn ends_word(c: char) -> bool {

@@ -47,7 +47,8 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     let dependents = &reach.dependents;
     let edited: Vec<Edited> =
         changes.iter().filter_map(|change| Edited::of(change, snapshot)).collect();
-    let parts: Vec<Part> = edited.par_iter().map(|file| part(file, sources, graph, changed)).collect();
+    let parts: Vec<Part> =
+        edited.par_iter().map(|file| part(file, sources, graph, changed)).collect();
     let mut drivers: Vec<Driver> =
         findings.iter().filter_map(|it| tier::of_finding(it, &snapshot.settings)).collect();
     let code_changed = parts.iter().any(|part| part.driver.is_some());
@@ -104,8 +105,12 @@ fn part(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>, changed: &Chang
     }
     if kind == FileKind::Python {
         // Some comments instruct a tool.
-        let concerns = file.old.zip(file.new).map(|_| project::comment_concerns(file.old, file.new));
-        let touches = concerns.into_iter().flatten().filter_map(|(concern, line)| files::of_concern(file, concern, line));
+        let concerns =
+            file.old.zip(file.new).map(|_| project::comment_concerns(file.old, file.new));
+        let touches = concerns
+            .into_iter()
+            .flatten()
+            .filter_map(|(concern, line)| files::of_concern(file, concern, line));
         part.touches.extend(touches.map(|touch| touch.at_tier(1)));
         let is_release = |id| changed.only_bumps_version(sources, graph, id);
         if !file.changes_code() || graph.file_at(file.path).is_some_and(is_release) {

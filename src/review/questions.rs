@@ -42,9 +42,18 @@ pub fn questions(snapshot: &Snapshot, findings: &[Finding], touches: &[Touch]) -
             (format!("Do the users of {names} need a deprecation first, or a changelog entry?"), at)
         }));
     }
-    for touch in touches.iter().filter(|touch| touch.tier >= 2) {
-        let question = touch.question.clone().filter(|_| asked.insert(touch.surface.name.clone()));
-        asks.extend(question.map(|question| (question, touch.surface.at.clone())));
+    let code = snapshot.selected.iter().filter(|it| it.path.ends_with(".py"));
+    let code: Vec<_> = code.filter_map(|it| snapshot.inputs.get(&it.path)).collect();
+    let is_still_there = |name: &String| {
+        code.iter().any(|it| memchr::memmem::find(&it.bytes, name.as_bytes()).is_some())
+    };
+    for touch in touches.iter().filter(|touch| touch.tier >= 2 && touch.question.is_some()) {
+        if asked.contains(&touch.surface.name) || touch.removed.as_ref().is_some_and(is_still_there)
+        {
+            continue;
+        }
+        asked.insert(touch.surface.name.clone());
+        asks.extend(touch.question.clone().map(|question| (question, touch.surface.at.clone())));
     }
     asks.truncate(MOST_QUESTIONS);
 

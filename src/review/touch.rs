@@ -10,6 +10,8 @@ pub struct Touch {
     /// A few words for the tier's driver.
     pub driver: String,
     pub question: Option<String>,
+    /// The name of a removed thing, which leaves nothing to ask if the change has it elsewhere.
+    pub removed: Option<String>,
 }
 
 /// What the change did to a thing on a surface.
@@ -42,6 +44,9 @@ impl Touch {
             tier: kind.tier(),
             driver: format!("{} {verb}", kind.noun()),
             question: kind.question(thing, happened),
+            removed: (happened == Happened::Removed && kind != Kind::Authentication)
+                .then(|| Some(thing.split('`').nth(1)?.rsplit('.').next()?.to_owned()))
+                .flatten(),
         }
     }
 
@@ -68,6 +73,7 @@ impl Touch {
             tier: own.tier - u8::from(is_a_step_away),
             driver: format!("the project's surface `{}` {contact}", own.name),
             question: own.question.clone(),
+            removed: None,
         }
     }
 

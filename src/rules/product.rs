@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::certainty::star_closure;
 use crate::graph::{FileId, Graph, Sym, Target};
+use crate::path::RepoPath;
 use crate::python::{Expr, SymbolId, SymbolKind, Traits};
 
 /// Folders beside a project's packages that are not shipped with them.
@@ -44,7 +45,13 @@ pub fn is_product(graph: &Graph<'_>, file: FileId) -> bool {
         || outermost.is_some_and(|it| {
             matches!(it.as_str(), "benchmarks" | "docs" | "examples" | "scripts")
         })
-        || path.split('/').any(|folder| matches!(folder, "migrations" | "alembic")))
+        || path.split('/').any(|folder| matches!(folder, "migrations" | "alembic"))
+        || is_among_uncollected_tests(path))
+}
+
+/// `tests_e2e/`, which the runner is not told about. A package called `test` may be the product.
+fn is_among_uncollected_tests(path: &RepoPath) -> bool {
+    path.folder().split(['/', '_', '-']).any(|word| matches!(word, "tests" | "e2e"))
 }
 
 pub fn is_package(graph: &Graph<'_>, file: FileId) -> bool {

@@ -20,6 +20,8 @@ use crate::impact::SymbolDiff;
 use crate::packet::{Cause, SymbolChange};
 use crate::python::{self, Facts, ImportId, SymbolKind};
 
+const LONGEST_COMPARISON: usize = 120;
+
 pub fn find<'a>(
     evidence: &Evidence<'a>,
     causes: &Causes<'_, 'a>,
@@ -76,7 +78,11 @@ pub fn find<'a>(
         });
         let notice = if is_deprecated { "deprecated" } else { "no deprecation seen" };
         let name = name + &breach.member;
-        let message = format!("the public `{name}` {}; {notice} at the base", breach.says);
+        // Two long lists of parameters hide what differs between them, which the cause says.
+        let in_short =
+            breach.cause.says.split_once("` ").filter(|_| breach.says.len() > LONGEST_COMPARISON);
+        let says = in_short.map_or(&*breach.says, |(_, says)| says);
+        let message = format!("the public `{name}` {says}; {notice} at the base");
         drafts.push(Draft::new(breach.cause.clone(), breach.cause.at, name, message));
     }
     drafts

@@ -1,78 +1,110 @@
-//! No test reaches a changed symbol.
+//! No test reaches a changed function.
+//!
+//! Analysis can miss a way from a test to the code, so this is said only where nothing hints at one.
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Draft;
 use super::causes::dotted;
 use super::certainty::is_dunder;
 use super::product::is_product;
 use crate::evidence::Evidence;
-use crate::graph::{Graph, Sym};
+use crate::graph::{Graph, Sym, Target};
 use crate::impact::SymbolDiff;
 use crate::packet::{Cause, SymbolChange};
-use crate::python::{Expr, SymbolKind, Traits};
+use crate::project::is_template;
+use crate::python::{SymbolKind, Traits};
+use crate::text::decode;
 use crate::words::some_of;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let Evidence { graph, changed, reach, .. } = evidence;
-    if reach.tests.total == 0 {
+    let is_wanted = |diff: &&SymbolDiff| {
+        diff.sym().is_some_and(|sym| reach.untested.contains(&sym) && wants_test(graph, diff, sym))
+    };
+    let mut untested: Vec<Sym> =
+        changed.symbols.iter().filter(is_wanted).filter_map(SymbolDiff::sym).collect();
+    if reach.tests.total == 0 || untested.is_empty() {
         return Vec::new();
     }
-    let mut drafts = Vec::new();
-    for diffs in changed.symbols.chunk_by(|a, b| a.file == b.file) {
-        if !is_product(graph, diffs[0].file) || graph.path(diffs[0].file).ends_with(".pyi") {
-            continue;
-        }
-        let untested = diffs.iter().filter_map(|diff| {
-            diff.sym().filter(|sym| reach.untested.contains(sym) && wants_test(graph, diff, *sym))
-        });
-        let untested: Vec<Sym> = untested.collect();
-        let Some(&first) = untested.first() else { continue };
-        // A file is one cause, however many of its symbols changed.
+    let doubtful = doubtful(evidence, &untested);
+    untested.retain(|sym| !doubtful.contains(sym));
+    // A file is one cause, however many of its symbols changed.
+    let of_file = |untested: &[Sym]| {
+        let (first, at) = (untested[0], graph.location(untested[0]));
         let names =
             some_of(untested.iter().map(|sym| format!("`{}`", graph.qualified_name(*sym))), 3);
         let subject = match untested.len() {
             1 => dotted(graph, first),
             _ => graph.module_name(first.file).to_owned(),
         };
-        let at = graph.location(first);
         let cause = Cause { says: format!("{names} changed"), subject, at: at.clone() };
-        drafts.push(Draft::new(cause, at, String::new(), format!("no test reaches {names}")));
-    }
-    drafts
+        Draft::new(cause, at, String::new(), format!("no test reaches {names}"))
+    };
+    untested.chunk_by(|a, b| a.file == b.file).map(of_file).collect()
 }
 
 fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {
     let (facts, symbol) = (graph.facts(sym.file), graph.symbol(sym));
-    let is_altered = matches!(diff.change, SymbolChange::Body | SymbolChange::Signature);
+    let class = graph.class_of(sym).or(graph.class_id(sym)).map(|it| graph.class(it));
     let is_declaration = symbol.traits.contains(Traits::TYPE_ONLY)
         || facts.has_decorator(sym.id, "abstractmethod")
-        || graph
-            .class_of(sym)
-            .or(graph.class_id(sym))
-            .is_some_and(|it| graph.class(it).is_protocol);
-    let is_new = diff.change == SymbolChange::Added;
+        || class.is_some_and(|it| it.is_protocol)
+        || graph.path(sym.file).ends_with(".pyi");
     let has_methods = || {
-        let mut members = graph.class_id(sym).into_iter().flat_map(|it| &graph.class(it).members);
+        let mut members = class.iter().flat_map(|it| &it.members);
         members.any(|member| graph.symbol(*member).kind == SymbolKind::Function)
     };
-    match symbol.kind {
-        _ if is_declaration => false,
-        SymbolKind::Function => is_altered || is_new,
-        SymbolKind::Class => is_altered || (is_new && has_methods()),
-        // A new constant does nothing but through the code that reads it.
-        SymbolKind::Variable => is_altered && !is_dunder(graph.name(sym)) && !is_type(graph, sym),
-        SymbolKind::Module | SymbolKind::Main | SymbolKind::Statement | SymbolKind::Import => false,
-    }
+    let is_code = match (symbol.kind, diff.change) {
+        (
+            SymbolKind::Function,
+            SymbolChange::Body | SymbolChange::Signature | SymbolChange::Added,
+        ) => true,
+        (SymbolKind::Class, SymbolChange::Added) => has_methods(),
+        _ => false,
+    };
+    is_code && !is_declaration && is_product(graph, sym.file)
 }
 
-/// A type variable or an alias, which only annotations use.
-fn is_type(graph: &Graph<'_>, sym: Sym) -> bool {
-    let (facts, value) = (graph.facts(sym.file), graph.symbol(sym).value);
-    let name = graph.name(sym).trim_start_matches('_');
-    let is_camel_case = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
-    match facts.expr(value) {
-        Expr::Call(maker, _) => {
-            matches!(facts.last_name(maker), Some("TypeVar" | "ParamSpec" | "NewType"))
+/// Those that a test may reach in a way that analysis does not follow: the symbol, or code that
+/// uses it, is registered with something unknown, or is named by a test or a template.
+fn doubtful(evidence: &Evidence<'_>, untested: &[Sym]) -> FxHashSet<Sym> {
+    let Evidence { graph, links, reach, snapshot, .. } = evidence;
+    let understood: FxHashSet<Sym> =
+        links.frameworks.entries.iter().filter_map(|it| it.handler).collect();
+    let wanted: FxHashSet<Sym> = untested.iter().copied().collect();
+    let users = reach.dependents.iter().filter(|it| wanted.contains(&it.changed));
+    let users = users.map(|it| (it.sym, it.changed)).chain(untested.iter().map(|sym| (*sym, *sym)));
+    let (mut doubtful, mut by_name) =
+        (FxHashSet::default(), FxHashMap::<&str, Vec<Sym>>::default());
+    for (user, changed) in users.filter(|(user, _)| !understood.contains(user)) {
+        if is_registered(graph, user) {
+            doubtful.insert(changed);
+        } else if graph.symbol(user).kind >= SymbolKind::Function {
+            let is_unasked = is_dunder(graph.name(user));
+            let named =
+                graph.class_of(user).filter(|_| is_unasked).map_or(user, |it| graph.class(it).sym);
+            by_name.entry(graph.name(named)).or_default().push(changed);
         }
-        _ => is_camel_case && facts.class_of(sym.id).is_none(),
     }
+    let mut doubt = |word: &str| doubtful.extend(by_name.remove(word).into_iter().flatten());
+    for file in graph.file_ids().filter(|file| graph.file(*file).is_test_code) {
+        graph.facts(file).names().for_each(&mut doubt);
+    }
+    for (_, template) in snapshot.inputs.iter().filter(|(path, _)| is_template(path)) {
+        decode(&template.bytes)
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .for_each(&mut doubt);
+    }
+    doubtful
+}
+
+/// `@app.hook(...)` or `@registry(...)`: its decorator is an object, unlike `@property`.
+fn is_registered(graph: &Graph<'_>, sym: Sym) -> bool {
+    let facts = graph.facts(sym.file);
+    let mut decorators = facts.items(graph.symbol(sym).decorators).iter();
+    decorators.any(|it| match graph.resolve(sym.file, facts.uncalled(it.value).0) {
+        Target::Symbol(it) => graph.symbol(it).kind == SymbolKind::Variable,
+        target => target == Target::Unknown,
+    })
 }

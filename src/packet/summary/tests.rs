@@ -36,7 +36,7 @@ fn readiness_follows_the_findings_the_runs_and_the_tier() {
         (true, Some(Passed), 3, Blocked),
     ] {
         let summary = summary(|impact| {
-            impact.findings.retain(|finding| is_broken || !closure::blocks(finding));
+            impact.findings.retain(|finding| is_broken || !finding.rule.blocks());
             impact.tests.runs.truncate(usize::from(class.is_some()));
             impact.tests.runs.iter_mut().zip(class).for_each(|(run, class)| run.class = class);
             impact.review.tier.declared = Some(tier);

@@ -25,7 +25,8 @@ static BLANKET: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Code that no test is meant to run.
-const NEVER_RUN: [&str; 9] = [
+const NEVER_RUN: [&str; 10] = [
+    "import ",
     "TYPE_CHECKING",
     "__name__",
     "NotImplementedError",

@@ -34,7 +34,11 @@ impl<'a> Heirs<'a> {
             if had.is_none() {
                 heirs.by_digest.entry(function.digest).or_insert(function);
                 heirs.by_name.entry(&function.name).or_insert(function);
-                heirs.added.entry(function.path.as_str()).or_default().extend(function.left_out.is_none().then_some(function));
+                heirs
+                    .added
+                    .entry(function.path.as_str())
+                    .or_default()
+                    .extend(function.left_out.is_none().then_some(function));
             }
             let is_gain = |word: &&String| {
                 had.is_none_or(|it| {
@@ -59,9 +63,11 @@ impl<'a> Heirs<'a> {
     /// Whether a new test beside it has most of its name: `test_x_is_none` gave way to `test_x_raises`.
     pub fn is_renamed(&self, was: &Function<'_>) -> bool {
         let words: Vec<&str> = was.name.split('_').skip(1).collect();
-        let mut added = self.added.get(was.path.as_str()).into_iter().flatten().take(MOST_CANDIDATES);
+        let mut added =
+            self.added.get(was.path.as_str()).into_iter().flatten().take(MOST_CANDIDATES);
         added.any(|now| {
-            let shared = now.name.split('_').skip(1).zip(&words).take_while(|(a, b)| a == *b).count();
+            let shared =
+                now.name.split('_').skip(1).zip(&words).take_while(|(a, b)| a == *b).count();
             shared >= 2 && shared as f64 >= HEIR_SHARE * words.len() as f64
         })
     }

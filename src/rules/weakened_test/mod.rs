@@ -35,13 +35,10 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
             None => deleted.push(was),
         }
     }
-    // A mark on a class or a module is one edit, however many tests it skips.
-    let edits = digest::grouped(&weakened, |(now, loss)| {
-        (now.path, loss.line.unwrap_or(now.line), &loss.says)
-    });
-    for ((path, line, says), tests) in edits {
-        let tests: Vec<_> = tests.iter().map(|(now, _)| *now).collect();
-        drafts.push(draft(&tests, Location::new(path, line), says));
+    // The same edit to many tests of a file is one finding, as is a mark on their class.
+    for ((path, says), tests) in digest::grouped(&weakened, |(now, loss)| (now.path, &loss.says)) {
+        let at = Location::new(path, tests[0].1.line.unwrap_or(tests[0].0.line));
+        drafts.push(draft(&tests.iter().map(|(now, _)| *now).collect::<Vec<_>>(), at, says));
     }
     for (path, tests) in digest::grouped(deleted, |it| it.path) {
         let goes_with_feature = |it: &&&Function<'_>| {
