@@ -14,6 +14,7 @@ mod contract;
 mod dismissal;
 mod faults;
 mod forbidden_import;
+mod http_contract;
 pub mod import_graph;
 mod inheritance;
 mod losses;
@@ -51,6 +52,7 @@ pub fn find(evidence: &Evidence<'_>) -> (Vec<Finding>, Vec<Finding>) {
         (Rule::BrokenReference, &|| broken_reference::find(&inquiry)),
         (Rule::BrokenCall, &|| broken_call::find(&inquiry)),
         (Rule::MissingAwait, &|| missing_await::find(&inquiry)),
+        (Rule::HttpContractChanged, &|| http_contract::find(evidence)),
         (Rule::NewCycle, &|| new_cycle::find(evidence, &causes)),
         (Rule::ForbiddenImport, &|| forbidden_import::find(evidence)),
         (Rule::PublicExportChanged, &|| public_export_changed::find(evidence, &causes, &losses)),
