@@ -135,6 +135,7 @@ fn risks_from_runs(impact: &Impact) -> Vec<String> {
         let missed = cite(&ran.missed);
         risks.push(format!("caveat's own miss: its selection left out the failing {missed}."));
     }
+    risks.extend(validation::unproven(impact));
     if !validation::gate_ran(impact) {
         risks.push("The project's own gate was not run.".into());
     }

@@ -164,7 +164,13 @@ fn runs(impact: &Impact) -> Vec<Evidence> {
         let field = "impact.tests.verification.gate";
         Some(ran(EvidenceKind::CurrentCommand, Actionability::ProofOnly, claim, field))
     });
-    of_tests.chain(of_gate).collect()
+    let telling = Some(&verification.new_tests_failing_at_base).filter(|ids| !ids.is_empty());
+    let of_new_tests = telling.map(|ids| {
+        let claim = format!("New, passing now and failing on the old code: {}.", cite(ids));
+        let field = "impact.tests.verification.new_tests_failing_at_base";
+        ran(EvidenceKind::CurrentTest, Actionability::ProofOnly, claim, field)
+    });
+    of_tests.chain(of_new_tests).chain(of_gate).collect()
 }
 
 /// A claim is a person's word, so it never supports more than partly.
