@@ -14,6 +14,8 @@ pub struct Class {
     /// The class and its ancestors in the project, in the order that names are looked up.
     pub lineage: Vec<ClassId>,
     pub bases: Vec<ClassId>,
+    /// The bases in its own statement that are not the project's, and may call any method.
+    pub framework_bases: Vec<ExprId>,
     pub subclasses: Vec<ClassId>,
     /// The named symbols in its body.
     pub members: Vec<Sym>,
@@ -23,6 +25,8 @@ pub struct Class {
     pub has_metaclass: bool,
     /// It is a `Protocol` itself, so anything may stand for it.
     pub is_protocol: bool,
+    /// It is an inner class such as `Meta`, which is read by whatever makes the outer one.
+    pub holds_options: bool,
 }
 
 /// A base class whose code is not in the project.
@@ -77,6 +81,14 @@ impl Classes {
             for base in all[index].bases.clone() {
                 all[base.0 as usize].subclasses.push(ClassId(index as u32));
             }
+            // An outer class comes before those in it, and so is done.
+            let Sym { file, id } = all[index].sym;
+            let outer = graph.facts(file).class_of(id).and_then(|it| by_sym.get(&file.sym(it)));
+            all[index].holds_options = outer.map(|it| &all[it.0 as usize]).is_some_and(|outer| {
+                outer.foreign == Foreign::Framework
+                    || outer.has_metaclass
+                    || matches!(graph.name(file.sym(id)), "Meta" | "Config")
+            });
             let class = &mut all[index];
             (class.foreign, class.has_metaclass, class.lineage) =
                 (foreign.unwrap_or(class.foreign), has_metaclass, lineage);
@@ -92,6 +104,10 @@ impl Graph<'_> {
 
     pub fn class(&self, id: ClassId) -> &Class {
         &self.classes.all[id.0 as usize]
+    }
+
+    pub fn classes(&self) -> &[Class] {
+        &self.classes.all
     }
 
     pub fn ancestors(&self, id: ClassId) -> impl Iterator<Item = &Class> {
@@ -160,11 +176,13 @@ fn declared(graph: &Graph<'_>, sym: Sym, ids: &FxHashMap<Sym, ClassId>) -> Class
         sym,
         lineage: Vec::new(),
         bases: Vec::new(),
+        framework_bases: Vec::new(),
         subclasses: Vec::new(),
         members: members.map(|id| sym.file.sym(id)).collect(),
         foreign: Foreign::Inert,
         has_metaclass: false,
         is_protocol: false,
+        holds_options: false,
     };
     for argument in facts.items(graph.symbol(sym).bases) {
         let base = match facts.expr(argument.value) {
@@ -178,8 +196,12 @@ fn declared(graph: &Graph<'_>, sym: Sym, ids: &FxHashMap<Sym, ClassId>) -> Class
             "" => match base_class(graph, sym.file, base).and_then(|base| ids.get(&base)) {
                 Some(base) => class.bases.push(*base),
                 None => {
-                    class.is_protocol |= name == "Protocol";
-                    class.foreign = class.foreign.max(Foreign::named(name));
+                    let is_network = name == "Protocol" && is_beyond_typing(graph, sym.file, base);
+                    class.is_protocol |= name == "Protocol" && !is_network;
+                    let foreign =
+                        if is_network { Foreign::Framework } else { Foreign::named(name) };
+                    class.framework_bases.extend((foreign == Foreign::Framework).then_some(base));
+                    class.foreign = class.foreign.max(foreign);
                 }
             },
             "metaclass" => class.has_metaclass |= name != "ABCMeta",
@@ -187,6 +209,17 @@ fn declared(graph: &Graph<'_>, sym: Sym, ids: &FxHashMap<Sym, ClassId>) -> Class
         }
     }
     class
+}
+
+/// Whether `base` comes straight from an outside package that is not about types.
+fn is_beyond_typing(graph: &Graph<'_>, file: FileId, base: ExprId) -> bool {
+    graph.facts(file).dotted(base).is_some_and(|dotted| {
+        dotted.split_once('.').is_some_and(|(top, _)| {
+            !top.is_empty()
+                && !dotted.contains("typing")
+                && graph.find_module(file, 0, top).module.is_none()
+        })
+    })
 }
 
 /// Follows `Base = Other` and `Base = Other[int]`.

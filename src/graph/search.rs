@@ -138,7 +138,7 @@ impl Graph<'_> {
         if offered == Some(importer) && !self.modules.get(offer.module).has_init {
             return by_root;
         }
-        if self.is_on_own_path(offer.folder, importer) {
+        if self.is_on_own_path(offer, importer) {
             return Some(Nearness::Own);
         }
         let among_tests =
@@ -173,8 +173,8 @@ impl Graph<'_> {
 
     /// Python puts a script's folder on the path, and pytest the folder above a test's or a
     /// conftest's outermost package.
-    fn is_on_own_path(&self, folder: &str, importer: FileId) -> bool {
-        let file = self.file(importer);
+    fn is_on_own_path(&self, offer: &Offer<'_>, importer: FileId) -> bool {
+        let (folder, file) = (offer.folder, self.file(importer));
         if !file.path.is_under(folder) {
             return false;
         }
@@ -190,8 +190,10 @@ impl Graph<'_> {
         let stem = file.path.file_name().split('.').next().unwrap_or_default();
         // Without a guard it may as well be a module of a namespace package.
         let is_loose = !file.path.ancestors().any(is_package) && !is_stdlib(stem);
+        // So may the folder above its package be, where a `json` hides nothing.
+        let is_packaged = is_package(folder_of(file.path)) && !is_stdlib(offer.name);
         (is_script && folder_of(file.path) == folder)
-            || (is_base_of(file.path) && (is_loose || is_package(folder_of(file.path))))
+            || (is_base_of(file.path) && (is_loose || is_packaged))
     }
 
     /// Whether the file, or a conftest that runs before it, adds to `sys.path`.
