@@ -3,7 +3,6 @@
 mod commands;
 mod names;
 mod shell;
-mod subcommands;
 
 use std::collections::BTreeMap;
 
@@ -14,6 +13,7 @@ use rayon::prelude::*;
 use super::Dependent;
 use super::relationships::relationship;
 use crate::capture::{Input, Snapshot};
+use crate::frameworks::management;
 use crate::graph::Graph;
 use crate::packet::{Change, Relation, Relationship, Witness};
 use crate::path::RepoPath;
@@ -83,7 +83,7 @@ fn in_text<'a>(path: &RepoPath, text: &str, names: &Names, commands: &'a Command
                 .map(|entry| (offset, commands.leads(entry, &arguments))),
         );
     }
-    for program in ["manage.py", "django-admin"].iter().filter(|_| !commands.managed.is_empty()) {
+    for program in management::PROGRAMS.iter().filter(|_| !commands.managed.is_empty()) {
         for (offset, arguments) in shell::runs(text, program, is_prose) {
             let leads = arguments.first().and_then(|name| commands.managed.get(*name));
             runs.extend(leads.map(|leads| (offset, leads.iter().collect())));

@@ -44,7 +44,7 @@ pub fn ask(snapshot: &Snapshot, graph: &Graph<'_>, from: Sym, to: Sym) -> Result
         return Err(Failure::input(format!("both name `{}`", name(graph, from)))
             .hint("name two different files or symbols"));
     }
-    let links = Links::find(graph, &snapshot.settings);
+    let links = Links::of(graph, snapshot);
     let explainer = Explainer::new(snapshot, graph, &links);
     let chain = |from: Sym, to: Sym| {
         let flow = |basis, strength| {

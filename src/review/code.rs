@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edited::Edited;
 use super::kind::{Kind, destruction_question};
-use super::marks::{Extent, Mark, marks};
 use super::touch::{Happened, Touch};
 use crate::capture::Snapshot;
+use crate::frameworks::marks::{EntryNames, Extent, Mark, marks};
 use crate::graph::{FileId, Graph, Target};
 use crate::links::Dependent;
 use crate::packet::{Contact, Location, Relation, Section, SymbolChange, SymbolKind};
@@ -19,7 +19,12 @@ use crate::python::{Facts, SymbolId};
 const MOST_STEPS: u32 = 2;
 
 /// `old` is absent without a base and for an added file, and `new` for a deleted one.
-pub fn changed(file: &Edited, old: Option<&Facts>, new: Option<&Facts>) -> Vec<Touch> {
+pub fn changed(
+    file: &Edited,
+    old: Option<&Facts>,
+    new: Option<&Facts>,
+    named: impl Fn(&Mark) -> Mark,
+) -> Vec<Touch> {
     let of = |facts: Option<&Facts>, bytes: Option<&[u8]>| {
         facts.zip(bytes).map_or_else(Vec::new, |(facts, bytes)| marks(file.path, facts, bytes))
     };
@@ -62,7 +67,7 @@ pub fn changed(file: &Edited, old: Option<&Facts>, new: Option<&Facts>) -> Vec<T
                 Happened::Reworked if !mark.kind.is_in_the_body() => 1,
                 _ => mark.tier,
             };
-            touch(mark, file.at(mark.line), happened, tier)
+            touch(&named(mark), file.at(mark.line), happened, tier)
         })
         .collect();
     let new_names = names(new.filter(|_| !before.is_empty()));
@@ -160,7 +165,12 @@ pub fn exports(file: &Edited, graph: &Graph<'_>, id: FileId) -> Vec<Touch> {
     touches.collect()
 }
 
-pub fn reached(graph: &Graph<'_>, snapshot: &Snapshot, dependents: &[Dependent]) -> Vec<Touch> {
+pub fn reached(
+    graph: &Graph<'_>,
+    snapshot: &Snapshot,
+    dependents: &[Dependent],
+    entries: &EntryNames<'_, '_>,
+) -> Vec<Touch> {
     let mut near: BTreeMap<FileId, FxHashMap<SymbolId, &Dependent>> = BTreeMap::new();
     for it in dependents
         .iter()
@@ -176,6 +186,7 @@ pub fn reached(graph: &Graph<'_>, snapshot: &Snapshot, dependents: &[Dependent])
         let Some(input) = snapshot.inputs.get(path) else { return Vec::new() };
         let is_reached = |mark: &Mark| match mark.extent {
             Extent::Whole => is_near(*file, mark.owner),
+            Extent::Handler(_) if entries.is_declared_at(*file, mark.line) => false,
             // One list holds every route, so its handler decides.
             Extent::Handler(handler) => {
                 matches!(graph.resolve(*file, handler), Target::Symbol(it) if is_near(it.file, it.id))
@@ -186,9 +197,20 @@ pub fn reached(graph: &Graph<'_>, snapshot: &Snapshot, dependents: &[Dependent])
         // What only uses the change is listed, and matters more only where money moves.
         let reached = |mark: Mark| {
             let tier = if mark.kind == Kind::Payments { 2 } else { 1 };
-            touch(&mark, Location::new(path, mark.line), Happened::Reached, tier)
+            touch(
+                &entries.named(*file, &mark),
+                Location::new(path, mark.line),
+                Happened::Reached,
+                tier,
+            )
         };
         let mut touches: Vec<Touch> = marks.map(reached).collect();
+        let handlers = symbols.keys().filter(|id| is_near(*file, **id));
+        touches.extend(
+            handlers
+                .filter_map(|id| entries.served_by(file.sym(*id)))
+                .map(|(kind, thing, at)| Touch::of(kind, &thing, at, Happened::Reached).at_tier(1)),
+        );
         let users = symbols.values().filter(|it| (1..=MOST_STEPS).contains(&it.distance));
         if let Some(line) = users.map(|it| it.line.max(1)).min() {
             let own = snapshot.settings.surfaces.iter().filter(|own| own.paths.matches(path));

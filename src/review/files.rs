@@ -2,7 +2,7 @@
 
 use super::edited::Edited;
 use super::kind::{Kind, destruction_question};
-use super::marks::destructive_sql;
+use crate::frameworks::marks::destructive_sql;
 use super::touch::{Happened, Touch};
 use crate::project::{self, Concern, FileKind};
 use crate::text::decode;

@@ -8,7 +8,6 @@ mod files;
 mod guards;
 mod kind;
 mod manifests;
-mod marks;
 mod owners;
 mod questions;
 mod tier;
@@ -23,6 +22,7 @@ use rustc_hash::FxHashSet;
 use touch::Touch;
 
 use crate::evidence::Evidence;
+use crate::frameworks::marks::EntryNames;
 use crate::graph::Graph;
 use crate::impact::Changed;
 use crate::packet::{
@@ -47,15 +47,16 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     let dependents = &reach.dependents;
     let edited: Vec<Edited> =
         changes.iter().filter_map(|change| Edited::of(change, snapshot)).collect();
+    let entries = EntryNames::new(graph, &evidence.links.frameworks);
     let parts: Vec<Part> =
-        edited.par_iter().map(|file| part(file, sources, graph, changed)).collect();
+        edited.par_iter().map(|file| part(file, sources, graph, changed, &entries)).collect();
     let mut drivers: Vec<Driver> =
         findings.iter().filter_map(|it| tier::of_finding(it, &snapshot.settings)).collect();
     let code_changed = parts.iter().any(|part| part.driver.is_some());
     let reach = tier::of_reach(graph, dependents).filter(|_| code_changed);
 
     let mut review = Review::default();
-    let reached = code_changed.then(|| code::reached(graph, snapshot, dependents));
+    let reached = code_changed.then(|| code::reached(graph, snapshot, dependents, &entries));
     let (mut touches, mut local) = (reached.unwrap_or_default(), Vec::new());
     for part in parts {
         touches.extend(part.touches);
@@ -93,7 +94,13 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     review
 }
 
-fn part(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>, changed: &Changed<'_>) -> Part {
+fn part(
+    file: &Edited,
+    sources: &Sources<'_>,
+    graph: &Graph<'_>,
+    changed: &Changed<'_>,
+    entries: &EntryNames<'_, '_>,
+) -> Part {
     let mut part = Part { cautions: cautions::cautions(file), ..Part::default() };
     let kind = FileKind::of(file.path);
     let local =
@@ -156,7 +163,8 @@ fn part(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>, changed: &Chang
         "a file that code may read changed"
     });
     if let Some(id) = graph.file_at(file.path) {
-        let mut found = code::changed(file, sources.old_facts(id), Some(graph.facts(id)));
+        let named = |mark: &_| entries.named(id, mark);
+        let mut found = code::changed(file, sources.old_facts(id), Some(graph.facts(id)), named);
         if !found.iter().any(|it| it.tier == 3) {
             found.extend(guards::touches(file, sources, graph, id));
         }

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::subcommands::{self, Subcommand};
 use crate::capture::Snapshot;
+use crate::frameworks::commands::{Subcommand, declared_in, top_package};
+use crate::frameworks::management;
 use crate::graph::{FileId, Graph, Sym, Target, Value};
 use crate::links::Dependent;
 use crate::packet::{Change, Witness};
-use crate::path::{RepoPath, folder_of};
+use crate::path::RepoPath;
 use crate::python::{Expr, Facts, Item, Role, SymbolKind};
 
 /// A command leads to what lies this many calls behind its handler. Further on, nearly every
@@ -29,7 +30,7 @@ pub struct Commands<'a> {
     graph: &'a Graph<'a>,
     /// Console scripts by name, with where each starts.
     pub scripts: Vec<(&'a str, Sym)>,
-    /// Django's management commands by name.
+    /// Management commands by name.
     pub managed: BTreeMap<&'a str, Vec<Lead>>,
     /// By top-level package: a program is taken to have the subcommands of its package.
     subcommands: FxHashMap<&'a str, Vec<(Subcommand, Vec<Lead>)>>,
@@ -70,11 +71,8 @@ impl<'a> Commands<'a> {
             packages.contains(top_package(graph, *file)) && !graph.file(*file).is_test_code
         };
         let bytes_of = |file| snapshot.inputs.get(graph.path(file)).map_or(&[][..], |it| &it.bytes);
-        let declared = subcommands::declared_in(
-            graph,
-            &Vec::from_iter(graph.file_ids().filter(is_beside)),
-            bytes_of,
-        );
+        let declared =
+            declared_in(graph, &Vec::from_iter(graph.file_ids().filter(is_beside)), bytes_of);
         let handlers: FxHashSet<Sym> =
             declared.iter().flat_map(|it| it.handlers.iter().copied()).collect();
 
@@ -119,12 +117,9 @@ impl<'a> Commands<'a> {
                     .map(|id| file.sym(id))
                     .collect()
             };
-            if folder_of(path).ends_with("management/commands") {
+            if let Some(name) = management::name_of(graph, file) {
                 let leads = around.leads_from(&symbols(|_| true), &FxHashSet::default());
-                this.managed
-                    .entry(path.file_name().trim_end_matches(".py"))
-                    .or_default()
-                    .extend(leads);
+                this.managed.entry(name).or_default().extend(leads);
             } else if path.file_name() == "__main__.py"
                 || facts.symbols.iter().any(|it| it.kind == SymbolKind::Main)
             {
@@ -171,7 +166,7 @@ impl<'a> Commands<'a> {
             facts.calls().filter(|(.., arguments)| !arguments.is_empty())
         {
             let (program, arguments) = match facts.last_name(callee) {
-                Some("call_command") => {
+                Some(management::CALLER) => {
                     let leads =
                         facts.string(arguments[0].value).and_then(|name| self.managed.get(name));
                     found.extend(leads.into_iter().flatten().map(|lead| (site.line, lead)));
@@ -277,10 +272,6 @@ impl Surroundings<'_> {
         }
         used
     }
-}
-
-fn top_package<'a>(graph: &'a Graph<'_>, file: FileId) -> &'a str {
-    graph.module_name(file).split('.').next().unwrap_or_default()
 }
 
 /// The command line in `["refund", value]` or `"refund 12"`. What is computed matches no word.
