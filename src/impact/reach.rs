@@ -1,85 +1,24 @@
 //! Walks over the flow, backwards from the change.
 
+mod at_import;
+
 use std::collections::VecDeque;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+pub use at_import::at_import;
+use rustc_hash::FxHashSet;
 
 use super::adjacency::Adjacency;
-use super::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId, Verb};
+use super::flow::{EdgeId, Flow, Marks, Node, NodeId};
 use super::seeds::Seed;
 use crate::graph::{FileId, Graph};
 use crate::links::Dependent;
 use crate::path::RepoPath;
-use crate::python::SymbolKind;
 
 /// A node from which the change is known to follow, by the edges in `tail`.
 pub struct Goal {
     pub node: NodeId,
     pub tail: Vec<EdgeId>,
     pub seed: usize,
-}
-
-/// The modules that run changed code while they are imported.
-///
-/// A statement is there for its effect, so all that it may call counts. What an assignment, a
-/// decorator or a class body calls goes to the readers of that name, and to every importer only
-/// if it is sure to run.
-pub fn at_import(
-    graph: &Graph<'_>,
-    flow: &Flow<'_>,
-    incoming: &Adjacency,
-    seeds: &[Seed],
-) -> Vec<Goal> {
-    let mut goals: FxHashMap<FileId, Goal> = FxHashMap::default();
-    for is_sure in [true, false] {
-        let mut toward: FxHashMap<NodeId, Result<usize, EdgeId>> = FxHashMap::default();
-        let mut pending = VecDeque::new();
-        for (index, seed) in seeds.iter().enumerate() {
-            if toward.insert(seed.node, Ok(index)).is_none() {
-                pending.push_back(seed.node);
-            }
-        }
-        while let Some(node) = pending.pop_front() {
-            for &id in incoming.of(node.index()) {
-                let edge = &flow.edges[id as usize];
-                let passes = if is_sure {
-                    !edge.marks.contains(Marks::CONDITIONAL)
-                        && (edge.verb == Verb::Calls || edge.line == 0)
-                } else {
-                    true
-                };
-                if !passes
-                    || edge.marks & (Marks::DIRECT | Marks::GUESS | Marks::TWIN) != Marks::DIRECT
-                {
-                    continue;
-                }
-                if edge.marks.contains(Marks::AT_IMPORT)
-                    && (is_sure || is_for_effect(graph, flow, edge))
-                {
-                    goals.entry(edge.file).or_insert_with(|| {
-                        let mut tail = vec![id];
-                        let seed = loop {
-                            match toward[&flow.edges[tail[tail.len() - 1] as usize].to] {
-                                Ok(seed) => break seed,
-                                Err(next) => tail.push(next),
-                            }
-                        };
-                        Goal { node: flow.nodes.id(Node::Run(edge.file.module())), tail, seed }
-                    });
-                }
-                // Calling a function does not run its decorators and defaults again.
-                let is_once = edge.marks.contains(Marks::AT_IMPORT)
-                    && (is_sure || !is_variable(graph, flow, edge.from));
-                if !is_once && !toward.contains_key(&edge.from) {
-                    toward.insert(edge.from, Err(id));
-                    pending.push_back(edge.from);
-                }
-            }
-        }
-    }
-    let mut goals: Vec<Goal> = goals.into_values().collect();
-    goals.sort_by_key(|goal| (goal.tail.len(), goal.node));
-    goals
 }
 
 /// The files that are sure to meet the change while they are imported, and so may fail to be.
@@ -89,22 +28,39 @@ pub fn importers<'a>(
     incoming: &Adjacency,
     goals: &[Goal],
 ) -> FxHashSet<&'a RepoPath> {
-    let imported = |node| match flow.nodes.node(graph, node) {
-        Node::Setup(file) => Some(file),
-        Node::Run(sym) => Some(sym.file).filter(|file| sym == file.module()),
-        _ => None,
-    };
     let is_start = |node: &NodeId| {
-        imported(*node).is_some() || matches!(flow.nodes.node(graph, *node), Node::Change(_))
+        imported(graph, flow, *node).is_some()
+            || matches!(flow.nodes.node(graph, *node), Node::Change(_))
     };
-    let mut pending: Vec<NodeId> = goals.iter().map(|goal| goal.node).filter(is_start).collect();
+    let starts = goals.iter().map(|goal| goal.node).filter(is_start).collect();
+    let files = importing(graph, flow, incoming, starts).into_iter();
+    files.filter_map(|node| imported(graph, flow, node)).map(|file| graph.path(file)).collect()
+}
+
+/// The nodes in `pending`, and the imports and the set-up of test files that are sure to lead there.
+fn importing(
+    graph: &Graph<'_>,
+    flow: &Flow<'_>,
+    incoming: &Adjacency,
+    mut pending: Vec<NodeId>,
+) -> FxHashSet<NodeId> {
     let mut seen: FxHashSet<NodeId> = pending.iter().copied().collect();
     while let Some(node) = pending.pop() {
         let edges = incoming.of(node.index()).iter().map(|id| &flow.edges[*id as usize]);
         let sources = edges.filter(|edge| !edge.marks.contains(Marks::GUESS)).map(|edge| edge.from);
-        pending.extend(sources.filter(|from| imported(*from).is_some() && seen.insert(*from)));
+        let modules = sources.filter(|from| imported(graph, flow, *from).is_some());
+        pending.extend(modules.filter(|from| seen.insert(*from)));
     }
-    seen.into_iter().filter_map(imported).map(|file| graph.path(file)).collect()
+    seen
+}
+
+/// The file whose import `node` stands for.
+fn imported(graph: &Graph<'_>, flow: &Flow<'_>, node: NodeId) -> Option<FileId> {
+    match flow.nodes.node(graph, node) {
+        Node::Setup(file) => Some(file),
+        Node::Run(sym) => Some(sym.file).filter(|file| sym == file.module()),
+        _ => None,
+    }
 }
 
 /// The code that uses the changed symbols, nearest first. Imports and guesses do not count.
@@ -149,17 +105,4 @@ pub fn dependents(
         }
     }
     found
-}
-
-fn is_for_effect(graph: &Graph<'_>, flow: &Flow<'_>, edge: &Edge) -> bool {
-    match flow.nodes.node(graph, edge.from) {
-        Node::Run(sym) => {
-            graph.symbol(sym).kind == SymbolKind::Statement && edge.verb == Verb::Calls
-        }
-        node => matches!(node, Node::Whole(_)),
-    }
-}
-
-fn is_variable(graph: &Graph<'_>, flow: &Flow<'_>, node: NodeId) -> bool {
-    matches!(flow.nodes.node(graph, node), Node::Run(sym) if graph.symbol(sym).kind == SymbolKind::Variable)
 }

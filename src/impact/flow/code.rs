@@ -1,9 +1,13 @@
 //! Edges for what a file's code imports, names and calls.
 
+mod reflection;
+
+use super::dispatch::annotations;
 use super::strings::Strings;
-use super::{Context, Edges, Lead, Marks, Node, Verb, django, handover, registration};
-use crate::graph::{FileId, Foreign, Pattern, Sym, Target, Value, Values};
+use super::{Context, Edges, Lead, Marks, Node, Verb, handover};
+use crate::graph::{FileId, Sym, Target, Value, Values};
 use crate::links::imports::imports_in;
+use crate::project;
 use crate::python::{Expr, ExprId, Facts, Item, Role, Setting, SymbolId, SymbolKind, Use};
 
 pub fn add<'a>(
@@ -14,7 +18,7 @@ pub fn add<'a>(
 ) {
     add_imports(file, out);
     let facts = context.graph.facts(file);
-    let code = Code { context, file, facts, values: context.graph.values(file) };
+    let code = FileCode { context, file, facts, values: context.graph.values(file) };
     let settings = super::strings::settings_tables(context.graph, file);
     // By expression: the last use of it, so that one that is repeated adds no edges.
     let mut last: Vec<Option<(SymbolId, Role, Setting)>> = vec![None; facts.exprs.len()];
@@ -37,11 +41,11 @@ pub fn add<'a>(
     }
     handover::add_attributes(file, &code.values, out);
     // A name that is imported in `try` and assigned in `except` may be either.
-    for sym in facts
-        .symbol_ids()
-        .map(|id| file.sym(id))
-        .filter(|sym| context.graph.resolve_symbol(*sym) == Target::Symbol(*sym))
-    {
+    let is_mixed = |sym: &Sym| {
+        matches!(facts.expr(facts.symbol(sym.id).value), Expr::Either(..) | Expr::Import(_))
+            && context.graph.resolve_symbol(*sym) == Target::Symbol(*sym)
+    };
+    for sym in facts.symbol_ids().map(|id| file.sym(id)).filter(is_mixed) {
         for import in context.graph.imports_of(sym) {
             let lead =
                 out.lead_from(Node::Run(sym)).at(file, facts.import(import).line, Verb::Uses);
@@ -73,10 +77,9 @@ fn add_imports(file: FileId, out: &mut Edges<'_, '_>) {
             Node::Run(package.module()),
         );
     }
-    django::add_import(file, out);
 }
 
-struct Code<'c, 'g, 'a> {
+struct FileCode<'c, 'g, 'a> {
     context: &'c Context<'g, 'a>,
     file: FileId,
     facts: &'a Facts,
@@ -85,7 +88,7 @@ struct Code<'c, 'g, 'a> {
 
 /// What is done with a name.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Mode {
+enum Usage {
     Call,
     Read,
     /// An attribute is taken from it.
@@ -94,30 +97,51 @@ enum Mode {
     Definition,
 }
 
-impl<'a> Code<'_, '_, 'a> {
+impl<'a> FileCode<'_, '_, 'a> {
     fn add_use(&self, lead: Lead, site: &Use, out: &mut Edges<'_, 'a>) {
         let (callee, arguments) = self.facts.uncalled(site.expr);
+        let owner = self.file.sym(site.owner);
         let is_method = matches!(self.facts.expr(callee), Expr::Attribute(..));
         let lead = if site.role == Role::Decorator && is_method {
             lead.marked(Marks::DECORATES)
         } else {
             lead
         };
-        let (lead, mode) = match site.role {
-            _ if callee != site.expr => (lead, Mode::Call),
-            Role::Decorator => (lead, Mode::Call),
-            Role::Value | Role::Target => (lead, Mode::Read),
-            Role::Check => (lead, Mode::Definition),
-            Role::Base => (Lead { verb: Verb::Extends, ..lead }, Mode::Definition),
-            Role::Annotation if self.acts_on_annotations(site.owner) => (lead.guess(), Mode::Read),
+        let (lead, usage) = match site.role {
+            _ if callee != site.expr => (lead, Usage::Call),
+            Role::Decorator => (lead, Usage::Call),
+            Role::Value | Role::Target => (lead, Usage::Read),
+            Role::Check => (lead, Usage::Definition),
+            Role::Base => (Lead { verb: Verb::Extends, ..lead }, Usage::Definition),
+            Role::Annotation if annotations::make_instances(self.context.graph, owner) => {
+                (lead.guess(), Usage::Read)
+            }
             Role::Annotation => return,
         };
-        self.add_reference(lead, site.owner, callee, mode, out);
-        if mode == Mode::Call {
+        let first = out.all.len();
+        self.add_reference(lead, site.owner, callee, usage, out);
+        if usage == Usage::Call {
             self.add_call(Lead { verb: Verb::Calls, ..lead }, callee, arguments, out);
             handover::add(lead, self.file, &self.values, callee, arguments, out);
+            if site.role != Role::Decorator && lead.marks.contains(Marks::AT_IMPORT) {
+                self.add_to_collection(first, out);
+            }
         }
-        django::add_client(lead, self.facts, callee, out);
+    }
+
+    /// What a module of tests calls at its top runs as it is collected, and any of that can take
+    /// all of its tests down. The call's own edges are those from `first` on.
+    fn add_to_collection(&self, first: usize, out: &mut Edges<'_, 'a>) {
+        let file = self.context.graph.file(self.file);
+        if file.is_test_code && !project::is_conftest(file.path) {
+            let importing = out.lead_from(Node::Run(self.file.module())).guess();
+            for at in first..out.all.len() {
+                let edge = out.all[at];
+                if edge.verb == Verb::Calls && edge.guard == edge.from {
+                    out.add_id(importing.at(edge.file, edge.line, edge.verb), edge.to);
+                }
+            }
+        }
     }
 
     fn add_reference(
@@ -125,20 +149,20 @@ impl<'a> Code<'_, '_, 'a> {
         lead: Lead,
         owner: SymbolId,
         expr: ExprId,
-        mode: Mode,
+        usage: Usage,
         out: &mut Edges<'_, 'a>,
     ) {
         let graph = self.context.graph;
         match self.facts.expr(expr) {
             Expr::Symbol(_) | Expr::Free(_) | Expr::Import(_) => {
-                self.add_resolved(lead, expr, graph.resolve(self.file, expr), mode, out)
+                self.add_resolved(lead, expr, graph.resolve(self.file, expr), usage, out)
             }
             Expr::Attribute(object, name) => {
-                self.add_reference(lead, owner, object, Mode::Object, out);
-                self.add_attribute(lead, owner, object, self.facts.name(name), (expr, mode), out);
+                self.add_reference(lead, owner, object, Usage::Object, out);
+                self.add_attribute(lead, owner, object, self.facts.name(name), (expr, usage), out);
             }
             Expr::Either(a, b) => {
-                [a, b].into_iter().for_each(|it| self.add_reference(lead, owner, it, mode, out))
+                [a, b].into_iter().for_each(|it| self.add_reference(lead, owner, it, usage, out))
             }
             // Anything else has uses of its own.
             _ => {}
@@ -150,16 +174,16 @@ impl<'a> Code<'_, '_, 'a> {
         lead: Lead,
         expr: ExprId,
         target: Target,
-        mode: Mode,
+        usage: Usage,
         out: &mut Edges<'_, 'a>,
     ) {
         let graph = self.context.graph;
-        match (target, mode) {
-            (Target::Module(_), Mode::Object) => {}
-            (Target::Symbol(sym), Mode::Definition) if graph.class_id(sym).is_some() => {
+        match (target, usage) {
+            (Target::Module(_), Usage::Object) => {}
+            (Target::Symbol(sym), Usage::Definition) if graph.class_id(sym).is_some() => {
                 out.add(lead, Node::Run(sym))
             }
-            (Target::Symbol(sym), _) => out.add_value(self.doing(lead, sym, mode), sym),
+            (Target::Symbol(sym), _) => out.add_value(self.doing(lead, sym, usage), sym),
             (Target::Lazy(loader), _) => {
                 out.add_value(lead, loader);
                 let name = self.facts.last_name(expr).unwrap_or_default().to_owned();
@@ -177,17 +201,20 @@ impl<'a> Code<'_, '_, 'a> {
         owner: SymbolId,
         object: ExprId,
         name: &'a str,
-        (expr, mode): (ExprId, Mode),
+        (expr, usage): (ExprId, Usage),
         out: &mut Edges<'_, 'a>,
     ) {
         let graph = self.context.graph;
-        let by_name = if mode == Mode::Call { Lead { verb: Verb::Calls, ..lead } } else { lead };
+        let by_name = if usage == Usage::Call { Lead { verb: Verb::Calls, ..lead } } else { lead };
         match self.values.of(object) {
+            object @ (Value::Module(_) | Value::Class { .. }) if name == "__dict__" => {
+                reflection::add_any(lead, object, out)
+            }
             Value::Module(module) => self.add_resolved(
                 lead,
                 expr,
                 graph.member(module, name, &mut Vec::new()),
-                mode,
+                usage,
                 out,
             ),
             Value::Class { class, exact } | Value::Instance { class, exact } => {
@@ -197,13 +224,11 @@ impl<'a> Code<'_, '_, 'a> {
                 }
                 match graph.class_member(class, name) {
                     Some(member) if exact || graph.class_id(member).is_some() => {
-                        out.add_value(self.doing(lead, member, mode), member)
+                        out.add_value(self.doing(lead, member, usage), member)
                     }
-                    Some(member) => out.add(self.doing(lead, member, mode), Node::Asked(member)),
-                    None if graph.field_values(class, name).is_empty() => {
-                        out.add_name(by_name, name)
-                    }
-                    None => {}
+                    Some(member) => out.add(self.doing(lead, member, usage), Node::Asked(member)),
+                    None if graph.has_field(class, name) => {}
+                    None => out.add_name(by_name, name),
                 }
             }
             Value::Super(class) => {
@@ -212,7 +237,7 @@ impl<'a> Code<'_, '_, 'a> {
                     .find(|member| graph.class_of(*member) != Some(class));
                 inherited
                     .into_iter()
-                    .for_each(|member| out.add_value(self.doing(lead, member, mode), member));
+                    .for_each(|member| out.add_value(self.doing(lead, member, usage), member));
                 if graph.name(self.file.sym(owner)) == name {
                     out.add(by_name, Node::Super(self.file.sym(owner)));
                 } else if inherited.is_none() {
@@ -234,67 +259,13 @@ impl<'a> Code<'_, '_, 'a> {
             return constructors
                 .for_each(|method| out.add(lead.marked(Marks::DIRECT), Node::Run(method)));
         }
-        let argument =
-            |position: usize| arguments.get(position).map_or(ExprId::UNKNOWN, |item| item.value);
-        match (self.facts.expr(callee), self.facts.last_name(callee)) {
-            (Expr::Free(_), Some("getattr" | "hasattr" | "setattr")) => {
-                for pattern in graph.patterns(self.file, argument(1)) {
-                    self.add_reflection(lead, self.values.of(argument(0)), &pattern, out);
-                }
-            }
-            (_, Some("getmembers" | "dir" | "vars")) => {
-                self.add_reflection(lead, self.values.of(argument(0)), &Pattern::unknown(), out)
-            }
-            (_, Some("attrgetter" | "methodcaller")) => out.add(lead, Node::Reflection),
-            (Expr::Free(_), Some("globals" | "exec" | "eval")) => {
-                out.add(lead.guess(), Node::Whole(self.file))
-            }
-            (Expr::Attribute(object, _), Some("__subclasses__")) => {
-                if let Value::Class { class, .. } = self.values.of(object) {
-                    registration::add_subclasses(lead, class, out);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// `getattr(object, name)`. A name that is wholly computed, asked of an unknown object, is
-    /// taken to be one of the strings in the code, which count as names anyway.
-    fn add_reflection(
-        &self,
-        lead: Lead,
-        object: Value,
-        pattern: &Pattern,
-        out: &mut Edges<'_, 'a>,
-    ) {
-        let graph = self.context.graph;
-        match (object, pattern.exact()) {
-            (Value::Builtin | Value::Nothing, _) => {}
-            (Value::Module(module), Some(name)) => {
-                out.add_target(lead, graph.member(module, name, &mut Vec::new()))
-            }
-            (Value::Module(module), None) => graph
-                .file_of(module)
-                .into_iter()
-                .for_each(|file| out.add(lead.guess(), Node::Whole(file))),
-            (_, Some(name)) => out.add_name(lead, name),
-            (Value::Class { class, .. } | Value::Instance { class, .. }, None)
-                if *pattern == Pattern::unknown() =>
-            {
-                handover::add_any_member(lead, class, out);
-            }
-            _ if *pattern == Pattern::unknown() => out.add(lead, Node::Reflection),
-            _ => {
-                let names = self.context.nodes.names.iter().filter(|name| pattern.matches(name));
-                names.for_each(|name| out.add_name(lead, name));
-            }
-        }
+        self.add_reflective_call(lead, callee, arguments, out);
     }
 
     /// Marks an edge whose target is run or read at once, as opposed to handed on.
-    fn doing(&self, lead: Lead, target: Sym, mode: Mode) -> Lead {
-        match (self.context.graph.symbol(target).kind, mode) {
-            (_, Mode::Call) => Lead { verb: Verb::Calls, ..lead }.marked(Marks::DIRECT),
+    fn doing(&self, lead: Lead, target: Sym, usage: Usage) -> Lead {
+        match (self.context.graph.symbol(target).kind, usage) {
+            (_, Usage::Call) => Lead { verb: Verb::Calls, ..lead }.marked(Marks::DIRECT),
             (SymbolKind::Variable, _) => lead.marked(Marks::DIRECT),
             _ => lead,
         }
@@ -302,19 +273,5 @@ impl<'a> Code<'_, '_, 'a> {
 
     fn is_receiver(&self, object: ExprId) -> bool {
         matches!(self.facts.expr(object), Expr::Receiver(_) | Expr::ReceiverClass(_))
-    }
-
-    /// A model's fields, or the parameters of a route or a command, make instances of their types.
-    fn acts_on_annotations(&self, owner: SymbolId) -> bool {
-        let (graph, sym) = (self.context.graph, self.file.sym(owner));
-        match (graph.symbol(sym).kind, graph.class_of(sym).map(|class| graph.class(class))) {
-            (SymbolKind::Variable, Some(class)) => {
-                class.foreign == Foreign::Framework || class.has_metaclass
-            }
-            (SymbolKind::Function, _) => {
-                self.facts.decorators(owner).any(|(name, _)| registration::is_registering(name))
-            }
-            _ => false,
-        }
     }
 }

@@ -1,12 +1,18 @@
 //! Edges from classes and names to the members that they may select.
 
+pub mod annotations;
+mod unasked;
+
+use unasked::{held_class, is_named_as_test};
+pub use unasked::{is_used_unasked, is_wrapper, was_used_unasked};
+
 use super::{Context, Edge, Edges, Marks, Node, Verb};
-use crate::graph::{Class, ClassId, FileId, Foreign, Graph, Sym};
-use crate::python::{SymbolId, SymbolKind};
+use crate::graph::{Class, ClassId, FileId, Graph, Sym, Value};
+use crate::python::{Expr, Setting, SymbolId, SymbolKind};
 
 /// In a larger family, a member counts even for a subclass that overrides it. Telling them apart
 /// costs an edge for each member of each subclass.
-const MAX_PRECISE_FAMILY: usize = 128;
+pub const MAX_PRECISE_FAMILY: usize = 128;
 
 pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
     let graph = out.graph;
@@ -19,9 +25,7 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
             if symbol.kind == SymbolKind::Statement {
                 out.add(out.lead_from(Node::Run(file.sym(symbol.parent))), Node::Run(sym));
             }
-        } else if !(graph.file(file).is_test_code
-            && graph.name(sym).to_lowercase().starts_with("test"))
-        {
+        } else if !is_named_as_test(graph, sym) {
             let lead = out.lead_from(Node::Whole(file)).guess();
             match symbol.kind {
                 SymbolKind::Import if !graph.path(file).ends_with("__init__.py") => {}
@@ -76,6 +80,24 @@ fn add_class(id: ClassId, out: &mut Edges<'_, '_>) {
     let descendants = graph.descendants(id, MAX_PRECISE_FAMILY).unwrap_or_default();
     class.members.iter().for_each(|member| add_member(class, *member, &descendants, out));
     add_inherited(id, out);
+    add_creation(class, out);
+}
+
+/// A class statement runs its metaclass and its bases' `__init_subclass__`.
+fn add_creation(class: &Class, out: &mut Edges<'_, '_>) {
+    let (graph, facts) = (out.graph, out.graph.facts(class.sym.file));
+    let metaclass = facts.keyword(facts.items(graph.symbol(class.sym).bases), "metaclass");
+    let makers = metaclass.into_iter().flat_map(|metaclass| {
+        let Value::Class { class, .. } = graph.value(class.sym.file, metaclass) else {
+            return [None; 3];
+        };
+        ["__prepare__", "__new__", "__init__"].map(|name| graph.class_member(class, name))
+    });
+    let hooks = class.bases.iter().map(|base| graph.class_member(*base, "__init_subclass__"));
+    for method in makers.chain(hooks).flatten() {
+        let lead = out.lead(class.sym, graph.symbol(class.sym).line, Setting::empty(), Verb::Calls);
+        out.add(lead.marked(Marks::DIRECT), Node::Run(method));
+    }
 }
 
 fn add_member(class: &Class, member: Sym, descendants: &[ClassId], out: &mut Edges<'_, '_>) {
@@ -101,10 +123,17 @@ fn add_member(class: &Class, member: Sym, descendants: &[ClassId], out: &mut Edg
     };
     let asked = out.lead_from(Node::Asked(member));
     out.add(asked.guarded_by(out.id(holder)).marked(Marks::DIRECT), Node::Run(member));
-    if is_used_unasked(graph, class, member) {
+    if is_used_unasked(graph, class, member) || shadows_field(graph, class, name) {
         out.add(has(out.lead_from(holder)), Node::Run(member));
-    } else if !is_test(graph, member) {
+    } else if !is_named_as_test(graph, member) {
         out.add(out.lead_from(Node::AnyMember(class.sym)), Node::Asked(member));
+        // Fields are declared so, for code that is handed the class to go through.
+        if held_class(graph, member).is_some() {
+            out.add(
+                has(out.lead_from(holder)).guarded_by(out.id(Node::Reflection)),
+                Node::Run(member),
+            );
+        }
     }
     if let Some(name) = out.nodes.name(name) {
         out.add(super::Lead::silent(name), Node::Asked(member));
@@ -119,20 +148,21 @@ fn add_inherited(id: ClassId, out: &mut Edges<'_, '_>) {
     let settled = class.bases.last().map_or(0, |base| graph.class(*base).lineage.len());
     for (position, ancestor) in graph.ancestors(id).enumerate() {
         let is_new_order = position + settled < class.lineage.len();
-        let is_more_demanding =
-            ancestor.foreign < class.foreign || (class.has_metaclass && !ancestor.has_metaclass);
-        for member in ancestor.members.iter().filter(|_| is_new_order || is_more_demanding) {
-            let (member, name) = (*member, graph.name(*member));
+        let is_mixed_in = position > 0 && class.bases.len() > 1;
+        let is_more_demanding = ancestor.foreign < class.foreign
+            || (class.has_metaclass && !ancestor.has_metaclass)
+            || (class.holds_options && !ancestor.holds_options);
+        if !(is_new_order || is_mixed_in || is_more_demanding) {
+            continue;
+        }
+        for &member in &ancestor.members {
+            let name = graph.name(member);
             if graph.class_id(member).is_some() {
                 continue;
             }
-            let later = graph
-                .ancestors(id)
-                .skip(position + 1)
-                .find_map(|later| graph.own_member(later.sym, name));
-            if let Some(overridden) =
-                later.filter(|later| is_new_order && graph.class_id(*later).is_none())
-            {
+            let mut later = graph.ancestors(id).skip(position + 1).take_while(|_| is_new_order);
+            let overridden = later.find_map(|later| graph.own_member(later.sym, name));
+            if let Some(overridden) = overridden.filter(|it| graph.class_id(*it).is_none()) {
                 out.add(out.lead_from(Node::Asked(overridden)), Node::Asked(member));
                 if position > 0 {
                     let through_super = out
@@ -141,8 +171,8 @@ fn add_inherited(id: ClassId, out: &mut Edges<'_, '_>) {
                     out.add(through_super, Node::Run(overridden));
                 }
             }
-            if is_more_demanding
-                && is_used_unasked(graph, class, member)
+            let is_field_of_sibling = is_mixed_in && shadows_field(graph, class, name);
+            if (is_field_of_sibling || is_more_demanding && is_used_unasked(graph, class, member))
                 && graph.class_member(id, name) == Some(member)
             {
                 let lead = out.lead_from(Node::Family(class.sym)).at(
@@ -156,83 +186,20 @@ fn add_inherited(id: ClassId, out: &mut Edges<'_, '_>) {
     }
 }
 
-/// Whether Python, pytest or a base class outside the project may use `member` of `class`
-/// without any code of the project asking for it.
-pub fn is_used_unasked(graph: &Graph<'_>, class: &Class, member: Sym) -> bool {
-    let name = graph.name(member);
-    let is_method = graph.symbol(member).kind == SymbolKind::Function;
-    if is_test(graph, member) {
-        return false;
-    }
-    if super::is_special(name) || is_set_up(name) {
-        return true;
-    }
-    let facts = graph.facts(member.file);
-    if !is_method {
-        let is_decorated = graph.facts(class.sym.file).decorators(class.sym.id).next().is_some();
-        return class.foreign > Foreign::Inert
-            || class.has_metaclass
-            || is_decorated
-            || name == "pytestmark";
-    }
-    let is_hooked =
-        facts.decorators(member.id).any(|(name, _)| super::registration::is_registering(name));
-    match class.foreign {
-        Foreign::Framework => !facts.has_decorator(member.id, "fixture"),
-        Foreign::Container => is_hooked || is_protocol_method(name),
-        Foreign::TestCase => {
-            is_hooked || matches!(name, "run" | "debug" | "get_app" | "create_app")
-        }
-        Foreign::Inert | Foreign::Declarative => is_hooked || is_duck_method(name),
-    }
+/// A base that assigns to `self.name` takes it for a plain field, and does not ask who defines it.
+fn shadows_field(graph: &Graph<'_>, class: &Class, name: &str) -> bool {
+    let is_field =
+        |base: &ClassId| graph.has_field(*base, name) && graph.class_member(*base, name).is_none();
+    class.bases.iter().any(is_field)
 }
 
-fn is_test(graph: &Graph<'_>, member: Sym) -> bool {
-    graph.file(member.file).is_test_code
-        && graph.project.suite_of(graph.path(member.file)).is_test_function(graph.name(member))
-}
-
-fn is_set_up(name: &str) -> bool {
-    ["setUp", "tearDown", "asyncSetUp", "asyncTearDown", "pytest_"]
-        .iter()
-        .any(|start| name.starts_with(start))
-        || matches!(
-            name,
-            "setup_method"
-                | "teardown_method"
-                | "setup_class"
-                | "teardown_class"
-                | "_pre_setup"
-                | "_post_teardown"
-                | "_missing_"
-        )
-}
-
-/// Methods that the standard library calls on any file-like or mapping-like object.
-fn is_duck_method(name: &str) -> bool {
-    matches!(
-        name,
-        "read" | "readline" | "write" | "flush" | "close" | "seek" | "tell" | "fileno" | "keys"
-    )
-}
-
-/// Methods that code outside the project calls on a `dict` or a `list`.
-fn is_protocol_method(name: &str) -> bool {
-    is_duck_method(name)
-        || matches!(
-            name,
-            "get"
-                | "items"
-                | "values"
-                | "update"
-                | "copy"
-                | "pop"
-                | "setdefault"
-                | "append"
-                | "extend"
-                | "insert"
-                | "add"
-                | "discard"
-                | "clear"
-        )
+/// Whether assigning to the member of an instance may run code: a decorated method or an object.
+pub fn takes_assignment(graph: &Graph<'_>, member: Sym) -> bool {
+    let (facts, symbol) = (graph.facts(member.file), graph.symbol(member));
+    match symbol.kind {
+        SymbolKind::Function => facts
+            .decorators(member.id)
+            .any(|(name, _)| !matches!(name, "staticmethod" | "classmethod")),
+        kind => kind == SymbolKind::Variable && matches!(facts.expr(symbol.value), Expr::Call(..)),
+    }
 }

@@ -5,6 +5,9 @@ use super::{Edges, Lead, Node, Verb};
 use crate::graph::{ClassId, FileId, Foreign, Graph, Target, Value, Values, is_stdlib};
 use crate::python::{Expr, ExprId, Item, Name, Setting, SymbolKind};
 
+/// How many variables may stand between a receiver and the import that it comes from.
+const MAX_VARIABLES: u8 = 2;
+
 /// What `receiver` is called with, or has assigned to it.
 pub fn add(
     lead: Lead,
@@ -16,7 +19,7 @@ pub fn add(
 ) {
     let mut classes = Vec::new();
     given.iter().for_each(|item| classes_in(out.graph, file, values, item.value, &mut classes));
-    if !classes.is_empty() && is_outside(out.graph, file, receiver, 2) {
+    if !classes.is_empty() && is_outside(out.graph, file, receiver, MAX_VARIABLES) {
         classes.into_iter().for_each(|class| add_any_member(lead, class, out));
     }
 }
@@ -43,8 +46,8 @@ pub fn add_attributes(file: FileId, values: &Values, out: &mut Edges<'_, '_>) {
         .map(|id| file.sym(id))
         .filter(|sym| graph.symbol(*sym).kind == SymbolKind::Variable)
     {
-        if graph.class_of(sym).is_some_and(|class| graph.class(class).foreign == Foreign::Framework)
-        {
+        let class = graph.class_of(sym).map(|class| graph.class(class));
+        if class.is_some_and(|class| class.foreign == Foreign::Framework || class.holds_options) {
             let mut classes = Vec::new();
             classes_in(graph, file, values, graph.symbol(sym).value, &mut classes);
             let lead = out.lead_from(Node::Run(sym)).at(file, graph.symbol(sym).line, Verb::Uses);

@@ -3,9 +3,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Edges, Lead, Node, Verb};
-use crate::graph::{FileId, Graph, Named, Sym, Target};
+use crate::graph::{FileId, Graph, Named, Pattern, Sym, Target};
 use crate::links::data_files::{ends_with_path, last_part, path_in};
-use crate::links::django::Purpose;
+use crate::path::RepoPath;
+use crate::project::is_template;
 use crate::python::{Expr, ExprId, Setting, SymbolId, SymbolKind, Use};
 
 /// Things that are loaded by a name that is not their dotted one.
@@ -80,24 +81,28 @@ impl<'g> Strings<'g> {
             return;
         }
         let Expr::Str(text) = facts.expr(site.expr) else {
-            let patterns = graph.patterns(file, site.expr);
-            return patterns
-                .iter()
-                .filter_map(|pattern| pattern.exact())
-                .for_each(|text| self.add_text(lead, file, text, out));
+            for pattern in graph.patterns(file, site.expr) {
+                pattern.exact().into_iter().for_each(|text| self.add_text(lead, file, text, out));
+                add_templates(lead, &pattern, out);
+            }
+            return;
         };
-        self.add_text(lead, file, facts.name(text), out);
+        let text = facts.name(text);
+        self.add_text(lead, file, text, out);
+        if site.setting.contains(Setting::KEY) {
+            return;
+        }
         // A word may be handed to `getattr`, if the test gets to one that takes any name.
-        if !site.setting.contains(Setting::KEY) {
-            out.add_name(lead.guarded_by(out.id(Node::Reflection)), facts.name(text));
+        out.add_name(lead.guarded_by(out.id(Node::Reflection)), text);
+        // A script is mostly named like its project, which product code names for other reasons.
+        if graph.file(file).is_test_code {
+            self.scripts.get(text).into_iter().flatten().for_each(|it| out.add_named(lead, it));
         }
     }
 
     pub fn add_text(&self, lead: Lead, file: FileId, text: &str, out: &mut Edges<'_, '_>) {
         let graph = out.graph;
-        // A script is mostly named like its project, which product code names for other reasons.
-        let scripts = self.scripts.get(text).filter(|_| graph.file(file).is_test_code);
-        for named in self.plugins.get(text).into_iter().chain(scripts).flatten() {
+        for named in self.plugins.get(text).into_iter().flatten() {
             out.add_named(lead, named);
         }
         let Some((first, rest)) = text.split_once(['.', ':']) else { return };
@@ -133,6 +138,21 @@ impl<'g> Strings<'g> {
     }
 }
 
+/// The templates that a name with a hole in it may mean: `f"mail/{kind}.html"` or `"mail/" + name`.
+fn add_templates(lead: Lead, name: &Pattern, out: &mut Edges<'_, '_>) {
+    let end = name.suffix.as_deref().unwrap_or(&name.prefix);
+    let is_file = RepoPath::new(&format!("templates/a{end}")).is_some_and(|it| is_template(&it));
+    // What starts with a slash is a URL.
+    let is_in_folder = end.is_empty() && name.prefix.find('/').is_some_and(|slash| slash > 0);
+    for (path, index) in out.nodes.templates.iter().zip(0..).take_while(|_| is_file || is_in_folder)
+    {
+        let mut starts = std::iter::once(0).chain(path.match_indices('/').map(|(at, _)| at + 1));
+        if starts.any(|start| name.matches(&path[start..])) {
+            out.add(lead, Node::Template(index));
+        }
+    }
+}
+
 /// The strings in tables such as `DEFAULTS = {"PARSER": "shop.parsers.Json"}`, each with its key,
 /// if the file also has a class whose `__getattr__` can serve them.
 pub fn settings_tables<'a>(
@@ -149,7 +169,7 @@ pub fn settings_tables<'a>(
     for table in facts.symbol_ids().filter(|_| has_server) {
         let Expr::Dict(pairs) = facts.expr(facts.symbol(table).value) else { continue };
         for pair in facts.items(pairs).chunks(2) {
-            let key = facts.string(pair[0].value).filter(|key| Purpose::of(key).is_some());
+            let key = facts.string(pair[0].value).filter(|key| is_setting(key));
             let values = match facts.expr(pair[1].value) {
                 Expr::Sequence(items) => facts.items(items),
                 _ => &pair[1..],
@@ -161,4 +181,8 @@ pub fn settings_tables<'a>(
         }
     }
     keys.into_iter().filter_map(|(string, key)| Some((string, key?))).collect()
+}
+
+fn is_setting(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase)
 }

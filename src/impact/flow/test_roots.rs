@@ -1,8 +1,10 @@
 //! Edges from each test to what pytest runs for it.
 
-use super::strings::Strings;
-use super::{Edges, Lead, Node, Verb, django};
-use crate::capture::Snapshot;
+mod embedded;
+
+pub use embedded::add as add_doctests;
+
+use super::{Edges, Node, Verb};
 use crate::graph::FileId;
 use crate::impact::pytest::{Body, Collection, Fixtures, MODULE_HOOKS};
 
@@ -13,6 +15,7 @@ pub fn add(tests: &Collection, fixtures: &Fixtures<'_, '_>, file: FileId, out: &
         return;
     }
     add_setup(fixtures, file, out);
+    embedded::add_inner_plugins(fixtures, file, out);
     let scope = fixtures.scope(file);
     for index in in_file {
         let lead = out.lead_from(Node::Test(index as u32));
@@ -35,12 +38,8 @@ pub fn add(tests: &Collection, fixtures: &Fixtures<'_, '_>, file: FileId, out: &
         }
         for request in scope.requests(function, classes) {
             let lead = lead.at(request.file, request.line, Verb::Requests);
-            match (request.fixture, django::builtin_fixture(request.name)) {
-                (Some(fixture), _) => {
-                    out.add_value(if request.is_guess { lead.guess() } else { lead }, fixture)
-                }
-                (None, Some(node)) => out.add(lead.guess(), node),
-                (None, None) => {}
+            if let Some(fixture) = request.fixture {
+                out.add_value(if request.is_guess { lead.guess() } else { lead }, fixture);
             }
         }
     }
@@ -69,58 +68,6 @@ fn add_setup(fixtures: &Fixtures<'_, '_>, file: FileId, out: &mut Edges<'_, '_>)
                 lead.at(plugin, graph.symbol(hook).line, Verb::Runs),
                 graph.resolve_symbol(hook),
             );
-        }
-    }
-    // `ROOT_URLCONF=__name__`
-    if let Some(routes) = graph.own_member(file.module(), "urlpatterns") {
-        let request = out.lead_from(Node::Request).guarded_by(lead.from);
-        out.add_routes(request.at(file, graph.symbol(routes).line, Verb::Uses).guess(), routes);
-    }
-}
-
-/// A doctest is not parsed: it is taken to use its own module, and whatever it names.
-pub fn add_doctests(
-    snapshot: &Snapshot,
-    tests: &Collection,
-    strings: &Strings<'_>,
-    out: &mut Edges<'_, '_>,
-) {
-    let graph = out.graph;
-    for (test, index) in
-        tests.all.iter().zip(0..).filter(|(test, _)| matches!(test.body, Body::Doctests))
-    {
-        let lead = Lead::silent(out.id(Node::Test(index))).guess();
-        let own = graph.file_at(&test.path);
-        let text = String::from_utf8_lossy(&snapshot.inputs[&test.path].bytes);
-        let examples = text.lines().filter_map(|line| {
-            line.trim_start().strip_prefix(">>> ").or(line.trim_start().strip_prefix("... "))
-        });
-        for example in examples {
-            let words: Vec<&str> = example
-                .split(|c: char| !c.is_alphanumeric() && !"_.".contains(c))
-                .filter(|it| !it.is_empty())
-                .collect();
-            let names: Vec<String> = match &words[..] {
-                ["from", module, "import"] => vec![module.to_string()],
-                ["from", module, "import", names @ ..] => {
-                    names.iter().map(|name| format!("{module}.{name}")).collect()
-                }
-                ["import", modules @ ..] => {
-                    modules.iter().map(|module| module.to_string()).collect()
-                }
-                _ => Vec::new(),
-            };
-            names
-                .iter()
-                .filter_map(|name| graph.named_from(&test.path, name))
-                .for_each(|named| out.add_named(lead, &named));
-            for word in words {
-                word.split('.').for_each(|name| out.add_name(lead, name));
-                if let Some(file) = own {
-                    out.add_named(lead, &graph.named_in(file, word.split('.')));
-                    strings.add_text(lead, file, word, out);
-                }
-            }
         }
     }
 }

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target};
 use crate::links::Links;
 use crate::packet::Relation;
+use crate::project;
 use crate::python::{Expr, ExprId, Facts, Item, ParameterKind, SymbolId, SymbolKind};
 
 pub struct Fixtures<'g, 'a> {
@@ -25,7 +26,7 @@ struct Table<'a> {
 }
 
 /// The fixtures that are visible in one test file.
-pub struct FileScope<'f, 'g, 'a> {
+pub struct VisibleFixtures<'f, 'g, 'a> {
     fixtures: &'f Fixtures<'g, 'a>,
     file: FileId,
     own: Table<'a>,
@@ -33,7 +34,7 @@ pub struct FileScope<'f, 'g, 'a> {
 }
 
 /// A fixture that a test gets, directly or through other fixtures.
-pub struct Request<'a> {
+pub struct FixtureRequest<'a> {
     pub name: &'a str,
     /// Absent if the project does not define it.
     pub fixture: Option<Sym>,
@@ -78,8 +79,7 @@ impl<'g, 'a> Fixtures<'g, 'a> {
             .collect();
         plugins.sort_unstable();
         plugins.dedup();
-        let conftests =
-            graph.file_ids().filter(|file| graph.path(*file).file_name() == "conftest.py");
+        let conftests = graph.file_ids().filter(|file| project::is_conftest(graph.path(*file)));
         let shared = conftests
             .chain(plugins.iter().copied())
             .map(|file| (file, Table::of_module(graph, file)))
@@ -101,9 +101,9 @@ impl<'g, 'a> Fixtures<'g, 'a> {
         self.graph.conftests_above(file).chain(self.plugins.iter().copied())
     }
 
-    pub fn scope(&self, file: FileId) -> FileScope<'_, 'g, 'a> {
+    pub fn scope(&self, file: FileId) -> VisibleFixtures<'_, 'g, 'a> {
         let outer = self.plugins_of(file).filter_map(|plugin| self.shared.get(&plugin)).collect();
-        FileScope { fixtures: self, file, own: Table::of_module(self.graph, file), outer }
+        VisibleFixtures { fixtures: self, file, own: Table::of_module(self.graph, file), outer }
     }
 }
 
@@ -143,10 +143,10 @@ impl<'a> Table<'a> {
     }
 }
 
-impl<'g, 'a: 'g> FileScope<'_, 'g, 'a> {
+impl<'g, 'a: 'g> VisibleFixtures<'_, 'g, 'a> {
     /// Everything that `test`, collected in `classes`, gets. A fixture's own requests are looked
     /// up from the test, so a nearer fixture overrides a further one for them too.
-    pub fn requests(&self, test: Option<Sym>, classes: &[ClassId]) -> Vec<Request<'g>> {
+    pub fn requests(&self, test: Option<Sym>, classes: &[ClassId]) -> Vec<FixtureRequest<'g>> {
         let graph = self.fixtures.graph;
         let ancestors = || classes.iter().rev().flat_map(|class| graph.ancestors(*class));
         let mut in_classes = Table::default();
@@ -160,14 +160,14 @@ impl<'g, 'a: 'g> FileScope<'_, 'g, 'a> {
         let at = test
             .or(classes.last().map(|class| graph.class(*class).sym))
             .unwrap_or(self.file.module());
-        let here = |name| Request {
+        let here = |name| FixtureRequest {
             name,
             fixture: None,
             file: at.file,
             line: graph.symbol(at).line,
             is_guess: false,
         };
-        let mut pending: Vec<(Request<'g>, usize)> = Vec::new();
+        let mut pending: Vec<(FixtureRequest<'g>, usize)> = Vec::new();
         let configured =
             graph.project.suite_of(graph.path(self.file)).used_fixtures.iter().map(String::as_str);
         let automatic = tables.iter().flat_map(|table| table.automatic.iter().copied());
@@ -211,23 +211,29 @@ impl<'g, 'a: 'g> FileScope<'_, 'g, 'a> {
                 .find_map(|level| Some((level, *tables[level].by_name.get(request.name)?)));
             if let Some((level, fixture)) = provider {
                 // A fixture that asks for its own name gets the one that it overrides.
-                let start =
-                    |inner: &Request<'_>| if inner.name == request.name { level + 1 } else { 0 };
+                let start = |inner: &FixtureRequest<'_>| {
+                    if inner.name == request.name { level + 1 } else { 0 }
+                };
                 pending.extend(asked_by(graph, fixture, &tables).into_iter().map(|inner| {
                     let from = start(&inner);
-                    (Request { is_guess: inner.is_guess || request.is_guess, ..inner }, from)
+                    (FixtureRequest { is_guess: inner.is_guess || request.is_guess, ..inner }, from)
                 }));
             }
-            found.push(Request { fixture: provider.map(|(_, fixture)| fixture), ..request });
+            found.push(FixtureRequest { fixture: provider.map(|(_, fixture)| fixture), ..request });
         }
         found
     }
 }
 
 /// A function's parameters, and what it asks for through `request.getfixturevalue`.
-fn asked_by<'a>(graph: &Graph<'a>, function: Sym, tables: &[&Table<'a>]) -> Vec<Request<'a>> {
+fn asked_by<'a>(
+    graph: &Graph<'a>,
+    function: Sym,
+    tables: &[&Table<'a>],
+) -> Vec<FixtureRequest<'a>> {
     let (file, facts) = (function.file, graph.facts(function.file));
-    let request = |name, line, is_guess| Request { name, fixture: None, file, line, is_guess };
+    let request =
+        |name, line, is_guess| FixtureRequest { name, fixture: None, file, line, is_guess };
     let parameters = facts.parameters_of(function.id).iter();
     let parameters = parameters.filter(|it| {
         it.default.is_none()
@@ -235,7 +241,7 @@ fn asked_by<'a>(graph: &Graph<'a>, function: Sym, tables: &[&Table<'a>]) -> Vec<
     });
     let names: Vec<&str> =
         parameters.map(|it| facts.name(it.name)).filter(|name| *name != "self").collect();
-    let mut requests: Vec<Request<'a>> =
+    let mut requests: Vec<FixtureRequest<'a>> =
         names.iter().map(|name| request(*name, graph.symbol(function).line, false)).collect();
     if names.is_empty() || !facts.may_mention_any(&["getfixturevalue", "lazy_fixture"]) {
         return requests;

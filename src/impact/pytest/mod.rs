@@ -1,10 +1,12 @@
 //! What pytest would make of the project: its tests, and the fixtures that each gets.
 
 mod collect;
+mod doctests;
 mod edited;
 mod fixtures;
 
 pub use collect::{Body, Collection, Test};
+pub use doctests::{DoctestRun, doctest_runs};
 pub use edited::edited_tests;
 pub use fixtures::{Fixtures, fixture_name};
 

@@ -1,17 +1,23 @@
 //! Where a change enters the flow.
 
 mod lost;
+mod members;
+mod watched;
 
-use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
 
-use super::flow::{Context, Edge, Edges, Node, NodeId, Verb, is_registering, is_used_unasked};
-use super::pytest::{Body, Collection};
+use watched::Watched;
+
+use super::flow::dispatch::{annotations, is_wrapper};
+use super::flow::{Context, Edge, Edges, Node, NodeId, Verb, is_registering};
+use super::importing::ImportEffects;
+use super::pytest::{Body, Collection, DoctestRun, doctest_runs};
 use super::{Changed, SymbolDiff, diff, importing};
 use crate::graph::{FileId, Graph, Sym};
 use crate::links::data_files::Naming;
 use crate::packet::{Side, SymbolChange};
 use crate::path::RepoPath;
-use crate::python::{Setting, SymbolKind};
+use crate::python::{Facts, Setting, SymbolKind};
 use crate::sources::Sources;
 
 /// A node that the change alters, with the last step of every reason that ends there.
@@ -52,7 +58,9 @@ pub fn plant(
         out: Edges::new(context),
         seeds: Vec::new(),
         changes: 0,
-        watched: FxHashMap::default(),
+        watched: Watched::default(),
+        lists_subclasses: OnceCell::new(),
+        doctest_runs: OnceCell::new(),
     };
     let graph = context.graph;
     for &file in &changed.files {
@@ -65,9 +73,14 @@ pub fn plant(
             None => planter.whole_file(file, "counts as changed"),
         }
     }
-    changed.symbols.iter().for_each(|diff| planter.symbol(diff));
+    for diffs in changed.symbols.chunk_by(|a, b| a.file == b.file) {
+        let file = diffs[0].file;
+        let old = sources.old_facts(file).unwrap_or(graph.facts(file));
+        let mut effects = ImportEffects::new(graph, file, old);
+        diffs.iter().for_each(|diff| planter.symbol(diff, old, &mut effects));
+    }
     planter.data_files(changed);
-    planter.watched_names(context);
+    planter.watched.add_askers(context, &mut planter.out);
     (planter.seeds, planter.out.all)
 }
 
@@ -77,8 +90,10 @@ struct Planter<'p, 'g, 'a> {
     out: Edges<'g, 'a>,
     seeds: Vec<Seed>,
     changes: u32,
-    /// Module-level names that are gone or are bound anew: whoever looks one up sees the change.
-    watched: FxHashMap<(FileId, &'p str), NodeId>,
+    watched: Watched<'p>,
+    /// Whether any code calls `__subclasses__()`.
+    lists_subclasses: OnceCell<bool>,
+    doctest_runs: OnceCell<Vec<DoctestRun>>,
 }
 
 impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
@@ -109,10 +124,8 @@ impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
         }
     }
 
-    fn symbol(&mut self, diff: &SymbolDiff) {
+    fn symbol(&mut self, diff: &SymbolDiff, old: &'p Facts, effects: &mut ImportEffects<'_, '_>) {
         let (graph, file) = (self.out.graph, diff.file);
-        let new = graph.facts(file);
-        let old = self.sources.old_facts(file).unwrap_or(new);
         let described = diff.describe(self.sources, graph);
         let what = described.detail.as_deref().unwrap_or(match diff.change {
             SymbolChange::Added => "was added",
@@ -130,17 +143,19 @@ impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
                     .in_file(graph.path(file))
                     .filter(|test| matches!(self.tests.all[*test].body, Body::Doctests));
                 nodes.extend(doctests.map(|test| Node::Test(test as u32)));
+                nodes.extend(self.doctest_runners(file));
                 nodes.extend(diff.sym().filter(|sym| shows_docstring(graph, *sym)).map(Node::Run));
             }
             (SymbolChange::Annotation, Some(sym)) => {
-                nodes.extend(annotations_act(graph, sym).then_some(Node::Run(sym)))
+                nodes.extend(annotations::are_read(graph, sym).then_some(Node::Run(sym)))
             }
             (_, sym) => {
-                if importing::acts_on_import(graph, diff, old) {
+                if effects.reach_every_importer(diff) {
                     nodes.push(Node::Run(file.module()));
                 }
                 nodes.extend(sym.map(Node::Run));
-                nodes.extend(sym.and_then(|sym| class_held_to(graph, sym)).map(Node::Run));
+                nodes.extend(class_held_to(graph, diff, old).map(Node::Run));
+                nodes.extend(self.former_listers(diff, old));
                 nodes.extend(self.lost_meaning(diff, old));
             }
         }
@@ -153,6 +168,23 @@ impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
             line,
             side,
         }));
+    }
+
+    /// The code that has `doctest` run the examples in `file`.
+    fn doctest_runners(&self, file: FileId) -> Vec<Node> {
+        let (graph, snapshot) = (self.out.graph, self.sources.snapshot);
+        let runs = self.doctest_runs.get_or_init(|| doctest_runs(snapshot, graph)).iter();
+        let runs = runs.filter(|run| run.paths.contains(graph.path(file)));
+        runs.map(|run| Node::Run(run.owner)).collect()
+    }
+
+    /// Code that names a former base may be asking for its subclasses.
+    fn former_listers(&self, diff: &SymbolDiff, old: &Facts) -> Vec<Node> {
+        let graph = self.out.graph;
+        let search = || graph.file_ids().any(|it| graph.facts(it).may_mention("__subclasses__"));
+        let bases = importing::lost_bases(graph, diff, old);
+        let bases = bases.filter(|_| *self.lists_subclasses.get_or_init(search));
+        bases.flat_map(|base| graph.ancestors(base)).map(|it| Node::Live(it.sym)).collect()
     }
 
     fn data_files(&mut self, changed: &Changed<'_>) {
@@ -205,21 +237,14 @@ fn shows_docstring(graph: &Graph<'_>, sym: Sym) -> bool {
         || facts.may_mention("__doc__")
 }
 
-/// The fields of a dataclass or a model, and the parameters of a command or a route.
-fn annotations_act(graph: &Graph<'_>, sym: Sym) -> bool {
-    let facts = graph.facts(sym.file);
-    match (graph.symbol(sym).kind, graph.class_of(sym)) {
-        (SymbolKind::Variable, Some(class)) => is_used_unasked(graph, graph.class(class), sym),
-        (SymbolKind::Function, _) => facts.decorators(sym.id).any(|(name, _)| {
-            is_registering(name) || name.contains("valid") || name.contains("type")
-        }),
-        _ => false,
-    }
-}
-
-/// The class whose subclasses or stand-ins must all have this member.
-fn class_held_to(graph: &Graph<'_>, member: Sym) -> Option<Sym> {
+/// The class whose subclasses or stand-ins must all have this member, or that found it by a
+/// decorator that is gone.
+fn class_held_to(graph: &Graph<'_>, diff: &SymbolDiff, old: &Facts) -> Option<Sym> {
+    let member = diff.sym()?;
     let class = graph.class(graph.class_of(member)?);
     let is_abstract = graph.facts(member.file).has_decorator(member.id, "abstractmethod");
-    (is_abstract || class.is_protocol).then_some(class.sym)
+    let was_wired = !graph.project.is_test_name(graph.path(member.file), graph.name(member))
+        && importing::lost_decorators(graph, diff, old)
+            .any(|name| name == "abstractmethod" || !is_wrapper(name));
+    (is_abstract || was_wired || class.is_protocol).then_some(class.sym)
 }

@@ -1,0 +1,158 @@
+//! Members that Python, pytest or a framework uses without any code of the project asking for them.
+
+use crate::graph::{Class, ClassId, Foreign, Graph, Sym, Value};
+use crate::impact::flow::{is_registering, is_special};
+use crate::python::{Expr, Facts, SymbolId, SymbolKind};
+
+/// Whether an instance of `class` is enough for `member`, its own or inherited, to be used.
+pub fn is_used_unasked(graph: &Graph<'_>, class: &Class, member: Sym) -> bool {
+    let names_itself = |held| graph.class_member(held, "__set_name__").is_some();
+    !is_named_as_test(graph, member)
+        && (was_used_unasked(graph, class, graph.facts(member.file), member.id)
+            || is_marked(graph, member)
+            || held_class(graph, member).is_some_and(names_itself))
+}
+
+/// As much of [`is_used_unasked`] as can be said of a member in `facts`, which may be the base's.
+pub fn was_used_unasked(graph: &Graph<'_>, class: &Class, facts: &Facts, member: SymbolId) -> bool {
+    let name = facts.name(facts.symbol(member).name);
+    if is_special(name) || is_set_up(name) || class.holds_options {
+        return true;
+    }
+    if facts.symbol(member).kind != SymbolKind::Function {
+        let is_decorated = graph.facts(class.sym.file).decorators(class.sym.id).next().is_some();
+        return class.foreign > Foreign::Inert
+            || class.has_metaclass
+            || is_decorated
+            || name == "pytestmark";
+    }
+    let is_hooked = facts
+        .decorators(member)
+        .any(|(name, _)| is_registering(name) || (class.has_metaclass && !is_wrapper(name)));
+    match class.foreign {
+        Foreign::Framework => !facts.has_decorator(member, "fixture"),
+        Foreign::Container => is_hooked || is_protocol_method(name),
+        Foreign::TestCase => {
+            is_hooked || matches!(name, "run" | "debug" | "get_app" | "create_app")
+        }
+        Foreign::Inert | Foreign::Declarative => is_hooked || is_duck_method(name),
+    }
+}
+
+/// Whether this is a decorator of the standard library's that keeps nothing for later.
+pub fn is_wrapper(decorator: &str) -> bool {
+    matches!(
+        decorator,
+        "staticmethod"
+            | "classmethod"
+            | "abstractmethod"
+            | "property"
+            | "cached_property"
+            | "cache"
+            | "lru_cache"
+            | "wraps"
+            | "overload"
+            | "override"
+            | "contextmanager"
+            | "asynccontextmanager"
+            | "dataclass"
+            | "final"
+            | "deprecated"
+            | "total_ordering"
+    )
+}
+
+pub fn is_named_as_test(graph: &Graph<'_>, sym: Sym) -> bool {
+    graph.file(sym.file).is_test_code
+        && graph.project.is_test_name(graph.path(sym.file), graph.name(sym))
+}
+
+/// The class of the object that a class attribute is made to hold: `name = Field()`.
+pub fn held_class(graph: &Graph<'_>, member: Sym) -> Option<ClassId> {
+    let symbol = Some(graph.symbol(member)).filter(|it| it.kind == SymbolKind::Variable)?;
+    let Expr::Call(..) = graph.facts(member.file).expr(symbol.value) else { return None };
+    match graph.value(member.file, symbol.value) {
+        Value::Instance { class, .. } => Some(class),
+        _ => None,
+    }
+}
+
+/// A decorator that sets an attribute on its function does so for other code to find it by.
+fn is_marked(graph: &Graph<'_>, method: Sym) -> bool {
+    let facts = graph.facts(method.file);
+    facts.items(graph.symbol(method).decorators).iter().any(|decorator| {
+        let Value::Function(marker) = graph.value(method.file, facts.uncalled(decorator.value).0)
+        else {
+            return false;
+        };
+        let facts = graph.facts(marker.file);
+        let mut stores = facts.stores.iter().filter(|store| store.owner == marker.id);
+        stores.any(|store| match facts.expr(store.target) {
+            Expr::Attribute(object, name) => {
+                matches!(facts.expr(object), Expr::Parameter(_) | Expr::Unknown)
+                    && !matches!(
+                        facts.name(name),
+                        "__doc__" | "__name__" | "__module__" | "__qualname__" | "__wrapped__"
+                    )
+            }
+            _ => false,
+        })
+    })
+}
+
+fn is_set_up(name: &str) -> bool {
+    ["setUp", "tearDown", "asyncSetUp", "asyncTearDown", "pytest_"]
+        .iter()
+        .any(|start| name.starts_with(start))
+        || matches!(
+            name,
+            "setup_method"
+                | "teardown_method"
+                | "setup_class"
+                | "teardown_class"
+                | "_pre_setup"
+                | "_post_teardown"
+                | "_missing_"
+        )
+}
+
+/// Methods that the standard library calls on any file-like or mapping-like object.
+fn is_duck_method(name: &str) -> bool {
+    matches!(
+        name,
+        "read"
+            | "readline"
+            | "readlines"
+            | "readinto"
+            | "write"
+            | "writelines"
+            | "isatty"
+            | "flush"
+            | "close"
+            | "seek"
+            | "tell"
+            | "fileno"
+            | "keys"
+    )
+}
+
+/// Methods that code outside the project calls on a `dict` or a `list`.
+fn is_protocol_method(name: &str) -> bool {
+    is_duck_method(name)
+        || matches!(
+            name,
+            "get"
+                | "items"
+                | "values"
+                | "update"
+                | "copy"
+                | "pop"
+                | "setdefault"
+                | "append"
+                | "extend"
+                | "insert"
+                | "add"
+                | "discard"
+                | "clear"
+        )
+}

@@ -1,0 +1,151 @@
+//! The modules that run changed code while they are imported.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::{Goal, importing};
+use crate::graph::{FileId, Graph};
+use crate::impact::adjacency::Adjacency;
+use crate::impact::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId, Verb};
+use crate::impact::seeds::Seed;
+use crate::python::SymbolKind;
+
+/// A suite of up to this many tests is not worth sparing.
+const SMALL_SUITE: usize = 50;
+
+/// The percentage of a suite that counts as nearly all of it.
+const NEARLY_ALL: usize = 90;
+
+/// Counting a module's importers takes a walk. Beyond this many modules, none is spared.
+const MOST_COUNTED: usize = 32;
+
+/// How an import gets to the change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Way {
+    /// By calls that are sure to be made, from any code.
+    Surely,
+    /// By what a statement may call. It is there for its effect, which any importer may see.
+    ForEffect,
+    /// By what an assignment may call, or by making an instance of a changed class. The result goes
+    /// to its readers anyway, so the other importers see the change only if it raises.
+    IfItRaises,
+}
+
+struct Walk<'w, 'a> {
+    graph: &'w Graph<'a>,
+    flow: &'w Flow<'w>,
+    incoming: &'w Adjacency,
+}
+
+pub fn at_import(
+    graph: &Graph<'_>,
+    flow: &Flow<'_>,
+    incoming: &Adjacency,
+    seeds: &[Seed],
+) -> Vec<Goal> {
+    let walk = Walk { graph, flow, incoming };
+    let mut goals: FxHashMap<FileId, Goal> = FxHashMap::default();
+    for way in [Way::Surely, Way::ForEffect, Way::IfItRaises] {
+        let mut found = walk.back_from(seeds, way);
+        found.retain(|file, _| !goals.contains_key(file));
+        // If nearly every test fails, whichever are selected show it.
+        if way == Way::IfItRaises && found.len() <= MOST_COUNTED {
+            found.retain(|_, goal| !walk.is_imported_by_nearly_all(goal.node));
+        }
+        goals.extend(found);
+    }
+    let mut goals: Vec<Goal> = goals.into_values().collect();
+    goals.sort_by_key(|goal| (goal.tail.len(), goal.node));
+    goals
+}
+
+impl Walk<'_, '_> {
+    fn back_from(&self, seeds: &[Seed], way: Way) -> FxHashMap<FileId, Goal> {
+        let edges = &self.flow.edges;
+        let mut goals = FxHashMap::default();
+        // The seed that a node is, or the edge by which it leads to one.
+        let mut toward: FxHashMap<NodeId, Result<usize, EdgeId>> = FxHashMap::default();
+        let mut pending = VecDeque::new();
+        for (index, seed) in seeds.iter().enumerate() {
+            if toward.insert(seed.node, Ok(index)).is_none() {
+                pending.push_back(seed.node);
+            }
+        }
+        while let Some(node) = pending.pop_front() {
+            let arriving =
+                self.incoming.of(node.index()).iter().map(|id| (*id, &edges[*id as usize]));
+            for (id, edge) in arriving.filter(|(_, edge)| self.is_followed(edge, way)) {
+                let runs_at_import = edge.marks.contains(Marks::AT_IMPORT);
+                if runs_at_import && self.is_start(edge, way) {
+                    goals.entry(edge.file).or_insert_with(|| {
+                        let mut tail = vec![id];
+                        let seed = loop {
+                            match toward[&edges[tail[tail.len() - 1] as usize].to] {
+                                Ok(seed) => break seed,
+                                Err(next) => tail.push(next),
+                            }
+                        };
+                        Goal { node: self.flow.nodes.id(Node::Run(edge.file.module())), tail, seed }
+                    });
+                }
+                // Calling a function does not run its decorators and defaults again.
+                let is_once = runs_at_import
+                    && (way == Way::Surely || self.kind(edge.from) != Some(SymbolKind::Variable));
+                if !is_once && !toward.contains_key(&edge.from) {
+                    toward.insert(edge.from, Err(id));
+                    pending.push_back(edge.from);
+                }
+            }
+        }
+        goals
+    }
+
+    fn is_followed(&self, edge: &Edge, way: Way) -> bool {
+        let is_direct = edge.marks.contains(Marks::DIRECT);
+        let leads_to_class = || {
+            matches!(self.node(edge.to), Node::Family(_))
+                || self.kind(edge.to) == Some(SymbolKind::Class)
+                    && matches!(self.node(edge.from), Node::Family(_))
+        };
+        !edge.marks.intersects(Marks::GUESS | Marks::TWIN)
+            && match way {
+                Way::Surely => {
+                    is_direct
+                        && !edge.marks.contains(Marks::CONDITIONAL)
+                        && (edge.verb == Verb::Calls || edge.line == 0)
+                }
+                Way::ForEffect => is_direct,
+                Way::IfItRaises => is_direct || leads_to_class(),
+            }
+    }
+
+    /// What a decorator may call is mostly in the wrapper that it returns, and starts nothing.
+    fn is_start(&self, edge: &Edge, way: Way) -> bool {
+        let calls_from = |kind| edge.verb == Verb::Calls && self.kind(edge.from) == Some(kind);
+        way == Way::Surely
+            || calls_from(SymbolKind::Statement)
+            || matches!(self.node(edge.from), Node::Whole(_))
+            || way == Way::IfItRaises
+                && (calls_from(SymbolKind::Variable) || matches!(self.node(edge.to), Node::Live(_)))
+    }
+
+    fn is_imported_by_nearly_all(&self, module: NodeId) -> bool {
+        let set_up = |file| self.flow.nodes.id(Node::Setup(file));
+        let tests_of = |file| self.incoming.of(set_up(file).index()).len();
+        let total: usize = self.graph.file_ids().map(tests_of).sum();
+        let importers = importing(self.graph, self.flow, self.incoming, vec![module]);
+        let files = self.graph.file_ids().filter(|file| importers.contains(&set_up(*file)));
+        total > SMALL_SUITE && 100 * files.map(tests_of).sum::<usize>() >= NEARLY_ALL * total
+    }
+
+    fn node(&self, node: NodeId) -> Node {
+        self.flow.nodes.node(self.graph, node)
+    }
+
+    /// The kind of symbol that `node` runs or reads.
+    fn kind(&self, node: NodeId) -> Option<SymbolKind> {
+        let Node::Run(sym) = self.node(node) else { return None };
+        Some(self.graph.symbol(sym).kind)
+    }
+}
