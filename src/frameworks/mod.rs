@@ -7,6 +7,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod alembic;
+mod attributes;
 mod bases;
 mod celery;
 mod codebase;
@@ -22,6 +23,7 @@ mod listeners;
 pub mod marks;
 mod matcher;
 mod origin;
+pub mod passive;
 mod pydantic;
 mod pytest_cases;
 mod records;
@@ -43,11 +45,13 @@ pub use spelling::Speller;
 #[rustfmt::skip]
 const FRAMEWORKS: &[fn(&Codebase<'_, '_>, &mut Tables)] = &[
     alembic::find,
+    attributes::find,
     celery::find,
     configuration::find,
     django::find,
     lazy_loader::find,
     listeners::find,
+    passive::find,
     pytest_cases::find,
     sqlalchemy::find,
     fastapi::find,
