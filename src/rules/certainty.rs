@@ -2,30 +2,33 @@
 
 use std::cell::RefCell;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{Class, ClassId, FileId, Graph, MAX_HOPS, Sym, is_stdlib};
-use crate::python::{Binds, Expr, ExprId, Facts, ImportId, SymbolId, Traits};
+use crate::python::{
+    Binds, Expr, ExprId, Facts, ImportId, Item, Role, Setting, SymbolId, Traits, Use,
+};
 
 /// A class with more subclasses than this may be anything.
 pub const MAX_SUBCLASSES: usize = 512;
 
 /// Whether the module may have names that no statement in the project binds.
 pub fn is_open_module(graph: &Graph<'_>, file: FileId) -> bool {
-    let sources = star_closure(graph, file);
-    sources.len() >= MAX_HOPS
-        || graph.own_member(file.module(), "__getattr__").is_some()
-        || sources.into_iter().any(|source| {
-            let facts = graph.facts(source);
-            let is_unseen_star = |(import, id): (&crate::python::Import, u32)| {
-                let module = graph.imported(source, ImportId(id)).whole();
-                import.binds == Binds::Star && module.and_then(|it| graph.file_of(it)).is_none()
-            };
-            facts.problem.is_some()
-                || graph.path(source).ends_with(".pyi")
-                || facts.imports.iter().zip(0..).any(is_unseen_star)
-                || writes_own_namespace(facts)
-        })
+    graph.own_member(file.module(), "__getattr__").is_some()
+        || Conjurers::new(graph).binds_unseen(file)
+}
+
+/// Whether the file's own statements bind names that cannot be read off them.
+fn hides_bindings(graph: &Graph<'_>, file: FileId) -> bool {
+    let facts = graph.facts(file);
+    let is_unseen_star = |(import, id): (&crate::python::Import, u32)| {
+        let module = graph.imported(file, ImportId(id)).whole();
+        import.binds == Binds::Star && module.and_then(|it| graph.file_of(it)).is_none()
+    };
+    facts.problem.is_some()
+        || graph.path(file).ends_with(".pyi")
+        || facts.imports.iter().zip(0..).any(is_unseen_star)
+        || writes_own_namespace(facts)
 }
 
 /// Whether the file may make a module importable that has no file.
@@ -49,13 +52,9 @@ pub fn sets_own_path(facts: &Facts) -> bool {
 /// The file, and the files that its star imports lead to, up to a bound.
 pub fn star_closure(graph: &Graph<'_>, file: FileId) -> Vec<FileId> {
     let mut found = vec![file];
-    let mut next = 0;
+    let (mut seen, mut next) = (FxHashSet::from_iter([file]), 0);
     while let Some(importer) = found.get(next).copied().filter(|_| next < MAX_HOPS) {
-        for (source, _) in graph.star_sources(importer) {
-            if !found.contains(&source) {
-                found.push(source);
-            }
-        }
+        found.extend(graph.star_sources(importer).map(|it| it.0).filter(|it| seen.insert(*it)));
         next += 1;
     }
     found
@@ -70,16 +69,25 @@ pub fn has_attribute(graph: &Graph<'_>, class: ClassId, name: &str) -> bool {
         || graph.definitions(class, "__slots__").any(in_slots)
 }
 
-/// Tells the classes that may have attributes which no statement gives them, and remembers.
+/// Tells the classes and modules that may have names which no statement gives them, and remembers.
 pub struct Conjurers<'g, 'a> {
     graph: &'g Graph<'a>,
     /// By file: the lines that set attributes by a computed name, sorted.
     lines: RefCell<FxHashMap<FileId, Vec<u32>>>,
+    hiding: RefCell<FxHashMap<FileId, bool>>,
 }
 
 impl<'g, 'a> Conjurers<'g, 'a> {
     pub fn new(graph: &'g Graph<'a>) -> Self {
-        Self { graph, lines: RefCell::default() }
+        Self { graph, lines: RefCell::default(), hiding: RefCell::default() }
+    }
+
+    /// A module's `__getattr__` does not count, as it gives the module's own code nothing.
+    pub fn binds_unseen(&self, file: FileId) -> bool {
+        let (sources, mut hiding) = (star_closure(self.graph, file), self.hiding.borrow_mut());
+        let mut hides =
+            |file| *hiding.entry(file).or_insert_with(|| hides_bindings(self.graph, file));
+        sources.len() >= MAX_HOPS || sources.into_iter().any(&mut hides)
     }
 
     pub fn includes(&self, class: ClassId) -> bool {
@@ -102,16 +110,32 @@ impl<'g, 'a> Conjurers<'g, 'a> {
 }
 
 fn conjuring_lines(facts: &Facts) -> Vec<u32> {
-    let conjures = |site: &&crate::python::Use| {
-        let mut expr = facts.uncalled(site.expr).0;
+    // `self`, `cls`, and what is made of them: `type(self)`, `object.__new__(cls)`.
+    fn is_own(facts: &Facts, expr: ExprId) -> bool {
+        match facts.expr(expr) {
+            Expr::Receiver(_) | Expr::ReceiverClass(_) | Expr::Super(_) | Expr::Symbol(_) => true,
+            Expr::Attribute(object, name) => is_dunder(facts.name(name)) && is_own(facts, object),
+            Expr::Call(callee, items) => {
+                is_own(facts, callee)
+                    || facts.items(items).first().is_some_and(|it| is_own(facts, it.value))
+            }
+            _ => false,
+        }
+    }
+    let conjures = |site: &&Use| {
+        let (mut expr, arguments) = facts.uncalled(site.expr);
         if let Expr::Attribute(object, _) = facts.expr(expr)
             && facts.last_name(object) == Some("__dict__")
         {
             expr = object;
         }
-        let name = facts.last_name(expr).unwrap_or_default();
-        matches!(name, "setattr" | "__setattr__" | "__dict__" | "vars" | "locals" | "exec")
-            || (name == "__class__" && site.role == crate::python::Role::Target)
+        match facts.last_name(expr).unwrap_or_default() {
+            "setattr" | "vars" => arguments.first().is_none_or(|it| is_own(facts, it.value)),
+            "locals" | "exec" => !site.setting.contains(Setting::DEFERRED),
+            "__dict__" => is_own(facts, expr),
+            "__class__" => site.role == Role::Target,
+            name => name == "__setattr__",
+        }
     };
     let mut lines: Vec<u32> = facts.uses.iter().filter(conjures).map(|site| site.line).collect();
     lines.sort_unstable();
@@ -172,22 +196,66 @@ pub fn is_dunder(name: &str) -> bool {
 }
 
 fn writes_own_namespace(facts: &Facts) -> bool {
-    let opens = |(site, callee, arguments): (&crate::python::Use, _, &[_])| {
-        let at_import = !site.setting.contains(crate::python::Setting::DEFERRED);
+    let opens = |(site, callee, arguments): (&Use, _, &[_])| {
+        let at_import = !site.setting.contains(Setting::DEFERRED);
         match facts.last_name(callee) {
-            Some("globals") => true,
-            Some("locals" | "vars") => at_import && arguments.is_empty(),
+            Some("globals") => may_be_written(facts, site.expr),
+            Some("locals" | "vars") => {
+                at_import && arguments.is_empty() && may_be_written(facts, site.expr)
+            }
             Some("exec" | "_convert_") => at_import,
             _ => false,
         }
     };
+    let mut seen = FxHashSet::default();
+    let mut calls =
+        facts.calls().filter(|(site, ..)| seen.insert((site.expr, site.setting.bits())));
     let is_own_module = |expr: &Expr| {
         matches!(*expr, Expr::Index(table, key)
             if facts.is_named(table, "sys.modules") && facts.last_name(key) == Some("__name__"))
     };
-    facts.calls().any(opens)
-        || facts.exprs.iter().any(is_own_module)
-        || facts.may_mention("global_enum")
+    calls.any(opens) || facts.exprs.iter().any(is_own_module) || facts.may_mention("global_enum")
+}
+
+/// Whether a dictionary is changed, kept or handed to something that may change it.
+fn may_be_written(facts: &Facts, table: ExprId) -> bool {
+    let is_item = |expr| matches!(facts.expr(expr), Expr::Index(it, _) if it == table);
+    let writes = |(_, callee, arguments): (_, ExprId, &[Item])| {
+        let name = facts.last_name(callee).unwrap_or_default();
+        let is_method = matches!(facts.expr(callee), Expr::Attribute(it, _) if it == table);
+        (is_method || arguments.iter().any(|it| it.value == table)) && !is_among(READERS, name)
+    };
+    facts.stores.iter().any(|store| is_item(store.target) || store.value == table)
+        || facts.symbols.iter().any(|symbol| symbol.value == table || symbol.result == table)
+        || facts.calls().any(writes)
+}
+
+const READERS: &str = "__import__ copy dict eval get items keys len list set sorted tuple values";
+
+/// Whether the module's `__getattr__` only compares the name with others, which are not `name`.
+pub fn refuses(facts: &Facts, getter: SymbolId, name: &str) -> bool {
+    fn holds(facts: &Facts, expr: ExprId) -> bool {
+        match facts.expr(expr) {
+            Expr::Parameter(_) => true,
+            Expr::Attribute(inner, _) | Expr::Call(inner, _) => holds(facts, inner),
+            Expr::Join(parts) => facts.items(parts).iter().any(|it| holds(facts, it.value)),
+            _ => false,
+        }
+    }
+    let calls = || facts.calls().filter(|(site, ..)| site.owner == getter);
+    let complains = |callee| matches!(facts.last_name(callee), Some("AttributeError" | "warn"));
+    let passes_on = |(_, callee, arguments): (_, _, &[Item])| {
+        !complains(callee)
+            && (holds(facts, callee) || arguments.iter().any(|it| holds(facts, it.value)))
+    };
+    let looks_up = |expr: &Expr| {
+        matches!(*expr, Expr::Index(_, key)
+            if matches!(facts.expr(key), Expr::Parameter(it) if facts.parameters[it.index()].function == getter))
+    };
+    let is_string = |expr: &Expr| matches!(*expr, Expr::Str(text) if facts.name(text) == name);
+    calls().any(|(_, callee, _)| complains(callee))
+        && !calls().any(passes_on)
+        && !facts.exprs.iter().any(|expr| looks_up(expr) || is_string(expr))
 }
 
 pub fn is_among(words: &str, name: &str) -> bool {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::graph::{FileId, Graph};
 use crate::links::imports::imported_files;
-use crate::python::{Facts, Import, ImportId, Setting, SymbolKind};
+use crate::python::{Binds, Facts, Import, ImportId, Setting, SymbolKind};
 
 /// `from` imports `to` on `line`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,7 +29,14 @@ pub fn steps(graph: &Graph<'_>, from: FileId, wanted: impl Fn(&Import) -> bool) 
         let found = graph.imported(from, id);
         if wanted(import) && !found.is_guess && found.rivals.is_empty() {
             let files = imported_files(graph, from, id).into_iter();
-            let files = files.filter(|to| graph.file(*to).exists);
+            // `from shop import tax` finds the module even while `shop` is still being imported.
+            let package = found.whole().filter(|package| {
+                matches!(import.binds, Binds::Member(name) if graph.submodule(*package, graph.facts(from).name(name)).is_some())
+            });
+            let passed = package
+                .and_then(|it| graph.file_of(it))
+                .filter(|it| graph.packages_above(from).any(|above| above == *it));
+            let files = files.filter(|to| graph.file(*to).exists && Some(*to) != passed);
             steps.extend(files.map(|to| Step { from, to, line: import.line }));
         }
     }

@@ -1,8 +1,9 @@
 //! What a class may have from its bases outside the project.
 
 use super::certainty::{is_among, is_builtin, is_dunder};
-use crate::graph::{ClassId, Graph, Target, Value, is_stdlib};
-use crate::python::{Expr, Name};
+use crate::frameworks::outside_base_provides;
+use crate::graph::{ClassId, FileId, Graph, Target, Value, is_stdlib};
+use crate::python::{Expr, ExprId, Name};
 
 /// From the least to the most likely.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,13 +27,18 @@ pub fn from_outside(graph: &Graph<'_>, class: ClassId, name: &str) -> Inherited 
     let from = |base: Option<String>| {
         let unless_common = |doubt| if is_common(name) { Inherited::Yes } else { doubt };
         let Some(base) = base else { return unless_common(Inherited::Obscure) };
-        match (standard_names(&base), None::<bool>) {
+        match (standard_names(&base), outside_base_provides(&base, name)) {
             (Some(""), _) => Inherited::No,
             (Some(names), _) if name.starts_with('_') || is_among(names, name) => Inherited::Yes,
             (Some(_), _) => Inherited::No,
             (None, Some(true)) => Inherited::Yes,
             (None, Some(false)) => Inherited::Unlisted,
-            (None, None) if base.ends_with("TestCase") && is_test_case_name(name) => Inherited::Yes,
+            (None, None)
+                if base.ends_with("TestCase")
+                    && outside_base_provides("unittest.TestCase", name) == Some(true) =>
+            {
+                Inherited::Yes
+            }
             (None, None) => unless_common(Inherited::Unfamiliar),
         }
     };
@@ -72,11 +78,22 @@ fn outside_bases<'g>(
             };
             match graph.value(file, expr) {
                 Value::Class { class, .. } if ancestor.bases.contains(&class) => None,
-                _ if graph.resolve(file, expr) == Target::Outside => Some(facts.dotted(expr)),
-                _ => Some(None),
+                _ => Some(outside_name(graph, file, expr)),
             }
         })
     })
+}
+
+/// A base that an outside function has made goes by the name of that function.
+fn outside_name(graph: &Graph<'_>, file: FileId, base: ExprId) -> Option<String> {
+    let target = graph.resolve(file, base);
+    let (file, expr) = match target {
+        Target::Symbol(it) => (it.file, graph.facts(it.file).uncalled(graph.symbol(it).value).0),
+        _ => (file, base),
+    };
+    let name =
+        graph.facts(file).dotted(expr).filter(|_| graph.resolve(file, expr) == Target::Outside)?;
+    (target == Target::Outside || outside_base_provides(&name, "").is_some()).then_some(name)
 }
 
 /// The public attributes of a class of the standard library, if they are known.
@@ -102,13 +119,6 @@ fn standard_names(dotted: &str) -> Option<&'static str> {
         }
         _ => None,
     }
-}
-
-fn is_test_case_name(name: &str) -> bool {
-    ["assert", "fail", "setUp", "tearDown", "asyncSetUp", "asyncTearDown", "addC", "enter", "_"]
-        .iter()
-        .any(|it| name.starts_with(it))
-        || is_among("maxDiff longMessage shortDescription skipTest subTest", name)
 }
 
 const TYPE_NAMES: &str = "mro register";

@@ -1,7 +1,5 @@
 //! Whether what is wanted is really missing, however dynamic the code around it.
 
-use std::cell::RefCell;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Wanted;
@@ -38,7 +36,7 @@ pub fn absences<'w>(
     let graph = version.graph;
     let distinct: FxHashSet<&Wanted> = wanted.collect();
     let (conjurers, hosted) = (Conjurers::new(graph), hosted(graph, &distinct));
-    let judge = Judge { version, graph, conjurers, hosted, open: RefCell::default() };
+    let judge = Judge { version, graph, conjurers, hosted };
     let may_count = |(wanted, absence): &(&Wanted, Absence)| {
         let is_deleted = matches!(wanted, Wanted::Name(file, _) if !graph.file(*file).exists);
         *absence == Absence::Sure
@@ -61,8 +59,6 @@ struct Judge<'j, 'a> {
     graph: &'j Graph<'a>,
     conjurers: Conjurers<'j, 'a>,
     hosted: FxHashSet<ClassId>,
-    /// Whether each module makes names at run time.
-    open: RefCell<FxHashMap<FileId, bool>>,
 }
 
 /// The classes with no base and no constructor that lack several attributes: mixins by their shape.
@@ -96,8 +92,16 @@ impl Judge<'_, '_> {
             Wanted::Submodule(package, name) => {
                 self.lacks_module(*package, name).then_some(Absence::Sure)
             }
-            Wanted::Name(file, _) | Wanted::Variable(file, ..) if self.is_open(*file) => None,
+            Wanted::Name(file, _) | Wanted::Variable(file, ..)
+                if self.conjurers.binds_unseen(*file) =>
+            {
+                None
+            }
             Wanted::Name(file, name) => {
+                if let Some(getter) = graph.own_member(file.module(), "__getattr__") {
+                    let refuses = certainty::refuses(graph.facts(*file), getter.id, name);
+                    return refuses.then_some(Absence::IfItWasThere);
+                }
                 let stub = graph.file_at(&format!("{}i", graph.path(*file)));
                 let may_be_module =
                     is_package(graph, *file) && !self.lacks_module(graph.module_of(*file), name);
@@ -148,14 +152,6 @@ impl Judge<'_, '_> {
                 unless_set(Holder::Object, name, is_opened)
             }
         }
-    }
-
-    fn is_open(&self, file: FileId) -> bool {
-        *self
-            .open
-            .borrow_mut()
-            .entry(file)
-            .or_insert_with(|| certainty::is_open_module(self.graph, file))
     }
 
     /// Whether no build step and no import hook is likely to give `package` a module `name`.

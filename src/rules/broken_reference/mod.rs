@@ -3,6 +3,7 @@
 mod absence;
 mod explanation;
 mod fixtures;
+mod keys;
 mod lookalikes;
 mod meddling;
 mod references;
@@ -55,6 +56,7 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
     let mut drafts = in_code(inquiry, &explainer);
     drafts.extend(strings::find(inquiry, &explainer));
     drafts.extend(fixtures::find(inquiry));
+    drafts.extend(keys::find(inquiry));
     drafts
 }
 

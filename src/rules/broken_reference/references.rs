@@ -6,7 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::Wanted;
 use super::lookalikes::Lookalikes;
-use crate::graph::{FileId, Foreign, Graph, ModuleId, Named, Target, Value, Values, is_stdlib};
+use crate::graph::{
+    FileId, Foreign, Graph, ModuleId, Named, Sym, Target, Value, Values, is_stdlib,
+};
 use crate::python::{
     Binds, Expr, ExprId, Facts, ImportId, Item, Role, Setting, SymbolId, SymbolKind, Traits, Use,
 };
@@ -305,9 +307,8 @@ impl<'a> Reader<'_, 'a> {
 
     fn asked_of(&self, module: ModuleId, name: &str, setting: Setting) -> Option<Wanted> {
         let (graph, mut hops) = (self.graph, Vec::new());
-        let target = graph.member(module, name, &mut hops);
-        match target {
-            Target::Missing(file) => {
+        match graph.member(module, name, &mut hops) {
+            Target::Missing(file) | Target::Lazy(Sym { file, .. }) => {
                 let last = hops.last()?.name;
                 // A re-export that fails is reported where it is, unless this change broke it.
                 let is_suspect = self.focus.lost.contains(last) || !graph.file(file).exists;

@@ -19,6 +19,8 @@ bitflags::bitflags! {
         const ATTRIBUTE = 1 << 2;
         const CALL = 1 << 3;
         const AWAIT = 1 << 4;
+/// A framework has nothing under a key, and raises an error of its own.
+const KEY = 1 << 5;
     }
 }
 
@@ -188,7 +190,8 @@ fn caught_by(exception: &str) -> Failure {
         "ImportError" | "ModuleNotFoundError" => Failure::IMPORT | Failure::ATTRIBUTE,
         "AttributeError" => Failure::ATTRIBUTE | Failure::IMPORT,
         "TypeError" => Failure::CALL,
-        _ => Failure::empty(),
+        _ if is_root(exception) => Failure::empty(),
+        _ => Failure::KEY,
     }
 }
 
