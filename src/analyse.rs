@@ -40,13 +40,16 @@ pub fn analyse(snapshot: &Snapshot, options: &Options, cache: Cache) -> Document
 pub fn analyse_with(
     snapshot: &Snapshot,
     options: &Options,
-    _record: Option<&Opened>,
+    record: Option<&Opened>,
     cache: Cache,
 ) -> Document {
+    let _stage = tracing::info_span!("analyse").entered();
     let sources = Sources::read(snapshot, cache);
-    let evidence = Evidence::gather(&sources, options.depth);
-    let (findings, dismissed_findings) = rules::find(&evidence);
-    let (claim_links, claim_gaps) = claims::cited(&evidence);
+    let evidence = Evidence::gather_with(&sources, options.depth, record);
+    let (findings, dismissed_findings) =
+        tracing::info_span!("findings").in_scope(|| rules::find(&evidence));
+    let (claim_links, claim_gaps) =
+        tracing::info_span!("claims").in_scope(|| claims::cited(&evidence));
     let mut review = review::review(&evidence, &findings);
     review.tier.declared = options.tier;
     let mentions = links::mentions::find(
@@ -95,7 +98,7 @@ fn all_gaps(evidence: &Evidence<'_>) -> Vec<Gap> {
         }
         _ => gap,
     }));
-    found.extend(snapshot.gaps.iter().chain(&reach.gaps).cloned());
+    found.extend(snapshot.gaps.iter().chain(&changed.gaps).chain(&reach.gaps).cloned());
     found
 }
 

@@ -36,6 +36,8 @@ enum Command {
     Tests(tests::Args),
     /// Run those tests, and say whose failure each failure is
     Verify(verify::Args),
+    /// Run the whole suite once, and keep what each test ran, to select fewer
+    Record(record::Args),
     /// Look for defects in a packet, and see whether it is stale
     Check(check::Args),
     /// Show a saved packet in full
@@ -66,6 +68,7 @@ impl Command {
             Self::Packet(args) => packet::run(args),
             Self::Tests(args) => tests::run(args),
             Self::Verify(args) => verify::run(args),
+            Self::Record(args) => record::run(args),
             Self::Check(args) => check::run(args),
             Self::Show(args) => show::run(args),
             Self::Hook(args) => hook::run(args),

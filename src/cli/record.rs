@@ -1,11 +1,31 @@
 //! `caveat record`, and the flags that choose a record.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
-use super::output::say;
-use crate::capture::{Snapshot, Workspace};
-use crate::record::{self, Opened};
-use crate::words::printable;
+use super::output::{destination, say};
+use super::selection::open_cache;
+use crate::analyse::{self, analyse};
+use crate::capture::{self, Request, Snapshot, Workspace};
+use crate::error::{Failure, Result};
+use crate::packet::{Document, Run, RunClass};
+use crate::path::RepoPath;
+use crate::record::{self, Opened, Record, Recorder};
+use crate::verify::{self, Options};
+use crate::words::{count, printable};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+This runs the project's code: the whole suite, once. Afterwards `packet`, `tests`, `verify`, the \
+hook and the CI step select the tests that ran the change. Failing tests do not fail it.")]
+pub struct Args {
+    /// Write the record to FILE [default: under git's directory, where the other commands find it]
+    #[arg(short, long, value_name = "FILE", value_parser = destination::parser())]
+    output: Option<PathBuf>,
+    /// What runs the tests, as for `caveat verify`
+    #[arg(last = true, value_name = "TEST-COMMAND")]
+    command: Vec<String>,
+}
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct RecordArgs {
@@ -22,8 +42,106 @@ impl RecordArgs {
     pub fn open(&self, workspace: &Workspace, snapshot: &Snapshot) -> Option<Opened> {
         let kept = || record::default_path(workspace).filter(|path| path.exists());
         let path = self.record.clone().or_else(kept).filter(|_| !self.no_record)?;
-        Opened::read(&path, workspace, snapshot)
-            .inspect_err(|failure| say(format_args!("caveat: {}", printable(&failure.to_string()))))
-            .ok()
+        Opened::read(&path, workspace, snapshot).inspect_err(warn).ok()
     }
+}
+
+pub fn run(Args { output, command }: Args) -> Result<ExitCode> {
+    let workspace = Workspace::discover()?;
+    let path = output.clone().or_else(|| record::default_path(&workspace)).ok_or_else(|| {
+        Failure::input("outside a git repository there is no place to keep a record")
+            .hint("name one with `-o FILE`, and give that to the other commands as `--record FILE`")
+    })?;
+    // Better now than after the whole suite.
+    record::prepare(&path)?;
+    let request = Request { output, ..Request::default() };
+    let snapshot = capture::capture(&workspace, &request)?;
+    let tests =
+        analyse(&snapshot, &analyse::Options::default(), open_cache(&workspace)).impact.tests;
+    let projects = tests.projects.into_iter().filter(|it| !it.separate).map(|it| it.root);
+    let mut projects = Vec::from_iter(projects);
+    if projects.is_empty() {
+        projects.push(RepoPath::root());
+    }
+
+    let sources = verify::read_again(&workspace, &snapshot, false);
+    let recorder = Recorder::new(&sources, &sources.graph())?;
+    let (settings, observer) = (snapshot.settings.verify.clone(), Some(recorder.observer()));
+    let options = Options { settings, command, observer, ..Options::default() };
+    let suite = verify::run_suite(&workspace, &snapshot, &projects, &options)?;
+    let recording = recorder.recording(&suite.runs);
+    if recording.tests.is_empty() {
+        let why = suite.runs.iter().find_map(|run| run.detail.as_deref());
+        let log = suite.commands.iter().find_map(|command| command.log.as_deref());
+        let hint =
+            log.map_or_else(|| "give a runner after `--`".to_owned(), |log| format!("see {log}"));
+        let why = why.unwrap_or("the runner ran none");
+        return Err(Failure::input(format!("no test was recorded: {why}")).hint(hint));
+    }
+
+    let (all, whole) =
+        (recording.tests.len(), recording.tests.iter().filter(|it| it.is_whole).count());
+    let never_ended =
+        |run: &&Run| matches!(run.class, RunClass::Environment | RunClass::HarnessError);
+    let cut = suite.runs.iter().find(never_ended);
+    // The tests that a time-out kept from running keep the traces that they had.
+    let older = cut.and_then(|_| record::read(&path).ok()).map(|(record, _)| record);
+    let now = capture::capture(&workspace, &request).map(|it| it.record.roster).unwrap_or_default();
+    let moved = snapshot.record.roster.iter().filter(|(path, hash)| now.get(*path) != Some(hash));
+    let moved = Vec::from_iter(moved.map(|(path, _)| path.clone()));
+    record::write(
+        &path,
+        &recorder.add_to(older.unwrap_or_default(), recording, &workspace, &moved),
+    )?;
+
+    tell(&format!("recorded {} in {}", count(all, "test"), path.display()));
+    if whole < all {
+        let rest = count(all - whole, "test");
+        tell(&format!(
+            "{rest} did not pass, or ran something unseen: the record never leaves those out"
+        ));
+    }
+    if let Some(Run { id, detail: Some(detail), .. }) = cut {
+        tell(&format!("not everything ran: {id}: {detail}"));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Does as [`verify::verify`], and gives the record new traces of the tests that ran.
+pub fn verify_and_refresh(
+    workspace: &Workspace,
+    snapshot: &Snapshot,
+    document: &Document,
+    options: &Options,
+    record: Option<Opened>,
+) -> Result<Document> {
+    let Some(Opened { path, .. }) = record.filter(|_| !document.impact.tests.selected.is_empty())
+    else {
+        return verify::verify(workspace, snapshot, document, options);
+    };
+    let sources = verify::read_again(workspace, snapshot, options.no_cache);
+    let recorder = Recorder::new(&sources, &sources.graph())?;
+    let options = Options { observer: Some(recorder.observer()), ..options.clone() };
+    let document = verify::verify(workspace, snapshot, document, &options)?;
+    let tests = &document.impact.tests;
+    let moved = tests.verification.as_ref().map_or(&[][..], |it| &it.moved);
+    let recording = recorder.recording(&tests.runs);
+    if !recording.tests.is_empty() {
+        let _ = refresh(&path, |older| recorder.add_to(older, recording, workspace, moved))
+            .inspect_err(warn);
+    }
+    Ok(document)
+}
+
+/// Reads the record anew, as another run may have written it meanwhile.
+fn refresh(path: &Path, renew: impl FnOnce(Record) -> Record) -> Result<()> {
+    record::write(path, &renew(record::read(path)?.0))
+}
+
+fn warn(failure: &Failure) {
+    tell(&failure.to_string());
+}
+
+fn tell(line: &str) {
+    say(format_args!("caveat: {}", printable(line)));
 }

@@ -6,6 +6,7 @@ mod consumers;
 mod diff;
 mod flow;
 mod importing;
+mod observed;
 mod propagate;
 pub mod pytest;
 mod rank;
@@ -21,11 +22,13 @@ pub use changed::Changed;
 pub use consumers::{changes, not_python_gaps};
 pub use diff::SymbolDiff;
 use flow::{Context, Flow, Node};
-use propagate::Chain;
+use observed::{Ground, Witness};
+use propagate::{Chain, Outcome};
 use pytest::Collection;
 use reach::Goal;
 use rustc_hash::FxHashSet;
 use seeds::Seed;
+use selection::Picks;
 
 use crate::graph::{Graph, Sym};
 use crate::links::{Dependent, Links};
@@ -44,25 +47,22 @@ pub struct Reach {
 }
 
 impl Reach {
-    pub fn of<'a>(
-        sources: &'a Sources<'a>,
-        graph: &Graph<'a>,
-        links: &Links,
-        changed: &Changed<'_>,
-    ) -> Self {
-        Self::with_record(sources, graph, links, changed, None)
-    }
-
     pub fn with_record<'a>(
         sources: &'a Sources<'a>,
         graph: &Graph<'a>,
         links: &Links,
         changed: &Changed<'_>,
-        _record: Option<&Opened>,
+        record: Option<&Opened>,
     ) -> Self {
-        let tests = Collection::new(sources.snapshot, graph);
-        let mut reach = if changed.can_matter(|path| !tests.in_file(path).is_empty()) {
-            Self::follow(sources, graph, links, changed, &tests)
+        let _stage = tracing::info_span!("impact").entered();
+        let (tests, witness) = rayon::join(
+            || Collection::new(sources.snapshot, graph),
+            || record.map(|record| Witness::new(sources, changed, record)),
+        );
+        let can_matter = changed.can_matter(|path| !tests.in_file(path).is_empty())
+            || witness.as_ref().is_some_and(|it| !it.read_files().is_empty());
+        let mut reach = if can_matter {
+            Self::follow(sources, graph, links, changed, &tests, witness.as_ref())
         } else {
             Self {
                 tests: selection::counted(graph, &tests, &[]),
@@ -81,20 +81,24 @@ impl Reach {
         links: &Links,
         changed: &Changed<'_>,
         tests: &Collection,
+        witness: Option<&Witness<'_>>,
     ) -> Self {
         let readers = changed.readings.iter().map(|reading| reading.owner.file);
-        let files: Vec<_> = changed.files.iter().copied().chain(readers).collect();
+        let moved = witness.into_iter().flat_map(|it| it.moved_files(graph));
+        let files: Vec<_> = changed.files.iter().copied().chain(readers).chain(moved).collect();
         let mut flow = Flow::new(sources.snapshot, graph, links, tests, &files);
         let (mut seeds, edges) =
             seeds::plant(&Context { graph, links, nodes: &flow.nodes }, sources, changed, tests);
         flow.edges.extend(edges);
+        let planted = seeds.len();
         let nodes = seeds
             .iter()
             .map(|seed| seed.node.index() + 1)
             .chain(flow.edges.iter().map(|edge| edge.to.index() + 1))
             .fold(flow.nodes.count(), usize::max);
+        seeds.extend(witness.into_iter().flat_map(|it| it.seeds(nodes)));
         let incoming = Adjacency::new(
-            nodes,
+            nodes + seeds.len() - planted,
             flow.edges.iter().zip(0..).map(|(edge, id)| (edge.to.index(), id)),
         );
 
@@ -103,34 +107,44 @@ impl Reach {
             tail: Vec::new(),
             seed,
         });
-        let goals: Vec<Goal> =
+        let mut goals: Vec<Goal> =
             direct.chain(reach::at_import(graph, &flow, &incoming, &seeds)).collect();
-        let (mut outcome, dependents) = rayon::join(
+        let (Outcome { mut chains, reached, upstream }, dependents) = rayon::join(
             || propagate::run(&flow, &incoming, &goals, tests.all.len()),
-            || reach::dependents(graph, &flow, &incoming, &seeds),
+            || reach::dependents(graph, &flow, &incoming, &seeds[..planted]),
         );
-        rank::order(&mut outcome.chains, &flow, tests, &seeds);
-        let planted = seeds.len();
-        let canaries =
-            canaries(graph, &flow, &incoming, changed, tests, &mut seeds, &outcome.chains);
-        outcome.chains.extend(canaries);
+        rank::order(&mut chains, &flow, tests, &seeds);
+        let reached = goals.iter().zip(reached).filter(|(_, reached)| *reached);
+        let reached: FxHashSet<usize> = reached.map(|(goal, _)| goal.seed).collect();
+        let unreached = (0..planted).filter(|seed| !reached.contains(seed));
+        let untested =
+            unreached.filter_map(|seed| match flow.nodes.node(graph, seeds[seed].node) {
+                Node::Run(sym) => Some(sym),
+                _ => None,
+            });
+        let mut untested = untested.collect();
 
-        let reached: FxHashSet<usize> = goals
-            .iter()
-            .zip(&outcome.reached)
-            .filter(|(_, reached)| **reached)
-            .map(|(goal, _)| goal.seed)
-            .collect();
-        let unreached =
-            seeds[..planted].iter().enumerate().filter(|(seed, _)| !reached.contains(seed));
-        let untested = unreached.filter_map(|(_, seed)| match flow.nodes.node(graph, seed.node) {
-            Node::Run(sym) => Some(sym),
-            _ => None,
-        });
+        let _stage = tracing::info_span!("selection").entered();
+        let mut picks = Picks::new(chains, changed.escalations.clone());
+        let mut unseen = Vec::new();
+        if let Some(witness) = witness {
+            let ground = Ground { graph, flow: &flow, incoming: &incoming };
+            unseen = witness.observe(ground, tests, (&seeds, planted), &mut picks, &mut untested);
+        }
+        let canaries = canaries(graph, &flow, &incoming, changed, tests, &mut seeds, &picks.chains);
+        picks.chains.extend(canaries);
+        if witness.is_some() {
+            // The record knows better what runs at import.
+            let met: FxHashSet<usize> = picks.chains.iter().map(|chain| chain.seed).collect();
+            goals.retain(|goal| goal.tail.is_empty() && met.contains(&goal.seed));
+        }
+        let importers = reach::importers(graph, &flow, &incoming, &goals);
+        flow.edges.extend(unseen);
+
         let hook_gap = |hook: &Sym| {
             let (gap, folder) =
                 (Collection::hook_gap(graph, *hook), graph.path(hook.file).folder());
-            let is_upstream = outcome.upstream[flow.nodes.id(Node::Run(*hook)).index()];
+            let is_upstream = upstream[flow.nodes.id(Node::Run(*hook)).index()];
             let code = changed.files.iter().map(|file| graph.path(*file)).filter(|_| is_upstream);
             let data = changed.data.iter().copied().filter(|path| path.is_under(&folder));
             Some(gap.clone().bearing_on(code.chain(data).cloned()))
@@ -138,17 +152,9 @@ impl Reach {
                 .unwrap_or(gap)
         };
         Self {
-            tests: selection::select(
-                graph,
-                &flow,
-                tests,
-                &seeds,
-                &outcome.chains,
-                &reach::importers(graph, &flow, &incoming, &goals),
-                &changed.escalations,
-            ),
+            tests: selection::select(graph, &flow, tests, &seeds, picks, &importers),
             dependents,
-            untested: untested.collect(),
+            untested,
             gaps: tests.hooks.iter().map(hook_gap).collect(),
         }
     }

@@ -6,6 +6,23 @@ use super::flow::{Flow, Marks};
 use super::propagate::Chain;
 use super::pytest::{Collection, Test};
 use super::seeds::Seed;
+use crate::packet::SelectedTest;
+
+// A test's cost is a sum of these, and the cheapest comes first. Only their ratios matter.
+
+/// For each line of code on the way to the change: the unit.
+const STEP: i32 = 6;
+/// More, for a step that the code does not show, and that may never be taken.
+const GUESS: i32 = 8;
+/// More, for a step under a condition.
+const CONDITION: i32 = 4;
+/// Less, if the test is named after the changed symbol, and again after its class and module. A
+/// test that is about the change beats one that is five steps nearer by chance.
+const NAMESAKE: usize = 5 * STEP as usize;
+/// More, for each earlier test of the file that sets out the same way.
+const SIBLING: i32 = STEP;
+/// Beyond this many, one more sibling says nothing new.
+const MOST_SIBLINGS: i32 = 8;
 
 /// Short, sure chains come first, and tests that are named after what changed. Tests that share
 /// most of a chain tend to fail or pass together, so each pushes its siblings back a little.
@@ -30,18 +47,32 @@ pub fn order(chains: &mut [Chain], flow: &Flow<'_>, tests: &Collection, seeds: &
         let before = siblings
             .entry((&tests.all[chain.test].path, first_use.map(|edge| edge.to.0)))
             .or_default();
-        costs[chain.test] += (*before).min(8) * 6;
+        costs[chain.test] += (*before).min(MOST_SIBLINGS) * SIBLING;
         *before += 1;
     }
     chains.sort_by_key(|chain| (costs[chain.test], chain.test));
 }
 
+/// Moves the tests of each file, and of each class, up to the first of them. A runner would
+/// otherwise set up and tear down what they share each time it came back.
+pub fn keep_together(selected: &mut Vec<SelectedTest>) {
+    let mut firsts: FxHashMap<&str, usize> = FxHashMap::default();
+    let places = selected.iter().enumerate().map(|(at, SelectedTest { id, .. })| {
+        let around = id.match_indices("::").map(|(end, _)| &id[..end]).chain([id.as_str()]);
+        Vec::from_iter(around.map(|part| *firsts.entry(part).or_insert(at)))
+    });
+    let places = Vec::from_iter(places);
+    let mut placed = Vec::from_iter(places.into_iter().zip(selected.drain(..)));
+    placed.sort_by(|a, b| a.0.cmp(&b.0));
+    selected.extend(placed.into_iter().map(|(_, test)| test));
+}
+
 fn length(chain: &Chain, flow: &Flow<'_>) -> i32 {
     let cost = |marks: Marks, line| {
         let weights = [
-            (line > 0, 6),
-            (marks.contains(Marks::GUESS), 8),
-            (marks.contains(Marks::CONDITIONAL), 4),
+            (line > 0, STEP),
+            (marks.contains(Marks::GUESS), GUESS),
+            (marks.contains(Marks::CONDITIONAL), CONDITION),
         ];
         weights.iter().map(|(applies, weight)| if *applies { *weight } else { 0 }).sum::<i32>()
     };
@@ -76,12 +107,12 @@ impl Subject {
         let text =
             format!("{} {}", test.path.file_name(), test.name.as_deref().unwrap_or_default())
                 .to_lowercase();
-        let share = |words: &[String], weight: usize| {
-            (words.iter().filter(|word| text.contains(word.as_str())).count() * weight)
+        let share = |words: &[String]| {
+            (words.iter().filter(|word| text.contains(word.as_str())).count() * NAMESAKE)
                 .checked_div(words.len())
                 .unwrap_or(0) as i32
         };
-        share(&self.own, 30) + share(&self.around, 30)
+        share(&self.own) + share(&self.around)
     }
 }
 

@@ -4,16 +4,39 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::flow::{Flow, Marks, Node};
+use super::flow::{EdgeId, Flow, Marks, Node};
 use super::propagate::Chain;
 use super::pytest::{Body, Collection, Test};
+use super::rank;
 use super::reasons::Reasons;
 use super::seeds::Seed;
 use crate::graph::Graph;
-use crate::packet::{Basis, Escalation, SelectedTest, Side, Status, TestProject, Tests};
+use crate::packet::{Basis, Escalation, RecordUse, SelectedTest, Side, Status, TestProject, Tests};
 use crate::path::RepoPath;
 
 const NOTE: &str = "Focused tests do not replace the project's own gate.";
+
+/// How many of the nearest tests are named where the list itself has only their files.
+const MOST_NEAREST: usize = 5;
+
+/// The tests that are to be listed, and why.
+pub struct Picks {
+    /// Likeliest to fail first.
+    pub chains: Vec<Chain>,
+    pub escalations: Vec<Escalation>,
+    /// The tests that ran the change when they were recorded.
+    pub observed: FxHashSet<usize>,
+    /// More of those, which the code does not show: by id, the edges and the seed of a reason.
+    pub unknown: BTreeMap<String, (Vec<EdgeId>, usize)>,
+    pub record: Option<RecordUse>,
+}
+
+impl Picks {
+    pub fn new(chains: Vec<Chain>, escalations: Vec<Escalation>) -> Self {
+        let (observed, unknown) = Default::default();
+        Self { chains, escalations, observed, unknown, record: None }
+    }
+}
 
 /// The status and the edited tests are for the caller to fill in.
 pub fn select(
@@ -21,10 +44,10 @@ pub fn select(
     flow: &Flow<'_>,
     tests: &Collection,
     seeds: &[Seed],
-    chains: &[Chain],
+    Picks { chains, escalations, observed, unknown, record }: Picks,
     importers: &FxHashSet<&RepoPath>,
-    escalations: &[Escalation],
 ) -> Tests {
+    let chains = &chains;
     let mut reasons = Reasons::new(graph, flow, tests);
     let project_of = |path: &RepoPath| graph.project.suite_of(path).root.clone();
     let edges = |chain: &'_ Chain| {
@@ -49,7 +72,7 @@ pub fn select(
         *all_shared &= is_shared;
         *may_not_import |= tests.all[chain.test].name.is_none() || (is_shared && !is_guess(chain));
     }
-    let is_whole = |path| {
+    let is_whole = |path: &RepoPath| {
         is_whole
             .get(path)
             .is_some_and(|(all_shared, may_not_import)| *all_shared || *may_not_import)
@@ -65,7 +88,7 @@ pub fn select(
     }
 
     let mut selected = Vec::new();
-    let mut listed = FxHashSet::default();
+    let mut listed: FxHashSet<String> = FxHashSet::default();
     let mut is_selected: Vec<bool> = tests
         .all
         .iter()
@@ -79,10 +102,24 @@ pub fn select(
         if !is_part || listed.insert(id.clone()) {
             selected.push(SelectedTest {
                 id,
-                basis: if is_guess(chain) { Basis::Possible } else { Basis::Witnessed },
+                basis: match is_guess(chain) {
+                    _ if observed.contains(&chain.test) => Basis::Observed,
+                    true => Basis::Possible,
+                    false => Basis::Witnessed,
+                },
                 reason: reasons.tell(&chain.edges, &seeds[chain.seed]),
                 project: project_of(&test.path),
             });
+        }
+    }
+    let mut strangers = Vec::new();
+    for (id, (edges, seed)) in unknown {
+        let Some(path) = RepoPath::new(id.split("::").next().unwrap_or(&id)) else { continue };
+        let is_within = |(at, _): (usize, &str)| listed.contains(&id[..at]);
+        if !is_whole(&path) && !id.match_indices("::").any(is_within) {
+            let (reason, project) = (reasons.tell(&edges, &seeds[seed]), project_of(&path));
+            strangers.push(project.clone());
+            selected.push(SelectedTest { id, basis: Basis::Observed, reason, project });
         }
     }
     for path in tests.all.iter().map(|test| &test.path) {
@@ -98,11 +135,25 @@ pub fn select(
             });
         }
     }
-    Tests {
-        escalations: escalations.to_vec(),
-        selected,
-        steps: reasons.steps,
-        ..counted(graph, tests, &is_selected)
+    let first = chains.iter().take(MOST_NEAREST).map(|chain| &tests.all[chain.test]);
+    let nearest = first.filter(|it| !escalations.is_empty() && it.name.is_some()).map(Test::id);
+    let nearest = nearest.collect();
+    rank::keep_together(&mut selected);
+    let mut list = counted(graph, tests, &is_selected);
+    let record = record.map(|it| RecordUse { observed: it.observed + strangers.len(), ..it });
+    strangers.into_iter().for_each(|project| count_in(&mut list, project));
+    Tests { escalations, record, nearest, selected, steps: reasons.steps, ..list }
+}
+
+/// Counts a selected test that only a record knows.
+fn count_in(list: &mut Tests, root: RepoPath) {
+    let at = list.projects.binary_search_by(|it| it.root.cmp(&root)).unwrap_or_else(|at| {
+        list.projects.insert(at, TestProject { root, total: 0, count: 0, separate: false });
+        at
+    });
+    let project = &mut list.projects[at];
+    for count in [&mut list.total, &mut list.count, &mut project.total, &mut project.count] {
+        *count += 1;
     }
 }
 
@@ -132,6 +183,7 @@ pub fn counted(graph: &Graph<'_>, tests: &Collection, is_selected: &[bool]) -> T
         record: None,
         projects: projects.into_values().collect(),
         edited: Vec::new(),
+        nearest: Vec::new(),
         selected: Vec::new(),
         steps: Vec::new(),
         verification: None,

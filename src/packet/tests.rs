@@ -22,7 +22,10 @@ record! {
         pub projects: Vec<TestProject>,
         /// Tests that the change itself touches.
         pub edited: Vec<EditedTest>,
-        /// Likeliest to fail first.
+        /// When a whole suite is selected, the few tests that are nearest to the rest of the change.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub nearest: Vec<String>,
+        /// The files that are likeliest to fail come first, each with its tests together.
         pub selected: Vec<SelectedTest>,
         /// The steps that reasons share.
         pub steps: Vec<Step>,

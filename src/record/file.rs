@@ -44,14 +44,14 @@ pub fn read(path: &Path) -> Result<(Record, u128)> {
 pub fn write(path: &Path, record: &Record) -> Result<()> {
     let doing = format!("cannot write the record `{}`", path.display());
     let body = postcard::to_stdvec(record).context(&doing)?;
-    let mut file = beside(path)?;
+    let mut file = prepare(path)?;
     let parts = [KIND.as_bytes(), VERSION.as_bytes(), &xxh3_128(&body).to_le_bytes(), &body];
     parts.iter().try_for_each(|part| file.write_all(part)).context(&doing)?;
     file.persist(path).map(drop).context(doing)
 }
 
 /// A temporary file that can take the place of `path`.
-pub fn beside(path: &Path) -> Result<tempfile::NamedTempFile> {
+pub fn prepare(path: &Path) -> Result<tempfile::NamedTempFile> {
     let doing = format!("cannot write the record `{}`", path.display());
     if path.exists() && !path.is_file() {
         return Err(Failure::input(format!("{doing}: it is not a file")).hint("name a file"));

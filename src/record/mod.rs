@@ -3,16 +3,26 @@
 //! A record is turned inside out: for each function or file, it lists who entered or opened it. So
 //! a change is answered by reading a few lists, however many tests there are.
 
+mod assemble;
 mod file;
+mod keepers;
+mod log;
+mod merge;
 mod opened;
 mod outline;
+mod recorder;
 mod set;
+mod survey;
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-pub use file::default_path;
-pub use opened::Opened;
+pub use file::{default_path, prepare, read, write};
+pub use keepers::STORING;
+pub use opened::{Opened, fingerprint};
 pub use outline::{Entry, Outline};
+pub use recorder::Recorder;
 use set::Sets;
 
 use crate::path::RepoPath;
@@ -55,7 +65,7 @@ pub struct Traced {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Item {
     /// A function, a variable that holds a lambda, or a module's own code, by its qualified name.
-    Code(RepoPath, String),
+    Code(RepoPath, String, Part),
     /// It was opened, or looked for in vain.
     File(RepoPath),
     /// It was listed.
@@ -64,6 +74,23 @@ pub enum Item {
     Shared(u32),
     /// The runner itself: its hooks, its collection, a test database's set-up.
     Runner,
+}
+
+/// A decorator's own code runs at import, and the wrapper nested in it runs in tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Part {
+    Own,
+    Nested,
+}
+
+impl Part {
+    pub const BOTH: [Self; 2] = [Self::Own, Self::Nested];
+}
+
+impl Item {
+    pub fn is_import(&self) -> bool {
+        matches!(self, Self::Code(_, name, Part::Own) if name == "<module>")
+    }
 }
 
 pub enum User {
@@ -84,6 +111,32 @@ pub struct Version {
 impl Recording {
     pub fn find(&self, item: &Item) -> Option<usize> {
         self.items.binary_search(item).ok()
+    }
+
+    /// All the code of a file.
+    pub fn code_in(&self, path: &RepoPath) -> Range<usize> {
+        self.code_from(path, "")
+    }
+
+    /// A definition, and its members if it is a class.
+    pub fn code_under(&self, path: &RepoPath, name: &str) -> Vec<usize> {
+        let own =
+            Part::BOTH.map(|part| self.find(&Item::Code(path.clone(), name.to_owned(), part)));
+        own.into_iter().flatten().chain(self.code_from(path, &format!("{name}."))).collect()
+    }
+
+    fn code_from(&self, path: &RepoPath, prefix: &str) -> Range<usize> {
+        let least = Item::Code(path.clone(), prefix.to_owned(), Part::Own);
+        let first = self.items.partition_point(|item| *item < least);
+        let is_within = |item: &Item| matches!(item, Item::Code(at, name, _) if at == path && name.starts_with(prefix));
+        first..first + self.items[first..].partition_point(is_within)
+    }
+
+    /// The listing in which a file, or a folder that came or went with it, would show.
+    pub fn listing_of(&self, path: &RepoPath) -> Option<usize> {
+        // Whatever lies at the top, the root's listing is not about a file deep below it.
+        let folders = path.ancestors().filter(|it| !it.is_empty() || path.folder().is_empty());
+        folders.filter_map(RepoPath::new).find_map(|folder| self.find(&Item::Folder(folder)))
     }
 
     /// Who used the item directly. What ran under a keeper of results has that keeper as a user.

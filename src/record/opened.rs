@@ -32,8 +32,7 @@ impl Opened {
     pub fn read(path: &Path, workspace: &Workspace, snapshot: &Snapshot) -> Result<Self> {
         let (record, hash) = file::read(path)?;
         let read = record.versions.iter().filter(|version| version.fingerprint.is_some());
-        let wanted = read.map(|it| &it.path).filter(|path| !snapshot.inputs.contains_key(*path));
-        let data = fingerprints(workspace, snapshot, wanted.collect());
+        let data = fingerprints(workspace, snapshot, read.map(|version| &version.path));
         let commits_since = workspace.repository.as_ref().and_then(|repository| {
             let recorded = repository.find(record.recordings.first()?.commit.as_ref()?)?;
             distance(repository, repository.find(snapshot.record.commit.as_ref()?)?, recorded)
@@ -54,11 +53,11 @@ pub fn fingerprint(hash: ContentHash) -> u64 {
     u64::from_le_bytes(std::array::from_fn(|at| hash.0[at]))
 }
 
-/// Reads files from where the snapshot was taken, and leaves out those that cannot be read.
-pub fn fingerprints(
+/// Of those files that the snapshot lists and does not hold, read from where it was taken.
+pub fn fingerprints<'p>(
     workspace: &Workspace,
     snapshot: &Snapshot,
-    paths: FxHashSet<&RepoPath>,
+    paths: impl Iterator<Item = &'p RepoPath>,
 ) -> FxHashMap<RepoPath, u64> {
     let name = snapshot.record.commit.as_ref().filter(|_| snapshot.record.source == Source::Commit);
     let commit = workspace.repository.as_ref().and_then(|it| Some((it, it.find(name?)?)));
@@ -73,6 +72,7 @@ pub fn fingerprints(
         };
         Some((path.clone(), fingerprint(ContentHash::of(&bytes))))
     };
+    let paths = FxHashSet::from_iter(paths.filter(|path| !snapshot.inputs.contains_key(*path)));
     paths.into_par_iter().filter_map(read).collect()
 }
 

@@ -1,9 +1,11 @@
 //! Enough of a Python file to tell later which of its symbols have changed.
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::python::{Digests, Facts, SymbolId, SymbolKind, Traits};
+use crate::graph::is_stdlib;
+use crate::python::{Digests, Expr, Facts, SymbolId, SymbolKind, Traits};
 
 /// Sorted by name.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -15,7 +17,8 @@ pub struct Entry<'a> {
     #[serde(borrow)]
     pub name: std::borrow::Cow<'a, str>,
     pub kind: SymbolKind,
-    pub is_decorated: bool,
+    /// It is decorated, or is an import that nothing uses, and so may be there for an effect.
+    pub may_register: bool,
     /// A hash of what is set up when it is defined: parameters, defaults, decorators or bases.
     pub header: u64,
     /// A hash of the rest. A module or a class has here what belongs to none of its members.
@@ -41,6 +44,11 @@ impl Outline<'_> {
                 _ => {}
             }
         }
+        let used = facts.exprs.iter().filter_map(|expr| match expr {
+            Expr::Symbol(id) => Some(*id),
+            _ => None,
+        });
+        let used = FxHashSet::from_iter(used);
         let entry = |id: SymbolId| {
             let symbol = facts.symbol(id);
             let Digests { signature, annotations, docstring, .. } = symbol.digests;
@@ -53,7 +61,7 @@ impl Outline<'_> {
             Entry {
                 name: facts.qualified_name(id).into(),
                 kind: symbol.kind,
-                is_decorated,
+                may_register: is_decorated || is_foreign_import(facts, id) && !used.contains(&id),
                 header: mix([signature, described, u64::from(delay.bits())]),
                 body: bodies[id.index()],
             }
@@ -69,6 +77,14 @@ impl Outline<'_> {
     pub fn get(&self, name: &str) -> Option<&Entry<'_>> {
         self.0.binary_search_by(|entry| (*entry.name).cmp(name)).ok().map(|at| &self.0[at])
     }
+}
+
+/// Whether it is an import of anything but the standard library.
+fn is_foreign_import(facts: &Facts, id: SymbolId) -> bool {
+    let Expr::Import(import) = facts.expr(facts.symbol(id).value) else { return false };
+    let import = facts.import(import);
+    let top = facts.name(import.module).split('.').next().unwrap_or_default();
+    facts.symbol(id).kind == SymbolKind::Import && (import.level > 0 || !is_stdlib(top))
 }
 
 fn mix<const N: usize>(parts: [u64; N]) -> u64 {

@@ -1,0 +1,352 @@
+//! Finds the functions that may keep a result for a later test, so that the tracer can note what
+//! runs under them. One too many costs sharpness and one too few a test, so it leans to yes.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
+use ruff_python_ast::{Expr, ExprCall, ParameterWithDefault, Stmt, StmtFunctionDef};
+use ruff_text_size::Ranged;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::python::Ast;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Keeper {
+    /// Of its first decorator, as Python counts.
+    pub line: u32,
+    /// The parameter whose object keeps the result, if it outlives the test. Empty if a variable
+    /// of a module, a closure or a default keeps it.
+    pub holder: String,
+    /// A later user need not enter it: the check for a kept result is elsewhere.
+    pub is_bypassed: bool,
+}
+
+/// Methods that put their argument into their object.
+pub const STORING: [&str; 11] = [
+    "add",
+    "append",
+    "extend",
+    "get_or_set",
+    "keep",
+    "put",
+    "remember",
+    "set",
+    "setdefault",
+    "store",
+    "update",
+];
+
+/// Python calls these only while nothing is kept.
+const FALLBACKS: [&str; 3] = ["__get__", "__getattr__", "__missing__"];
+
+pub fn find(ast: &Ast) -> Vec<Keeper> {
+    let mut finder = Finder { ast, open: Vec::new(), file: Found::default() };
+    finder.visit_body(ast.body());
+    let file = &finder.file;
+    let is_cache = |expr: &Expr| callee_name(expr).is_some_and(|name| file.is_cache(name));
+    let wrapped = file.calls.iter().filter(|call| is_cache(&call.func));
+    let wrapped: Vec<&Expr> = wrapped.flat_map(|call| call.arguments.args.iter()).collect();
+    let wrapped_names: FxHashSet<&str> = wrapped.iter().filter_map(|it| last_name(it)).collect();
+    let setters = file.functions.iter().filter(|it| it.is_setter());
+    let setters: FxHashSet<&str> = setters.map(|it| it.definition.name.as_str()).collect();
+
+    let keeper = |function: &Function<'_>| {
+        let definition = function.definition;
+        let mut decorators = definition.decorator_list.iter().map(|it| &it.expression);
+        let (holder, is_bypassed) = match decorators.find(|it| is_cache(it)) {
+            Some(cache) if callee_name(cache).is_some_and(is_for_instances) => {
+                (definition.parameters.iter().next().map_or("", |it| it.name().as_str()), true)
+            }
+            Some(_) => ("", true),
+            None if wrapped_names.contains(definition.name.as_str()) => ("", true),
+            // `if lookup(key) is None: remember(key, compute())`
+            None if !function.checked.is_empty() && !function.called.is_disjoint(&setters) => {
+                ("", false)
+            }
+            None => function.keeping(&file.checked)?,
+        };
+        Some(Keeper { line: ast.line(definition), holder: holder.to_owned(), is_bypassed })
+    };
+    let lambdas = wrapped.iter().filter(|it| it.is_lambda_expr());
+    let lambdas =
+        lambdas.map(|it| Keeper { line: ast.line(*it), holder: String::new(), is_bypassed: true });
+    file.functions.iter().filter_map(keeper).chain(lambdas).collect()
+}
+
+struct Finder<'a> {
+    ast: &'a Ast,
+    /// The functions around the node that is being visited.
+    open: Vec<Function<'a>>,
+    file: Found<'a>,
+}
+
+#[derive(Default)]
+struct Found<'a> {
+    functions: Vec<Function<'a>>,
+    calls: Vec<&'a ExprCall>,
+    /// Every word of every condition.
+    checked: FxHashSet<&'a str>,
+    /// Other names for a cache: `keep = lru_cache(None)`.
+    caches: FxHashSet<&'a str>,
+}
+
+struct Function<'a> {
+    definition: &'a StmtFunctionDef,
+    /// Declared `global` or `nonlocal`.
+    outer: FxHashSet<&'a str>,
+    /// With what is first assigned to each, if that is one expression.
+    locals: FxHashMap<&'a str, Option<&'a Expr>>,
+    checked: FxHashSet<&'a str>,
+    /// The plain names that it calls.
+    called: FxHashSet<&'a str>,
+    stores: Vec<Store<'a>>,
+}
+
+struct Store<'a> {
+    /// What is assigned, or the object that is added to.
+    target: &'a Expr,
+    value: &'a Expr,
+    /// The words of the name that `setattr` is given.
+    named: Vec<&'a str>,
+    /// It is an assignment, as opposed to a call.
+    binds: bool,
+    /// `setdefault` is its own check.
+    checks: bool,
+}
+
+impl<'a> Visitor<'a> for Finder<'a> {
+    fn visit_stmt(&mut self, statement: &'a Stmt) {
+        match statement {
+            Stmt::FunctionDef(definition) => {
+                let (outer, locals, checked, called, stores) = Default::default();
+                self.open.push(Function { definition, outer, locals, checked, called, stores });
+                self.visit_body(&definition.body);
+                return self.file.functions.extend(self.open.pop());
+            }
+            Stmt::Global(it) => self.declare(it.names.iter().map(|name| name.as_str())),
+            Stmt::Nonlocal(it) => self.declare(it.names.iter().map(|name| name.as_str())),
+            Stmt::Assign(it) => it.targets.iter().for_each(|target| self.assign(target, &it.value)),
+            Stmt::AnnAssign(it) => it.value.iter().for_each(|value| self.assign(&it.target, value)),
+            Stmt::If(it) => {
+                let others = it.elif_else_clauses.iter().filter_map(|clause| clause.test.as_ref());
+                others.chain([&*it.test]).for_each(|test| self.check(test));
+            }
+            Stmt::Try(it) if !it.handlers.is_empty() => {
+                it.body.iter().take(1).for_each(|first| self.check(first));
+            }
+            Stmt::With(it)
+                if it.items.iter().any(|it| self.ast.source(it).contains("suppress")) =>
+            {
+                it.body.iter().take(1).for_each(|first| self.check(first));
+            }
+            Stmt::ImportFrom(it) => {
+                let caches = it.names.iter().filter(|alias| is_named_as_cache(&alias.name));
+                self.file.caches.extend(caches.filter_map(|it| Some(it.asname.as_ref()?.as_str())));
+            }
+            _ => {}
+        }
+        walk_stmt(self, statement);
+    }
+
+    fn visit_expr(&mut self, expr: &'a Expr) {
+        match expr {
+            Expr::Name(name) if name.ctx.is_store() => {
+                if let Some(function) = self.open.last_mut() {
+                    function.locals.entry(name.id.as_str()).or_default();
+                }
+            }
+            Expr::Named(it) => self.assign(&it.target, &it.value),
+            Expr::If(it) => self.check(&*it.test),
+            Expr::BoolOp(it) => it.values.iter().take(1).for_each(|first| self.check(first)),
+            Expr::Call(call) => self.call(call),
+            _ => {}
+        }
+        walk_expr(self, expr);
+    }
+}
+
+impl<'a> Finder<'a> {
+    fn declare(&mut self, names: impl Iterator<Item = &'a str>) {
+        if let Some(function) = self.open.last_mut() {
+            function.outer.extend(names);
+        }
+    }
+
+    fn assign(&mut self, target: &'a Expr, value: &'a Expr) {
+        match (target, self.open.last_mut()) {
+            (Expr::Tuple(parts), _) => parts.iter().for_each(|part| self.assign(part, value)),
+            (Expr::Name(name), None) if callee_name(value).is_some_and(is_named_as_cache) => {
+                self.file.caches.insert(name.id.as_str());
+            }
+            (_, None) => {}
+            (Expr::Name(name), Some(function)) if !function.outer.contains(name.id.as_str()) => {
+                function.locals.entry(name.id.as_str()).or_insert(Some(value));
+            }
+            (_, Some(function)) => {
+                let named = Vec::new();
+                function.stores.push(Store { target, value, named, binds: true, checks: false });
+            }
+        }
+    }
+
+    fn call(&mut self, call: &'a ExprCall) {
+        self.file.calls.push(call);
+        let Some(function) = self.open.last_mut() else { return };
+        let (target, value, named, checks) = match (&*call.func, &*call.arguments.args) {
+            (callee, [target, name, value]) if last_name(callee).is_some_and(is_setattr) => {
+                (target, value, words(self.ast.source(name)).collect(), false)
+            }
+            (Expr::Attribute(method), [.., value]) if STORING.contains(&method.attr.as_str()) => {
+                let checks = matches!(method.attr.as_str(), "setdefault" | "get_or_set");
+                (&*method.value, value, Vec::new(), checks)
+            }
+            (Expr::Name(name), _) => return function.called.extend([name.id.as_str()]),
+            _ => return,
+        };
+        function.stores.push(Store { target, value, named, binds: false, checks });
+    }
+
+    /// A local variable in a condition stands for what it was given.
+    fn check(&mut self, condition: impl Ranged) {
+        let ast = self.ast;
+        let Some(function) = self.open.last_mut() else { return };
+        for word in words(ast.source(condition)) {
+            let given = function.locals.get(word).copied().flatten();
+            for word in given.into_iter().flat_map(|it| words(ast.source(it))).chain([word]) {
+                function.checked.insert(word);
+                self.file.checked.insert(word);
+            }
+        }
+    }
+}
+
+impl Found<'_> {
+    fn is_cache(&self, name: &str) -> bool {
+        is_named_as_cache(name) || self.caches.contains(name)
+    }
+}
+
+impl<'a> Function<'a> {
+    /// The holder, and whether it is bypassed, if it stores what it has worked out in something
+    /// that outlasts the call, and some condition looks there.
+    fn keeping(&self, checked_in_file: &FxHashSet<&str>) -> Option<(&'a str, bool)> {
+        let name = self.definition.name.as_str();
+        let lasting = self.stores.iter().filter_map(|store| Some((store, self.place_of(store)?)));
+        // A constructor fills a new object, unless it looks whether that is filled already.
+        let is_new = |holder: &str| {
+            name == "__init__" && !holder.is_empty() && !self.checked.contains(holder)
+        };
+        let lasting = Vec::from_iter(lasting.filter(|(_, (holder, _))| !is_new(holder)));
+        let is_among = |checked: &FxHashSet<&str>| {
+            lasting.iter().any(|(_, (_, slots))| slots.iter().any(|slot| checked.contains(*slot)))
+        };
+        let computed = lasting.iter().filter(|(store, _)| !store.value.is_literal_expr());
+        let holder = computed.map(|(_, (holder, _))| *holder).min_by_key(|it| !it.is_empty())?;
+        if FALLBACKS.contains(&name) {
+            return Some((holder, true));
+        }
+        if is_among(&self.checked) || lasting.iter().any(|(store, _)| store.checks) {
+            return Some((holder, false));
+        }
+        let sets_variable = lasting.iter().any(|(it, _)| it.binds && it.target.is_name_expr());
+        (sets_variable || is_among(checked_in_file)).then_some((holder, true))
+    }
+
+    /// Whether it puts a parameter into a variable of the module, for its caller.
+    fn is_setter(&self) -> bool {
+        self.stores.iter().any(|store| {
+            let value = store.value.as_name_expr();
+            value.is_some_and(|value| self.definition.parameters.includes(&value.id))
+                && self.place_of(store).is_some_and(|(holder, _)| holder.is_empty())
+        })
+    }
+
+    /// The holder of what is stored, and the names by which a condition would look for it.
+    fn place_of(&self, store: &Store<'a>) -> Option<(&'a str, Vec<&'a str>)> {
+        let mut slots = store.named.clone();
+        let mut root = root_of(store.target, &mut slots)?;
+        if let Some(given) = self.locals.get(root).filter(|_| !self.outer.contains(root))
+            && !self.definition.parameters.includes(root)
+        {
+            // A call makes something new, unless it looks something up.
+            let is_alias = |it: &&Expr| {
+                !it.is_call_expr() || matches!(callee_name(it), Some("get" | "setdefault" | "type"))
+            };
+            root = root_of(given.filter(is_alias)?, &mut slots)?;
+            if self.locals.contains_key(root) && !self.outer.contains(root) {
+                return None;
+            }
+        }
+        let parameters = &self.definition.parameters;
+        let is_kept_default = |it: &ParameterWithDefault| {
+            it.default.as_ref().is_some_and(|default| !default.is_literal_expr())
+        };
+        if parameters.includes(root) && !parameters.find(root).is_some_and(is_kept_default) {
+            let is_of_class = slots.iter().any(|slot| matches!(*slot, "__class__" | "type"));
+            return Some((if is_of_class { "" } else { root }, slots));
+        }
+        if slots.is_empty() || !store.binds {
+            slots.push(root);
+        }
+        Some(("", slots))
+    }
+}
+
+/// The name that `a.b[c].d` begins with. Its attributes are added to `attributes`.
+fn root_of<'a>(expr: &'a Expr, attributes: &mut Vec<&'a str>) -> Option<&'a str> {
+    match expr {
+        Expr::Name(name) => Some(name.id.as_str()),
+        Expr::Attribute(it) => {
+            attributes.push(it.attr.as_str());
+            root_of(&it.value, attributes)
+        }
+        Expr::Subscript(it) => root_of(&it.value, attributes),
+        Expr::Call(call) => match (&*call.func, &*call.arguments.args) {
+            (Expr::Name(name), [object]) if matches!(name.id.as_str(), "type" | "vars") => {
+                attributes.push(name.id.as_str());
+                root_of(object, attributes)
+            }
+            (Expr::Attribute(method), _) => root_of(&method.value, attributes),
+            (callee, _) => root_of(callee, attributes),
+        },
+        _ => None,
+    }
+}
+
+fn last_name(expr: &Expr) -> Option<&str> {
+    match expr {
+        Expr::Name(name) => Some(name.id.as_str()),
+        Expr::Attribute(it) => Some(it.attr.as_str()),
+        _ => None,
+    }
+}
+
+/// `cache` for `functools.cache`, `cache()` and `cache()()`.
+fn callee_name(expr: &Expr) -> Option<&str> {
+    match expr {
+        Expr::Call(call) => callee_name(&call.func),
+        _ => last_name(expr),
+    }
+}
+
+fn is_setattr(name: &str) -> bool {
+    matches!(name, "setattr" | "__setattr__")
+}
+
+fn is_named_as_cache(name: &str) -> bool {
+    static NAMES: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            "(?ix) cache | memo(iz|is|$) | lazy | once$ | reify | singleton | defaultdict";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    NAMES.is_match(name)
+}
+
+fn is_for_instances(decorator: &str) -> bool {
+    ["property", "attr", "reify"].iter().any(|word| decorator.contains(word))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}

@@ -1,0 +1,59 @@
+//! Adding a recording to a record.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::set::Sets;
+use super::{Record, Recording, Version};
+
+/// Each costs a little time in every analysis. Beyond this, the one with the fewest tests goes.
+const MOST_RECORDINGS: usize = 24;
+
+impl Record {
+    /// Its tests lose their older traces. `files` are those of the tree that it ran in.
+    pub fn add(&mut self, mut recording: Recording, files: Vec<Version>) {
+        let newer: FxHashSet<&str> = recording.tests.iter().map(|test| test.id.as_str()).collect();
+        self.recordings.iter_mut().for_each(|older| older.forget(&newer));
+        self.recordings.retain(|older| !older.tests.is_empty());
+        if self.recordings.len() >= MOST_RECORDINGS {
+            let smallest =
+                (0..self.recordings.len()).min_by_key(|at| self.recordings[*at].tests.len());
+            self.recordings.remove(smallest.unwrap_or_default());
+        }
+        let first = self.versions.len() as u32;
+        self.versions.extend(files);
+        recording.files = (first..self.versions.len() as u32).collect();
+        self.recordings.push(recording);
+        self.keep_each_version_once();
+    }
+
+    fn keep_each_version_once(&mut self) {
+        let all = std::mem::take(&mut self.versions);
+        let mut places: FxHashMap<&Version, u32> = FxHashMap::default();
+        for place in self.recordings.iter_mut().flat_map(|recording| &mut recording.files) {
+            *place = *places.entry(&all[*place as usize]).or_insert_with_key(|version| {
+                self.versions.push((*version).clone());
+                self.versions.len() as u32 - 1
+            });
+        }
+    }
+}
+
+impl Recording {
+    fn forget(&mut self, ids: &FxHashSet<&str>) {
+        let stays = self.tests.iter().map(|test| !ids.contains(test.id.as_str()));
+        let mut next = 0..;
+        let numbers: Vec<Option<u32>> = (stays.chain(self.items.iter().map(|_| true)))
+            .map(|stays| if stays { next.next() } else { None })
+            .collect();
+        if !numbers.contains(&None) {
+            return;
+        }
+        self.tests.retain(|test| !ids.contains(test.id.as_str()));
+        let mut users = Sets::default();
+        for item in 0..self.items.len() {
+            let known = self.users.get(item).map_while(|user| numbers.get(user as usize));
+            users.push(&Vec::from_iter(known.flatten().copied()));
+        }
+        self.users = users;
+    }
+}
