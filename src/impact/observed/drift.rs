@@ -13,9 +13,10 @@ use crate::graph::{FileId, Graph, Sym, Target};
 use crate::impact::flow::{Node, NodeId};
 use crate::links::data_files;
 use crate::path::RepoPath;
-use crate::project::{self, Effect, FileKind};
+use crate::project::{self, Effect, FileKind, Tree};
 use crate::python::{Expr, Role, SymbolKind};
 use crate::record::{Entry, Item, Opened, Outline, Recording, Version, fingerprint};
+use crate::sources::Sources;
 
 pub struct Drift<'d> {
     /// The files of the recorded tree, sorted by path.
@@ -27,7 +28,8 @@ pub struct Drift<'d> {
 }
 
 impl<'d> Drift<'d> {
-    pub fn of(snapshot: &'d Snapshot, opened: &'d Opened, recording: &Recording) -> Self {
+    pub fn of(sources: &Sources<'d>, opened: &'d Opened, recording: &Recording) -> Self {
+        let snapshot = sources.snapshot;
         let recorded = opened.record.files(recording);
         let is_as_at_base = |path: &RepoPath, version: Option<&Version>| {
             let is_selected = snapshot.selected.binary_search_by(|it| it.path.cmp(path)).is_ok();
@@ -56,7 +58,7 @@ impl<'d> Drift<'d> {
             let now = snapshot.inputs.get(*path).map(|input| &input.bytes[..]);
             project::is_lock_file(path)
                 || FileKind::of(path) != FileKind::Python
-                    && matches!(project::effect(path, None, now), Effect::WholeSuite(_))
+                    && matches!(sources.project.effect(path, None, now), Effect::WholeSuite(_))
         };
         Self {
             environment: files.keys().copied().filter(is_environment).collect(),
@@ -86,7 +88,7 @@ impl<'d> Drift<'d> {
             Starts { ground, recording, stops: Vec::new(), rebound: FxHashSet::default() };
         let mut unopened = Vec::new();
         for (&path, &version) in &self.files {
-            let is_there = snapshot.listing.binary_search(path).is_ok();
+            let is_there = Tree(&snapshot.listing).has_file(path);
             let came_or_went = version.is_none() || !is_there;
             let opened = recording.find(&Item::File(path.clone()));
             // The runner reads its own settings, of which the packet tells instead.
@@ -108,7 +110,7 @@ impl<'d> Drift<'d> {
                 None => {}
             }
         }
-        for reading in data_files::readings(graph, &unopened) {
+        for reading in data_files::readings(graph, Tree(&snapshot.listing), &unopened).all {
             starts.symbol(reading.owner, Met::ENTERED);
         }
         starts.readers_of_rebound();

@@ -26,6 +26,7 @@ use super::{Changed, SymbolDiff};
 use crate::graph::{FileId, Graph, Sym};
 use crate::packet::{Edit, Escalation, RecordUse, Side, SymbolChange};
 use crate::path::RepoPath;
+use crate::project::Tree;
 use crate::python::SymbolKind;
 use crate::record::{Opened, Recording};
 use crate::sources::Sources;
@@ -46,7 +47,7 @@ struct Walks {
 
 impl<'w> Witness<'w> {
     pub fn new(sources: &'w Sources<'w>, changed: &'w Changed<'w>, opened: &'w Opened) -> Self {
-        let drift = |recording| Drift::of(sources.snapshot, opened, recording);
+        let drift = |recording| Drift::of(sources, opened, recording);
         Self {
             sources,
             changed,
@@ -245,14 +246,16 @@ impl<'w> Witness<'w> {
 
     fn is_unchanged(&self, path: &str, drift: &Drift<'_>) -> bool {
         let snapshot = self.sources.snapshot;
-        let is_there = snapshot.listing.binary_search_by(|it| it.as_str().cmp(path)).is_ok();
+        let is_there = Tree(&snapshot.listing).has_file(path);
         is_there && drift.version_of(path).is_some_and(|it| !self.opened.has_changed(snapshot, it))
     }
 
     /// How to name a recorded test that the code does not show, so that no runner stops at it.
     fn id_today(&self, id: &str, drift: &Drift<'_>) -> Option<String> {
         let (path, name) = id.split_once("::").unwrap_or((id, ""));
-        self.sources.snapshot.listing.binary_search_by(|it| it.as_str().cmp(path)).ok()?;
+        if !Tree(&self.sources.snapshot.listing).has_file(path) {
+            return None;
+        }
         if self.is_unchanged(path, drift) {
             return Some(id.to_owned());
         }

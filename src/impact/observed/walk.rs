@@ -176,6 +176,13 @@ impl Walk<'_, '_, '_> {
                     _ => own(&[Part::Nested]),
                 };
                 items.into_iter().for_each(|item| self.go(Stop::Item(item, node), true));
+                // A metaclass reads the class's body, and may fail on it.
+                let has_metaclass =
+                    graph.class_id(sym).is_some_and(|it| graph.class(it).has_metaclass);
+                if has_metaclass && self.is_start(node) {
+                    let module = self.joined(sym.file.module(), Verb::Runs, node);
+                    self.go(Stop::Node(module, Met::all()), true);
+                }
                 if graph.symbol(sym).kind != SymbolKind::Function {
                     met = Met::all();
                 }
@@ -293,8 +300,7 @@ impl Walk<'_, '_, '_> {
         let Some(sym) = self.symbol_of(item) else { return self.go(Stop::Item(item, node), true) };
         let own = self.joined(sym, Verb::Ran, node);
         if self.recording.items[item].is_import() {
-            // Of code that only reads the change, the static selection knows who uses the result.
-            self.go(Stop::Node(own, Met::all()), self.is_start(node));
+            self.go(Stop::Node(own, Met::all()), true);
         } else {
             self.go(Stop::Item(item, own), true);
             self.readers_of_kept(sym, own);

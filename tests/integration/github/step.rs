@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::{Job, NEW_BODY, NEW_PARAMETER, SHOP};
+use crate::support::rows;
 
 #[test]
 fn the_outputs_name_the_packet_the_tier_and_the_tests() {
@@ -106,4 +107,21 @@ fn changed_lines_that_no_test_ran_are_annotated() {
     let step = job.step(job.caveat().arg("--verify"));
     let wanted = "::notice file=shop/tax.py,line=3,endLine=4,title=caveat%3A not run::";
     assert!(step.commands().iter().any(|it| it.starts_with(wanted)), "{}", step.stdout);
+}
+
+#[test]
+fn a_record_narrows_the_selection_in_ci_and_in_the_hook() {
+    let mut job = Job::new(&format!(
+        "{SHOP}#- both pytest.ini\n[pytest]\npythonpath = .\n#- both tests/test_idle.py\n\
+         import os\nfrom shop.tax import rate\ndef test_idle():\n    if 'TAXED' in os.environ: rate()"
+    ));
+    job.repo.stderr(0, &["record", "--", "pytest"]);
+    job.repo.git(&["clean", "--quiet", "--force", "-d"]);
+    job.push_to_pull(&[NEW_BODY]);
+    assert_eq!(job.run().outputs["tests"], "tests/test_cart.py::test_total");
+    assert!(job.step(job.caveat().arg("--no-record")).outputs["tests"].contains("test_idle"));
+    job.repo.git(&["switch", "--quiet", "topic"]);
+    job.repo.stderr(0, &["hook", "pre-push"]);
+    let selected = &job.repo.json(&["show"])["impact"]["tests"]["selected"];
+    assert_eq!(rows(selected, &["id", "basis"]), ["tests/test_cart.py::test_total observed"]);
 }
