@@ -49,9 +49,15 @@ fn is_declaration(graph: &Graph<'_>, owner: Sym, site: &Use) -> bool {
 fn is_app(graph: &Graph<'_>, file: FileId, expr: ExprId) -> bool {
     let (made_in, value) = constant(graph, file, expr);
     let maker = graph.facts(made_in).last_name(graph.facts(made_in).uncalled(value).0);
-    let names = [maker, graph.facts(file).last_name(expr)];
+    let facts = graph.facts(file);
+    let name = match facts.expr(expr) {
+        Expr::Parameter(it) => Some(facts.name(facts.parameters[it.index()].name)),
+        _ => facts.last_name(expr),
+    };
+    let names = [maker, name];
     !matches!(graph.resolve(file, expr), Target::Module(_))
         && (names.iter().flatten().any(|it| it.to_lowercase().contains("celery"))
+            || name.is_some_and(|it| it == "app" || it.ends_with("_app"))
             || origin(graph, file, expr).is_some_and(|it| it.starts_with("celery.")))
 }
 

@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 use regex::Regex;
 
-use super::origin::origin;
+use super::origin::{constant, origin};
 use super::{Ambient, Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{FileId, Graph, Named, Target};
 use crate::packet::Relation;
 use crate::path::RepoPath;
 use crate::project;
-use crate::python::Expr;
+use crate::python::{Expr, ExprId, Item};
 
 /// What reads a file whose path the code need not spell out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,9 +41,14 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
             Ambient::new(Trigger::Site, Effect::Named(named.clone()), Site::in_text(path, *line));
         out.ambient.push(load.named_as(Relation::DynamicImport));
     }
+    let mut words = vec!["dictConfig"];
     if files.iter().any(|it| it.reader.is_some()) {
-        let readers = codebase.mentioning(&["hydra", "fileConfig", "dictConfig"]);
-        codebase.scan(&readers, out, |file, out| add_readers(graph, &files, file, out));
+        words.extend(["hydra", "fileConfig"]);
+    }
+    if codebase.uses(&["hydra", "logging"]) {
+        codebase.scan(&codebase.mentioning(&words), out, |file, out| {
+            add_readers(graph, &files, file, out)
+        });
     }
 }
 
@@ -92,17 +97,40 @@ fn add_readers(graph: &Graph<'_>, files: &[Configuration<'_>], file: FileId, out
             }
             _ => continue,
         };
+        let at = Site::of_use(graph, file, site);
         // Settings that are spelled out come from no file.
-        let first = arguments.first().map(|it| facts.expr(facts.through_constant(it.value)));
-        if reader == Reader::Logging && matches!(first, Some(Expr::Dict(_))) {
+        let settings = arguments.first().map(|it| constant(graph, file, it.value));
+        let settings =
+            settings.filter(|(file, it)| matches!(graph.facts(*file).expr(*it), Expr::Dict(_)));
+        if let (Reader::Logging, Some((within, settings))) = (reader, settings) {
+            for named in built_by(graph, within, settings) {
+                out.load(Trigger::Site, Effect::Named(named), at.clone());
+            }
             continue;
         }
         for read in files.iter().filter(|it| it.reader == Some(reader)) {
-            out.load(
-                Trigger::Site,
-                Effect::Reads(read.path.clone()),
-                Site::of_use(graph, file, site),
-            );
+            out.load(Trigger::Site, Effect::Reads(read.path.clone()), at.clone());
+            // Only a line of Python can be shown to ask for a name that the change took away.
+            for (_, lost) in
+                read.names.iter().filter(|it| matches!(it.1.target, Target::Missing(_)))
+            {
+                let load = Ambient::new(Trigger::Site, Effect::Named(lost.clone()), at.clone());
+                out.ambient.push(load.named_as(Relation::DynamicImport));
+            }
         }
     }
+}
+
+/// What `logging` makes of a dictionary. A filter needs no base class to have its method called.
+fn built_by(graph: &Graph<'_>, file: FileId, settings: ExprId) -> Vec<Named> {
+    let facts = graph.facts(file);
+    let Expr::Dict(pairs) = facts.expr(settings) else { return Vec::new() };
+    let in_pair = |pair: &[Item]| match (facts.string(pair[0].value), facts.string(pair[1].value)) {
+        (Some("()" | "class"), Some(name)) => Vec::from_iter(graph.named(file, name)),
+        (_, Some(value)) => {
+            Vec::from_iter(value.strip_prefix("ext://").and_then(|it| graph.named(file, it)))
+        }
+        (_, None) => built_by(graph, file, pair[1].value),
+    };
+    facts.items(pairs).chunks(2).flat_map(in_pair).collect()
 }

@@ -1,8 +1,9 @@
 //! The names that lazy_loader serves from a package's table or its stub.
 
 use super::origin::{constant, text, texts};
-use super::{Codebase, Effect, Site, Tables, Trigger};
+use super::{Ambient, Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{FileId, Graph, Named, Target};
+use crate::packet::Relation;
 use crate::python::{Expr, Item};
 
 /// How many lazy packages may pass a name on.
@@ -41,6 +42,34 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         let last = std::iter::successors(Some(named), passed_on).take(MOST_PACKAGES).last();
         out.lazy_names.insert((*loader, name.clone()), last.unwrap_or(named).clone());
     }
+    if !served.lazy_names.is_empty() {
+        let files = Vec::from_iter(graph.file_ids());
+        codebase.scan(&files, out, |file, out| add_unserved(graph, &served, file, out));
+    }
+}
+
+/// A name that is asked for in vain, as the change may have taken it from its module or the stub.
+fn add_unserved(graph: &Graph<'_>, served: &Tables, file: FileId, out: &mut Tables) {
+    for lookup in graph.lookups(file) {
+        let (Target::Lazy(loader), Some(hop)) = (lookup.target, lookup.hops.last()) else {
+            continue;
+        };
+        let lost = match served.lazy_names.get(&(loader, hop.name.to_owned())) {
+            Some(named) if matches!(named.target, Target::Missing(_)) => named.clone(),
+            Some(_) => continue,
+            None => {
+                let Some(stub) = stub_of(graph, loader.file) else { continue };
+                let hops = vec![(stub, hop.name.to_owned(), 0)];
+                Named { file: loader.file, target: Target::Missing(stub), hops }
+            }
+        };
+        let load = Ambient::new(Trigger::Site, Effect::Named(lost), Site::of_symbol(graph, loader));
+        out.ambient.push(load.named_as(Relation::DynamicImport));
+    }
+}
+
+fn stub_of(graph: &Graph<'_>, file: FileId) -> Option<FileId> {
+    graph.file_at(&format!("{}i", graph.path(file)))
 }
 
 /// `submod_attrs={"length": ["to_feet"]}`
@@ -60,13 +89,15 @@ fn in_table<'a>(graph: &Graph<'a>, file: FileId, arguments: &[Item]) -> Vec<(&'a
 
 /// `from ._area import square`
 fn in_stub<'a>(graph: &Graph<'a>, file: FileId) -> Vec<(&'a str, Named)> {
-    let Some(stub) = graph.file_at(&format!("{}i", graph.path(file))) else { return Vec::new() };
+    let Some(stub) = stub_of(graph, file) else { return Vec::new() };
     let facts = graph.facts(stub);
     let served = facts.symbol_ids().map(|id| stub.sym(id)).filter_map(|binding| {
         let import = *graph.imports_of(binding).first()?;
         let module = graph.file_of(graph.imported(stub, import).whole()?)?;
-        let target = graph.bound(stub, import);
-        Some((graph.name(binding), Named { file: module, target, hops: Vec::new() }))
+        let mut hops = Vec::new();
+        let target = graph.trace_import(stub, import, &mut hops);
+        let hops = hops.iter().map(|it| (it.file, it.name.to_owned(), it.line)).collect();
+        Some((graph.name(binding), Named { file: module, target, hops }))
     });
     served.collect()
 }

@@ -1,4 +1,4 @@
-//! Listeners that a function attaches while a module is imported. They outlive the call.
+//! Listeners and log handlers that a function attaches while a module is imported. They outlive the call.
 
 use rustc_hash::FxHashSet;
 
@@ -21,10 +21,14 @@ struct Attaching {
 
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
-    if !codebase.uses(&PACKAGES) {
-        return;
+    let mut words = Vec::new();
+    if codebase.uses(&PACKAGES) {
+        words.extend(["listen", "connect", "receiver", "compiles"]);
     }
-    let files = codebase.mentioning(&["listen", "connect", "receiver", "compiles"]);
+    if codebase.uses(&["logging"]) {
+        words.extend(["fileConfig", "dictConfig"]);
+    }
+    let files = codebase.mentioning(&words);
     let mut pending: Vec<Attaching> =
         files.into_iter().flat_map(|it| in_file(graph, it, out)).collect();
     let mut seen: FxHashSet<Attaching> = pending.iter().copied().collect();
@@ -68,7 +72,9 @@ fn in_file(graph: &Graph<'_>, file: FileId, out: &mut Tables) -> Vec<Attaching> 
             // A listener that is defined inside the function is a part of it.
             let listener = listener_among(graph, file, arguments).unwrap_or(owner);
             found.push(Attaching { function: owner, listener });
-        } else if facts.last_name(callee) == Some("compiles") {
+        } else if matches!(facts.last_name(callee), Some("compiles" | "fileConfig"))
+            && graph.symbol(owner).kind != SymbolKind::Main
+        {
             out.load(
                 Trigger::Runs(file.module()),
                 Effect::Value(owner),
@@ -88,6 +94,7 @@ fn attaches(graph: &Graph<'_>, file: FileId, callee: ExprId) -> bool {
         (Some("listen" | "listens_for" | "compiles"), _) => {
             comes_from(callee, &["event", "sqlalchemy."])
         }
+        (Some("fileConfig" | "dictConfig"), _) => comes_from(callee, &["logging."]),
         (Some("receiver"), _) => comes_from(callee, &["dispatch."]),
         (Some("connect" | "connect_via"), Expr::Attribute(signal, _)) => {
             match graph.resolve(file, signal) {

@@ -1,5 +1,6 @@
 //! The case functions that pytest-cases gives a test.
 
+use super::bases::among;
 use super::origin::{elements, text};
 use super::{Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{FileId, Graph, Sym, Target};
@@ -9,6 +10,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
     codebase.scan(&codebase.importers(&["pytest_cases"]), out, |file, out| {
         let facts = graph.facts(file);
+        add_made_fixtures(graph, file, out);
         for (site, callee, arguments) in facts.calls() {
             if !matches!(facts.last_name(callee), Some("parametrize_with_cases" | "get_all_cases"))
             {
@@ -30,7 +32,11 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
                 for case in cases_in(graph, holder, prefix.unwrap_or_default()) {
                     let needed =
                         graph.facts(case.file).class_of(case.id).map(|it| case.file.sym(it));
-                    for sym in [case].into_iter().chain(needed).chain(fixtures(graph, file, case)) {
+                    for sym in [case].into_iter().chain(needed).chain(fixtures(
+                        graph,
+                        [file, case.file],
+                        parameters(graph, case).collect(),
+                    )) {
                         out.load(Trigger::Site, Effect::Value(sym), at.clone());
                     }
                 }
@@ -84,22 +90,51 @@ fn cases_in(graph: &Graph<'_>, holder: Sym, prefix: &str) -> Vec<Sym> {
     cases.filter(|it| graph.symbol(*it).kind == SymbolKind::Function).collect()
 }
 
-/// Those that the case's parameters may request.
-fn fixtures(graph: &Graph<'_>, test: FileId, case: Sym) -> Vec<Sym> {
-    let facts = graph.facts(case.file);
-    let files: Vec<FileId> =
-        [test, case.file].into_iter().chain(graph.conftests_above(test)).collect();
-    let mut pending: Vec<&str> =
-        facts.parameters_of(case.id).iter().map(|it| facts.name(it.name)).collect();
+/// `fixture_ref("name")`, and fixtures that a call makes.
+fn add_made_fixtures(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+    let facts = graph.facts(file);
+    for (site, callee, arguments) in facts.calls() {
+        let name = facts.last_name(callee).unwrap_or_default();
+        if !among("fixture_ref fixture_union unpack_fixture param_fixture*", name) {
+            continue;
+        }
+        let (at, owner) = (Site::of_use(graph, file, site), file.sym(site.owner));
+        let names = arguments.iter().flat_map(|it| facts.strings(it.value)).collect();
+        for fixture in fixtures(graph, [file; 2], names) {
+            out.load(Trigger::Site, Effect::Value(fixture), at.clone());
+        }
+        let made = arguments
+            .first()
+            .and_then(|it| facts.string(it.value))
+            .filter(|_| name != "fixture_ref");
+        let Some(made) = made else { continue };
+        for user in graph.files_under(crate::path::folder_of(graph.path(file))) {
+            let facts = graph.facts(user);
+            let is_made =
+                |name| graph.file(user).is_test_code && made.split(',').any(|it| it.trim() == name);
+            let asking = facts.parameters.iter().filter(|it| is_made(facts.name(it.name)));
+            asking.for_each(|it| {
+                out.load(Trigger::Runs(user.sym(it.function)), Effect::Value(owner), at.clone())
+            });
+        }
+    }
+}
+
+fn parameters<'a>(graph: &Graph<'a>, function: Sym) -> impl Iterator<Item = &'a str> {
+    let facts = graph.facts(function.file);
+    facts.parameters_of(function.id).iter().map(|it| facts.name(it.name))
+}
+
+/// The fixtures of these names that the files may see, and those that they request.
+fn fixtures<'a>(graph: &Graph<'a>, files: [FileId; 2], mut pending: Vec<&'a str>) -> Vec<Sym> {
+    let files: Vec<FileId> = files.into_iter().chain(graph.conftests_above(files[0])).collect();
     let mut found = Vec::new();
     while let Some(name) = pending.pop() {
         for binding in files.iter().filter_map(|it| graph.own_member(it.module(), name)) {
             if let Target::Symbol(fixture) = graph.resolve_symbol(binding)
                 && !found.contains(&fixture)
             {
-                let facts = graph.facts(fixture.file);
-                pending
-                    .extend(facts.parameters_of(fixture.id).iter().map(|it| facts.name(it.name)));
+                pending.extend(parameters(graph, fixture));
                 found.push(fixture);
             }
         }

@@ -1,20 +1,30 @@
 //! The admin. What is registered with it runs only for code that goes to an admin site.
 
 use crate::frameworks::origin::{class_named, listed_bases, origin};
-use crate::frameworks::{Codebase, Effect, Entry, Key, Kind, Site, Tables};
+use crate::frameworks::{Codebase, Effect, Entry, Key, Kind, Site, Tables, Trigger};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target};
 use crate::python::{Expr, ExprId, Role, SymbolKind};
 
-const ADMIN: Kind = Kind { noun: "admin", must_exist: false };
+const REGISTERED: Kind = Kind { noun: "admin", must_exist: false };
 
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
     let files = codebase.mentioning(&["admin", "_registry", "run_checks"]);
-    let before = out.entries.len();
-    codebase.scan(&files, out, |file, out| add_registered(graph, file, out));
-    if out.entries.len() > before {
-        codebase.scan(&files, out, |file, out| add_visits(graph, file, out));
+    let mut registered = Tables::default();
+    codebase.scan(&files, &mut registered, |file, out| add_registered(graph, file, out));
+    if registered.entries.is_empty() {
+        return;
     }
+    for Entry { effects, site, .. } in &registered.entries {
+        effects
+            .iter()
+            .for_each(|it| out.load(Trigger::Event(super::ADMIN), it.clone(), site.clone()));
+    }
+    let is_admins =
+        |effect: &Effect| matches!(effect, Effect::Event(event) if *event == super::ADMIN);
+    let is_routed = out.entries.iter().flat_map(|it| &it.effects).any(is_admins);
+    out.entries.extend(registered.entries);
+    codebase.scan(&files, out, |file, out| add_visits(graph, file, is_routed, out));
 }
 
 fn is_from_admin(graph: &Graph<'_>, file: FileId, expr: ExprId) -> bool {
@@ -28,18 +38,17 @@ fn add_registered(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         if !matches!(name, Some("register" | "action")) || !is_from_admin(graph, file, callee) {
             continue;
         }
-        let registered = match (site.role, graph.symbol(owner).kind) {
-            (Role::Decorator, _) => Some(owner),
-            (_, SymbolKind::Statement) => {
-                let class = facts.argument(arguments, 1, "admin_class");
-                class.and_then(|it| class_named(graph, file, it)).map(|it| graph.class(it).sym)
-            }
-            _ => None,
-        };
-        let Some(registered) = registered else { continue };
+        let is_statement = graph.symbol(owner).kind == SymbolKind::Statement;
+        if site.role != Role::Decorator && !is_statement {
+            continue;
+        }
+        let class = facts.argument(arguments, 1, "admin_class").filter(|_| is_statement);
+        let class = class.and_then(|it| class_named(graph, file, it));
+        let registered = class.map_or(owner, |it| graph.class(it).sym);
         let key = Key::of(&graph.qualified_name(registered));
         let mut entry =
-            Entry::new(ADMIN, key, Site::of_use(graph, file, site)).handled_by(registered);
+            Entry::new(REGISTERED, key, Site::of_use(graph, file, site)).handled_by(registered);
+        entry.effects.extend(class.map(|_| Effect::Value(owner)));
         // The admin shows the methods and properties that its options name.
         let models = arguments.iter().filter_map(|it| class_named(graph, file, it.value));
         let models = models.map(|it| graph.class(it).sym).filter(|it| *it != registered);
@@ -49,8 +58,8 @@ fn add_registered(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     }
 }
 
-/// `admin.site.urls`, `admin.site._registry` and the like.
-fn add_visits(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+/// `admin.site._registry` and the like, and `admin.site.urls` unless its routes are known.
+fn add_visits(graph: &Graph<'_>, file: FileId, is_routed: bool, out: &mut Tables) {
     let facts = graph.facts(file);
     for site in facts.uses.iter().filter(|it| it.role != Role::Target) {
         let used = facts.uncalled(site.expr).0;
@@ -61,11 +70,11 @@ fn add_visits(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         let sets_up = matches!(
             facts.last_name(used),
             Some("register" | "unregister" | "add_action" | "disable_action")
-        );
+        ) || is_routed && facts.last_name(used) == Some("urls");
         let is_visit = facts.last_name(used) == Some("run_checks")
             || !sets_up && chain.any(|it| is_site(graph, file, it));
         if is_visit {
-            out.invoke(ADMIN, Key::unknown(), Site::of_use(graph, file, site));
+            out.invoke(REGISTERED, Key::unknown(), Site::of_use(graph, file, site));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Project;
 use crate::frameworks::{Codebase, Effect, Site, Speller, Tables, Trigger};
+use crate::python::Setting;
 
 pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
     let graph = codebase.graph;
@@ -10,6 +11,8 @@ pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
         let calls =
             facts.calls().filter(|it| facts.last_name(it.1) == Some("autodiscover_modules"));
         for (site, _, arguments) in calls {
+            let is_later = site.setting.contains(Setting::DEFERRED);
+            let when = if is_later { Trigger::Site } else { Trigger::Runs(file.module()) };
             let names =
                 arguments.iter().filter_map(|it| Speller::new(graph, file).literal(it.value));
             for name in names.map(|it| it.replace('.', "/")) {
@@ -18,11 +21,7 @@ pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
                         .map(|ending| app.folder.join(&format!("{name}{ending}")))
                 });
                 for module in paths.filter_map(|path| graph.file_at(&path?)) {
-                    out.load(
-                        Trigger::Site,
-                        Effect::Import(module),
-                        Site::of_use(graph, file, site),
-                    );
+                    out.load(when.clone(), Effect::Import(module), Site::of_use(graph, file, site));
                 }
             }
         }

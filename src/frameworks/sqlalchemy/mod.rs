@@ -38,8 +38,14 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         let classes = graph.facts(file).symbol_ids().filter_map(|id| graph.class_id(file.sym(id)));
         classes.for_each(|class| add_class(graph, class, out));
     });
-    let mut files =
-        codebase.mentioning(&["elationship", "ForeignKey", "metadata", "execute", "inspect"]);
+    let mut files = codebase.mentioning(&[
+        "elationship",
+        "ForeignKey",
+        "metadata",
+        "execute",
+        "inspect",
+        "alembic",
+    ]);
     files.extend(codebase.importers(&PACKAGES));
     files.sort_unstable();
     files.dedup();
@@ -143,6 +149,9 @@ fn add_use(graph: &Graph<'_>, known: &Known, file: FileId, site: &Use, out: &mut
             for table in words(first.unwrap_or_default()).filter(|it| known.tables.contains(*it)) {
                 out.invoke_tolerantly(TABLE, Key::of(table), at());
             }
+        }
+        "check" if facts.is_named(named, "command.check") => {
+            out.invoke(TABLE, Key::unknown(), at())
         }
         // Emptying every table after a test shows nothing of any.
         "sorted_tables" if graph.facts(file).has_decorator(site.owner, "fixture") => {}

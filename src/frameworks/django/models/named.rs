@@ -165,8 +165,9 @@ fn fetched(
         let label = Key::of(label_of(graph, *model).unwrap_or_default());
         labels.iter().any(|it| it.meets(&label))
     };
+    let label = if let [only] = &labels[..] { only.literal() } else { None };
     let candidates = names.iter().flat_map(|name| match name.literal() {
-        Some(name) => models.named(name),
+        Some(name) => models.meant(label, name),
         None => models.concrete().collect(),
     });
     candidates.filter(is_in_app).collect()

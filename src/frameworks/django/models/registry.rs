@@ -61,6 +61,20 @@ impl<'g, 'a> Models<'g, 'a> {
         }
     }
 
+    /// Like [`Self::called`], for code that is sure to mean a model. If the app has none of that
+    /// name, the change may have renamed it, to any of the others.
+    pub fn meant(&self, label: Option<&str>, name: &str) -> Vec<ClassId> {
+        let (label, name) =
+            name.split_once('.').map_or((label, name), |(label, name)| (Some(label), name));
+        let mut found = self.called(label, name);
+        if found.is_empty() {
+            let all = self.by_name.values().flatten();
+            found.extend(all.filter(|(of, _)| Some(*of) == label).map(|(_, it)| *it));
+            found.sort_unstable();
+        }
+        found
+    }
+
     /// The fields that the model defines or inherits, and the calls that may make one.
     pub fn fields(&self, model: ClassId) -> impl Iterator<Item = Field<'a>> {
         let graph = self.graph;

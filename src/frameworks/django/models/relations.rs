@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::index::is_abstract;
+use super::index::{is_abstract, label_of};
 use super::registry::{Models, Relation};
+use crate::frameworks::origin::text;
 use crate::frameworks::{Ambient, Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{ClassId, FileId, Graph};
 use crate::python::{Expr, SymbolKind};
@@ -63,7 +64,10 @@ fn add(models: &Models<'_, '_>, relation: &Relation<'_>, out: &mut Tables) {
         (Site::of_symbol(graph, field.sym), |it| Effect::Value(graph.class(it).sym));
     let through =
         models.targets(*model, file, graph.facts(file).keyword(field.arguments, "through"));
-    for &other in targets.iter().chain(&through) {
+    let lost = graph.facts(file).argument(field.arguments, 0, "to").filter(|_| targets.is_empty());
+    let lost = lost.and_then(|it| text(graph, file, it));
+    let renamed = lost.map_or_else(Vec::new, |name| models.meant(label_of(graph, *model), name));
+    for &other in targets.iter().chain(&through).chain(&renamed) {
         out.load(instance(graph, *model), value(other), site.clone());
     }
     // The field names the other's accessor, and says what deleting the other does.
