@@ -27,7 +27,7 @@ pub fn add(tests: &Collection, fixtures: &Fixtures<'_, '_>, file: FileId, out: &
                 out.add(lead.guess(), Node::Whole(file));
                 (None, &[][..])
             }
-            Body::Doctests => continue,
+            Body::Doctests => (None, &[][..]),
         };
         function.into_iter().for_each(|function| out.add_value(lead, function));
         for class in classes.iter().map(|class| graph.class(*class).sym) {
@@ -50,11 +50,17 @@ fn add_setup(fixtures: &Fixtures<'_, '_>, file: FileId, out: &mut Edges<'_, '_>)
     let graph = out.graph;
     let lead = out.lead_from(Node::Setup(file));
     out.add(lead, Node::Run(file.module()));
-    for hook in MODULE_HOOKS.iter().filter_map(|name| graph.own_member(file.module(), name)) {
-        out.add_target(
-            lead.at(file, graph.symbol(hook).line, Verb::Runs),
-            graph.resolve_symbol(hook),
-        );
+    for module in graph.packages_above(file).chain([file]) {
+        for hook in MODULE_HOOKS.iter().filter_map(|name| graph.own_member(module.module(), name)) {
+            out.add_target(
+                lead.at(module, graph.symbol(hook).line, Verb::Runs),
+                graph.resolve_symbol(hook),
+            );
+        }
+    }
+    let root_of = |file| &graph.project.suite_of(graph.path(file)).root;
+    for sym in fixtures.of_whole_run.iter().filter(|sym| root_of(sym.file) == root_of(file)) {
+        out.add(lead.at(sym.file, graph.symbol(*sym).line, Verb::Runs).guess(), Node::Run(*sym));
     }
     for plugin in fixtures.plugins_of(file).chain([file]) {
         out.add(lead.at(plugin, 1, Verb::Loads), Node::Run(plugin.module()));

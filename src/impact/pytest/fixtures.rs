@@ -16,6 +16,8 @@ pub struct Fixtures<'g, 'a> {
     shared: FxHashMap<FileId, Table<'a>>,
     /// The classes that have a fixture among their members.
     defining: FxHashSet<Sym>,
+    /// The hooks and statements of conftests that act on the whole run, wherever they lie.
+    pub of_whole_run: Vec<Sym>,
 }
 
 /// The fixtures of one class or module.
@@ -59,8 +61,12 @@ fn fixture_arguments(facts: &Facts, function: SymbolId) -> Option<&[Item]> {
         .then(|| facts.uncalled(facts.uncalled(symbol.value).0));
     let assigned =
         assigned.and_then(|(callee, arguments)| Some((facts.last_name(callee)?, arguments)));
-    facts
-        .decorators(function)
+    // Also `@per_session`, after `per_session = pytest.fixture(scope="session")`.
+    let decorators = facts.items(symbol.decorators).iter().filter_map(|decorator| {
+        let (callee, arguments) = facts.uncalled(facts.through_constant(decorator.value));
+        Some((facts.last_name(facts.through_constant(callee))?, arguments))
+    });
+    decorators
         .chain(assigned)
         .find(|(name, _)| matches!(*name, "fixture" | "yield_fixture"))
         .map(|(_, arguments)| arguments)
@@ -77,6 +83,7 @@ impl<'g, 'a> Fixtures<'g, 'a> {
         let mut plugins: Vec<FileId> = listed
             .chain(installed.filter_map(|entry| Some(graph.entry_target(entry)?.file)))
             .collect();
+        plugins.extend(graph.map_files(|file| computed_plugins(graph, file)).concat());
         plugins.sort_unstable();
         plugins.dedup();
         let conftests = graph.file_ids().filter(|file| project::is_conftest(graph.path(*file)));
@@ -93,7 +100,9 @@ impl<'g, 'a> Fixtures<'g, 'a> {
                 .filter(|id| fixture_arguments(facts, *id).is_some());
             fixtures.filter_map(|id| Some(file.sym(facts.class_of(id)?))).collect::<Vec<_>>()
         });
-        Self { graph, plugins, shared, defining: defining.into_iter().flatten().collect() }
+        let defining = defining.into_iter().flatten().collect();
+        let of_whole_run = graph.map_files(|file| acting_on_whole_run(graph, file)).concat();
+        Self { graph, plugins, shared, defining, of_whole_run }
     }
 
     /// The conftests above a test file, nearest first, and then the plugins.
@@ -105,6 +114,53 @@ impl<'g, 'a> Fixtures<'g, 'a> {
         let outer = self.plugins_of(file).filter_map(|plugin| self.shared.get(&plugin)).collect();
         VisibleFixtures { fixtures: self, file, own: Table::of_module(self.graph, file), outer }
     }
+}
+
+fn acting_on_whole_run(graph: &Graph<'_>, file: FileId) -> Vec<Sym> {
+    const HOOKS: [&str; 6] = [
+        "pytest_configure",
+        "pytest_sessionstart",
+        "pytest_collection_modifyitems",
+        "pytest_collection_finish",
+        "pytest_runtestloop",
+        "pytest_runtest_protocol",
+    ];
+    let path = graph.path(file);
+    let mut below = graph.files_under(crate::path::folder_of(path));
+    if !crate::project::is_conftest(path)
+        || !below.any(|it| graph.project.is_test_file(graph.path(it)))
+    {
+        return Vec::new();
+    }
+    let symbols = graph.facts(file).symbol_ids().map(|id| file.sym(id));
+    let acts = |sym: &Sym| {
+        graph.symbol(*sym).kind == SymbolKind::Statement || HOOKS.contains(&graph.name(*sym))
+    };
+    symbols.filter(acts).collect()
+}
+
+/// If a conftest computes its `pytest_plugins`, the modules of fixtures below it.
+fn computed_plugins(graph: &Graph<'_>, file: FileId) -> Vec<FileId> {
+    let (facts, path) = (graph.facts(file), graph.path(file));
+    let list = crate::project::is_conftest(path)
+        .then(|| graph.own_member(file.module(), "pytest_plugins"))
+        .flatten();
+    let is_computed = list.is_some_and(|list| match facts.expr(graph.symbol(list).value) {
+        Expr::Str(_) => false,
+        Expr::Sequence(items) => {
+            facts.items(items).iter().any(|it| facts.string(it.value).is_none())
+        }
+        _ => true,
+    });
+    let below = graph.files_under(crate::path::folder_of(path)).take_while(|_| is_computed);
+    let offers_fixtures = |module: &FileId| {
+        let (facts, path) = (graph.facts(*module), graph.path(*module));
+        !graph.project.is_test_file(path)
+            && !crate::project::is_conftest(path)
+            && facts.may_mention("fixture")
+            && facts.symbol_ids().any(|id| fixture_arguments(facts, id).is_some())
+    };
+    below.filter(offers_fixtures).collect()
 }
 
 impl<'a> Table<'a> {
