@@ -192,16 +192,24 @@ fn registers_anything(graph: &Graph<'_>, file: FileId) -> bool {
     })
 }
 
-/// The last names of the decorators that the symbol had and no longer has.
+/// The last names of the decorators that the symbol had and no longer has. One that registers it
+/// under another key is a different one.
 pub fn lost_decorators<'f>(
     graph: &Graph<'_>,
     diff: &SymbolDiff,
     old: &'f Facts,
 ) -> impl Iterator<Item = &'f str> {
-    let is_kept =
-        |name| diff.now.is_some_and(|now| graph.facts(diff.file).has_decorator(now, name));
-    let had = diff.before.into_iter().flat_map(|before| old.decorators(before));
-    had.map(|(name, _)| name).filter(move |name| !is_kept(name))
+    fn keyed(facts: &Facts, id: SymbolId) -> impl Iterator<Item = (&str, Option<&str>)> {
+        facts.decorators(id).map(|(name, arguments)| {
+            let key = arguments.first().and_then(|first| facts.string(first.value));
+            (name, key.filter(|_| is_registering(name)))
+        })
+    }
+    let new = graph.facts(diff.file);
+    let has: Vec<_> = diff.now.into_iter().flat_map(|now| keyed(new, now)).collect();
+    let mut lost: Vec<_> = diff.before.into_iter().flat_map(|before| keyed(old, before)).collect();
+    lost.retain(|had| !has.iter().any(|kept| kept.0 == had.0 && kept.1 == had.1));
+    lost.into_iter().map(|(name, _)| name)
 }
 
 /// The project's classes that the symbol extended and no longer does.

@@ -7,7 +7,8 @@ use unasked::{held_class, is_named_as_test};
 pub use unasked::{is_used_unasked, is_wrapper, was_used_unasked};
 
 use super::{Context, Edge, Edges, Marks, Node, Verb};
-use crate::graph::{Class, ClassId, FileId, Graph, Sym, Value};
+use crate::frameworks::passive::is_passive;
+use crate::graph::{Class, ClassId, FileId, Foreign, Graph, Sym, Value};
 use crate::python::{Expr, Setting, SymbolId, SymbolKind};
 
 /// In a larger family, a member counts even for a subclass that overrides it. Telling them apart
@@ -146,12 +147,14 @@ fn add_inherited(id: ClassId, out: &mut Edges<'_, '_>) {
     let (graph, class) = (out.graph, out.graph.class(id));
     // The last base's own lineage ends this one unchanged, so its edges are there already.
     let settled = class.bases.last().map_or(0, |base| graph.class(*base).lineage.len());
+    let is_called = class.foreign == Foreign::Framework && !is_passive(graph, class);
     for (position, ancestor) in graph.ancestors(id).enumerate() {
         let is_new_order = position + settled < class.lineage.len();
         let is_mixed_in = position > 0 && class.bases.len() > 1;
         let is_more_demanding = ancestor.foreign < class.foreign
             || (class.has_metaclass && !ancestor.has_metaclass)
-            || (class.holds_options && !ancestor.holds_options);
+            || (class.holds_options && !ancestor.holds_options)
+            || (is_called && is_passive(graph, ancestor));
         if !(is_new_order || is_mixed_in || is_more_demanding) {
             continue;
         }

@@ -3,21 +3,17 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Edges, Lead, Node, Verb};
-use crate::graph::{FileId, Graph, Named, Pattern, Sym, Target};
+use crate::graph::{FileId, Graph, Named, Sym, Target};
 use crate::links::data_files::{ends_with_path, last_part, path_in};
-use crate::path::RepoPath;
-use crate::project::is_template;
 use crate::python::{Expr, ExprId, Setting, SymbolId, SymbolKind, Use};
 
 /// Things that are loaded by a name that is not their dotted one.
 pub struct Strings<'g> {
-    /// Entry points, and Django's management commands.
+    /// Entry points.
     plugins: FxHashMap<&'g str, Vec<Named>>,
     scripts: FxHashMap<&'g str, Vec<Named>>,
     /// Templates and Python files, by their file names.
     files: FxHashMap<&'g str, Vec<(&'g str, Node)>>,
-    /// By the name of the folder that holds `models`, as in `"shop.Order"`.
-    apps: FxHashMap<&'g str, Vec<FileId>>,
     accounted: &'g FxHashSet<(Sym, ExprId)>,
 }
 
@@ -31,7 +27,6 @@ impl<'g> Strings<'g> {
             plugins: FxHashMap::default(),
             scripts: FxHashMap::default(),
             files: FxHashMap::default(),
-            apps: FxHashMap::default(),
             accounted: &context.links.accounted,
         };
         for entry in &graph.project.entry_points {
@@ -43,17 +38,7 @@ impl<'g> Strings<'g> {
             by_name.entry(&entry.name).or_default().extend(graph.entry_target(entry));
         }
         for file in graph.file_ids() {
-            let (path, mut parts) = (graph.path(file), graph.module_name(file).rsplit('.'));
-            match (parts.next(), parts.next(), parts.next()) {
-                (Some(command), Some("commands"), Some("management")) => {
-                    this.plugins
-                        .entry(command)
-                        .or_default()
-                        .push(graph.named_in(file, ["Command"].into_iter()));
-                }
-                (Some("models"), Some(app), _) => this.apps.entry(app).or_default().push(file),
-                _ => {}
-            }
+            let path = graph.path(file);
             this.files.entry(path.file_name()).or_default().push((path, Node::Whole(file)));
         }
         for (path, index) in context.nodes.templates.iter().zip(0..) {
@@ -81,11 +66,9 @@ impl<'g> Strings<'g> {
             return;
         }
         let Expr::Str(text) = facts.expr(site.expr) else {
-            for pattern in graph.patterns(file, site.expr) {
-                pattern.exact().into_iter().for_each(|text| self.add_text(lead, file, text, out));
-                add_templates(lead, &pattern, out);
-            }
-            return;
+            let patterns = graph.patterns(file, site.expr);
+            let texts = patterns.iter().filter_map(|pattern| pattern.exact());
+            return texts.for_each(|text| self.add_text(lead, file, text, out));
         };
         let text = facts.name(text);
         self.add_text(lead, file, text, out);
@@ -105,22 +88,11 @@ impl<'g> Strings<'g> {
         for named in self.plugins.get(text).into_iter().flatten() {
             out.add_named(lead, named);
         }
-        let Some((first, rest)) = text.split_once(['.', ':']) else { return };
-        match graph
-            .named(file, text)
-            .filter(|named| !matches!(named.target, Target::Missing(_) | Target::Lazy(_)))
+        let named = text.contains(['.', ':']).then(|| graph.named(file, text)).flatten();
+        if let Some(named) =
+            named.filter(|it| !matches!(it.target, Target::Missing(_) | Target::Lazy(_)))
         {
-            Some(named) => out.add_named(lead, &named),
-            None => {
-                let models = self
-                    .apps
-                    .get(first)
-                    .into_iter()
-                    .flatten()
-                    .map(|models| graph.named_in(*models, [rest].into_iter()));
-                let is_class = |named: &Named| matches!(named.target, Target::Symbol(sym) if graph.symbol(sym).kind == SymbolKind::Class);
-                models.filter(is_class).for_each(|model| out.add_named(lead, &model));
-            }
+            out.add_named(lead, &named);
         }
     }
 
@@ -134,21 +106,6 @@ impl<'g> Strings<'g> {
                     super::linked::add_script(lead, *script, out);
                 }
             }
-        }
-    }
-}
-
-/// The templates that a name with a hole in it may mean: `f"mail/{kind}.html"` or `"mail/" + name`.
-fn add_templates(lead: Lead, name: &Pattern, out: &mut Edges<'_, '_>) {
-    let end = name.suffix.as_deref().unwrap_or(&name.prefix);
-    let is_file = RepoPath::new(&format!("templates/a{end}")).is_some_and(|it| is_template(&it));
-    // What starts with a slash is a URL.
-    let is_in_folder = end.is_empty() && name.prefix.find('/').is_some_and(|slash| slash > 0);
-    for (path, index) in out.nodes.templates.iter().zip(0..).take_while(|_| is_file || is_in_folder)
-    {
-        let mut starts = std::iter::once(0).chain(path.match_indices('/').map(|(at, _)| at + 1));
-        if starts.any(|start| name.matches(&path[start..])) {
-            out.add(lead, Node::Template(index));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Members that Python, pytest or a framework uses without any code of the project asking for them.
 
+use crate::frameworks::passive;
 use crate::graph::{Class, ClassId, Foreign, Graph, Sym, Value};
 use crate::impact::flow::{is_registering, is_special};
 use crate::python::{Expr, Facts, SymbolId, SymbolKind};
@@ -30,6 +31,9 @@ pub fn was_used_unasked(graph: &Graph<'_>, class: &Class, facts: &Facts, member:
         .decorators(member)
         .any(|(name, _)| is_registering(name) || (class.has_metaclass && !is_wrapper(name)));
     match class.foreign {
+        Foreign::Framework if passive::is_passive(graph, class) => {
+            passive::is_hook(name) || facts.decorators(member).any(|(name, _)| !is_wrapper(name))
+        }
         Foreign::Framework => !facts.has_decorator(member, "fixture"),
         Foreign::Container => is_hooked || is_protocol_method(name),
         Foreign::TestCase => {
