@@ -90,7 +90,7 @@ impl<'a> Sources<'a> {
     }
 
     pub fn graph(&self) -> Graph<'_> {
-        self.graph_of(|file| file.now.as_ref())
+        self.graph_of(|file| file.now.as_ref()).with_former(|file| self.old_facts(file))
     }
 
     /// The same files, with the selected ones swapped for their old bytes.
@@ -161,12 +161,11 @@ impl Revision {
         let cached = cache.get(&input.hash).and_then(|bytes| Facts::from_bytes(&bytes));
         let facts = cached.unwrap_or_else(|| {
             let facts = python::facts(&input.bytes);
-            // Read back, the facts have no spare capacity, and are just what a later run gets.
             let mut bytes = facts.to_bytes();
             bytes.shrink_to_fit();
-            let facts = Facts::from_bytes(&bytes).unwrap_or(facts);
             cache.put(input.hash, bytes);
-            facts
+            // A copy has no spare capacity, which shrinking in place would not give back.
+            facts.clone()
         });
         let strict = is_changed.then(|| Ast::parse(&input.bytes).map(Ast::into_hashes));
         let mut version = Self { facts, hash: Some(input.hash), strict };

@@ -150,12 +150,11 @@ impl<'a> Changed<'a> {
         let mut is_read = vec![false; self.data.len()];
         self.readings.iter().for_each(|reading| is_read[reading.data] = true);
         for (path, _) in self.data.iter().zip(is_read).filter(|(_, is_read)| !is_read) {
-            let is_among_code = graph.project.is_test_code(path)
-                || (tree.is_in_package(path) && !tree.is_bystander(path));
-            // A module may be imported instead, and a container only surrounds the tests.
+            let is_among_code = graph.project.is_test_code(path) || tree.is_in_package(path);
+            // A module may be imported instead.
             if is_among_code
                 && FileKind::of(path) != FileKind::Python
-                && !project::is_container(path)
+                && !graph.project.is_bystander(tree, path)
             {
                 self.escalations.push(Escalation {
                     path: (*path).clone(),

@@ -105,8 +105,7 @@ pub fn not_python_gaps<'c>(
         let [old, new] = [snapshot.base.as_ref(), Some(&snapshot.inputs)]
             .map(|files| Some(&files?.get(path)?.bytes[..]));
         let concerns = project.concerns(path, old, new);
-        let may_be_read =
-            || project.is_test_code(path) || !Tree(&snapshot.listing).is_bystander(path);
+        let may_be_read = || !project.is_bystander(Tree(&snapshot.listing), path);
         let reason = if concerns.contains_key(&Concern::Extension) {
             "is compiled, so what calls it is not known"
         } else if concerns.contains_key(&Concern::Data) && counts.files == 0 && may_be_read() {

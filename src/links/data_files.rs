@@ -164,9 +164,10 @@ fn index<'p>(graph: &Graph<'_>, tree: Tree<'_>, data: &[&'p RepoPath]) -> Index<
     };
     let mut index = Index::default();
     for (at, &path) in data.iter().enumerate() {
-        let home = match (tree.is_bystander(path), tree.is_in_package(path)) {
-            _ if graph.project.is_test_code(path) => Home::AmongCode,
+        let project = graph.project;
+        let home = match (project.is_bystander(tree, path), tree.is_in_package(path)) {
             (false, true) => Home::AmongCode,
+            (false, false) if project.is_test_code(path) => Home::AmongCode,
             (false, false) => Home::Elsewhere,
             (true, true) => Home::PackagedBystander,
             (true, false) => Home::Bystander,
@@ -175,7 +176,13 @@ fn index<'p>(graph: &Graph<'_>, tree: Tree<'_>, data: &[&'p RepoPath]) -> Index<
         let stem = extension.map(|it| (&path[..path.len() - it.len() - 1], Naming::Stem));
         let folders = path.ancestors().take_while(is_data_folder).zip((0..).map(Naming::Folder));
         for (named, by) in [(path.as_str(), Naming::File)].into_iter().chain(stem).chain(folders) {
-            for tail in tails(named) {
+            let is_telling = |tail: &&str| {
+                home != Home::Bystander
+                    || by == Naming::File
+                    || *tail == named
+                    || tail.contains('/')
+            };
+            for tail in tails(named).filter(is_telling) {
                 let likeness = Likeness { by, extension, home };
                 index.entry(tail).or_default().entry(likeness).or_default().push(at);
             }

@@ -1,13 +1,24 @@
 //! Files that Python code does not read, unless it says so.
 
+use super::Project;
 use super::kinds::{self, DOC_FOLDERS};
 use super::tree::Tree;
 use crate::path::RepoPath;
 
+impl Project {
+    /// Whether `path` is for a browser, a translator or another tool. Among tests anything may be
+    /// data, but for what sets up their surroundings.
+    pub fn is_bystander(&self, tree: Tree<'_>, path: &RepoPath) -> bool {
+        let is_front_end = path.ancestors().any(|folder| tree.is_front_end(folder));
+        match self.is_test_code(path) {
+            true => (is_front_end || kinds::is_container(path)) && !kinds::is_test_data(path),
+            false => is_front_end || tree.is_for_others(path),
+        }
+    }
+}
+
 impl Tree<'_> {
-    /// Whether `path` is for a browser, a translator or another tool. Among tests, anything may be
-    /// data, which is for the caller to rule out.
-    pub fn is_bystander(&self, path: &RepoPath) -> bool {
+    fn is_for_others(&self, path: &RepoPath) -> bool {
         const EXTENSIONS: &str = "js mjs cjs jsx ts mts tsx vue svelte astro css scss sass less \
             map woff woff2 ttf otf eot ico po pot xlf xliff tf tfvars bicep nix";
         let name = path.file_name();
@@ -25,10 +36,10 @@ impl Tree<'_> {
             || kinds::is_container(path)
             || kinds::is_script(path)
             || kinds::is_project_file(path);
+        let is_documentation = kinds::in_folder(path, DOC_FOLDERS) && !kinds::is_among_data(path);
         path.extension().is_some_and(is_asset)
             || (is_image && kinds::in_folder(path, &["static", "assets", "public"]))
-            || (!self.is_in_package(path) && (is_of_a_tool || kinds::in_folder(path, DOC_FOLDERS)))
-            || path.ancestors().any(|folder| self.is_front_end(folder))
+            || ((is_of_a_tool || is_documentation) && !self.is_in_package(path))
     }
 
     /// Whether some folder above `path` is a regular package.

@@ -9,7 +9,7 @@ use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::FxHashMap;
 
 use super::node::{Node, Value};
-use crate::python::Ast;
+use crate::python::{Ast, callee_name};
 
 /// Arguments and variables that only describe the project.
 const DESCRIPTIVE: &[&str] = &[
@@ -99,7 +99,7 @@ impl<'a> Visitor<'a> for Script<'a> {
     }
 
     fn visit_expr(&mut self, expr: &'a Expr) {
-        self.setup = expr.as_call_expr().filter(|call| callee(call) == "setup").or(self.setup);
+        self.setup = expr.as_call_expr().filter(|call| callee_name(call) == "setup").or(self.setup);
         walk_expr(self, expr);
     }
 
@@ -138,9 +138,9 @@ impl LiteralReader<'_> {
                 });
                 Value::Table(entries.collect())
             }
-            Expr::Call(call) if callee(call) == "dict" => self.keywords(call, depth),
+            Expr::Call(call) if callee_name(call) == "dict" => self.keywords(call, depth),
             // `find_packages("src")` says what `find = {where = "src"}` says in TOML.
-            Expr::Call(call) if callee(call).starts_with("find_") => {
+            Expr::Call(call) if callee_name(call).starts_with("find_") => {
                 let folder = call.arguments.find_argument_value("where", 0);
                 let folder = folder.map(|it| self.value(it, depth + 1)).unwrap_or_default();
                 Value::Table([("where".to_owned(), folder)].into())
@@ -164,14 +164,5 @@ impl LiteralReader<'_> {
             }
         }
         Value::Table(table)
-    }
-}
-
-/// The last name of what is called.
-fn callee(call: &ExprCall) -> &str {
-    match &*call.func {
-        Expr::Name(name) => name.id.as_str(),
-        Expr::Attribute(attribute) => attribute.attr.as_str(),
-        _ => "",
     }
 }

@@ -336,3 +336,19 @@ fn a_change_is_judged_by_the_keys_that_differ() {
         );
     }
 }
+
+#[test]
+fn only_comments_that_a_tool_acts_on_are_a_concern() {
+    let script = |pin| format!("# /// script\n# dependencies = ['rich{pin}']\n# ///\n");
+    for (old, new, expected) in [
+        (&*script("<13"), &*script(">=14"), Some((Concern::Dependencies, 1))),
+        ("a  # noqa\nb", "a  # noqa\nb  # why # NOQA", Some((Concern::Checkers, 2))),
+        ("a  # type: ignore[x]", "a  # type: ignore", Some((Concern::Checkers, 1))),
+        ("a  # type: ignore\nb", "b\na  #type:ignore", None),
+        ("a  # type: ignore", "a = '# noqa'  # fine", None),
+        ("#!/bin/python3", "#!/bin/python2", Some((Concern::Build, 1))),
+    ] {
+        let found = comment_concerns(Some(old.as_bytes()), Some(new.as_bytes()));
+        assert_eq!(found, expected.into_iter().collect(), "{new}");
+    }
+}

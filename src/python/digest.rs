@@ -51,6 +51,8 @@ impl Digest {
                     flavour = u64::from(node.text().contains(['b', 'B', 't', 'T'])) << 8;
                     self
                 }
+                // `f"{rate = }"` prints its own text.
+                (NodeKind::Interpolation, _) if node.token() == "=" => self.text(node.text()),
                 (NodeKind::StringContent, _) => self.string_content(node.text(), raw, flavour),
                 (
                     NodeKind::Identifier

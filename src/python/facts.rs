@@ -36,7 +36,7 @@ impl ExprId {
     pub const UNKNOWN: Self = Self(0);
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Facts {
     /// All names end to end; `name_ends` divides them.
     pub(super) name_text: String,

@@ -16,7 +16,7 @@ mod template;
 
 pub use facts::*;
 pub use hashes::TreeHashes;
-pub use strict::{Ast, Unparsed};
+pub use strict::{Ast, Unparsed, callee_name};
 pub use template::{TemplateReference, template_references};
 
 /// The grammar's version, for the packet. A test holds it to `Cargo.lock`.

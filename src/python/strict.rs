@@ -1,8 +1,8 @@
 //! A whole syntax tree, from a parser that refuses what CPython refuses. Facts serve every file;
 //! this is for the few that changed.
 
-use ruff_python_ast::token::{TokenKind, Tokens};
-use ruff_python_ast::{ModModule, PySourceType, Stmt};
+use ruff_python_ast::token::{Token, TokenKind, Tokens};
+use ruff_python_ast::{Expr, ExprCall, ModModule, PySourceType, Stmt, StringFlags};
 use ruff_python_parser::{Mode, Parsed, lexer, parse_unchecked_source};
 use ruff_text_size::Ranged;
 
@@ -76,6 +76,16 @@ impl Ast {
         &self.text[node.range()]
     }
 
+    /// What stands between the quotes of a string, as written. Any other token is given whole.
+    pub fn string_content(&self, token: &Token) -> &str {
+        match token.string_flags().filter(|_| token.kind() == TokenKind::String) {
+            Some(flags) => {
+                self.source(token.range().add_start(flags.opener_len()).sub_end(flags.closer_len()))
+            }
+            None => self.source(token),
+        }
+    }
+
     /// The line that a node or a token starts on, counted from 1.
     pub fn line(&self, node: impl Ranged) -> u32 {
         self.lines.at(node.start().to_usize())
@@ -83,6 +93,15 @@ impl Ast {
 
     pub fn last_line(&self, node: impl Ranged) -> u32 {
         self.lines.at(node.end().to_usize().saturating_sub(1).max(node.start().to_usize()))
+    }
+}
+
+/// The last name of what is called.
+pub fn callee_name(call: &ExprCall) -> &str {
+    match &*call.func {
+        Expr::Name(name) => name.id.as_str(),
+        Expr::Attribute(attribute) => attribute.attr.as_str(),
+        _ => "",
     }
 }
 

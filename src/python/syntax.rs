@@ -1,133 +1,16 @@
 //! tree-sitter's tree, copied once into a flat one without comments and punctuation.
 
-use std::cell::RefCell;
-use std::sync::LazyLock;
+mod copy;
+mod kinds;
 
-use strum::EnumString;
+use std::cell::RefCell;
+
+use copy::Copier;
+pub use kinds::NodeKind;
 use tree_sitter::{Language, Parser};
 
 use super::mask;
 use crate::text::Lines;
-
-/// The grammar's node kinds that extraction tells apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString)]
-#[strum(serialize_all = "snake_case")]
-pub enum NodeKind {
-    AliasedImport,
-    ArgumentList,
-    AsPattern,
-    Assignment,
-    #[strum(serialize = "attribute", serialize = "member_type")]
-    Attribute,
-    AugmentedAssignment,
-    Await,
-    #[strum(serialize = "binary_operator", serialize = "union_type")]
-    BinaryOperator,
-    Block,
-    BooleanOperator,
-    Call,
-    CaseClause,
-    ClassDefinition,
-    ClassPattern,
-    ComparisonOperator,
-    ConditionalExpression,
-    DecoratedDefinition,
-    Decorator,
-    #[strum(serialize = "default_parameter", serialize = "typed_default_parameter")]
-    DefaultParameter,
-    DeleteStatement,
-    Dictionary,
-    DictionaryComprehension,
-    #[strum(serialize = "dictionary_splat", serialize = "dictionary_splat_pattern")]
-    DictionarySplat,
-    DottedName,
-    ElifClause,
-    ElseClause,
-    ExceptClause,
-    ExpressionStatement,
-    ForInClause,
-    ForStatement,
-    FormatSpecifier,
-    FunctionDefinition,
-    FutureImportStatement,
-    GeneratorExpression,
-    GlobalStatement,
-    Identifier,
-    IfStatement,
-    ImportFromStatement,
-    ImportPrefix,
-    ImportStatement,
-    #[strum(serialize = "interpolation", serialize = "format_expression")]
-    Interpolation,
-    KeywordArgument,
-    KeywordPattern,
-    KeywordSeparator,
-    Lambda,
-    #[strum(serialize = "list", serialize = "list_pattern")]
-    List,
-    ListComprehension,
-    #[strum(serialize = "list_splat", serialize = "list_splat_pattern", serialize = "splat_type")]
-    ListSplat,
-    #[strum(
-        serialize = "integer",
-        serialize = "float",
-        serialize = "true",
-        serialize = "false",
-        serialize = "none",
-        serialize = "ellipsis"
-    )]
-    Literal,
-    MatchStatement,
-    NamedExpression,
-    NonlocalStatement,
-    Pair,
-    #[strum(serialize = "parameters", serialize = "lambda_parameters")]
-    Parameters,
-    PassStatement,
-    PositionalSeparator,
-    RelativeImport,
-    ReturnStatement,
-    Set,
-    SetComprehension,
-    Slice,
-    /// Adjacent literals are one string.
-    #[strum(serialize = "string", serialize = "concatenated_string")]
-    String,
-    StringContent,
-    StringStart,
-    #[strum(serialize = "subscript", serialize = "generic_type")]
-    Subscript,
-    TryStatement,
-    #[strum(
-        serialize = "tuple",
-        serialize = "expression_list",
-        serialize = "pattern_list",
-        serialize = "tuple_pattern"
-    )]
-    Tuple,
-    /// An annotation.
-    Type,
-    TypeAliasStatement,
-    TypeParameter,
-    TypedParameter,
-    WhileStatement,
-    WildcardImport,
-    WithStatement,
-    Yield,
-    #[strum(serialize = "ERROR")]
-    Error,
-    /// Left out, with its children in its place.
-    #[strum(serialize = "parenthesized_expression", serialize = "as_pattern_target")]
-    Transparent,
-    /// Left out.
-    #[strum(serialize = "comment", serialize = "line_continuation", serialize = "string_end")]
-    Layout,
-    Comma,
-    Colon,
-    /// A keyword or an operator.
-    Token,
-    Other,
-}
 
 pub struct SyntaxTree<'a> {
     text: &'a str,
@@ -139,6 +22,7 @@ pub struct SyntaxTree<'a> {
     error: Option<usize>,
 }
 
+#[derive(Debug, PartialEq)]
 struct StoredNode {
     kind: NodeKind,
     grammar_id: u16,
@@ -189,78 +73,11 @@ impl<'a> SyntaxTree<'a> {
         thread_local!(static PARSER: RefCell<Parser> = RefCell::new(new_parser()));
         let parsed = PARSER.with_borrow_mut(|parser| parser.parse(masked, None));
         let parsed = parsed.expect("the parser has a language and no deadline");
-        let mut tree = Self { text, lines: Lines::of(text), entries: Vec::new(), error: None };
-        tree.copy(parsed.walk());
-        tree.error = first_error(parsed.walk()).or(tree.error);
-        tree
-    }
-
-    fn copy(&mut self, mut cursor: tree_sitter::TreeCursor<'_>) {
-        // The entries that are still being filled, each with its depth in the cursor's tree.
-        let mut open: Vec<(usize, u32)> = Vec::new();
-        let (mut depth, mut line) = (0, 1);
-        let mut line_ends = memchr::memchr_iter(b'\n', self.text.as_bytes()).peekable();
-        loop {
-            let node = cursor.node();
-            let kind = KINDS.get(usize::from(node.kind_id())).copied().unwrap_or(NodeKind::Error);
-            if self.keeps(kind, open.last().map(|(parent, _)| *parent)) {
-                let start = node.start_byte() as u32;
-                while line_ends.next_if(|end| *end < start as usize).is_some() {
-                    line += 1;
-                }
-                self.entries.push(StoredNode {
-                    kind,
-                    grammar_id: node.kind_id(),
-                    depth: open.len() as u32,
-                    start,
-                    end: node.end_byte() as u32,
-                    line,
-                    after: 0,
-                });
-                open.push((self.entries.len() - 1, depth));
-            }
-            if !kind.is_leaf() && cursor.goto_first_child() {
-                depth += 1;
-                continue;
-            }
-            loop {
-                if let Some((entry, _)) = open.pop_if(|(_, opened_at)| *opened_at == depth) {
-                    self.close(entry);
-                }
-                if cursor.goto_next_sibling() {
-                    break;
-                }
-                if !cursor.goto_parent() {
-                    return;
-                }
-                depth -= 1;
-            }
-        }
-    }
-
-    fn keeps(&self, kind: NodeKind, parent: Option<usize>) -> bool {
-        let Some(parent) = parent else { return true };
-        let parent_kind = self.entries[parent].kind;
-        match kind {
-            NodeKind::Layout | NodeKind::Transparent => false,
-            NodeKind::String => parent_kind != NodeKind::String,
-            // `x[a:]` is not `x[:a]`, and `x[a,]` is not `x[a]`.
-            NodeKind::Colon => parent_kind == NodeKind::Slice,
-            NodeKind::Comma => {
-                parent_kind == NodeKind::Subscript && self.entries.len() == parent + 3
-            }
-            _ => true,
-        }
-    }
-
-    fn close(&mut self, at: usize) {
-        let after = self.entries.len();
-        let entry = &mut self.entries[at];
-        entry.after = after as u32;
-        // The grammar accepts a header with no block under it. Python does not.
-        if entry.kind == NodeKind::Block && after == at + 1 {
-            self.error.get_or_insert(entry.start as usize);
-        }
+        let error = first_error(parsed.walk());
+        let mut copier = Copier::new(text, masked, error.is_none());
+        copier.copy(parsed.walk());
+        let Copier { entries, empty_block, .. } = copier;
+        Self { text, lines: Lines::of(text), entries, error: error.or(empty_block) }
     }
 }
 
@@ -365,26 +182,6 @@ impl<'a> Iterator for Walk<'a> {
         Some(node)
     }
 }
-
-impl NodeKind {
-    fn is_leaf(self) -> bool {
-        use NodeKind::*;
-        matches!(self, Identifier | Literal | StringContent | Token | Layout | Comma | Colon)
-    }
-}
-
-/// By the grammar's own ids.
-static KINDS: LazyLock<Vec<NodeKind>> = LazyLock::new(|| {
-    let language = Language::new(tree_sitter_python::LANGUAGE);
-    let kind = |id| match language.node_kind_for_id(id).unwrap_or_default() {
-        name if language.node_kind_is_named(id) => name.parse().unwrap_or(NodeKind::Other),
-        "(" | ")" | "[" | "]" | "{" | "}" | ";" | "." | "->" => NodeKind::Layout,
-        "," => NodeKind::Comma,
-        ":" => NodeKind::Colon,
-        _ => NodeKind::Token,
-    };
-    (0..language.node_kind_count() as u16).map(kind).collect()
-});
 
 fn new_parser() -> Parser {
     let mut parser = Parser::new();

@@ -56,6 +56,7 @@ fn small_edits_change_a_digest() {
         ("'\\n'", "r'\\n'"),
         ("f'{a:3}'", "f'{a:4}'"),
         ("f'{a!r}'", "f'{a!s}'"),
+        ("f'{a=}'", "f'{a = }'"),
         ("[a]", "(a,)"),
         ("(a)", "(a,)"),
         ("1\n if a:\n  b\n c", "1\n if a:\n  b\n  c"),
@@ -78,6 +79,38 @@ fn any_nesting_is_read_without_overflow() {
         let facts = facts(format!("def f():\n x = {code}\n").as_bytes());
         let named = |site: &Use| facts.dotted(site.expr).is_some_and(|name| name == "needle");
         assert!(facts.uses.iter().any(named), "{}", &code[..20]);
+    }
+}
+
+#[test]
+fn a_strict_tree_of_any_depth_is_visited_or_declined() {
+    for (before, after) in [("[", "]"), ("", ".a"), ("", " + 1"), ("lambda a, b: ", ""), ("-", "")]
+    {
+        let parse = |depth| {
+            let code = format!("x = {}y{}", before.repeat(depth), after.repeat(depth));
+            Ast::parse(code.as_bytes()).map(Ast::into_hashes)
+        };
+        assert!(parse(100).is_ok(), "{before}{after}");
+        assert!(!matches!(parse(495), Err(Unparsed::Invalid(_))), "{before}{after}");
+        assert!(matches!(parse(100_000), Err(Unparsed::TooLarge)), "{before}{after}");
+    }
+}
+
+#[test]
+fn encodings_are_refused_as_cpython_refuses_them() {
+    let cases: [(&[u8], bool); 9] = [
+        (b"# caf\xe9\nx = 1", true),
+        (b"x = 'caf\xe9'", false),
+        (b"# coding: latin_1\nx = 'caf\xe9'", true),
+        (b"# coding: cp437\nx = 'caf\x82'", true),
+        (b"# coding: ascii\n# \xc3\xa9", false),
+        (b"# coding: utf-16\nx = 1", false),
+        (b"\xef\xbb\xbf# coding: UTF_8\r\nx = 1", true),
+        (b"\xef\xbb\xbf# coding: latin-1\nx = 1", false),
+        (b"x = 1  # \0", false),
+    ];
+    for (source, is_valid) in cases {
+        assert_eq!(Ast::parse(source).is_ok(), is_valid, "{}", source.escape_ascii());
     }
 }
 

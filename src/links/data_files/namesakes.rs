@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Candidates, Naming, tails};
+use super::{Candidates, Home, Naming, tails};
 use crate::graph::Graph;
 use crate::path::{RepoPath, folder_of};
 use crate::project::Tree;
@@ -30,7 +30,8 @@ impl<'n> Namesakes<'n> {
         Self { data, by_tail }
     }
 
-    /// Code that has such a file in or below its own folder does not mean one that other code has.
+    /// Code that has such a file in or below its own folder does not mean one that other code has,
+    /// or one that is not for Python at all.
     pub(super) fn divide<'p>(
         &self,
         graph: &Graph<'_>,
@@ -61,7 +62,9 @@ impl<'n> Namesakes<'n> {
             }
             if is_owned { &mut owned } else { &mut unowned }.push(file);
         }
-        let rest = [part(owned, homeless), part(unowned, group.literals.clone())];
+        let anyone =
+            if group.likeness.home == Home::Bystander { &homeless } else { &group.literals };
+        let rest = [part(unowned, anyone.clone()), part(owned, homeless)];
         homes.into_values().chain(rest).collect()
     }
 }
