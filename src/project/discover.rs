@@ -9,7 +9,7 @@ use super::tree::Tree;
 use super::{ImportRoot, Project, Suite, audience, dependency_lists, packaging, suite};
 use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
-use crate::settings::Settings;
+use crate::settings::{ProjectKind, Settings};
 
 impl Project {
     /// `files` holds the bytes of every input, and `listing` names every file in the tree, sorted.
@@ -36,7 +36,10 @@ impl Project {
                 || (folder.is_application && !tree.is_package(&folder.path));
             if is_project {
                 project.roots.extend(roots_of(folder, role, tree));
-                let is_application = audience::is_application(folder, tree);
+                let is_application = match settings.project_kind {
+                    Some(kind) => kind == ProjectKind::Application,
+                    None => audience::is_application(folder, tree),
+                };
                 project.applications.push((folder.path.clone(), is_application));
             }
             match role {
