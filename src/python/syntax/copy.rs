@@ -166,7 +166,7 @@ class A(b.C, x=a.b.c.d):
     '''Doc "it".'''
     y: a.B[c.D].E = None.x, 1.5.real, ....x, a . b, a.b().c.d, é.f, (a).b
     def f(self, *, z={1: (2,)}) -> 'a.B':
-        return rb'\'', '', """""", u"a\n" 'b' f"{a.b!r:>{c.d}} {'e'}", x[1:], x[a,], f(g(h[0]))
+        return rb'a', '\'', '', """""", u"a\n" 'b' f"{a.b!r:>{c.d}} {'e'}", x[1:], x[a,], f(g(h[0]))
 if x:
 y = lambda: print.x
 "#;
