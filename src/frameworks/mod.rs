@@ -3,9 +3,6 @@
 //! Each framework turns facts into the [records](records) of one [`Tables`], and one
 //! [matcher](matcher) joins them. No code outside this folder knows a framework's name.
 
-// Frameworks that use the rest of the records are being added.
-#![allow(dead_code, unused_imports)]
-
 mod alembic;
 mod attributes;
 mod bases;
@@ -57,7 +54,6 @@ const FRAMEWORKS: &[fn(&Codebase<'_, '_>, &mut Tables)] = &[
     fastapi::find,
     flask::find,
     commands::find,
-    templates::find,
     http::requests::find,
 ];
 

@@ -215,7 +215,7 @@ impl<'s, 'a> Speller<'s, 'a> {
 }
 
 /// `order.pk`, `row["id"]` or `str(user_id)`.
-fn names_an_id(facts: &Facts, expr: ExprId) -> bool {
+pub fn names_an_id(facts: &Facts, expr: ExprId) -> bool {
     const WORDS: [&str; 9] = ["id", "pk", "uuid", "uuid4", "code", "slug", "token", "key", "n"];
     let name = match facts.expr(expr) {
         Expr::Parameter(parameter) => Some(facts.name(facts.parameters[parameter.index()].name)),

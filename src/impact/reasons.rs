@@ -97,6 +97,9 @@ impl<'r, 'a> Reasons<'r, 'a> {
                 verb_of(verb),
                 flow.nodes.names[name as usize]
             ),
+            (Node::Junction(_), Verb::Requests) if object != self.noun(first, seed) => {
+                format!("{subject} asks for {}, which may be {object}", self.noun(first, seed))
+            }
             (Node::AnyMember(_), _) => {
                 format!("{subject} asks for a computed name, which may be {object}")
             }
@@ -214,7 +217,6 @@ impl<'r, 'a> Reasons<'r, 'a> {
             }
             Node::Reflection => "a computed name".to_owned(),
             Node::Junction(junction) => self.flow.nodes.junctions.nouns[junction as usize].clone(),
-            Node::Request => String::new(),
             Node::Change(_) => seed.name.clone(),
         }
     }

@@ -2,7 +2,6 @@
 
 pub mod data_files;
 pub mod declared;
-pub mod django;
 mod entry_points;
 pub mod gaps;
 pub mod imports;

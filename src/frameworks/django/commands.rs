@@ -1,9 +1,11 @@
 //! Management commands, and the code that runs them.
 
+use rustc_hash::FxHashSet;
+
 use crate::frameworks::commands::COMMAND;
 use crate::frameworks::{Codebase, Effect, Entry, Key, Site, Speller, Tables};
 use crate::graph::{FileId, Graph, Target, Value};
-use crate::python::{Expr, ExprId, Facts};
+use crate::python::{Expr, ExprId, Facts, Setting};
 
 pub const PROGRAMS: [&str; 2] = ["manage.py", "django-admin"];
 /// The function that runs one in the same process.
@@ -18,7 +20,7 @@ pub fn name_of<'a>(graph: &Graph<'a>, file: FileId) -> Option<&'a str> {
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
     let key = |name: &Key| Key::of("manage.py ").then(name);
-    let mut names = Vec::new();
+    let mut names = FxHashSet::default();
     for (file, name) in graph.file_ids().filter_map(|file| Some((file, name_of(graph, file)?))) {
         let class = graph.named_in(file, std::iter::once("Command"));
         let handler = if let Target::Symbol(sym) = class.target { Some(sym) } else { None };
@@ -30,11 +32,25 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
             effects,
             ..Entry::new(COMMAND, key(&Key::of(name)), site)
         });
-        names.push(name);
+        names.insert(name);
     }
     if names.is_empty() {
         return;
     }
+    // A test may hand the name to anything.
+    let tests = Vec::from_iter(graph.file_ids().filter(|it| graph.file(*it).is_test_code));
+    codebase.scan(&tests, out, |file, out| {
+        let facts = graph.facts(file);
+        for site in facts.uses.iter().filter(|it| !it.setting.contains(Setting::COMPARED)) {
+            if let Some(name) = facts.string(site.expr).filter(|it| names.contains(it)) {
+                out.invoke_tolerantly(
+                    COMMAND,
+                    key(&Key::of(name)),
+                    Site::of_use(graph, file, site),
+                );
+            }
+        }
+    });
     let files = codebase.mentioning(&[CALLER, PROGRAMS[0], PROGRAMS[1]]);
     codebase.scan(&files, out, |file, out| {
         let facts = graph.facts(file);

@@ -86,6 +86,17 @@ fn in_module(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         // `settings.NAME`
         out.load(Trigger::Asked(name.to_owned()), Effect::Value(sym), site);
     }
+    // Without it, Django's default holds for code that never names it.
+    if graph
+        .former_names(file)
+        .any(|it| is_setting(it) && graph.own_member(file.module(), it).is_none())
+    {
+        out.load(
+            Trigger::Event(SET_UP),
+            Effect::Whole(file),
+            Site::of_symbol(graph, file.module()),
+        );
+    }
     for site in &facts.uses {
         string_in(graph, file, site, altered_by(facts, site.owner), out);
     }

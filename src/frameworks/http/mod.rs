@@ -1,6 +1,7 @@
 //! What web frameworks share: routes, the routers that hold them, and the requests of tests.
 
 mod address;
+mod clients;
 pub mod requests;
 pub mod routers;
 

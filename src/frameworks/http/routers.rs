@@ -232,7 +232,8 @@ impl<'g, 'a> Routers<'g, 'a> {
         let speller = Speller::new(graph, file);
         for child in children {
             let router = self.router(file, child);
-            let is_outside = graph.resolve(file, facts.uncalled(child).0) == Target::Outside;
+            let is_outside = graph.resolve(file, facts.uncalled(child).0) == Target::Outside
+                || matches!(graph.value(file, child), Value::Instance { .. });
             if router == Router::Unknown && (method != "mount" || !is_outside && parent != router) {
                 self.is_whole = false;
             }
@@ -266,7 +267,9 @@ impl<'g, 'a> Routers<'g, 'a> {
         let unseen = [Mount { parent: Router::Unknown, prefixes: None, name: None, is_in_tests }];
         let mut mounts: Vec<&Mount> = self.mounts.get(&router).into_iter().flatten().collect();
         let mut found = Vec::new();
-        if is_application && mounts.iter().all(|mount| mount.is_in_tests) {
+        // Two local variables that are made by equal calls cannot be told apart.
+        let is_twin = |mount: &Mount| is_application && mount.parent == router;
+        if is_application && mounts.iter().all(|mount| mount.is_in_tests || is_twin(mount)) {
             found.push(at(Key::default(), is_in_tests));
         } else if mounts.is_empty() && !self.is_whole {
             mounts.extend(&unseen);
@@ -277,7 +280,9 @@ impl<'g, 'a> Routers<'g, 'a> {
             let prefixes = Speller::joined(mount.prefixes.iter().chain(own).cloned());
             let name = mount.name.as_ref().or(own_name.as_ref());
             let name = name.map_or(Key::unknown(), |name| Key::of(&format!("{name}.")));
-            for above in self.mounted(mount.parent, depth) {
+            for above in
+                self.mounted(if is_twin(mount) { Router::Given } else { mount.parent }, depth)
+            {
                 found.extend(prefixes.iter().map(|prefix| Mounted {
                     prefix: above.prefix.then(&Key::of(prefix.raw().trim_end_matches('/'))),
                     names: above.names.then(&name),

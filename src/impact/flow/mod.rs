@@ -6,7 +6,6 @@
 
 mod code;
 pub mod dispatch;
-mod django;
 mod frameworks;
 mod handover;
 mod linked;
@@ -309,8 +308,6 @@ impl<'g, 'a> Edges<'g, 'a> {
             handover::add_any_member(lead, class, self);
         }
     }
-
-    fn add_routes(&mut self, _: Lead, _: Sym) {}
 }
 
 /// Where the edges for the code of `owner` start. Importing a module runs its code, but does not

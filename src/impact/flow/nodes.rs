@@ -49,7 +49,6 @@ pub enum Node {
     Test(u32),
     /// A framework's entry is chosen, a key is asked for, or a stage of its work is reached.
     Junction(u32),
-    Request,
     /// A computed name is asked of an object of unknown class.
     Reflection,
     /// A change that no symbol of the tree stands for, such as a removal.
@@ -137,8 +136,7 @@ impl<'a> Nodes<'a> {
             Node::Test(test) => tests + test,
             Node::Junction(junction) => junctions + junction,
             Node::Reflection => reflection,
-            Node::Request => reflection + 1,
-            Node::Change(change) => reflection + 2 + change,
+            Node::Change(change) => reflection + 1 + change,
         })
     }
 
@@ -151,8 +149,7 @@ impl<'a> Nodes<'a> {
                 _ if id < junctions => Node::Test(id - tests),
                 _ if id < reflection => Node::Junction(id - junctions),
                 _ if id == reflection => Node::Reflection,
-                _ if id == reflection + 1 => Node::Request,
-                _ => Node::Change(id - reflection - 2),
+                _ => Node::Change(id - reflection - 1),
             };
         }
         let file = self.file_of(NodeId(id)).unwrap_or(FileId(0));

@@ -21,8 +21,12 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
         if symbol.kind == SymbolKind::Statement && facts.class_of(sym.id).is_none() {
             holders = finder.of_statement(symbol.value);
         }
+        let is_method = facts.class_of(sym.id).is_some();
         for decorator in facts.items(symbol.decorators) {
-            holders.extend(finder.of_call(decorator.value, false));
+            let name = facts.last_name(facts.uncalled(decorator.value).0).unwrap_or_default();
+            let found = finder.of_call(decorator.value, false).into_iter();
+            let is_for_its_class = is_method && marks_a_method(name);
+            holders.extend(found.filter(|it| !(is_for_its_class && *it == finder.anyone())));
         }
         // `__init_subclass__` is called with each subclass, as a decorator would be.
         let class = (symbol.kind == SymbolKind::Class).then(|| graph.class_id(sym)).flatten();
@@ -85,6 +89,11 @@ pub fn is_registering(name: &str) -> bool {
         Regex::new(pattern).expect("the pattern is valid")
     });
     NAMES.is_match(name)
+}
+
+/// Whether such a decorator only tells the method's own class of it.
+fn marks_a_method(name: &str) -> bool {
+    name == "action" || ["validat", "serializer"].iter().any(|part| name.contains(part))
 }
 
 /// Finds the objects that end up holding what is passed to a call.

@@ -1,1 +1,0 @@
-pub use crate::frameworks::commands::{Subcommand, declared_in};
