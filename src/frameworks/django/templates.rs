@@ -156,6 +156,8 @@ fn read_library(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         Target::Symbol(register) if register.file == file => {
             library.effects.push(Effect::Value(register))
         }
+        // An `__init__.py` or a helper is no library.
+        Target::Missing(_) => return,
         _ => {
             library.effects.push(Effect::Whole(file));
             out.open.extend([FILTER, TAG].map(|kind| (kind, Key::unknown())));
