@@ -10,6 +10,7 @@ mod callable;
 mod callees;
 mod causes;
 mod certainty;
+mod conflicting_migrations;
 mod contract;
 mod dismissal;
 mod faults;
@@ -19,6 +20,7 @@ pub mod import_graph;
 mod inheritance;
 mod losses;
 mod missing_await;
+mod missing_migration;
 mod new_cycle;
 pub mod product;
 mod public_export_changed;
@@ -26,6 +28,7 @@ mod quoting;
 mod silenced_check;
 mod stub_left;
 mod syntax_error;
+mod unknown_field;
 mod untested_change;
 mod weakened_test;
 
@@ -50,8 +53,11 @@ pub fn find(evidence: &Evidence<'_>) -> (Vec<Finding>, Vec<Finding>) {
     let rules: [(Rule, &dyn Fn() -> Vec<Draft>); _] = [
         (Rule::SyntaxError, &|| syntax_error::find(evidence)),
         (Rule::BrokenReference, &|| broken_reference::find(&inquiry)),
+        (Rule::BrokenReference, &|| unknown_field::find(evidence)),
         (Rule::BrokenCall, &|| broken_call::find(&inquiry)),
         (Rule::MissingAwait, &|| missing_await::find(&inquiry)),
+        (Rule::MissingMigration, &|| missing_migration::find(evidence)),
+        (Rule::ConflictingMigrations, &|| conflicting_migrations::find(evidence)),
         (Rule::HttpContractChanged, &|| http_contract::find(evidence)),
         (Rule::NewCycle, &|| new_cycle::find(evidence, &causes)),
         (Rule::ForbiddenImport, &|| forbidden_import::find(evidence)),
