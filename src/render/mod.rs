@@ -34,6 +34,7 @@ use crate::error::{Context, Result};
 
 /// Indented JSON that ends in a newline, and holds nothing that could drive a terminal.
 pub fn to_json(value: &impl Serialize) -> Result<String> {
+    let _stage = tracing::info_span!("render").entered();
     let json = serde_json::to_string_pretty(value).context("cannot write JSON")? + "\n";
     if json.is_ascii() && !json.contains('\x7f') {
         return Ok(json);

@@ -41,6 +41,7 @@ pub fn note(document: &Document, details: &str) -> String {
 }
 
 pub fn text(document: &Document, verbosity: Verbosity) -> String {
+    let _stage = tracing::info_span!("render").entered();
     let impact = &document.impact;
     match verbosity {
         Verbosity::Quiet => short(impact, "-v in place of -q"),

@@ -15,6 +15,7 @@ const LONGEST_SIMPLE_KEY: usize = 1000;
 
 /// Fails only for a value that JSON cannot hold either, such as a map whose keys are lists.
 pub fn to_yaml(value: &impl Serialize) -> Result<String> {
+    let _stage = tracing::info_span!("render").entered();
     let mut bytes = Vec::new();
     let mut serializer = Serializer::with_formatter(&mut bytes, BlockStyle::default());
     value.serialize(&mut serializer).context("cannot write YAML")?;

@@ -2,6 +2,7 @@
 
 use ruff_python_ast::helpers::{body_without_leading_docstring, is_constant};
 use ruff_python_ast::{Expr, Stmt, StmtFunctionDef};
+use ruff_text_size::Ranged;
 use rustc_hash::FxHashMap;
 
 use super::Draft;
@@ -87,16 +88,16 @@ fn judge(
             graph.own_member(graph.class(*it).sym, graph.name(sym)).is_some_and(|it| it != sym)
         })
     };
-    if function.decorator_list.iter().any(|it| DECLARING.contains(&last_name(&it.expression)))
+    if was.is_some_and(|(was, _)| placeholder(was).is_some())
+        || function.decorator_list.iter().any(|it| DECLARING.contains(&last_name(&it.expression)))
         || class.is_some_and(|it| graph.class(it).is_protocol)
         || is_overridden()
     {
         return None;
     }
-    let lines = ast.text().lines().skip(ast.line(&function.name) as usize - 1);
-    let lines = lines.take((ast.last_line(stub) + 1 - ast.line(&function.name)) as usize);
-    let remarks =
-        lines.filter_map(|line| line.split_once(['#', '"']).map(|it| it.1.to_lowercase()));
+    let rest_of_line = ast.text()[stub.end().to_usize()..].lines().next().unwrap_or_default();
+    let lines = ast.source(function.name.range().cover(stub.range())).lines().chain([rest_of_line]);
+    let remarks = lines.filter_map(|line| line.split_once(['#', '"']).map(|it| it.1.to_lowercase()));
     let is_marked = remarks.into_iter().any(|it| UNFINISHED.iter().any(|word| it.contains(word)));
     let gives_value = stub
         .as_return_stmt()
@@ -111,7 +112,6 @@ fn judge(
         if is_marked { " with a note that it is unfinished" } else { "" }
     );
     match was {
-        Some((was, _)) if placeholder(was).is_some() => None,
         Some((was, old)) => {
             let body = body_without_leading_docstring(&was.body);
             let lines = old.last_line(was) + 1 - old.line(body.first()?);

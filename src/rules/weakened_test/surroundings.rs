@@ -28,7 +28,8 @@ pub struct Surroundings<'a, 'e> {
     gained_rows: FxHashSet<u64>,
     /// Definitions and parameters that the product has lost.
     lost_names: FxHashSet<String>,
-    /// The edited files that are neither tests nor prose, end to end: at the base and now.
+    /// Of the edited files that are neither tests nor prose, the lines that are gone, and all that
+    /// is there now.
     product: OnceCell<[String; 2]>,
 }
 
@@ -76,7 +77,7 @@ impl<'a, 'e> Surroundings<'a, 'e> {
             let is_name = word.chars().all(|c| c.is_alphanumeric() || c == '_');
             self.lost_names.contains(word)
                 || (word.ends_with("Warning")
-                    && new.matches(word).count() < old.matches(word).count())
+                    && old.contains(word))
                 || if is_name { is_quoted(word) } else { is_gone(word) }
                 || (word.contains('/')
                     && word.split(['/', '?', '"']).any(|part| {
@@ -212,7 +213,10 @@ fn product(Evidence { snapshot, graph, changes, .. }: &Evidence<'_>) -> [String;
     let paths: Vec<_> = paths
         .filter(|it| !graph.project.is_test_code(it) && FileKind::of(it) != FileKind::Prose)
         .collect();
-    [snapshot.base.as_ref(), Some(&snapshot.inputs)].map(|files| {
+    let [old, new]: [String; 2] = [snapshot.base.as_ref(), Some(&snapshot.inputs)].map(|files| {
         paths.iter().filter_map(|path| Some(decode(&files?.get(*path)?.bytes))).collect()
-    })
+    });
+    let kept: FxHashSet<&str> = new.lines().map(str::trim).collect();
+    let gone = old.split_inclusive('\n').filter(|line| !kept.contains(line.trim())).collect();
+    [gone, new]
 }
