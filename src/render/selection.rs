@@ -1,10 +1,10 @@
 //! The selected tests in words.
 
 use super::outline::{Row, Section, Tone};
-use crate::packet::{Impact, Status, TestChange, digest};
+use crate::packet::{Impact, SelectedTest, Status, TestChange, digest};
 use crate::words::count;
 
-/// How many files are named when most of the suite is selected.
+/// How many tests are named when most of the suite is selected.
 const NEAREST: usize = 3;
 
 /// "14 of 310 can see this, in 3 files".
@@ -78,21 +78,18 @@ pub fn tests(impact: &Impact) -> Section {
 fn files(impact: &Impact) -> Vec<Row> {
     let tests = &impact.tests;
     let files = digest::grouped(&tests.selected, |test| test.file());
-    if !digest::is_whole_suite(tests) {
-        let row = |(file, tests): &(&str, Vec<&crate::packet::SelectedTest>)| match tests.as_slice()
-        {
-            [only] => Row::named(&only.id, ""),
-            several => Row::named(file, count(several.len(), "test")),
-        };
-        return files.iter().map(row).collect();
+    if digest::is_whole_suite(tests) {
+        // With no escalation, the order of the selection tells.
+        let firsts =
+            files.iter().map(|(_, tests)| &tests[0].id).filter(|_| tests.escalations.is_empty());
+        let nearest = tests.nearest.iter().chain(firsts).take(NEAREST);
+        return nearest.map(|id| Row::says("nearest:").at(id)).collect();
     }
-    // A test that is only selected with its whole suite is no nearer than any other.
-    let is_near = |test| {
-        let last = tests.reason(test).last();
-        last.is_some_and(|step| tests.escalations.iter().all(|it| it.path != step.path))
+    let row = |(file, tests): &(&str, Vec<&SelectedTest>)| match tests.as_slice() {
+        [only] => Row::named(&only.id, ""),
+        several => Row::named(file, count(several.len(), "test")),
     };
-    let near = files.iter().map(|(_, tests)| tests[0]).take(NEAREST).filter(|test| is_near(test));
-    near.map(|test| Row::says("nearest:").at(&test.id)).collect()
+    files.iter().map(row).collect()
 }
 
 pub fn edit(change: TestChange) -> &'static str {

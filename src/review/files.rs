@@ -2,8 +2,8 @@
 
 use super::edited::Edited;
 use super::kind::{Kind, destruction_question};
-use crate::frameworks::marks::destructive_sql;
 use super::touch::{Happened, Touch};
+use crate::frameworks::marks::destructive_sql;
 use crate::project::{self, Concern, FileKind};
 use crate::text::decode;
 

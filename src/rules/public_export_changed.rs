@@ -20,7 +20,7 @@ use crate::impact::SymbolDiff;
 use crate::packet::{Cause, SymbolChange};
 use crate::python::{self, Facts, ImportId, SymbolKind};
 
-const LONGEST_COMPARISON: usize = 120;
+const LONGEST_COMPARISON: usize = 200;
 
 pub fn find<'a>(
     evidence: &Evidence<'a>,

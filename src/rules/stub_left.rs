@@ -97,7 +97,8 @@ fn judge(
     }
     let rest_of_line = ast.text()[stub.end().to_usize()..].lines().next().unwrap_or_default();
     let lines = ast.source(function.name.range().cover(stub.range())).lines().chain([rest_of_line]);
-    let remarks = lines.filter_map(|line| line.split_once(['#', '"']).map(|it| it.1.to_lowercase()));
+    let remarks =
+        lines.filter_map(|line| line.split_once(['#', '"']).map(|it| it.1.to_lowercase()));
     let is_marked = remarks.into_iter().any(|it| UNFINISHED.iter().any(|word| it.contains(word)));
     let gives_value = stub
         .as_return_stmt()

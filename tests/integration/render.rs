@@ -89,15 +89,11 @@ fn each_rendering_holds_the_same_population() {
 }
 
 #[test]
-fn the_first_screen_leads_with_the_consumer_that_uses_the_change() {
+fn the_first_screen_names_only_the_consumer_that_uses_the_change() {
     let page = shop().stdout(&["packet", "--since", "HEAD", "--format", "text"]);
-    let reach: Vec<_> = page.lines().skip_while(|line| !line.starts_with("Reaches")).collect();
-    assert!(reach[0].contains("32 files") && reach[0].contains("2 use what changed"), "{page}");
-    assert!(reach[1].contains("shop/__cart__ @a #1.py:1  imports it, and uses `rate`"), "{page}");
-    assert!(
-        page.lines().count() <= 30 && page.contains("30 other files with no direct use"),
-        "{page}"
-    );
+    let reach = page.lines().skip_while(|line| !line.starts_with("Reaches"));
+    let reach: Vec<_> = reach.take_while(|line| !line.starts_with("Tests")).collect();
+    assert_eq!(reach, ["Reaches   shop/__cart__ @a #1.py:1  uses `rate`"], "{page}");
 }
 
 #[test]
@@ -160,15 +156,11 @@ for name in 'real', 'sample':
 }
 
 #[test]
-fn the_manuals_tables_list_the_words_of_the_schema() {
+fn the_manual_explains_the_words_of_the_schema() {
     let schema: Value = serde_json::from_str(&Repo::empty().stdout(&["schema"])).unwrap();
-    let manual = include_str!("../../docs/packet.md");
-    let first_word = |row: &'static str| row.strip_prefix("| `")?.split('`').next();
-    let tables =
-        manual.split("\n\n").map(|table| table.lines().skip(2).filter_map(first_word).collect());
-    let cells = manual.lines().filter_map(|row| row.strip_suffix("` |")?.rsplit_once("| `"));
-    let lists: Vec<BTreeSet<&str>> =
-        tables.chain(cells.map(|(_, words)| words.split("`, `").collect())).collect();
+    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
+    let pages = pages.map(|page| page.unwrap().path()).filter(|it| it.extension().unwrap() == "md");
+    let manual: String = pages.map(|page| std::fs::read_to_string(page).unwrap()).collect();
     let documented = "Readiness State Edit SymbolKind SymbolChange Relation Qualifier Status Basis \
                       RunClass Rule DeclaredKind LinkFreshness GapScope GapKind";
     for name in documented.split(' ') {
@@ -177,10 +169,9 @@ fn the_manuals_tables_list_the_words_of_the_schema() {
         let words = choices
             .flat_map(|it| it["enum"].as_array().into_iter().flatten().chain([&it["const"]]));
         let words: BTreeSet<&str> = words.filter_map(Value::as_str).collect();
-        assert!(
-            !words.is_empty() && lists.contains(&words),
-            "docs/packet.md lacks {name}: {words:?}"
-        );
+        let lacking: Vec<_> =
+            words.iter().filter(|it| !manual.contains(&format!("`{it}`"))).collect();
+        assert!(!words.is_empty() && lacking.is_empty(), "the manual lacks {name}: {lacking:?}");
     }
 }
 

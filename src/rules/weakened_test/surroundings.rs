@@ -76,8 +76,7 @@ impl<'a, 'e> Surroundings<'a, 'e> {
             };
             let is_name = word.chars().all(|c| c.is_alphanumeric() || c == '_');
             self.lost_names.contains(word)
-                || (word.ends_with("Warning")
-                    && old.contains(word))
+                || (word.ends_with("Warning") && old.contains(word))
                 || if is_name { is_quoted(word) } else { is_gone(word) }
                 || (word.contains('/')
                     && word.split(['/', '?', '"']).any(|part| {
