@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Versions, draft};
-use crate::packet::{Location, Side};
+use crate::packet::{Location, Side, digest};
 use crate::path::RepoPath;
 use crate::project::config::{self, Node, Value};
 use crate::rules::Draft;
@@ -105,7 +105,16 @@ pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
             format!("{}'s `{}`{part} {says}", key.0, key.2),
         ))
     };
-    old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(loosened).collect()
+    let keys: BTreeSet<&Key> = old.keys().chain(new.keys()).collect();
+    let found = keys.into_iter().filter_map(|key| Some(((key.0, &key.2), loosened(key)?)));
+    // One key that is loosened for many files is one finding.
+    let merged = |(_, same): (_, Vec<(_, Draft)>)| {
+        let others = same.len() - 1;
+        let (_, mut first) = same.into_iter().next()?;
+        first.message.extend((others > 0).then(|| format!(", and likewise for {others} more")));
+        Some(first)
+    };
+    digest::grouped(found, |(key, _)| *key).into_iter().filter_map(merged).collect()
 }
 
 fn words(entry: Option<&Entry>) -> &[String] {

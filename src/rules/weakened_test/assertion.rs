@@ -44,6 +44,11 @@ impl<'a> Demand<'a> {
         Self { subject: Some(subject), strength, expected, tolerance: None }
     }
 
+    /// That a line is not reached.
+    pub fn failure(line: &'a Expr) -> Self {
+        Self { subject: Some(line), strength: Strength::Exact, expected: None, tolerance: None }
+    }
+
     /// The demands of `assert test`.
     pub fn of_condition(ast: &Ast, test: &'a Expr) -> Vec<Self> {
         let one = |subject, strength| vec![Self::new(subject, strength, None)];
@@ -64,14 +69,7 @@ impl<'a> Demand<'a> {
                 let parts = Self::of_condition(ast, &tuple.elts[0]).into_iter();
                 parts.map(|it| Self { strength: Strength::Nothing, ..it }).collect()
             }
-            Expr::BooleanLiteral(literal) if !literal.value => {
-                vec![Self {
-                    subject: Some(test),
-                    strength: Strength::Exact,
-                    expected: None,
-                    tolerance: None,
-                }]
-            }
+            Expr::BooleanLiteral(literal) if !literal.value => vec![Self::failure(test)],
             Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => {
                 one(&unary.operand, Strength::Exact)
             }

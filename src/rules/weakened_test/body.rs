@@ -116,6 +116,10 @@ impl<'a> Visitor<'a> for Reader<'a, '_> {
                 }
                 _ => {}
             },
+            Stmt::Raise(raise) => {
+                let failure = raise.exc.as_deref().filter(|it| last_name(it) == "AssertionError");
+                self.demand(statement, Vec::from_iter(failure.map(Demand::failure)));
+            }
             Stmt::For(each) if any_check(&each.body) => self.rows(&each.iter),
             // What follows a return may not be reached.
             Stmt::Return(_) => {
