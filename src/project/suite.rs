@@ -22,6 +22,10 @@ pub struct Suite {
     pub django_settings: Option<(String, Location)>,
     /// The `usefixtures` setting.
     pub used_fixtures: Vec<String>,
+    /// `collect_imported_tests`.
+    pub collects_imported: bool,
+    /// The options in `addopts`.
+    pub flags: Vec<String>,
     /// Where collection starts. Empty if that is the root.
     pub(super) testpaths: Vec<RepoPath>,
     pub(super) files: Wildcards,
@@ -93,6 +97,11 @@ impl Suite {
             plugins: plugins.filter_map(located).collect(),
             django_settings: options.django_settings().and_then(located),
             used_fixtures: options.setting_or("usefixtures", ""),
+            collects_imported: !options
+                .setting_or("collect_imported_tests", "true")
+                .iter()
+                .any(|word| word.eq_ignore_ascii_case("false")),
+            flags: options.flags(),
             testpaths,
             files: patterns("python_files", "test_*.py *_test.py"),
             doctest_modules: options.has("--doctest-modules"),
@@ -204,6 +213,11 @@ impl Options {
 
     fn has(&self, flag: &str) -> bool {
         self.arguments.iter().any(|(_, word)| word == flag)
+    }
+
+    fn flags(&self) -> Vec<String> {
+        let flags = self.arguments.iter().filter(|(_, word)| word.starts_with("--"));
+        flags.filter_map(|(_, word)| word.split('=').next()).map(str::to_owned).collect()
     }
 
     fn setting(&self, key: &str) -> Words {

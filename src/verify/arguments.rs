@@ -3,11 +3,13 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use regex::bytes::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::report::around;
-use crate::capture::Snapshot;
+use crate::capture::{Input, Snapshot};
 use crate::impact::pytest::Collection;
 use crate::packet::SelectedTest;
 use crate::path::{RepoPath, folder_of};
@@ -29,12 +31,13 @@ pub fn for_pytest<'a>(
 ) -> Vec<Argument<'a>> {
     let project = LazyCell::new(|| super::project_of(snapshot));
     let conftests = wary_conftests(snapshot);
+    let skipping = skipping_through_helpers(snapshot);
     let mut folders: FxHashMap<&str, Option<String>> = FxHashMap::default();
     let widened = tests.iter().map(|test| {
         let file = split_id(&test.id).0;
         let folder = folders.entry(file).or_insert_with(|| {
             let path = RepoPath::new(file)?;
-            let folder = folder_to_name(&path, &conftests)?;
+            let folder = folder_to_name(&path, &conftests, &skipping)?;
             // A folder that is named is collected whole, whatever `testpaths` leaves out.
             let start = project.suite_of(&path).start_of(&path);
             [folder, start, here].into_iter().max_by_key(|it| it.len()).map(str::to_owned)
@@ -45,6 +48,17 @@ pub fn for_pytest<'a>(
         Argument { text: id.to_owned(), test }
     });
     let mut arguments = distinct(widened.collect(), |id| around(id).collect());
+    // pytest knows an option only if a conftest of one of its arguments has added it.
+    for (path, _) in
+        snapshot.inputs.iter().filter(|(path, it)| is_conftest(path) && has(it, "addoption"))
+    {
+        let Some((first, inside)) = tests.first().zip(path.relative_to(here)) else { continue };
+        let is_below = |it: &Argument<'_>| around(&it.text).any(|group| group == folder_of(inside));
+        let adds = |flag: &String| has(&snapshot.inputs[path], flag);
+        if !arguments.iter().any(is_below) && project.suite_of(here).flags.iter().any(adds) {
+            arguments.push(Argument { text: inside.to_owned(), test: first });
+        }
+    }
     arguments.iter_mut().filter(|it| it.text.is_empty()).for_each(|it| it.text = ".".into());
     arguments
 }
@@ -102,26 +116,58 @@ fn without_parameters(id: &str) -> &str {
     &id[..file.len() + name.find('[').unwrap_or(name.len())]
 }
 
-/// By folder, the conftests that may keep something from being collected.
+fn has(input: &Input, text: &str) -> bool {
+    memchr::memmem::find(&input.bytes, text.as_bytes()).is_some()
+}
+
+/// The conftests and plugins that may keep something from being collected, each with the folder
+/// that it acts on.
 fn wary_conftests(snapshot: &Snapshot) -> BTreeMap<&str, Facts> {
     const SIGNS: [&str; 5] =
         ["collect_ignore", "ignore_collect", "importorskip", "allow_module_level", "SkipTest"];
-    let conftests = snapshot.inputs.iter().filter(|(path, input)| {
-        let has = |sign: &&str| memchr::memmem::find(&input.bytes, sign.as_bytes()).is_some();
-        is_conftest(path) && SIGNS.iter().any(has)
+    let (mut conftests, mut plugins) = (Vec::new(), Vec::new());
+    for (path, input) in &snapshot.inputs {
+        if is_conftest(path) && SIGNS.iter().any(|sign| has(input, sign)) {
+            conftests.push((folder_of(path), input));
+        } else if path.contains("plug") && has(input, "def pytest_ignore_collect") {
+            plugins.push(("", input));
+        }
+    }
+    let wary = conftests.into_iter().chain(plugins);
+    wary.map(|(folder, input)| (folder, python::facts(&input.bytes))).collect()
+}
+
+/// The folders whose conftest calls, at its top, a function from a file that can skip a module.
+fn skipping_through_helpers(snapshot: &Snapshot) -> Vec<&str> {
+    static CALL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m-u)^(?:\w+\.)*(\w+)\(").expect("the pattern is valid"));
+    let skippers = LazyCell::new(|| {
+        let skips = |it: &&Input| has(it, "importorskip(") || has(it, "allow_module_level");
+        Vec::from_iter(snapshot.inputs.values().filter(skips))
     });
-    conftests.map(|(path, input)| (folder_of(path), python::facts(&input.bytes))).collect()
+    let conftests = snapshot.inputs.iter().filter(|(path, input)| {
+        is_conftest(path)
+            && CALL.captures_iter(&input.bytes).any(|call| {
+                let definition = format!("def {}(", String::from_utf8_lossy(&call[1]));
+                skippers.iter().any(|file| has(file, &definition))
+            })
+    });
+    conftests.map(|(path, _)| folder_of(path)).collect()
 }
 
 /// The folder to name in the place of a file that must not be named.
-fn folder_to_name<'p>(path: &'p RepoPath, conftests: &BTreeMap<&str, Facts>) -> Option<&'p str> {
+fn folder_to_name<'p>(
+    path: &'p RepoPath,
+    conftests: &BTreeMap<&str, Facts>,
+    skipping: &[&str],
+) -> Option<&'p str> {
     let for_conftests = path.ancestors().filter_map(|folder| {
-        let conftest = conftests.get(folder)?;
+        let conftest = conftests.get(folder);
         // pytest loads the conftests of its arguments at the start, where a skip is an error.
         // And it collects a file that is named even if a conftest would ignore it.
-        match Collection::MAY_SKIP(conftest) {
+        match skipping.contains(&folder) || conftest.is_some_and(Collection::MAY_SKIP) {
             true => Some(folder_of(folder)),
-            false => Collection::MAY_IGNORE(conftest, path.relative_to(folder)?).then_some(folder),
+            false => Collection::MAY_IGNORE(conftest?, path.relative_to(folder)?).then_some(folder),
         }
     });
     let for_spelling = Some(nameable(path)).filter(|it| it.len() < path.len());

@@ -8,7 +8,6 @@ use crate::capture::Snapshot;
 use crate::graph::Graph;
 use crate::impact::pytest::{Body, Collection, Fixtures};
 use crate::links::Links;
-use crate::path::RepoPath;
 
 /// Read by `pytest_caveat.selection`.
 #[derive(Serialize)]
@@ -22,8 +21,8 @@ pub struct Selection<'a> {
 #[derive(Serialize)]
 pub struct Known {
     groups: Vec<Group>,
-    /// The files whose hooks were followed.
-    plugins: BTreeSet<RepoPath>,
+    /// The hooks that were followed, as `path::name`.
+    hooks: BTreeSet<String>,
 }
 
 /// Tests that get the same fixtures of the project's, each of which is `path::name`.
@@ -39,6 +38,8 @@ impl Known {
         let fixtures = Fixtures::new(graph, &Links::find(graph, &snapshot.settings));
         let mut groups: BTreeMap<BTreeSet<String>, Vec<String>> = BTreeMap::new();
         let mut plugins = BTreeSet::new();
+        let is_asking = |file| graph.facts(file).may_mention("getfixturevalue");
+        let asks_late = graph.file_ids().any(|it| graph.file(it).is_test_code && is_asking(it));
         for in_file in tests.all.chunk_by(|one, next| one.path == next.path) {
             let file = graph.file_at(&in_file[0].path);
             let scope = file.map(|file| fixtures.scope(file));
@@ -51,15 +52,30 @@ impl Known {
                     }
                     _ => Vec::new(),
                 };
+                // A helper that is handed the request may ask for any fixture.
+                if asks_late && takes_request(graph, &test.body) {
+                    continue;
+                }
                 let got = requests.iter().filter_map(|request| {
                     Some(format!("{}::{}", graph.path(request.fixture?.file), request.name))
                 });
                 groups.entry(got.collect()).or_default().push(id.clone());
             }
         }
+        let hooks = plugins.into_iter().flat_map(|file| {
+            let names = graph.facts(file).symbol_ids().map(move |id| graph.name(file.sym(id)));
+            let hooks = names.filter(|name| name.starts_with("pytest_"));
+            hooks.map(move |name| format!("{}::{name}", graph.path(file)))
+        });
         Self {
             groups: groups.into_iter().map(|(fixtures, tests)| Group { fixtures, tests }).collect(),
-            plugins: plugins.into_iter().map(|file| graph.path(file).clone()).collect(),
+            hooks: hooks.collect(),
         }
     }
+}
+
+fn takes_request(graph: &Graph<'_>, body: &Body) -> bool {
+    let Body::Function { function, .. } = body else { return false };
+    let facts = graph.facts(function.file);
+    facts.parameters_of(function.id).iter().any(|it| facts.name(it.name) == "request")
 }

@@ -15,7 +15,7 @@ use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
 use crate::project::{Suite, is_conftest};
 use crate::python::{Expr, ImportId, SymbolKind, Traits};
-use left_out::{is_ignored, sets_test_flags, test_flag};
+use left_out::{calls_skipping_helper, is_ignored, may_unmake, sets_test_flags, test_flag};
 pub use left_out::{may_ignore, may_skip_at_import};
 use made::{makes_tests, state_machine};
 
@@ -57,7 +57,9 @@ impl Collection {
         let unsettling = graph.map_files(|file| {
             let facts = graph.facts(file);
             let is_unsettling = graph.file(file).is_test_code
-                && (may_skip_at_import(facts) || sets_test_flags(facts));
+                && (may_skip_at_import(facts)
+                    || calls_skipping_helper(graph, file)
+                    || sets_test_flags(facts));
             is_unsettling.then_some(file)
         });
         let unsettling = unsettling.into_iter().flatten().collect();
@@ -229,7 +231,12 @@ impl Collector<'_, '_> {
             return;
         }
         let renames = facts.decorators(sym.id).any(|(name, _)| renames_tests(name));
-        let is_sure = nesting.is_sure && !traits.contains(Traits::CONDITIONAL) && !renames;
+        let is_unmade =
+            facts.items(symbol.decorators).iter().any(|it| may_unmake(graph, sym.file, it.value));
+        let is_sure = nesting.is_sure
+            && !traits.intersects(Traits::CONDITIONAL | Traits::REBOUND)
+            && !(renames || is_unmade)
+            && (sym == binding || self.suite.collects_imported);
         let is_plain = symbol.kind == SymbolKind::Function
             && facts.problem.is_none()
             && !traits.contains(Traits::REBOUND);

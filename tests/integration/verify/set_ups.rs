@@ -119,6 +119,22 @@ import lib
 from .needs import gpu
 def test_a(): assert lib.f()
 def test_b(): pass
+#- both pkg/helped.py
+import pytest
+def require(name): pytest.importorskip(name)
+#- both pkg/deep/__init__.py
+#- both pkg/deep/conftest.py
+from ..helped import require
+require("not_installed")
+#- both pkg/deep/test_d.py
+import lib
+def test_a(): assert lib.f()
+#- both pkg/test_helped.py
+import lib
+from .helped import require
+require("not_installed")
+def test_a(): assert lib.f()
+def test_b(): pass
 #- both conftest.py
 collect_ignore = ["near/test_n.py"]
 #- both near/conftest.py
@@ -149,8 +165,10 @@ fn settings_in_unusual_places() {
 [pytest]
 pythonpath = . src
 python_files = check_*.py test_*.py
-addopts = --pyargs
-testpaths = shop tests
+addopts = --pyargs --fast
+testpaths = shop tests more
+#- both more/conftest.py
+def pytest_addoption(parser): parser.addoption("--fast", action="store_true")
 #- both src/shop/__init__.py
 #- both src/shop/check_a.py
 import lib
@@ -188,6 +206,8 @@ def pytest_collection_modifyitems(items):
 #- both tests/test_a.py
 def test_made(made): assert made == 1
 def test_guarded(): pass
+def fetch(request, name): return request.getfixturevalue(name)
+def test_late(request): assert fetch(request, "made") == 1
 "#,
         List::MayMiss,
     );

@@ -2,13 +2,15 @@
 
 use globset::Glob;
 
-use crate::graph::{FileId, Graph, Sym};
+use super::made::helper_calls;
+use crate::graph::{FileId, Graph, Sym, Value};
 use crate::path::{RepoPath, folder_of};
-use crate::python::{Expr, Facts, Role, Setting, Traits};
+use crate::python::{Expr, ExprId, Facts, Role, Setting, SymbolKind, Traits};
+
+const SKIPS: [&str; 3] = ["skip", "importorskip", "SkipTest"];
 
 /// Whether importing the module may end in a skip. pytest then knows no id in it.
 pub fn may_skip_at_import(facts: &Facts) -> bool {
-    const SKIPS: [&str; 3] = ["skip", "importorskip", "SkipTest"];
     let mut at_import = facts.uses.iter().filter(|site| !site.setting.contains(Setting::DEFERRED));
     facts.may_mention_any(&SKIPS)
         && at_import.any(|site| {
@@ -17,6 +19,25 @@ pub fn may_skip_at_import(facts: &Facts) -> bool {
                 && site.role != Role::Decorator
                 && !facts.dotted(callee).is_some_and(|name| name.contains(".mark."))
         })
+}
+
+/// Like [`may_skip_at_import`], through a helper: `require("numpy")`.
+pub fn calls_skipping_helper(graph: &Graph<'_>, file: FileId) -> bool {
+    let facts = graph.facts(file);
+    facts.symbols.iter().any(|symbol| match (symbol.kind, facts.expr(symbol.value)) {
+        (SymbolKind::Statement | SymbolKind::Variable, Expr::Call(callee, _)) => {
+            helper_calls(graph, file, callee, &SKIPS).is_some()
+        }
+        _ => false,
+    })
+}
+
+/// Whether a decorator of the project's may make a fixture of a test, or leave no function at all.
+pub fn may_unmake(graph: &Graph<'_>, file: FileId, decorator: ExprId) -> bool {
+    let callee = graph.facts(file).uncalled(decorator).0;
+    helper_calls(graph, file, callee, &["fixture"]).is_some()
+        || matches!(graph.value(file, callee), Value::Function(helper)
+            if helper.file == file && graph.symbol(helper).result == ExprId::UNKNOWN)
 }
 
 /// What `__test__` is set to in a module or a class, if that is a plain `True` or `False`.
@@ -74,8 +95,16 @@ pub fn may_ignore(conftest: &Facts, path: &str) -> bool {
         Expr::Str(text) => Some(conftest.name(text)),
         _ => None,
     });
+    let is_list = |name| matches!(conftest.name(name), "collect_ignore" | "collect_ignore_glob");
+    let mut lists = conftest.symbols.iter().filter(|symbol| is_list(symbol.name)).peekable();
+    let is_spelled_out = |list| {
+        matches!(conftest.expr(list), Expr::Sequence(items)
+        if conftest.items(items).iter().all(|item| conftest.string(item.value).is_some()))
+    };
+    let has_list = lists.peek().is_some();
     conftest.may_mention("pytest_ignore_collect")
-        || conftest.may_mention_any(&["collect_ignore", "collect_ignore_glob"])
+        || lists.any(|list| !conftest.alternatives(list.value).into_iter().all(is_spelled_out))
+        || has_list
             && strings.any(|text| {
                 names_path(text, path)
                     || path.ends_with(&format!("/{text}"))

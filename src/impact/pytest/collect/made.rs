@@ -13,30 +13,47 @@ pub fn makes_tests(graph: &Graph<'_>, file: FileId, suite: &Suite) -> bool {
     let facts = graph.facts(file);
     let makes = |id| {
         let symbol = facts.symbol(id);
-        let Expr::Call(callee, _) = facts.expr(symbol.value) else { return false };
+        let callee = match facts.expr(symbol.value) {
+            Expr::Call(callee, _) => callee,
+            // `TestRules.test_extra = extra`
+            Expr::Attribute(_, name) if symbol.kind == SymbolKind::Statement => {
+                return suite.is_test_function(facts.name(name));
+            }
+            _ => return false,
+        };
         match symbol.kind {
             // `TestSqlite = make_tests("sqlite")`
             SymbolKind::Variable => {
                 facts.class_of(id).is_none() && suite.is_test_class(facts.name(symbol.name))
             }
             // `TestRules.load("rules.txt")`
-            SymbolKind::Statement => matches!(graph.value(file, callee), Value::Function(helper)
-                if graph.file(helper.file).is_test_code
-                    && calls_maker(graph.facts(helper.file), |owner| owner == helper.id)),
+            SymbolKind::Statement => helper_calls(graph, file, callee, &MAKERS)
+                .is_some_and(|helper| graph.file(helper).is_test_code),
             _ => false,
         }
     };
     facts.problem.is_some()
         || sets_test_flags(facts)
-        || calls_maker(facts, |owner| facts.symbol(owner).kind != SymbolKind::Function)
+        || calls(facts, &MAKERS, |owner| facts.symbol(owner).kind != SymbolKind::Function)
         || facts.symbol_ids().any(makes)
 }
 
-fn calls_maker(facts: &Facts, is_caller: impl Fn(SymbolId) -> bool) -> bool {
-    facts.may_mention_any(&MAKERS)
+/// The file of the project's function `callee`, if that itself calls one of `names`.
+pub fn helper_calls(
+    graph: &Graph<'_>,
+    file: FileId,
+    callee: ExprId,
+    names: &[&str],
+) -> Option<FileId> {
+    let Value::Function(helper) = graph.value(file, callee) else { return None };
+    calls(graph.facts(helper.file), names, |owner| owner == helper.id).then_some(helper.file)
+}
+
+fn calls(facts: &Facts, names: &[&str], is_caller: impl Fn(SymbolId) -> bool) -> bool {
+    facts.may_mention_any(names)
         && facts.calls().any(|(site, callee, _)| {
             is_caller(site.owner)
-                && facts.last_name(callee).is_some_and(|name| MAKERS.contains(&name))
+                && facts.last_name(callee).is_some_and(|name| names.contains(&name))
         })
 }
 

@@ -70,18 +70,24 @@ def own_fixtures(root: str, item: pytest.Item) -> Iterator[str]:
     """`path::name` of each fixture of the project's that the test gets."""
     definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
     for name, overriding in definitions.items():
-        code = getattr(inspect.unwrap(overriding[-1].func), "__code__", None)
-        file = code and own_name(root, code.co_filename)
-        if file:
+        if file := own_file(root, overriding[-1].func):
             yield f"{file}::{name}"
 
 
 def is_followed(selection: Selection, plugin: object) -> bool:
-    """False for a module of the project's that has hooks, if caveat did not see it being loaded."""
+    """Whether caveat saw each hook of the project's that a module gives to pytest."""
     names = vars(plugin) if isinstance(plugin, ModuleType) else {}
     file = own_name(selection.root, names.get("__file__") or "")
-    has_hooks = any(name.startswith("pytest_") and callable(it) for name, it in names.items())
-    return not (file and has_hooks) or file in selection.plugins
+    return all(
+        f"{file}::{name}" in selection.hooks
+        for name, hook in names.items()
+        if file and name.startswith("pytest_") and own_file(selection.root, hook)
+    )
+
+
+def own_file(root: str, function: Any) -> str | None:
+    code = getattr(inspect.unwrap(function), "__code__", None) if callable(function) else None
+    return own_name(root, code.co_filename) if code else None
 
 
 @cache

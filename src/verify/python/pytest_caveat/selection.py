@@ -16,7 +16,7 @@ class Selection:
         known = told["known"]
         # Without anything known, as when failures are run again, just the selected tests run.
         self.is_exact = known is None
-        self.plugins = frozenset(known["plugins"] if known else ())
+        self.hooks = frozenset(known["hooks"] if known else ())
         self._fixtures: dict[str, frozenset[str]] = {}
         for group in known["groups"] if known else ():
             self._fixtures.update(dict.fromkeys(group["tests"], frozenset(group["fixtures"])))
