@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 
 use super::output::{OutputArgs, say};
-use super::record::RecordArgs;
+use super::record::{RecordArgs, verify_and_refresh};
 use super::selection::SelectionArgs;
 use crate::analyse::{self, analyse_with};
 use crate::capture::Workspace;
 use crate::error::Result;
 use crate::store::packets;
-use crate::verify::{Options, verify};
+use crate::verify::Options;
 use crate::words::printable;
 
 #[derive(clap::Args)]
@@ -56,7 +56,7 @@ pub fn run(
         no_cache: selection.no_cache,
         ..Options::default()
     };
-    let document = verify(&workspace, &snapshot, &document, &options)?;
+    let document = verify_and_refresh(&workspace, &snapshot, &document, &options, record)?;
     // Saved first, so that an output that cannot be written does not cost the run.
     if let Some(repository) = &workspace.repository
         && let Err(failure) = packets::save(&repository.store_dir(), &document)
