@@ -8,7 +8,7 @@ use crate::graph::{ClassId, FileId, Graph, Pattern, Sym, Target, Value};
 use crate::python::{Expr, ExprId, Facts, Parameter, SymbolKind};
 
 /// `setattr(class, name, value)` in the function `maker`.
-struct Assignment {
+struct MadeAttribute {
     maker: Sym,
     class: ClassId,
     names: Vec<Pattern>,
@@ -19,9 +19,9 @@ struct Assignment {
 
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
-    let all: Vec<Assignment> =
+    let all: Vec<MadeAttribute> =
         graph.map_files(|file| assignments_in(graph, file)).into_iter().flatten().collect();
-    let mut keyed: FxHashMap<Sym, Vec<&Assignment>> = FxHashMap::default();
+    let mut keyed: FxHashMap<Sym, Vec<&MadeAttribute>> = FxHashMap::default();
     for made in &all {
         match made.key {
             Some(_) => keyed.entry(made.maker).or_default().push(made),
@@ -49,7 +49,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     }
 }
 
-impl Assignment {
+impl MadeAttribute {
     fn add(&self, graph: &Graph<'_>, name: &Pattern, mut effects: Vec<Effect>, out: &mut Tables) {
         let (file, class) = (self.maker.file, graph.class(self.class).sym);
         gather(graph, file, self.value, &mut effects);
@@ -73,7 +73,7 @@ impl Assignment {
 }
 
 /// Tests undo what they set, and so are left out.
-fn assignments_in(graph: &Graph<'_>, file: FileId) -> Vec<Assignment> {
+fn assignments_in(graph: &Graph<'_>, file: FileId) -> Vec<MadeAttribute> {
     let facts = graph.facts(file);
     if graph.file(file).is_test_code {
         return Vec::new();
@@ -84,12 +84,12 @@ fn assignments_in(graph: &Graph<'_>, file: FileId) -> Vec<Assignment> {
             return None;
         }
         let Value::Class { class, .. } = graph.value(file, object) else { return None };
-        Some(Assignment { maker: file.sym(owner), class, names: Vec::new(), key: None, value })
+        Some(MadeAttribute { maker: file.sym(owner), class, names: Vec::new(), key: None, value })
     };
     let stored = facts.stores.iter().filter_map(|store| {
         let Expr::Attribute(object, name) = facts.expr(store.target) else { return None };
         let made = assignment(store.owner, object, store.value)?;
-        Some(Assignment { names: vec![Pattern::of(facts.name(name))], ..made })
+        Some(MadeAttribute { names: vec![Pattern::of(facts.name(name))], ..made })
     });
     let may_set = facts.may_mention("setattr");
     let set = facts.calls().take_while(|_| may_set).filter_map(|(site, callee, arguments)| {
@@ -97,7 +97,7 @@ fn assignments_in(graph: &Graph<'_>, file: FileId) -> Vec<Assignment> {
         facts.last_name(callee).filter(|it| *it == "setattr")?;
         let made = assignment(site.owner, object.value, value.value)?;
         let key = key_in(facts, name.value).map(|it| facts.name(it.name).to_owned());
-        Some(Assignment { names: graph.patterns(file, name.value), key, ..made })
+        Some(MadeAttribute { names: graph.patterns(file, name.value), key, ..made })
     });
     stored.chain(set).collect()
 }

@@ -28,14 +28,14 @@ pub enum LookupKind {
     Star,
 }
 
-pub struct Call<'a> {
+pub struct KnownCall<'a> {
     pub file: FileId,
     pub site: &'a Use,
     pub function: Sym,
     pub arguments: &'a [Item],
 }
 
-impl Call<'_> {
+impl KnownCall<'_> {
     /// What is passed for the callee's parameter called `name`.
     pub fn argument(&self, graph: &Graph<'_>, name: &str) -> Option<ExprId> {
         let Sym { file, id } = self.function;
@@ -87,7 +87,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Every call that is known to be of one of `functions`, in the order of the files.
-    pub fn calls_of(&self, functions: &FxHashSet<Sym>) -> Vec<Call<'a>> {
+    pub fn calls_of(&self, functions: &FxHashSet<Sym>) -> Vec<KnownCall<'a>> {
         if functions.is_empty() {
             return Vec::new();
         }
@@ -102,7 +102,7 @@ impl<'a> Graph<'a> {
                 facts.last_name(callee).filter(|name| names.contains(name))?;
                 match self.value(file, callee) {
                     Value::Function(function) if functions.contains(&function) => {
-                        Some(Call { file, site, function, arguments })
+                        Some(KnownCall { file, site, function, arguments })
                     }
                     _ => None,
                 }

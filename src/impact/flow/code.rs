@@ -88,7 +88,7 @@ struct FileCode<'c, 'g, 'a> {
 
 /// What is done with a name.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Usage {
+enum Handling {
     Call,
     Read,
     /// An attribute is taken from it.
@@ -107,20 +107,20 @@ impl<'a> FileCode<'_, '_, 'a> {
         } else {
             lead
         };
-        let (lead, usage) = match site.role {
-            _ if callee != site.expr => (lead, Usage::Call),
-            Role::Decorator => (lead, Usage::Call),
-            Role::Value | Role::Target => (lead, Usage::Read),
-            Role::Check => (lead, Usage::Definition),
-            Role::Base => (Lead { verb: Verb::Extends, ..lead }, Usage::Definition),
+        let (lead, handling) = match site.role {
+            _ if callee != site.expr => (lead, Handling::Call),
+            Role::Decorator => (lead, Handling::Call),
+            Role::Value | Role::Target => (lead, Handling::Read),
+            Role::Check => (lead, Handling::Definition),
+            Role::Base => (Lead { verb: Verb::Extends, ..lead }, Handling::Definition),
             Role::Annotation if annotations::make_instances(self.context.graph, owner) => {
-                (lead.guess(), Usage::Read)
+                (lead.guess(), Handling::Read)
             }
             Role::Annotation => return,
         };
         let first = out.all.len();
-        self.add_reference(lead, site.owner, callee, usage, out);
-        if usage == Usage::Call {
+        self.add_reference(lead, site.owner, callee, handling, out);
+        if handling == Handling::Call {
             self.add_call(Lead { verb: Verb::Calls, ..lead }, callee, arguments, out);
             handover::add(lead, self.file, &self.values, callee, arguments, out);
             if site.role != Role::Decorator && lead.marks.contains(Marks::AT_IMPORT) {
@@ -149,20 +149,27 @@ impl<'a> FileCode<'_, '_, 'a> {
         lead: Lead,
         owner: SymbolId,
         expr: ExprId,
-        usage: Usage,
+        handling: Handling,
         out: &mut Edges<'_, 'a>,
     ) {
         let graph = self.context.graph;
         match self.facts.expr(expr) {
             Expr::Symbol(_) | Expr::Free(_) | Expr::Import(_) => {
-                self.add_resolved(lead, expr, graph.resolve(self.file, expr), usage, out)
+                self.add_resolved(lead, expr, graph.resolve(self.file, expr), handling, out)
             }
             Expr::Attribute(object, name) => {
-                self.add_reference(lead, owner, object, Usage::Object, out);
-                self.add_attribute(lead, owner, object, self.facts.name(name), (expr, usage), out);
+                self.add_reference(lead, owner, object, Handling::Object, out);
+                self.add_attribute(
+                    lead,
+                    owner,
+                    object,
+                    self.facts.name(name),
+                    (expr, handling),
+                    out,
+                );
             }
             Expr::Either(a, b) => {
-                [a, b].into_iter().for_each(|it| self.add_reference(lead, owner, it, usage, out))
+                [a, b].into_iter().for_each(|it| self.add_reference(lead, owner, it, handling, out))
             }
             // Anything else has uses of its own.
             _ => {}
@@ -174,16 +181,16 @@ impl<'a> FileCode<'_, '_, 'a> {
         lead: Lead,
         expr: ExprId,
         target: Target,
-        usage: Usage,
+        handling: Handling,
         out: &mut Edges<'_, 'a>,
     ) {
         let graph = self.context.graph;
-        match (target, usage) {
-            (Target::Module(_), Usage::Object) => {}
-            (Target::Symbol(sym), Usage::Definition) if graph.class_id(sym).is_some() => {
+        match (target, handling) {
+            (Target::Module(_), Handling::Object) => {}
+            (Target::Symbol(sym), Handling::Definition) if graph.class_id(sym).is_some() => {
                 out.add(lead, Node::Run(sym))
             }
-            (Target::Symbol(sym), _) => out.add_value(self.doing(lead, sym, usage), sym),
+            (Target::Symbol(sym), _) => out.add_value(self.doing(lead, sym, handling), sym),
             (Target::Lazy(loader), _) => {
                 out.add_value(lead, loader);
                 let name = self.facts.last_name(expr).unwrap_or_default().to_owned();
@@ -201,11 +208,12 @@ impl<'a> FileCode<'_, '_, 'a> {
         owner: SymbolId,
         object: ExprId,
         name: &'a str,
-        (expr, usage): (ExprId, Usage),
+        (expr, handling): (ExprId, Handling),
         out: &mut Edges<'_, 'a>,
     ) {
         let graph = self.context.graph;
-        let by_name = if usage == Usage::Call { Lead { verb: Verb::Calls, ..lead } } else { lead };
+        let by_name =
+            if handling == Handling::Call { Lead { verb: Verb::Calls, ..lead } } else { lead };
         match self.values.of(object) {
             object @ (Value::Module(_) | Value::Class { .. }) if name == "__dict__" => {
                 reflection::add_any(lead, object, out)
@@ -214,7 +222,7 @@ impl<'a> FileCode<'_, '_, 'a> {
                 lead,
                 expr,
                 graph.member(module, name, &mut Vec::new()),
-                usage,
+                handling,
                 out,
             ),
             Value::Class { class, exact } | Value::Instance { class, exact } => {
@@ -224,9 +232,11 @@ impl<'a> FileCode<'_, '_, 'a> {
                 }
                 match graph.class_member(class, name) {
                     Some(member) if exact || graph.class_id(member).is_some() => {
-                        out.add_value(self.doing(lead, member, usage), member)
+                        out.add_value(self.doing(lead, member, handling), member)
                     }
-                    Some(member) => out.add(self.doing(lead, member, usage), Node::Asked(member)),
+                    Some(member) => {
+                        out.add(self.doing(lead, member, handling), Node::Asked(member))
+                    }
                     None if graph.has_field(class, name) => {}
                     None => out.add_name(by_name, name),
                 }
@@ -237,7 +247,7 @@ impl<'a> FileCode<'_, '_, 'a> {
                     .find(|member| graph.class_of(*member) != Some(class));
                 inherited
                     .into_iter()
-                    .for_each(|member| out.add_value(self.doing(lead, member, usage), member));
+                    .for_each(|member| out.add_value(self.doing(lead, member, handling), member));
                 if graph.name(self.file.sym(owner)) == name {
                     out.add(by_name, Node::Super(self.file.sym(owner)));
                 } else if inherited.is_none() {
@@ -263,9 +273,9 @@ impl<'a> FileCode<'_, '_, 'a> {
     }
 
     /// Marks an edge whose target is run or read at once, as opposed to handed on.
-    fn doing(&self, lead: Lead, target: Sym, usage: Usage) -> Lead {
-        match (self.context.graph.symbol(target).kind, usage) {
-            (_, Usage::Call) => Lead { verb: Verb::Calls, ..lead }.marked(Marks::DIRECT),
+    fn doing(&self, lead: Lead, target: Sym, handling: Handling) -> Lead {
+        match (self.context.graph.symbol(target).kind, handling) {
+            (_, Handling::Call) => Lead { verb: Verb::Calls, ..lead }.marked(Marks::DIRECT),
             (SymbolKind::Variable, _) => lead.marked(Marks::DIRECT),
             _ => lead,
         }

@@ -2,12 +2,12 @@
 
 use super::Chain;
 use super::bits::Bits;
-use super::slice::{Position, Slice};
+use super::slice::{Slice, SliceIndex};
 use crate::impact::flow::EdgeId;
 use crate::impact::reach::Goal;
 
 /// Working memory, which one thread uses for batch after batch.
-pub struct Block<'s, 'f> {
+pub struct BatchWalker<'s, 'f> {
     slice: &'s Slice<'f>,
     goals: &'s [Goal],
     /// By goal: whether a test of any batch so far reaches it.
@@ -15,7 +15,7 @@ pub struct Block<'s, 'f> {
     /// By position: the tests that reach it.
     reach: Vec<Bits>,
     /// The positions that any test reaches.
-    touched: Vec<Position>,
+    touched: Vec<SliceIndex>,
     is_touched: Vec<bool>,
     /// The first stands for none, and has no tests.
     visits: Vec<Visit>,
@@ -26,7 +26,7 @@ pub struct Block<'s, 'f> {
 /// The walk back from the goals has brought more tests to a position.
 #[derive(Clone, Copy)]
 struct Visit {
-    position: Position,
+    position: SliceIndex,
     /// Those of the earlier visits too.
     tests: Bits,
     /// The visit to this position before this one.
@@ -40,7 +40,7 @@ enum Next {
     Goal(u32),
 }
 
-impl<'s, 'f> Block<'s, 'f> {
+impl<'s, 'f> BatchWalker<'s, 'f> {
     pub fn new(slice: &'s Slice<'f>, goals: &'s [Goal]) -> Self {
         let positions = slice.forwards.nodes();
         let mut visits = Vec::with_capacity(2 * positions);
@@ -59,7 +59,7 @@ impl<'s, 'f> Block<'s, 'f> {
 
     /// Prefers a chain with no guess in it, and then one that does not rest on an import.
     pub fn chains_of(&mut self, tests: &[usize]) -> Vec<Chain> {
-        let roots: Vec<Position> =
+        let roots: Vec<SliceIndex> =
             tests.iter().map(|test| self.slice.test_position(*test)).collect();
         self.spread(&roots);
         let mut waiting = Bits::default();
@@ -79,7 +79,7 @@ impl<'s, 'f> Block<'s, 'f> {
     }
 
     /// Sweeps forwards over the positions whose bits grew, until none does.
-    fn spread(&mut self, roots: &[Position]) {
+    fn spread(&mut self, roots: &[SliceIndex]) {
         for position in self.touched.drain(..) {
             (self.reach[position as usize], self.is_touched[position as usize]) =
                 (Bits::default(), false);
@@ -109,7 +109,7 @@ impl<'s, 'f> Block<'s, 'f> {
         }
     }
 
-    fn grow(&mut self, position: Position, bits: Bits, grown: &mut [u64]) {
+    fn grow(&mut self, position: SliceIndex, bits: Bits, grown: &mut [u64]) {
         let at = position as usize;
         if bits.without(self.reach[at]).any() {
             self.reach[at] = self.reach[at].or(bits);
@@ -124,7 +124,7 @@ impl<'s, 'f> Block<'s, 'f> {
     /// Gives the tests that are still `waiting` when nothing is left to try.
     fn walk_back(
         &mut self,
-        roots: &[Position],
+        roots: &[SliceIndex],
         mut waiting: Bits,
         guesses: bool,
         imports: bool,
@@ -157,7 +157,7 @@ impl<'s, 'f> Block<'s, 'f> {
     }
 
     /// Each position that was visited since `start`, once, with the `waiting` tests that are new to it.
-    fn level_from(&self, start: usize, waiting: Bits) -> Vec<(Position, Bits)> {
+    fn level_from(&self, start: usize, waiting: Bits) -> Vec<(SliceIndex, Bits)> {
         let firsts = self.visits[start..].iter().filter(|visit| (visit.earlier as usize) < start);
         let news = firsts.map(|first| {
             let known = self.visits[first.earlier as usize].tests;
@@ -166,11 +166,11 @@ impl<'s, 'f> Block<'s, 'f> {
         news.filter(|(_, tests)| tests.any()).collect()
     }
 
-    fn tests_at(&self, position: Position) -> Bits {
+    fn tests_at(&self, position: SliceIndex) -> Bits {
         self.visits[self.latest[position as usize] as usize].tests
     }
 
-    fn visit(&mut self, position: Position, tests: Bits, next: Next) {
+    fn visit(&mut self, position: SliceIndex, tests: Bits, next: Next) {
         let (tests, known) = (tests.and(self.reach[position as usize]), self.tests_at(position));
         if tests.without(known).any() {
             let earlier =
@@ -180,7 +180,7 @@ impl<'s, 'f> Block<'s, 'f> {
     }
 
     /// At each position, goes on by the visit that first brought the test there.
-    fn chain(&self, test: usize, bit: usize, mut position: Position) -> Chain {
+    fn chain(&self, test: usize, bit: usize, mut position: SliceIndex) -> Chain {
         let mut edges = Vec::new();
         loop {
             let mut visit = &self.visits[self.latest[position as usize] as usize];

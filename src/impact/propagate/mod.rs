@@ -10,7 +10,7 @@ mod slice;
 mod tests;
 
 use bits::Bits;
-use block::Block;
+use block::BatchWalker;
 use rayon::prelude::*;
 use slice::Slice;
 
@@ -47,7 +47,7 @@ fn from_roots(edges: &[Edge], incoming: &Adjacency, goals: &[Goal], roots: &[Nod
     // Neighbouring batches cost much the same, so taking turns shares the work evenly.
     let workers = rayon::current_num_threads().min(batches.len());
     let work = |worker| {
-        let mut block = Block::new(&slice, goals);
+        let mut block = BatchWalker::new(&slice, goals);
         let own = batches.clone().skip(worker).step_by(workers);
         (own.flat_map(|tests| block.chains_of(tests)).collect::<Vec<_>>(), block.reached)
     };

@@ -5,9 +5,9 @@ use crate::impact::flow::{Edge, EdgeId, Marks, NodeId};
 use crate::impact::reach::Goal;
 
 /// A node's number in the slice. Most edges lead to a higher one.
-pub type Position = u32;
+pub type SliceIndex = u32;
 
-const ABSENT: Position = Position::MAX;
+const ABSENT: SliceIndex = SliceIndex::MAX;
 
 pub struct Slice<'f> {
     edges: &'f [Edge],
@@ -18,17 +18,17 @@ pub struct Slice<'f> {
     /// Those that may reach the change.
     pub tests: Vec<usize>,
     /// By node.
-    positions: Vec<Position>,
+    positions: Vec<SliceIndex>,
     /// By position: the target and the guard of each edge out of it.
-    pub forwards: Adjacency<(Position, Position)>,
+    pub forwards: Adjacency<(SliceIndex, SliceIndex)>,
     /// Two lists a position: the sure edges into it that can be part of a reason, and the guesses.
-    backwards: Adjacency<Arrival>,
+    backwards: Adjacency<InwardEdge>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Arrival {
-    pub from: Position,
-    pub guard: Position,
+pub struct InwardEdge {
+    pub from: SliceIndex,
+    pub guard: SliceIndex,
     pub edge: EdgeId,
 }
 
@@ -62,7 +62,7 @@ impl<'f> Slice<'f> {
             let position =
                 |node: NodeId| Some(positions[node.index()]).filter(|position| *position != ABSENT);
             let arrival =
-                Arrival { from: position(edge.from)?, guard: position(edge.guard)?, edge: id };
+                InwardEdge { from: position(edge.from)?, guard: position(edge.guard)?, edge: id };
             Some((arrival, position(edge.to)?, edge.marks))
         };
         let inside = edges.iter().zip(0..).filter_map(positioned);
@@ -77,30 +77,30 @@ impl<'f> Slice<'f> {
         Self { edges, roots, upstream, tests, positions, forwards, backwards }
     }
 
-    pub fn position(&self, node: NodeId) -> Option<Position> {
+    pub fn position(&self, node: NodeId) -> Option<SliceIndex> {
         Some(self.positions[node.index()]).filter(|position| *position != ABSENT)
     }
 
-    pub fn test_position(&self, test: usize) -> Position {
+    pub fn test_position(&self, test: usize) -> SliceIndex {
         self.positions[self.roots[test].index()]
     }
 
-    pub fn target_position(&self, edge: EdgeId) -> Position {
+    pub fn target_position(&self, edge: EdgeId) -> SliceIndex {
         self.positions[self.edges[edge as usize].to.index()]
     }
 
     /// The edges into `position`, the sure ones first.
     pub fn arrivals(
         &self,
-        position: Position,
+        position: SliceIndex,
         with_guesses: bool,
-    ) -> impl Iterator<Item = &Arrival> {
+    ) -> impl Iterator<Item = &InwardEdge> {
         let guesses = if with_guesses { self.backwards.of(list_of(position, true)) } else { &[] };
         self.backwards.of(list_of(position, false)).iter().chain(guesses)
     }
 }
 
-fn list_of(position: Position, is_guess: bool) -> usize {
+fn list_of(position: SliceIndex, is_guess: bool) -> usize {
     2 * position as usize + usize::from(is_guess)
 }
 

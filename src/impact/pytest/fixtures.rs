@@ -13,7 +13,7 @@ pub struct Fixtures<'g, 'a> {
     /// Modules whose fixtures and hooks serve every test.
     plugins: Vec<FileId>,
     /// What each conftest and plugin offers.
-    shared: FxHashMap<FileId, Table<'a>>,
+    shared: FxHashMap<FileId, FixtureTable<'a>>,
     /// The classes that have a fixture among their members.
     defining: FxHashSet<Sym>,
     /// The hooks and statements of conftests that act on the whole run, wherever they lie.
@@ -22,7 +22,7 @@ pub struct Fixtures<'g, 'a> {
 
 /// The fixtures of one class or module.
 #[derive(Default)]
-struct Table<'a> {
+struct FixtureTable<'a> {
     by_name: FxHashMap<&'a str, Sym>,
     automatic: Vec<&'a str>,
 }
@@ -31,8 +31,8 @@ struct Table<'a> {
 pub struct VisibleFixtures<'f, 'g, 'a> {
     fixtures: &'f Fixtures<'g, 'a>,
     file: FileId,
-    own: Table<'a>,
-    outer: Vec<&'f Table<'a>>,
+    own: FixtureTable<'a>,
+    outer: Vec<&'f FixtureTable<'a>>,
 }
 
 /// A fixture that a test gets, directly or through other fixtures.
@@ -89,7 +89,7 @@ impl<'g, 'a> Fixtures<'g, 'a> {
         let conftests = graph.file_ids().filter(|file| project::is_conftest(graph.path(*file)));
         let shared = conftests
             .chain(plugins.iter().copied())
-            .map(|file| (file, Table::of_module(graph, file)))
+            .map(|file| (file, FixtureTable::of_module(graph, file)))
             .collect();
         let defining = graph.map_files(|file| {
             let facts = graph.facts(file);
@@ -112,7 +112,12 @@ impl<'g, 'a> Fixtures<'g, 'a> {
 
     pub fn scope(&self, file: FileId) -> VisibleFixtures<'_, 'g, 'a> {
         let outer = self.plugins_of(file).filter_map(|plugin| self.shared.get(&plugin)).collect();
-        VisibleFixtures { fixtures: self, file, own: Table::of_module(self.graph, file), outer }
+        VisibleFixtures {
+            fixtures: self,
+            file,
+            own: FixtureTable::of_module(self.graph, file),
+            outer,
+        }
     }
 }
 
@@ -163,7 +168,7 @@ fn computed_plugins(graph: &Graph<'_>, file: FileId) -> Vec<FileId> {
     below.filter(offers_fixtures).collect()
 }
 
-impl<'a> Table<'a> {
+impl<'a> FixtureTable<'a> {
     fn of_module(graph: &Graph<'a>, file: FileId) -> Self {
         let mut table = Self::default();
         let mut modules = vec![file];
@@ -205,12 +210,12 @@ impl<'g, 'a: 'g> VisibleFixtures<'_, 'g, 'a> {
     pub fn requests(&self, test: Option<Sym>, classes: &[ClassId]) -> Vec<FixtureRequest<'g>> {
         let graph = self.fixtures.graph;
         let ancestors = || classes.iter().rev().flat_map(|class| graph.ancestors(*class));
-        let mut in_classes = Table::default();
+        let mut in_classes = FixtureTable::default();
         let with_fixtures = ancestors().filter(|class| self.fixtures.defining.contains(&class.sym));
         with_fixtures
             .flat_map(|class| &class.members)
             .for_each(|member| in_classes.add(graph, *member));
-        let tables: Vec<&Table<'a>> =
+        let tables: Vec<&FixtureTable<'a>> =
             [&in_classes, &self.own].into_iter().chain(self.outer.iter().copied()).collect();
 
         let at = test
@@ -285,7 +290,7 @@ impl<'g, 'a: 'g> VisibleFixtures<'_, 'g, 'a> {
 fn asked_by<'a>(
     graph: &Graph<'a>,
     function: Sym,
-    tables: &[&Table<'a>],
+    tables: &[&FixtureTable<'a>],
 ) -> Vec<FixtureRequest<'a>> {
     let (file, facts) = (function.file, graph.facts(function.file));
     let request =

@@ -17,7 +17,7 @@ const SMALL_SUITE: usize = 50;
 /// The percentage of a suite that counts as nearly all of it.
 const NEARLY_ALL: usize = 90;
 
-/// Counting a module's importers takes a walk. Beyond this many modules, none is spared.
+/// Counting a module's importers takes a search. Beyond this many modules, none is spared.
 const MOST_COUNTED: usize = 32;
 
 /// How an import gets to the change.
@@ -32,7 +32,7 @@ enum Way {
     IfItRaises,
 }
 
-struct Walk<'w, 'a> {
+struct ImportSearch<'w, 'a> {
     graph: &'w Graph<'a>,
     flow: &'w Flow<'w>,
     incoming: &'w Adjacency,
@@ -44,14 +44,14 @@ pub fn at_import(
     incoming: &Adjacency,
     seeds: &[Seed],
 ) -> Vec<Goal> {
-    let walk = Walk { graph, flow, incoming };
+    let search = ImportSearch { graph, flow, incoming };
     let mut goals: FxHashMap<FileId, Goal> = FxHashMap::default();
     for way in [Way::Surely, Way::ForEffect, Way::IfItRaises] {
-        let mut found = walk.back_from(seeds, way);
+        let mut found = search.back_from(seeds, way);
         found.retain(|file, _| !goals.contains_key(file));
         // If nearly every test fails, whichever are selected show it.
         if way == Way::IfItRaises && found.len() <= MOST_COUNTED {
-            found.retain(|_, goal| !walk.is_imported_by_nearly_all(goal.node));
+            found.retain(|_, goal| !search.is_imported_by_nearly_all(goal.node));
         }
         goals.extend(found);
     }
@@ -60,7 +60,7 @@ pub fn at_import(
     goals
 }
 
-impl Walk<'_, '_> {
+impl ImportSearch<'_, '_> {
     fn back_from(&self, seeds: &[Seed], way: Way) -> FxHashMap<FileId, Goal> {
         let edges = &self.flow.edges;
         let mut goals = FxHashMap::default();

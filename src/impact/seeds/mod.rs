@@ -6,7 +6,7 @@ mod watched;
 
 use std::cell::OnceCell;
 
-use watched::Watched;
+use watched::LostNames;
 
 use super::flow::dispatch::{annotations, is_wrapper};
 use super::flow::{Context, Edge, Edges, Node, NodeId, Verb, is_registering};
@@ -58,7 +58,7 @@ pub fn plant(
         out: Edges::new(context),
         seeds: Vec::new(),
         changes: 0,
-        watched: Watched::default(),
+        watched: LostNames::default(),
         lists_subclasses: OnceCell::new(),
         doctest_runs: OnceCell::new(),
     };
@@ -90,7 +90,7 @@ struct Planter<'p, 'g, 'a> {
     out: Edges<'g, 'a>,
     seeds: Vec<Seed>,
     changes: u32,
-    watched: Watched<'p>,
+    watched: LostNames<'p>,
     /// Whether any code calls `__subclasses__()`.
     lists_subclasses: OnceCell<bool>,
     doctest_runs: OnceCell<Vec<DoctestRun>>,

@@ -10,7 +10,7 @@ use crate::python::{Role, Setting, SymbolKind, Use};
 
 /// Lost names, each with the node of its change.
 #[derive(Default)]
-pub struct Watched<'p> {
+pub struct LostNames<'p> {
     /// Module-level names that are gone or are bound anew.
     bindings: FxHashMap<(FileId, &'p str), NodeId>,
     /// Those, and the names that a star no longer gives.
@@ -22,7 +22,7 @@ pub struct Watched<'p> {
     files: FxHashSet<FileId>,
 }
 
-impl<'p> Watched<'p> {
+impl<'p> LostNames<'p> {
     pub fn binding(&mut self, file: FileId, name: &'p str, change: NodeId) {
         self.bindings.insert((file, name), change);
         self.export(file, name, change);
