@@ -19,6 +19,10 @@ const STYLE: Style = Style {
     contract: None,
 };
 
+/// Extensions that add no endpoint.
+const WITHOUT_VIEWS: &str = "sqlalchemy migrate login wtf mail cors caching babel moment bcrypt \
+    jwt_extended limiter marshmallow session socketio talisman httpauth compress bootstrap";
+
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     if !codebase.uses(STYLE.packages) {
         return;
@@ -42,7 +46,10 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     // Extensions add blueprints and views of their own.
     let extensions: Vec<&str> =
         codebase.packages().filter_map(|it| it.strip_prefix("flask_")).collect();
-    if !routers.is_whole || !extensions.is_empty() || out.entries_of(ENDPOINT).next().is_none() {
+    if !routers.is_whole
+        || extensions.iter().any(|it| !WITHOUT_VIEWS.split(' ').any(|known| known == *it))
+        || out.entries_of(ENDPOINT).next().is_none()
+    {
         out.open.push((ENDPOINT, Key::unknown()));
     }
     out.outside.extend(extensions.iter().map(|it| (TEMPLATE, Key::starting(it))));

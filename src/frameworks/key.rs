@@ -92,6 +92,12 @@ impl Key {
 
     /// Whether some text fits both.
     pub fn meets(&self, other: &Self) -> bool {
+        let lacks_a_piece = |text: &Self, pattern: &Self| {
+            text.literal().is_some_and(|text| !pattern.0.split(is_hole).all(|it| text.contains(it)))
+        };
+        if lacks_a_piece(self, other) || lacks_a_piece(other, self) {
+            return false;
+        }
         let (mut ours, mut theirs) = (self.0.as_bytes(), other.0.as_bytes());
         while let ([our_rest @ .., a], [their_rest @ .., b]) = (ours, theirs)
             && Hole::of(*a).or(Hole::of(*b)).is_none()
@@ -127,9 +133,12 @@ impl Key {
 
 impl fmt::Display for Key {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_hole = |c| u8::try_from(c).is_ok_and(|byte| Hole::of(byte).is_some());
         out.write_str(&self.0.replace(is_hole, "*"))
     }
+}
+
+fn is_hole(c: char) -> bool {
+    u8::try_from(c).is_ok_and(|byte| Hole::of(byte).is_some())
 }
 
 #[cfg(test)]

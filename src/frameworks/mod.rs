@@ -67,6 +67,7 @@ impl Tables {
     }
 
     pub fn find(codebase: &Codebase<'_, '_>) -> Self {
+        let _stage = tracing::info_span!("frameworks").entered();
         let mut tables = Self::default();
         FRAMEWORKS.iter().for_each(|find| find(codebase, &mut tables));
         tables

@@ -65,6 +65,8 @@ pub type ContractReader = fn(&Graph<'_>, &Entry) -> Option<Contract>;
 #[derive(Default)]
 pub struct Contract {
     pub required: Vec<Field>,
+    /// What it takes, and may or may not require.
+    pub undecided: Vec<String>,
     /// It also takes something of which the code says nothing, such as the raw request.
     pub has_undeclared_input: bool,
     pub given: Vec<Field>,

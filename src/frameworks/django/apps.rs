@@ -18,8 +18,6 @@ pub struct App {
     pub folder: RepoPath,
     /// As in `"shop.Order"`.
     pub label: String,
-    /// Its subclass of `AppConfig`.
-    pub config: Option<Sym>,
     /// The string that installs it.
     pub site: Site,
 }
@@ -168,7 +166,7 @@ fn app_in(graph: &Graph<'_>, folder: RepoPath, config: Option<Sym>, site: Site) 
         symbols.find(|sym| attribute(graph, *sym, "name").is_some())
     });
     let label = config.and_then(|config| attribute(graph, config, "label"));
-    App { label: label.unwrap_or(folder.file_name()).to_owned(), folder, config, site }
+    App { label: label.unwrap_or(folder.file_name()).to_owned(), folder, site }
 }
 
 fn attribute<'a>(graph: &Graph<'a>, class: Sym, name: &str) -> Option<&'a str> {

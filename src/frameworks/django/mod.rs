@@ -7,6 +7,7 @@ pub mod commands;
 mod keys;
 pub mod migrations;
 pub mod models;
+mod serializers;
 mod settings;
 mod signals;
 mod templates;

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::templates::{implied_by, provided_to_outside};
-use super::{ADMIN, Project, viewsets};
+use super::{ADMIN, Project, serializers, viewsets};
 use crate::frameworks::http::{Address, ROUTE, route};
 use crate::frameworks::{Codebase, Effect, Entry, Hole, Key, Kind, Site, Speller, Tables, Trigger};
 use crate::graph::{FileId, Graph, Pattern, Sym, Target, Value};
@@ -110,6 +110,7 @@ impl<'a> Walk<'_, '_, 'a> {
     pub fn add(&mut self, mut entry: Entry, address: &Address, name: Option<&Key>, at: &Included) {
         entry.needs = entry.site.owner.map(|owner| Trigger::Runs(owner.file.module()));
         entry.is_in_tests = at.is_in_tests;
+        entry.contract = Some(serializers::contract);
         for key in at.namespaces.iter().filter_map(|namespace| Some(namespace.then(name?))) {
             if let Some(name) = key.literal() {
                 self.out

@@ -1,8 +1,12 @@
 //! The operations of Django and Alembic migrations, and SQL that destroys data.
 
+use ruff_python_ast::Expr;
+use ruff_python_ast::token::TokenKind;
+use ruff_python_ast::visitor::{Visitor, walk_expr};
+use ruff_text_size::{Ranged, TextRange};
+
 use super::{Mark, SurfaceKind, among, comes_from, digest_arguments, digest_of, imports_any};
-use crate::project::tokens::{self, TokenKind, bracketed, keyword};
-use crate::python::{self, Facts, SymbolId, SymbolKind};
+use crate::python::{self, Ast, Facts, SymbolId, SymbolKind};
 
 const DESTRUCTIVE: &str = "RemoveField DeleteModel drop_column drop_table";
 /// Arguments that name what an operation works on.
@@ -64,11 +68,7 @@ pub fn marks(facts: &Facts, bytes: &[u8]) -> Vec<Mark> {
     marks.extend(steps.map(|id| {
         Mark::whole(SurfaceKind::Migrations, format!("`{}`", facts.qualified_name(id)), facts, id)
     }));
-    marks.extend(
-        sql_marks(&python::text(bytes))
-            .into_iter()
-            .filter(|it| goes_forward(facts.symbol_at(it.line))),
-    );
+    marks.extend(sql_marks(bytes).into_iter().filter(|it| goes_forward(facts.symbol_at(it.line))));
     marks
 }
 
@@ -103,37 +103,42 @@ pub fn destructive_sql(sql: &str) -> Vec<(u32, String)> {
     (0..words.len()).filter_map(statement).collect()
 }
 
-/// Facts keep no long strings, so the SQL that goes forward is read from the text.
-fn sql_marks(text: &str) -> Vec<Mark> {
-    let tokens = tokens::code(text);
-    let calls = (1..tokens.len())
-        .filter(|at| tokens[*at].is("(") && among(tokens[at - 1].text, "RunSQL execute"));
-    let mut marks = Vec::new();
-    for at in calls {
-        let arguments = bracketed(&tokens[at..]);
-        let Some(forward) =
-            arguments.iter().find(|it| keyword(it).is_none_or(|(name, _)| name == "sql"))
-        else {
-            continue;
-        };
-        for sql in forward.iter().filter(|token| token.kind == TokenKind::String) {
-            let mark = |line, thing| {
-                Mark::new(
-                    SurfaceKind::Migrations,
-                    thing,
-                    SymbolId::MODULE,
-                    line,
-                    digest_of(sql.text),
-                )
-            };
-            let found = destructive_sql(sql.text);
-            if found.is_empty() && sql.text.contains('\n') {
-                marks.push(mark(sql.line, "raw SQL".to_owned()));
-            }
-            marks.extend(
-                found.into_iter().map(|(line, thing)| mark(sql.line + line - 1, thing).at_tier(3)),
-            );
+/// The arguments that hold the SQL which goes forward.
+#[derive(Default)]
+struct ForwardSql(Vec<TextRange>);
+
+impl<'a> Visitor<'a> for ForwardSql {
+    fn visit_expr(&mut self, expr: &'a Expr) {
+        if let Expr::Call(call) = expr
+            && among(python::callee_name(call), "RunSQL execute")
+        {
+            self.0.extend(call.arguments.find_argument_value("sql", 0).map(Ranged::range));
         }
+        walk_expr(self, expr);
+    }
+}
+
+/// Facts keep no long strings, so the SQL is read from the text.
+fn sql_marks(bytes: &[u8]) -> Vec<Mark> {
+    let Ok(ast) = Ast::parse(bytes) else { return Vec::new() };
+    let mut forward = ForwardSql::default();
+    forward.visit_body(ast.body());
+    let tokens = forward.0.iter().flat_map(|range| ast.tokens().in_range(*range));
+    let mut marks = Vec::new();
+    for token in
+        tokens.filter(|it| matches!(it.kind(), TokenKind::String | TokenKind::FStringMiddle))
+    {
+        let (sql, first) = (ast.string_content(token), ast.line(token));
+        let mark = |line, thing| {
+            Mark::new(SurfaceKind::Migrations, thing, SymbolId::MODULE, line, digest_of(sql))
+        };
+        let found = destructive_sql(sql);
+        if found.is_empty() && sql.contains('\n') {
+            marks.push(mark(first, "raw SQL".to_owned()));
+        }
+        marks.extend(
+            found.into_iter().map(|(line, thing)| mark(first + line - 1, thing).at_tier(3)),
+        );
     }
     marks
 }

@@ -16,7 +16,6 @@ mod strings;
 mod templates;
 mod test_roots;
 
-pub use dispatch::is_used_unasked;
 pub use nodes::{Node, NodeId, Nodes};
 pub use registration::is_registering;
 
@@ -137,7 +136,7 @@ impl<'a> Flow<'a> {
                 frameworks::add(&links.frameworks, &mut out);
             },
         );
-        templates::add(snapshot, &strings, &mut out);
+        templates::add(snapshot, &links.frameworks, &strings, &mut out);
         test_roots::add_doctests(snapshot, tests, &strings, &mut out);
         let mut edges = out.all;
 

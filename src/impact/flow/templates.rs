@@ -5,10 +5,13 @@ use rustc_hash::FxHashSet;
 use super::strings::Strings;
 use super::{Edges, Node};
 use crate::capture::Snapshot;
+use crate::frameworks::Tables;
 use crate::project::is_template;
 use crate::python::{TemplateReference, template_references};
 
-pub fn add(snapshot: &Snapshot, strings: &Strings<'_>, out: &mut Edges<'_, '_>) {
+pub fn add(snapshot: &Snapshot, tables: &Tables, strings: &Strings<'_>, out: &mut Edges<'_, '_>) {
+    let asking = tables.invocations.iter().filter(|it| it.site.owner.is_none());
+    let understood: FxHashSet<_> = asking.map(|it| &it.site.at.path).collect();
     for (path, index) in out.nodes.templates.iter().zip(0..) {
         let lead = out.lead_from(Node::Template(index)).guess();
         let Some(input) = snapshot.inputs.get(*path).filter(|_| is_template(path)) else {
@@ -22,7 +25,7 @@ pub fn add(snapshot: &Snapshot, strings: &Strings<'_>, out: &mut Edges<'_, '_>) 
                 TemplateReference::Name(_) => {}
                 // The framework says what loading a library of tags brings.
                 TemplateReference::File(file)
-                    if file.ends_with(".py") && path.contains("templates/") => {}
+                    if file.ends_with(".py") && understood.contains(path) => {}
                 TemplateReference::File(path) => strings.add_file(lead, &path, out),
             }
         }
