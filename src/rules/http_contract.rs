@@ -99,7 +99,8 @@ fn differences(
     };
     let mut found = Vec::new();
     if !(before.has_undeclared_input && before.required.is_empty()) {
-        let required = only_in(&now.required, &before.required);
+        let required = only_in(&now.required, &before.required)
+            .filter(|it| !before.undecided.contains(&it.name));
         found.extend(required.map(|it| (format!("now requires `{}`", it.name), it.at.clone())));
     }
     let is_described = |field: &&Field| {
