@@ -51,7 +51,7 @@ impl Project {
     ) -> BTreeMap<Concern, u32> {
         match self.dependency_lists.get(path) {
             Some(is_needed) => concerns_of_list(*is_needed, old, new),
-            None => concerns(path, old, new),
+            None => concerns_by_kind(path, old, new),
         }
     }
 }
@@ -84,8 +84,11 @@ fn concerns_of_list(
     (!is_same).then_some((concern, 1)).into_iter().collect()
 }
 
-/// [`Project::concerns`], going by the file alone.
-pub fn concerns(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> BTreeMap<Concern, u32> {
+fn concerns_by_kind(
+    path: &RepoPath,
+    old: Option<&[u8]>,
+    new: Option<&[u8]>,
+) -> BTreeMap<Concern, u32> {
     let only = |concern| BTreeMap::from([(concern, 1)]);
     let only_if = |differs: bool, concern| if differs { only(concern) } else { BTreeMap::new() };
     let name = path.file_name();

@@ -16,7 +16,6 @@ mod setup_script;
 mod suite;
 #[cfg(test)]
 mod tests;
-pub mod tokens;
 mod tree;
 
 pub use directives::comment_concerns;
