@@ -250,7 +250,7 @@ impl<'a> Function<'a> {
             return Some((holder, false));
         }
         let sets_variable = lasting.iter().any(|(it, _)| it.binds && it.target.is_name_expr());
-        (sets_variable || is_among(checked_in_file)).then_some((holder, true))
+        (sets_variable || name != "__init__" && is_among(checked_in_file)).then_some((holder, true))
     }
 
     /// Whether it puts a parameter into a variable of the module, for its caller.

@@ -3,28 +3,9 @@
 use super::walk::{Met, Stop, items_of};
 use crate::graph::{FileId, Graph, Sym, Target};
 use crate::impact::flow::NodeId;
+use crate::impact::flow::dispatch::is_wrapper;
 use crate::python::{Expr, ExprId, Facts, SymbolId, SymbolKind};
 use crate::record::{Part, Recording};
-
-/// These let every call through. A cache's hits are answered for as kept results.
-const TRANSPARENT: [&str; 16] = [
-    "abstractmethod",
-    "asynccontextmanager",
-    "cache",
-    "cached_property",
-    "classmethod",
-    "contextmanager",
-    "deleter",
-    "final",
-    "getter",
-    "lru_cache",
-    "overload",
-    "override",
-    "property",
-    "setter",
-    "staticmethod",
-    "wraps",
-];
 
 #[derive(Default)]
 pub struct Decorators {
@@ -46,7 +27,7 @@ impl Decorators {
                 }
                 _ => {
                     this.has_opaque |=
-                        facts.last_name(callee).is_none_or(|it| !TRANSPARENT.contains(&it))
+                        facts.last_name(callee).is_none_or(|it| !lets_all_through(it))
                 }
             }
         }
@@ -72,6 +53,11 @@ impl Decorators {
     pub fn only_wrap(&self, graph: &Graph<'_>) -> bool {
         !self.has_opaque && !self.own.iter().any(|it| may_register(graph, *it))
     }
+}
+
+/// A cache's hits are answered for as kept results.
+fn lets_all_through(decorator: &str) -> bool {
+    is_wrapper(decorator) || matches!(decorator, "getter" | "setter" | "deleter")
 }
 
 fn resolved(graph: &Graph<'_>, file: FileId, facts: &Facts, expr: ExprId) -> Target {

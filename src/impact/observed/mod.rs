@@ -17,17 +17,16 @@ use teller::Teller;
 use walk::Found;
 pub use walk::Ground;
 
+use super::Changed;
 use super::flow::{Edge, Node, NodeId};
 use super::propagate::Chain;
 use super::pytest::{Body, Collection};
 use super::seeds::Seed;
 use super::selection::Picks;
-use super::{Changed, SymbolDiff};
 use crate::graph::{FileId, Graph, Sym};
-use crate::packet::{Edit, Escalation, RecordUse, Side, SymbolChange};
+use crate::packet::{Edit, Escalation, RecordUse, Side};
 use crate::path::RepoPath;
 use crate::project::Tree;
-use crate::python::SymbolKind;
 use crate::record::{Opened, Recording};
 use crate::sources::Sources;
 
@@ -151,9 +150,7 @@ impl<'w> Witness<'w> {
                 }
             }
         }
-        let is_accounted_for =
-            picks.escalations.is_empty() && !picks.chains.iter().any(|it| is_open[it.test]);
-        self.correct(ground, untested, found.values().map(|it| &seeds[it.seed]), is_accounted_for);
+        self.clear_tested(ground, untested, found.values().map(|it| &seeds[it.seed]));
 
         // In the order of the static selection, which knows how near each test is.
         let standing =
@@ -220,14 +217,12 @@ impl<'w> Witness<'w> {
         }
     }
 
-    /// What a test ran is tested. A function that none ran is not, if every test that may reach
-    /// it `is_accounted_for`.
-    fn correct<'s>(
+    /// What a test ran is tested, and so is what it `met` through a function that it ran.
+    fn clear_tested<'s>(
         &self,
         Ground { graph, flow, .. }: Ground<'_, '_>,
         untested: &mut FxHashSet<Sym>,
         met: impl Iterator<Item = &'s Seed>,
-        is_accounted_for: bool,
     ) {
         let met: FxHashSet<NodeId> = met.map(|seed| seed.node).collect();
         let is_met = |sym: Sym| {
@@ -236,11 +231,6 @@ impl<'w> Witness<'w> {
                     !it.code_under(graph.path(sym.file), &graph.qualified_name(sym)).is_empty()
                 })
         };
-        let edited = self.changed.symbols.iter().filter(|diff| diff.change == SymbolChange::Body);
-        let functions = edited
-            .filter_map(SymbolDiff::sym)
-            .filter(|it| graph.symbol(*it).kind == SymbolKind::Function);
-        untested.extend(functions.filter(|_| is_accounted_for));
         untested.retain(|sym| !is_met(*sym));
     }
 

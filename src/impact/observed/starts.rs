@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::decorators::Decorators;
 use super::walk::{Ground, Met, Stop, items_of};
 use crate::graph::{Class, Foreign, Graph, Sym};
+use crate::impact::flow::dispatch::was_used_unasked;
 use crate::impact::flow::{Node, NodeId};
 use crate::impact::seeds::Seed;
 use crate::impact::{Changed, SymbolDiff};
@@ -163,7 +164,7 @@ impl Edited<'_> {
             old.class_of(method).and_then(|it| graph.symbol_named(file, &old.qualified_name(it)));
         let Some(id) = class.and_then(|it| graph.class_id(it)) else { return false };
         let (class, name) = (graph.class(id), old.name(old.symbol(method).name));
-        class.foreign == Foreign::Inert
+        (class.foreign == Foreign::Inert || !was_used_unasked(graph, class, old, method))
             && !class.has_metaclass
             && graph.facts(file).decorators(class.sym.id).next().is_none()
             && !graph.definitions(id, name).any(|it| is_abstract(graph, it))

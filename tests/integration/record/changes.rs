@@ -49,7 +49,7 @@ def kept(order): return _kept()
 def never(order): return 0
 
 RULES = {"book": book, "food": food, "gift": gift, "tag": tag, "club": club, "filed": filed,
-         "listed": listed, "kept": kept, "never": never}
+         "listed": listed, "kept": kept, "unused": never}
 def price(kind, **order): return RULES[kind](order)
 #- both test_shop.py
 from shop.pricing import price
@@ -113,11 +113,12 @@ fn the_reason_says_what_was_seen() {
 }
 
 #[test]
-fn what_ran_decides_what_is_untested() {
+fn what_a_test_ran_is_not_untested() {
     let repo = Repo::new(&format!(
         r#"{SHOP}
 #- both shop/far.py
 def away(): return 1
+def alone(): return 3
 #- both test_far.py
 import pkgutil
 def test_away(): pkgutil.resolve_name("yawa:raf.pohs"[::-1])()
@@ -125,13 +126,34 @@ def test_away(): pkgutil.resolve_name("yawa:raf.pohs"[::-1])()
     ));
     record(&repo, "");
     edit(&repo, "shop/far.py", "1", "2");
-    edit(&repo, "shop/pricing.py", "return 0", "return 1");
+    edit(&repo, "shop/far.py", "3", "4");
     let untested = |flags: &[&str]| {
         let packet = repo.json(&[&["packet", "--since", "HEAD"], flags].concat());
         let findings = packet["impact"]["findings"].as_array().unwrap().iter();
         let untested = findings.filter(|finding| finding["rule"] == "untested-change");
         Vec::from_iter(untested.map(|finding| finding["cause"]["subject"].clone()))
     };
-    assert_eq!(untested(&["--no-record"]), ["shop.far.away"]);
-    assert_eq!(untested(&[]), ["shop.pricing.never"]);
+    assert_eq!(untested(&["--no-record"]), ["shop.far"]);
+    assert_eq!(untested(&[]), ["shop.far.alone"]);
+}
+
+#[test]
+fn the_nearest_tests_are_named_when_all_are_selected() {
+    let repo = Repo::new(
+        "
+#- head requirements.txt
+attrs
+#- both tax.py
+def rate(): return «1→2»
+#- both test_a.py
+def test_far(): pass
+#- both test_tax.py
+import tax
+def test_rate(): tax.rate()
+def test_other(): pass
+",
+    );
+    let tests = tests_of(&repo);
+    assert_eq!(rows(&tests["selected"], &["id"]), ["test_tax.py", "test_a.py"]);
+    assert_eq!(tests["nearest"], serde_json::json!(["test_tax.py::test_rate"]));
 }
