@@ -29,6 +29,7 @@ mod path;
 mod project;
 mod python;
 mod record;
+mod recorder;
 mod render;
 mod review;
 mod rules;

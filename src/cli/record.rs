@@ -10,7 +10,8 @@ use crate::capture::{self, Request, Snapshot, Workspace};
 use crate::error::{Failure, Result};
 use crate::packet::{Document, Run, RunClass};
 use crate::path::RepoPath;
-use crate::record::{self, Opened, Record, Recorder};
+use crate::record::{self, Opened, Record};
+use crate::recorder::Recorder;
 use crate::verify::{self, Options};
 use crate::words::{count, printable};
 

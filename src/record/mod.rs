@@ -3,29 +3,37 @@
 //! A record is turned inside out: for each function or file, it lists who entered or opened it. So
 //! a change is answered by reading a few lists, however many tests there are.
 
-mod assemble;
 mod file;
-mod keepers;
-mod log;
 mod merge;
 mod opened;
 mod outline;
-mod recorder;
 mod set;
-mod survey;
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 pub use file::{default_path, prepare, read, write};
-pub use keepers::STORING;
-pub use opened::{Opened, fingerprint};
+pub use opened::{Opened, fingerprint, fingerprints};
 pub use outline::{Entry, Outline};
-pub use recorder::Recorder;
-use set::Sets;
+pub use set::Sets;
 
 use crate::path::RepoPath;
+
+/// Methods that put their argument into their object, where a later test may find it.
+pub const STORING: [&str; 11] = [
+    "add",
+    "append",
+    "extend",
+    "get_or_set",
+    "keep",
+    "put",
+    "remember",
+    "set",
+    "setdefault",
+    "store",
+    "update",
+];
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Record {
@@ -50,7 +58,7 @@ pub struct Recording {
     /// By item: a later user may get a kept result, without entering or opening it.
     pub is_bypassed: Vec<bool>,
     /// By item: its users. The tests are numbered first, and then the items.
-    users: Sets,
+    pub users: Sets,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -105,7 +113,7 @@ pub struct Version {
     pub fingerprint: Option<u64>,
     /// An [`Outline`], which is decoded only once the file has changed. Empty if there is none.
     #[serde(deserialize_with = "set::bytes")]
-    outline: Vec<u8>,
+    pub outline: Vec<u8>,
 }
 
 impl Recording {

@@ -6,11 +6,10 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::log::{Log, Met, Owner, Time};
-use super::set::Sets;
 use super::survey::Survey;
-use super::{Item, Recording, Traced};
 use crate::packet::{Run, RunClass};
 use crate::project::FileKind;
+use crate::record::{Item, Recording, Sets, Traced};
 
 /// The commit and the files are for the caller to fill in.
 pub fn assemble(logs: &[Log], survey: &Survey<'_>, runs: &[Run]) -> Recording {
@@ -23,7 +22,7 @@ pub fn assemble(logs: &[Log], survey: &Survey<'_>, runs: &[Run]) -> Recording {
 }
 
 /// A test's id without its parameters.
-pub fn without_parameters(id: &str) -> &str {
+fn without_parameters(id: &str) -> &str {
     let name = id.find("::").unwrap_or(id.len());
     &id[..id[name..].find('[').map_or(id.len(), |at| name + at)]
 }

@@ -10,6 +10,7 @@ use ruff_text_size::Ranged;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::python::Ast;
+use crate::record::STORING;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Keeper {
@@ -21,21 +22,6 @@ pub struct Keeper {
     /// A later user need not enter it: the check for a kept result is elsewhere.
     pub is_bypassed: bool,
 }
-
-/// Methods that put their argument into their object.
-pub const STORING: [&str; 11] = [
-    "add",
-    "append",
-    "extend",
-    "get_or_set",
-    "keep",
-    "put",
-    "remember",
-    "set",
-    "setdefault",
-    "store",
-    "update",
-];
 
 /// Python calls these only while nothing is kept.
 const FALLBACKS: [&str; 3] = ["__get__", "__getattr__", "__missing__"];

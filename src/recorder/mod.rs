@@ -1,12 +1,15 @@
 //! Has a run of tests traced, and keeps what was seen.
 
+mod assemble;
+mod keepers;
+mod log;
+mod survey;
+
 use std::os::unix::ffi::OsStrExt;
 
 use rayon::prelude::*;
+use survey::Survey;
 
-use super::opened::{fingerprint, fingerprints};
-use super::survey::Survey;
-use super::{Item, Outline, Record, Recording, Version, assemble, log};
 use crate::capture::{Snapshot, Workspace};
 use crate::error::{Context, Result};
 use crate::git::name_on_disk;
@@ -14,6 +17,7 @@ use crate::graph::Graph;
 use crate::packet::Run;
 use crate::path::RepoPath;
 use crate::project;
+use crate::record::{Item, Outline, Record, Recording, Version, fingerprint, fingerprints};
 use crate::sources::Sources;
 use crate::verify::{Observer, Scratch};
 

@@ -8,10 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::keepers::{self, Keeper};
 use super::log::CodeKind;
-use super::{Item, Part};
 use crate::graph::Graph;
 use crate::path::RepoPath;
 use crate::python::{Ast, Facts, SymbolId, SymbolKind};
+use crate::record::{Item, Part};
 use crate::sources::Sources;
 
 pub struct Survey<'a> {
