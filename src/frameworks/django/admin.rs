@@ -49,10 +49,10 @@ fn add_registered(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         let mut entry =
             Entry::new(REGISTERED, key, Site::of_use(graph, file, site)).handled_by(registered);
         entry.effects.extend(class.map(|_| Effect::Value(owner)));
-        // The admin shows the methods and properties that its options name.
+        // The strings in its options ask for the model's methods and properties that it shows.
         let models = arguments.iter().filter_map(|it| class_named(graph, file, it.value));
         let models = models.map(|it| graph.class(it).sym).filter(|it| *it != registered);
-        entry.effects.extend(models.map(Effect::HandedOver));
+        entry.effects.extend(models.map(Effect::Value));
         // A test that registers a class goes on to use it.
         out.entries.push(Entry { is_exclusive: !graph.file(file).is_test_code, ..entry });
     }
