@@ -62,8 +62,7 @@ pub fn run(
 
     let name = if labels { arguments::labels } else { arguments::for_pytest };
     let all = name(&snapshot, &runnable, &here);
-    let mut part = Vec::from_iter(all.into_iter().skip(index).step_by(of));
-    arguments::keep_together(&mut part);
+    let part = Vec::from_iter(all.into_iter().skip(index).step_by(of));
 
     let (listed, end) = (part.len(), if null { '\0' } else { '\n' });
     let mut text = String::new();

@@ -98,19 +98,6 @@ fn distinct<'a>(all: Vec<Argument<'a>>, holders: fn(&str) -> Vec<&str>) -> Vec<A
     widest.collect()
 }
 
-/// A runner sets a file's or a class's fixtures up again whenever the order has left it. So each
-/// stays together, at the place of its likeliest test.
-pub fn keep_together(arguments: &mut [Argument<'_>]) {
-    let mut places: FxHashMap<&str, usize> = FxHashMap::default();
-    let mut keys = FxHashMap::default();
-    for (place, Argument { test, .. }) in arguments.iter().enumerate() {
-        let id = without_parameters(&test.id);
-        let groups = [split_id(id).0, id.rsplit_once("::").map_or(id, |(class, _)| class)];
-        keys.insert(test.id.as_str(), groups.map(|group| *places.entry(group).or_insert(place)));
-    }
-    arguments.sort_by_key(|it| keys[it.test.id.as_str()]);
-}
-
 fn without_parameters(id: &str) -> &str {
     let (file, name) = split_id(id);
     &id[..file.len() + name.find('[').unwrap_or(name.len())]
@@ -165,9 +152,9 @@ fn folder_to_name<'p>(
         let conftest = conftests.get(folder);
         // pytest loads the conftests of its arguments at the start, where a skip is an error.
         // And it collects a file that is named even if a conftest would ignore it.
-        match skipping.contains(&folder) || conftest.is_some_and(Collection::MAY_SKIP) {
+        match skipping.contains(&folder) || conftest.is_some_and(Collection::may_skip) {
             true => Some(folder_of(folder)),
-            false => Collection::MAY_IGNORE(conftest?, path.relative_to(folder)?).then_some(folder),
+            false => Collection::may_ignore(conftest?, path.relative_to(folder)?).then_some(folder),
         }
     });
     let for_spelling = Some(nameable(path)).filter(|it| it.len() < path.len());

@@ -41,7 +41,7 @@ use lines::LineWatch;
 pub use scratch::Scratch;
 pub use selection::{Known, Selection};
 use session::Session;
-pub use suite::{Suite, run_suite};
+pub use suite::run_suite;
 
 const TIMEOUT: Duration = Duration::from_secs(1800);
 const RERUNS: u32 = 2;

@@ -15,8 +15,9 @@ use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
 use crate::project::{Suite, is_conftest};
 use crate::python::{Expr, ImportId, SymbolKind, Traits};
-use left_out::{calls_skipping_helper, is_ignored, may_unmake, sets_test_flags, test_flag};
-pub use left_out::{may_ignore, may_skip_at_import};
+use left_out::{
+    calls_skipping_helper, is_ignored, may_skip_at_import, may_unmake, sets_test_flags, test_flag,
+};
 use made::{makes_tests, state_machine};
 
 pub struct Collection {
@@ -85,9 +86,6 @@ impl Collection {
         });
         Self { all, hooks: hooks.collect() }
     }
-
-    pub const MAY_IGNORE: fn(&crate::python::Facts, &str) -> bool = may_ignore;
-    pub const MAY_SKIP: fn(&crate::python::Facts) -> bool = may_skip_at_import;
 
     pub fn in_file(&self, path: &RepoPath) -> Range<usize> {
         self.all.partition_point(|test| test.path < *path)

@@ -87,6 +87,19 @@ fn a_plugin_that_analysis_did_not_see_keeps_every_test() {
 }
 
 #[test]
+fn the_list_names_a_folder_only_for_a_file_that_a_hook_may_ignore() {
+    let hook = "def pytest_ignore_collect(collection_path): return NAME in collection_path.name";
+    for (conftest, listed) in [
+        ("NAME = 'tax'", "tests\n"),
+        ("NAME = 'gpu'", "tests/test_tax.py\n"),
+        ("try: import asyncio\nexcept ImportError: NAME = 'tax'", "tests/test_tax.py\n"),
+    ] {
+        let repo = Repo::new(&format!("{TAX}#- both tests/conftest.py\n{conftest}\n{hook}"));
+        assert_eq!(repo.stdout(&["tests", "--since", "HEAD"]).replace("::test_rate", ""), listed);
+    }
+}
+
+#[test]
 fn the_list_keeps_files_together_and_gives_labels_that_unittest_takes() {
     let case = |name: &str| {
         format!(

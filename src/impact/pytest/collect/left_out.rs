@@ -2,11 +2,13 @@
 
 use globset::Glob;
 
+use super::Collection;
 use super::made::helper_calls;
-use crate::graph::{FileId, Graph, Sym, Value};
+use crate::graph::{FileId, Graph, Sym, Value, is_stdlib};
 use crate::path::{RepoPath, folder_of};
 use crate::python::{Expr, ExprId, Facts, Role, Setting, SymbolKind, Traits};
 
+const HOOK: &str = "pytest_ignore_collect";
 const SKIPS: [&str; 3] = ["skip", "importorskip", "SkipTest"];
 
 /// Whether importing the module may end in a skip. pytest then knows no id in it.
@@ -89,25 +91,51 @@ fn matches_path(glob: &str, path: &str) -> bool {
     Glob::new(glob).is_ok_and(|glob| glob.compile_matcher().is_match(path))
 }
 
-/// Whether a conftest may have pytest pass over `path`, which is given from the conftest's folder.
-pub fn may_ignore(conftest: &Facts, path: &str) -> bool {
-    let mut strings = conftest.exprs.iter().filter_map(|expr| match *expr {
-        Expr::Str(text) => Some(conftest.name(text)),
-        _ => None,
-    });
-    let is_list = |name| matches!(conftest.name(name), "collect_ignore" | "collect_ignore_glob");
-    let mut lists = conftest.symbols.iter().filter(|symbol| is_list(symbol.name)).peekable();
-    let is_spelled_out = |list| {
-        matches!(conftest.expr(list), Expr::Sequence(items)
-        if conftest.items(items).iter().all(|item| conftest.string(item.value).is_some()))
-    };
-    let has_list = lists.peek().is_some();
-    conftest.may_mention("pytest_ignore_collect")
-        || lists.any(|list| !conftest.alternatives(list.value).into_iter().all(is_spelled_out))
-        || has_list
-            && strings.any(|text| {
+/// What a list of tests must mind in a conftest.
+impl Collection {
+    pub fn may_skip(conftest: &Facts) -> bool {
+        may_skip_at_import(conftest)
+    }
+
+    /// Whether it may have pytest pass over `path`, which is given from the conftest's folder.
+    pub fn may_ignore(conftest: &Facts, path: &str) -> bool {
+        let named = |name| conftest.symbols.iter().find(|it| conftest.name(it.name) == name);
+        let lists = ["collect_ignore", "collect_ignore_glob"].map(named);
+        let has_hook = named(HOOK).is_some();
+        if !(has_hook || lists.iter().any(Option::is_some)) || probes_only_stdlib(conftest) {
+            return false;
+        }
+        let is_spelled_out = |list| {
+            matches!(conftest.expr(list), Expr::Sequence(items)
+                if conftest.items(items).iter().all(|item| conftest.string(item.value).is_some()))
+        };
+        let mut values = lists.iter().flatten().flat_map(|list| conftest.alternatives(list.value));
+        let is_computed = has_hook || !values.all(is_spelled_out);
+        let deciding = conftest.uses.iter().filter(|site| {
+            let owner = conftest.symbol(site.owner);
+            owner.kind != SymbolKind::Function || conftest.name(owner.name) == HOOK
+        });
+        let strings = Vec::from_iter(deciding.flat_map(|site| conftest.strings(site.expr)));
+        (is_computed && strings.is_empty())
+            || strings.iter().any(|text| {
                 names_path(text, path)
                     || path.ends_with(&format!("/{text}"))
                     || (text.contains('*') && matches_path(text, path))
+                    || (is_computed && hints_at(text, path))
             })
+    }
+}
+
+/// Whether what the conftest tries to import is there in every Python that caveat runs.
+fn probes_only_stdlib(conftest: &Facts) -> bool {
+    let tried = conftest.imports.iter().filter(|it| it.setting.contains(Setting::GUARDED));
+    let mut tried = tried.map(|import| conftest.name(import.module)).peekable();
+    tried.peek().is_some() && tried.all(|module| module.split('.').next().is_some_and(is_stdlib))
+}
+
+/// Whether `text`, which may be a pattern, starts with a part of `path` that not every test has.
+fn hints_at(text: &str, path: &str) -> bool {
+    let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let word = words.find(|word| !"tests/test_.py".contains(word));
+    word.is_some_and(|word| word.len() > 2 && path.contains(word))
 }
