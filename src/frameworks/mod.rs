@@ -54,6 +54,7 @@ const FRAMEWORKS: &[fn(&Codebase<'_, '_>, &mut Tables)] = &[
     fastapi::find,
     flask::find,
     commands::find,
+    templates::find,
     http::requests::find,
 ];
 

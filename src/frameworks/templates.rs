@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{Codebase, Entry, Key, Kind, Site, Speller, Tables};
+use super::{Codebase, Effect, Entry, Key, Kind, Site, Speller, Tables, Trigger};
 use crate::path::RepoPath;
 use crate::project::is_template;
-use crate::python::ExprId;
+use crate::python::{Expr, ExprId};
 
 /// Its keys are paths from a folder of templates.
 pub const TEMPLATE: Kind = Kind { noun: "template", must_exist: true };
@@ -17,6 +17,34 @@ pub struct Tag<'t> {
     pub name: Option<&'t str>,
     /// All of it, that word included.
     pub text: &'t str,
+}
+
+pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
+    let graph = codebase.graph;
+    let paths: Vec<&RepoPath> = codebase.templates().collect();
+    if paths.is_empty() {
+        return;
+    }
+    // A name that is put together may be that of any template that fits.
+    codebase.scan(&codebase.mentioning(&[".html", ".txt", ".j2", ".jinja"]), out, |file, out| {
+        let facts = graph.facts(file);
+        for site in &facts.uses {
+            let Expr::Join(parts) = facts.expr(site.expr) else { continue };
+            let end = facts.items(parts).last().and_then(|it| facts.string(it.value));
+            let extension = end.and_then(|end| end.rsplit_once('.')).map(|(_, it)| it);
+            if matches!(extension, Some("html" | "txt" | "j2" | "jinja" | "jinja2")) {
+                for key in Speller::new(graph, file).keys(site.expr) {
+                    read_all(&paths, &key, &Site::of_use(graph, file, site), out);
+                }
+            }
+        }
+    });
+    let asked = out.invocations.iter().filter(|it| it.kind == TEMPLATE && !it.key.is_worked_out());
+    let open_ended: Vec<_> = asked
+        .filter(|it| !it.key.start().is_empty() && it.site.owner.is_some())
+        .map(|it| (it.key.clone(), it.site.clone()))
+        .collect();
+    open_ended.iter().for_each(|(key, site)| read_all(&paths, key, site, out));
 }
 
 /// Lists the templates, and those that each extends or includes.
@@ -50,7 +78,7 @@ pub fn add_table(codebase: &Codebase<'_, '_>, out: &mut Tables) {
 
 /// For the argument of a call that renders a template.
 pub fn render(speller: &Speller<'_, '_>, name: ExprId, site: &Site, out: &mut Tables) {
-    for key in speller.keys(name).into_iter().filter(Key::is_worked_out) {
+    for key in speller.keys(name).into_iter().filter(|key| !key.is_unknown()) {
         out.invoke(TEMPLATE, key, site.clone());
     }
 }
@@ -97,4 +125,12 @@ pub fn quoted(text: &str) -> Option<&str> {
     let (string, rest) = text[1..].split_once(quote)?;
     (!rest.trim_start().starts_with(['|', '+', '~', '%', '.']) && !rest.starts_with(" if "))
         .then_some(string)
+}
+
+/// Has the site read each template whose path ends in a way that fits `key`.
+fn read_all(paths: &[&RepoPath], key: &Key, site: &Site, out: &mut Tables) {
+    let key = Key::unknown().then(key);
+    for path in paths.iter().filter(|path| key.meets(&Key::of(path))) {
+        out.load(Trigger::Site, Effect::Reads((*path).clone()), site.clone());
+    }
 }

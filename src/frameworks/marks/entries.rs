@@ -45,19 +45,33 @@ impl<'t, 'a> EntryNames<'t, 'a> {
             Extent::Handler(_) => self.by_line.get(&(file, mark.line)).map(Vec::as_slice),
             Extent::Part | Extent::Check => None,
         };
-        let thing = entries.filter(|it| surface_of(it[0]) == Some(kind)).map(told);
+        let thing = entries.filter(|it| surface_of(it[0]) == Some(kind)).map(|it| self.told(it));
         Mark { thing: thing.unwrap_or_else(|| mark.thing.clone()), ..mark.clone() }
     }
 
     /// The entries that `code` handles, or is part of the handler of.
     pub fn served_by(&self, code: Sym) -> Option<(SurfaceKind, String, Location)> {
         let (handler, entries) = self.handled_by(code)?;
-        Some((surface_of(entries[0])?, told(entries), self.graph.location(handler)))
+        Some((surface_of(entries[0])?, self.told(entries), self.graph.location(handler)))
     }
 
     /// Whether a route is known to be declared on this line.
     pub fn is_declared_at(&self, file: FileId, line: u32) -> bool {
         self.by_line.contains_key(&(file, line))
+    }
+
+    /// "route `POST /api/v1/refunds`"
+    fn told(&self, entries: &[&Entry]) -> String {
+        let name = |entry: &&Entry| {
+            // A task that is given no name has its function's dotted one.
+            let own =
+                entry.handler.map(|it| (self.graph.module_name(it.file), self.graph.name(it)));
+            let short = own.filter(|own| entry.name.rsplit_once('.') == Some(*own));
+            format!("`{}`", short.map_or(entry.name.as_str(), |(_, name)| name))
+        };
+        let names: BTreeSet<String> = entries.iter().map(name).collect();
+        let plural = if names.len() > 1 { "s" } else { "" };
+        format!("{}{plural} {}", entries[0].kind.noun, some_of(names, MOST_NAMES))
     }
 
     fn handled_by(&self, code: Sym) -> Option<(Sym, &[&'t Entry])> {
@@ -74,11 +88,4 @@ fn surface_of(entry: &Entry) -> Option<SurfaceKind> {
         "task" => Some(SurfaceKind::Jobs),
         _ => None,
     }
-}
-
-/// "route `POST /api/v1/refunds`"
-fn told(entries: &[&Entry]) -> String {
-    let names: BTreeSet<String> = entries.iter().map(|it| format!("`{}`", it.name)).collect();
-    let plural = if names.len() > 1 { "s" } else { "" };
-    format!("{}{plural} {}", entries[0].kind.noun, some_of(names.into_iter(), MOST_NAMES))
 }

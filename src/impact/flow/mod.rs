@@ -28,6 +28,10 @@ use crate::graph::{FILES_A_TASK, FileId, Graph, Named, Sym, Target};
 use crate::links::Links;
 use crate::python::{Setting, SymbolKind};
 
+/// A generous estimate, to make room by.
+const EDGES_A_USE: usize = 4;
+const FILES_A_BATCH: usize = 512;
+
 pub struct Flow<'a> {
     pub nodes: Nodes<'a>,
     pub edges: Vec<Edge>,
@@ -151,13 +155,14 @@ impl<'a> Flow<'a> {
         let mut pending: Vec<FileId> =
             graph.file_ids().filter(|file| !scope.is_remote(*file)).collect();
         // Growing would copy them all. Room that stays unused is never touched, and costs nothing.
-        edges.reserve(graph.file_ids().map(|file| 4 * graph.facts(file).uses.len()).sum());
+        edges
+            .reserve(graph.file_ids().map(|file| EDGES_A_USE * graph.facts(file).uses.len()).sum());
         let mut unbuilt = graph.file_ids().len() - pending.len();
         let mut followed = 0;
         while !pending.is_empty() {
             // In batches, so that all edges are never held twice.
             let mut built: Vec<Vec<Edge>> = Vec::new();
-            for batch in pending.chunks(512) {
+            for batch in pending.chunks(FILES_A_BATCH) {
                 let build = || batch.par_iter().with_max_len(FILES_A_TASK).map(of_file).collect();
                 built = rayon::join(build, || built.into_iter().for_each(|it| edges.extend(it))).0;
             }
@@ -286,7 +291,10 @@ impl<'g, 'a> Edges<'g, 'a> {
         self.add(lead, Node::Run(named.file.module()));
         match named.target {
             Target::Module(module) => {
-                self.graph.file_of(module).into_iter().for_each(|it| self.add(lead, Node::Whole(it)));
+                self.graph
+                    .file_of(module)
+                    .into_iter()
+                    .for_each(|it| self.add(lead, Node::Whole(it)));
             }
             Target::Symbol(sym) => {
                 self.add_value(lead, sym);

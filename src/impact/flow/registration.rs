@@ -9,6 +9,9 @@ use super::{Context, Edge, Edges, Lead, Marks, Node, NodeId, Verb};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target, Value};
 use crate::python::{Expr, ExprId, Facts, SymbolKind};
 
+/// How deep a registering function is followed into those that it calls.
+const MOST_CALLS: u8 = 2;
+
 pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
     let (graph, facts) = (out.graph, out.graph.facts(file));
     let mut finder = Holders { graph, file, filled_by: FxHashMap::default() };
@@ -31,7 +34,7 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
         // `__init_subclass__` is called with each subclass, as a decorator would be.
         let class = (symbol.kind == SymbolKind::Class).then(|| graph.class_id(sym)).flatten();
         for hook in class.iter().flat_map(|class| graph.definitions(*class, "__init_subclass__")) {
-            holders.extend(finder.filled_by(hook, 2));
+            holders.extend(finder.filled_by(hook, MOST_CALLS));
         }
         for holder in holders {
             let holder = match holder {
@@ -128,7 +131,7 @@ impl Holders<'_, '_> {
             }));
         }
         if let Value::Function(function) = graph.value(file, callee) {
-            holders.extend(self.filled_by(function, 2));
+            holders.extend(self.filled_by(function, MOST_CALLS));
         }
         // `@receiver(order_paid)`
         let is_object = |item: &&crate::python::Item| {
