@@ -53,8 +53,8 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     clients::find(codebase, out);
     models::find(codebase, &project, out);
     signals::find(codebase, &project, out);
-    admin::find(codebase, out);
     urls::find(codebase, &project, out);
+    admin::find(codebase, out);
     keys::find(codebase, &project, out);
     templates::find(codebase, &project, out);
     commands::find(codebase, out);
