@@ -9,6 +9,28 @@ use crate::evidence::Evidence;
 use crate::frameworks::{Entry, Field, Key, Matcher, ROUTE, Tables};
 use crate::graph::{Graph, Sym};
 use crate::packet::{Cause, Location, Side};
+use crate::words::some_of;
+
+/// How many routes or fields a message names.
+const MOST_NAMED: usize = 2;
+/// Up to this many routes that one file loses or moves get a finding each.
+const MOST_APART: usize = 3;
+
+struct Break<'t> {
+    route: &'t str,
+    fault: Fault,
+    at: Location,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Fault {
+    Gone,
+    /// To this route.
+    Moved(String),
+    /// These fields, as a message names them.
+    Requires(String),
+    Withholds(String),
+}
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let now = &evidence.links.frameworks;
@@ -21,7 +43,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let old_keys: FxHashSet<&Key> = were.values().map(|it| &it.key).collect();
     let added: Vec<&Entry> =
         served(now).into_values().filter(|it| !old_keys.contains(&it.key)).collect();
-    let mut drafts = Vec::new();
+    let mut breaks = Vec::new();
     for (name, old) in were {
         // A route that takes any path does not stand in for one that was its own.
         let stands_in = |new: &Entry| {
@@ -29,24 +51,60 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         };
         let matching = are.matches(ROUTE, &old.key).into_iter().map(|index| &now.entries[index]);
         let same: Vec<&Entry> = matching.filter(|new| !new.is_in_tests && stands_in(new)).collect();
-        let draft = |says: String, at: Location| {
-            let message = format!("`{name}` {says}");
-            let cause = Cause { says: message.clone(), subject: name.to_owned(), at: at.clone() };
-            Draft::new(cause, at, says, message)
-        };
         // Two applications may have the same route.
         if let Some(new) =
             same.iter().max_by_key(|it| (it.key == old.key, it.site.at.path == old.site.at.path))
         {
             let found = differences(old_graph, old, graph, new);
-            drafts.extend(found.into_iter().map(|(says, at)| draft(says, at)));
+            breaks.extend(found.into_iter().map(|(fault, at)| Break { route: name, fault, at }));
         } else if let Some(new) = added.iter().find(|new| is_moved(old_graph, old, graph, new)) {
-            drafts.push(draft(format!("is now `{}`", new.name), new.site.at.clone()));
+            let (fault, at) = (Fault::Moved(new.name.clone()), new.site.at.clone());
+            breaks.push(Break { route: name, fault, at });
         } else if !(now.open.contains(&(ROUTE, Key::unknown())) && may_be_unread(evidence, old)) {
-            drafts.push(draft("is gone".to_owned(), at_base(&old.site.at)));
+            breaks.push(Break { route: name, fault: Fault::Gone, at: at_base(&old.site.at) });
+        }
+    }
+    merged(breaks)
+}
+
+/// One finding for the routes that one field breaks, and for many that one file loses or moves.
+fn merged(mut breaks: Vec<Break<'_>>) -> Vec<Draft> {
+    breaks.sort_by_key(|it| it.route.starts_with("DELETE"));
+    let mut groups: BTreeMap<_, Vec<&Break<'_>>> = BTreeMap::new();
+    for it in &breaks {
+        let fault = match &it.fault {
+            Fault::Moved(_) => Fault::Moved(String::new()),
+            other => other.clone(),
+        };
+        groups.entry((fault, &it.at.path)).or_default().push(it);
+    }
+    let mut drafts = Vec::new();
+    for ((fault, _), group) in groups {
+        if matches!(fault, Fault::Gone | Fault::Moved(_)) && group.len() <= MOST_APART {
+            drafts.extend(group.chunks(1).map(draft));
+        } else {
+            drafts.push(draft(&group));
         }
     }
     drafts
+}
+
+fn draft(group: &[&Break<'_>]) -> Draft {
+    let Break { route, fault, at } = group[0];
+    let says = match (fault, group.len()) {
+        (Fault::Gone, 1) => "is gone".to_owned(),
+        (Fault::Gone, _) => "are gone".to_owned(),
+        (Fault::Moved(to), 1) => format!("is now `{to}`"),
+        (Fault::Moved(to), _) => format!("have moved, the first to `{to}`"),
+        (Fault::Requires(fields), 1) => format!("now requires {fields}"),
+        (Fault::Requires(fields), _) => format!("now require {fields}"),
+        (Fault::Withholds(fields), 1) => format!("no longer returns {fields}"),
+        (Fault::Withholds(fields), _) => format!("no longer return {fields}"),
+    };
+    let routes = some_of(group.iter().map(|it| format!("`{}`", it.route)), MOST_NAMED);
+    let message = format!("{routes} {says}");
+    let cause = Cause { says: message.clone(), subject: (*route).to_owned(), at: at.clone() };
+    Draft::new(cause, at.clone(), says, message)
 }
 
 /// By name: the routes of the product whose whole path is known.
@@ -92,7 +150,7 @@ fn differences(
     old: &Entry,
     graph: &Graph<'_>,
     new: &Entry,
-) -> Vec<(String, Location)> {
+) -> Vec<(Fault, Location)> {
     let contract = |graph, entry: &Entry| entry.contract.and_then(|read| read(graph, entry));
     let (Some(before), Some(now)) = (contract(old_graph, old), contract(graph, new)) else {
         return Vec::new();
@@ -101,15 +159,22 @@ fn differences(
     if !(before.has_undeclared_input && before.required.is_empty()) {
         let required = only_in(&now.required, &before.required)
             .filter(|it| !before.undecided.contains(&it.name));
-        found.extend(required.map(|it| (format!("now requires `{}`", it.name), it.at.clone())));
+        found.extend(named(required).map(|(fields, at)| (Fault::Requires(fields), at.clone())));
     }
     let is_described = |field: &&Field| {
         let within = field.name.rfind('.').map_or("", |dot| &field.name[..=dot]);
         now.described.iter().any(|part| part == within)
     };
     let gone = only_in(&before.given, &now.given).filter(is_described);
-    found.extend(gone.map(|it| (format!("no longer returns `{}`", it.name), at_base(&it.at))));
+    found.extend(named(gone).map(|(fields, at)| (Fault::Withholds(fields), at_base(at))));
     found
+}
+
+/// With where the first is.
+fn named<'f>(fields: impl Iterator<Item = &'f Field>) -> Option<(String, &'f Location)> {
+    let mut fields = fields.peekable();
+    let at = &fields.peek().copied()?.at;
+    Some((some_of(fields.map(|it| format!("`{}`", it.name)), MOST_NAMED), at))
 }
 
 /// Those that `others` lacks, though it has what they are part of.
