@@ -1,8 +1,9 @@
 //! What a function or a class accepts, and whether some arguments fit it.
 
+use std::cell::OnceCell;
 use std::fmt;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::certainty::has_plain_decorators;
 use super::inheritance::{is_enum, is_self_contained};
@@ -14,6 +15,18 @@ pub struct Callable<'a> {
     /// The function, or the class whose fields are the parameters.
     pub source: Sym,
     pub parameters: Vec<Slot<'a>>,
+    /// So that checking a call takes no longer than reading it.
+    index: OnceCell<Index<'a>>,
+}
+
+struct Index<'a> {
+    /// The position of each parameter that can be passed by keyword.
+    named: FxHashMap<&'a str, usize>,
+    required: Vec<usize>,
+    /// How many can be passed by position.
+    room: usize,
+    takes_positionals: bool,
+    takes_keywords: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +67,10 @@ impl<'a> Arguments<'a> {
 }
 
 impl<'a> Callable<'a> {
+    fn new(source: Sym, parameters: Vec<Slot<'a>>) -> Self {
+        Self { source, parameters, index: OnceCell::new() }
+    }
+
     /// `on_instance` is false for a method that is taken from its class.
     pub fn function(graph: &Graph<'a>, sym: Sym, on_instance: bool) -> Option<Self> {
         let (facts, symbol) = (graph.facts(sym.file), graph.symbol(sym));
@@ -74,7 +91,7 @@ impl<'a> Callable<'a> {
         if is_bound && parameters.first().is_some_and(Slot::is_positional) {
             parameters.remove(0);
         }
-        is_known.then_some(Self { source: sym, parameters })
+        is_known.then_some(Self::new(sym, parameters))
     }
 
     pub fn constructor(graph: &Graph<'a>, id: ClassId) -> Option<Self> {
@@ -88,32 +105,42 @@ impl<'a> Callable<'a> {
                 return Self::record(graph, graph.class_id(ancestor.sym)?);
             }
         }
-        let bare = Self { source: class.sym, parameters: Vec::new() };
+        let bare = Self::new(class.sym, Vec::new());
         is_self_contained(graph, id).then_some(bare)
     }
 
     /// What is wrong with the call, in words that follow its maker: "passes no `year`".
     pub fn misfit(&self, arguments: &Arguments<'_>) -> Option<String> {
-        let room = self.positional().count();
-        let named = self.parameters.iter().enumerate().filter(|(_, slot)| slot.is_named());
-        let positions: FxHashMap<&str, usize> = named.map(|(at, slot)| (slot.name, at)).collect();
-        let mut is_passed = vec![false; self.parameters.len()];
-        is_passed[..room.min(arguments.positional)].fill(true);
-        let takes_any = self.has(ParameterKind::Keywords);
+        let index = self.index.get_or_init(|| self.indexed());
+        let filled = index.room.min(arguments.positional);
+        let mut passed = FxHashSet::default();
         for keyword in &arguments.keywords {
-            match positions.get(keyword) {
-                None if takes_any => {}
+            match index.named.get(keyword) {
+                None if index.takes_keywords => {}
                 None => return Some(format!("passes the keyword `{keyword}`")),
-                Some(at) if is_passed[*at] => return Some(format!("passes `{keyword}` twice")),
-                Some(at) => is_passed[*at] = true,
+                Some(at) if *at < filled => return Some(format!("passes `{keyword}` twice")),
+                Some(at) => passed.extend([*at]),
             }
         }
-        if arguments.positional > room && !self.has(ParameterKind::Positionals) {
+        if arguments.positional > index.room && !index.takes_positionals {
             let passed = crate::words::count(arguments.positional, "positional argument");
             return Some(format!("passes {passed}"));
         }
-        let missing = self.parameters.iter().zip(is_passed).find(|it| it.0.is_required() && !it.1);
-        missing.filter(|_| !arguments.is_open).map(|(slot, _)| format!("passes no `{}`", slot.name))
+        let missing = index.required.iter().find(|at| **at >= filled && !passed.contains(at));
+        missing
+            .filter(|_| !arguments.is_open)
+            .map(|at| format!("passes no `{}`", self.parameters[*at].name))
+    }
+
+    fn indexed(&self) -> Index<'a> {
+        let slots = || self.parameters.iter().enumerate();
+        Index {
+            named: slots().filter(|(_, it)| it.is_named()).map(|(at, it)| (it.name, at)).collect(),
+            required: slots().filter(|(_, it)| it.is_required()).map(|(at, _)| at).collect(),
+            room: self.positional().count(),
+            takes_positionals: self.has(ParameterKind::Positionals),
+            takes_keywords: self.has(ParameterKind::Keywords),
+        }
     }
 
     pub fn positional(&self) -> impl Iterator<Item = &Slot<'a>> {
@@ -144,7 +171,7 @@ impl<'a> Callable<'a> {
             }
         }
         parameters.sort_by_key(|slot| !slot.is_positional());
-        Some(Self { source: class.sym, parameters })
+        Some(Self::new(class.sym, parameters))
     }
 }
 

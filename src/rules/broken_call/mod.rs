@@ -22,7 +22,7 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
     let faults = inquiry.brought(&[&focus.recast, &focus.rerouted], |version, files| {
         files.par_iter().flat_map_iter(|file| faults_in(version.graph, *file, focus)).collect()
     });
-    let mut changes: FxHashMap<Callee, Option<Cause>> = FxHashMap::default();
+    let mut histories: FxHashMap<Callee, Option<History<'_>>> = FxHashMap::default();
     let mut draft = |Fault { site, is_sure, detail, .. }: Fault<Wrong<'_>>| {
         let graph = inquiry.now.graph;
         let (cause, says) = match detail {
@@ -33,15 +33,17 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
                 (is_sure.then(|| inquiry.causes.altered(class, &what))?, says)
             }
             Wrong::Misfit { callee, arguments, says } => {
-                let change = changes.entry(callee).or_insert_with(|| change_of(inquiry, callee));
-                let fitted =
-                    || earlier(inquiry, callee).is_some_and(|it| it.misfit(&arguments).is_none());
-                match change.clone() {
-                    Some(cause) if is_sure || fitted() => (cause, says),
+                let history =
+                    histories.entry(callee).or_insert_with(|| History::of(inquiry, callee));
+                let History { now, change } = history.as_ref()?;
+                match change {
+                    Some((old, cause)) if is_sure || old.misfit(&arguments).is_none() => {
+                        (cause.clone(), says)
+                    }
                     _ if !is_sure || inquiry.was_unseen(site, graph.name(callee.sym())) => {
                         return None;
                     }
-                    _ => as_it_stands(inquiry, callee, &arguments, says)?,
+                    _ => as_it_stands(inquiry, callee, now, &arguments, says),
                 }
             }
         };
@@ -87,25 +89,34 @@ fn faults_in<'a>(graph: &Graph<'a>, file: FileId, focus: &Focus<'_, '_>) -> Vec<
     calls_in(graph, file, focus).into_iter().filter_map(fault).collect()
 }
 
-fn earlier<'a>(inquiry: &Inquiry<'_, 'a>, callee: Callee) -> Option<Callable<'a>> {
-    callee.with(inquiry.causes.earlier(callee.sym())?).callable(inquiry.evidence.base())
+struct History<'a> {
+    now: Callable<'a>,
+    /// What it took at the base and how the change altered that, if it did.
+    change: Option<(Callable<'a>, Cause)>,
 }
 
-/// How the change altered what `callee` takes, if it did.
-fn change_of(inquiry: &Inquiry<'_, '_>, callee: Callee) -> Option<Cause> {
-    let (old, new) = (earlier(inquiry, callee)?, callee.callable(inquiry.now.graph)?);
-    (old.parameters != new.parameters)
-        .then(|| contract::cause(inquiry.evidence, inquiry.causes, &old, &new))
+impl<'a> History<'a> {
+    fn of(inquiry: &Inquiry<'_, 'a>, callee: Callee) -> Option<Self> {
+        let (evidence, causes) = (inquiry.evidence, inquiry.causes);
+        let now = callee.callable(&evidence.graph)?;
+        let old =
+            causes.earlier(callee.sym()).and_then(|it| callee.with(it).callable(evidence.base()));
+        let change = old.filter(|old| old.parameters != now.parameters).map(|old| {
+            let cause = contract::cause(evidence, causes, &old, &now);
+            (old, cause)
+        });
+        Some(Self { now, change })
+    }
 }
 
 /// The cause and the message of a new call of what did not change.
 fn as_it_stands(
     inquiry: &Inquiry<'_, '_>,
     callee: Callee,
+    callable: &Callable<'_>,
     arguments: &Arguments<'_>,
     says: String,
-) -> Option<(Cause, String)> {
-    let callable = callee.callable(inquiry.now.graph)?;
+) -> (Cause, String) {
     let what = match callable.parameters.len() {
         0..=MOST_PARAMETERS_SHOWN => format!("takes `{callable}`"),
         _ => "takes other arguments".to_owned(),
@@ -113,5 +124,5 @@ fn as_it_stands(
     let names = || callable.parameters.iter().map(|slot| slot.name);
     let unknown = arguments.keywords.iter().find(|it| says.ends_with(&format!("keyword `{it}`")));
     let hint = unknown.map(|keyword| did_you_mean(keyword, names())).unwrap_or_default();
-    Some((inquiry.causes.altered(callee.sym(), &what), says + &hint))
+    (inquiry.causes.altered(callee.sym(), &what), says + &hint)
 }
