@@ -1,6 +1,5 @@
 //! What a function or a class accepts, and whether some arguments fit it.
 
-use std::cell::OnceCell;
 use std::fmt;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -16,7 +15,7 @@ pub struct Callable<'a> {
     pub source: Sym,
     pub parameters: Vec<Slot<'a>>,
     /// So that checking a call takes no longer than reading it.
-    index: OnceCell<Index<'a>>,
+    index: Index<'a>,
 }
 
 struct Index<'a> {
@@ -68,7 +67,7 @@ impl<'a> Arguments<'a> {
 
 impl<'a> Callable<'a> {
     fn new(source: Sym, parameters: Vec<Slot<'a>>) -> Self {
-        Self { source, parameters, index: OnceCell::new() }
+        Self { source, index: Index::of(&parameters), parameters }
     }
 
     /// `on_instance` is false for a method that is taken from its class.
@@ -111,7 +110,7 @@ impl<'a> Callable<'a> {
 
     /// What is wrong with the call, in words that follow its maker: "passes no `year`".
     pub fn misfit(&self, arguments: &Arguments<'_>) -> Option<String> {
-        let index = self.index.get_or_init(|| self.indexed());
+        let index = &self.index;
         let filled = index.room.min(arguments.positional);
         let mut passed = FxHashSet::default();
         for keyword in &arguments.keywords {
@@ -130,17 +129,6 @@ impl<'a> Callable<'a> {
         missing
             .filter(|_| !arguments.is_open)
             .map(|at| format!("passes no `{}`", self.parameters[*at].name))
-    }
-
-    fn indexed(&self) -> Index<'a> {
-        let slots = || self.parameters.iter().enumerate();
-        Index {
-            named: slots().filter(|(_, it)| it.is_named()).map(|(at, it)| (it.name, at)).collect(),
-            required: slots().filter(|(_, it)| it.is_required()).map(|(at, _)| at).collect(),
-            room: self.positional().count(),
-            takes_positionals: self.has(ParameterKind::Positionals),
-            takes_keywords: self.has(ParameterKind::Keywords),
-        }
     }
 
     pub fn positional(&self) -> impl Iterator<Item = &Slot<'a>> {
@@ -172,6 +160,20 @@ impl<'a> Callable<'a> {
         }
         parameters.sort_by_key(|slot| !slot.is_positional());
         Some(Self::new(class.sym, parameters))
+    }
+}
+
+impl<'a> Index<'a> {
+    fn of(parameters: &[Slot<'a>]) -> Self {
+        let slots = || parameters.iter().enumerate();
+        let has = |kind| parameters.iter().any(|slot| slot.kind == kind);
+        Self {
+            named: slots().filter(|(_, it)| it.is_named()).map(|(at, it)| (it.name, at)).collect(),
+            required: slots().filter(|(_, it)| it.is_required()).map(|(at, _)| at).collect(),
+            room: parameters.iter().filter(|slot| slot.is_positional()).count(),
+            takes_positionals: has(ParameterKind::Positionals),
+            takes_keywords: has(ParameterKind::Keywords),
+        }
     }
 }
 

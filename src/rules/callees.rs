@@ -83,6 +83,8 @@ pub fn receiver(
     match (value, facts.expr(object)) {
         // A function in a class body may be a helper or a decorator, and no method.
         (_, Expr::Receiver(_)) if !takes_self(facts, owner) => None,
+        // A decorator binds such a function to an object of its own choosing.
+        (_, Expr::Parameter(it)) if facts.name(facts.parameters[it.index()].name) == "self" => None,
         (Value::Class { class, .. }, Expr::Index(..)) if is_enum(graph, class) => None,
         // A descriptor gives something else when it is read.
         (Value::Instance { class, .. }, Expr::Attribute(..))
