@@ -197,7 +197,7 @@ fn breaches<'a>(
         let subject = format!("{module_name}.{name}");
         let mut hops = Vec::new();
         let breaches = match (graph.member(graph.module_of(heir), name, &mut hops), before) {
-            (Target::Missing(it), _) if !certainty::is_open_module(graph, it) => {
+            (Target::Missing(it), _) if !causes.conjurers.binds_unseen(it) => {
                 vec![gone(causes.lost_name(file, name), before, "is gone")]
             }
             _ if unlisted.contains(name) => {
