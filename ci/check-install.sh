@@ -5,7 +5,7 @@
 #   ci/check-install.sh --binary FILE       only run the main job, with a caveat that is installed
 #
 # --dev builds with the dev profile, which is minutes faster. All ways share CARGO_TARGET_DIR.
-# `git` sees only what is committed. maturin and uv come from ci/test.sh, or from the PATH.
+# `git` sees only what is committed. maturin, pytest and uv come from ci/test.sh, or from the PATH.
 set -euo pipefail
 
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -26,6 +26,13 @@ main_job() (
   grep --quiet 'consumer: test_tax.py' ../packet.yaml
   "$1" check ../packet.yaml >/dev/null
   "$1" tests --since HEAD 2>/dev/null | grep '^test_tax.py' >/dev/null
+  "$1" record 2>/dev/null
+  "$1" verify --since HEAD --format json 2>/dev/null | grep '"basis": "observed"' >/dev/null
+  # pytest is in another environment, so the plugin must find its binary without the PATH.
+  if [[ -x ${1%/*}/python ]]; then
+    packages=$("${1%/*}/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+    PYTHONPATH=$packages pytest --caveat-since HEAD | grep '^caveat: left out 0 of 1' >/dev/null
+  fi
   "$1" hook install 2>/dev/null
   test -x .git/hooks/pre-push
 )
