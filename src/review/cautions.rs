@@ -41,13 +41,20 @@ pub fn cautions(file: &Edited) -> Vec<Location> {
     }
     let [old, new] = file.texts();
     // Only a warning that was there before speaks to this change.
-    let warnings = warnings(file, &old);
+    let mut warnings = warnings(file, &old);
     if warnings.is_empty() {
         return Vec::new();
     }
     let [old, new] = [&old, &new].map(|text| text.lines().map(str::trim).collect::<Vec<_>>());
+    // The warnings of one block of comments are about the same code.
+    let is_remark = |line: &&str| line.is_empty() || line.starts_with('#');
+    let mut last = None;
+    warnings.retain(|&at| {
+        let between = last.replace(at).and_then(|last| old.get(last..=at));
+        !between.is_some_and(|lines| lines.iter().all(is_remark))
+    });
     let diff = capture_diff_slices(Algorithm::Patience, &old, &new);
-    let is_code = |line: &&str| !line.is_empty() && !line.starts_with('#');
+    let is_code = |line: &&str| !is_remark(line);
     let edits: Vec<Range<usize>> = (diff.iter())
         .filter(|op| op.tag() != DiffTag::Equal)
         .filter(|op| old[op.old_range()].iter().chain(&new[op.new_range()]).any(is_code))
@@ -55,9 +62,9 @@ pub fn cautions(file: &Edited) -> Vec<Location> {
         .collect();
     let located = |at: usize| {
         let guarded = guarded_by(&old, at);
-        let touches = |edit: &Range<usize>| edit.start < guarded.end && edit.end > guarded.start;
-        edits.iter().find(|edit| touches(edit))?;
-        let op = diff.iter().find(|op| op.old_range().contains(&at))?;
+        let first = edits.partition_point(|edit| edit.end <= guarded.start);
+        edits.get(first).filter(|edit| edit.start < guarded.end)?;
+        let op = diff.get(diff.partition_point(|op| op.old_range().end <= at))?;
         let kept = op.new_range().find(|line| new[*line] == old[at] || op.tag() == DiffTag::Equal);
         Some(match kept {
             Some(start) if op.tag() == DiffTag::Equal => {
