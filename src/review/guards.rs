@@ -136,7 +136,7 @@ fn dropped_guards(file: &Edited, graph: &Graph<'_>, old: &Facts, new: &Facts) ->
     let all = graph.map_files(|it| {
         let facts = graph.facts(it);
         let is_worth_a_look = !graph.file(it).is_test_code && facts.may_mention_any(&REFUSALS);
-        let guards = is_worth_a_look.then(|| guards(facts)).unwrap_or_default().into_iter();
+        let guards = if is_worth_a_look { guards(facts) } else { BTreeSet::new() }.into_iter();
         guards
             .filter(|id| is_only_called(facts, *id))
             .map(|id| facts.name(facts.symbol(id).name))

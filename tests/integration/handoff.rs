@@ -30,7 +30,8 @@ fn large() -> Repo {
 fn defects(repo: &Repo, packet: &str) -> Vec<String> {
     let mut check = repo.caveat(&["check", "-", "--format", "json"]);
     let output = check.write_stdin(packet).output().unwrap();
-    let report: Value = serde_json::from_slice(&output.stdout).expect(&text(&output.stderr));
+    let report: Value =
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
     rows(&report["defects"], &["rule"])
 }
 
