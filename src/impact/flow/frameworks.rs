@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Edge, Edges, Lead, Marks, Node, NodeId, Verb, code_of, handover, linked};
-use crate::frameworks::{Answer, Effect, Event, Key, Kind, Matcher, Site, Tables, Trigger};
+use crate::frameworks::{Answer, Effect, Entry, Event, Key, Kind, Matcher, Site, Tables, Trigger};
 use crate::path::RepoPath;
 
 /// The nodes that frameworks add: one for each entry, each key that is asked for, and each event.
@@ -131,10 +131,16 @@ pub fn open_programs(tables: &Tables, out: &Edges<'_, '_>, edges: &mut Vec<Edge>
         let known: FxHashSet<NodeId> =
             program.understood.iter().map(|it| out.id(code_of(*it))).collect();
         let enters = |edge: &&Edge| {
-            parts.contains(&edge.to)
-                && !(parts.contains(&edge.from) || known.contains(&edge.from))
-                && !(edge.verb == Verb::Holds || edge.marks.contains(Marks::DECORATES))
-                && !matches!(out.nodes.node(out.graph, edge.from), Node::Junction(it) if (it as usize) < tables.entries.len())
+            let is_entry =
+                |node| matches!(node, Node::Junction(it) if (it as usize) < tables.entries.len());
+            let is_accounted = || {
+                parts.contains(&edge.from)
+                    || known.contains(&edge.from)
+                    || edge.verb == Verb::Holds
+                    || edge.marks.contains(Marks::DECORATES)
+                    || is_entry(out.nodes.node(out.graph, edge.from))
+            };
+            parts.contains(&edge.to) && !is_accounted()
         };
         let to = out.id(Node::Junction(any));
         let opened =
@@ -146,17 +152,27 @@ pub fn open_programs(tables: &Tables, out: &Edges<'_, '_>, edges: &mut Vec<Edge>
 
 fn add_matches(tables: &Tables, out: &mut Edges<'_, '_>) {
     let (matcher, keys) = (Matcher::new(tables), &out.nodes.junctions.keys);
+    let worked_out = tables.entries.iter().filter(|entry| entry.key.is_worked_out());
+    let worked_out: FxHashSet<_> = worked_out.map(|entry| (entry.kind, &entry.site.at)).collect();
     let mut asked: Vec<_> = keys.iter().collect();
     asked.sort_unstable_by_key(|(_, junction)| **junction);
     for ((kind, key, is_tolerant), junction) in asked {
         let lead = out.lead_from(Node::Junction(*junction));
-        for index in matcher.matches(*kind, key) {
+        let answer = matcher.look_up(*kind, key);
+        // An entry that may also have an unknown prefix would fit far too many keys with it.
+        let is_spare = |entry: &Entry| {
+            matches!(answer, Answer::Found(_))
+                && !entry.key.is_worked_out()
+                && worked_out.contains(&(entry.kind, &entry.site.at))
+        };
+        let matches = matcher.matches(*kind, key).into_iter();
+        for index in matches.filter(|index| !is_spare(&tables.entries[*index])) {
             let is_sure = key.is_worked_out() && tables.entries[index].key.is_worked_out();
             let lead = if is_sure && !is_tolerant { lead } else { lead.guess() };
             out.add(lead, Node::Junction(index as u32));
         }
         // Its entry may have been misread, or be the one that the change renamed.
-        if !is_tolerant && matches!(matcher.look_up(*kind, key), Answer::Open | Answer::Missing) {
+        if !is_tolerant && matches!(answer, Answer::Open | Answer::Missing) {
             out.add(lead.guess(), Node::Junction(keys[&(*kind, Key::unknown(), false)]));
         }
     }
