@@ -150,10 +150,15 @@ impl<'a> Visitor<'a> for Finder<'a> {
                 both.values.iter().take(1).for_each(|it| self.probe(it, both.range))
             }
             // The facts take every `super(...)` for that of the class around it.
-            Expr::Call(call) if last_name(&call.func) == "super" => {
-                if call.arguments.args.first().is_some_and(|it| last_name(it) != self.class) {
-                    self.expect(expr.range(), Failure::ATTRIBUTE | Failure::CALL);
-                }
+            Expr::Call(call)
+                if last_name(&call.func) == "super"
+                    && call
+                        .arguments
+                        .args
+                        .first()
+                        .is_some_and(|it| last_name(it) != self.class) =>
+            {
+                self.expect(expr.range(), Failure::ATTRIBUTE | Failure::CALL);
             }
             Expr::Call(call) => self.expect(expr.range(), provoked(call)),
             _ => {}
