@@ -41,7 +41,6 @@ struct Names {
 
 struct Fields<'m, 'a> {
     graph: &'m Graph<'a>,
-    models: &'m Models<'m, 'a>,
     names: FxHashMap<ClassId, Names>,
     /// Every name that some query of the project annotates.
     annotated: FxHashSet<&'a str>,
@@ -54,12 +53,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         return;
     }
     let models = Models::new(graph);
-    let fields = Fields {
-        graph,
-        models: &models,
-        names: names(&models),
-        annotated: queries::annotated(codebase),
-    };
+    let fields = Fields { graph, names: names(&models), annotated: queries::annotated(codebase) };
     models.concrete().for_each(|model| fields.add_entries(model, out));
     // A migration's models are those of its day.
     let files: Vec<FileId> =
