@@ -73,12 +73,12 @@ fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, Names> {
         models.concrete().filter(|it| all[it].fields.contains_key("last_login")).collect();
     let mut give = |target: ClassId, query: Option<&String>, accessor: Option<&String>, named| {
         // A proxy shares its relations with its parent, and a child inherits them.
-        let parents = graph
+        let mut parents = graph
             .class(target)
             .lineage
             .iter()
             .filter(|it| !is_abstract(graph, **it) && models.contains(**it));
-        let root = parents.last().copied().unwrap_or(target);
+        let root = parents.next_back().copied().unwrap_or(target);
         for heir in graph.descendants(root, usize::MAX).into_iter().flatten().chain([root]) {
             let Some(names) = all.get_mut(&heir) else { continue };
             query.into_iter().for_each(|it| _ = names.fields.entry(it.clone()).or_insert(named));
