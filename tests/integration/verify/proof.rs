@@ -75,6 +75,7 @@ fn each_runner_gives_the_same_proof() {
             json!([{"path": "shop/tax.py", "lines": [5, 6, 10, 11]}, {"path": "shop/unused.py", "lines": [1, 2]}]),
             "{command:?}"
         );
+        assert_eq!(ran["not_worked_out"], Value::Null, "{command:?}");
         assert_eq!(ran["new_tests_passing_at_base"], ids(&["idle"]), "{command:?}");
         assert_eq!(ran["new_tests_failing_at_base"], ids(&["mended"]), "{command:?}");
         assert_eq!(ran["old_tests_failing_now"], ids(&["deleted", "edited"]), "{command:?}");
