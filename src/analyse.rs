@@ -31,13 +31,9 @@ const LIMITS: [&str; 5] = [
     "State that one test leaves behind for another.",
 ];
 
+/// A record of a run has its say in the selection of tests.
 /// The cache changes how long this takes, never what it gives.
-pub fn analyse(snapshot: &Snapshot, options: &Options, cache: Cache) -> Document {
-    analyse_with(snapshot, options, None, cache)
-}
-
-/// Like [`analyse`], but a record of a run has its say in the selection of tests.
-pub fn analyse_with(
+pub fn analyse(
     snapshot: &Snapshot,
     options: &Options,
     record: Option<&Opened>,
@@ -45,7 +41,7 @@ pub fn analyse_with(
 ) -> Document {
     let _stage = tracing::info_span!("analyse").entered();
     let sources = Sources::read(snapshot, cache);
-    let evidence = Evidence::gather_with(&sources, options.depth, record);
+    let evidence = Evidence::gather(&sources, options.depth, record);
     let (findings, dismissed_findings) =
         tracing::info_span!("findings").in_scope(|| rules::find(&evidence));
     let (claim_links, claim_gaps) =

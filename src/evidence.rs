@@ -27,17 +27,13 @@ pub struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     /// Consumers are listed up to `depth` import hops away.
-    pub fn gather(sources: &'a Sources<'a>, depth: u32) -> Self {
-        Self::gather_with(sources, depth, None)
-    }
-
-    pub fn gather_with(sources: &'a Sources<'a>, depth: u32, record: Option<&Opened>) -> Self {
+    pub fn gather(sources: &'a Sources<'a>, depth: u32, record: Option<&Opened>) -> Self {
         let (snapshot, graph) = (sources.snapshot, sources.graph());
         let links = Links::of(&graph, snapshot);
         let changed = Changed::of(sources, &graph);
         let (changes, reach) = rayon::join(
             || impact::changes(sources, &graph, &links, &changed, depth),
-            || Reach::with_record(sources, &graph, &links, &changed, record),
+            || Reach::of(sources, &graph, &links, &changed, record),
         );
         let (base, base_frameworks) = Default::default();
         Self { snapshot, sources, graph, links, changed, changes, reach, base, base_frameworks }

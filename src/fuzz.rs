@@ -40,7 +40,7 @@ fn analysis() {
     let record = sample.unwrap().impact.capture;
     fuzz(&fixtures("cases", "case"), |case| {
         let snapshot = project::snapshot(case, record.clone());
-        let document = analyse(&snapshot, &Options::default(), Cache::disabled());
+        let document = analyse(&snapshot, &Options::default(), None, Cache::disabled());
         assert!(document.impact.gaps.iter().all(|gap| !gap.reason.contains("a bug in caveat")));
         render::text(&document, Verbosity::Full);
     });

@@ -24,5 +24,5 @@ pub struct Args {
 pub fn run(Args { selection, budget, format }: Args) -> Result<ExitCode> {
     let (snapshot, cache) = selection.capture(None)?;
     let sources = Sources::read(&snapshot, cache);
-    format.print(&context::list(&Evidence::gather(&sources, 1), budget as usize))
+    format.print(&context::list(&Evidence::gather(&sources, 1, None), budget as usize))
 }

@@ -30,7 +30,7 @@ pub fn run(Args { selection, format }: Args) -> Result<ExitCode> {
     let picture = match selection {
         Some(selection) => {
             let (snapshot, cache) = selection.capture_in(&workspace, None)?;
-            picture::reach(&analyse(&snapshot, &Options::default(), cache).impact)
+            picture::reach(&analyse(&snapshot, &Options::default(), None, cache).impact)
         }
         None => {
             let snapshot = capture::capture(&workspace, &Request::default())?;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::output::say;
 use super::record::RecordArgs;
 use super::selection::open_cache;
-use crate::analyse::{Options, analyse_with};
+use crate::analyse::{Options, analyse};
 use crate::capture::{self, Workspace};
 use crate::error::{Context, Failure, Result};
 use crate::git::Repository;
@@ -101,7 +101,7 @@ fn report_push(from_git: &FromGit) -> Result<()> {
         };
         let (record, cache) =
             (RecordArgs::default().open(&workspace, &snapshot), open_cache(&workspace));
-        let document = analyse_with(&snapshot, &Options::default(), record.as_ref(), cache);
+        let document = analyse(&snapshot, &Options::default(), record.as_ref(), cache);
         if !settings.hook.verify || document.impact.tests.selected.is_empty() {
             report(repository, &document);
         } else if hook::may_verify(repository, base.map(|base| base.commit)) {

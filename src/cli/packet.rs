@@ -7,7 +7,7 @@ use clap::value_parser;
 use super::output::OutputArgs;
 use super::record::RecordArgs;
 use super::selection::SelectionArgs;
-use crate::analyse::{Options, analyse_with};
+use crate::analyse::{Options, analyse};
 use crate::capture::Workspace;
 use crate::error::Result;
 
@@ -35,6 +35,6 @@ pub fn run(Args { selection, depth, objective, tier, record, output }: Args) -> 
     let (snapshot, cache) = selection.capture_in(&workspace, output.output.as_deref())?;
     let (options, record) =
         (Options { depth, objective, tier }, record.open(&workspace, &snapshot));
-    output.write(&analyse_with(&snapshot, &options, record.as_ref(), cache))?;
+    output.write(&analyse(&snapshot, &options, record.as_ref(), cache))?;
     Ok(ExitCode::SUCCESS)
 }

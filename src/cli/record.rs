@@ -58,7 +58,7 @@ pub fn run(Args { output, command }: Args) -> Result<ExitCode> {
     let request = Request { output, ..Request::default() };
     let snapshot = capture::capture(&workspace, &request)?;
     let tests =
-        analyse(&snapshot, &analyse::Options::default(), open_cache(&workspace)).impact.tests;
+        analyse(&snapshot, &analyse::Options::default(), None, open_cache(&workspace)).impact.tests;
     let projects = tests.projects.into_iter().filter(|it| !it.separate).map(|it| it.root);
     let mut projects = Vec::from_iter(projects);
     if projects.is_empty() {

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use super::output::{print, say};
 use super::record::RecordArgs;
 use super::selection::SelectionArgs;
-use crate::analyse::{Options, analyse_with};
+use crate::analyse::{Options, analyse};
 use crate::capture::{Snapshot, Workspace};
 use crate::error::{Context, Result};
 use crate::packet::{Basis, GapScope, Impact, SelectedTest, Side};
@@ -51,7 +51,7 @@ pub fn run(
     let workspace = Workspace::discover()?;
     let (snapshot, cache) = selection.capture_in(&workspace, None)?;
     let record = record.open(&workspace, &snapshot);
-    let impact = analyse_with(&snapshot, &Options::default(), record.as_ref(), cache).impact;
+    let impact = analyse(&snapshot, &Options::default(), record.as_ref(), cache).impact;
     if for_plugin {
         tell_plugin(&workspace, &snapshot, &impact, selection.no_cache)?;
         return Ok(ExitCode::SUCCESS);

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::output::{OutputArgs, say};
 use super::record::{RecordArgs, verify_and_refresh};
 use super::selection::SelectionArgs;
-use crate::analyse::{self, analyse_with};
+use crate::analyse::{self, analyse};
 use crate::capture::Workspace;
 use crate::error::Result;
 use crate::store::packets;
@@ -46,7 +46,7 @@ pub fn run(
     let (snapshot, cache) = selection.capture_in(&workspace, output.output.as_deref())?;
     let declared = analyse::Options { objective, tier, ..analyse::Options::default() };
     let record = record.open(&workspace, &snapshot);
-    let document = analyse_with(&snapshot, &declared, record.as_ref(), cache);
+    let document = analyse(&snapshot, &declared, record.as_ref(), cache);
     let options = Options {
         settings: snapshot.settings.verify.clone(),
         command,

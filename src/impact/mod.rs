@@ -47,7 +47,7 @@ pub struct Reach {
 }
 
 impl Reach {
-    pub fn with_record<'a>(
+    pub fn of<'a>(
         sources: &'a Sources<'a>,
         graph: &Graph<'a>,
         links: &Links,

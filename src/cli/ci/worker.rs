@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::analyse::{Options, analyse_with};
+use crate::analyse::{Options, analyse};
 use crate::capture::{self, Snapshot, Workspace};
 use crate::cli::output::{print, say, write_file};
 use crate::cli::record::RecordArgs;
@@ -104,7 +104,7 @@ impl Analysis {
         let request = github::plan(repository, &Event::of_this_job()?, given)?;
         let snapshot = capture::capture(&workspace, &request)?;
         let (record, cache) = (self.record.open(&workspace, &snapshot), open_cache(&workspace));
-        let document = analyse_with(&snapshot, &Options::default(), record.as_ref(), cache);
+        let document = analyse(&snapshot, &Options::default(), record.as_ref(), cache);
         if !self.verify {
             return Ok(document);
         }
