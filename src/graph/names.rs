@@ -164,7 +164,8 @@ impl<'a> Graph<'a> {
         }
         match (self.through_stars(file, name, trail, &mut Vec::new()), submodule()) {
             // A star import is not meant to bring along a module that hides the package's own.
-            (None | Some(Target::Module(_)), Some(submodule)) => {
+            // A circle of them must mean that one too.
+            (None | Some(Target::Module(_) | Target::TooFar), Some(submodule)) => {
                 trail.truncate(before);
                 return submodule;
             }
