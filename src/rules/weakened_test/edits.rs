@@ -73,10 +73,13 @@ fn checks(old: &Body, new: &Body, around: &Surroundings<'_, '_>) -> Option<Loss>
     });
     lost.retain(|was| !around.has_gained(was) && !around.names_what_is_gone(was.words.iter()));
     let first = lost.first()?;
-    if gained.iter().any(|now| {
-        now.is_live() && (now.strength > Strength::Presence || first.strength == Strength::Presence)
-    }) || around.checks_in_helpers(new) > around.checked_in_helpers(old)
-    {
+    // A check of a call that was reshaped is still about that call.
+    let replaces = |now: &&Check| {
+        let is_of_same_call = !now.words.is_empty() && now.words.first() == first.words.first();
+        let least = if is_of_same_call && gained.len() == 1 { Strength::Exact } else { Strength::Part };
+        now.is_live() && now.strength >= first.strength.min(least)
+    };
+    if gained.iter().any(replaces) || around.checks_in_helpers(new) > around.checked_in_helpers(old) {
         return None;
     }
     let was = some_of(lost.iter().map(|it| &it.quote.text), 1);
