@@ -14,13 +14,13 @@ use crate::settings::{Limits, Settings};
 use crate::text::decode;
 
 /// The settings of one tree.
-pub struct Found {
+pub struct FoundSettings {
     pub settings: Result<Settings>,
     /// Each place where they were looked for.
     pub files: Contents,
 }
 
-pub fn find_settings(tree: &dyn Tree) -> Found {
+pub fn find_settings(tree: &dyn Tree) -> FoundSettings {
     let files = RefCell::new(Contents::new());
     let settings = Settings::load(|name| {
         let path = RepoPath::new(name)?;
@@ -34,10 +34,14 @@ pub fn find_settings(tree: &dyn Tree) -> Found {
         let hint = "caveat looks for its settings there, so make it a file that can be read";
         Some(Failure::input(format!("`{path}` {reason}")).hint(hint))
     });
-    Found { settings: unread.map_or(settings, Err), files }
+    FoundSettings { settings: unread.map_or(settings, Err), files }
 }
 
-pub fn settings_change(old: &Found, new: &Found, obeys_base: bool) -> Option<SettingsChange> {
+pub fn settings_change(
+    old: &FoundSettings,
+    new: &FoundSettings,
+    obeys_base: bool,
+) -> Option<SettingsChange> {
     let at = match (old.written(), new.written()) {
         (Some(old), Some(new)) if old.values == new.values => return None,
         (None, None) => return None,
@@ -62,7 +66,7 @@ struct Written {
     at: Location,
 }
 
-impl Found {
+impl FoundSettings {
     fn written(&self) -> Option<Written> {
         // The search ends at the first file that exists.
         let (path, input) =

@@ -110,21 +110,21 @@ fn lines_not_run(impact: &Impact) -> impl Iterator<Item = Note<'_>> {
     })
 }
 
-struct Found {
+struct Annotated {
     line: u32,
     /// Otherwise the line was edited or removed, and this is what stands in its place.
     is_same: bool,
 }
 
 /// Where `head` has the line that `other` has at `line`.
-fn line_in(head: &[u8], other: &[u8], line: u32) -> Option<Found> {
+fn line_in(head: &[u8], other: &[u8], line: u32) -> Option<Annotated> {
     let (other, head) = (String::from_utf8_lossy(other), String::from_utf8_lossy(head));
     let at = (line as usize).checked_sub(1)?;
     let diff = TextDiff::from_lines(&*other, &*head);
     let op = diff.ops().iter().find(|op| op.old_range().contains(&at))?;
     let (is_same, new) = (matches!(op, DiffOp::Equal { .. }), op.new_range());
     let index = (new.start + at - op.old_range().start).min(new.end.saturating_sub(1));
-    (!head.is_empty()).then_some(Found { line: (index + 1).try_into().ok()?, is_same })
+    (!head.is_empty()).then_some(Annotated { line: (index + 1).try_into().ok()?, is_same })
 }
 
 #[cfg(test)]

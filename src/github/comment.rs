@@ -32,7 +32,7 @@ pub struct Comment<'a> {
 }
 
 #[derive(Clone, Copy, strum::Display)]
-pub enum Outcome {
+pub enum Posting {
     #[strum(to_string = "the comment was posted")]
     Posted,
     #[strum(to_string = "the comment was updated")]
@@ -62,7 +62,7 @@ struct User {
 }
 
 /// Each try starts from the list, as a write that seemed to fail may have been carried out.
-pub fn keep_one(api: &Api, comment: &Comment) -> Result<Outcome> {
+pub fn keep_one(api: &Api, comment: &Comment) -> Result<Posting> {
     let body = comment.body();
     let mut tries = 1;
     loop {
@@ -89,21 +89,21 @@ impl Comment<'_> {
         [&marker, &self.report.markdown(room), origin].concat()
     }
 
-    fn try_once(&self, api: &Api, body: &str) -> Result<Outcome, Fault> {
+    fn try_once(&self, api: &Api, body: &str) -> Result<Posting, Fault> {
         let document = self.report.outcome.as_ref().ok();
         let base = document.and_then(|it| it.impact.capture.selection.base_name.as_deref());
         let Some(number) = pulls::number(api, self.event, base)? else {
-            return Ok(Outcome::NoPullRequest);
+            return Ok(Posting::NoPullRequest);
         };
         let thread = format!("{}/issues/{number}/comments", api.repo);
         let own = own_comments(api, &thread, &self.author(api)?)?;
         if self.is_superseded(api, number, &own)? {
-            return Ok(Outcome::Superseded);
+            return Ok(Posting::Superseded);
         }
         match (own.is_empty(), self.report.tier()) {
             (false, _) => update(api, &own, body),
-            (true, None) => Ok(Outcome::NoReport),
-            (true, Some(0)) => Ok(Outcome::TierZero),
+            (true, None) => Ok(Posting::NoReport),
+            (true, Some(0)) => Ok(Posting::TierZero),
             (true, Some(_)) => {
                 let posted: Posted = api.post(&thread, &json!({"body": body}))?;
                 // Another run may have started a comment at the same moment.
@@ -114,9 +114,9 @@ impl Comment<'_> {
                     if own[0].id != posted.id {
                         remove(api, posted.id)?;
                     }
-                    return Ok(Outcome::Superseded);
+                    return Ok(Posting::Superseded);
                 }
-                update(api, &own, body).map(|_| Outcome::Posted)
+                update(api, &own, body).map(|_| Posting::Posted)
             }
         }
     }
@@ -158,8 +158,8 @@ fn own_comments(api: &Api, thread: &str, author: &str) -> Result<Vec<Posted>, Fa
 }
 
 /// Gives the oldest comment the body, and removes the others.
-fn update(api: &Api, own: &[Posted], body: &str) -> Result<Outcome, Fault> {
-    let Some((kept, extra)) = own.split_first() else { return Ok(Outcome::Unchanged) };
+fn update(api: &Api, own: &[Posted], body: &str) -> Result<Posting, Fault> {
+    let Some((kept, extra)) = own.split_first() else { return Ok(Posting::Unchanged) };
     let is_current = kept.body.as_deref().map(str::trim_end) == Some(body.trim_end());
     if !is_current {
         api.patch(&path(api, kept.id), &json!({"body": body})).map_err(|fault| match fault {
@@ -170,7 +170,7 @@ fn update(api: &Api, own: &[Posted], body: &str) -> Result<Outcome, Fault> {
         })?;
     }
     extra.iter().try_for_each(|comment| remove(api, comment.id))?;
-    Ok(if is_current { Outcome::Unchanged } else { Outcome::Updated })
+    Ok(if is_current { Posting::Unchanged } else { Posting::Updated })
 }
 
 fn remove(api: &Api, id: u64) -> Result<(), Fault> {

@@ -6,7 +6,7 @@ mod shell;
 
 use std::collections::BTreeMap;
 
-use commands::{Commands, Lead};
+use commands::{CommandLead, Commands};
 use names::Names;
 use rayon::prelude::*;
 
@@ -70,7 +70,7 @@ pub fn find(
 
 fn in_text<'a>(path: &RepoPath, text: &str, names: &Names, commands: &'a Commands) -> Vec<Hit<'a>> {
     let is_prose = FileKind::of(path) == FileKind::Prose;
-    let mut runs: Vec<(usize, Vec<&Lead>)> = Vec::new();
+    let mut runs: Vec<(usize, Vec<&CommandLead>)> = Vec::new();
     for (name, entry) in &commands.scripts {
         let found = shell::runs(text, name, is_prose).into_iter();
         let found = found.filter(|_| commands.is_known_at(path, *entry));
@@ -145,7 +145,7 @@ fn relationships(
 }
 
 impl<'a> Hit<'a> {
-    fn of_command(line: u32, lead: &'a Lead) -> Self {
+    fn of_command(line: u32, lead: &'a CommandLead) -> Self {
         Self { change: lead.change, line, symbol: lead.symbol.clone(), chain: Some(&lead.chain) }
     }
 }

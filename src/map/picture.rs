@@ -20,7 +20,7 @@ const MOST_EDGES: usize = 300;
 pub struct Picture {
     nodes: Vec<Node>,
     /// From consumer to subject.
-    edges: Vec<Edge>,
+    edges: Vec<Arrow>,
     gaps: Vec<Gap>,
     #[serde(skip)]
     mermaid: String,
@@ -33,7 +33,7 @@ struct Node {
 }
 
 #[derive(Serialize)]
-struct Edge {
+struct Arrow {
     from: String,
     to: String,
     /// How many files of `from` consume `to`.
@@ -48,7 +48,7 @@ pub fn reach(impact: &Impact) -> Picture {
     let packages = digest::by_package(&consumers).into_iter();
     let packages = packages.map(|(name, links)| Node { name: name.to_owned(), files: links.len() });
     let edges = impact.changes.iter().flat_map(|change| {
-        change.packages.iter().map(|package| Edge {
+        change.packages.iter().map(|package| Arrow {
             from: package.name.clone(),
             to: change.path.to_string(),
             files: package.files,
@@ -93,14 +93,14 @@ pub fn structure(graph: &Graph<'_>) -> Picture {
     }
     let node = |(name, files): (&str, _)| Node { name: name.to_owned(), files };
     let edge =
-        |((from, to), files): ((&str, &str), _)| Edge { from: from.into(), to: to.into(), files };
+        |((from, to), files): ((&str, &str), _)| Arrow { from: from.into(), to: to.into(), files };
     let nodes: Vec<Node> = sizes.into_iter().map(node).collect();
-    let edges: Vec<Edge> = arrows.into_iter().map(edge).collect();
+    let edges: Vec<Arrow> = arrows.into_iter().map(edge).collect();
     Picture { mermaid: draw(&nodes, &edges), nodes, edges, gaps: unparsed(graph) }
 }
 
 /// The best connected nodes and the heaviest edges, with a box that counts the rest.
-fn draw(nodes: &[Node], edges: &[Edge]) -> String {
+fn draw(nodes: &[Node], edges: &[Arrow]) -> String {
     let mut weights: BTreeMap<&str, usize> = BTreeMap::new();
     for edge in edges {
         *weights.entry(&edge.from).or_default() += edge.files;

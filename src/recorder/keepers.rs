@@ -27,7 +27,7 @@ pub struct Keeper {
 const FALLBACKS: [&str; 3] = ["__get__", "__getattr__", "__missing__"];
 
 pub fn find(ast: &Ast) -> Vec<Keeper> {
-    let mut finder = Finder { ast, open: Vec::new(), file: Found::default() };
+    let mut finder = Finder { ast, open: Vec::new(), file: FoundKeepers::default() };
     finder.visit_body(ast.body());
     let file = &finder.file;
     let is_cache = |expr: &Expr| callee_name(expr).is_some_and(|name| file.is_cache(name));
@@ -64,11 +64,11 @@ struct Finder<'a> {
     ast: &'a Ast,
     /// The functions around the node that is being visited.
     open: Vec<Function<'a>>,
-    file: Found<'a>,
+    file: FoundKeepers<'a>,
 }
 
 #[derive(Default)]
-struct Found<'a> {
+struct FoundKeepers<'a> {
     functions: Vec<Function<'a>>,
     calls: Vec<&'a ExprCall>,
     /// Every word of every condition.
@@ -207,7 +207,7 @@ impl<'a> Finder<'a> {
     }
 }
 
-impl Found<'_> {
+impl FoundKeepers<'_> {
     fn is_cache(&self, name: &str) -> bool {
         is_named_as_cache(name) || self.caches.contains(name)
     }

@@ -33,7 +33,7 @@ use crate::sources::Sources;
 
 /// What one file contributes.
 #[derive(Default)]
-struct Part {
+struct FileReview {
     touches: Vec<Touch>,
     dependencies: Vec<DependencyChange>,
     cautions: Vec<Location>,
@@ -48,7 +48,7 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     let edited: Vec<Edited> =
         changes.iter().filter_map(|change| Edited::of(change, snapshot)).collect();
     let entries = EntryNames::new(graph, &evidence.links.frameworks);
-    let parts: Vec<Part> =
+    let parts: Vec<FileReview> =
         edited.par_iter().map(|file| part(file, sources, graph, changed, &entries)).collect();
     let mut drivers: Vec<Driver> =
         findings.iter().filter_map(|it| tier::of_finding(it, &snapshot.settings)).collect();
@@ -100,8 +100,8 @@ fn part(
     graph: &Graph<'_>,
     changed: &Changed<'_>,
     entries: &EntryNames<'_, '_>,
-) -> Part {
-    let mut part = Part { cautions: cautions::cautions(file), ..Part::default() };
+) -> FileReview {
+    let mut part = FileReview { cautions: cautions::cautions(file), ..FileReview::default() };
     let kind = FileKind::of(file.path);
     let local =
         |says: &str| Some(Driver { tier: 1, says: says.to_owned(), at: Some(file.start()) });

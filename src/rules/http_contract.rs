@@ -18,12 +18,12 @@ const MOST_APART: usize = 3;
 
 struct Break<'t> {
     route: &'t str,
-    fault: Fault,
+    fault: Difference,
     at: Location,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Fault {
+enum Difference {
     Gone,
     /// To this route.
     Moved(String),
@@ -58,10 +58,10 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
             let found = differences(old_graph, old, graph, new);
             breaks.extend(found.into_iter().map(|(fault, at)| Break { route: name, fault, at }));
         } else if let Some(new) = added.iter().find(|new| is_moved(old_graph, old, graph, new)) {
-            let (fault, at) = (Fault::Moved(new.name.clone()), new.site.at.clone());
+            let (fault, at) = (Difference::Moved(new.name.clone()), new.site.at.clone());
             breaks.push(Break { route: name, fault, at });
         } else if !(now.open.contains(&(ROUTE, Key::unknown())) && may_be_unread(evidence, old)) {
-            breaks.push(Break { route: name, fault: Fault::Gone, at: at_base(&old.site.at) });
+            breaks.push(Break { route: name, fault: Difference::Gone, at: at_base(&old.site.at) });
         }
     }
     merged(breaks)
@@ -73,14 +73,14 @@ fn merged(mut breaks: Vec<Break<'_>>) -> Vec<Draft> {
     let mut groups: BTreeMap<_, Vec<&Break<'_>>> = BTreeMap::new();
     for it in &breaks {
         let fault = match &it.fault {
-            Fault::Moved(_) => Fault::Moved(String::new()),
+            Difference::Moved(_) => Difference::Moved(String::new()),
             other => other.clone(),
         };
         groups.entry((fault, &it.at.path)).or_default().push(it);
     }
     let mut drafts = Vec::new();
     for ((fault, _), group) in groups {
-        if matches!(fault, Fault::Gone | Fault::Moved(_)) && group.len() <= MOST_APART {
+        if matches!(fault, Difference::Gone | Difference::Moved(_)) && group.len() <= MOST_APART {
             drafts.extend(group.chunks(1).map(draft));
         } else {
             drafts.push(draft(&group));
@@ -92,14 +92,14 @@ fn merged(mut breaks: Vec<Break<'_>>) -> Vec<Draft> {
 fn draft(group: &[&Break<'_>]) -> Draft {
     let Break { route, fault, at } = group[0];
     let says = match (fault, group.len()) {
-        (Fault::Gone, 1) => "is gone".to_owned(),
-        (Fault::Gone, _) => "are gone".to_owned(),
-        (Fault::Moved(to), 1) => format!("is now `{to}`"),
-        (Fault::Moved(to), _) => format!("have moved, the first to `{to}`"),
-        (Fault::Requires(fields), 1) => format!("now requires {fields}"),
-        (Fault::Requires(fields), _) => format!("now require {fields}"),
-        (Fault::Withholds(fields), 1) => format!("no longer returns {fields}"),
-        (Fault::Withholds(fields), _) => format!("no longer return {fields}"),
+        (Difference::Gone, 1) => "is gone".to_owned(),
+        (Difference::Gone, _) => "are gone".to_owned(),
+        (Difference::Moved(to), 1) => format!("is now `{to}`"),
+        (Difference::Moved(to), _) => format!("have moved, the first to `{to}`"),
+        (Difference::Requires(fields), 1) => format!("now requires {fields}"),
+        (Difference::Requires(fields), _) => format!("now require {fields}"),
+        (Difference::Withholds(fields), 1) => format!("no longer returns {fields}"),
+        (Difference::Withholds(fields), _) => format!("no longer return {fields}"),
     };
     let routes = some_of(group.iter().map(|it| format!("`{}`", it.route)), MOST_NAMED);
     let message = format!("{routes} {says}");
@@ -150,7 +150,7 @@ fn differences(
     old: &Entry,
     graph: &Graph<'_>,
     new: &Entry,
-) -> Vec<(Fault, Location)> {
+) -> Vec<(Difference, Location)> {
     let contract = |graph, entry: &Entry| entry.contract.and_then(|read| read(graph, entry));
     let (Some(before), Some(now)) = (contract(old_graph, old), contract(graph, new)) else {
         return Vec::new();
@@ -159,14 +159,15 @@ fn differences(
     if !(before.has_undeclared_input && before.required.is_empty()) {
         let required = only_in(&now.required, &before.required)
             .filter(|it| !before.undecided.contains(&it.name));
-        found.extend(named(required).map(|(fields, at)| (Fault::Requires(fields), at.clone())));
+        found
+            .extend(named(required).map(|(fields, at)| (Difference::Requires(fields), at.clone())));
     }
     let is_described = |field: &&Field| {
         let within = field.name.rfind('.').map_or("", |dot| &field.name[..=dot]);
         now.described.iter().any(|part| part == within)
     };
     let gone = only_in(&before.given, &now.given).filter(is_described);
-    found.extend(named(gone).map(|(fields, at)| (Fault::Withholds(fields), at_base(at))));
+    found.extend(named(gone).map(|(fields, at)| (Difference::Withholds(fields), at_base(at))));
     found
 }
 

@@ -37,7 +37,7 @@ pub struct Cache {
     folder: Option<PathBuf>,
     /// Oldest first.
     packs: Vec<Pack>,
-    entries: FxHashMap<ContentHash, Entry>,
+    entries: FxHashMap<ContentHash, CachedFacts>,
     damaged: Vec<PathBuf>,
     fresh: Mutex<Fresh>,
 }
@@ -59,7 +59,7 @@ struct Pack {
     size: u64,
 }
 
-struct Entry {
+struct CachedFacts {
     pack: usize,
     slot: Slot,
     was_used: AtomicBool,
@@ -81,8 +81,11 @@ impl Cache {
                 continue;
             };
             // A newer entry replaces an older one, which may be damaged.
-            let entry =
-                |slot| Entry { pack: cache.packs.len(), slot, was_used: AtomicBool::new(false) };
+            let entry = |slot| CachedFacts {
+                pack: cache.packs.len(),
+                slot,
+                was_used: AtomicBool::new(false),
+            };
             cache.entries.extend(slots.into_iter().map(|(hash, slot)| (hash, entry(slot))));
             cache.packs.push(pack);
         }
@@ -129,7 +132,7 @@ impl Cache {
             return Ok(());
         };
         tracing::info!(bytes = fresh.size, "new facts are cached");
-        let was_used = |entry: &Entry| entry.was_used.load(Ordering::Relaxed);
+        let was_used = |entry: &CachedFacts| entry.was_used.load(Ordering::Relaxed);
         let used = self.entries.values().filter(|entry| was_used(entry));
         let needed = fresh.size + used.map(|entry| entry.slot.length as u64).sum::<u64>();
         let total = fresh.size + self.packs.iter().map(|pack| pack.size).sum::<u64>();

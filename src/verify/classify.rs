@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::report::{Ending, Fault};
+use super::report::{Ending, Raised};
 use crate::packet::{Run, RunClass};
 use crate::path::RepoPath;
 use crate::words::some_of;
@@ -67,7 +67,7 @@ pub fn never_passed(run: &Run) -> bool {
 }
 
 /// The first line of a fault, cut to fit in a list.
-pub fn quote(fault: &Fault) -> String {
+pub fn quote(fault: &Raised) -> String {
     let line = fault.says.lines().next().unwrap_or("failed");
     match line.char_indices().nth(MOST_QUOTED) {
         Some((end, _)) => format!("{}...", &line[..end]),
@@ -75,7 +75,7 @@ pub fn quote(fault: &Fault) -> String {
     }
 }
 
-fn compare(fault: &Fault, now: Side<'_>, base: Result<Side<'_>, &str>) -> (RunClass, String) {
+fn compare(fault: &Raised, now: Side<'_>, base: Result<Side<'_>, &str>) -> (RunClass, String) {
     let lacking = |whose: &str, side: Side<'_>| {
         (RunClass::Environment, format!("the copy of {whose} lacks {}", some_of(side.lacks, 2)))
     };
@@ -118,14 +118,14 @@ fn compare(fault: &Fault, now: Side<'_>, base: Result<Side<'_>, &str>) -> (RunCl
 }
 
 /// Addresses, temporary names and times differ from run to run.
-fn is_same(one: &Fault, other: &Fault) -> bool {
+fn is_same(one: &Raised, other: &Raised) -> bool {
     static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
             r"(?-u)0x[0-9a-f.]+|pytest-\d+|popen-gw\d+|\btmp\w{8}|\d\d:\d\d:\d\d[.\d]*|id='\d+'",
         )
         .expect("the pattern is valid")
     });
-    let gist = |fault: &Fault| {
+    let gist = |fault: &Raised| {
         INCIDENTAL.replace_all(fault.says.lines().next().unwrap_or_default(), "").into_owned()
     };
     one.line == other.line && gist(one) == gist(other)

@@ -16,8 +16,8 @@ use super::folders::Folders;
 use super::logs::Logs;
 use super::probe::Probe;
 use super::process::{self, Exit};
-use super::report::{Ending, Endings, Others, Report};
-use super::site::{self, Site};
+use super::report::{Ending, Endings, Others, RunReport};
+use super::site::{self, Checkout};
 use super::{Known, Observer, Options, Selection, TIMEOUT};
 use crate::capture::{Snapshot, Workspace};
 use crate::error::{Context, Failure, Result};
@@ -45,7 +45,7 @@ pub struct Launcher<'a> {
 pub struct Job<'a> {
     pub stage: Stage,
     pub command: &'a TestCommand,
-    pub site: &'a Site,
+    pub site: &'a Checkout,
     pub folder: &'a RepoPath,
     pub wanted: &'a [String],
     /// With it, the tests that it does not hold run as well.
@@ -57,7 +57,7 @@ impl<'a> Job<'a> {
     pub fn new(
         stage: Stage,
         command: &'a TestCommand,
-        site: &'a Site,
+        site: &'a Checkout,
         folder: &'a RepoPath,
         wanted: &'a [String],
     ) -> Self {
@@ -160,7 +160,7 @@ impl<'a> Launcher<'a> {
         let budget_end = self.options.deadline.and_then(|it| it.checked_sub(process::GRACE));
         let until = budget_end.map_or(own_end, |end| end.min(own_end));
         let bar = self.announce(job, &shown, &cited);
-        let mut report = Report::default();
+        let mut report = RunReport::default();
         let exit = match Instant::now() < until {
             true => process::run(&mut command, until, || {
                 probe.read_into(&mut report);

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::report::Report;
+use super::report::RunReport;
 use super::{Observer, Scratch, Selection};
 use crate::error::{Context, Result};
 use crate::git::name_to_text;
@@ -95,7 +95,7 @@ impl Probe {
     }
 
     /// Adds the events that have come since the last call.
-    pub fn read_into(&mut self, report: &mut Report) {
+    pub fn read_into(&mut self, report: &mut RunReport) {
         let _ = self.events.read_to_end(&mut self.unread);
         let whole = memchr::memrchr(b'\n', &self.unread).map_or(0, |end| end + 1);
         let lines = self.unread[..whole].split(|&byte| byte == b'\n');

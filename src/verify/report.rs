@@ -10,7 +10,7 @@ use crate::words::split_id;
 /// A line from `caveat_report.emit`.
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
-pub enum Event {
+pub enum RunnerEvent {
     Started {
         environment: Option<PathBuf>,
     },
@@ -30,12 +30,12 @@ pub enum Event {
     },
     Failed {
         id: String,
-        fault: Fault,
+        fault: Raised,
     },
     /// A folder, file or class whose tests could not be reached. The empty id is all of them.
     Unloaded {
         id: String,
-        fault: Fault,
+        fault: Raised,
     },
     Strayed {
         file: String,
@@ -43,7 +43,7 @@ pub enum Event {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-pub struct Fault {
+pub struct Raised {
     /// The exception and its message.
     pub says: String,
     /// The text of the project's innermost line in the traceback.
@@ -56,9 +56,9 @@ pub struct Fault {
 pub enum Ending {
     Passed,
     Skipped,
-    Failed(Fault),
+    Failed(Raised),
     /// Importing or setting up its file or class failed.
-    Unloaded(Fault),
+    Unloaded(Raised),
     /// By a time-out or a kill.
     Stopped(String),
     NotStarted(String),
@@ -78,7 +78,7 @@ pub enum Others {
 pub type Endings = BTreeMap<String, Ending>;
 
 #[derive(Default)]
-pub struct Report {
+pub struct RunReport {
     pub has_started: bool,
     pub has_collected: bool,
     has_left_out: bool,
@@ -94,24 +94,28 @@ pub struct Report {
     groups: Endings,
 }
 
-impl Report {
-    pub fn add(&mut self, event: Event) {
+impl RunReport {
+    pub fn add(&mut self, event: RunnerEvent) {
         match event {
-            Event::Started { environment } => {
+            RunnerEvent::Started { environment } => {
                 (self.has_started, self.environment) = (true, environment);
             }
-            Event::Collected { ids, left_out } => {
+            RunnerEvent::Collected { ids, left_out } => {
                 self.has_left_out |= left_out > 0;
                 self.has_collected = true;
                 self.collected.extend(ids);
             }
-            Event::Began { id } => _ = self.running.insert(id),
-            Event::Passed { id } => self.end(id, Ending::Passed),
-            Event::Failed { id, fault } => self.end(id, Ending::Failed(fault)),
-            Event::Skipped { id } if self.running.contains(&id) => self.end(id, Ending::Skipped),
-            Event::Skipped { id } => _ = self.groups.insert(id, Ending::Skipped),
-            Event::Unloaded { id, fault } => _ = self.groups.insert(id, Ending::Unloaded(fault)),
-            Event::Strayed { file } => self.strayed = Some(file),
+            RunnerEvent::Began { id } => _ = self.running.insert(id),
+            RunnerEvent::Passed { id } => self.end(id, Ending::Passed),
+            RunnerEvent::Failed { id, fault } => self.end(id, Ending::Failed(fault)),
+            RunnerEvent::Skipped { id } if self.running.contains(&id) => {
+                self.end(id, Ending::Skipped)
+            }
+            RunnerEvent::Skipped { id } => _ = self.groups.insert(id, Ending::Skipped),
+            RunnerEvent::Unloaded { id, fault } => {
+                _ = self.groups.insert(id, Ending::Unloaded(fault))
+            }
+            RunnerEvent::Strayed { file } => self.strayed = Some(file),
         }
     }
 

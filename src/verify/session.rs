@@ -7,7 +7,7 @@ use super::classify::{Side, classify, is_uncollected, needs_base, never_passed, 
 use super::command::TestCommand;
 use super::launch::{Job, Launcher, Results, Stage};
 use super::report::{Ending, around, within};
-use super::site::{self, Site};
+use super::site::{self, Checkout};
 use super::{Known, Observer, Options, RERUNS, process};
 use crate::capture::{Snapshot, Workspace};
 use crate::error::Result;
@@ -24,9 +24,9 @@ pub struct Session<'a> {
     options: &'a Options,
     command: TestCommand,
     launcher: Launcher<'a>,
-    pub(super) now: Site,
+    pub(super) now: Checkout,
     /// Copied when first needed. The error says why there is no base.
-    pub(super) base: Option<Result<Site, String>>,
+    pub(super) base: Option<Result<Checkout, String>>,
     /// The test files that run only when the runner is started in their own project's folder.
     apart: BTreeSet<RepoPath>,
     /// Why some selected test did not run to its end.
@@ -44,7 +44,7 @@ impl<'a> Session<'a> {
     ) -> Result<Self> {
         let now = match site::commit_to_copy(workspace, snapshot) {
             Some(commit) => copy(workspace, commit, options)?,
-            None => Site::working_tree(workspace),
+            None => Checkout::working_tree(workspace),
         };
         Ok(Self {
             workspace,
@@ -320,9 +320,9 @@ fn file_of(id: &str) -> RepoPath {
     RepoPath::new(split_id(id).0).unwrap_or_default()
 }
 
-fn copy(workspace: &Workspace, commit: CommitId, options: &Options) -> Result<Site> {
+fn copy(workspace: &Workspace, commit: CommitId, options: &Options) -> Result<Checkout> {
     let deadline = options.deadline;
-    Site::copy(workspace, commit, || {
+    Checkout::copy(workspace, commit, || {
         process::is_interrupted() || deadline.is_some_and(|deadline| Instant::now() >= deadline)
     })
 }

@@ -13,7 +13,7 @@ use crate::path::RepoPath;
 
 pub const NO_BASE: &str = "no base was given: add --base or --since";
 
-pub struct Site {
+pub struct Checkout {
     /// Absolute, with links resolved.
     pub root: PathBuf,
     copy: Option<Scratch>,
@@ -21,7 +21,7 @@ pub struct Site {
     overlaid: Vec<(PathBuf, PathBuf)>,
 }
 
-impl Site {
+impl Checkout {
     pub fn working_tree(workspace: &Workspace) -> Self {
         Self { root: workspace.root.clone(), copy: None, overlaid: Vec::new() }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::classify::{Side, classify};
 use super::command::TestCommand;
 use super::launch::{Job, Launcher, Stage};
-use super::site::Site;
+use super::site::Checkout;
 use super::{Options, process};
 use crate::capture::{Snapshot, Workspace};
 use crate::error::Result;
@@ -30,7 +30,7 @@ pub fn run_suite(
     let project = super::project_of(snapshot);
     let _interrupts = process::Interrupts::defer()?;
     let mut launcher = Launcher::new(workspace, snapshot, &project, options);
-    let site = Site::working_tree(workspace);
+    let site = Checkout::working_tree(workspace);
     let folders: BTreeSet<_> = projects.iter().map(|it| launcher.folders.outermost(it)).collect();
     let mut suite = Suite::default();
     for folder in folders {

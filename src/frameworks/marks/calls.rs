@@ -135,7 +135,7 @@ fn call(facts: &Facts, site: &Use, callee: ExprId, arguments: &[Item]) -> Option
             digest: super::digest_expr(facts, callee),
             ..placed(SurfaceKind::DataDeletion)?
         }),
-        _ if among(name, FLAG_CHECKS) && imports_any(facts, FLAG_SERVICES) => {
+        _ if among(FLAG_CHECKS, name) && imports_any(facts, FLAG_SERVICES) => {
             let flag = arguments.iter().find_map(|it| facts.string(it.value))?;
             Some(mark(SurfaceKind::FeatureFlags, format!("flag `{flag}`")))
         }
@@ -151,8 +151,8 @@ const FLAG_CHECKS: &str = "flag_is_active switch_is_active waffle_flag waffle_sw
 fn starts_at_manager(facts: &Facts, mut id: ExprId) -> bool {
     loop {
         id = match facts.expr(id) {
-            Expr::Attribute(_, name) if among(facts.name(name), "objects query") => return true,
-            Expr::Attribute(_, name) if among(facts.name(name), "get first last create") => {
+            Expr::Attribute(_, name) if among("objects query", facts.name(name)) => return true,
+            Expr::Attribute(_, name) if among("get first last create", facts.name(name)) => {
                 return false;
             }
             Expr::Attribute(inner, _) | Expr::Call(inner, _) => inner,

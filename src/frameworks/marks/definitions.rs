@@ -36,7 +36,7 @@ pub fn marks(path: &RepoPath, facts: &Facts) -> Vec<Mark> {
         let family = families[symbol.parent.index()];
         match symbol.kind {
             SymbolKind::Class => {
-                let is_options = among(facts.name(symbol.name), "Meta Config");
+                let is_options = among("Meta Config", facts.name(symbol.name));
                 families[id.index()] =
                     if is_options { family } else { family_of(facts, id, &families) };
                 marks.extend(checks(facts, id, facts.items(symbol.bases)));
@@ -74,7 +74,7 @@ fn decorated(facts: &Facts, id: SymbolId, decorator: ExprId) -> Option<Mark> {
     let url = first_string(facts, arguments).filter(|url| url.is_empty() || url.starts_with('/'));
     let is_method = matches!(facts.expr(callee), Expr::Attribute(..));
     Some(match (name, url) {
-        (_, Some(url)) if among(name, HTTP_METHODS) || among(name, "route api_route websocket") => {
+        (_, Some(url)) if among(HTTP_METHODS, name) || among("route api_route websocket", name) => {
             let listed = facts.keyword(arguments, "methods").map(|it| facts.strings(it).join(", "));
             let verb = listed.or_else(|| (!name.ends_with("route")).then(|| name.to_owned()));
             let address = format!("{} {url}", verb.unwrap_or_default().to_uppercase());
@@ -130,7 +130,7 @@ fn checks<'a>(facts: &'a Facts, id: SymbolId, items: &'a [Item]) -> impl Iterato
         if facts.last_name(callee) == Some("method_decorator") {
             (callee, arguments) = facts.uncalled(arguments.first()?.value);
         }
-        let name = facts.last_name(callee).filter(|name| among(name, GUARDS))?;
+        let name = facts.last_name(callee).filter(|name| among(GUARDS, name))?;
         let thing = format!("`{name}` on `{}`", facts.qualified_name(id));
         let mark = Mark::new(
             SurfaceKind::Authentication,
@@ -140,7 +140,7 @@ fn checks<'a>(facts: &'a Facts, id: SymbolId, items: &'a [Item]) -> impl Iterato
             digest_arguments(facts, arguments),
         );
         // An exemption opens something up, even on new code.
-        Some(if among(name, "csrf_exempt login_not_required") {
+        Some(if among("csrf_exempt login_not_required", name) {
             mark
         } else {
             mark.extending(Extent::Check)
@@ -199,7 +199,7 @@ fn method(facts: &Facts, id: SymbolId, family: Option<Family>) -> Option<Mark> {
         || facts.parameters_of(id).iter().any(|it| facts.name(it.name) == "request");
     Some(match (family, name) {
         (Some(Family::View), _)
-            if among(name, HTTP_METHODS) || (among(name, VIEWSET_METHODS) && takes_request()) =>
+            if among(HTTP_METHODS, name) || (among(VIEWSET_METHODS, name) && takes_request()) =>
         {
             whole(SurfaceKind::HttpRoutes, "view ")
         }
@@ -231,18 +231,18 @@ fn attribute(facts: &Facts, id: SymbolId, family: Option<Family>) -> Option<Mark
         let digest = digest_of([symbol.value, symbol.annotation].map(|it| digest_expr(facts, it)));
         Mark::new(kind, format!("{noun}`{}`", facts.qualified_name(id)), id, symbol.line, digest)
     };
-    let in_options = among(facts.name(facts.symbol(symbol.parent).name), "Meta Config");
+    let in_options = among("Meta Config", facts.name(facts.symbol(symbol.parent).name));
     let is_annotated = symbol.annotation != ExprId::UNKNOWN;
     Some(match family {
-        _ if among(name, GUARDS) => part(SurfaceKind::Authentication, "").extending(Extent::Check),
+        _ if among(GUARDS, name) => part(SurfaceKind::Authentication, "").extending(Extent::Check),
         // A query expression states its type with a field.
         _ if is_column(facts, id) && name != "output_field" => {
             part(SurfaceKind::DatabaseModels, "column ")
         }
-        _ if among(name, "__tablename__ __table_args__") => part(SurfaceKind::DatabaseModels, ""),
+        _ if among("__tablename__ __table_args__", name) => part(SurfaceKind::DatabaseModels, ""),
         Some(Family::Model)
             if in_options
-                && among(name, "db_table constraints indexes unique_together managed") =>
+                && among("db_table constraints indexes unique_together managed", name) =>
         {
             part(SurfaceKind::DatabaseModels, "")
         }
@@ -282,7 +282,7 @@ fn is_column(facts: &Facts, id: SymbolId) -> bool {
 fn settings_module(path: &RepoPath, facts: &Facts) -> Option<bool> {
     let defines = |symbol: &crate::python::Symbol| {
         symbol.kind == SymbolKind::Variable
-            && among(facts.name(symbol.name), "INSTALLED_APPS DATABASES ALLOWED_HOSTS")
+            && among("INSTALLED_APPS DATABASES ALLOWED_HOSTS", facts.name(symbol.name))
     };
     let is_named_so = path.trim_end_matches(".py").rsplit('/').take(2).any(|it| it == "settings");
     if facts.symbols.iter().any(defines) { Some(false) } else { is_named_so.then_some(true) }
@@ -295,7 +295,7 @@ fn setting(facts: &Facts, id: SymbolId, guess: bool) -> Option<Mark> {
     let first_word = name.split('_').next().unwrap_or_default();
     let kind = match name {
         "ALLOWED_HOSTS" => SurfaceKind::Authentication,
-        _ if among(first_word, SECURITY) || name.starts_with("SESSION_COOKIE") => {
+        _ if among(SECURITY, first_word) || name.starts_with("SESSION_COOKIE") => {
             SurfaceKind::Authentication
         }
         "CACHES" => SurfaceKind::Caches,

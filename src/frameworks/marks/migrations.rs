@@ -28,13 +28,13 @@ pub fn marks(facts: &Facts, bytes: &[u8]) -> Vec<Mark> {
     for (site, callee, arguments) in facts.calls().filter(|(site, ..)| goes_forward(site.owner)) {
         let name = facts.last_name(callee).unwrap_or_default();
         let is_operation = comes_from(facts, callee, "django.db.migrations alembic.op");
-        if !(is_operation || among(name, DESTRUCTIVE))
-            || among(name, "swappable_dependency f get_bind")
+        if !(is_operation || among(DESTRUCTIVE, name))
+            || among("swappable_dependency f get_bind", name)
         {
             continue;
         }
         let subjects = arguments.iter().filter(|it| {
-            facts.name(it.keyword).is_empty() || among(facts.name(it.keyword), SUBJECTS)
+            facts.name(it.keyword).is_empty() || among(SUBJECTS, facts.name(it.keyword))
         });
         let subjects: Vec<_> = subjects
             .filter_map(|it| facts.string(it.value))
@@ -56,7 +56,7 @@ pub fn marks(facts: &Facts, bytes: &[u8]) -> Vec<Mark> {
                 digest_arguments(facts, arguments),
             )
         };
-        marks.push(match (among(name, DESTRUCTIVE), is_one_way) {
+        marks.push(match (among(DESTRUCTIVE, name), is_one_way) {
             (true, _) => mark(format!("destructive {thing}")).at_tier(3),
             (false, true) => mark(format!("irreversible {thing}")).at_tier(3),
             (false, false) => mark(thing),
@@ -88,7 +88,7 @@ pub fn destructive_sql(sql: &str) -> Vec<(u32, String)> {
     let words = lines
         .flat_map(|(line, text)| text.split([' ', '\t', ';', ',']).map(move |word| (line, word)));
     let words: Vec<_> = words
-        .filter(|(_, word)| !word.is_empty() && !among(&word.to_lowercase(), "if exists"))
+        .filter(|(_, word)| !word.is_empty() && !among("if exists", &word.to_lowercase()))
         .collect();
     let statement = |at: usize| {
         let is = |offset: usize, wanted: &str| {
@@ -110,7 +110,7 @@ struct ForwardSql(Vec<TextRange>);
 impl<'a> Visitor<'a> for ForwardSql {
     fn visit_expr(&mut self, expr: &'a Expr) {
         if let Expr::Call(call) = expr
-            && among(python::callee_name(call), "RunSQL execute")
+            && among("RunSQL execute", python::callee_name(call))
         {
             self.0.extend(call.arguments.find_argument_value("sql", 0).map(Ranged::range));
         }

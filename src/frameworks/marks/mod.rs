@@ -15,6 +15,7 @@ pub use entries::EntryNames;
 pub use migrations::destructive_sql;
 pub use surface_kind::SurfaceKind;
 
+use super::bases::among;
 use crate::path::RepoPath;
 use crate::python::{Expr, ExprId, Facts, Item, SymbolId};
 
@@ -90,11 +91,6 @@ impl Mark {
     }
 }
 
-/// Whether `word` is among the space-separated `words`.
-fn among(word: &str, words: &str) -> bool {
-    !word.is_empty() && words.contains(word) && words.split(' ').any(|it| it == word)
-}
-
 /// Whether `id` is imported from one of the space-separated `packages`.
 fn comes_from(facts: &Facts, id: ExprId, packages: &str) -> bool {
     facts
@@ -126,7 +122,7 @@ fn digest_of(value: impl Hash) -> u64 {
 fn digest_arguments(facts: &Facts, arguments: &[Item]) -> u64 {
     const FOR_PEOPLE: &str =
         "help help_text description epilog verbose_name metavar doc comment summary";
-    let said = arguments.iter().filter(|item| !among(facts.name(item.keyword), FOR_PEOPLE));
+    let said = arguments.iter().filter(|item| !among(FOR_PEOPLE, facts.name(item.keyword)));
     said.fold(0, |sum, item| {
         digest_of((sum, facts.name(item.keyword), digest_expr(facts, item.value)))
     })

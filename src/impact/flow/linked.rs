@@ -1,12 +1,12 @@
 //! Edges for the links that producers found, and for their blind spots.
 
-use super::{Edges, Lead, Marks, Node, Scope, Verb};
+use super::{BuiltFiles, Edges, Lead, Marks, Node, Verb};
 use crate::graph::{FileId, Target};
 use crate::links::Links;
 use crate::packet::Relation;
 use crate::python::{Setting, SymbolKind};
 
-pub fn add(links: &Links, scope: &Scope, out: &mut Edges<'_, '_>) {
+pub fn add(links: &Links, scope: &BuiltFiles, out: &mut Edges<'_, '_>) {
     for link in &links.links {
         let Some(runner) = link.runner.filter(|_| !link.is_ambient) else { continue };
         let lead = out.lead(runner, link.at.line, link.setting, Verb::Loads);

@@ -20,7 +20,7 @@ pub use nodes::{Node, NodeId, Nodes};
 pub use registration::is_registering;
 
 use rayon::prelude::*;
-use scope::Scope;
+use scope::BuiltFiles;
 
 use super::pytest::{Collection, Fixtures};
 use crate::capture::Snapshot;
@@ -129,7 +129,7 @@ impl<'a> Flow<'a> {
     ) -> Self {
         let (nodes, (mut scope, fixtures)) = rayon::join(
             || Nodes::new(graph, snapshot, &links.frameworks, tests),
-            || (Scope::new(graph, links, changed), Fixtures::new(graph, links)),
+            || (BuiltFiles::new(graph, links, changed), Fixtures::new(graph, links)),
         );
         let context = Context { graph, links, nodes: &nodes };
         let mut out = Edges::new(&context);

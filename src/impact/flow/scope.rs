@@ -9,12 +9,12 @@ use crate::links::{BlindSpot, Links};
 
 const MOST_CANDIDATES: usize = 256;
 
-pub struct Scope {
+pub struct BuiltFiles {
     /// By file: only such a loader leads to it, as far as is known, and it cannot name the change.
     is_remote: Vec<bool>,
 }
 
-impl Scope {
+impl BuiltFiles {
     pub fn new(graph: &Graph<'_>, links: &Links, changed: &[FileId]) -> Self {
         let mut is_remote = vec![false; graph.file_ids().len()];
         let wide = links.blind_spots.iter().filter(|spot| is_wide(spot));

@@ -14,8 +14,8 @@ use matching::Matching;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use teller::Teller;
-use walk::Found;
 pub use walk::Ground;
+use walk::WalkResult;
 
 use super::Changed;
 use super::flow::{Edge, Node, NodeId};
@@ -40,8 +40,8 @@ pub struct Witness<'w> {
 
 /// Over one recording: from the selected change, and from all else that has changed since.
 struct Walks {
-    change: Found,
-    moved: Found,
+    change: WalkResult,
+    moved: WalkResult,
 }
 
 impl<'w> Witness<'w> {

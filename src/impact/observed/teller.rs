@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::walk::{Found, Ground, Toward};
+use super::walk::{Ground, Toward, WalkResult};
 use crate::graph::{FileId, Sym};
 use crate::impact::flow::{Edge, EdgeId, Marks, Node, NodeId, Verb};
 use crate::impact::propagate::Chain;
@@ -22,7 +22,7 @@ impl<'t, 'g, 'a> Teller<'t, 'g, 'a> {
     }
 
     /// For a test that is at `node`, or ran it.
-    pub fn chain(&mut self, found: &Found, test: usize, node: NodeId) -> Chain {
+    pub fn chain(&mut self, found: &WalkResult, test: usize, node: NodeId) -> Chain {
         let Ground { graph, flow, .. } = self.ground;
         let own = match &self.tests.all[test].body {
             Body::Function { function, .. } => Some(*function),
@@ -44,7 +44,7 @@ impl<'t, 'g, 'a> Teller<'t, 'g, 'a> {
     }
 
     /// The edges to a seed, and that seed.
-    pub fn way_from(&mut self, found: &Found, mut node: NodeId) -> (Vec<EdgeId>, usize) {
+    pub fn way_from(&mut self, found: &WalkResult, mut node: NodeId) -> (Vec<EdgeId>, usize) {
         let mut edges = Vec::new();
         loop {
             let (edge, to) = match found.trail[&node] {

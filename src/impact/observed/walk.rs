@@ -84,7 +84,7 @@ pub struct Arrival {
 }
 
 #[derive(Default)]
-pub struct Found {
+pub struct WalkResult {
     /// By a test's place in the recording: what it ran.
     pub ran: FxHashMap<usize, Arrival>,
     /// By its place in the collection: a test that gets there with no function on the way.
@@ -94,10 +94,10 @@ pub struct Found {
     pub trail: FxHashMap<NodeId, Toward>,
 }
 
-struct Walk<'w, 'g, 'a> {
+struct ObservedWalk<'w, 'g, 'a> {
     ground: Ground<'g, 'a>,
     recording: &'w Recording,
-    found: Found,
+    found: WalkResult,
     seen: FxHashSet<Stop>,
     /// What needs no guess is followed to the end first.
     sure: VecDeque<Stop>,
@@ -106,13 +106,13 @@ struct Walk<'w, 'g, 'a> {
 }
 
 /// Each start comes with the number that [`Toward::Start`] gives back.
-pub fn walk(ground: Ground<'_, '_>, recording: &Recording, starts: &[(Stop, usize)]) -> Found {
-    let (mut found, seen, guessed) = (Found::default(), FxHashSet::default(), VecDeque::new());
+pub fn walk(ground: Ground<'_, '_>, recording: &Recording, starts: &[(Stop, usize)]) -> WalkResult {
+    let (mut found, seen, guessed) = (WalkResult::default(), FxHashSet::default(), VecDeque::new());
     for (stop, start) in starts {
         found.trail.entry(stop.node()).or_insert(Toward::Start(*start));
     }
     let sure = starts.iter().map(|(stop, _)| *stop).collect();
-    let mut walk = Walk { ground, recording, found, seen, sure, guessed, is_sure: true };
+    let mut walk = ObservedWalk { ground, recording, found, seen, sure, guessed, is_sure: true };
     while let Some(stop) = walk.next() {
         match stop {
             _ if !walk.seen.insert(stop) => {}
@@ -137,7 +137,7 @@ pub fn items_of(
     Vec::from_iter(parts.iter().filter_map(find)).into_iter()
 }
 
-impl Walk<'_, '_, '_> {
+impl ObservedWalk<'_, '_, '_> {
     fn next(&mut self) -> Option<Stop> {
         self.is_sure &= !self.sure.is_empty();
         self.sure.pop_front().or_else(|| self.guessed.pop_front())

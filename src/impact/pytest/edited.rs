@@ -8,6 +8,19 @@ use crate::project::Suite;
 use crate::python::{Facts, Role, Setting, SymbolId, SymbolKind};
 use crate::sources::Sources;
 
+/// The marks and calls by which a test is skipped, or expected to fail.
+pub const SKIPS: [&str; 9] = [
+    "skip",
+    "skipif",
+    "skipIf",
+    "skipUnless",
+    "skipTest",
+    "SkipTest",
+    "importorskip",
+    "xfail",
+    "expectedFailure",
+];
+
 pub fn edited_tests(
     sources: &Sources<'_>,
     graph: &Graph<'_>,
@@ -87,16 +100,5 @@ fn skips(facts: &Facts, id: SymbolId) -> usize {
             && !site.setting.contains(Setting::GUARDED)
     });
     let names = sites.filter_map(|site| facts.last_name(facts.uncalled(site.expr).0));
-    let skipping = [
-        "skip",
-        "skipif",
-        "skipIf",
-        "skipUnless",
-        "skipTest",
-        "SkipTest",
-        "importorskip",
-        "xfail",
-        "expectedFailure",
-    ];
-    names.filter(|name| skipping.contains(name)).count()
+    names.filter(|name| SKIPS.contains(name)).count()
 }

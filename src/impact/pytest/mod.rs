@@ -7,7 +7,7 @@ mod fixtures;
 
 pub use collect::{Body, Collection, Test};
 pub use doctests::{DoctestRun, doctest_runs};
-pub use edited::edited_tests;
+pub use edited::{SKIPS, edited_tests};
 pub use fixtures::{Fixtures, fixture_name};
 
 /// Names in a test module that apply to all its tests.

@@ -19,7 +19,7 @@ const MOST_STEPS: u32 = 3;
 
 /// A way from a command into a change.
 #[derive(Clone)]
-pub struct Lead {
+pub struct CommandLead {
     pub change: usize,
     pub symbol: Option<String>,
     pub chain: Vec<Witness>,
@@ -31,15 +31,15 @@ pub struct Commands<'a> {
     /// Console scripts by name, with where each starts.
     pub scripts: Vec<(&'a str, Sym)>,
     /// Management commands by name.
-    pub managed: BTreeMap<&'a str, Vec<Lead>>,
+    pub managed: BTreeMap<&'a str, Vec<CommandLead>>,
     /// By top-level package: a program is taken to have the subcommands of its package.
-    subcommands: FxHashMap<&'a str, Vec<(Subcommand, Vec<Lead>)>>,
+    subcommands: FxHashMap<&'a str, Vec<(Subcommand, Vec<CommandLead>)>>,
     /// Where a program leads, whichever subcommand it is given.
-    entries: FxHashMap<Sym, Vec<Lead>>,
+    entries: FxHashMap<Sym, Vec<CommandLead>>,
 }
 
 /// The code near the change.
-struct Surroundings<'a> {
+struct CommandContext<'a> {
     graph: &'a Graph<'a>,
     changes: FxHashMap<FileId, usize>,
     distances: FxHashMap<Sym, u32>,
@@ -55,7 +55,7 @@ impl<'a> Commands<'a> {
         let near = dependents
             .iter()
             .filter(|it| it.distance <= MOST_STEPS && !graph.file(it.sym.file).is_test_code);
-        let around = Surroundings {
+        let around = CommandContext {
             graph,
             changes: changes
                 .iter()
@@ -151,7 +151,7 @@ impl<'a> Commands<'a> {
     }
 
     /// Where the program that starts at `entry` leads when it is given `arguments`.
-    pub fn leads(&self, entry: Sym, arguments: &[&str]) -> Vec<&Lead> {
+    pub fn leads(&self, entry: Sym, arguments: &[&str]) -> Vec<&CommandLead> {
         let offered =
             self.subcommands.get(top_package(self.graph, entry.file)).into_iter().flatten();
         let chosen = offered.filter(|(it, _)| it.matches(arguments)).map(|(_, leads)| leads);
@@ -159,7 +159,7 @@ impl<'a> Commands<'a> {
     }
 
     /// The calls in a test that run a program in process, each with its line.
-    pub fn invoked_in(&self, test: FileId) -> Vec<(u32, &Lead)> {
+    pub fn invoked_in(&self, test: FileId) -> Vec<(u32, &CommandLead)> {
         let (graph, facts) = (self.graph, self.graph.facts(test));
         let mut found = Vec::new();
         for (site, callee, arguments) in
@@ -191,15 +191,15 @@ impl<'a> Commands<'a> {
         found
     }
 
-    fn add_entry(&mut self, entry: Sym, leads: Vec<Lead>) {
+    fn add_entry(&mut self, entry: Sym, leads: Vec<CommandLead>) {
         if !leads.is_empty() {
             self.entries.insert(entry, leads);
         }
     }
 }
 
-impl Surroundings<'_> {
-    fn leads_of_subcommand(&self, subcommand: &Subcommand) -> Vec<Lead> {
+impl CommandContext<'_> {
+    fn leads_of_subcommand(&self, subcommand: &Subcommand) -> Vec<CommandLead> {
         let mut leads = self.leads_from(&subcommand.handlers, &FxHashSet::default());
         leads.extend(self.lead_at(subcommand.owner, Vec::new()));
         let declaration = self.graph.witness(subcommand.owner.file, subcommand.line);
@@ -211,14 +211,14 @@ impl Surroundings<'_> {
 
     /// A shortest way into each change. A program refers to every handler but runs only the one
     /// that it is asked for, so the others are `closed`.
-    fn leads_from(&self, starts: &[Sym], closed: &FxHashSet<Sym>) -> Vec<Lead> {
+    fn leads_from(&self, starts: &[Sym], closed: &FxHashSet<Sym>) -> Vec<CommandLead> {
         let is_open = |sym: &Sym, steps| {
             self.distances.get(sym).is_some_and(|rest| steps + rest <= MOST_STEPS)
         };
         let mut pending: VecDeque<_> =
             starts.iter().filter(|it| is_open(it, 0)).map(|it| (*it, Vec::new())).collect();
         let mut seen: FxHashSet<Sym> = starts.iter().copied().collect();
-        let mut leads: Vec<Lead> = Vec::new();
+        let mut leads: Vec<CommandLead> = Vec::new();
         while let Some((sym, chain)) = pending.pop_front() {
             leads.extend(
                 self.lead_at(sym, chain.clone())
@@ -239,12 +239,16 @@ impl Surroundings<'_> {
         leads
     }
 
-    fn lead_at(&self, sym: Sym, mut chain: Vec<Witness>) -> Option<Lead> {
+    fn lead_at(&self, sym: Sym, mut chain: Vec<Witness>) -> Option<CommandLead> {
         let change =
             *self.changes.get(&sym.file).filter(|_| self.distances.get(&sym) == Some(&0))?;
         chain.extend(self.graph.witness(sym.file, self.graph.symbol(sym).line));
         let is_named = self.graph.symbol(sym).kind > SymbolKind::Statement;
-        Some(Lead { change, symbol: is_named.then(|| self.graph.qualified_name(sym)), chain })
+        Some(CommandLead {
+            change,
+            symbol: is_named.then(|| self.graph.qualified_name(sym)),
+            chain,
+        })
     }
 
     fn used_by(&self, sym: Sym) -> Vec<(u32, Sym)> {

@@ -25,7 +25,7 @@ pub struct Names<'a> {
 }
 
 /// A word that names a change.
-pub struct Named {
+pub struct NamedChange {
     pub change: usize,
     pub offset: usize,
     pub symbol: Option<String>,
@@ -65,10 +65,10 @@ impl<'a> Names<'a> {
         self.by_path.is_empty()
     }
 
-    pub fn find(&self, document: &RepoPath, text: &str) -> Vec<Named> {
+    pub fn find(&self, document: &RepoPath, text: &str) -> Vec<NamedChange> {
         let mut found = Vec::new();
         for (offset, word) in words(text) {
-            let mut note = |(change, symbol)| found.push(Named { change, offset, symbol });
+            let mut note = |(change, symbol)| found.push(NamedChange { change, offset, symbol });
             self.path(document, word).into_iter().for_each(|change| note((change, None)));
             let Some((top, _)) = word.split_once('.').filter(|_| !word.contains('/')) else {
                 continue;
@@ -88,7 +88,7 @@ impl<'a> Names<'a> {
         for (offset, module, name) in imports(text) {
             if self.packages.contains(module.split('.').next().unwrap_or(module)) {
                 let named = self.dotted(document, module, name).into_iter();
-                found.extend(named.map(|(change, symbol)| Named { change, offset, symbol }));
+                found.extend(named.map(|(change, symbol)| NamedChange { change, offset, symbol }));
             }
         }
         found

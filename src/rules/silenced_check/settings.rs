@@ -15,13 +15,13 @@ const TOOLS: [&str; 8] =
 /// A tool, the modules or files that the key is for (empty for all), and the key.
 type Key = (&'static str, String, String);
 
-struct Entry {
+struct Stated {
     words: Vec<String>,
     at: Location,
 }
 
 /// What a key's value does.
-enum Effect {
+enum Bearing {
     /// On, it checks more.
     Strictness,
     /// On, it checks less.
@@ -38,40 +38,40 @@ enum Effect {
     Level(&'static [&'static str]),
 }
 
-fn effect((tool, part, key): &Key) -> Option<Effect> {
+fn effect((tool, part, key): &Key) -> Option<Bearing> {
     Some(match (*tool, key.as_str()) {
-        (_, "fail_under" | "cov_fail_under") => Effect::Floor,
-        (_, "max_complexity") => Effect::Ceiling,
+        (_, "fail_under" | "cov_fail_under") => Bearing::Floor,
+        (_, "max_complexity") => Bearing::Ceiling,
         ("coverage", "branch")
         | (
             "pytest",
             "xfail_strict" | "strict_xfail" | "strict" | "strict_markers" | "strict_config",
-        ) => Effect::Strictness,
-        ("coverage", "omit" | "exclude_lines" | "exclude_also") => Effect::Exemptions,
-        ("pytest", "filterwarnings") => Effect::Selection,
-        ("mypy", "ignore_errors") => Effect::Leniency,
+        ) => Bearing::Strictness,
+        ("coverage", "omit" | "exclude_lines" | "exclude_also") => Bearing::Exemptions,
+        ("pytest", "filterwarnings") => Bearing::Selection,
+        ("mypy", "ignore_errors") => Bearing::Leniency,
         // For one library it says no more than that the library has no types.
-        ("mypy", "ignore_missing_imports") if part.is_empty() => Effect::Leniency,
-        ("mypy", "disable_error_code" | "exclude") => Effect::Exemptions,
-        ("mypy", "enable_error_code") => Effect::Selection,
+        ("mypy", "ignore_missing_imports") if part.is_empty() => Bearing::Leniency,
+        ("mypy", "disable_error_code" | "exclude") => Bearing::Exemptions,
+        ("mypy", "enable_error_code") => Bearing::Selection,
         ("mypy", _)
             if ["strict", "disallow_", "warn_", "check_", "no_implicit_"]
                 .iter()
                 .any(|it| key.starts_with(it)) =>
         {
-            Effect::Strictness
+            Bearing::Strictness
         }
         ("pyright" | "basedpyright", "typecheckingmode") => {
-            Effect::Level(&["off", "basic", "standard", "strict", "all"])
+            Bearing::Level(&["off", "basic", "standard", "strict", "all"])
         }
         ("pyright" | "basedpyright", _) if key.starts_with("report") => {
-            Effect::Level(&["false", "none", "information", "warning", "error", "true"])
+            Bearing::Level(&["false", "none", "information", "warning", "error", "true"])
         }
-        ("ruff" | "flake8" | "pylint", "select" | "enable") => Effect::Selection,
+        ("ruff" | "flake8" | "pylint", "select" | "enable") => Bearing::Selection,
         (
             "ruff" | "flake8" | "pylint" | "pyright" | "basedpyright",
             "ignore" | "disable" | "exclude" | "per_file_ignores",
-        ) => Effect::Exemptions,
+        ) => Bearing::Exemptions,
         _ => return None,
     })
 }
@@ -84,7 +84,7 @@ pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
         read(file.path, file.new, Side::Current, &mut new);
     }
     let tools =
-        |entries: &BTreeMap<Key, Entry>| entries.keys().map(|key| key.0).collect::<BTreeSet<_>>();
+        |entries: &BTreeMap<Key, Stated>| entries.keys().map(|key| key.0).collect::<BTreeSet<_>>();
     let (had, has) = (tools(&old), tools(&new));
     let is_replaced = |tool| !has.contains(tool) && !has.is_subset(&had);
     let loosened = |key: &Key| {
@@ -92,7 +92,7 @@ pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
         let effect = effect(key).filter(|_| !is_replaced(key.0))?;
         let general = (key.0, String::new(), key.2.clone());
         // A module's own section departs from the general one.
-        let was = was.or(old.get(&general).filter(|_| !matches!(effect, Effect::Exemptions)));
+        let was = was.or(old.get(&general).filter(|_| !matches!(effect, Bearing::Exemptions)));
         let is_set_up = !had.contains(key.0) && key.2 != "ignore_errors";
         let says = loosening(&effect, words(was), words(now), &key.2).filter(|_| !is_set_up)?;
         if now.is_none() && !key.1.is_empty() {
@@ -117,12 +117,12 @@ pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
     digest::grouped(found, |(key, _)| *key).into_iter().filter_map(merged).collect()
 }
 
-fn words(entry: Option<&Entry>) -> &[String] {
+fn words(entry: Option<&Stated>) -> &[String] {
     entry.map_or(&[], |it| &it.words)
 }
 
 /// Words that follow the key.
-fn loosening(effect: &Effect, was: &[String], now: &[String], key: &str) -> Option<String> {
+fn loosening(effect: &Bearing, was: &[String], now: &[String], key: &str) -> Option<String> {
     let is_on = |words: &[String]| {
         words.first().is_some_and(|it| matches!(&*it.to_lowercase(), "true" | "1" | "yes" | "on"))
     };
@@ -142,30 +142,30 @@ fn loosening(effect: &Effect, was: &[String], now: &[String], key: &str) -> Opti
         })
     };
     let is_lower = match effect {
-        Effect::Strictness => is_on(was) && !is_on(now),
-        Effect::Leniency => is_on(now) && !is_on(was),
-        Effect::Floor => number(now).unwrap_or(0.0) < number(was)?,
-        Effect::Ceiling => number(now)? > number(was)?,
-        Effect::Level(levels) => {
+        Bearing::Strictness => is_on(was) && !is_on(now),
+        Bearing::Leniency => is_on(now) && !is_on(was),
+        Bearing::Floor => number(now).unwrap_or(0.0) < number(was)?,
+        Bearing::Ceiling => number(now)? > number(was)?,
+        Bearing::Level(levels) => {
             let level = |words: &[String]| {
                 levels.iter().position(|it| words.first().is_some_and(|word| word == it))
             };
             let usual = levels.len() / 2;
             level(now).unwrap_or(usual) < level(was).unwrap_or(usual)
         }
-        Effect::Selection => {
+        Bearing::Selection => {
             let demands =
                 was.iter().filter(|it| key != "filterwarnings" || it.starts_with("error"));
             return listed("lost", demands.filter(|it| !covers(now, it)).collect());
         }
-        Effect::Exemptions => {
+        Bearing::Exemptions => {
             return listed("gained", now.iter().filter(|it| !covers(was, it)).collect());
         }
     };
     is_lower.then(|| format!("was {}, and is now {}", shown(was), shown(now)))
 }
 
-fn read(path: &RepoPath, bytes: &[u8], side: Side, entries: &mut BTreeMap<Key, Entry>) {
+fn read(path: &RepoPath, bytes: &[u8], side: Side, entries: &mut BTreeMap<Key, Stated>) {
     let name = path.file_name().trim_start_matches('.');
     let own = TOOLS.into_iter().find(|tool| name.starts_with(tool) && !name.ends_with(".py"));
     let syntax = match name {
@@ -184,7 +184,7 @@ fn read(path: &RepoPath, bytes: &[u8], side: Side, entries: &mut BTreeMap<Key, E
             for (key, words) in values(key, node) {
                 entries
                     .entry(key)
-                    .or_insert(Entry { words: Vec::new(), at: at.clone() })
+                    .or_insert(Stated { words: Vec::new(), at: at.clone() })
                     .words
                     .extend(words);
             }

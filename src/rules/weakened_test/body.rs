@@ -7,20 +7,9 @@ use ruff_text_size::Ranged;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assertion::{Demand, Strength};
+use crate::impact::pytest::SKIPS;
 use crate::python::Ast;
 use crate::rules::quoting::{digest, last_name, quoted};
-
-const SKIPS: [&str; 9] = [
-    "skip",
-    "skipif",
-    "skipIf",
-    "skipUnless",
-    "skipTest",
-    "SkipTest",
-    "importorskip",
-    "xfail",
-    "expectedFailure",
-];
 
 /// A piece of code, for a message.
 #[derive(Clone, Debug)]
@@ -30,7 +19,7 @@ pub struct Quote {
 }
 
 #[derive(Clone, Debug)]
-pub struct Check {
+pub struct Assertion {
     pub quote: Quote,
     /// Digests of what is looked at, as it is written and with its variable put in.
     pub subjects: [u64; 2],
@@ -47,8 +36,8 @@ pub struct Check {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Body {
-    pub checks: Vec<Check>,
+pub struct TestBody {
+    pub checks: Vec<Assertion>,
     pub skips: Vec<Quote>,
     /// The parameter rows, and the literal items that a loop goes through.
     pub rows: Vec<(u64, Quote)>,
@@ -63,15 +52,9 @@ pub struct Body {
 /// The values of a module's or a class's constants.
 pub type Constants<'a> = FxHashMap<&'a str, &'a Expr>;
 
-impl Body {
+impl TestBody {
     pub fn of<'a>(ast: &'a Ast, function: &'a StmtFunctionDef, constants: &Constants<'a>) -> Self {
-        let mut reader = Reader {
-            ast,
-            constants,
-            locals: Constants::default(),
-            defused_by: None,
-            body: Self::default(),
-        };
+        let mut reader = Reader::new(ast, constants);
         function.decorator_list.iter().for_each(|it| reader.visit_expr(&it.expression));
         reader.visit_body(&function.body);
         reader.body
@@ -79,13 +62,7 @@ impl Body {
 
     /// For a decorator of a class, or the value of `pytestmark`.
     pub fn of_mark<'a>(ast: &'a Ast, mark: &'a Expr, constants: &Constants<'a>) -> Self {
-        let mut reader = Reader {
-            ast,
-            constants,
-            locals: Constants::default(),
-            defused_by: None,
-            body: Self::default(),
-        };
+        let mut reader = Reader::new(ast, constants);
         reader.visit_expr(mark);
         reader.body
     }
@@ -96,7 +73,7 @@ struct Reader<'a, 'c> {
     constants: &'c Constants<'a>,
     locals: Constants<'a>,
     defused_by: Option<Quote>,
-    body: Body,
+    body: TestBody,
 }
 
 impl<'a> Visitor<'a> for Reader<'a, '_> {
@@ -161,7 +138,12 @@ impl<'a> Visitor<'a> for Reader<'a, '_> {
     }
 }
 
-impl<'a> Reader<'a, '_> {
+impl<'a, 'c> Reader<'a, 'c> {
+    fn new(ast: &'a Ast, constants: &'c Constants<'a>) -> Self {
+        let (locals, defused_by, body) = Default::default();
+        Self { ast, constants, locals, defused_by, body }
+    }
+
     fn quote(&self, node: impl Ranged) -> Quote {
         Quote { text: quoted(self.ast.source(node.range())), line: self.ast.line(node) }
     }
@@ -289,7 +271,7 @@ impl<'a> Reader<'a, '_> {
                     false
                 });
             }
-            self.body.checks.push(Check {
+            self.body.checks.push(Assertion {
                 quote: self.quote(node),
                 subjects: subject.map_or([0; 2], |it| [digest(it), digest(value(it))]),
                 length_of: measured.map(digest),

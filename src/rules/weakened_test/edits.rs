@@ -1,8 +1,8 @@
 //! How the new version of a test asks for less than the old one.
 
 use super::assertion::Strength;
-use super::body::{Body, COMPUTED_ROWS, Check};
-use super::surroundings::Surroundings;
+use super::body::{Assertion, COMPUTED_ROWS, TestBody};
+use super::surroundings::RestOfChange;
 use crate::words::{count, some_of};
 
 pub type CheckKey = (u64, Strength, u64, Option<u64>);
@@ -14,23 +14,23 @@ pub struct Loss {
 }
 
 /// The weightiest loss, since a skipped test has nothing else to lose.
-pub fn loss(old: &Body, new: &Body, around: &Surroundings<'_, '_>) -> Option<Loss> {
+pub fn loss(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Loss> {
     skipped(old, new)
         .or_else(|| mocked(old, new, around))
         .or_else(|| checks(old, new, around))
         .or_else(|| rows(old, new, around))
 }
 
-fn skipped(old: &Body, new: &Body) -> Option<Loss> {
+fn skipped(old: &TestBody, new: &TestBody) -> Option<Loss> {
     let is_outright =
         |text: &str| !text.contains("skipif") && !text.contains("skipIf") || text.contains("(True");
-    let outright = |body: &Body| body.skips.iter().filter(|it| is_outright(&it.text)).count();
+    let outright = |body: &TestBody| body.skips.iter().filter(|it| is_outright(&it.text)).count();
     let skip = new.skips.iter().find(|skip| old.skips.iter().all(|it| it.text != skip.text))?;
     (new.skips.len() > old.skips.len() || outright(new) > outright(old))
         .then(|| Loss { says: format!("gained {}", skip.text), line: Some(skip.line) })
 }
 
-fn mocked(old: &Body, new: &Body, around: &Surroundings<'_, '_>) -> Option<Loss> {
+fn mocked(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Loss> {
     let ([_, name], mock) = new.mocks.iter().find(|([owner, name], _)| {
         let is_called = old.calls.contains(name) && new.calls.contains(name);
         is_called && old.mocks.iter().all(|([_, it], _)| it != name) && around.defines(owner, name)
@@ -39,11 +39,12 @@ fn mocked(old: &Body, new: &Body, around: &Surroundings<'_, '_>) -> Option<Loss>
     Some(Loss { says, line: Some(mock.line) })
 }
 
-fn checks(old: &Body, new: &Body, around: &Surroundings<'_, '_>) -> Option<Loss> {
-    let mut gained: Vec<&Check> = new.checks.iter().collect();
-    let mut take =
-        |fits: &dyn Fn(&Check) -> bool| Some(gained.remove(gained.iter().position(|it| fits(it))?));
-    let mut lost: Vec<&Check> = old.checks.iter().filter(|it| it.is_live()).collect();
+fn checks(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Loss> {
+    let mut gained: Vec<&Assertion> = new.checks.iter().collect();
+    let mut take = |fits: &dyn Fn(&Assertion) -> bool| {
+        Some(gained.remove(gained.iter().position(|it| fits(it))?))
+    };
+    let mut lost: Vec<&Assertion> = old.checks.iter().filter(|it| it.is_live()).collect();
     lost.retain(|was| take(&|now| now.is_live() && now.key() == was.key()).is_none());
     lost.retain(|was| take(&|now| now.is_about(was) && weakening(was, now).is_none()).is_none());
     for was in &lost {
@@ -63,7 +64,7 @@ fn checks(old: &Body, new: &Body, around: &Surroundings<'_, '_>) -> Option<Loss>
             return Some(loss);
         }
     }
-    let mut kept_dead: Vec<&Check> = old.checks.iter().filter(|it| !it.is_live()).collect();
+    let mut kept_dead: Vec<&Assertion> = old.checks.iter().filter(|it| !it.is_live()).collect();
     gained.retain(|now| {
         kept_dead
             .iter()
@@ -74,12 +75,14 @@ fn checks(old: &Body, new: &Body, around: &Surroundings<'_, '_>) -> Option<Loss>
     lost.retain(|was| !around.has_gained(was) && !around.names_what_is_gone(was.words.iter()));
     let first = lost.first()?;
     // A check of a call that was reshaped is still about that call.
-    let replaces = |now: &&Check| {
+    let replaces = |now: &&Assertion| {
         let is_of_same_call = !now.words.is_empty() && now.words.first() == first.words.first();
-        let least = if is_of_same_call && gained.len() == 1 { Strength::Exact } else { Strength::Part };
+        let least =
+            if is_of_same_call && gained.len() == 1 { Strength::Exact } else { Strength::Part };
         now.is_live() && now.strength >= first.strength.min(least)
     };
-    if gained.iter().any(replaces) || around.checks_in_helpers(new) > around.checked_in_helpers(old) {
+    if gained.iter().any(replaces) || around.checks_in_helpers(new) > around.checked_in_helpers(old)
+    {
         return None;
     }
     let was = some_of(lost.iter().map(|it| &it.quote.text), 1);
@@ -96,7 +99,7 @@ fn checks(old: &Body, new: &Body, around: &Surroundings<'_, '_>) -> Option<Loss>
 }
 
 /// How `now`, which is about the same thing, demands less than `was`.
-fn weakening(was: &Check, now: &Check) -> Option<Loss> {
+fn weakening(was: &Assertion, now: &Assertion) -> Option<Loss> {
     if let Some(by) = &now.defused_by {
         let says = format!("can no longer fail on {}, because of {}", was.quote.text, by.text);
         return Some(Loss { says, line: Some(by.line) });
@@ -117,7 +120,7 @@ fn weakening(was: &Check, now: &Check) -> Option<Loss> {
     })
 }
 
-fn rows(old: &Body, new: &Body, around: &Surroundings<'_, '_>) -> Option<Loss> {
+fn rows(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Loss> {
     if new.rows.len() >= old.rows.len()
         || new.rows.iter().chain(&old.rows).any(|(row, _)| *row == COMPUTED_ROWS)
     {
@@ -142,7 +145,7 @@ fn rows(old: &Body, new: &Body, around: &Surroundings<'_, '_>) -> Option<Loss> {
     })
 }
 
-impl Check {
+impl Assertion {
     fn is_live(&self) -> bool {
         self.defused_by.is_none() && self.strength > Strength::Nothing
     }

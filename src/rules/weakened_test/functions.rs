@@ -7,7 +7,7 @@ use ruff_python_ast::helpers::body_without_leading_docstring;
 use ruff_python_ast::{Expr, Stmt, StmtClassDef};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::body::{Body, Constants};
+use super::body::{Constants, TestBody};
 use crate::path::RepoPath;
 use crate::project::Project;
 use crate::python::Ast;
@@ -21,7 +21,7 @@ pub struct Function<'a> {
     pub line: u32,
     /// Of its statements.
     pub digest: u64,
-    pub body: Body,
+    pub body: TestBody,
     /// Why the runner leaves it out, in words that follow "as". Absent for a test.
     pub left_out: Option<String>,
 }
@@ -31,7 +31,8 @@ pub fn functions<'a>(project: &Project, path: &'a RepoPath, ast: &Ast) -> Vec<Fu
         (!project.is_test_file(path)).then(|| format!("`{}` is no test file", path.file_name()));
     let mut reader =
         Reader { project, path, ast, constants: Constants::default(), found: Vec::new() };
-    reader.block(ast.body(), &Around { prefix: String::new(), marks: Body::default(), left_out });
+    reader
+        .block(ast.body(), &Around { prefix: String::new(), marks: TestBody::default(), left_out });
     reader.found
 }
 
@@ -47,7 +48,7 @@ struct Reader<'a, 'f> {
 #[derive(Clone)]
 struct Around {
     prefix: String,
-    marks: Body,
+    marks: TestBody,
     left_out: Option<String>,
 }
 
@@ -103,7 +104,7 @@ impl<'f> Reader<'_, 'f> {
                 Stmt::Raise(raise) => raise.exc.iter().for_each(|it| self.mark(it, &mut around)),
                 // A skip in the set-up skips every test.
                 Stmt::FunctionDef(it) if it.name.to_lowercase().starts_with("setup") => {
-                    around.marks.skips.extend(Body::of(self.ast, it, &self.constants).skips);
+                    around.marks.skips.extend(TestBody::of(self.ast, it, &self.constants).skips);
                 }
                 _ => {}
             }
@@ -112,7 +113,7 @@ impl<'f> Reader<'_, 'f> {
     }
 
     fn mark(&self, mark: &'f Expr, around: &mut Around) {
-        let body = Body::of_mark(self.ast, mark, &self.constants);
+        let body = TestBody::of_mark(self.ast, mark, &self.constants);
         around.marks.skips.extend(body.skips);
         around.marks.mocks.extend(body.mocks);
     }
@@ -141,7 +142,7 @@ impl<'f> Reader<'_, 'f> {
 
     fn function(&mut self, function: &'f ruff_python_ast::StmtFunctionDef, around: &Around) {
         let name = function.name.as_str();
-        let mut body = Body::of(self.ast, function, &self.constants);
+        let mut body = TestBody::of(self.ast, function, &self.constants);
         body.skips.extend(around.marks.skips.iter().cloned());
         body.mocks.extend(around.marks.mocks.iter().cloned());
         body.names.extend(function.parameters.iter().map(|it| it.name().to_string()));

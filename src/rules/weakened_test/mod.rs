@@ -11,7 +11,7 @@ mod surroundings;
 use self::edits::Loss;
 use self::functions::{Function, functions};
 use self::heirs::Heirs;
-use self::surroundings::Surroundings;
+use self::surroundings::RestOfChange;
 use super::Draft;
 use crate::evidence::Evidence;
 use crate::packet::{Cause, Edit, Location, Side, State, digest};
@@ -25,7 +25,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     if old_tests().next().is_none() {
         return drafts;
     }
-    let around = Surroundings::new(evidence, &old, &new);
+    let around = RestOfChange::new(evidence, &old, &new);
     let heirs = Heirs::new(&old, &new);
     let (mut weakened, mut deleted) = (Vec::new(), Vec::new());
     for was in old_tests() {
@@ -110,7 +110,7 @@ fn loss(
     was: &Function<'_>,
     now: &Function<'_>,
     heirs: &Heirs<'_>,
-    around: &Surroundings<'_, '_>,
+    around: &RestOfChange<'_, '_>,
 ) -> Option<Loss> {
     match &now.left_out {
         Some(_) if heirs.called.contains(&*now.name) || heirs.is_rewritten(was) => None,

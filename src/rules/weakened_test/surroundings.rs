@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::body::{Body, Check};
+use super::body::{Assertion, TestBody};
 use super::edits::CheckKey;
 use super::functions::{Function, functions};
 use crate::evidence::Evidence;
@@ -20,7 +20,7 @@ const SHORTEST_TEXT: usize = 4;
 /// How many helpers deep assertions are looked for.
 const HELPER_DEPTH: usize = 3;
 
-pub struct Surroundings<'a, 'e> {
+pub struct RestOfChange<'a, 'e> {
     evidence: &'a Evidence<'e>,
     /// The helpers and fixtures of the edited test files by name, at the base and now.
     helpers: [FxHashMap<&'a str, &'a Function<'a>>; 2],
@@ -33,7 +33,7 @@ pub struct Surroundings<'a, 'e> {
     product: OnceCell<[String; 2]>,
 }
 
-impl<'a, 'e> Surroundings<'a, 'e> {
+impl<'a, 'e> RestOfChange<'a, 'e> {
     pub fn new(
         evidence: &'a Evidence<'e>,
         old: &'a [Function<'a>],
@@ -46,7 +46,7 @@ impl<'a, 'e> Surroundings<'a, 'e> {
             evidence,
             helpers: [helpers(old), helpers(new)],
             gained_checks: gained(old, new, |it| {
-                it.checks.iter().filter(|it| it.defused_by.is_none()).map(Check::key).collect()
+                it.checks.iter().filter(|it| it.defused_by.is_none()).map(Assertion::key).collect()
             }),
             gained_rows: gained(old, new, |it| it.rows.iter().map(|(row, _)| *row).collect()),
             lost_names: lost_names(evidence),
@@ -55,7 +55,7 @@ impl<'a, 'e> Surroundings<'a, 'e> {
     }
 
     /// Whether the check now stands somewhere else.
-    pub fn has_gained(&self, check: &Check) -> bool {
+    pub fn has_gained(&self, check: &Assertion) -> bool {
         self.gained_checks.contains(&check.key())
     }
 
@@ -111,15 +111,15 @@ impl<'a, 'e> Surroundings<'a, 'e> {
         graph.file_ids().any(defines)
     }
 
-    pub fn checked_in_helpers(&self, old: &Body) -> usize {
+    pub fn checked_in_helpers(&self, old: &TestBody) -> usize {
         self.in_helpers(old, 0, HELPER_DEPTH)
     }
 
-    pub fn checks_in_helpers(&self, new: &Body) -> usize {
+    pub fn checks_in_helpers(&self, new: &TestBody) -> usize {
         self.in_helpers(new, 1, HELPER_DEPTH)
     }
 
-    fn in_helpers(&self, body: &Body, side: usize, depth: usize) -> usize {
+    fn in_helpers(&self, body: &TestBody, side: usize, depth: usize) -> usize {
         let Some(deeper) = depth.checked_sub(1) else { return 0 };
         let of_name = |name: &String| match self.helpers[side].get(&**name) {
             Some(helper) => helper.body.checks.len() + self.in_helpers(&helper.body, side, deeper),
@@ -152,7 +152,7 @@ impl<'a, 'e> Surroundings<'a, 'e> {
 fn gained<T: Hash + Eq>(
     old: &[Function<'_>],
     new: &[Function<'_>],
-    items: impl Fn(&Body) -> Vec<T>,
+    items: impl Fn(&TestBody) -> Vec<T>,
 ) -> FxHashSet<T> {
     // An item that moves is counted where it arrives, so each function is held to its old self.
     let before: FxHashMap<_, &Function<'_>> =

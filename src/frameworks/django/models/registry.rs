@@ -16,7 +16,7 @@ pub struct Models<'g, 'a> {
 }
 
 /// A field that leads from `model` to another.
-pub struct Relation<'a> {
+pub struct ModelRelation<'a> {
     pub field: Field<'a>,
     pub model: ClassId,
     /// Empty if it is another distribution's.
@@ -84,7 +84,7 @@ impl<'g, 'a> Models<'g, 'a> {
     }
 
     /// Those that the model defines, or has from an abstract base.
-    pub fn relations(&self, model: ClassId) -> impl Iterator<Item = Relation<'a>> {
+    pub fn relations(&self, model: ClassId) -> impl Iterator<Item = ModelRelation<'a>> {
         let is_own = move |it: &Field<'_>| {
             let owner = self.graph.class_of(it.sym);
             owner.is_some_and(|owner| owner == model || is_abstract(self.graph, owner))
@@ -92,7 +92,7 @@ impl<'g, 'a> Models<'g, 'a> {
         self.fields(model).filter(is_own).filter_map(move |field| self.relation(model, field))
     }
 
-    pub fn relation(&self, model: ClassId, field: Field<'a>) -> Option<Relation<'a>> {
+    pub fn relation(&self, model: ClassId, field: Field<'a>) -> Option<ModelRelation<'a>> {
         let (graph, file, facts) = (self.graph, field.sym.file, self.graph.facts(field.sym.file));
         let maker = facts.last_name(facts.uncalled(graph.symbol(field.sym).value).0);
         let class = field.class.as_deref().or(maker)?;
@@ -115,7 +115,7 @@ impl<'g, 'a> Models<'g, 'a> {
         let suffix = if class.ends_with("OneToOneField") { "" } else { "_set" };
         let accessor = related.clone().unwrap_or_else(|| format!("{own_name}{suffix}"));
         let query_name = given("related_query_name").map(filled);
-        Some(Relation {
+        Some(ModelRelation {
             model,
             targets: self.targets(model, file, facts.argument(field.arguments, 0, "to")),
             accessor: Some(accessor).filter(|_| !is_hidden),

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::index::{is_abstract, label_of};
-use super::registry::{Models, Relation};
+use super::registry::{ModelRelation, Models};
 use crate::frameworks::origin::text;
 use crate::frameworks::{Ambient, Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{ClassId, FileId, Graph};
@@ -57,8 +57,8 @@ fn instance(graph: &Graph<'_>, model: ClassId) -> Trigger {
     Trigger::Instance(graph.class(model).sym)
 }
 
-fn add(models: &Models<'_, '_>, relation: &Relation<'_>, out: &mut Tables) {
-    let Relation { field, model, targets, accessor, query_name } = relation;
+fn add(models: &Models<'_, '_>, relation: &ModelRelation<'_>, out: &mut Tables) {
+    let ModelRelation { field, model, targets, accessor, query_name } = relation;
     let (graph, file) = (models.graph, field.sym.file);
     let (site, value) =
         (Site::of_symbol(graph, field.sym), |it| Effect::Value(graph.class(it).sym));

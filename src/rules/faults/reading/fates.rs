@@ -63,7 +63,7 @@ struct Tracker<'a> {
     marks: FxHashMap<TextRange, Fate>,
     calls: Vec<(&'a ast::ExprCall, Fate)>,
     /// Those of the outermost function and all in it, each with its events in order.
-    variables: FxHashMap<&'a str, Vec<Event>>,
+    variables: FxHashMap<&'a str, Vec<NameEvent>>,
     function: Option<&'a ast::StmtFunctionDef>,
     /// The statements around the present one.
     block: TextRange,
@@ -71,7 +71,7 @@ struct Tracker<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Event {
+enum NameEvent {
     /// It is given the result of the call with this index, in this block.
     Result(usize, TextRange),
     AsyncDef,
@@ -97,7 +97,7 @@ impl<'a> Tracker<'a> {
         exprs.into_iter().for_each(|expr| self.mark(expr, USED));
     }
 
-    fn note(&mut self, name: &'a str, event: Event) {
+    fn note(&mut self, name: &'a str, event: NameEvent) {
         if self.function.is_some() {
             self.variables.entry(name).or_default().push(event);
         }
@@ -110,7 +110,7 @@ impl<'a> Tracker<'a> {
         self.visit_expr(value);
         match (target, value) {
             (Expr::Name(name), Expr::Call(_)) => {
-                self.note(&name.id, Event::Result(self.calls.len() - 1, self.block));
+                self.note(&name.id, NameEvent::Result(self.calls.len() - 1, self.block));
             }
             _ => self.visit_expr(target),
         }
@@ -120,7 +120,7 @@ impl<'a> Tracker<'a> {
         let is_coroutine = def.is_async
             && def.decorator_list.is_empty()
             && !self.ast.source(def).contains("yield");
-        self.note(&def.name, if is_coroutine { Event::AsyncDef } else { Event::Store });
+        self.note(&def.name, if is_coroutine { NameEvent::AsyncDef } else { NameEvent::Store });
         if self.function.is_none() {
             self.settle();
         }
@@ -145,25 +145,29 @@ impl<'a> Tracker<'a> {
     /// Gives each result that was put in a variable the fate of that variable.
     fn settle(&mut self) {
         let variables = std::mem::take(&mut self.variables);
-        let is_load = |event: &&Event| matches!(event, Event::Load(..));
+        let is_load = |event: &&NameEvent| matches!(event, NameEvent::Load(..));
         for events in variables.values() {
-            let is_handed_on =
-                events.iter().any(|it| matches!(it, Event::Load(Fate::Kept | Fate::Awaited, _)));
+            let is_handed_on = events
+                .iter()
+                .any(|it| matches!(it, NameEvent::Load(Fate::Kept | Fate::Awaited, _)));
             for (position, event) in events.iter().enumerate() {
-                let Event::Result(call, block) = *event else { continue };
+                let NameEvent::Result(call, block) = *event else { continue };
                 let mut loads = events[position + 1..].iter().take_while(is_load).peekable();
                 let next = loads.peek().copied();
-                let is_awaited = loads.any(|it| matches!(it, Event::Load(Fate::Awaited, _)));
+                let is_awaited = loads.any(|it| matches!(it, NameEvent::Load(Fate::Awaited, _)));
                 self.calls[call].1 = match next {
-                    Some(Event::Load(USED, at)) if block.contains_range(*at) && !is_awaited => USED,
+                    Some(NameEvent::Load(USED, at)) if block.contains_range(*at) && !is_awaited => {
+                        USED
+                    }
                     _ if is_handed_on => Fate::Kept,
-                    Some(Event::Load(fate, _)) => *fate,
+                    Some(NameEvent::Load(fate, _)) => *fate,
                     _ => Fate::Misused(Misuse::Dropped),
                 };
             }
         }
-        let is_coroutine = |events: &Vec<Event>| {
-            matches!(events[..], [Event::AsyncDef, ..]) && events[1..].iter().all(|it| is_load(&it))
+        let is_coroutine = |events: &Vec<NameEvent>| {
+            matches!(events[..], [NameEvent::AsyncDef, ..])
+                && events[1..].iter().all(|it| is_load(&it))
         };
         let coroutines: rustc_hash::FxHashSet<&str> =
             variables.iter().filter(|it| is_coroutine(it.1)).map(|it| *it.0).collect();
@@ -233,7 +237,7 @@ impl<'a> Visitor<'a> for Tracker<'a> {
             // Code that is out of sight may await these.
             Stmt::Global(ast::StmtGlobal { names, .. })
             | Stmt::Nonlocal(ast::StmtNonlocal { names, .. }) => {
-                names.iter().for_each(|it| self.note(it, Event::Load(Fate::Kept, it.range())));
+                names.iter().for_each(|it| self.note(it, NameEvent::Load(Fate::Kept, it.range())));
             }
             _ => {}
         }
@@ -243,8 +247,10 @@ impl<'a> Visitor<'a> for Tracker<'a> {
     fn visit_expr(&mut self, expr: &'a Expr) {
         let fate = self.marks.remove(&expr.range()).unwrap_or(Fate::Kept);
         match expr {
-            Expr::Name(name) if name.ctx == ExprContext::Store => self.note(&name.id, Event::Store),
-            Expr::Name(name) => self.note(&name.id, Event::Load(fate, name.range())),
+            Expr::Name(name) if name.ctx == ExprContext::Store => {
+                self.note(&name.id, NameEvent::Store)
+            }
+            Expr::Name(name) => self.note(&name.id, NameEvent::Load(fate, name.range())),
             Expr::Await(it) => self.mark(&it.value, Fate::Awaited),
             Expr::Call(call) => {
                 self.uses([&*call.func]);
@@ -265,7 +271,7 @@ impl<'a> Visitor<'a> for Tracker<'a> {
     }
 
     fn visit_parameter(&mut self, parameter: &'a ast::Parameter) {
-        self.note(&parameter.name, Event::Store);
+        self.note(&parameter.name, NameEvent::Store);
     }
 
     fn visit_comprehension(&mut self, clause: &'a ast::Comprehension) {

@@ -24,7 +24,7 @@ const COMPARISONS: &str = "exact iexact in gt gte lt lte isnull range contains i
 
 /// What a name in a lookup stands for.
 #[derive(Clone, Copy)]
-struct Named {
+struct NamedField {
     /// Absent if Django or another distribution makes it.
     sym: Option<Sym>,
     leads_to: Option<ClassId>,
@@ -32,9 +32,9 @@ struct Named {
 
 #[derive(Default)]
 struct Names {
-    fields: FxHashMap<String, Named>,
+    fields: FxHashMap<String, NamedField>,
     /// What relations from other models give it.
-    accessors: FxHashMap<String, Named>,
+    accessors: FxHashMap<String, NamedField>,
     /// It may have more.
     is_open: bool,
 }
@@ -87,7 +87,7 @@ fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, Names> {
     };
     for model in models.concrete() {
         for relation in models.relations(model) {
-            let named = Named { sym: Some(relation.field.sym), leads_to: Some(model) };
+            let named = NamedField { sym: Some(relation.field.sym), leads_to: Some(model) };
             for &target in if relation.targets.is_empty() { &users } else { &relation.targets } {
                 give(target, relation.query_name.as_ref(), relation.accessor.as_ref(), named);
             }
@@ -96,7 +96,7 @@ fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, Names> {
             (graph.class(model).sym, graph.name(graph.class(model).sym).to_lowercase());
         for &parent in graph.class(model).lineage[1..].iter().filter(|it| !is_abstract(graph, **it))
         {
-            give(parent, Some(&name), Some(&name), Named { sym: Some(sym), leads_to: None });
+            give(parent, Some(&name), Some(&name), NamedField { sym: Some(sym), leads_to: None });
         }
     }
     all
@@ -104,7 +104,7 @@ fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, Names> {
 
 fn own_names(models: &Models<'_, '_>, model: ClassId) -> Names {
     let (graph, mut names) = (models.graph, Names::default());
-    let made = Named { sym: None, leads_to: None };
+    let made = NamedField { sym: None, leads_to: None };
     let mut given = vec!["pk".to_owned(), "id".to_owned(), "_order".to_owned()];
     for (by, base) in outside_bases(graph, model) {
         match origin(graph, by.file, base).and_then(|it| given_fields(&it)) {
@@ -133,9 +133,9 @@ fn own_names(models: &Models<'_, '_>, model: ClassId) -> Names {
         let leads_to = relation
             .as_ref()
             .and_then(|it| if let [only] = it.targets[..] { Some(only) } else { None });
-        names.fields.insert(name.to_owned(), Named { sym: Some(sym), leads_to });
+        names.fields.insert(name.to_owned(), NamedField { sym: Some(sym), leads_to });
         names.fields.extend(
-            relation.map(|_| (format!("{name}_id"), Named { sym: Some(sym), leads_to: None })),
+            relation.map(|_| (format!("{name}_id"), NamedField { sym: Some(sym), leads_to: None })),
         );
     }
     names
@@ -154,7 +154,7 @@ impl Fields<'_, '_> {
     fn add_entries(&self, model: ClassId, out: &mut Tables) {
         let (graph, names) = (self.graph, &self.names[&model]);
         let class = graph.class(model).sym;
-        let spelled = |names: &FxHashMap<String, Named>| {
+        let spelled = |names: &FxHashMap<String, NamedField>| {
             let mut own: Vec<_> =
                 names.iter().filter_map(|(name, it)| Some((name.clone(), it.sym?))).collect();
             own.sort_unstable();
