@@ -11,8 +11,9 @@ use crate::python::{Expr, ExprId, Item, SymbolKind, Use};
 
 pub const URL_NAME: Kind = Kind { noun: "URL name", must_exist: true };
 
-/// Deeper nesting than this is a circle.
 const DEEPEST: u8 = 24;
+/// Lists that include each other many times over have exponentially many routes.
+const MOST_PATTERNS: usize = 100_000;
 
 /// Where a list of patterns is included.
 #[derive(Clone)]
@@ -29,6 +30,9 @@ pub struct Walk<'w, 'g, 'a> {
     pub graph: &'g Graph<'a>,
     pub out: &'w mut Tables,
     visited: FxHashSet<FileId>,
+    /// The lists that are being gone through, outermost first.
+    within: Vec<Sym>,
+    patterns_left: usize,
     /// Every pattern so far could be read.
     is_whole: bool,
     uses: FxHashMap<FileId, FxHashMap<ExprId, &'a Use>>,
@@ -39,9 +43,19 @@ pub struct Walk<'w, 'g, 'a> {
 pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
     let graph = codebase.graph;
     out.in_use.push(ROUTE);
-    let (visited, uses) = Default::default();
+    let (visited, within, uses) = Default::default();
     let registrations = viewsets::registrations(codebase);
-    let mut walk = Walk { codebase, graph, out, visited, is_whole: true, uses, registrations };
+    let mut walk = Walk {
+        codebase,
+        graph,
+        out,
+        visited,
+        within,
+        patterns_left: MOST_PATTERNS,
+        is_whole: true,
+        uses,
+        registrations,
+    };
     let top = |address, is_in_tests| Included {
         address,
         namespaces: vec![Key::default()],
@@ -139,7 +153,12 @@ impl<'a> Walk<'_, '_, 'a> {
 
     /// Its value, and what statements append to it.
     fn variable(&mut self, sym: Sym, at: &Included) {
-        let Some(depth) = at.depth.checked_sub(1) else { return };
+        // A list that includes itself has routes without end.
+        let Some(depth) = at.depth.checked_sub(1).filter(|_| !self.within.contains(&sym)) else {
+            self.is_whole = false;
+            return;
+        };
+        self.within.push(sym);
         let (graph, facts, at) =
             (self.graph, self.graph.facts(sym.file), &Included { depth, ..at.clone() });
         self.visited.insert(sym.file);
@@ -151,10 +170,16 @@ impl<'a> Walk<'_, '_, 'a> {
                 self.patterns(sym, arguments.last().map_or(ExprId::UNKNOWN, |it| it.value), at);
             }
         }
+        self.within.pop();
     }
 
     /// A pattern or a list of them, in the code of `holder`.
     fn patterns(&mut self, holder: Sym, expr: ExprId, at: &Included) {
+        let Some(left) = self.patterns_left.checked_sub(1) else {
+            self.is_whole = false;
+            return;
+        };
+        self.patterns_left = left;
         let (graph, file, facts) = (self.graph, holder.file, self.graph.facts(holder.file));
         match (facts.expr(expr), graph.resolve(file, expr)) {
             // `urlpatterns = [...] + urlpatterns`
