@@ -8,13 +8,14 @@ use super::evidence::{WRITE_AGAIN, is_computed};
 use super::field::Field;
 use super::places::{self, Citation};
 use super::report::{Report, Rule};
-use crate::capture::{Base, Paths, Request, Snapshot, Workspace, capture};
+use crate::capture::{Base, Paths, Request, Snapshot, Workspace, capture, state_id};
 use crate::error::{Failure, Result};
 use crate::git::CommitId;
 use crate::packet::{
     BRANCH_REF, COMMIT_REF, Impact, Origin, SelectionSource, Source, State, remainder,
 };
 use crate::path::RepoPath;
+use crate::project::is_input_since_rule_1;
 use crate::render::{Packet, read_packet};
 use crate::store::packets;
 use crate::words::{count, some_of};
@@ -56,7 +57,17 @@ pub fn check(
         None => request_from_summary(&summary, workspace)?,
     };
     let request = Request { output: Some(file.to_owned()), ..request };
-    let snapshot = capture(workspace, &request)?;
+    let mut snapshot = capture(workspace, &request)?;
+    // A summary alone does not say by which rule its state was named.
+    let is_of_rule_0 = match impact {
+        Some(impact) => impact.capture.roster_rule == 0,
+        None => {
+            packet.brief().is_none() && summary.get(STATE_ID).word() != snapshot.record.state_id
+        }
+    };
+    if is_of_rule_0 {
+        name_state_by_rule_0(&mut snapshot);
+    }
 
     branch_tip(&request, workspace, report);
     let moved = impact.map(|impact| moved(impact, &snapshot)).unwrap_or_default();
@@ -75,6 +86,13 @@ pub fn check(
     let exempt: BTreeSet<&RepoPath> = gone.map(|change| &change.path).chain(moved.keys()).collect();
     places.retain(|place| !exempt.contains(&place.path));
     locations(&places, &snapshot, workspace, &request, report)
+}
+
+/// Earlier packets read fewer kinds of file, and are not stale for that.
+fn name_state_by_rule_0(Snapshot { record, selected, .. }: &mut Snapshot) {
+    let is_selected = |path: &RepoPath| selected.binary_search_by(|it| it.path.cmp(path)).is_ok();
+    record.roster.retain(|path, _| !is_input_since_rule_1(path) || is_selected(path));
+    record.state_id = state_id(&record.roster);
 }
 
 fn saved_evidence(summary: &Field, workspace: &Workspace) -> Option<Impact> {

@@ -25,6 +25,9 @@ record! {
         /// How many Python files were searched.
         pub python_files: usize,
         pub selection: SelectionRecord,
+        /// Which files count as inputs. Under rule 1, configuration files do too.
+        #[serde(default)]
+        pub roster_rule: u32,
         /// Each input with its SHA-256.
         pub roster: BTreeMap<RepoPath, ContentHash>,
     }

@@ -38,10 +38,28 @@ pub fn is_input(path: &RepoPath) -> bool {
     }
 }
 
+/// Whether `path` is an input that roster rule 0 did not count.
+pub fn is_input_since_rule_1(path: &RepoPath) -> bool {
+    let name = path.file_name();
+    let is_near_its_folder = ["requirements", "requirements.d", "reqs"]
+        .contains(&folder_of(path).rsplit('/').next().unwrap_or_default());
+    let is_named_for_it = name.contains("requirements") || name.contains("constraints");
+    let was_input = FileKind::of(path) == FileKind::Python
+        || (is_project_file(path) && name != "tox.toml")
+        || (is_requirements(path) && (is_near_its_folder || is_named_for_it))
+        || is_codeowners(path)
+        || is_claim(path)
+        || is_template(path)
+        || (is_searched_for_mentions(path) && path.extension() != Some("json"));
+    is_input(path) && !was_input
+}
+
 /// A file that a program may be set up from, and so may name a class for it to build.
 pub fn is_configuration(path: &RepoPath) -> bool {
     let name = path.file_name();
-    let is_generated = name.contains("lock.") || in_folder(path, &["cassettes", "translations"]);
+    let is_generated = name.contains("lock.")
+        || name == "pyvenv.cfg"
+        || in_folder(path, &["cassettes", "translations"]);
     match path.extension() {
         Some("ini" | "cfg" | "conf" | "yaml" | "yml") => !is_generated && !is_ci(path),
         Some("json" | "toml") => name.starts_with("log") || name.contains("logging"),

@@ -213,7 +213,8 @@ fn with_nothing_to_act_on_a_note_is_one_line() {
     assert_eq!(
         plain(&note(&Document::new(impact), "caveat show")),
         "caveat: rounding vs origin/main, 2 files, state 01234567. Suggested tier 1. Changed \
-         `Rate.apply`; used in 2 files; 3 of 9 tests can see this, in 3 files. Details: caveat show\n"
+         `Rate.apply`, `rate_for`; used in 2 files; 3 of 9 tests can see this, in 3 files. Details: \
+         caveat show\n"
     );
 }
 

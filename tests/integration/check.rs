@@ -197,3 +197,21 @@ fn what_is_not_one_packet_is_refused_with_the_cause() {
     }
     assert!(repo.stderr(2, &["check", "absent.yaml"]).contains("cannot open `absent.yaml`"));
 }
+
+/// Never regenerate these fixtures: the first release wrote them.
+#[test]
+fn a_packet_from_before_configuration_files_were_read_is_not_stale_for_that() {
+    let repo = Repo::empty();
+    repo.write("config.yaml", "level: info\n");
+    for (source, expected) in [("x = 1\n", 0), ("x = 2\n", 1)] {
+        repo.write("tax.py", source);
+        assert_eq!(
+            defects(&repo, include_str!("../../fixtures/packets/rule-0/packet.yaml")).len(),
+            expected
+        );
+        assert_eq!(
+            defects(&repo, include_str!("../../fixtures/packets/rule-0/comment.md")).len(),
+            expected
+        );
+    }
+}
