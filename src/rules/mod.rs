@@ -12,6 +12,7 @@ mod causes;
 mod certainty;
 mod conflicting_migrations;
 mod contract;
+mod deprecation;
 mod dismissal;
 mod faults;
 mod forbidden_import;

@@ -4,7 +4,7 @@ mod manual;
 
 use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use self::manual::Manual;
 use super::Draft;
@@ -12,13 +12,14 @@ use super::callable::is_record;
 use super::causes::{Causes, at_base};
 use super::certainty::{self, star_closure};
 use super::contract::{Breach, Comparison};
+use super::deprecation::Deprecations;
 use super::losses::{Losses, compared_files};
 use super::product::{self, is_public_module, may_reexport, public_names};
 use crate::evidence::Evidence;
 use crate::graph::{FileId, Graph, Sym, Target};
 use crate::impact::SymbolDiff;
 use crate::packet::{Cause, SymbolChange};
-use crate::python::{self, Facts, ImportId, SymbolKind};
+use crate::python::{Facts, ImportId, SymbolKind};
 
 const LONGEST_COMPARISON: usize = 200;
 
@@ -54,7 +55,7 @@ pub fn find<'a>(
         .collect();
     // One cause is reported once, under its shortest public name.
     modules.sort_by_key(|file| (base.module_name(*file).matches('.').count(), *file));
-    let mut texts = FxHashMap::default();
+    let mut deprecations = Deprecations::new(evidence);
     let mut seen = FxHashSet::default();
     let mut drafts = Vec::new();
     let manual = Manual::of(evidence.snapshot);
@@ -73,8 +74,7 @@ pub fn find<'a>(
             continue;
         }
         let is_deprecated = breach.before.is_some_and(|sym| {
-            let lines = texts.entry(sym.file).or_insert_with(|| old_lines(evidence, sym.file));
-            was_deprecated(base, lines, sym, breach.parameter.as_deref())
+            deprecations.at_base(base.facts(sym.file), sym, breach.parameter.as_deref())
         });
         let notice = if is_deprecated { "deprecated" } else { "no deprecation seen" };
         let name = name + &breach.member;
@@ -226,38 +226,4 @@ fn unlisted<'a>(evidence: &Evidence<'a>, file: FileId, heir: FileId) -> BTreeSet
         }
         _ => BTreeSet::new(),
     }
-}
-
-fn old_lines(evidence: &Evidence<'_>, file: FileId) -> Vec<String> {
-    let (snapshot, path) = (evidence.snapshot, evidence.graph.path(file));
-    let input =
-        snapshot.base.as_ref().and_then(|base| base.get(path)).or(snapshot.inputs.get(path));
-    let text = input.map(|input| python::text(&input.bytes)).unwrap_or_default();
-    text.lines().map(str::to_lowercase).collect()
-}
-
-/// Whether the definition speaks of deprecation: near the parameter's name, if one is given.
-fn was_deprecated(base: &Graph<'_>, lines: &[String], sym: Sym, parameter: Option<&str>) -> bool {
-    let (facts, symbol) = (base.facts(sym.file), base.symbol(sym));
-    let (first, last) = match symbol.kind {
-        SymbolKind::Module => (1, lines.len() as u32),
-        _ => symbol.lines,
-    };
-    // What another method of a class says is about that method.
-    let others = facts.symbols.iter().filter(|it| {
-        it.parent == sym.id
-            && it.kind >= SymbolKind::Function
-            && !matches!(facts.name(it.name), "__init__" | "__new__" | "__init_subclass__")
-    });
-    let others: Vec<_> = others.map(|it| it.lines.0..=it.lines.1).collect();
-    let own = (first.max(1)..=last).filter(|line| !others.iter().any(|it| it.contains(line)));
-    let own: Vec<&String> = own.filter_map(|line| lines.get(line as usize - 1)).collect();
-    let is_about = |at: usize| {
-        parameter.is_none_or(|name| {
-            own[at.saturating_sub(2)..own.len().min(at + 2)]
-                .iter()
-                .any(|it| it.contains(&name.to_lowercase()))
-        })
-    };
-    own.iter().enumerate().any(|(at, line)| line.contains("deprecat") && is_about(at))
 }

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Draft;
 use super::causes::dotted;
 use super::certainty::is_dunder;
+use super::deprecation::Deprecations;
 use super::product::is_product;
 use crate::evidence::Evidence;
 use crate::graph::{Graph, Sym, Target};
@@ -28,7 +29,9 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         return Vec::new();
     }
     let doubtful = doubtful(evidence, &untested);
-    untested.retain(|sym| !doubtful.contains(sym));
+    // Nobody writes tests for what is on its way out.
+    let mut deprecations = Deprecations::new(evidence);
+    untested.retain(|sym| !doubtful.contains(sym) && !deprecations.now(*sym));
     // A file is one cause, however many of its symbols changed.
     let of_file = |untested: &[Sym]| {
         let (first, at) = (untested[0], graph.location(untested[0]));

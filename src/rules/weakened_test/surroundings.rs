@@ -13,6 +13,7 @@ use crate::graph::FileId;
 use crate::packet::{Edit, SymbolChange};
 use crate::project::FileKind;
 use crate::python::{SymbolId, SymbolKind};
+use crate::rules::deprecation::Deprecations;
 use crate::text::decode;
 
 /// A shorter text may be found anywhere by chance.
@@ -26,7 +27,7 @@ pub struct RestOfChange<'a, 'e> {
     helpers: [FxHashMap<&'a str, &'a Function<'a>>; 2],
     gained_checks: FxHashSet<CheckKey>,
     gained_rows: FxHashSet<u64>,
-    /// Definitions and parameters that the product has lost.
+    /// Definitions and parameters that the product has lost, or has now deprecated.
     lost_names: FxHashSet<String>,
     /// Of the edited files that are neither tests nor prose, the lines that are gone, and all that
     /// is there now.
@@ -170,9 +171,9 @@ fn gained<T: Hash + Eq>(
     new.iter().flat_map(arrived).collect()
 }
 
-fn lost_names(
-    Evidence { graph, sources, changed, changes, .. }: &Evidence<'_>,
-) -> FxHashSet<String> {
+fn lost_names(evidence: &Evidence<'_>) -> FxHashSet<String> {
+    let Evidence { graph, sources, changed, changes, .. } = evidence;
+    let mut deprecations = Deprecations::new(evidence);
     let mut lost = FxHashSet::default();
     for diff in changed.symbols.iter().filter(|diff| !graph.file(diff.file).is_test_code) {
         let (Some(old), Some(id)) = (sources.old_facts(diff.file), diff.before) else { continue };
@@ -185,6 +186,11 @@ fn lost_names(
             }
             None => {}
             Some(now) => {
+                if deprecations.now(diff.file.sym(now))
+                    && !deprecations.at_base(old, diff.file.sym(id), None)
+                {
+                    lost.insert(new.name(new.symbol(now).name).to_owned());
+                }
                 let kept: Vec<_> =
                     new.parameters_of(now).iter().map(|it| new.name(it.name)).collect();
                 let names = old.parameters_of(id).iter().map(|it| old.name(it.name));
