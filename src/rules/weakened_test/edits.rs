@@ -22,8 +22,11 @@ pub fn loss(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Op
 }
 
 fn skipped(old: &TestBody, new: &TestBody) -> Option<Loss> {
-    let is_outright =
-        |text: &str| !text.contains("skipif") && !text.contains("skipIf") || text.contains("(True");
+    const CONDITIONAL: [&str; 4] = ["skipif", "skipIf", "skipUnless", "importorskip"];
+    let is_outright = |text: &str| {
+        !CONDITIONAL.iter().any(|it| text.contains(it))
+            || text.contains(if text.contains("skipUnless") { "(False" } else { "(True" })
+    };
     let outright = |body: &TestBody| body.skips.iter().filter(|it| is_outright(&it.text)).count();
     let skip = new.skips.iter().find(|skip| old.skips.iter().all(|it| it.text != skip.text))?;
     (new.skips.len() > old.skips.len() || outright(new) > outright(old))
