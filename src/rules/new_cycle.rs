@@ -34,7 +34,14 @@ pub fn find(evidence: &Evidence<'_>, causes: &Causes<'_, '_>) -> Vec<Draft> {
         true => file,
         false => causes.other_name(file).or_else(|| whole(file)).unwrap_or(file),
     };
-    let old_tangles = Tangles::from(base, added.iter().map(|step| earlier(step.from)));
+    let old_tangles = Tangles::from(base, tangles.groups.iter().flatten().map(|it| earlier(*it)));
+    // A new file that joins files that were in one cycle ties no two of them together.
+    let was_one_group = |cycle: &[Step]| {
+        let mut old = cycle.iter().map(|it| earlier(it.from)).filter(|it| base.file(*it).exists);
+        old.clone()
+            .next()
+            .is_some_and(|first| old.all(|it| old_tangles.joining(first, it).is_some()))
+    };
     let mut shown = FxHashSet::default();
     let mut counts: FxHashMap<_, usize> = FxHashMap::default();
     let mut drafts = Vec::new();
@@ -46,8 +53,11 @@ pub fn find(evidence: &Evidence<'_>, causes: &Causes<'_, '_>) -> Vec<Draft> {
         {
             continue;
         }
-        *count += 1;
         let cycle = [vec![step], tangles.way(graph, step.to, step.from)].concat();
+        if was_one_group(&cycle) {
+            continue;
+        }
+        *count += 1;
         shown.extend(cycle.iter().map(|step| (step.from, step.to)));
         drafts.push(draft(graph, &cycle));
     }
