@@ -69,7 +69,12 @@ impl Comparison<'_, '_> {
                     let was = before.map_or("an attribute", |it| noun(base.facts(it.file), it.id));
                     let what = format!("changed from {was} to a read-only property");
                     let is_new = before.is_none_or(|it| {
-                        !is_any_property(base, it)
+                        // What a call gives may be a descriptor that was read-only too.
+                        let is_made = matches!(
+                            base.facts(it.file).expr(base.symbol(it).value),
+                            Expr::Call { .. }
+                        );
+                        !(is_any_property(base, it) || is_made)
                             || base.symbol(it).traits.contains(Traits::SETTABLE)
                     });
                     is_new.then(|| self.recast(before, now, what))
@@ -231,7 +236,9 @@ fn public_members<'a>(graph: &Graph<'a>, class: ClassId) -> Vec<&'a str> {
         let special = ancestor.members.iter().filter(is_special).map(|it| graph.name(*it));
         names.extend(special.filter(|name| !UNCALLED.contains(name)));
         let fields = graph.facts(ancestor.sym.file).fields().filter(|it| it.0 == ancestor.sym.id);
-        let all = ancestor.members.iter().map(|it| graph.name(*it)).chain(fields.map(|it| it.1));
+        let is_kept = |it: &&Sym| !graph.symbol(**it).traits.contains(Traits::DELETED);
+        let kept = ancestor.members.iter().filter(is_kept);
+        let all = kept.map(|it| graph.name(*it)).chain(fields.map(|it| it.1));
         names.extend(all.filter(|name| !name.starts_with('_')));
     }
     names.sort_unstable();
