@@ -88,7 +88,9 @@ fn judge(
             graph.own_member(graph.class(*it).sym, graph.name(sym)).is_some_and(|it| it != sym)
         })
     };
-    if was.is_some_and(|(was, _)| placeholder(was).is_some())
+    // A fixed result is working code, unless another fixed result takes its place.
+    let was_stub = was.and_then(|(was, _)| placeholder(was));
+    if was_stub.is_some_and(|was| !gives_value(was) || gives_value(stub))
         || function.decorator_list.iter().any(|it| DECLARING.contains(&last_name(&it.expression)))
         || class.is_some_and(|it| graph.class(it).is_protocol)
         || is_overridden()
@@ -100,11 +102,7 @@ fn judge(
     let remarks =
         lines.filter_map(|line| line.split_once(['#', '"']).map(|it| it.1.to_lowercase()));
     let is_marked = remarks.into_iter().any(|it| UNFINISHED.iter().any(|word| it.contains(word)));
-    let gives_value = stub
-        .as_return_stmt()
-        .and_then(|it| it.value.as_deref())
-        .is_some_and(|it| !it.is_none_literal_expr());
-    if gives_value && !is_marked {
+    if gives_value(stub) && !is_marked {
         return None;
     }
     let now = format!(
@@ -135,6 +133,11 @@ fn judge(
                 .then(|| format!("is new and in use, but is only {now}"))
         }
     }
+}
+
+fn gives_value(statement: &Stmt) -> bool {
+    let value = statement.as_return_stmt().and_then(|it| it.value.as_deref());
+    value.is_some_and(|it| !it.is_none_literal_expr())
 }
 
 /// The statement that ends the function before it does anything.
