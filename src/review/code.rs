@@ -28,7 +28,11 @@ pub fn changed(
     let of = |facts: Option<&Facts>, bytes: Option<&[u8]>| {
         facts.zip(bytes).map_or_else(Vec::new, |(facts, bytes)| marks(file.path, facts, bytes))
     };
-    let (before, after) = (of(old, file.old), of(new, file.new));
+    let (mut before, after) = (of(old, file.old), of(new, file.new));
+    // What a syntax error hides was not removed.
+    if file.is_opaque() {
+        before.retain(|was| after.iter().any(|mark| mark.thing == was.thing));
+    }
     let digests = |marks: &[Mark]| {
         let mut digests: FxHashMap<String, Vec<u64>> = FxHashMap::default();
         marks
