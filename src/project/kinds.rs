@@ -74,7 +74,8 @@ pub fn is_conftest(path: &RepoPath) -> bool {
 pub fn is_template(path: &RepoPath) -> bool {
     match path.extension() {
         Some("html" | "jinja" | "jinja2" | "j2") => true,
-        Some("txt") => in_folder(path, &["templates"]),
+        // A manual has pages about templates.
+        Some("txt") => in_folder(path, &["templates"]) && !path.is_under("docs"),
         _ => false,
     }
 }
