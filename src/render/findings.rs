@@ -33,7 +33,11 @@ pub fn proof(impact: &Impact) -> Section {
         };
         let [passing, failing] = [&ran.new_tests_passing_at_base, &ran.old_tests_failing_now]
             .map(|ids| ids.as_deref().unwrap_or_default());
-        rows.extend(listed(failing, "edited or deleted test", "would fail as written at the base"));
+        rows.extend(listed(
+            failing,
+            "edited or deleted test",
+            "would fail on the new code, unedited",
+        ));
         rows.extend(listed(passing, "new test", "passed on the old code too"));
         rows.extend(listed(
             &ran.new_tests_failing_at_base,

@@ -141,11 +141,13 @@ fn showing<'e>(
         let mut parts = snapshot.selected.iter().flat_map(|it| it.path.split('/'));
         parts.any(|part| part.trim_end_matches(".py") == name)
     };
+    // Runners and their plugins look for `.git`, whatever the test does.
+    let lacks: Vec<_> = lacks.iter().filter(|it| it.as_str() != ".git").collect();
     let mut showing = Showing::Nothing;
     for ending in endings {
         match ending {
             Ending::Failed(_) | Ending::Unloaded(_) if !lacks.is_empty() => {
-                showing = Showing::Unknown(format!("the copy lacks {}", some_of(lacks, 2)));
+                showing = Showing::Unknown(format!("the copy lacks {}", some_of(&lacks, 2)));
             }
             Ending::Failed(fault) | Ending::Unloaded(fault)
                 if fault.missing.as_deref().is_some_and(|it| !is_changed(it)) =>

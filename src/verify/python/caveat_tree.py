@@ -44,7 +44,8 @@ def note_absent(wanted: str | os.PathLike[str]) -> None:
     """Records a file that this copy lacks and the working tree has."""
     try:
         path = os.path.abspath(wanted)
-        if ORIGINAL == ROOT or path in _seen or "__pycache__" in path:
+        is_cache = "__pycache__" in path or ".pytest_cache" in path
+        if ORIGINAL == ROOT or path in _seen or is_cache:
             return
         _seen.add(path)
         rest = below(path, ROOT)
