@@ -47,7 +47,11 @@ fn annotations_past_the_runners_limit_are_counted() {
 fn a_files_name_issues_no_command() {
     let job = Job::pull(&[("a,b%0A##[error]\n::error::x.py", "def broken(:\n")]);
     let step = job.run();
-    let [annotation] = step.commands()[..] else { panic!("{}", step.stdout) };
+    let [finding, annotation] = step.commands()[..] else { panic!("{}", step.stdout) };
+    assert!(
+        finding.starts_with(r"::warning file=a%2Cb%250A") && !finding.contains("##["),
+        "{finding}"
+    );
     let wanted = r"::notice file=a%2Cb%250A##\[error]\n%3A%3Aerror%3A%3Ax.py,line=1,title=";
     assert!(annotation.starts_with(wanted), "{annotation}");
     assert!(!annotation.contains("##["));
