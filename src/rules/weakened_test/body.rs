@@ -45,6 +45,8 @@ pub struct TestBody {
     pub mocks: Vec<([String; 2], Quote)>,
     pub calls: FxHashSet<String>,
     pub names: FxHashSet<String>,
+    /// Digests of the values whose attributes are read.
+    pub opened: FxHashSet<u64>,
     /// Strings and numbers.
     pub literals: FxHashSet<String>,
 }
@@ -130,6 +132,7 @@ impl<'a> Visitor<'a> for Reader<'a, '_> {
             Expr::Call(call) => self.call(expr, call),
             Expr::Name(_) | Expr::Attribute(_) => {
                 self.body.names.insert(last_name(expr).to_owned());
+                self.body.opened.extend(expr.as_attribute_expr().map(|it| digest(&it.value)));
                 self.skip(expr);
             }
             _ => self.body.literals.extend(literal(self.ast, expr)),

@@ -76,6 +76,11 @@ fn checks(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Opti
             .is_none()
     });
     lost.retain(|was| !around.has_gained(was) && !around.names_what_is_gone(was.words.iter()));
+    // `assert cart` before `cart.total` is there for a type checker.
+    let only_narrows = |was: &Assertion| {
+        was.strength == Strength::Presence && new.opened.contains(&was.subjects[0])
+    };
+    lost.retain(|was| !only_narrows(was) || new.checks.is_empty());
     let first = lost.first()?;
     // A check of a call that was reshaped is still about that call.
     let replaces = |now: &&Assertion| {
