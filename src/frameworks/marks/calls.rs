@@ -58,7 +58,7 @@ fn library_use(facts: &Facts, site: &Use, callee: ExprId) -> Vec<Mark> {
         Some((*kind, names.split(' ').find(|name| is_within(&dotted, name))?))
     });
     let mark = |(kind, library): (SurfaceKind, &str)| {
-        let thing = format!("`{}` (calls `{library}`)", facts.qualified_name(site.owner));
+        let thing = format!("the use of `{library}` in `{}`", facts.qualified_name(site.owner));
         let mark = Mark::whole(kind, thing, facts, site.owner);
         if facts.symbol(site.owner).kind == SymbolKind::Function {
             mark
