@@ -71,13 +71,14 @@ fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, Names> {
         models.concrete().map(|it| (it, own_names(models, it))).collect();
     let users: Vec<ClassId> =
         models.concrete().filter(|it| all[it].fields.contains_key("last_login")).collect();
+    // Django's own `Model` is among the classes where Django is the project, or is vendored.
+    let has_table = |class: &&ClassId| {
+        let is_root = graph.module_name(graph.class(**class).sym.file).ends_with("db.models.base");
+        models.contains(**class) && !is_abstract(graph, **class) && !is_root
+    };
     let mut give = |target: ClassId, query: Option<&String>, accessor: Option<&String>, named| {
         // A proxy shares its relations with its parent, and a child inherits them.
-        let mut parents = graph
-            .class(target)
-            .lineage
-            .iter()
-            .filter(|it| !is_abstract(graph, **it) && models.contains(**it));
+        let mut parents = graph.class(target).lineage.iter().filter(has_table);
         let root = parents.next_back().copied().unwrap_or(target);
         for heir in graph.descendants(root, usize::MAX).into_iter().flatten().chain([root]) {
             let Some(names) = all.get_mut(&heir) else { continue };
@@ -94,8 +95,7 @@ fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, Names> {
         }
         let (sym, name) =
             (graph.class(model).sym, graph.name(graph.class(model).sym).to_lowercase());
-        for &parent in graph.class(model).lineage[1..].iter().filter(|it| !is_abstract(graph, **it))
-        {
+        for &parent in graph.class(model).lineage[1..].iter().filter(has_table) {
             give(parent, Some(&name), Some(&name), NamedField { sym: Some(sym), leads_to: None });
         }
     }
