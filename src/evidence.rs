@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use crate::capture::Snapshot;
-use crate::frameworks::{Codebase, Tables};
+use crate::frameworks::{Codebase, ROUTE, Tables};
 use crate::graph::Graph;
 use crate::impact::{self, Changed, Reach, SymbolDiff};
 use crate::links::Links;
@@ -48,7 +48,11 @@ impl<'a> Evidence<'a> {
     /// have altered an entry.
     pub fn base_frameworks(&self) -> Option<&Tables> {
         let tables = &self.links.frameworks;
-        let declares = |sym| tables.entries.iter().any(|entry| entry.site.owner == Some(sym));
+        // A handler's body says nothing of its own entry, unless it reads a request.
+        let declares = |sym| {
+            let mut own = tables.entries.iter().filter(|entry| entry.site.owner == Some(sym));
+            own.any(|entry| entry.handler != Some(sym) || entry.kind == ROUTE)
+        };
         let may_declare = |diff: &SymbolDiff| match (diff.change, diff.sym()) {
             (SymbolChange::Docstring, _) => false,
             (SymbolChange::Body | SymbolChange::Added, Some(sym)) => {

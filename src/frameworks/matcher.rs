@@ -51,9 +51,13 @@ impl<'t> Matcher<'t> {
     }
 
     pub fn look_up(&self, kind: Kind, key: &Key) -> Answer<'t> {
+        self.answer(kind, key, &self.matches(kind, key))
+    }
+
+    /// For one who has the key's [`Self::matches`] already.
+    pub fn answer(&self, kind: Kind, key: &Key, matches: &[usize]) -> Answer<'t> {
         let is_among =
             |keys: &[(Kind, Key)]| keys.iter().any(|(of, it)| *of == kind && it.meets(key));
-        let matches = self.matches(kind, key);
         let mut entries = matches.iter().map(|index| &self.tables.entries[*index]);
         match entries.find(|entry| entry.key.is_worked_out()) {
             Some(entry) => Answer::Found(entry),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Edge, Edges, Lead, Marks, Node, NodeId, Verb, code_of, handover, linked};
@@ -156,17 +157,18 @@ fn add_matches(tables: &Tables, out: &mut Edges<'_, '_>) {
     let worked_out: FxHashSet<_> = worked_out.map(|entry| (entry.kind, &entry.site.at)).collect();
     let mut asked: Vec<_> = keys.iter().collect();
     asked.sort_unstable_by_key(|(_, junction)| **junction);
-    for ((kind, key, is_tolerant), junction) in asked {
+    let matches: Vec<_> =
+        asked.par_iter().map(|((kind, key, _), _)| matcher.matches(*kind, key)).collect();
+    for (((kind, key, is_tolerant), junction), matches) in asked.into_iter().zip(matches) {
         let lead = out.lead_from(Node::Junction(*junction));
-        let answer = matcher.look_up(*kind, key);
+        let answer = matcher.answer(*kind, key, &matches);
         // An entry that may also have an unknown prefix would fit far too many keys with it.
         let is_spare = |entry: &Entry| {
             matches!(answer, Answer::Found(_))
                 && !entry.key.is_worked_out()
                 && worked_out.contains(&(entry.kind, &entry.site.at))
         };
-        let matches = matcher.matches(*kind, key).into_iter();
-        for index in matches.filter(|index| !is_spare(&tables.entries[*index])) {
+        for index in matches.into_iter().filter(|index| !is_spare(&tables.entries[*index])) {
             let is_sure = key.is_worked_out() && tables.entries[index].key.is_worked_out();
             let lead = if is_sure && !is_tolerant { lead } else { lead.guess() };
             out.add(lead, Node::Junction(index as u32));

@@ -1,7 +1,6 @@
 //! Models that are named by a string, and the user model.
 
 use super::super::{Project, REQUEST};
-use super::index::label_of;
 use super::registry::Models;
 use crate::frameworks::origin::{origin, text};
 use crate::frameworks::{Codebase, Effect, Event, Key, Site, Speller, Tables, Trigger};
@@ -162,7 +161,7 @@ fn fetched(
         _ => return Vec::new(),
     };
     let is_in_app = |model: &ClassId| {
-        let label = Key::of(label_of(graph, *model).unwrap_or_default());
+        let label = Key::of(models.label(*model));
         labels.iter().any(|it| it.meets(&label))
     };
     let label = if let [only] = &labels[..] { only.literal() } else { None };

@@ -11,6 +11,8 @@ use crate::python::ExprId;
 pub struct Models<'g, 'a> {
     pub graph: &'g Graph<'a>,
     pub all: Vec<ClassId>,
+    /// Of each in `all`.
+    labels: Vec<Option<&'a str>>,
     /// By name in lower case, each with its label. Abstract models have neither.
     by_name: FxHashMap<String, Vec<(&'a str, ClassId)>>,
 }
@@ -32,11 +34,16 @@ impl<'g, 'a> Models<'g, 'a> {
         let all = all_models(graph);
         let labels: Vec<_> = all.par_iter().map(|it| label_of(graph, *it)).collect();
         let mut by_name: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for (&model, label) in all.iter().zip(labels).filter(|(it, _)| !is_abstract(graph, **it)) {
+        for (&model, label) in all.iter().zip(&labels).filter(|(it, _)| !is_abstract(graph, **it)) {
             let name = graph.name(graph.class(model).sym).to_lowercase();
             by_name.entry(name).or_default().push((label.unwrap_or_default(), model));
         }
-        Self { graph, all, by_name }
+        Self { graph, all, labels, by_name }
+    }
+
+    /// The `shop` of `"shop.Order"`, or nothing.
+    pub fn label(&self, model: ClassId) -> &'a str {
+        self.all.binary_search(&model).ok().and_then(|at| self.labels[at]).unwrap_or_default()
     }
 
     pub fn contains(&self, class: ClassId) -> bool {
@@ -105,7 +112,7 @@ impl<'g, 'a> Models<'g, 'a> {
             Some(name).filter(|it| !it.is_empty())
         };
         let filled = |name: &str| {
-            let label = label_of(graph, model).unwrap_or_default().to_lowercase();
+            let label = self.label(model).to_lowercase();
             let name = name.replace("%(class)s", &own_name).replace("%(model_name)s", &own_name);
             name.replace("%(app_label)s", &label)
         };
