@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use crate::capture::Snapshot;
 use crate::frameworks::{Codebase, ROUTE, Tables};
 use crate::graph::Graph;
+use crate::impact::pytest::Collection;
 use crate::impact::{self, Changed, Reach, SymbolDiff};
 use crate::links::Links;
 use crate::packet::{Change, Edit, Side, SymbolChange};
@@ -29,11 +30,13 @@ impl<'a> Evidence<'a> {
     /// Consumers are listed up to `depth` import hops away.
     pub fn gather(sources: &'a Sources<'a>, depth: u32, record: Option<&Opened>) -> Self {
         let (snapshot, graph) = (sources.snapshot, sources.graph());
-        let links = Links::of(&graph, snapshot);
-        let changed = Changed::of(sources, &graph);
+        let (links, (changed, tests)) = rayon::join(
+            || Links::of(&graph, snapshot),
+            || (Changed::of(sources, &graph), Collection::new(snapshot, &graph)),
+        );
         let (changes, reach) = rayon::join(
             || impact::changes(sources, &graph, &links, &changed, depth),
-            || Reach::of(sources, &graph, &links, &changed, record),
+            || Reach::of(sources, &graph, &links, &changed, &tests, record),
         );
         let (base, base_frameworks) = Default::default();
         Self { snapshot, sources, graph, links, changed, changes, reach, base, base_frameworks }

@@ -6,6 +6,7 @@
 //! paths -> snapshot -> facts per file -> graph -> impact -> packet -> rendering
 //! ```
 
+mod adjacency;
 mod analyse;
 mod capture;
 mod check;

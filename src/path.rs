@@ -23,7 +23,7 @@ impl RepoPath {
         if path.starts_with('/') {
             return None;
         }
-        if !path.split('/').any(|part| matches!(part, "" | "." | "..")) {
+        if is_normal(path) {
             return Some(Self(path.into()));
         }
         let mut parts = Vec::new();
@@ -47,10 +47,10 @@ impl RepoPath {
 
     pub fn join(&self, relative: &str) -> Option<Self> {
         if self.is_empty() || relative.starts_with('/') {
-            Self::new(relative)
-        } else {
-            Self::new(&format!("{self}/{relative}"))
+            return Self::new(relative);
         }
+        let joined = [self, "/", relative].concat();
+        if is_normal(relative) { Some(Self(joined.into())) } else { Self::new(&joined) }
     }
 
     /// The folder that holds this path; the root is its own.
@@ -59,7 +59,7 @@ impl RepoPath {
     }
 
     pub fn file_name(&self) -> &str {
-        self.rsplit_once('/').map_or(self, |(_, name)| name)
+        &self[self.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..]
     }
 
     pub fn extension(&self) -> Option<&str> {
@@ -86,6 +86,10 @@ impl RepoPath {
         })
         .skip(1)
     }
+}
+
+fn is_normal(path: &str) -> bool {
+    !path.as_bytes().split(|byte| *byte == b'/').any(|part| matches!(part, b"" | b"." | b".."))
 }
 
 pub fn folder_of(path: &str) -> &str {

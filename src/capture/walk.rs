@@ -108,7 +108,7 @@ fn read_folder(
             return Err(Unscanned::VirtualEnvironment);
         }
         if file_type.is_dir() {
-            let is_tracked = !index.below(&path).is_empty();
+            let is_tracked = !tracked.below(&path).is_empty();
             if is_tracked || !matches!(&*name, "__pycache__" | "site-packages") {
                 children.push(Child { path, kind: Kind::Folder, is_tracked });
             }

@@ -91,10 +91,8 @@ fn assignments_in(graph: &Graph<'_>, file: FileId) -> Vec<MadeAttribute> {
         let made = assignment(store.owner, object, store.value)?;
         Some(MadeAttribute { names: vec![Pattern::of(facts.name(name))], ..made })
     });
-    let may_set = facts.may_mention("setattr");
-    let set = facts.calls().take_while(|_| may_set).filter_map(|(site, callee, arguments)| {
+    let set = facts.calls_to(&["setattr"]).filter_map(|(site, _, arguments)| {
         let [object, name, value] = arguments else { return None };
-        facts.last_name(callee).filter(|it| *it == "setattr")?;
         let made = assignment(site.owner, object.value, value.value)?;
         let key = key_in(facts, name.value).map(|it| facts.name(it.name).to_owned());
         Some(MadeAttribute { names: graph.patterns(file, name.value), key, ..made })

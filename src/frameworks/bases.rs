@@ -29,8 +29,12 @@ fn test_case_provides(base: &str, member: &str) -> Option<bool> {
 
 /// Whether `name` is one of the `words`, in each of which one `*` may stand for anything.
 pub fn among(words: &str, name: &str) -> bool {
-    words.split_whitespace().any(|word| match word.split_once('*') {
-        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
-        None => word == name,
-    })
+    let fits = |(star, _)| {
+        let start = words[..star].rsplit(' ').next().unwrap_or_default();
+        let end = || words[star + 1..].split(' ').next().unwrap_or_default();
+        name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end()))
+    };
+    // A search is much quicker than splitting, and mostly fails.
+    words.contains(name) && words.split_whitespace().any(|word| word == name)
+        || words.match_indices('*').any(fits)
 }

@@ -1,6 +1,9 @@
 //! Keys, of which parts may be unknown.
 
 use std::fmt;
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 
 /// Text with holes. Each hole is one control character, which no string in the facts has.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,6 +21,21 @@ pub enum Hole {
     Segment,
     /// Hexadecimal digits and dashes: a number or a UUID.
     Number,
+}
+
+/// A byte for each of a key's last segments. It tells most keys apart that start with a hole.
+#[derive(Clone, Copy, Default)]
+pub struct Ending {
+    hashes: u64,
+    /// The bytes of the segments that have no hole.
+    known: u64,
+}
+
+impl Ending {
+    /// True of any two keys that [meet](Key::meets).
+    pub fn may_meet(self, other: Self) -> bool {
+        (self.hashes ^ other.hashes) & self.known & other.known == 0
+    }
 }
 
 impl Hole {
@@ -88,6 +106,19 @@ impl Key {
     /// What comes before the first hole.
     pub fn start(&self) -> &str {
         &self.0[..self.0.bytes().position(|byte| Hole::of(byte).is_some()).unwrap_or(self.0.len())]
+    }
+
+    pub fn ending(&self) -> Ending {
+        let is_wide = |c: char| c == Hole::Unknown.as_char() || c == Hole::Rest.as_char();
+        let segments = self.0.rsplit(['/', ' ']).take_while(|segment| !segment.contains(is_wide));
+        let mut ending = Ending::default();
+        for (segment, shift) in segments.zip((0..u64::BITS).step_by(8)) {
+            if !segment.contains(is_hole) {
+                ending.hashes |= (FxBuildHasher.hash_one(segment) & 0xff) << shift;
+                ending.known |= 0xff << shift;
+            }
+        }
+        ending
     }
 
     /// Whether some text fits both.
@@ -170,5 +201,20 @@ mod tests {
             assert_eq!(key(a).meets(&key(b)), meet, "{a} and {b}");
             assert_eq!(key(b).meets(&key(a)), meet, "{b} and {a}");
         }
+    }
+
+    #[test]
+    fn endings_tell_keys_apart_and_never_those_that_meet() {
+        let longer = |keys: &Vec<Key>| {
+            let pieces = ["a", "/", " ", "\u{1}", "\u{3}", "\u{4}"].map(Key::of);
+            Some(keys.iter().flat_map(|key| pieces.iter().map(|it| key.then(it))).collect())
+        };
+        let keys = std::iter::successors(Some(vec![Key::default()]), longer).take(5).flatten();
+        let keys: Vec<_> = keys.map(|key| (key.ending(), key)).collect();
+        for ((ours, a), (theirs, b)) in keys.iter().flat_map(|a| keys.iter().map(move |b| (a, b))) {
+            assert!(ours.may_meet(*theirs) || !a.meets(b), "{a:?} and {b:?}");
+        }
+        let route = Key::unknown().then(&Key::of("/orders/\u{4} \u{3}"));
+        assert!(!route.ending().may_meet(Key::of("/shop/carts/1 GET").ending()));
     }
 }

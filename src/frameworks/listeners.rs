@@ -3,9 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::origin::origin;
-use super::{Codebase, Effect, Site, Tables, Trigger};
+use super::{Ambient, Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{FileId, Graph, Sym, Target, Value};
-use crate::python::{Expr, ExprId, Item, Role, Setting, SymbolKind};
+use crate::python::{Expr, ExprId, Item, Role, Setting, Sieve, SymbolKind};
 
 const PACKAGES: [&str; 6] = ["sqlalchemy", "django", "blinker", "celery", "flask", "sqlmodel"];
 
@@ -23,14 +23,16 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
     let mut words = Vec::new();
     if codebase.uses(&PACKAGES) {
-        words.extend(["listen", "connect", "receiver", "compiles"]);
+        words.extend(["listen", "listens_for", "connect", "connect_via", "receiver", "compiles"]);
     }
     if codebase.uses(&["logging"]) {
         words.extend(["fileConfig", "dictConfig"]);
     }
-    let files = codebase.mentioning(&words);
-    let mut pending: Vec<Attaching> =
-        files.into_iter().flat_map(|it| in_file(graph, it, out)).collect();
+    let (mut pending, sieve) = (Vec::new(), Sieve::of(words));
+    for (found, loads) in graph.map_files(|file| in_file(graph, file, sieve)) {
+        pending.extend(found);
+        out.ambient.extend(loads);
+    }
     let mut seen: FxHashSet<Attaching> = pending.iter().copied().collect();
     for _ in 0..MOST_CALLS {
         let functions = pending.iter().map(|it| it.function).collect();
@@ -56,13 +58,11 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     }
 }
 
-fn in_file(graph: &Graph<'_>, file: FileId, out: &mut Tables) -> Vec<Attaching> {
+fn in_file(graph: &Graph<'_>, file: FileId, sieve: Sieve) -> (Vec<Attaching>, Vec<Ambient>) {
     let facts = graph.facts(file);
-    let mut found = Vec::new();
-    for site in facts
-        .uses
-        .iter()
-        .filter(|it| it.role == Role::Decorator || matches!(facts.expr(it.expr), Expr::Call(..)))
+    let (mut found, mut loads) = (Vec::new(), Vec::new());
+    let uses = facts.sifted(sieve);
+    for (site, ..) in uses.filter(|(it, named, _)| it.role == Role::Decorator || *named != it.expr)
     {
         let ((callee, arguments), owner) = (facts.uncalled(site.expr), file.sym(site.owner));
         if !attaches(graph, file, callee) {
@@ -75,14 +75,11 @@ fn in_file(graph: &Graph<'_>, file: FileId, out: &mut Tables) -> Vec<Attaching> 
         } else if matches!(facts.last_name(callee), Some("compiles" | "fileConfig"))
             && graph.symbol(owner).kind != SymbolKind::Main
         {
-            out.load(
-                Trigger::Runs(file.module()),
-                Effect::Value(owner),
-                Site::of_use(graph, file, site),
-            );
+            let (when, site) = (Trigger::Runs(file.module()), Site::of_use(graph, file, site));
+            loads.push(Ambient::new(when, Effect::Value(owner), site));
         }
     }
-    found
+    (found, loads)
 }
 
 fn attaches(graph: &Graph<'_>, file: FileId, callee: ExprId) -> bool {

@@ -2,12 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
+use super::key::Ending;
 use super::{Entry, Key, Kind, Tables};
 
 pub struct Matcher<'t> {
     tables: &'t Tables,
     /// The start of each entry's key and its place in the table, sorted.
     by_kind: FxHashMap<Kind, Vec<(&'t str, usize)>>,
+    /// By place in the table.
+    endings: Vec<Ending>,
 }
 
 /// Whether a key is served.
@@ -28,7 +31,8 @@ impl<'t> Matcher<'t> {
             by_kind.entry(entry.kind).or_default().push((entry.key.start(), index));
         }
         by_kind.values_mut().for_each(|starts| starts.sort_unstable());
-        Self { tables, by_kind }
+        let endings = tables.entries.iter().map(|entry| entry.key.ending()).collect();
+        Self { tables, by_kind, endings }
     }
 
     /// Places in [`Tables::entries`], in order.
@@ -38,14 +42,19 @@ impl<'t> Matcher<'t> {
         let from = |first: &str| &starts[starts.partition_point(|(it, _)| *it < first)..];
         // Of two keys that meet, the start of one begins with that of the other.
         let shorter = start.char_indices().flat_map(|(length, _)| {
-            from(&start[..length]).iter().take_while(move |(it, _)| *it == &start[..length])
+            let rest = from(&start[..length]);
+            &rest[..rest.partition_point(|(it, _)| *it == &start[..length])]
         });
-        let longer = from(start).iter().take_while(|(it, _)| {
-            if key.literal().is_some() { *it == start } else { it.starts_with(start) }
-        });
-        let candidates = shorter.chain(longer).map(|(_, index)| *index);
+        let (rest, is_literal) = (from(start), key.literal().is_some());
+        let longer = &rest[..rest.partition_point(|(it, _)| {
+            if is_literal { *it == start } else { it.starts_with(start) }
+        })];
+        let ending = key.ending();
+        let meets = |index: &usize| {
+            self.endings[*index].may_meet(ending) && self.tables.entries[*index].key.meets(key)
+        };
         let mut found: Vec<usize> =
-            candidates.filter(|index| self.tables.entries[*index].key.meets(key)).collect();
+            shorter.chain(longer).map(|(_, index)| *index).filter(meets).collect();
         found.sort_unstable();
         found
     }

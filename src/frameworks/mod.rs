@@ -32,6 +32,7 @@ mod templates;
 pub use bases::outside_base_provides;
 pub use codebase::Codebase;
 pub use django::commands as management;
+pub use django::models::fields::is_touched_by as touches_fields;
 pub use http::ROUTE;
 pub use key::{Hole, Key};
 pub use matcher::{Answer, Matcher};
@@ -60,10 +61,10 @@ const FRAMEWORKS: &[fn(&Codebase<'_, '_>, &mut Tables)] = &[
 
 impl Tables {
     /// The fields of models, and the code that names one which is not there. No test gets anywhere
-    /// by these keys, so they are found only when asked for.
-    pub fn of_fields(codebase: &Codebase<'_, '_>) -> Self {
+    /// by these keys, so they are found only when asked for. `also` asks for more of the entries.
+    pub fn of_fields(codebase: &Codebase<'_, '_>, also: &[Invocation]) -> Self {
         let mut tables = Self::default();
-        django::models::fields::find(codebase, &mut tables);
+        django::models::fields::find(codebase, also, &mut tables);
         tables
     }
 

@@ -40,13 +40,7 @@ impl Index {
     /// The part of the index below `folder`, in which files are quicker to find.
     pub fn below(&self, folder: &RepoPath) -> Tracked<'_> {
         let all = Tracked { index: &self.0, entries: self.0.entries() };
-        if folder.is_empty() {
-            return all;
-        }
-        let prefix = [name_on_disk(folder).as_os_str().as_bytes(), b"/"].concat();
-        let rest = &all.entries[all.position(&prefix)..];
-        let length = rest.partition_point(|entry| entry.path(&self.0).starts_with(&prefix));
-        Tracked { index: &self.0, entries: &rest[..length] }
+        if folder.is_empty() { all } else { all.below(folder) }
     }
 
     /// Whether `path` is, or lies in, a tracked file, link or submodule.
@@ -78,6 +72,13 @@ pub struct Tracked<'a> {
 impl Tracked<'_> {
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
+    }
+
+    pub fn below(&self, folder: &RepoPath) -> Self {
+        let prefix = [name_on_disk(folder).as_os_str().as_bytes(), b"/"].concat();
+        let rest = &self.entries[self.position(&prefix)..];
+        let length = rest.partition_point(|entry| entry.path(self.index).starts_with(&prefix));
+        Self { index: self.index, entries: &rest[..length] }
     }
 
     pub fn contains(&self, path: &str) -> bool {

@@ -3,10 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{FileId, Graph, Hop, Sym, Target, Value};
-use crate::python::{Binds, Expr, ExprId, ImportId, Item, Setting, SymbolId, Use};
-
-/// For this many names, a search of a file's text is quicker than a look at each of its calls.
-const MAX_SEARCHED: usize = 32;
+use crate::python::{Binds, Expr, ExprId, ImportId, Item, Setting, Sieve, SymbolId, Use};
 
 pub struct Lookup<'a> {
     pub kind: LookupKind,
@@ -53,35 +50,41 @@ impl KnownCall<'_> {
 
 impl<'a> Graph<'a> {
     pub fn lookups(&self, file: FileId) -> Vec<Lookup<'a>> {
+        self.lookups_through(file, |_| true)
+    }
+
+    /// Those that ask a module which is `wanted`.
+    pub fn lookups_through(
+        &self,
+        file: FileId,
+        wanted: impl Fn(FileId) -> bool,
+    ) -> Vec<Lookup<'a>> {
         let facts = self.facts(file);
-        let mut lookups = Vec::new();
+        let (mut lookups, mut hops) = (Vec::new(), Vec::new());
+        let mut add = |kind, (owner, line, setting), hops: &mut Vec<Hop<'a>>, target| {
+            if !hops.is_empty() {
+                self.trace_alternatives(target, hops);
+            }
+            if hops.iter().any(|hop| wanted(hop.file)) {
+                lookups.push(Lookup { kind, owner, line, setting, hops: hops.clone(), target });
+            }
+            hops.clear();
+        };
         let mut names_modules = !self.file(file).stars.is_empty();
         for (import, id) in facts.imports.iter().zip((0..).map(ImportId)) {
             names_modules |= matches!(self.bound(file, id), Target::Module(_));
             if matches!(import.binds, Binds::Member(_)) && self.imported(file, id).module.is_some()
             {
-                let mut hops = Vec::new();
-                let target = self.trace_import(file, id, &mut hops);
-                let (kind, owner, line, setting) =
-                    (LookupKind::Import(id), import.owner, import.line, import.setting);
-                lookups.push(Lookup { kind, owner, line, setting, hops, target });
+                let (target, at) = (
+                    self.trace_import(file, id, &mut hops),
+                    (import.owner, import.line, import.setting),
+                );
+                add(LookupKind::Import(id), at, &mut hops, target);
             }
         }
         for site in facts.uses.iter().filter(|_| names_modules) {
-            self.each_lookup(file, facts.uncalled(site.expr).0, &mut |kind, hops, target| {
-                lookups.push(Lookup {
-                    kind,
-                    owner: site.owner,
-                    line: site.line,
-                    setting: site.setting,
-                    hops,
-                    target,
-                });
-            });
-        }
-        lookups.retain(|lookup| !lookup.hops.is_empty());
-        for lookup in &mut lookups {
-            self.trace_alternatives(lookup.target, &mut lookup.hops);
+            let (named, at) = (facts.uncalled(site.expr).0, (site.owner, site.line, site.setting));
+            self.each_lookup(file, named, &mut hops, &mut |kind, hops, it| add(kind, at, hops, it));
         }
         lookups
     }
@@ -93,21 +96,20 @@ impl<'a> Graph<'a> {
         }
         let names: FxHashSet<&str> =
             functions.iter().map(|function| self.name(*function)).collect();
+        let sieve = Sieve::of(names.iter().copied());
         let calls_in = |file| {
             let facts = self.facts(file);
-            if names.len() <= MAX_SEARCHED && !names.iter().any(|name| facts.may_mention(name)) {
-                return Vec::new();
-            }
-            let call = |(site, callee, arguments)| {
-                facts.last_name(callee).filter(|name| names.contains(name))?;
+            let call = |(site, callee, name): (&'a Use, _, _)| {
+                (callee != site.expr && names.contains(name)).then_some(())?;
                 match self.value(file, callee) {
                     Value::Function(function) if functions.contains(&function) => {
+                        let arguments = facts.uncalled(site.expr).1;
                         Some(KnownCall { file, site, function, arguments })
                     }
                     _ => None,
                 }
             };
-            facts.calls().filter_map(call).collect::<Vec<_>>()
+            facts.sifted(sieve).filter_map(call).collect::<Vec<_>>()
         };
         self.map_files(calls_in).into_iter().flatten().collect()
     }
@@ -124,30 +126,36 @@ impl<'a> Graph<'a> {
 
     /// A name that is imported in `try` and in `except` is a re-export of both.
     fn trace_alternatives(&self, target: Target, hops: &mut Vec<Hop<'a>>) {
-        if let Target::Symbol(sym) = target {
+        if let Target::Symbol(sym) = target
+            && matches!(
+                self.facts(sym.file).expr(self.symbol(sym).value),
+                Expr::Either(..) | Expr::Import(_)
+            )
+        {
             for import in self.imports_of(sym) {
                 self.trace_import(sym.file, import, hops);
             }
         }
     }
 
+    /// `found` empties `hops`.
     fn each_lookup(
         &self,
         file: FileId,
         expr: ExprId,
-        found: &mut impl FnMut(LookupKind, Vec<Hop<'a>>, Target),
+        hops: &mut Vec<Hop<'a>>,
+        found: &mut impl FnMut(LookupKind, &mut Vec<Hop<'a>>, Target),
     ) -> Target {
         let facts = self.facts(file);
-        let mut hops = Vec::new();
         let (kind, target) = match facts.expr(expr) {
-            Expr::Attribute(object, name) => match self.each_lookup(file, object, found) {
+            Expr::Attribute(object, name) => match self.each_lookup(file, object, hops, found) {
                 Target::Module(module) => {
-                    (LookupKind::Attribute, self.member(module, facts.name(name), &mut hops))
+                    (LookupKind::Attribute, self.member(module, facts.name(name), hops))
                 }
                 _ => return Target::Unknown,
             },
             Expr::Free(_) if !self.file(file).stars.is_empty() => {
-                let target = self.trace(file, expr, &mut hops);
+                let target = self.trace(file, expr, hops);
                 hops.remove(0);
                 (LookupKind::Star, target)
             }

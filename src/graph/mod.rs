@@ -1,6 +1,7 @@
 //! Module and symbol identity: what a name refers to.
 
 mod classes;
+mod imports;
 mod lookups;
 mod members;
 mod modules;
@@ -24,7 +25,7 @@ pub use values::{Value, Values};
 use crate::hash::ContentHash;
 use crate::packet::{Location, Witness};
 use crate::path::RepoPath;
-use crate::project::Project;
+use crate::project::{Project, Suite};
 use crate::python::{Binds, ExprId, Facts, ImportId, Symbol, SymbolId};
 
 /// Files differ a thousandfold in size, and a long task at the end would leave the other cores idle.
@@ -76,6 +77,8 @@ pub struct Graph<'a> {
     imported: Vec<Vec<Found>>,
     /// By file and import: what it binds, with re-exports followed.
     bound: Vec<Vec<Target>>,
+    /// By file.
+    imported_files: Vec<Box<[(ImportId, FileId)]>>,
     star_importers: FxHashMap<FileId, Vec<FileId>>,
     classes: classes::Classes,
 }
@@ -87,6 +90,7 @@ pub struct File<'a> {
     pub exists: bool,
     /// A test, or what supports tests.
     pub is_test_code: bool,
+    suite: &'a Suite,
     members: members::MemberIndex,
     /// What methods assign to `self.name`, by class.
     fields: FxHashMap<(SymbolId, &'a str), Vec<ExprId>>,
@@ -101,15 +105,28 @@ impl<'a> Graph<'a> {
     /// `sources` is sorted by path. `listing` names the tree's other files too, among them
     /// compiled modules.
     pub fn new(sources: &[Source<'a>], listing: &'a [RepoPath], project: &'a Project) -> Self {
-        let files: Vec<File<'a>> =
-            sources.par_iter().map(|source| File::new(*source, project)).collect();
-        let modules = modules::Modules::new(&files, listing, project);
-        let (imported, bound, star_importers, classes) = Default::default();
-        let mut graph = Self { project, files, modules, imported, bound, star_importers, classes };
+        let (files, modules) = rayon::join(
+            || sources.par_iter().map(|source| File::new(*source, project)).collect(),
+            || modules::Modules::new(sources, listing, project),
+        );
+        let (imported, bound, imported_files, star_importers, classes) = Default::default();
+        let mut graph = Self {
+            project,
+            files,
+            modules,
+            imported,
+            bound,
+            imported_files,
+            star_importers,
+            classes,
+        };
         graph.imported = graph.map_files(|file| graph.find_imports(file));
         graph.bound = graph.map_files(|file| graph.bind_imports(file));
         graph.star_importers = graph.find_star_importers();
-        graph.classes = classes::Classes::new(&graph);
+        (graph.classes, graph.imported_files) = rayon::join(
+            || classes::Classes::new(&graph),
+            || graph.map_files(|file| graph.find_imported_files(file)),
+        );
         graph
     }
 
@@ -142,7 +159,7 @@ impl<'a> Graph<'a> {
         Some(FileId(index as u32))
     }
 
-    pub fn file_ids(&self) -> impl ExactSizeIterator<Item = FileId> + use<> {
+    pub fn file_ids(&self) -> impl ExactSizeIterator<Item = FileId> + Clone + use<> {
         (0..self.files.len() as u32).map(FileId)
     }
 
@@ -183,6 +200,16 @@ impl<'a> Graph<'a> {
         qualified.split('.').try_fold(file.module(), |scope, name| self.own_member(scope, name))
     }
 
+    /// Whether pytest or unittest would take a function or a class of this name in `file` for a test.
+    pub fn is_test_name(&self, file: FileId, name: &str) -> bool {
+        let File { is_test_code, suite, .. } = self.file(file);
+        *is_test_code && suite.is_test_name(name)
+    }
+
+    pub fn is_named_as_test(&self, sym: Sym) -> bool {
+        self.file(sym.file).is_test_code && self.is_test_name(sym.file, self.name(sym))
+    }
+
     pub fn location(&self, sym: Sym) -> Location {
         Location::new(self.path(sym.file), self.symbol(sym).line)
     }
@@ -193,7 +220,7 @@ impl<'a> Graph<'a> {
 }
 
 impl<'a> File<'a> {
-    fn new(Source { path, facts, hash, exists }: Source<'a>, project: &Project) -> Self {
+    fn new(Source { path, facts, hash, exists }: Source<'a>, project: &'a Project) -> Self {
         let mut fields: FxHashMap<_, Vec<ExprId>> = FxHashMap::default();
         for (class, name, value) in facts.fields() {
             fields.entry((class, name)).or_default().push(value);
@@ -207,6 +234,7 @@ impl<'a> File<'a> {
             hash,
             exists,
             is_test_code: project.is_test_code(path),
+            suite: project.suite_of(path),
             members: members::MemberIndex::new(facts),
             fields,
             stars,

@@ -31,10 +31,10 @@ impl Pattern {
 
     pub fn matches(&self, text: &str) -> bool {
         let Self { prefix, suffix: Some(suffix) } = self else { return text == self.prefix };
-        // An empty `String` points nowhere, and comparing with that is very slow.
+        // Byte by byte, as nearly every text differs at once.
         text.len() > prefix.len() + suffix.len()
-            && (prefix.is_empty() || text.starts_with(prefix))
-            && (suffix.is_empty() || text.ends_with(suffix))
+            && prefix.bytes().zip(text.bytes()).all(|(a, b)| a == b)
+            && suffix.bytes().rev().zip(text.bytes().rev()).all(|(a, b)| a == b)
     }
 
     pub fn of(text: &str) -> Self {

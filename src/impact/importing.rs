@@ -7,7 +7,6 @@ use super::flow::dispatch::is_wrapper;
 use super::flow::is_registering;
 use super::pytest::{MODULE_HOOKS, fixture_name};
 use crate::graph::{ClassId, FileId, Foreign, Graph, Target, is_stdlib};
-use crate::links::imports::{imported_files, imports_in};
 use crate::packet::SymbolChange;
 use crate::python::{
     Binds, Expr, ExprId, Facts, Import, ImportId, Role, Setting, SymbolId, SymbolKind, Traits, Use,
@@ -50,7 +49,7 @@ impl<'e, 'a> ImportEffects<'e, 'a> {
             exporting.extend(uses.filter_map(|site| symbol(new.expr(site.expr))).chain([all.id]));
         }
         let (named_before, named_now) = (named(old), named(new));
-        let imported = imports_in(graph, file).map(|(_, to)| to).collect();
+        let imported = graph.imports_in(file).map(|(_, to)| to).collect();
         let leads_back = FxHashMap::default();
         Self { graph, old, named_before, named_now, exporting, imported, leads_back }
     }
@@ -102,7 +101,7 @@ impl<'e, 'a> ImportEffects<'e, 'a> {
     fn closes_cycle(&mut self, file: FileId, import: ImportId) -> bool {
         let graph = self.graph;
         is_eager(graph.facts(file).import(import))
-            && imported_files(graph, file, import).into_iter().any(|first| {
+            && graph.imported_files(file, import).any(|first| {
                 *self.leads_back.entry(first).or_insert_with(|| leads_back(graph, first, file))
             })
     }
@@ -170,7 +169,7 @@ fn stops_registering(graph: &Graph<'_>, diff: &SymbolDiff, old: &Facts) -> bool 
     let Some(before) = diff.before.filter(|before| old.class_of(*before).is_none()) else {
         return false;
     };
-    !graph.project.is_test_name(graph.path(diff.file), old.name(old.symbol(before).name))
+    !graph.is_test_name(diff.file, old.name(old.symbol(before).name))
         && diff.change != SymbolChange::Moved
         && fixture_name(old, before).is_none()
         && (lost_decorators(graph, diff, old).any(|decorator| !is_wrapper(decorator))
@@ -284,7 +283,7 @@ fn leads_back(graph: &Graph<'_>, first: FileId, file: FileId) -> bool {
     let mut next = 0;
     while let Some(&module) = pending.get(next).filter(|it| **it != file && next < MOST_VISITED) {
         let facts = graph.facts(module);
-        let eager = imports_in(graph, module).filter(|(import, _)| is_eager(facts.import(*import)));
+        let eager = graph.imports_in(module).filter(|(import, _)| is_eager(facts.import(*import)));
         pending.extend(eager.map(|(_, to)| to).filter(|to| seen.insert(*to)));
         next += 1;
     }

@@ -1,6 +1,5 @@
 //! Changed symbols, their reach, and the tests that can see them.
 
-mod adjacency;
 mod changed;
 mod consumers;
 mod diff;
@@ -17,7 +16,7 @@ mod selection;
 pub mod signature;
 pub mod why;
 
-use adjacency::Adjacency;
+use crate::adjacency::Adjacency;
 pub use changed::Changed;
 pub use consumers::{changes, not_python_gaps};
 pub use diff::SymbolDiff;
@@ -52,20 +51,18 @@ impl Reach {
         graph: &Graph<'a>,
         links: &Links,
         changed: &Changed<'_>,
+        tests: &Collection,
         record: Option<&Opened>,
     ) -> Self {
         let _stage = tracing::info_span!("impact").entered();
-        let (tests, witness) = rayon::join(
-            || Collection::new(sources.snapshot, graph),
-            || record.map(|record| Witness::new(sources, changed, record)),
-        );
+        let witness = record.map(|record| Witness::new(sources, changed, record));
         let can_matter = changed.can_matter(|path| !tests.in_file(path).is_empty())
             || witness.as_ref().is_some_and(|it| !it.read_files().is_empty());
         let mut reach = if can_matter {
-            Self::follow(sources, graph, links, changed, &tests, witness.as_ref())
+            Self::follow(sources, graph, links, changed, tests, witness.as_ref())
         } else {
             Self {
-                tests: selection::counted(graph, &tests, &[]),
+                tests: selection::counted(graph, tests, &[]),
                 dependents: Vec::new(),
                 untested: FxHashSet::default(),
                 gaps: Vec::new(),

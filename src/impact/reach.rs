@@ -7,9 +7,9 @@ use std::collections::VecDeque;
 pub use at_import::at_import;
 use rustc_hash::FxHashSet;
 
-use super::adjacency::Adjacency;
 use super::flow::{EdgeId, Flow, Marks, Node, NodeId};
 use super::seeds::Seed;
+use crate::adjacency::Adjacency;
 use crate::graph::{FileId, Graph};
 use crate::links::Dependent;
 use crate::path::RepoPath;

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::adjacency::Adjacency;
 use super::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId};
 use super::pytest::{Body, Collection};
 use super::reasons::Reasons;
 use super::seeds::Seed;
+use crate::adjacency::Adjacency;
 use crate::capture::Snapshot;
 use crate::graph::{Graph, Sym};
 use crate::links::Links;

@@ -55,18 +55,14 @@ impl Load<'_> {
 
 fn direct_loads<'a>(graph: &Graph<'a>, file: FileId) -> Vec<Load<'a>> {
     let facts = graph.facts(file);
-    if !facts.may_mention_any(&LOADERS) {
-        return Vec::new();
-    }
     let load = |(site, callee, arguments): (&'a Use, _, _)| {
-        let last = facts.last_name(callee)?;
-        LOADERS.iter().find(|loader| loader.ends_with(last) && facts.is_named(callee, loader))?;
+        LOADERS.iter().find(|loader| facts.is_named(callee, loader))?;
         let package =
             facts.argument(arguments, 1, "package").map(|package| graph.patterns(file, package));
         let package = package.and_then(|patterns| patterns[0].exact().map(str::to_owned));
         Some(Load { file, site, name: facts.argument(arguments, 0, "name")?, package })
     };
-    facts.calls().filter_map(load).collect()
+    facts.calls_to(&LOADERS).filter_map(load).collect()
 }
 
 /// A function that hands its own parameter to a loader is a loader too.

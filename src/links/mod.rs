@@ -4,7 +4,6 @@ pub mod data_files;
 pub mod declared;
 mod entry_points;
 pub mod gaps;
-pub mod imports;
 mod loaders;
 pub mod mentions;
 mod patches;

@@ -7,10 +7,8 @@ use crate::python::{Expr, ExprId, Facts, Item, Setting};
 
 pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
     let facts = graph.facts(file);
-    if !facts.may_mention_any(&["patch", "setattr", "delattr"]) {
-        return;
-    }
-    for (site, _, arguments) in facts.calls().filter(|(_, callee, _)| is_patch(facts, *callee)) {
+    let calls = facts.calls_to(&["patch", "object", "dict", "multiple", "setattr", "delattr"]);
+    for (site, _, arguments) in calls.filter(|(_, callee, _)| is_patch(facts, *callee)) {
         let tolerant =
             facts.keyword(arguments, "create").or(facts.keyword(arguments, "raising")).is_some();
         for to in targets(graph, file, arguments) {

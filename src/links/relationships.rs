@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::imports::imports_in;
 use super::{Link, Links};
 use crate::capture::Snapshot;
 use crate::graph::{FileId, Graph, LookupKind, MAX_HOPS};
@@ -130,7 +129,7 @@ fn usages_by_import(
     };
     let mut usages = Vec::new();
     let mut by_subject: FxHashMap<FileId, usize> = FxHashMap::default();
-    for (id, subject) in imports_in(graph, file).filter(|(_, subject)| wanted(*subject)) {
+    for (id, subject) in graph.imports_in(file).filter(|(_, subject)| wanted(*subject)) {
         let (import, found) = (facts.import(id), graph.imported(file, id));
         let mut usage = new_usage(subject, Relation::Import, import.line, import.setting);
         if import.binds == Binds::Star {
@@ -142,7 +141,7 @@ fn usages_by_import(
         by_subject.insert(subject, usages.len());
         usages.push(usage);
     }
-    for lookup in graph.lookups(file) {
+    for lookup in graph.lookups_through(file, &wanted) {
         for (step, hop) in
             lookup.hops.iter().enumerate().filter(|(_, hop)| hop.file != file && wanted(hop.file))
         {

@@ -5,24 +5,23 @@ use crate::graph::{FileId, Graph, Pattern, Target};
 use crate::packet::GapKind;
 use crate::python::{Expr, ExprId, Item, Setting, Use};
 
+const SCANNERS: [&str; 5] = [
+    "iter_modules",
+    "walk_packages",
+    "entry_points",
+    "iter_entry_points",
+    "load_setuptools_entrypoints",
+];
+
 pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
     let facts = graph.facts(file);
-    if !facts.may_mention_any(&["iter_modules", "walk_packages", "entry_points", "entrypoints"]) {
-        return;
-    }
-    for (site, callee, arguments) in facts.calls() {
-        match facts.last_name(callee) {
-            Some("iter_modules" | "walk_packages")
-                if facts.dotted(callee).is_some_and(|name| name.starts_with("pkgutil.")) =>
-            {
-                out.blind_spots.push(package_scan(graph, file, site, arguments));
-            }
-            Some("entry_points" | "iter_entry_points" | "load_setuptools_entrypoints")
-                if !matches!(graph.resolve(file, callee), Target::Symbol(_)) =>
-            {
+    for (site, callee, arguments) in facts.calls_to(&SCANNERS) {
+        if facts.last_name(callee).is_some_and(|name| name.contains("entry")) {
+            if !matches!(graph.resolve(file, callee), Target::Symbol(_)) {
                 out.blind_spots.push(entry_point_scan(graph, file, site, arguments));
             }
-            _ => {}
+        } else if facts.dotted(callee).is_some_and(|name| name.starts_with("pkgutil.")) {
+            out.blind_spots.push(package_scan(graph, file, site, arguments));
         }
     }
 }

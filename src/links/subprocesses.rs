@@ -30,19 +30,10 @@ enum Runs {
 
 pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
     let facts = graph.facts(file);
-    if !facts.may_mention_any(&["subprocess", "system", "popen"]) {
-        return;
-    }
-    for (site, callee, arguments) in facts.calls() {
-        let Some(last) = facts.last_name(callee) else { continue };
-        if !STARTERS
-            .iter()
-            .any(|starter| starter.ends_with(last) && facts.is_named(callee, starter))
-        {
-            continue;
-        }
+    for (site, callee, arguments) in facts.calls_to(&STARTERS) {
+        let Some(starter) = STARTERS.iter().find(|it| facts.is_named(callee, it)) else { continue };
         let reader = Reader { graph, file };
-        let commands: Vec<Vec<String>> = if last.ends_with("_exec") {
+        let commands: Vec<Vec<String>> = if starter.ends_with("_exec") {
             let positional = arguments.iter().filter(|item| facts.name(item.keyword).is_empty());
             vec![positional.flat_map(|item| reader.item(item.value, 2)).collect()]
         } else {

@@ -320,8 +320,7 @@ fn tests(evidence: &Evidence<'_>) -> Vec<Passage> {
         let facts = graph.facts(file);
         let is_function = |id: &SymbolId| facts.symbol(*id).kind == SymbolKind::Function;
         let is_test = |id: &SymbolId| {
-            is_function(id)
-                && graph.project.is_test_name(graph.path(file), facts.name(facts.symbol(*id).name))
+            is_function(id) && graph.is_test_name(file, facts.name(facts.symbol(*id).name))
         };
         // One test speaks for a file that is selected whole.
         let sample = || {

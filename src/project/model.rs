@@ -90,14 +90,6 @@ impl Project {
             || self.is_test_file(path)
     }
 
-    /// Whether a function or a class called `name` in `path` is a test, going by the names that
-    /// pytest and unittest look for.
-    pub fn is_test_name(&self, path: &RepoPath, name: &str) -> bool {
-        let suite = self.suite_of(path);
-        (name.starts_with("test") || suite.is_test_function(name) || suite.is_test_class(name))
-            && self.is_test_code(path)
-    }
-
     /// Whether pytest runs the doctests in this file (`--doctest-modules`, `--doctest-glob`).
     pub fn runs_doctests(&self, path: &RepoPath) -> bool {
         if !self.suites.iter().any(|suite| suite.doctest_modules) && path.ends_with(".py") {

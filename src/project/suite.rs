@@ -38,6 +38,11 @@ pub struct Suite {
 }
 
 impl Suite {
+    /// Whether pytest or unittest looks for a function or a class of this name.
+    pub fn is_test_name(&self, name: &str) -> bool {
+        name.starts_with("test") || self.is_test_function(name) || self.is_test_class(name)
+    }
+
     /// `python_classes`.
     pub fn is_test_class(&self, name: &str) -> bool {
         self.classes.matches_name(name)

@@ -249,6 +249,8 @@ pub struct Use {
     pub line: u32,
     pub role: Role,
     pub setting: Setting,
+    /// A hash of the last name of what is used or called, for a [`super::Sieve`].
+    pub(super) tag: u8,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,12 +10,14 @@ mod lex;
 mod mask;
 mod query;
 mod semantics;
+mod sieve;
 mod strict;
 mod syntax;
 mod template;
 
 pub use facts::*;
 pub use hashes::TreeHashes;
+pub use sieve::Sieve;
 pub use strict::{Ast, Unparsed, callee_name};
 pub use template::{TemplateReference, template_references};
 

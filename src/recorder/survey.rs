@@ -42,7 +42,7 @@ impl<'a> Survey<'a> {
             lister.visit_body(ast.body());
             // A test that only assigns to a shared object keeps no result.
             let is_test = |it: &&Definition| {
-                graph.project.is_test_name(path, it.name.rsplit('.').next().unwrap_or_default())
+                graph.is_test_name(file, it.name.rsplit('.').next().unwrap_or_default())
             };
             let tests =
                 FxHashSet::from_iter(lister.found.iter().filter(is_test).map(|it| it.first_line));

@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{FileId, Graph};
-use crate::links::imports::imported_files;
 use crate::python::{Binds, Facts, Import, ImportId, Setting, SymbolKind};
 
 /// `from` imports `to` on `line`.
@@ -28,7 +27,7 @@ pub fn steps(graph: &Graph<'_>, from: FileId, wanted: impl Fn(&Import) -> bool) 
     for (import, id) in graph.facts(from).imports.iter().zip((0..).map(ImportId)) {
         let found = graph.imported(from, id);
         if wanted(import) && !found.is_guess && found.rivals.is_empty() {
-            let files = imported_files(graph, from, id).into_iter();
+            let files = graph.imported_files(from, id);
             // `from shop import tax` finds the module even while `shop` is still being imported.
             let package = found.whole().filter(|package| {
                 matches!(import.binds, Binds::Member(name) if graph.submodule(*package, graph.facts(from).name(name)).is_some())

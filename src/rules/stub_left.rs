@@ -180,7 +180,6 @@ fn is_called(graph: &Graph<'_>, sym: Sym) -> bool {
     let name = graph.name(sym);
     graph.file_ids().filter(|file| !graph.file(*file).is_test_code).any(|file| {
         let facts = graph.facts(file);
-        facts.may_mention(name)
-            && facts.calls().any(|(_, callee, _)| facts.last_name(callee) == Some(name))
+        facts.calls_to(&[name]).next().is_some()
     })
 }

@@ -7,7 +7,6 @@ use rustc_hash::FxHashSet;
 use super::Draft;
 use crate::evidence::Evidence;
 use crate::graph::FileId;
-use crate::links::imports::imports_in;
 use crate::packet::{Cause, Location};
 use crate::path::RepoPath;
 use crate::project::{self, Project};
@@ -49,7 +48,8 @@ fn may_be_data(project: &Project, path: &RepoPath) -> bool {
 fn loaded_files(Evidence { graph, links, .. }: &Evidence<'_>) -> FxHashSet<FileId> {
     let is_meant = |setting: Setting| !setting.contains(Setting::GUARDED);
     let imported = graph.map_files(|file| {
-        let meant = imports_in(graph, file)
+        let meant = graph
+            .imports_in(file)
             .filter(|(import, _)| is_meant(graph.facts(file).import(*import).setting));
         meant.flat_map(|(_, it)| graph.packages_above(it).chain([it])).collect::<Vec<_>>()
     });

@@ -5,23 +5,25 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Draft;
 use super::causes::at_base;
 use crate::evidence::Evidence;
-use crate::frameworks::{Codebase, Entry, Invocation, Key, Kind, Tables};
+use crate::frameworks::{Codebase, Entry, Invocation, Key, Kind, Tables, touches_fields};
 use crate::graph::Graph;
-use crate::packet::{Cause, Location, Side};
-use crate::python::Setting;
+use crate::impact::SymbolDiff;
+use crate::packet::{Cause, Location, Side, SymbolChange};
+use crate::python::{Setting, SymbolKind};
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let Evidence { graph, snapshot, changed, .. } = evidence;
-    if changed.symbols.is_empty() {
+    if !changed.symbols.iter().any(|diff| can_matter(evidence, diff)) {
         return Vec::new();
     }
-    let now = Tables::of_fields(&Codebase::new(graph, snapshot, Side::Current));
+    let now = Tables::of_fields(&Codebase::new(graph, snapshot, Side::Current), &[]);
     let mut unmet =
         now.invocations.iter().filter(|it| !it.site.setting.contains(Setting::GUARDED)).peekable();
     if unmet.peek().is_none() {
         return Vec::new();
     }
-    let before = Tables::of_fields(&Codebase::new(evidence.base(), snapshot, Side::Base));
+    let base = Codebase::new(evidence.base(), snapshot, Side::Base);
+    let before = Tables::of_fields(&base, &now.invocations);
     // What was unmet at the base too is supplied in some way that cannot be seen.
     let old: FxHashSet<&Key> = before.invocations.iter().map(|it| &it.key).collect();
     let had: FxHashMap<_, _> = before.entries.iter().map(|it| ((it.kind, &it.key), it)).collect();
@@ -41,6 +43,20 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         Some(Draft::new(cause, asked.site.at.clone(), within, message))
     };
     unmet.filter(|it| !old.contains(&it.key)).filter_map(draft).collect()
+}
+
+/// Most edits to a function's body have nothing to do with fields.
+fn can_matter(Evidence { graph, sources, .. }: &Evidence<'_>, diff: &SymbolDiff) -> bool {
+    let sides =
+        [sources.old_facts(diff.file).zip(diff.before), Some(graph.facts(diff.file)).zip(diff.now)];
+    let mut sides = sides.into_iter().flatten();
+    match diff.change {
+        SymbolChange::Docstring => false,
+        SymbolChange::Body => sides.any(|(facts, id)| {
+            facts.symbol(id).kind != SymbolKind::Function || touches_fields(facts, id)
+        }),
+        _ => true,
+    }
 }
 
 /// What became of `lost`. A new entry of the same model that is defined alike is its new name.

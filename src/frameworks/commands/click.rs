@@ -43,8 +43,7 @@ pub fn subcommands(graph: &Graph<'_>, files: Vec<FileId>) -> Vec<Subcommand> {
                 }
             }
         }
-        let methods =
-            ["add_command", "add_typer"].into_iter().filter(|method| facts.may_mention(method));
+        let methods = ["add_command", "add_typer"].into_iter();
         for (site, group, arguments) in methods.flat_map(|method| method_calls(facts, method)) {
             let child = arguments.first().and_then(|it| symbol(file, it.value));
             let (Some(parent), Some(child)) = (symbol(file, group), child) else { continue };

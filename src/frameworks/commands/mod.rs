@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::argparse::Argparse;
 use super::{Codebase, Effect, Entry, Key, Kind, Program, Site, Speller, Tables, Trigger};
 use crate::graph::{FileId, Graph, Sym, Target};
-use crate::python::{self, Expr, ExprId, Facts, Item, Role, SymbolKind, Use};
+use crate::python::{self, Expr, ExprId, Facts, Item, Role, Sieve, SymbolKind, Use};
 
 /// Its keys are the name of a program and the words after it.
 pub const COMMAND: Kind = Kind { noun: "command", must_exist: false };
@@ -241,10 +241,12 @@ fn method_calls<'a>(
     facts: &'a Facts,
     method: &'a str,
 ) -> impl Iterator<Item = (&'a Use, ExprId, &'a [Item])> {
-    facts.calls().filter_map(move |(site, callee, arguments)| match facts.expr(callee) {
-        Expr::Attribute(object, name) if facts.name(name) == method => {
-            Some((site, object, arguments))
+    facts.sifted(Sieve::of([method])).filter_map(move |(site, callee, _)| {
+        match facts.expr(callee) {
+            Expr::Attribute(object, name) if facts.name(name) == method && callee != site.expr => {
+                Some((site, object, facts.uncalled(site.expr).1))
+            }
+            _ => None,
         }
-        _ => None,
     })
 }

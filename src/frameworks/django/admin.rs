@@ -33,9 +33,9 @@ fn is_from_admin(graph: &Graph<'_>, file: FileId, expr: ExprId) -> bool {
 
 fn add_registered(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     let facts = graph.facts(file);
-    for (site, callee, arguments) in facts.calls() {
-        let (owner, name) = (file.sym(site.owner), facts.last_name(callee));
-        if !matches!(name, Some("register" | "action")) || !is_from_admin(graph, file, callee) {
+    for (site, callee, arguments) in facts.calls_to(&["register", "action"]) {
+        let owner = file.sym(site.owner);
+        if !is_from_admin(graph, file, callee) {
             continue;
         }
         let is_statement = graph.symbol(owner).kind == SymbolKind::Statement;

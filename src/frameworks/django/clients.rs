@@ -33,9 +33,7 @@ fn in_file(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         return;
     }
     let parameters = facts.parameters.iter().map(|it| (it.function, facts.name(it.name)));
-    let marks =
-        facts.calls().filter(|(_, callee, _)| facts.last_name(*callee) == Some("usefixtures"));
-    let marked = marks.flat_map(|(site, _, arguments)| {
+    let marked = facts.calls_to(&["usefixtures"]).flat_map(|(site, _, arguments)| {
         arguments.iter().filter_map(|it| Some((site.owner, facts.string(it.value)?)))
     });
     for (owner, name) in parameters.chain(marked) {

@@ -29,6 +29,17 @@ const DEFAULTS: &str = "ABSOLUTE_URL_OVERRIDES ADMINS ALLOWED_HOSTS APPEND_SLASH
     TIME_INPUT_FORMATS TIME_ZONE USE_I18N USE_L10N USE_THOUSAND_SEPARATOR USE_TZ USE_X_FORWARDED_ \
     WSGI_APPLICATION X_FRAME_OPTIONS YEAR_MONTH_FORMAT";
 
+/// The functions that take a URL name or a template, each with where it takes it.
+const ASKERS: [(&str, usize, &str); 7] = [
+    ("reverse", 0, "viewname"),
+    ("reverse_lazy", 0, "viewname"),
+    ("redirect", 0, "to"),
+    ("render", 1, "template_name"),
+    ("TemplateResponse", 1, "template"),
+    ("render_to_string", 0, "template_name"),
+    ("get_template", 0, "template_name"),
+];
+
 pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
     let graph = codebase.graph;
     let default =
@@ -110,15 +121,9 @@ fn settings_in(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
 
 fn names_in(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     let (facts, speller) = (graph.facts(file), Speller::new(graph, file));
-    for (site, callee, arguments) in facts.calls() {
-        let (position, keyword) = match facts.last_name(callee) {
-            Some("reverse" | "reverse_lazy") => (0, "viewname"),
-            Some("redirect") => (0, "to"),
-            Some("render") => (1, "template_name"),
-            Some("TemplateResponse") => (1, "template"),
-            Some("render_to_string" | "get_template") => (0, "template_name"),
-            _ => continue,
-        };
+    for (site, callee, arguments) in facts.calls_to(&ASKERS.map(|(name, ..)| name)) {
+        let asker = ASKERS.iter().find(|(name, ..)| facts.last_name(callee) == Some(name));
+        let Some(&(_, position, keyword)) = asker else { continue };
         let is_ours = facts
             .dotted(callee)
             .is_some_and(|it| super::PACKAGES.iter().any(|top| it.starts_with(top)));

@@ -8,9 +8,7 @@ pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
     let graph = codebase.graph;
     codebase.scan(&codebase.mentioning(&["autodiscover_modules"]), out, |file, out| {
         let facts = graph.facts(file);
-        let calls =
-            facts.calls().filter(|it| facts.last_name(it.1) == Some("autodiscover_modules"));
-        for (site, _, arguments) in calls {
+        for (site, _, arguments) in facts.calls_to(&["autodiscover_modules"]) {
             let is_later = site.setting.contains(Setting::DEFERRED);
             let when = if is_later { Trigger::Site } else { Trigger::Runs(file.module()) };
             let names =

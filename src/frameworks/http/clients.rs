@@ -222,7 +222,7 @@ pub fn is_helper(graph: &Graph<'_>, sym: Sym) -> bool {
     graph.file(sym.file).is_test_code
         && graph.symbol(sym).kind == SymbolKind::Function
         && facts.parameters_of(sym.id).len() > usize::from(facts.class_of(sym.id).is_some())
-        && !graph.project.is_test_name(graph.path(sym.file), graph.name(sym))
+        && !graph.is_named_as_test(sym)
         && !facts.has_decorator(sym.id, "fixture")
         && !graph.name(sym).starts_with("__")
 }

@@ -155,9 +155,7 @@ fn may_use(graph: &Graph<'_>, file: FileId, site: &Use, helper: Sym) -> bool {
         (Value::Function(_), None, _) => false,
         // A mixin may call what another base defines.
         (_, Some(class), Expr::Attribute(object, name)) => {
-            let is_test_case = graph
-                .project
-                .is_test_name(graph.path(helper.file), graph.name(graph.class(class).sym))
+            let is_test_case = graph.is_named_as_test(graph.class(class).sym)
                 || graph.class(class).foreign == Foreign::TestCase;
             matches!(
                 facts.expr(object),

@@ -6,7 +6,6 @@ use super::dispatch::annotations;
 use super::strings::Strings;
 use super::{Context, Edges, Lead, Marks, Node, Verb, handover};
 use crate::graph::{FileId, Sym, Target, Value, Values};
-use crate::links::imports::imports_in;
 use crate::project;
 use crate::python::{Expr, ExprId, Facts, Item, Role, Setting, SymbolId, SymbolKind, Use};
 
@@ -57,7 +56,7 @@ pub fn add<'a>(
 fn add_imports(file: FileId, out: &mut Edges<'_, '_>) {
     let (graph, facts) = (out.graph, out.graph.facts(file));
     let mut previous = None;
-    for (import, imported) in imports_in(graph, file) {
+    for (import, imported) in graph.imports_in(file) {
         let import = facts.import(import);
         let is_later =
             matches!(facts.symbol(import.owner).kind, SymbolKind::Function | SymbolKind::Main);

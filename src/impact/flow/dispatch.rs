@@ -3,7 +3,7 @@
 pub mod annotations;
 mod unasked;
 
-use unasked::{held_class, is_named_as_test};
+use unasked::held_class;
 pub use unasked::{is_used_unasked, is_wrapper, was_used_unasked};
 
 use super::{Context, Edge, Edges, Marks, Node, Verb};
@@ -26,7 +26,7 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
             if symbol.kind == SymbolKind::Statement {
                 out.add(out.lead_from(Node::Run(file.sym(symbol.parent))), Node::Run(sym));
             }
-        } else if !is_named_as_test(graph, sym) {
+        } else if !graph.is_named_as_test(sym) {
             let lead = out.lead_from(Node::Whole(file)).guess();
             match symbol.kind {
                 SymbolKind::Import if !graph.path(file).ends_with("__init__.py") => {}
@@ -126,7 +126,7 @@ fn add_member(class: &Class, member: Sym, descendants: &[ClassId], out: &mut Edg
     out.add(asked.guarded_by(out.id(holder)).marked(Marks::DIRECT), Node::Run(member));
     if is_used_unasked(graph, class, member) || shadows_field(graph, class, name) {
         out.add(has(out.lead_from(holder)), Node::Run(member));
-    } else if !is_named_as_test(graph, member) {
+    } else if !graph.is_named_as_test(member) {
         out.add(out.lead_from(Node::AnyMember(class.sym)), Node::Asked(member));
         // Fields are declared so, for code that is handed the class to go through.
         if held_class(graph, member).is_some() {

@@ -17,7 +17,7 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
     let mut finder = Holders { graph, file, filled_by: FxHashMap::default() };
     for sym in facts.symbol_ids().map(|id| file.sym(id)) {
         let symbol = graph.symbol(sym);
-        if graph.project.is_test_name(graph.path(file), graph.name(sym)) {
+        if graph.is_test_name(file, graph.name(sym)) {
             continue;
         }
         let mut holders = Vec::new();

@@ -4,7 +4,6 @@
 //! followed only into those that import the change, directly or not, since no other can name it.
 
 use crate::graph::{FileId, Graph};
-use crate::links::imports::imports_in;
 use crate::links::{BlindSpot, Links};
 
 const MOST_CANDIDATES: usize = 256;
@@ -22,9 +21,12 @@ impl BuiltFiles {
             is_remote[named.file.index()] = !graph.file(named.file).is_test_code;
         }
         if is_remote.contains(&true) {
-            upstream(graph, links, changed)
-                .into_iter()
-                .for_each(|file| is_remote[file.index()] = false);
+            let loads = links.links.iter().filter_map(|it| Some((it.runner?.file, it.to.file)));
+            let upstream = graph.leading_to(changed.to_vec(), loads);
+            is_remote
+                .iter_mut()
+                .zip(upstream)
+                .for_each(|(is_remote, is_near)| *is_remote &= !is_near);
         }
         Self { is_remote }
     }
@@ -45,23 +47,4 @@ impl BuiltFiles {
 
 fn is_wide(spot: &BlindSpot) -> bool {
     spot.candidates.as_ref().is_some_and(|candidates| candidates.len() > MOST_CANDIDATES)
-}
-
-/// The changed files, and those that import or load one, directly or not.
-fn upstream(graph: &Graph<'_>, links: &Links, changed: &[FileId]) -> Vec<FileId> {
-    let imported = graph
-        .map_files(|file| imports_in(graph, file).map(|(_, it)| (it, file)).collect::<Vec<_>>());
-    let loaded = links.links.iter().filter_map(|link| Some((link.to.file, link.runner?.file)));
-    let mut importers = vec![Vec::new(); imported.len()];
-    for (subject, importer) in imported.into_iter().flatten().chain(loaded) {
-        importers[subject.index()].push(importer);
-    }
-    let mut found = changed.to_vec();
-    let mut next = 0;
-    while let Some(file) = found.get(next) {
-        let importers = std::mem::take(&mut importers[file.index()]);
-        found.extend(importers);
-        next += 1;
-    }
-    found
 }

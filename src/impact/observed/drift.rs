@@ -157,7 +157,7 @@ impl Starts<'_, '_, '_> {
                         .for_each(|it| self.symbol(it, Met::all()));
                 }
                 // It may have been registered with something that the tree no longer shows.
-                None if gone.may_register && !graph.project.is_test_name(path, &gone.name) => {
+                None if gone.may_register && !graph.is_test_name(file, &gone.name) => {
                     self.symbol(file.module(), Met::all());
                 }
                 None => _ = self.rebound.insert((file, gone.name.to_string())),

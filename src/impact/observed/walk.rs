@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decorators::Decorators;
+use crate::adjacency::Adjacency;
 use crate::graph::{Graph, Sym, Target};
-use crate::impact::adjacency::Adjacency;
 use crate::impact::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId, Verb};
 use crate::python::{Expr, SymbolId, SymbolKind};
 use crate::record::{Item, Part, Recording, STORING, User};

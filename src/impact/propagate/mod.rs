@@ -14,9 +14,9 @@ use block::BatchWalker;
 use rayon::prelude::*;
 use slice::Slice;
 
-use super::adjacency::Adjacency;
 use super::flow::{Edge, EdgeId, Flow, Node, NodeId};
 use super::reach::Goal;
+use crate::adjacency::Adjacency;
 
 /// A test's way to the change.
 pub struct Chain {

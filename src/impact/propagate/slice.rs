@@ -1,6 +1,6 @@
 //! The part of the flow between the tests and the change, laid out to be walked many times.
 
-use crate::impact::adjacency::Adjacency;
+use crate::adjacency::Adjacency;
 use crate::impact::flow::{Edge, EdgeId, Marks, NodeId};
 use crate::impact::reach::Goal;
 

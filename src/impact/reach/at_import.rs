@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::{Goal, importing};
+use crate::adjacency::Adjacency;
 use crate::graph::{FileId, Graph};
-use crate::impact::adjacency::Adjacency;
 use crate::impact::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId, Verb};
 use crate::impact::seeds::Seed;
 use crate::python::SymbolKind;

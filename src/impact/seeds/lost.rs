@@ -62,7 +62,7 @@ impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
     /// Code that is handed the module, or loads it, asks for its names in ways of its own.
     fn module_users(&mut self, file: FileId, name: &str, is_own: bool, change: NodeId) {
         let out = &mut self.out;
-        if out.graph.project.is_test_name(out.graph.path(file), name) {
+        if out.graph.is_test_name(file, name) {
             return;
         }
         if is_own {

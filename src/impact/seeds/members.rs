@@ -14,7 +14,7 @@ pub fn add_users(
     out: &mut Edges<'_, '_>,
 ) {
     let (graph, name) = (out.graph, old.name(old.symbol(member).name));
-    if graph.project.is_test_name(graph.path(class.file), name) {
+    if graph.is_test_name(class.file, name) {
         return;
     }
     let family = graph

@@ -243,7 +243,7 @@ fn class_held_to(graph: &Graph<'_>, diff: &SymbolDiff, old: &Facts) -> Option<Sy
     let member = diff.sym()?;
     let class = graph.class(graph.class_of(member)?);
     let is_abstract = graph.facts(member.file).has_decorator(member.id, "abstractmethod");
-    let was_wired = !graph.project.is_test_name(graph.path(member.file), graph.name(member))
+    let was_wired = !graph.is_named_as_test(member)
         && importing::lost_decorators(graph, diff, old)
             .any(|name| name == "abstractmethod" || !is_wrapper(name));
     (is_abstract || was_wired || class.is_protocol).then_some(class.sym)

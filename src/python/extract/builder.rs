@@ -54,6 +54,7 @@ impl Builder {
                 *expr = Expr::Symbol(*symbol);
             }
         }
+        self.facts.tag_uses();
         self.facts
     }
 

@@ -134,13 +134,13 @@ fn unmet<'g>(
             facts.dotted(facts.uncalled(it.value).0).is_some_and(|it| it.contains("mark."))
         };
         graph.symbol(*sym).kind == SymbolKind::Function
-            && graph.project.is_test_name(path, graph.name(*sym))
+            && graph.is_named_as_test(*sym)
             && facts.items(graph.symbol(*sym).decorators).iter().all(is_mark)
             && graph.class_of(*sym).is_none_or(|it| {
                 let class = graph.class(it);
                 class.subclasses.is_empty()
                     && facts.class_of(class.sym.id).is_none()
-                    && graph.project.is_test_name(path, graph.name(class.sym))
+                    && graph.is_named_as_test(class.sym)
             })
     };
     let scope = fixtures.scope(file);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::frameworks::origin::{class_named, listed_bases, literal, name_from, origin, text};
+use crate::frameworks::origin::{class_named, listed_bases, literal, origin, text};
 use crate::graph::{ClassId, FileId, Foreign, Graph, Sym};
 use crate::path::folder_of;
 use crate::python::{Expr, ExprId, Item, SymbolKind};
@@ -75,11 +75,12 @@ pub fn field<'a>(graph: &Graph<'a>, sym: Sym) -> Option<Field<'a>> {
 
 /// `CharField`, if `expr` is one of Django's own classes of stored fields.
 pub fn field_class(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<String> {
-    let name = name_from(graph, file, expr, "django.db")
-        .or_else(|| name_from(graph, file, expr, "django.contrib.postgres"))
-        .or_else(|| name_from(graph, file, expr, "django.contrib.gis.db"))?;
-    let is_form_field = || origin(graph, file, expr).is_some_and(|it| it.contains(".forms."));
-    ((name.ends_with("Field") || name == "ForeignKey") && !is_form_field()).then_some(name)
+    let origin = origin(graph, file, expr)?;
+    let packages = ["django.db.", "django.contrib.postgres.", "django.contrib.gis.db."];
+    let name =
+        origin.rsplit('.').next().filter(|it| it.ends_with("Field") || *it == "ForeignKey")?;
+    let is_stored = packages.iter().any(|it| origin.starts_with(it)) && !origin.contains(".forms.");
+    is_stored.then(|| name.to_owned())
 }
 
 /// An option of the model's `Meta`, which is its own or that of an abstract base.

@@ -8,6 +8,15 @@ use crate::graph::{ClassId, FileId};
 use crate::python::{Expr, ExprId, Item, Setting};
 
 pub const USER_MODEL: Event = Event { noun: "Django's user model", after: None };
+/// Any model is taken from the registry.
+const REGISTRY: Event = Event { noun: "Django's registry of models", after: None };
+
+/// The calls that may take a model from the registry.
+#[rustfmt::skip]
+const FETCHERS: [&str; 9] = [
+    "get_model", "get_registered_model", "get_models", "get_by_natural_key", "get", "filter",
+    "make", "prepare", "Recipe",
+];
 
 /// pytest-django's.
 const USER_FIXTURES: [&str; 3] = ["django_user_model", "admin_user", "django_username_field"];
@@ -20,6 +29,9 @@ pub fn find(
 ) {
     let graph = codebase.graph;
     let has_user = add_user_model(models, project, out);
+    for model in models.concrete().map(|it| graph.class(it).sym) {
+        out.load(Trigger::Event(REGISTRY), Effect::Value(model), Site::of_symbol(graph, model));
+    }
     // A migration gets models of its own, which have none of the project's code.
     let files: Vec<FileId> =
         graph.file_ids().filter(|it| !graph.path(*it).contains("/migrations/")).collect();
@@ -75,12 +87,17 @@ fn add_user_requests(models: &Models<'_, '_>, file: FileId, out: &mut Tables) {
     if !facts.may_mention_any(&["auth", "get_user_model", "AUTH_USER_MODEL", "createsuperuser"]) {
         return;
     }
+    // By expression, as one is used many times.
+    let mut known = vec![None; facts.exprs.len()];
     for site in &facts.uses {
         let named = facts.uncalled(site.expr).0;
-        let is_asked = matches!(facts.last_name(named), Some("get_user_model" | "AUTH_USER_MODEL"))
-            || matches!(facts.string(named), Some("createsuperuser" | "changepassword"))
-            || origin(graph, file, named).is_some_and(|it| it.starts_with("django.contrib.auth."));
-        if is_asked {
+        let is_asked = || {
+            matches!(facts.last_name(named), Some("get_user_model" | "AUTH_USER_MODEL"))
+                || matches!(facts.string(named), Some("createsuperuser" | "changepassword"))
+                || origin(graph, file, named)
+                    .is_some_and(|it| it.starts_with("django.contrib.auth."))
+        };
+        if *known[named.index()].get_or_insert_with(is_asked) {
             load(Site::of_use(graph, file, site));
         }
     }
@@ -88,41 +105,34 @@ fn add_user_requests(models: &Models<'_, '_>, file: FileId, out: &mut Tables) {
 
 fn in_file(models: &Models<'_, '_>, file: FileId, is_settings: bool, out: &mut Tables) {
     let (graph, facts) = (models.graph, models.graph.facts(file));
-    for site in &facts.uses {
-        let owner = file.sym(site.owner);
-        let (when, named) = match facts.expr(site.expr) {
-            Expr::Str(text)
-                if facts.name(text).contains('.') && !site.setting.contains(Setting::COMPARED) =>
-            {
-                // Every setting is read at the start, long before the model that it names is.
-                let when = match is_settings {
-                    true => Trigger::Asked(graph.name(owner).to_owned()),
-                    false => Trigger::Site,
-                };
-                (when, models.named(facts.name(text)))
-            }
-            Expr::Call(callee, arguments) => {
-                (Trigger::Site, fetched(models, file, callee, facts.items(arguments)))
-            }
-            _ => continue,
-        };
-        for model in named {
-            out.load(
-                when.clone(),
-                Effect::Value(graph.class(model).sym),
-                Site::of_use(graph, file, site),
-            );
+    for site in facts.uses.iter().filter(|it| !it.setting.contains(Setting::COMPARED)) {
+        let Expr::Str(text) = facts.expr(site.expr) else { continue };
+        let Some((label, name)) = facts.name(text).split_once('.') else { continue };
+        for model in models.called(Some(label), name) {
+            // Every setting is read at the start, long before the model that it names is.
+            let when = match is_settings {
+                true => Trigger::Asked(graph.name(file.sym(site.owner)).to_owned()),
+                false => Trigger::Site,
+            };
+            out.load(when, Effect::Value(graph.class(model).sym), Site::of_use(graph, file, site));
+        }
+    }
+    for (site, callee, arguments) in facts.calls_to(&FETCHERS) {
+        let mut load = |effect| out.load(Trigger::Site, effect, Site::of_use(graph, file, site));
+        match fetched(models, file, callee, arguments) {
+            Some(some) => some.iter().for_each(|it| load(Effect::Value(graph.class(*it).sym))),
+            None => load(Effect::Event(REGISTRY)),
         }
     }
 }
 
-/// The models that a call takes from Django's registry.
+/// The models that a call takes from Django's registry. Absent if it may be any.
 fn fetched(
     models: &Models<'_, '_>,
     file: FileId,
     callee: ExprId,
     arguments: &[Item],
-) -> Vec<ClassId> {
+) -> Option<Vec<ClassId>> {
     let (graph, facts) = (models.graph, models.graph.facts(file));
     let spelled = |expr: Option<ExprId>| {
         expr.map_or(vec![Key::unknown()], |it| Speller::new(graph, file).keys(it))
@@ -143,7 +153,7 @@ fn fetched(
             (spelled(first.or(app)), spelled(second))
         }
         Some("get_model") => match spelled(first) {
-            names if names.iter().all(Key::is_unknown) && !is_registry() => return Vec::new(),
+            names if names.iter().all(Key::is_unknown) && !is_registry() => return Some(Vec::new()),
             names => (spelled(app), names),
         },
         Some("get_models") if is_registry() => (spelled(app), spelled(None)),
@@ -151,17 +161,20 @@ fn fetched(
         Some("get_by_natural_key") if second.is_some() => (spelled(first), spelled(second)),
         Some("get" | "filter") => {
             let name = facts.keyword(arguments, "model").and_then(|it| text(graph, file, it));
-            return name.map_or_else(Vec::new, |name| models.called(None, name));
+            return Some(name.map_or_else(Vec::new, |name| models.called(None, name)));
         }
         // model_bakery
         Some("make" | "prepare" | "Recipe") => {
             let name = arguments.first().and_then(|it| text(graph, file, it.value));
-            return name.map_or_else(Vec::new, |name| models.named(name));
+            return Some(name.map_or_else(Vec::new, |name| models.named(name)));
         }
-        _ => return Vec::new(),
+        _ => return Some(Vec::new()),
     };
+    if labels.iter().any(Key::is_unknown) && names.iter().any(|it| it.literal().is_none()) {
+        return None;
+    }
     let is_in_app = |model: &ClassId| {
-        let label = Key::of(models.label(*model));
+        let label = Key::of(models.label(*model).unwrap_or_default());
         labels.iter().any(|it| it.meets(&label))
     };
     let label = if let [only] = &labels[..] { only.literal() } else { None };
@@ -169,5 +182,5 @@ fn fetched(
         Some(name) => models.meant(label, name),
         None => models.concrete().collect(),
     });
-    candidates.filter(is_in_app).collect()
+    Some(candidates.filter(is_in_app).collect())
 }

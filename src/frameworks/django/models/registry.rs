@@ -13,6 +13,7 @@ pub struct Models<'g, 'a> {
     pub all: Vec<ClassId>,
     /// Of each in `all`.
     labels: Vec<Option<&'a str>>,
+    concrete: Vec<ClassId>,
     /// By name in lower case, each with its label. Abstract models have neither.
     by_name: FxHashMap<String, Vec<(&'a str, ClassId)>>,
 }
@@ -34,16 +35,18 @@ impl<'g, 'a> Models<'g, 'a> {
         let all = all_models(graph);
         let labels: Vec<_> = all.par_iter().map(|it| label_of(graph, *it)).collect();
         let mut by_name: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let mut concrete = Vec::new();
         for (&model, label) in all.iter().zip(&labels).filter(|(it, _)| !is_abstract(graph, **it)) {
             let name = graph.name(graph.class(model).sym).to_lowercase();
             by_name.entry(name).or_default().push((label.unwrap_or_default(), model));
+            concrete.push(model);
         }
-        Self { graph, all, labels, by_name }
+        Self { graph, all, labels, concrete, by_name }
     }
 
-    /// The `shop` of `"shop.Order"`, or nothing.
-    pub fn label(&self, model: ClassId) -> &'a str {
-        self.all.binary_search(&model).ok().and_then(|at| self.labels[at]).unwrap_or_default()
+    /// The `shop` of `"shop.Order"`.
+    pub fn label(&self, model: ClassId) -> Option<&'a str> {
+        self.labels[self.all.binary_search(&model).ok()?]
     }
 
     pub fn contains(&self, class: ClassId) -> bool {
@@ -51,7 +54,7 @@ impl<'g, 'a> Models<'g, 'a> {
     }
 
     pub fn concrete(&self) -> impl Iterator<Item = ClassId> {
-        self.all.iter().copied().filter(|it| !is_abstract(self.graph, *it))
+        self.concrete.iter().copied()
     }
 
     /// With no `label`, those of any app.
@@ -112,7 +115,7 @@ impl<'g, 'a> Models<'g, 'a> {
             Some(name).filter(|it| !it.is_empty())
         };
         let filled = |name: &str| {
-            let label = self.label(model).to_lowercase();
+            let label = self.label(model).unwrap_or_default().to_lowercase();
             let name = name.replace("%(class)s", &own_name).replace("%(model_name)s", &own_name);
             name.replace("%(app_label)s", &label)
         };
@@ -138,7 +141,7 @@ impl<'g, 'a> Models<'g, 'a> {
         match given.map(|it| (text(graph, file, it), it)) {
             Some((Some("self"), _)) => vec![model],
             Some((Some(name), _)) if name.contains('.') => self.named(name),
-            Some((Some(name), _)) => self.called(label_of(graph, model), name),
+            Some((Some(name), _)) => self.called(self.label(model), name),
             Some((None, class)) => Vec::from_iter(class_named(graph, file, class)),
             None => Vec::new(),
         }

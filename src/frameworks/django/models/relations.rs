@@ -1,13 +1,14 @@
 //! A relation leads both ways, though only one of its models spells it out.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::index::{is_abstract, label_of};
+use super::index::is_abstract;
 use super::registry::{ModelRelation, Models};
 use crate::frameworks::origin::text;
 use crate::frameworks::{Ambient, Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{ClassId, FileId, Graph};
-use crate::python::{Expr, SymbolKind};
+use crate::python::{Expr, Sieve, SymbolKind};
 
 /// Calls whose keywords or strings may follow a relation backwards.
 const LOOKERS: [&str; 14] = [
@@ -30,7 +31,9 @@ const LOOKERS: [&str; 14] = [
 pub fn find(codebase: &Codebase<'_, '_>, models: &Models<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
     let mut names = FxHashSet::default();
-    for model in models.concrete() {
+    let concrete = Vec::from_iter(models.concrete());
+    let relations = concrete.par_iter().map(|model| Vec::from_iter(models.relations(*model)));
+    for (&model, relations) in concrete.iter().zip(relations.collect::<Vec<_>>()) {
         let sym = graph.class(model).sym;
         let (site, name) = (Site::of_symbol(graph, sym), graph.name(sym).to_lowercase());
         // Also if the change removed the relation.
@@ -43,7 +46,7 @@ pub fn find(codebase: &Codebase<'_, '_>, models: &Models<'_, '_>, out: &mut Tabl
                 out.ambient.push(load.and(instance(graph, *parent)));
             }
         }
-        for relation in models.relations(model) {
+        for relation in relations {
             add(models, &relation, out);
             names.extend(relation.accessor.into_iter().chain(relation.query_name));
         }
@@ -66,7 +69,7 @@ fn add(models: &Models<'_, '_>, relation: &ModelRelation<'_>, out: &mut Tables) 
         models.targets(*model, file, graph.facts(file).keyword(field.arguments, "through"));
     let lost = graph.facts(file).argument(field.arguments, 0, "to").filter(|_| targets.is_empty());
     let lost = lost.and_then(|it| text(graph, file, it));
-    let renamed = lost.map_or_else(Vec::new, |name| models.meant(label_of(graph, *model), name));
+    let renamed = lost.map_or_else(Vec::new, |name| models.meant(models.label(*model), name));
     for &other in targets.iter().chain(&through).chain(&renamed) {
         out.load(instance(graph, *model), value(other), site.clone());
     }
@@ -74,8 +77,8 @@ fn add(models: &Models<'_, '_>, relation: &ModelRelation<'_>, out: &mut Tables) 
     for &target in targets {
         out.load(instance(graph, target), Effect::Value(field.sym), site.clone());
     }
-    if graph.facts(file).may_mention_any(&["AUTH_USER_MODEL", "get_user_model"])
-        && targets.is_empty()
+    if targets.is_empty()
+        && graph.facts(file).may_mention_any(&["AUTH_USER_MODEL", "get_user_model"])
     {
         out.load(Trigger::Event(super::named::USER_MODEL), Effect::Value(field.sym), site.clone());
     }
@@ -94,26 +97,23 @@ fn add(models: &Models<'_, '_>, relation: &ModelRelation<'_>, out: &mut Tables) 
 /// `filter(players__isnull=True)` asks for `players`, as `team.players` does.
 fn add_lookups(graph: &Graph<'_>, names: &FxHashSet<String>, file: FileId, out: &mut Tables) {
     let facts = graph.facts(file);
+    let lookers = Sieve::of(LOOKERS);
     for site in &facts.uses {
-        let owner = facts.symbol(site.owner);
         // The options of a form, a serializer or the admin.
-        let is_option = owner.kind == SymbolKind::Variable && facts.class_of(site.owner).is_some();
+        let is_option = facts.symbol(site.owner).kind == SymbolKind::Variable
+            && facts.class_of(site.owner).is_some();
         let paths = match facts.expr(site.expr) {
             Expr::Str(text) if is_option || facts.name(text).contains("__") => {
                 vec![facts.name(text)]
             }
-            Expr::Call(callee, arguments) => {
+            Expr::Call(callee, arguments) if lookers.passes(site) => {
                 let Some(name) = facts.last_name(callee).filter(|it| LOOKERS.contains(it)) else {
                     continue;
                 };
-                let strings = facts.items(arguments).iter().filter(|_| name != "get");
+                let arguments = facts.items(arguments).iter();
+                let strings = arguments.clone().filter(|_| name != "get");
                 let strings = strings.filter_map(|it| facts.string(it.value));
-                facts
-                    .items(arguments)
-                    .iter()
-                    .map(|it| facts.name(it.keyword))
-                    .chain(strings)
-                    .collect()
+                arguments.map(|it| facts.name(it.keyword)).chain(strings).collect()
             }
             _ => continue,
         };

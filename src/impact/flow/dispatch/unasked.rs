@@ -8,7 +8,7 @@ use crate::python::{Expr, Facts, SymbolId, SymbolKind};
 /// Whether an instance of `class` is enough for `member`, its own or inherited, to be used.
 pub fn is_used_unasked(graph: &Graph<'_>, class: &Class, member: Sym) -> bool {
     let names_itself = |held| graph.class_member(held, "__set_name__").is_some();
-    !is_named_as_test(graph, member)
+    !graph.is_named_as_test(member)
         && (was_used_unasked(graph, class, graph.facts(member.file), member.id)
             || is_marked(graph, member)
             || held_class(graph, member).is_some_and(names_itself))
@@ -64,11 +64,6 @@ pub fn is_wrapper(decorator: &str) -> bool {
             | "deprecated"
             | "total_ordering"
     )
-}
-
-pub fn is_named_as_test(graph: &Graph<'_>, sym: Sym) -> bool {
-    graph.file(sym.file).is_test_code
-        && graph.project.is_test_name(graph.path(sym.file), graph.name(sym))
 }
 
 /// The class of the object that a class attribute is made to hold: `name = Field()`.

@@ -13,14 +13,11 @@ const SKIPS: [&str; 3] = ["skip", "importorskip", "SkipTest"];
 
 /// Whether importing the module may end in a skip. pytest then knows no id in it.
 pub fn may_skip_at_import(facts: &Facts) -> bool {
-    let mut at_import = facts.uses.iter().filter(|site| !site.setting.contains(Setting::DEFERRED));
-    facts.may_mention_any(&SKIPS)
-        && at_import.any(|site| {
-            let Expr::Call(callee, _) = facts.expr(site.expr) else { return false };
-            facts.last_name(callee).is_some_and(|name| SKIPS.contains(&name))
-                && site.role != Role::Decorator
-                && !facts.dotted(callee).is_some_and(|name| name.contains(".mark."))
-        })
+    facts.calls_to(&SKIPS).any(|(site, callee, _)| {
+        !site.setting.contains(Setting::DEFERRED)
+            && site.role != Role::Decorator
+            && !facts.dotted(callee).is_some_and(|name| name.contains(".mark."))
+    })
 }
 
 /// Like [`may_skip_at_import`], through a helper: `require("numpy")`.

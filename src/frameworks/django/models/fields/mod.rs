@@ -10,9 +10,9 @@ use super::provided::{given_fields, is_common};
 use super::registry::Models;
 use crate::frameworks::bases::among;
 use crate::frameworks::origin::{origin, outside_bases};
-use crate::frameworks::{Codebase, Entry, Key, Kind, Site, Tables};
+use crate::frameworks::{Codebase, Entry, Invocation, Key, Kind, Site, Tables};
 use crate::graph::{ClassId, FileId, Graph, Sym};
-use crate::python::SymbolKind;
+use crate::python::{Facts, SymbolId, SymbolKind};
 
 const FIELD: Kind = Kind { noun: "field", must_exist: true };
 /// Where a method or a property will do as well.
@@ -46,23 +46,40 @@ struct Fields<'m, 'a> {
     annotated: FxHashSet<&'a str>,
 }
 
-/// Of the invocations it gives only those that are sure to have no entry.
-pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
+/// Of the invocations it gives only those that are sure to have no entry, and of the entries only
+/// those of a model that one of these or of `also` asks.
+pub fn find(codebase: &Codebase<'_, '_>, also: &[Invocation], out: &mut Tables) {
     let graph = codebase.graph;
     if !codebase.uses(&["django"]) {
         return;
     }
     let models = Models::new(graph);
-    let fields = Fields { graph, names: names(&models), annotated: queries::annotated(codebase) };
-    models.concrete().for_each(|model| fields.add_entries(model, out));
+    let (names, (annotated, managed)) =
+        rayon::join(|| names(&models), || (queries::annotated(graph), queries::managers(&models)));
+    let fields = Fields { graph, names, annotated };
     // A migration's models are those of its day.
     let files: Vec<FileId> =
         graph.file_ids().filter(|it| !graph.path(*it).contains("/migrations/")).collect();
-    let managed = queries::managers(&models);
     codebase.scan(&files, out, |file, out| {
         queries::find(&fields, &managed, file, out);
         options::find(&fields, file, out);
     });
+    let keys = out.invocations.iter().chain(also).map(|it| it.key.raw());
+    let asked: FxHashSet<Key> =
+        keys.filter_map(|key| Some(Key::of(&key[..=key.rfind('.')?]))).collect();
+    for model in models.concrete().filter(|it| asked.contains(&fields.key(*it, ""))) {
+        fields.add_entries(model, out);
+    }
+}
+
+/// Whether the body of `function` can name a field, or add one to a model or a query.
+pub fn is_touched_by(facts: &Facts, function: SymbolId) -> bool {
+    let mut calls = facts.calls().filter(|(site, ..)| site.owner == function);
+    calls.any(|(_, callee, arguments)| {
+        let name = facts.last_name(callee).unwrap_or_default();
+        queries::may_ask(facts, name, arguments)
+            || matches!(name, "extra" | "add_to_class" | "register")
+    })
 }
 
 fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, Names> {

@@ -50,9 +50,7 @@ pub fn find(fields: &Fields<'_, '_>, file: FileId, out: &mut Tables) {
             _ => {}
         }
     }
-    for (site, callee, arguments) in
-        facts.calls().filter(|it| facts.last_name(it.1) == Some("register"))
-    {
+    for (site, callee, arguments) in facts.calls_to(&["register"]) {
         let (admin, models) = match (site.role, arguments) {
             (Role::Decorator, models) => (graph.class_id(file.sym(site.owner)), models),
             (_, [models @ .., admin]) => (class_named(graph, file, admin.value), models),

@@ -1,12 +1,14 @@
 //! The fields that queries name.
 
+use std::sync::LazyLock;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Fields;
 use crate::frameworks::bases::among;
 use crate::frameworks::django::models::registry::Models;
 use crate::frameworks::origin::{class_named, name_from, outside_bases, text};
-use crate::frameworks::{Codebase, Site, Tables};
+use crate::frameworks::{Site, Tables};
 use crate::graph::{ClassId, FileId, Graph, Value};
 use crate::python::{Expr, ExprId, Facts, Item};
 
@@ -18,6 +20,11 @@ const BY_KEYWORD: &str = "filter exclude get aget update aupdate get_or_create a
 const BY_STRING: &str =
     "order_by values values_list only defer distinct select_related earliest latest";
 const OF_ONE_FIELD: &str = "F Count Sum Avg Min Max";
+static ASKERS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
+    let others = "annotate alias aggregate create acreate prefetch_related get_object_or_404 \
+        get_list_or_404";
+    [BY_KEYWORD, BY_STRING, others].into_iter().flat_map(str::split_whitespace).collect()
+});
 
 /// By the class of a manager or a queryset: its model, if there is only one.
 pub type Managed = FxHashMap<ClassId, Option<ClassId>>;
@@ -30,12 +37,10 @@ pub struct Query<'a> {
     pub is_foreign: bool,
 }
 
-pub fn annotated<'a>(codebase: &Codebase<'_, 'a>) -> FxHashSet<&'a str> {
+pub fn annotated<'a>(graph: &Graph<'a>) -> FxHashSet<&'a str> {
     let in_file = |file| {
-        let facts: &'a Facts = codebase.graph.facts(file);
-        let calls = facts
-            .calls()
-            .filter(|it| matches!(facts.last_name(it.1), Some("annotate" | "alias" | "extra")));
+        let facts: &'a Facts = graph.facts(file);
+        let calls = facts.calls_to(&["annotate", "alias", "extra"]);
         calls.flat_map(|it| it.2).flat_map(|item| {
             let table =
                 if let Expr::Spread(table) = facts.expr(item.value) { table } else { item.value };
@@ -44,7 +49,7 @@ pub fn annotated<'a>(codebase: &Codebase<'_, 'a>) -> FxHashSet<&'a str> {
             keys.iter().filter_map(|it| facts.string(it.value)).chain([facts.name(item.keyword)])
         })
     };
-    codebase.mentioning(&["annotate", "alias", "extra"]).into_iter().flat_map(in_file).collect()
+    graph.file_ids().flat_map(in_file).collect()
 }
 
 pub fn managers(models: &Models<'_, '_>) -> Managed {
@@ -78,15 +83,25 @@ fn classes_in(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Vec<ClassId> {
     }
 }
 
+/// Whether a call of `name` may be a query, or make an instance of a model.
+pub fn may_ask(facts: &Facts, name: &str, arguments: &[Item]) -> bool {
+    match name.starts_with(char::is_uppercase) {
+        true => arguments.iter().any(|it| {
+            !facts.name(it.keyword).is_empty() || matches!(facts.expr(it.value), Expr::Call(..))
+        }),
+        false => !arguments.is_empty() && ASKERS.contains(name),
+    }
+}
+
 pub fn find(fields: &Fields<'_, '_>, managed: &Managed, file: FileId, out: &mut Tables) {
     let (graph, facts) = (fields.graph, fields.graph.facts(file));
     let reader = Reader { fields, managed, file, facts };
-    for (site, callee, arguments) in facts.calls().filter(|it| !it.2.is_empty()) {
+    for (site, callee, arguments) in facts.calls() {
         let (name, site) =
             (facts.last_name(callee).unwrap_or_default(), || Site::of_use(graph, file, site));
-        let is_asking = among(BY_KEYWORD, name)
-            || among(BY_STRING, name)
-            || among("annotate alias aggregate create acreate prefetch_related", name);
+        if !may_ask(facts, name, arguments) {
+            continue;
+        }
         match facts.expr(callee) {
             _ if matches!(name, "get_object_or_404" | "get_list_or_404") => {
                 let of_model = || reader.managed_by(reader.model(arguments[0].value)?, "objects");
@@ -94,7 +109,7 @@ pub fn find(fields: &Fields<'_, '_>, managed: &Managed, file: FileId, out: &mut 
                     reader.ask(query, "filter", &arguments[1..], &site(), out);
                 }
             }
-            Expr::Attribute(object, _) if is_asking => {
+            Expr::Attribute(object, _) if ASKERS.contains(name) => {
                 reader
                     .query(object)
                     .into_iter()

@@ -1,8 +1,6 @@
 //! Lists by node, stored end to end.
 
-use super::flow::EdgeId;
-
-pub struct Adjacency<T = EdgeId> {
+pub struct Adjacency<T = u32> {
     starts: Vec<u32>,
     items: Vec<T>,
 }
