@@ -42,11 +42,10 @@ pub fn analyse(
     let _stage = tracing::info_span!("analyse").entered();
     let sources = Sources::read(snapshot, cache);
     let evidence = Evidence::gather(&sources, options.depth, record);
-    let (findings, dismissed_findings) =
-        tracing::info_span!("findings").in_scope(|| rules::find(&evidence));
+    let findings = rules::find(&evidence);
     let (claim_links, claim_gaps) =
         tracing::info_span!("claims").in_scope(|| claims::cited(&evidence));
-    let mut review = review::review(&evidence, &findings);
+    let mut review = review::review(&evidence, &findings.standing);
     review.tier.declared = options.tier;
     let mentions = links::mentions::find(
         snapshot,
@@ -55,7 +54,7 @@ pub fn analyse(
         &evidence.reach.dependents,
     );
     let declared_links = [claim_links, links::declared::find(snapshot)].concat();
-    let gaps = gaps::merged([all_gaps(&evidence), claim_gaps].concat());
+    let gaps = gaps::merged([all_gaps(&evidence), claim_gaps, findings.gaps].concat());
     let capture = capture(&evidence);
 
     let Evidence { mut changes, reach, .. } = evidence;
@@ -72,8 +71,8 @@ pub fn analyse(
         objective: options.objective.clone(),
         changes,
         tests,
-        findings,
-        dismissed_findings,
+        findings: findings.standing,
+        dismissed_findings: findings.dismissed,
         review,
         declared_links,
         gaps,

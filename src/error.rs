@@ -2,6 +2,10 @@
 
 use std::fmt::{self, Display};
 
+/// Ends the reason of a gap that stands for a panic.
+pub const BECAUSE_OF_A_BUG: &str = "because of a bug in caveat. Please report it to caveat's \
+    maintainers, with this file and what a run with CAVEAT_LOG=1 prints";
+
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug)]

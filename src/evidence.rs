@@ -47,9 +47,14 @@ impl<'a> Evidence<'a> {
         self.base.get_or_init(|| self.sources.base_graph())
     }
 
-    /// What `links.frameworks` was before the change. Absent, at no cost, if the change cannot
-    /// have altered an entry.
-    pub fn base_frameworks(&self) -> Option<&Tables> {
+    /// What `links.frameworks` was before the change. Like [`Self::base`], it takes a while.
+    pub fn base_frameworks(&self) -> &Tables {
+        let find = || Tables::find(&Codebase::new(self.base(), self.snapshot, Side::Base));
+        self.base_frameworks.get_or_init(find)
+    }
+
+    /// Whether the change can have altered an entry of a framework's that is in use.
+    pub fn may_alter_entries(&self) -> bool {
         let tables = &self.links.frameworks;
         // A handler's body says nothing of its own entry, unless it reads a request.
         let declares = |sym| {
@@ -63,11 +68,8 @@ impl<'a> Evidence<'a> {
             }
             _ => true,
         };
-        let is_touched = || {
-            self.changed.symbols.iter().any(may_declare)
-                || self.changes.iter().any(|change| change.edit == Some(Edit::Deleted))
-        };
-        let find = || Tables::find(&Codebase::new(self.base(), self.snapshot, Side::Base));
-        (tables.is_in_use() && is_touched()).then(|| self.base_frameworks.get_or_init(find))
+        tables.is_in_use()
+            && (self.changed.symbols.iter().any(may_declare)
+                || self.changes.iter().any(|change| change.edit == Some(Edit::Deleted)))
     }
 }

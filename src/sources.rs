@@ -8,7 +8,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use rayon::prelude::*;
 
 use crate::capture::{Input, Presence, Snapshot};
-use crate::graph::{FILES_A_TASK, FileId, Graph, Source};
+use crate::error::BECAUSE_OF_A_BUG;
+use crate::graph::{FILES_A_TASK, FileId, Graph, SourceFile};
 use crate::hash::ContentHash;
 use crate::path::RepoPath;
 use crate::project::{FileKind, Project};
@@ -143,9 +144,9 @@ impl<'a> Sources<'a> {
         let _stage = tracing::info_span!("graph").entered();
         let source = |file: &'s Revisions<'a>| match version(file) {
             Some(Revision { facts, hash, .. }) => {
-                Source { path: file.path, facts, hash: *hash, exists: true }
+                SourceFile { path: file.path, facts, hash: *hash, exists: true }
             }
-            None => Source { path: file.path, facts: &self.nothing, hash: None, exists: false },
+            None => SourceFile { path: file.path, facts: &self.nothing, hash: None, exists: false },
         };
         Graph::new(
             &self.files.iter().map(source).collect::<Vec<_>>(),
@@ -175,10 +176,10 @@ impl Revision {
 
     /// A fault in reading one file costs that file, and not the analysis.
     fn guarded(input: &Input, read: impl FnOnce() -> Self) -> Self {
-        const REASON: &str = "could not be read because of a bug in caveat. Please report it to \
-            caveat's maintainers, with this file and what a run with CAVEAT_LOG=1 prints";
-        catch_unwind(AssertUnwindSafe(read))
-            .unwrap_or_else(|_| Self { hash: Some(input.hash), ..Self::unreadable(REASON) })
+        catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Self {
+            hash: Some(input.hash),
+            ..Self::unreadable(&format!("could not be read {BECAUSE_OF_A_BUG}"))
+        })
     }
 
     fn unreadable(why: &str) -> Self {

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::commit::CommitTree;
 use super::select::Selector;
-use super::tree::{Content, Contents, Listing, Tree, Unread};
+use super::tree::{Content, Contents, Listing, ReadableTree, Unread};
 use super::worktree::Worktree;
 use super::{Paths, Presence, Request, Selected, Snapshot, Terms, Workspace};
 use super::{base, gaps, state_id, terms};
 use crate::error::{Failure, Result};
-use crate::git::Entry;
+use crate::git::TreeEntry;
 use crate::packet::{Capture, SelectionRecord, Source};
 use crate::path::RepoPath;
 use crate::project::{FileKind, is_input};
@@ -26,11 +26,15 @@ pub struct Attempt<'a> {
     contents: Contents,
     selected: BTreeMap<RepoPath, Presence>,
     /// What the base holds at the selected paths.
-    old: BTreeMap<RepoPath, Entry>,
+    old: BTreeMap<RepoPath, TreeEntry>,
 }
 
 impl<'a> Attempt<'a> {
-    pub fn read(workspace: &'a Workspace, tree: &dyn Tree, request: &'a Request) -> Result<Self> {
+    pub fn read(
+        workspace: &'a Workspace,
+        tree: &dyn ReadableTree,
+        request: &'a Request,
+    ) -> Result<Self> {
         let base = match &request.base {
             Some(base) => Some(CommitTree::open(workspace.require_repository()?, base.commit)),
             None => None,

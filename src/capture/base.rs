@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::commit::CommitTree;
-use super::tree::{Contents, Tree, Unread};
+use super::tree::{Contents, ReadableTree, Unread};
 use super::{Input, Presence};
 use crate::error::Result;
-use crate::git::{CommitId, Entry, OnDisk, Repository, lfs_content};
+use crate::git::{CommitId, OnDisk, Repository, TreeEntry, lfs_content};
 use crate::path::RepoPath;
 use crate::project::FileKind;
 
@@ -15,7 +15,7 @@ use crate::project::FileKind;
 pub fn read(
     repository: &Repository,
     base: CommitId,
-    old: &BTreeMap<RepoPath, Entry>,
+    old: &BTreeMap<RepoPath, TreeEntry>,
     selected: &BTreeMap<RepoPath, Presence>,
     current: &Contents,
     limit: u64,

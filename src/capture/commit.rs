@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::Input;
-use super::tree::{Content, Contents, Listing, Tree, Unread, Unscanned};
+use super::tree::{Content, Contents, Listing, ReadableTree, Unread, Unscanned};
 use crate::error::Result;
-use crate::git::{CommitId, Entry, EntryKind, Objects, Repository, name_to_text};
+use crate::git::{CommitId, EntryKind, Objects, Repository, TreeEntry, name_to_text};
 use crate::path::RepoPath;
 use crate::settings::Settings;
 
@@ -25,11 +25,17 @@ impl<'a> CommitTree<'a> {
     }
 
     /// The entries at or below `paths`.
-    pub fn entries(&self, paths: &[RepoPath]) -> Result<BTreeMap<RepoPath, Entry>> {
+    pub fn entries(&self, paths: &[RepoPath]) -> Result<BTreeMap<RepoPath, TreeEntry>> {
         self.repository.entries(self.commit, paths)
     }
 
-    fn content(&self, objects: &Objects, path: &RepoPath, entry: &Entry, limit: u64) -> Content {
+    fn content(
+        &self,
+        objects: &Objects,
+        path: &RepoPath,
+        entry: &TreeEntry,
+        limit: u64,
+    ) -> Content {
         let entry = match entry.kind {
             EntryKind::File | EntryKind::Executable => *entry,
             EntryKind::Link => {
@@ -50,7 +56,7 @@ impl<'a> CommitTree<'a> {
         &self,
         objects: &Objects,
         link: &RepoPath,
-    ) -> Result<(RepoPath, Option<Entry>), Unread> {
+    ) -> Result<(RepoPath, Option<TreeEntry>), Unread> {
         let mut path = link.clone();
         for _ in 0..MOST_LINKS {
             let entries = self.repository.entries(self.commit, [&path]).unwrap_or_default();
@@ -68,7 +74,7 @@ impl<'a> CommitTree<'a> {
     }
 }
 
-impl Tree for CommitTree<'_> {
+impl ReadableTree for CommitTree<'_> {
     fn list(&self, settings: &Settings) -> Result<Listing> {
         let entries = self.entries(&[RepoPath::root()])?;
         self.repository.fetch_missing(entries.values().filter(|entry| entry.is_link()));

@@ -12,7 +12,7 @@ use crate::settings::Settings;
 /// A suggestion compares a path with every other, so a long list of missing paths gets only some.
 const MOST_SUGGESTIONS: usize = 20;
 
-type Selection = BTreeMap<RepoPath, Presence>;
+type SelectedPaths = BTreeMap<RepoPath, Presence>;
 
 /// A gap in what is known about `path` alone.
 pub fn about(kind: GapKind, path: &RepoPath, reason: impl Into<String>) -> Gap {
@@ -23,7 +23,7 @@ pub fn old_bytes(path: &RepoPath, reason: &Unread) -> Gap {
     about(GapKind::Repository, path, format!("counts as wholly changed: its old version {reason}"))
 }
 
-pub fn missing(selected: &Selection, listing: &Listing, has_base: bool) -> Vec<Gap> {
+pub fn missing(selected: &SelectedPaths, listing: &Listing, has_base: bool) -> Vec<Gap> {
     let missing = selected.iter().filter(|(_, presence)| **presence == Presence::Missing);
     let gaps = missing.enumerate().map(|(earlier, (path, _))| {
         let place = if has_base { "in the tree or at the base" } else { "in the tree" };
@@ -54,7 +54,7 @@ pub fn outside(path: &RepoPath, listing: &Listing, settings: &Settings) -> Gap {
 }
 
 /// Places that were not looked into, and other names by which the change could be imported.
-pub fn unscanned(selected: &Selection, listing: &Listing, settings: &Settings) -> Vec<Gap> {
+pub fn unscanned(selected: &SelectedPaths, listing: &Listing, settings: &Settings) -> Vec<Gap> {
     let code = selected.iter().filter(|(path, presence)| {
         FileKind::of(path) == FileKind::Python
             && !matches!(presence, Presence::Missing | Presence::Outside)

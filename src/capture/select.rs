@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use super::Presence;
-use super::tree::{Listing, Tree};
-use crate::git::Entry;
+use super::tree::{Listing, ReadableTree};
+use crate::git::TreeEntry;
 use crate::path::RepoPath;
 use crate::settings::Settings;
 
 pub struct Selector<'a> {
-    pub tree: &'a dyn Tree,
+    pub tree: &'a dyn ReadableTree,
     pub listing: &'a Listing,
     pub settings: &'a Settings,
     /// What the base holds at and below the paths.
-    pub old: &'a BTreeMap<RepoPath, Entry>,
+    pub old: &'a BTreeMap<RepoPath, TreeEntry>,
 }
 
 impl Selector<'_> {

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use toml::{Table, Value};
 
 use super::SettingsChange;
-use super::tree::{Content, Contents, Tree, Unread};
+use super::tree::{Content, Contents, ReadableTree, Unread};
 use crate::error::{Failure, Result};
 use crate::packet::{Location, Side};
 use crate::path::RepoPath;
@@ -20,7 +20,7 @@ pub struct FoundSettings {
     pub files: Contents,
 }
 
-pub fn find_settings(tree: &dyn Tree) -> FoundSettings {
+pub fn find_settings(tree: &dyn ReadableTree) -> FoundSettings {
     let files = RefCell::new(Contents::new());
     let settings = Settings::load(|name| {
         let path = RepoPath::new(name)?;
@@ -51,11 +51,11 @@ pub fn settings_change(
     Some(SettingsChange { at, new: new.settings.clone().ok(), obeys_base })
 }
 
-pub fn code_owners(tree: &dyn Tree) -> Option<Vec<u8>> {
+pub fn code_owners(tree: &dyn ReadableTree) -> Option<Vec<u8>> {
     CODEOWNERS.iter().find_map(|name| Some(read(tree, &RepoPath::new(name)?).ok()?.bytes))
 }
 
-fn read(tree: &dyn Tree, path: &RepoPath) -> Content {
+fn read(tree: &dyn ReadableTree, path: &RepoPath) -> Content {
     let contents = tree.read(std::slice::from_ref(path), Limits::default().source_bytes);
     contents.map_err(|failure| Unread::Failed(failure.message))?.remove(0)
 }

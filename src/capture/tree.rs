@@ -9,7 +9,7 @@ use crate::git::CommitId;
 use crate::path::RepoPath;
 use crate::settings::Settings;
 
-pub trait Tree: Sync {
+pub trait ReadableTree: Sync {
     fn list(&self, settings: &Settings) -> Result<Listing>;
 
     /// Reads files of at most `limit` bytes, in parallel, following links that stay in the tree.

@@ -45,14 +45,14 @@ pub fn walk(workspace: &Workspace, settings: &Settings) -> Result<Listing> {
                 }
             };
             for Child { path, kind, is_tracked } in children {
-                if !is_tracked && ignores.matches(&path, kind == Kind::Folder) {
+                if !is_tracked && ignores.matches(&path, kind == ChildKind::Folder) {
                     continue;
                 }
                 match kind {
-                    Kind::File => listing.files.push(path),
-                    Kind::Link => add_link(workspace, &mut listing, path),
-                    Kind::Folder if listing.unscanned.contains_key(&path) => {}
-                    Kind::Folder => level.push(path),
+                    ChildKind::File => listing.files.push(path),
+                    ChildKind::Link => add_link(workspace, &mut listing, path),
+                    ChildKind::Folder if listing.unscanned.contains_key(&path) => {}
+                    ChildKind::Folder => level.push(path),
                 }
             }
         }
@@ -65,13 +65,13 @@ pub fn walk(workspace: &Workspace, settings: &Settings) -> Result<Listing> {
 
 struct Child {
     path: RepoPath,
-    kind: Kind,
+    kind: ChildKind,
     /// For a folder: whether anything below it is.
     is_tracked: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum ChildKind {
     File,
     Link,
     Folder,
@@ -110,15 +110,15 @@ fn read_folder(
         if file_type.is_dir() {
             let is_tracked = !tracked.below(&path).is_empty();
             if is_tracked || !matches!(&*name, "__pycache__" | "site-packages") {
-                children.push(Child { path, kind: Kind::Folder, is_tracked });
+                children.push(Child { path, kind: ChildKind::Folder, is_tracked });
             }
         } else if !settings.excludes(&path) {
             let is_tracked = tracked.contains(&path);
             if file_type.is_symlink() {
-                children.push(Child { path, kind: Kind::Link, is_tracked });
+                children.push(Child { path, kind: ChildKind::Link, is_tracked });
             } else if file_type.is_file() || is_tracked || is_input(&path) {
                 // A pipe or a socket with an input's name is listed, to be reported as unreadable.
-                children.push(Child { path, kind: Kind::File, is_tracked });
+                children.push(Child { path, kind: ChildKind::File, is_tracked });
             }
         }
     }

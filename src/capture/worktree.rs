@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
-use super::tree::{Content, Contents, Listing, Tree, Unread, Unscanned};
+use super::tree::{Content, Contents, Listing, ReadableTree, Unread, Unscanned};
 use super::{Input, Workspace, walk};
 use crate::error::{Context, Result};
 use crate::git::{CommitId, OnDisk, name_on_disk};
@@ -145,7 +145,7 @@ impl<'a> Worktree<'a> {
     }
 }
 
-impl Tree for Worktree<'_> {
+impl ReadableTree for Worktree<'_> {
     fn list(&self, settings: &Settings) -> Result<Listing> {
         walk::walk(self.workspace, settings)
     }

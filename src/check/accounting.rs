@@ -3,8 +3,8 @@
 //! A line accounts for what it names, and for as many more of the same cause as it counts. A line
 //! of the form "and 3 more in impact.findings" stands for that many causes.
 
-use super::field::Field;
-use super::report::{Report, Rule};
+use super::field::PacketField;
+use super::report::{CheckReport, DefectKind};
 use crate::packet::{Finding, GapScope, Impact, RunClass, WHOLE_PACKET, digest, remainder};
 use crate::words::some_of;
 
@@ -15,7 +15,7 @@ struct Matter {
     members: Vec<Vec<String>>,
 }
 
-pub fn of_impact(summary: &Field, impact: &Impact, report: &mut Report) {
+pub fn of_impact(summary: &PacketField, impact: &Impact, report: &mut CheckReport) {
     let mut matters = causes(&impact.findings);
     let tests = &impact.tests;
     if tests.verification.as_ref().is_none_or(|ran| ran.matches_state) {
@@ -31,7 +31,7 @@ pub fn of_impact(summary: &Field, impact: &Impact, report: &mut Report) {
     hold(summary, &matters, report);
 }
 
-pub fn of_findings(summary: &Field, findings: &[Finding], report: &mut Report) {
+pub fn of_findings(summary: &PacketField, findings: &[Finding], report: &mut CheckReport) {
     hold(summary, &causes(findings), report);
 }
 
@@ -45,7 +45,7 @@ fn causes(findings: &[Finding]) -> Vec<Matter> {
     groups.into_iter().map(matter).collect()
 }
 
-fn hold(summary: &Field, matters: &[Matter], report: &mut Report) {
+fn hold(summary: &PacketField, matters: &[Matter], report: &mut CheckReport) {
     let lines = closing_lines(summary);
     let remainders = lines.iter().filter_map(|line| remainder(line));
     let mut counted = remainders
@@ -65,7 +65,7 @@ fn hold(summary: &Field, matters: &[Matter], report: &mut Report) {
         }
         let unnamed = some_of(unnamed.iter().map(|member| format!("`{}`", member[0])), 3);
         report.defect(
-            Rule::Unaccounted,
+            DefectKind::Unaccounted,
             "closure",
             format!("does not account for {noun} {unnamed}, which the evidence holds"),
             "name it among the blockers; to overrule it, name it in `closure.remaining_risk` and say why",
@@ -74,19 +74,19 @@ fn hold(summary: &Field, matters: &[Matter], report: &mut Report) {
 }
 
 /// Where a summary says what stands, and where a person says why something does not.
-fn closing_lines(summary: &Field) -> Vec<String> {
+fn closing_lines(summary: &PacketField) -> Vec<String> {
     let mut fields = summary.get("closure.blockers").items();
     fields.extend(summary.get("closure.remaining_risk").items());
     fields.push(summary.get("closure.closure_claim"));
     // caveat's own entries only restate the evidence.
-    let is_overruling = |entry: &&Field| {
+    let is_overruling = |entry: &&PacketField| {
         entry.get("evidence_kind").word() == "manual-inspection"
             || entry.get("supports").word() == "no"
     };
     let ledger = summary.get("evidence_ledger").items();
     let entries = ledger.iter().filter(is_overruling);
     fields.extend(entries.flat_map(|entry| [entry.get("claim"), entry.get("evidence_ref")]));
-    fields.iter().map(Field::text).collect()
+    fields.iter().map(PacketField::text).collect()
 }
 
 /// `tax.py:1` is not named by `tax.py:14`, nor by `old/tax.py:1`.

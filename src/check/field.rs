@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-pub struct Field<'a> {
+pub struct PacketField<'a> {
     /// Its dotted path, as a defect names it.
     pub name: String,
     pub value: &'a Value,
 }
 
-impl<'a> Field<'a> {
+impl<'a> PacketField<'a> {
     pub fn root(value: &'a Value) -> Self {
         Self { name: String::new(), value }
     }

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::field::Field;
-use super::report::{Report, Rule};
+use super::field::PacketField;
+use super::report::{CheckReport, DefectKind};
 use crate::packet::{PACKET_VERSION, ROOT_OWNED, SKILL};
 use Shape::{List, OneOf, Record, Records, Text};
 
-type Fields = &'static [(&'static str, Shape)];
+type FieldShapes = &'static [(&'static str, Shape)];
 
 enum Shape {
     Text,
@@ -15,14 +15,14 @@ enum Shape {
     List,
     /// The words, with spaces between.
     OneOf(&'static str),
-    Record(Fields),
-    Records(Fields),
+    Record(FieldShapes),
+    Records(FieldShapes),
 }
 
 const ANSWER: Shape = OneOf("yes no unknown");
 
 #[rustfmt::skip]
-const PACKET: Fields = &[
+const PACKET: FieldShapes = &[
     ("packet_version", OneOf(PACKET_VERSION)),
     ("skill", OneOf(SKILL)),
     ("mode", OneOf("implementation review closure verification validation-only no-change handoff \
@@ -117,25 +117,30 @@ const PACKET: Fields = &[
     ])),
 ];
 
-pub fn check(summary: &Field, report: &mut Report) {
+pub fn check(summary: &PacketField, report: &mut CheckReport) {
     check_shape(summary, &Record(PACKET), report);
     let owned = summary.get("authority.root_owned");
-    let listed: Vec<&str> = owned.items().iter().map(Field::word).collect();
+    let listed: Vec<&str> = owned.items().iter().map(PacketField::word).collect();
     let is_exact = ROOT_OWNED.iter().all(|decision| listed.contains(decision))
         && listed.iter().all(|decision| ROOT_OWNED.contains(decision));
     if owned.value.is_array() && !is_exact {
         let mend = format!("list exactly {}", ROOT_OWNED.join(", "));
-        report.defect(Rule::WrongValue, &owned.name, "is not the format's six decisions", mend);
+        report.defect(
+            DefectKind::WrongValue,
+            &owned.name,
+            "is not the format's six decisions",
+            mend,
+        );
     }
 }
 
-fn check_shape(field: &Field, shape: &Shape, report: &mut Report) {
+fn check_shape(field: &PacketField, shape: &Shape, report: &mut CheckReport) {
     match (shape, field.value) {
         (_, Value::Null) => {
-            report.defect(Rule::MissingField, &field.name, "is missing or null", mend(shape));
+            report.defect(DefectKind::MissingField, &field.name, "is missing or null", mend(shape));
         }
         (_, Value::String(text)) if text.trim().is_empty() => {
-            report.defect(Rule::MissingField, &field.name, "is blank", mend(shape));
+            report.defect(DefectKind::MissingField, &field.name, "is blank", mend(shape));
         }
         (Text, Value::String(_) | Value::Number(_) | Value::Bool(_)) => {}
         (OneOf(words), _) if words.split(' ').any(|word| word == field.word()) => {}
@@ -157,13 +162,14 @@ fn check_shape(field: &Field, shape: &Shape, report: &mut Report) {
                 Value::Object(_) => "is a map".to_owned(),
                 _ => format!("is `{}`", field.text().chars().take(60).collect::<String>()),
             };
-            report.defect(Rule::WrongValue, &field.name, found, mend(shape));
+            report.defect(DefectKind::WrongValue, &field.name, found, mend(shape));
         }
     }
 }
 
 fn mend(shape: &Shape) -> String {
-    let keys = |fields: Fields| fields.iter().map(|(key, _)| *key).collect::<Vec<_>>().join(", ");
+    let keys =
+        |fields: FieldShapes| fields.iter().map(|(key, _)| *key).collect::<Vec<_>>().join(", ");
     match shape {
         Text => "give it some text".into(),
         List => "give it a list, or `[]` for none".into(),

@@ -12,32 +12,32 @@ mod tree;
 
 use std::path::Path;
 
-pub use report::Report;
+pub use report::CheckReport;
 
 use crate::capture::Workspace;
 use crate::error::Result;
 use crate::packet::Impact;
 use crate::render::{BadField, Packet};
-use field::Field;
-use report::{Note, Rule};
+use field::PacketField;
+use report::{DefectKind, Note};
 
 /// What can be found in the packet alone.
-pub fn structure(packet: &Packet) -> Report {
+pub fn structure(packet: &Packet) -> CheckReport {
     let (mut report, _) = examine(packet);
     report.examined.push("not the tree, so the packet may be stale".into());
     report
 }
 
 /// The same, and how the packet compares with the tree. `file` is where the packet lies.
-pub fn against_tree(packet: &Packet, workspace: &Workspace, file: &Path) -> Result<Report> {
+pub fn against_tree(packet: &Packet, workspace: &Workspace, file: &Path) -> Result<CheckReport> {
     let (mut report, impact) = examine(packet);
     tree::check(packet, impact.as_ref(), workspace, file, &mut report)?;
     Ok(report)
 }
 
-fn examine(packet: &Packet) -> (Report, Option<Impact>) {
-    let mut report = Report::default();
-    let summary = Field::root(packet.summary());
+fn examine(packet: &Packet) -> (CheckReport, Option<Impact>) {
+    let mut report = CheckReport::default();
+    let summary = PacketField::root(packet.summary());
     fields::check(&summary, &mut report);
     rules::check(&summary, &mut report);
     report.examined.push("the fields and rules of CBV-GATE-v1".into());
@@ -70,9 +70,9 @@ fn examine(packet: &Packet) -> (Report, Option<Impact>) {
     (report, impact)
 }
 
-fn readable<T>(evidence: Option<Result<T, BadField>>, report: &mut Report) -> Option<T> {
+fn readable<T>(evidence: Option<Result<T, BadField>>, report: &mut CheckReport) -> Option<T> {
     evidence.transpose().unwrap_or_else(|BadField { field, problem }| {
-        report.defect(Rule::UnreadableEvidence, &field, problem, evidence::WRITE_AGAIN);
+        report.defect(DefectKind::UnreadableEvidence, &field, problem, evidence::WRITE_AGAIN);
         None
     })
 }
@@ -117,7 +117,7 @@ mod tests {
     #[test]
     fn the_manual_lists_every_rule() {
         let manual = include_str!("../../docs/check.md");
-        for rule in Rule::iter() {
+        for rule in DefectKind::iter() {
             assert!(manual.contains(&format!("\n| `{rule}` |")), "docs/check.md lacks `{rule}`");
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::field::Field;
+use super::field::PacketField;
 use crate::path::RepoPath;
 use crate::text::decode;
 
@@ -13,7 +13,7 @@ pub struct Citation {
 }
 
 /// The places in the evidence: whatever has a `path` and a `line`, unless that is at the base.
-pub fn in_evidence(field: &Field, places: &mut Vec<Citation>) {
+pub fn in_evidence(field: &PacketField, places: &mut Vec<Citation>) {
     let value = field.value;
     let path = value["path"].as_str().and_then(RepoPath::new);
     if let (Some(path), Some(line), false) = (path, value["line"].as_u64(), value["side"] == "base")
@@ -30,7 +30,7 @@ pub fn in_evidence(field: &Field, places: &mut Vec<Citation>) {
 
 /// The places in the summary's references, which are free text. A reference may be one place as a
 /// whole, whatever its name holds, if `is_file` knows it.
-pub fn in_summary(summary: &Field, is_file: impl Fn(&RepoPath) -> bool) -> Vec<Citation> {
+pub fn in_summary(summary: &PacketField, is_file: impl Fn(&RepoPath) -> bool) -> Vec<Citation> {
     let records = ["evidence_ledger", "blast_radius.surfaces_checked", "validation.commands"];
     let records = records.iter().flat_map(|list| summary.get(list).items());
     let mut references = summary.get("artifact_state.evidence_refs").items();
@@ -91,7 +91,7 @@ mod tests {
             "my file.py:5",
         ]}});
         let is_file = |path: &RepoPath| matches!(path.as_str(), "Makefile" | "my file.py");
-        let places = in_summary(&Field::root(&summary), is_file);
+        let places = in_summary(&PacketField::root(&summary), is_file);
         let places: Vec<_> = places.iter().map(|it| format!("{}:{}", it.path, it.line)).collect();
         assert_eq!(places, ["a/b.py:9", "c.toml:2", "Makefile:7", "my file.py:5"]);
     }

@@ -8,7 +8,7 @@ use crate::packet::vocabulary;
 use crate::words::{count, printable};
 
 #[derive(Debug, Default, Serialize)]
-pub struct Report {
+pub struct CheckReport {
     pub defects: Vec<Defect>,
     /// Worth knowing, and no defect.
     pub notes: Vec<Note>,
@@ -19,7 +19,7 @@ pub struct Report {
 
 #[derive(Debug, Serialize)]
 pub struct Defect {
-    pub rule: Rule,
+    pub rule: DefectKind,
     pub field: String,
     pub message: String,
     pub mend: String,
@@ -32,7 +32,7 @@ pub struct Note {
 }
 
 vocabulary! {
-    pub enum Rule {
+    pub enum DefectKind {
         MissingField,
         WrongValue,
         NoEvidence,
@@ -62,8 +62,14 @@ vocabulary! {
 /// How many defects of one rule the text shows.
 const MOST_OF_A_RULE: usize = 20;
 
-impl Report {
-    pub fn defect(&mut self, rule: Rule, field: &str, message: impl Display, mend: impl Display) {
+impl CheckReport {
+    pub fn defect(
+        &mut self,
+        rule: DefectKind,
+        field: &str,
+        message: impl Display,
+        mend: impl Display,
+    ) {
         let (message, mend) = (message.to_string(), mend.to_string());
         self.defects.push(Defect { rule, field: field.into(), message, mend });
     }

@@ -2,20 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use super::field::Field;
-use super::report::{Report, Rule};
+use super::field::PacketField;
+use super::report::{CheckReport, DefectKind};
 
-pub fn check(summary: &Field, report: &mut Report) {
+pub fn check(summary: &PacketField, report: &mut CheckReport) {
     for rules in [ledger, tier, validation, delegation, closure, pass, handoff] {
         rules(summary, report);
     }
 }
 
-fn ledger(summary: &Field, report: &mut Report) {
+fn ledger(summary: &PacketField, report: &mut CheckReport) {
     let ledger = summary.get("evidence_ledger");
     for list in [&summary.get("artifact_state.evidence_refs"), &ledger] {
         if list.is_empty_list() {
-            report.defect(Rule::NoEvidence, &list.name, "is empty", "cite what was looked at");
+            report.defect(
+                DefectKind::NoEvidence,
+                &list.name,
+                "is empty",
+                "cite what was looked at",
+            );
         }
     }
     let source = summary.get("artifact_state.source");
@@ -27,51 +32,71 @@ fn ledger(summary: &Field, report: &mut Report) {
         let id = entry.get("id");
         if !id.value.is_null() && !ids.insert(id.text()) {
             let message = format!("`{}` is used twice", id.text());
-            report.defect(Rule::DuplicateId, &id.name, message, "give each entry its own id");
+            report.defect(DefectKind::DuplicateId, &id.name, message, "give each entry its own id");
         }
         let action = entry.get("actionability");
         if matches!(action.word(), "implement" | "closure-pass") && !is_solid(&entry) {
             let message = format!("is {}, but the evidence is not solid", action.word());
             let mend = "cite current evidence that matches the state and has `supports: yes`, \
                         or lower it to validate-only";
-            report.defect(Rule::WeakEvidence, &action.name, message, mend);
+            report.defect(DefectKind::WeakEvidence, &action.name, message, mend);
         }
         let supports = entry.get("supports");
         if entry.get("evidence_kind").word() == "none" && supports.word() == "yes" {
             let mend = "cite evidence, or set it to unknown";
-            report.defect(Rule::WeakEvidence, &supports.name, "is yes, with no evidence", mend);
+            report.defect(
+                DefectKind::WeakEvidence,
+                &supports.name,
+                "is yes, with no evidence",
+                mend,
+            );
         }
     }
 }
 
-fn tier(summary: &Field, report: &mut Report) {
+fn tier(summary: &PacketField, report: &mut CheckReport) {
     let tier = tier_of(summary);
     for list in ["in_scope", "out_of_scope", "must_not_change"] {
         let list = summary.get("scope").get(list);
         if tier >= 1 && list.is_empty_list() {
             let message = format!("is empty at tier {tier}");
-            report.defect(Rule::ScopeUnstated, &list.name, message, "state at least one item");
+            report.defect(
+                DefectKind::ScopeUnstated,
+                &list.name,
+                message,
+                "state at least one item",
+            );
         }
     }
     let drivers = summary.get("tier.drivers");
     if tier >= 2 && drivers.is_empty_list() {
         let message = format!("is empty at tier {tier}");
-        report.defect(Rule::TierUnsupported, &drivers.name, message, "say what sets the tier");
+        report.defect(
+            DefectKind::TierUnsupported,
+            &drivers.name,
+            message,
+            "say what sets the tier",
+        );
     }
     let surfaces = summary.get("blast_radius.surfaces_checked");
     if tier >= 2 && !surfaces.items().iter().any(|it| it.get("status").word() == "checked") {
         let message = format!("has no surface with status checked, at tier {tier}");
-        report.defect(Rule::TierUnsupported, &surfaces.name, message, "check one, and cite it");
+        report.defect(
+            DefectKind::TierUnsupported,
+            &surfaces.name,
+            message,
+            "check one, and cite it",
+        );
     }
 }
 
-fn validation(summary: &Field, report: &mut Report) {
+fn validation(summary: &PacketField, report: &mut CheckReport) {
     for command in summary.get("validation.commands").items() {
         let result = command.get("result");
         if result.word() == "pass" && !matches_state(&command) {
             let message = "is pass, but the run does not match the state";
             let mend = "run it again on this state, or set it to not-run";
-            report.defect(Rule::ResultOffState, &result.name, message, mend);
+            report.defect(DefectKind::ResultOffState, &result.name, message, mend);
         } else if result.word() == "fail" {
             report.note(&result.name, format!("`{}` failed", command.get("command").text()));
         }
@@ -80,15 +105,20 @@ fn validation(summary: &Field, report: &mut Report) {
     if summary.get("validation.proof_surface_changed").word() == "yes" && checks.is_empty_list() {
         let message = "is empty, though tests or checkers changed";
         let mend = "show that they still fail on a wrong input, and list that check";
-        report.defect(Rule::NoNegativeCheck, &checks.name, message, mend);
+        report.defect(DefectKind::NoNegativeCheck, &checks.name, message, mend);
     }
 }
 
-fn delegation(summary: &Field, report: &mut Report) {
+fn delegation(summary: &PacketField, report: &mut CheckReport) {
     let reviews = summary.get("authority.subagent_packets");
     if summary.get("authority.fanout.required").word() == "yes" && reviews.is_empty_list() {
         let message = "is empty, though fanout is required";
-        report.defect(Rule::DelegatedReview, &reviews.name, message, "add the delegated review");
+        report.defect(
+            DefectKind::DelegatedReview,
+            &reviews.name,
+            message,
+            "add the delegated review",
+        );
     }
     for review in reviews.items() {
         let fits = matches_state(&review) && review.get("scope_match").word() == "yes";
@@ -102,27 +132,37 @@ fn delegation(summary: &Field, report: &mut Report) {
             }
             _ => continue,
         };
-        report.defect(Rule::DelegatedReview, &review.name, message, mend);
+        report.defect(DefectKind::DelegatedReview, &review.name, message, mend);
     }
 }
 
-fn closure(summary: &Field, report: &mut Report) {
+fn closure(summary: &PacketField, report: &mut CheckReport) {
     let readiness = summary.get("closure.readiness").word();
     let blockers = summary.get("closure.blockers");
     if matches!(readiness, "blocked" | "defer") && blockers.is_empty_list() {
         let message = format!("is empty, though readiness is {readiness}");
-        report.defect(Rule::BlockerUnstated, &blockers.name, message, "say what is in the way");
+        report.defect(
+            DefectKind::BlockerUnstated,
+            &blockers.name,
+            message,
+            "say what is in the way",
+        );
     }
     for entry in summary.get("evidence_ledger").items() {
         let action = entry.get("actionability");
         if readiness == "no-change" && action.word() == "implement" {
             let message = "is implement, though readiness is no-change";
-            report.defect(Rule::NoChangeContradicted, &action.name, message, "change one of them");
+            report.defect(
+                DefectKind::NoChangeContradicted,
+                &action.name,
+                message,
+                "change one of them",
+            );
         }
     }
 }
 
-fn pass(summary: &Field, report: &mut Report) {
+fn pass(summary: &PacketField, report: &mut CheckReport) {
     let readiness = summary.get("closure.readiness").word();
     if !matches!(readiness, "pass" | "pass-with-residual-risk") {
         return;
@@ -155,11 +195,11 @@ fn pass(summary: &Field, report: &mut Report) {
     for (field, message) in obstacles {
         let message = format!("{message}, though readiness is {readiness}");
         let mend = "settle this first, or lower `closure.readiness`";
-        report.defect(Rule::PassUnsupported, &field, message, mend);
+        report.defect(DefectKind::PassUnsupported, &field, message, mend);
     }
 }
 
-fn handoff(summary: &Field, report: &mut Report) {
+fn handoff(summary: &PacketField, report: &mut CheckReport) {
     let handoff = summary.get("handoff");
     let target = handoff.get("target").word();
     if handoff.get("allowed").word() != "yes" {
@@ -186,7 +226,7 @@ fn handoff(summary: &Field, report: &mut Report) {
     if matches!(target, "accretive-implementer" | "fixed-point-driver" | "other") {
         forbid("closure.readiness", &["validate-only", "proof-only", "no-change"]);
         let calls_for_it =
-            |it: &Field| is_solid(it) && it.get("actionability").word() == "implement";
+            |it: &PacketField| is_solid(it) && it.get("actionability").word() == "implement";
         if !summary.get("evidence_ledger").items().iter().any(calls_for_it) {
             let message = "has no solid entry with actionability implement";
             obstacles.push(("evidence_ledger".into(), message.into()));
@@ -195,12 +235,12 @@ fn handoff(summary: &Field, report: &mut Report) {
     for (field, message) in obstacles {
         let message = format!("{message}, though handoff to {target} is allowed");
         let mend = "settle this first, or set `handoff.allowed` to no";
-        report.defect(Rule::HandoffUnsupported, &field, message, mend);
+        report.defect(DefectKind::HandoffUnsupported, &field, message, mend);
     }
 }
 
 /// What rules out both a pass and a handoff: each field, with what is wrong with it.
-fn obstacles(summary: &Field) -> Vec<(String, String)> {
+fn obstacles(summary: &PacketField) -> Vec<(String, String)> {
     let mut obstacles = Vec::new();
     let needs = [
         ("artifact_state.freshness", "current"),
@@ -223,21 +263,21 @@ fn obstacles(summary: &Field) -> Vec<(String, String)> {
     obstacles
 }
 
-fn tier_of(summary: &Field) -> u8 {
+fn tier_of(summary: &PacketField) -> u8 {
     let digit = summary.get("tier.declared").word().strip_prefix("tier");
     digit.and_then(|digit| digit.parse().ok()).unwrap_or(0)
 }
 
-fn matches_state(record: &Field) -> bool {
+fn matches_state(record: &PacketField) -> bool {
     record.get("artifact_state_match").word() == "yes"
 }
 
-fn is_executable(entry: &Field) -> bool {
+fn is_executable(entry: &PacketField) -> bool {
     let kind = entry.get("evidence_kind").word();
     matches!(kind, "current-test" | "current-ci" | "current-command" | "runtime-observation")
 }
 
-fn is_solid(entry: &Field) -> bool {
+fn is_solid(entry: &PacketField) -> bool {
     let kind = entry.get("evidence_kind").word();
     let is_current = matches!(kind, "current-artifact" | "current-diff" | "manual-inspection");
     (is_current || is_executable(entry))

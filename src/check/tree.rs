@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::claims;
 use super::evidence::{WRITE_AGAIN, is_computed};
-use super::field::Field;
+use super::field::PacketField;
 use super::places::{self, Citation};
-use super::report::{Report, Rule};
+use super::report::{CheckReport, DefectKind};
 use crate::capture::{Base, Paths, Request, Snapshot, Workspace, capture, state_id};
 use crate::error::{Failure, Result};
 use crate::git::CommitId;
@@ -28,12 +28,12 @@ pub fn check(
     impact: Option<&Impact>,
     workspace: &Workspace,
     file: &Path,
-    report: &mut Report,
+    report: &mut CheckReport,
 ) -> Result<()> {
-    let summary = Field::root(packet.summary());
+    let summary = PacketField::root(packet.summary());
     let freshness = summary.get("artifact_state.freshness");
     if let word @ ("stale" | "superseded") = freshness.word() {
-        let rule = if word == "stale" { Rule::Stale } else { Rule::Superseded };
+        let rule = if word == "stale" { DefectKind::Stale } else { DefectKind::Superseded };
         report.defect(
             rule,
             &freshness.name,
@@ -79,7 +79,7 @@ pub fn check(
         snapshot.listing.binary_search(path).is_ok()
             || roster.is_some_and(|it| it.contains_key(path))
     });
-    places::in_evidence(&Field::root(&packet.document).get("impact"), &mut places);
+    places::in_evidence(&PacketField::root(&packet.document).get("impact"), &mut places);
     // What moved is reported once, as stale, and what the change deleted has no lines now.
     let changes = impact.iter().flat_map(|impact| &impact.changes);
     let gone = changes.filter(|change| matches!(change.state, State::Deleted | State::Missing));
@@ -95,7 +95,7 @@ fn name_state_by_rule_0(Snapshot { record, selected, .. }: &mut Snapshot) {
     record.state_id = state_id(&record.roster);
 }
 
-fn saved_evidence(summary: &Field, workspace: &Workspace) -> Option<Impact> {
+fn saved_evidence(summary: &PacketField, workspace: &Workspace) -> Option<Impact> {
     let saved = packets::list(&workspace.repository.as_ref()?.store_dir());
     let saved = saved.iter().find(|saved| saved.state_id == summary.get(STATE_ID).word())?;
     let impact = read_packet(&std::fs::read(&saved.path).ok()?).ok()?.impact()?.ok()?;
@@ -124,7 +124,7 @@ fn request_from_origin(recorded: Origin, workspace: &Workspace) -> Result<Reques
     })
 }
 
-fn request_from_summary(summary: &Field, workspace: &Workspace) -> Result<Request> {
+fn request_from_summary(summary: &PacketField, workspace: &Workspace) -> Result<Request> {
     if !is_computed(summary.get(STATE_ID).word()) {
         return Ok(Request::default());
     }
@@ -140,7 +140,7 @@ fn request_from_summary(summary: &Field, workspace: &Workspace) -> Result<Reques
 }
 
 /// The one word that follows `prefix` in one of the state's references.
-fn reference<'a>(summary: &Field<'a>, prefix: &str) -> Option<&'a str> {
+fn reference<'a>(summary: &PacketField<'a>, prefix: &str) -> Option<&'a str> {
     let references = summary.get("artifact_state.evidence_refs").items();
     references.iter().find_map(|it| it.word().strip_prefix(prefix).filter(|it| !it.contains(' ')))
 }
@@ -153,7 +153,7 @@ fn find_commit(id: &str, workspace: &Workspace) -> Result<CommitId> {
 }
 
 /// A commit never changes, so a packet about one is out of date when its branch has moved on.
-fn branch_tip(request: &Request, workspace: &Workspace, report: &mut Report) {
+fn branch_tip(request: &Request, workspace: &Workspace, report: &mut CheckReport) {
     let (Some(commit), Some(repository)) = (request.commit, &workspace.repository) else { return };
     let branch = request.branch.as_ref();
     match branch.and_then(|name| Some((name, repository.find(&format!("refs/heads/{name}"))?))) {
@@ -161,7 +161,7 @@ fn branch_tip(request: &Request, workspace: &Workspace, report: &mut Report) {
         Some((name, tip)) => {
             let (commit, tip) = (commit.short(), tip.short());
             let message = format!("is about commit {commit}, but `{name}` is now at {tip}");
-            report.defect(Rule::Superseded, STATE_ID, message, WRITE_AGAIN);
+            report.defect(DefectKind::Superseded, STATE_ID, message, WRITE_AGAIN);
         }
         None => report.note(
             STATE_ID,
@@ -192,11 +192,11 @@ fn moved(impact: &Impact, snapshot: &Snapshot) -> BTreeMap<RepoPath, &'static st
 }
 
 fn state(
-    summary: &Field,
+    summary: &PacketField,
     (has_roster, has_paths): (bool, bool),
     moved: &BTreeMap<RepoPath, &str>,
     snapshot: &Snapshot,
-    report: &mut Report,
+    report: &mut CheckReport,
 ) {
     let now = &snapshot.record;
     let source = match (now.source, &now.commit) {
@@ -211,7 +211,7 @@ fn state(
     if !moved.is_empty() {
         let files = some_of(moved.iter().map(|(path, how)| format!("{path} ({how})")), 50);
         let message = format!("{} moved in {source} since: {files}", count(moved.len(), "file"));
-        report.defect(Rule::Stale, "impact.capture.roster", message, WRITE_AGAIN);
+        report.defect(DefectKind::Stale, "impact.capture.roster", message, WRITE_AGAIN);
     } else if has_roster || claimed == now.state_id {
         let files = count(now.roster.len(), "file");
         report.examined.push(format!("its state, which is that of {source} ({files})"));
@@ -220,7 +220,12 @@ fn state(
             true => ("with no roster, the files that moved are unknown", WRITE_AGAIN),
             false => ("the packet names only some of its paths", "check the whole packet instead"),
         };
-        report.defect(Rule::Stale, STATE_ID, format!("is not that of {source}; {message}"), mend);
+        report.defect(
+            DefectKind::Stale,
+            STATE_ID,
+            format!("is not that of {source}; {message}"),
+            mend,
+        );
     }
 }
 
@@ -229,7 +234,7 @@ fn locations(
     snapshot: &Snapshot,
     workspace: &Workspace,
     request: &Request,
-    report: &mut Report,
+    report: &mut CheckReport,
 ) -> Result<()> {
     let cited: BTreeSet<&RepoPath> = places.iter().map(|place| &place.path).collect();
     // A person may cite a file that analysis has no use for.
@@ -260,7 +265,7 @@ fn locations(
         };
         let message = format!("cites `{path}:{line}`, but {problem}");
         let mend = "cite a line that exists, with the path from the repository's root";
-        report.defect(Rule::MissingLocation, field, message, mend);
+        report.defect(DefectKind::MissingLocation, field, message, mend);
     }
     report.examined.push(format!("{} that it cites", count(places.len(), "location")));
     Ok(())

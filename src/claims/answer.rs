@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::format::{Claim, Edge, Kind, Retraction};
-use super::set::{Current, Status};
+use super::format::{Claim, ClaimEdge, ClaimKind, Retraction};
+use super::set::{ClaimStatus, Current};
 use super::subject::{Code, Subject};
 use super::{Address, Claims, Id, Standing, store};
 use crate::capture::Workspace;
@@ -24,7 +24,7 @@ pub struct Listed {
     pub held: bool,
     pub text: String,
     pub subjects: Vec<SubjectNow>,
-    pub edges: Vec<Reference>,
+    pub edges: Vec<ClaimReference>,
     pub rejected: Vec<Alternative>,
 }
 
@@ -36,9 +36,9 @@ pub struct SubjectNow {
 }
 
 #[derive(Serialize)]
-pub struct Reference {
+pub struct ClaimReference {
     #[serde(flatten)]
-    pub edge: Edge,
+    pub edge: ClaimEdge,
     pub standing: Standing,
 }
 
@@ -51,8 +51,8 @@ pub struct Alternative {
 #[derive(Serialize)]
 pub struct History {
     pub id: Id,
-    pub kind: Kind,
-    pub status: Status,
+    pub kind: ClaimKind,
+    pub status: ClaimStatus,
     pub held: bool,
     pub versions: Vec<PastVersion>,
     pub retracted: Option<Retraction>,
@@ -66,7 +66,7 @@ pub struct PastVersion {
     pub version: u32,
     pub text: String,
     pub subjects: Vec<Subject>,
-    pub edges: Vec<Reference>,
+    pub edges: Vec<ClaimReference>,
 }
 
 /// The current claims on `place` or below it, in the order of their subjects.
@@ -114,8 +114,8 @@ pub fn history(workspace: &Workspace, claims: &Claims, claim: &Claim) -> Result<
     })
 }
 
-pub(super) fn references(claims: &Claims, edges: &[Edge]) -> Vec<Reference> {
-    let reference = |edge: &Edge| Reference {
+pub(super) fn references(claims: &Claims, edges: &[ClaimEdge]) -> Vec<ClaimReference> {
+    let reference = |edge: &ClaimEdge| ClaimReference {
         standing: claims.standing(&edge.id, edge.version),
         edge: edge.clone(),
     };

@@ -6,10 +6,10 @@ use std::ops::Bound;
 use rayon::prelude::*;
 
 use super::dependents::count_claims;
-use super::format::{Claim, Kind, is_claim_file, line_of};
-use super::set::{Current, Status};
+use super::format::{Claim, ClaimKind, is_claim_file, line_of};
+use super::set::{ClaimStatus, Current};
 use super::subject::{Code, Subject};
-use super::touch::Touch;
+use super::touch::TouchedSubjects;
 use super::{Claims, FOLDER, Id};
 use crate::capture::{Input, Snapshot};
 use crate::evidence::Evidence;
@@ -30,10 +30,10 @@ pub fn cited(evidence: &Evidence<'_>) -> (Vec<DeclaredLink>, Vec<Gap>) {
     let claims = Claims::new(now.par_iter().map(parse).collect());
     let before = Claims::new(before.par_iter().map(parse).collect());
     let mut citer = Citer { evidence, claims: &claims, code: BTreeMap::new() };
-    let touch = Touch::of(evidence);
+    let touch = TouchedSubjects::of(evidence);
 
     let mut links: BTreeMap<&Id, DeclaredLink> = BTreeMap::new();
-    for old in before.all().filter(|old| before.status(old) != Status::Retracted) {
+    for old in before.all().filter(|old| before.status(old) != ClaimStatus::Retracted) {
         links.extend(citer.edited(old));
     }
     for claim in claims.all_current() {
@@ -67,10 +67,10 @@ impl<'a> Citer<'a, '_> {
         // An alternative is shown only as part of its claim.
         let revised = match (old.kind, new.and_then(|new| claims.current(new))) {
             (_, Some(new)) => vec![new],
-            (Kind::RejectedAlternative, None) => (claims.rejected_by(&old.id).into_iter())
+            (ClaimKind::RejectedAlternative, None) => (claims.rejected_by(&old.id).into_iter())
                 .filter_map(|id| claims.current(claims.get(id)?))
                 .collect(),
-            (Kind::Claim, None) => {
+            (ClaimKind::Claim, None) => {
                 return Vec::from_iter(self.withdrawn(old).map(|it| (&old.id, it)));
             }
         };
@@ -105,7 +105,7 @@ impl<'a> Citer<'a, '_> {
         })
     }
 
-    fn touched(&mut self, claim: Current<'a>, touch: &Touch<'_>) -> Option<DeclaredLink> {
+    fn touched(&mut self, claim: Current<'a>, touch: &TouchedSubjects<'_>) -> Option<DeclaredLink> {
         let near = || claim.says().subjects.iter().filter(|it| touch.is_near(&it.path));
         let changed: Vec<_> = near().filter(|it| touch.changes(it, self.text(it))).collect();
         if !changed.is_empty() {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::answer::{Reference, references};
-use super::format::{Edge, EdgeKind};
+use super::answer::{ClaimReference, references};
+use super::format::{ClaimEdge, EdgeKind};
 use super::set::Current;
 use super::{Address, Claims, Id, Standing};
 use crate::capture::Workspace;
@@ -17,7 +17,7 @@ use crate::store::packets::{self, Saved};
 const SCOPE: &str = "This working tree's claims and this clone's saved packets only: a reference \
                      is kept by what makes it, so those made elsewhere leave no trace here.";
 
-pub enum Target {
+pub enum Dependee {
     Claim(Id),
     /// Stands for every claim that is, or ever was, on this code.
     Code(Address),
@@ -29,13 +29,13 @@ pub struct Dependents {
     /// Whether this tree has the claim, or has or had a claim on the code.
     pub resolves: bool,
     pub dependents_count: usize,
-    pub dependents: Vec<Dependent>,
+    pub dependents: Vec<ClaimDependent>,
     pub scope: &'static str,
     pub gaps: Vec<Gap>,
 }
 
 #[derive(Serialize)]
-pub struct Dependent {
+pub struct ClaimDependent {
     #[serde(flatten)]
     pub what: What,
     /// The claim that it refers to: the target, one that it was moved from, or one on the code.
@@ -47,17 +47,17 @@ pub struct Dependent {
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum What {
-    Claim { id: Id, version: u32, text: String, edges: Vec<Reference> },
+    Claim { id: Id, version: u32, text: String, edges: Vec<ClaimReference> },
     Packet { state_id: String, branch: Option<String>, file: String },
 }
 
-pub fn dependents(workspace: &Workspace, claims: &Claims, target: &Target) -> Dependents {
+pub fn dependents(workspace: &Workspace, claims: &Claims, target: &Dependee) -> Dependents {
     let (name, roots) = match target {
-        Target::Claim(id) => (id.to_string(), vec![id]),
-        Target::Code(place) => (place.to_string(), claims.ever_on(place).collect()),
+        Dependee::Claim(id) => (id.to_string(), vec![id]),
+        Dependee::Code(place) => (place.to_string(), claims.ever_on(place).collect()),
     };
     let ids = with_predecessors(claims, &roots);
-    let dependent = |what, id: &Id, version| Dependent {
+    let dependent = |what, id: &Id, version| ClaimDependent {
         what,
         matched_id: id.clone(),
         matched_version: version,
@@ -70,9 +70,9 @@ pub fn dependents(workspace: &Workspace, claims: &Claims, target: &Target) -> De
         edges: references(claims, &it.says().edges),
     };
 
-    let mut found: BTreeMap<&Id, Dependent> = BTreeMap::new();
+    let mut found: BTreeMap<&Id, ClaimDependent> = BTreeMap::new();
     // A claim on the code is itself built on that code.
-    if let Target::Code(place) = target {
+    if let Dependee::Code(place) = target {
         for it in claims.all_current().filter(|it| it.says().is_on(place)) {
             found.insert(it.id(), dependent(claim(it), it.id(), it.says().version));
         }
@@ -86,7 +86,7 @@ pub fn dependents(workspace: &Workspace, claims: &Claims, target: &Target) -> De
         let file = path.to_string_lossy().into_owned();
         Some(dependent(What::Packet { state_id, branch, file }, id, version))
     });
-    let dependents: Vec<Dependent> = found.into_values().chain(citing).collect();
+    let dependents: Vec<ClaimDependent> = found.into_values().chain(citing).collect();
     Dependents {
         target: name,
         resolves: roots.iter().any(|id| claims.get(id).is_some()),
@@ -110,7 +110,10 @@ fn with_predecessors<'a>(claims: &'a Claims, ids: &[&'a Id]) -> Vec<&'a Id> {
 }
 
 /// The current claims that rest on any of `ids`, each with its first edge to one.
-fn built_on<'a>(claims: &'a Claims, ids: &[&'a Id]) -> BTreeMap<&'a Id, (Current<'a>, &'a Edge)> {
+fn built_on<'a>(
+    claims: &'a Claims,
+    ids: &[&'a Id],
+) -> BTreeMap<&'a Id, (Current<'a>, &'a ClaimEdge)> {
     let among: FxHashSet<&Id> = ids.iter().copied().collect();
     let mut found = BTreeMap::new();
     for (holder, edge) in ids.iter().flat_map(|id| claims.edges_to(id)) {

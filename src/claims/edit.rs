@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::dependents::{Target, dependents};
-use super::format::{Claim, Edge, EdgeKind, EdgeQualifier, Kind, Retraction, Version};
-use super::set::Status;
+use super::dependents::{Dependee, dependents};
+use super::format::{Claim, ClaimEdge, ClaimKind, EdgeKind, EdgeQualifier, Retraction, Version};
+use super::set::ClaimStatus;
 use super::store::Writer;
 use super::subject::Subject;
 use super::{Address, Claims, Id};
@@ -30,10 +30,10 @@ pub struct Added {
 
 /// A claim that was revised or retracted.
 #[derive(Serialize)]
-pub struct Changed {
+pub struct ChangedClaim {
     pub id: Id,
     pub version: u32,
-    pub status: Status,
+    pub status: ClaimStatus,
     pub dependents_count: usize,
     pub gaps: Vec<Gap>,
 }
@@ -90,18 +90,19 @@ pub fn add(
     let mut alternatives = Vec::new();
     for text in distinct(rejected) {
         let id = writer.free_id(Id::random()?)?;
-        let claim = Claim::new(id.clone(), Kind::RejectedAlternative, text, Vec::new(), Vec::new());
+        let claim =
+            Claim::new(id.clone(), ClaimKind::RejectedAlternative, text, Vec::new(), Vec::new());
         edges.push(claim.edge(EdgeKind::ConsideredAndRejected));
         writer.save(claim)?;
         alternatives.push(id);
     }
     let id = writer.free_id(Id::random()?)?;
-    writer.save(Claim::new(id.clone(), Kind::Claim, text, subjects, edges))?;
+    writer.save(Claim::new(id.clone(), ClaimKind::Claim, text, subjects, edges))?;
     let gaps = writer.claims.damaged;
     Ok(Added { file: id.file(), id, version: 1, rejected: alternatives, gaps })
 }
 
-pub fn revise(workspace: &Workspace, prefix: &str, text: Option<&str>) -> Result<Changed> {
+pub fn revise(workspace: &Workspace, prefix: &str, text: Option<&str>) -> Result<ChangedClaim> {
     let text = text.map(|text| words(text, "the claim")).transpose()?;
     let writer = Writer::open(workspace)?;
     let claims = &writer.claims;
@@ -115,9 +116,10 @@ pub fn revise(workspace: &Workspace, prefix: &str, text: Option<&str>) -> Result
         ))
     })?;
     // An edge to a claim that no longer stands keeps the version that it was made to.
-    let afresh = |edge: &Edge| match claims.get(&edge.id).and_then(|it| claims.after_moves(it)) {
+    let afresh = |edge: &ClaimEdge| match claims.get(&edge.id).and_then(|it| claims.after_moves(it))
+    {
         Some(now) if edge.kind == EdgeKind::BuiltOn => {
-            Edge { id: now.id().clone(), version: now.says().version, ..edge.clone() }
+            ClaimEdge { id: now.id().clone(), version: now.says().version, ..edge.clone() }
         }
         Some(_) | None => edge.clone(),
     };
@@ -130,7 +132,7 @@ pub fn revise(workspace: &Workspace, prefix: &str, text: Option<&str>) -> Result
     change(writer, claim)
 }
 
-pub fn retract(workspace: &Workspace, prefix: &str, why: &str) -> Result<Changed> {
+pub fn retract(workspace: &Workspace, prefix: &str, why: &str) -> Result<ChangedClaim> {
     let why = words(why, "the reason")?;
     let writer = Writer::open(workspace)?;
     let mut claim = unretracted(&writer.claims, prefix)?.clone();
@@ -188,9 +190,16 @@ fn add_successor(writer: &mut Writer<'_>, old: &Claim, subjects: Vec<Subject>) -
     // Two branches that make the same move write the same files, which git merges.
     let places: String = subjects.iter().map(|it| format!("\n{}", it.place())).collect();
     let id = writer.free_id(Id::derived(&format!("{} {}{places}", old.id, last.version)))?;
-    let origin = Edge { qualifier: Some(EdgeQualifier::Move), ..old.edge(EdgeKind::DerivedFrom) };
+    let origin =
+        ClaimEdge { qualifier: Some(EdgeQualifier::Move), ..old.edge(EdgeKind::DerivedFrom) };
     let edges = last.edges.iter().filter(|edge| !edge.is_move()).cloned().chain([origin]).collect();
-    writer.save(Claim::new(id.clone(), Kind::Claim, last.text.clone(), subjects.clone(), edges))?;
+    writer.save(Claim::new(
+        id.clone(),
+        ClaimKind::Claim,
+        last.text.clone(),
+        subjects.clone(),
+        edges,
+    ))?;
     Ok(Move { id, subjects, from: old.id.clone(), from_subjects: last.subjects.clone() })
 }
 
@@ -207,12 +216,18 @@ fn record_moves(writer: &mut Writer<'_>) -> Result<()> {
     Ok(())
 }
 
-fn change(mut writer: Writer<'_>, claim: Claim) -> Result<Changed> {
+fn change(mut writer: Writer<'_>, claim: Claim) -> Result<ChangedClaim> {
     let (id, version) = (claim.id.clone(), claim.latest().version);
     let status = writer.claims.status(&claim);
     writer.save(claim)?;
-    let found = dependents(writer.workspace, &writer.claims, &Target::Claim(id.clone()));
-    Ok(Changed { id, version, status, dependents_count: found.dependents_count, gaps: found.gaps })
+    let found = dependents(writer.workspace, &writer.claims, &Dependee::Claim(id.clone()));
+    Ok(ChangedClaim {
+        id,
+        version,
+        status,
+        dependents_count: found.dependents_count,
+        gaps: found.gaps,
+    })
 }
 
 fn unretracted<'a>(claims: &'a Claims, prefix: &str) -> Result<&'a Claim> {

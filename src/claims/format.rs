@@ -19,7 +19,7 @@ const FORMAT: u32 = 1;
 pub struct Claim {
     format: u32,
     pub id: Id,
-    pub kind: Kind,
+    pub kind: ClaimKind,
     /// Numbered from 1, and never empty.
     pub versions: Vec<Version>,
     /// Ask [`super::Claims`] whether a claim stands: a move can retract it from another file.
@@ -28,7 +28,7 @@ pub struct Claim {
 }
 
 vocabulary! {
-    pub enum Kind {
+    pub enum ClaimKind {
         Claim,
         RejectedAlternative,
     }
@@ -43,13 +43,13 @@ pub struct Version {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub subjects: Vec<Subject>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub edges: Vec<Edge>,
+    pub edges: Vec<ClaimEdge>,
 }
 
 /// Points from the claim that holds it to a version of another.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Edge {
+pub struct ClaimEdge {
     pub kind: EdgeKind,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub qualifier: Option<EdgeQualifier>,
@@ -87,7 +87,13 @@ pub fn is_claim_file(path: &RepoPath) -> bool {
 }
 
 impl Claim {
-    pub fn new(id: Id, kind: Kind, text: String, subjects: Vec<Subject>, edges: Vec<Edge>) -> Self {
+    pub fn new(
+        id: Id,
+        kind: ClaimKind,
+        text: String,
+        subjects: Vec<Subject>,
+        edges: Vec<ClaimEdge>,
+    ) -> Self {
         let versions = vec![Version { version: 1, text, subjects, edges }];
         Self { format: FORMAT, id, kind, versions, retracted: None }
     }
@@ -111,12 +117,12 @@ impl Claim {
     }
 
     /// An edge to the present version of this claim.
-    pub fn edge(&self, kind: EdgeKind) -> Edge {
-        Edge { kind, qualifier: None, id: self.id.clone(), version: self.latest().version }
+    pub fn edge(&self, kind: EdgeKind) -> ClaimEdge {
+        ClaimEdge { kind, qualifier: None, id: self.id.clone(), version: self.latest().version }
     }
 
     /// The edge to the claim that this one was moved from.
-    pub fn moved_from(&self) -> Option<&Edge> {
+    pub fn moved_from(&self) -> Option<&ClaimEdge> {
         self.latest().edges.iter().find(|edge| edge.is_move())
     }
 
@@ -142,7 +148,7 @@ impl Claim {
             Some(format!("holds claim {0}, so it has to be named {0}.yaml", self.id))
         } else if self.versions.is_empty() || !is_numbered {
             Some("does not number its versions 1, 2, 3 and so on".into())
-        } else if self.kind == Kind::Claim && self.latest().subjects.is_empty() {
+        } else if self.kind == ClaimKind::Claim && self.latest().subjects.is_empty() {
             Some("names no subject".into())
         } else {
             None
@@ -156,7 +162,7 @@ impl Version {
     }
 }
 
-impl Edge {
+impl ClaimEdge {
     pub fn is_move(&self) -> bool {
         self.kind == EdgeKind::DerivedFrom && self.qualifier == Some(EdgeQualifier::Move)
     }

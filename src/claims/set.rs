@@ -5,7 +5,7 @@ use std::ops::Bound;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::format::{Claim, Edge, EdgeKind, Kind, Retraction, Version};
+use super::format::{Claim, ClaimEdge, ClaimKind, EdgeKind, Retraction, Version};
 use super::{Address, FOLDER, Id};
 use crate::error::{Failure, Result};
 use crate::packet::{Gap, GapKind, vocabulary};
@@ -28,7 +28,7 @@ pub struct Current<'a> {
 }
 
 vocabulary! {
-    pub enum Status {
+    pub enum ClaimStatus {
         Current,
         /// An alternative that was considered and rejected.
         Rejected,
@@ -75,7 +75,7 @@ impl Claims {
 
     /// The as-current filter.
     pub fn current<'a>(&self, claim: &'a Claim) -> Option<Current<'a>> {
-        (self.status(claim) == Status::Current).then_some(Current { claim })
+        (self.status(claim) == ClaimStatus::Current).then_some(Current { claim })
     }
 
     pub fn all_current(&self) -> impl Iterator<Item = Current<'_>> {
@@ -86,15 +86,15 @@ impl Claims {
     pub fn alternatives<'a>(&'a self, of: Current<'a>) -> impl Iterator<Item = (&'a Id, &'a str)> {
         let edges = of.says().edges.iter().filter(|it| it.kind == EdgeKind::ConsideredAndRejected);
         let claims = edges.filter_map(|edge| self.get(&edge.id));
-        let standing = claims.filter(|claim| self.status(claim) != Status::Retracted);
+        let standing = claims.filter(|claim| self.status(claim) != ClaimStatus::Retracted);
         standing.map(|claim| (&claim.id, claim.latest().text.as_str()))
     }
 
-    pub fn status(&self, claim: &Claim) -> Status {
+    pub fn status(&self, claim: &Claim) -> ClaimStatus {
         match claim.kind {
-            _ if self.retraction(claim).is_some() => Status::Retracted,
-            Kind::RejectedAlternative => Status::Rejected,
-            Kind::Claim => Status::Current,
+            _ if self.retraction(claim).is_some() => ClaimStatus::Retracted,
+            ClaimKind::RejectedAlternative => ClaimStatus::Rejected,
+            ClaimKind::Claim => ClaimStatus::Current,
         }
     }
 
@@ -115,11 +115,11 @@ impl Claims {
         let has_version = |claim: &&Claim| (1..=claim.latest().version).contains(&version);
         let Some(claim) = self.get(id).filter(has_version) else { return Standing::Unresolved };
         match self.status(claim) {
-            Status::Retracted if self.after_moves(claim).is_some() => Standing::Moved,
-            Status::Retracted => Standing::Retracted,
-            Status::Rejected => Standing::Rejected,
-            Status::Current if version < claim.latest().version => Standing::Superseded,
-            Status::Current => Standing::Current,
+            ClaimStatus::Retracted if self.after_moves(claim).is_some() => Standing::Moved,
+            ClaimStatus::Retracted => Standing::Retracted,
+            ClaimStatus::Rejected => Standing::Rejected,
+            ClaimStatus::Current if version < claim.latest().version => Standing::Superseded,
+            ClaimStatus::Current => Standing::Current,
         }
     }
 
@@ -150,7 +150,7 @@ impl Claims {
     }
 
     /// The edges that point at `id`, each with the claim whose latest version holds it.
-    pub fn edges_to<'a>(&'a self, id: &'a str) -> impl Iterator<Item = (&'a Claim, &'a Edge)> {
+    pub fn edges_to<'a>(&'a self, id: &'a str) -> impl Iterator<Item = (&'a Claim, &'a ClaimEdge)> {
         let holders = self.incoming.get(id).into_iter().flatten().filter_map(|it| self.get(it));
         holders.flat_map(move |holder| {
             let edges = holder.latest().edges.iter().filter(move |edge| *edge.id == *id);

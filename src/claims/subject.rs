@@ -38,12 +38,12 @@ pub struct Subject {
 /// A file's text, the same however it was saved, and where its symbols are.
 pub struct Code {
     text: String,
-    whole: Part,
-    symbols: BTreeMap<String, Part>,
+    whole: TextPart,
+    symbols: BTreeMap<String, TextPart>,
 }
 
 /// Some of the text. Many claims can be on one part, which is hashed once.
-struct Part {
+struct TextPart {
     range: Range<usize>,
     hash: OnceLock<ContentHash>,
 }
@@ -121,7 +121,7 @@ impl Code {
         let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1);
         let ends: Vec<usize> = std::iter::once(0).chain(ends).collect();
         let end_of = |line: u32| ends.get(line as usize).copied().unwrap_or(text.len());
-        let part = |range| Part { range, hash: OnceLock::new() };
+        let part = |range| TextPart { range, hash: OnceLock::new() };
         let symbols = symbols.into_iter().map(|(name, (first, last))| {
             (name, part(end_of(first.saturating_sub(1))..end_of(last)))
         });
@@ -156,7 +156,7 @@ impl Code {
         Some(*self.part(symbol)?.hash.get_or_init(|| ContentHash::of(text.as_bytes())))
     }
 
-    fn part(&self, symbol: Option<&str>) -> Option<&Part> {
+    fn part(&self, symbol: Option<&str>) -> Option<&TextPart> {
         symbol.map_or(Some(&self.whole), |symbol| self.symbols.get(symbol))
     }
 

@@ -1,10 +1,10 @@
 //! The answers, for people.
 
-use super::answer::{History, List, Reference};
+use super::answer::{ClaimReference, History, List};
 use super::dependents::{Dependents, What};
-use super::edit::{Changed, Followed, Move};
+use super::edit::{ChangedClaim, Followed, Move};
 use super::format::EdgeKind;
-use super::set::Status;
+use super::set::ClaimStatus;
 use super::subject::Subject;
 use super::{Address, Id, Standing};
 use crate::packet::LinkFreshness;
@@ -37,9 +37,9 @@ pub fn list(list: &List, place: &Address) -> String {
 
 pub fn history(history: &History) -> String {
     let status = match history.status {
-        Status::Current => "is current",
-        Status::Rejected => "is a rejected alternative",
-        Status::Retracted => "is retracted",
+        ClaimStatus::Current => "is current",
+        ClaimStatus::Rejected => "is a rejected alternative",
+        ClaimStatus::Retracted => "is retracted",
     };
     let mut lines = vec![format!("Claim {} {status}{}.", history.id, held(history.held))];
     lines.extend(history.rejected_by.iter().map(|id| format!("  considered and rejected by {id}")));
@@ -70,7 +70,7 @@ pub fn dependents(found: &Dependents) -> String {
                 if *id == it.matched_id {
                     lines.push(format!("  on {}", found.target));
                 }
-                let is_shown = |other: &&Reference| {
+                let is_shown = |other: &&ClaimReference| {
                     other.edge.id == it.matched_id || other.standing == Standing::Unresolved
                 };
                 lines.extend(edges.iter().filter(is_shown).map(reference));
@@ -85,10 +85,14 @@ pub fn dependents(found: &Dependents) -> String {
     page(lines)
 }
 
-pub fn changed(Changed { id, version, status, dependents_count, .. }: &Changed) -> String {
+pub fn changed(
+    ChangedClaim { id, version, status, dependents_count, .. }: &ChangedClaim,
+) -> String {
     let done = match status {
-        Status::Retracted => format!("Retracted {id}"),
-        Status::Current | Status::Rejected => format!("Revised {id} to version {version}"),
+        ClaimStatus::Retracted => format!("Retracted {id}"),
+        ClaimStatus::Current | ClaimStatus::Rejected => {
+            format!("Revised {id} to version {version}")
+        }
     };
     let more = match dependents_count {
         0 => ".".into(),
@@ -117,7 +121,7 @@ pub fn followed(followed: &Followed) -> String {
     text + &page(lost)
 }
 
-fn reference(Reference { edge, standing }: &Reference) -> String {
+fn reference(ClaimReference { edge, standing }: &ClaimReference) -> String {
     let (tie, expected) = match edge.kind {
         EdgeKind::BuiltOn => ("built on", Standing::Current),
         EdgeKind::ConsideredAndRejected => ("considered and rejected", Standing::Rejected),

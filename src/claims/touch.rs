@@ -7,7 +7,7 @@ use crate::evidence::Evidence;
 use crate::packet::{ChangedSymbol, Edit, Relation, State, SymbolChange};
 use crate::path::RepoPath;
 
-pub struct Touch<'a> {
+pub struct TouchedSubjects<'a> {
     /// A file whose symbols cannot be compared has none, and all of it counts as changed.
     changes: FxHashMap<&'a RepoPath, Option<Altered<'a>>>,
     consumers: FxHashMap<&'a RepoPath, Consumer<'a>>,
@@ -23,7 +23,7 @@ struct Consumer<'a> {
     used: FxHashSet<&'a str>,
 }
 
-impl<'a> Touch<'a> {
+impl<'a> TouchedSubjects<'a> {
     pub fn of(evidence: &'a Evidence<'_>) -> Self {
         let Evidence { graph, sources, changed, reach, .. } = evidence;
         let mut this = Self { changes: FxHashMap::default(), consumers: FxHashMap::default() };

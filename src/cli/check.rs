@@ -2,11 +2,11 @@
 
 use std::process::ExitCode;
 
-use super::output;
+use super::answer::AnswerFormat;
 use super::show::PacketArg;
 use crate::capture::Workspace;
+use crate::check;
 use crate::error::Result;
-use crate::{check, render};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,13 +17,7 @@ pub struct Args {
     structure_only: bool,
     /// How to print the report
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
+    format: AnswerFormat,
 }
 
 pub fn run(Args { packet, structure_only, format }: Args) -> Result<ExitCode> {
@@ -32,9 +26,6 @@ pub fn run(Args { packet, structure_only, format }: Args) -> Result<ExitCode> {
         true => check::structure(&packet),
         false => check::against_tree(&packet, &Workspace::discover()?, &file)?,
     };
-    output::print(&match format {
-        Format::Text => report.text(),
-        Format::Json => render::to_json(&report)?,
-    })?;
+    format.print_as(&report, |report| report.text())?;
     Ok(ExitCode::from(u8::from(!report.defects.is_empty())))
 }

@@ -10,7 +10,7 @@ use super::output::{print, say};
 use crate::capture::Workspace;
 use crate::error::Result;
 use crate::github::runner::{self, Level};
-use crate::github::{self, Api, Comment, Event, Report};
+use crate::github::{self, Api, Comment, Report, WorkflowEvent};
 use crate::render::{self, escape};
 
 /// The runner drops a summary of over 1 MiB. This leaves room for the line about the comment.
@@ -61,7 +61,7 @@ fn report(args: &Github) {
         let _ = runner::add_to_summary("\nA bug stopped caveat. The step's log says where.");
         std::process::exit(0);
     }));
-    let event = Event::of_this_job();
+    let event = WorkflowEvent::of_this_job();
     let mut packet = None;
     let outcome = event.as_ref().map_err(Clone::clone).and_then(|_| match &args.post {
         Some(artifact) => github::read_artifact(artifact),
@@ -71,7 +71,8 @@ fn report(args: &Github) {
         }),
     });
     let event = event.ok();
-    let report = Report::new(outcome, runner::site(), event.as_ref().and_then(Event::run_id));
+    let report =
+        Report::new(outcome, runner::site(), event.as_ref().and_then(WorkflowEvent::run_id));
 
     let written = [
         runner::add_to_summary(&report.markdown(MOST_SUMMARY_BYTES)),
@@ -106,7 +107,7 @@ fn set_outputs(report: &Report, packet: Option<&Path>) -> Result<()> {
     known.try_for_each(|(name, value)| runner::set_output(name, &value))
 }
 
-fn log(report: &Report, event: Option<&Event>, annotate: bool) -> Result<()> {
+fn log(report: &Report, event: Option<&WorkflowEvent>, annotate: bool) -> Result<()> {
     let document = match &report.outcome {
         Ok(document) => document,
         Err(failure) => {
@@ -121,7 +122,7 @@ fn log(report: &Report, event: Option<&Event>, annotate: bool) -> Result<()> {
     print(&[&stop, note.trim_end(), &resume].concat())?;
     if annotate {
         let repository = Workspace::discover()?.repository;
-        let head = event.and_then(Event::pull_head);
+        let head = event.and_then(WorkflowEvent::pull_head);
         print(&github::annotations(&document.impact, repository.as_ref(), head))?;
     }
     Ok(())

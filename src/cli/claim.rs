@@ -5,28 +5,28 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
+use super::answer::AnswerFormat;
 use super::output;
 use crate::capture::Workspace;
-use crate::claims::dependents::{self, Dependents, Target};
+use crate::claims::dependents::{self, Dependee, Dependents};
 use crate::claims::{self, Address, Claims, Id, answer, edit, text};
 use crate::error::{Failure, Result};
 use crate::git::name_on_disk;
 use crate::packet::Gap;
 use crate::path::RepoPath;
-use crate::render;
 use crate::words::printable;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    command: Command,
+    command: ClaimCommand,
     /// How to print the answer
     #[arg(long, global = true, value_enum, default_value = "text")]
-    format: Format,
+    format: AnswerFormat,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum ClaimCommand {
     /// Record a claim, pinned to the code as it is now, and print its id
     Add {
         /// What must stay true, and why
@@ -85,21 +85,15 @@ enum Command {
     },
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 pub fn run(Args { command, format }: Args) -> Result<ExitCode> {
     let workspace = &Workspace::discover()?;
     let places = |given: &[String]| -> Result<Vec<Address>> {
         given.iter().map(|given| place(workspace, given)).collect()
     };
     match command {
-        Command::Add { text, on, built_on, rejected } => {
+        ClaimCommand::Add { text, on, built_on, rejected } => {
             let added = edit::add(workspace, &text, &places(&on)?, &built_on, &rejected)?;
-            format.print(&added, &added.gaps, |added| format!("{}\n", added.id))?;
+            print(format, &added, &added.gaps, |added| format!("{}\n", added.id))?;
             output::say(match is_ignored(workspace, &added.file) {
                 true => {
                     format!("caveat: warning: git ignores {}, so no packet shows it", added.file)
@@ -107,60 +101,55 @@ pub fn run(Args { command, format }: Args) -> Result<ExitCode> {
                 false => format!("caveat: {} is held until you commit it", added.file),
             });
         }
-        Command::Revise { id, text } => {
+        ClaimCommand::Revise { id, text } => {
             let revised = edit::revise(workspace, &id, text.as_deref())?;
-            format.print(&revised, &revised.gaps, text::changed)?;
+            print(format, &revised, &revised.gaps, text::changed)?;
         }
-        Command::Retract { id, why } => {
+        ClaimCommand::Retract { id, why } => {
             let retracted = edit::retract(workspace, &id, &why)?;
-            format.print(&retracted, &retracted.gaps, text::changed)?;
+            print(format, &retracted, &retracted.gaps, text::changed)?;
         }
-        Command::Move { id, to } => {
+        ClaimCommand::Move { id, to } => {
             let moved = edit::move_to(workspace, &id, &places(&to)?)?;
-            format.print(&moved, &moved.gaps, |moved| text::moved(&moved.moved))?;
+            print(format, &moved, &moved.gaps, |moved| text::moved(&moved.moved))?;
         }
-        Command::FollowRenames => {
+        ClaimCommand::FollowRenames => {
             let followed = edit::follow_renames(workspace)?;
-            format.print(&followed, &followed.gaps, text::followed)?;
+            print(format, &followed, &followed.gaps, text::followed)?;
         }
-        Command::List { place: given } => {
+        ClaimCommand::List { place: given } => {
             let claims = claims::read(workspace)?;
             let place = match given {
                 Some(given) => known_place(workspace, &claims, &given)?,
                 None => Address { path: RepoPath::root(), symbol: None },
             };
             let list = answer::list(workspace, &claims, &place)?;
-            format.print(&list, &list.gaps, |list| text::list(list, &place))?;
+            print(format, &list, &list.gaps, |list| text::list(list, &place))?;
         }
-        Command::History { id } => {
+        ClaimCommand::History { id } => {
             let claims = claims::read(workspace)?;
             let history = answer::history(workspace, &claims, claims.find(&id)?)?;
-            format.print(&history, &history.gaps, text::history)?;
+            print(format, &history, &history.gaps, text::history)?;
         }
-        Command::Dependents { target: given } => {
+        ClaimCommand::Dependents { target: given } => {
             let claims = claims::read(workspace)?;
             let found = dependents_of(workspace, &claims, &given)?;
-            format.print(&found, &found.gaps, text::dependents)?;
+            print(format, &found, &found.gaps, text::dependents)?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-impl Format {
-    fn print<T: Serialize>(
-        self,
-        answer: &T,
-        gaps: &[Gap],
-        text: impl Fn(&T) -> String,
-    ) -> Result<()> {
-        for Gap { path, reason, .. } in gaps {
-            output::say(printable(&format!("caveat: not read: {path} {reason}")));
-        }
-        output::print(&match self {
-            Self::Text => text(answer),
-            Self::Json => render::to_json(answer)?,
-        })
+fn print<T: Serialize>(
+    format: AnswerFormat,
+    answer: &T,
+    gaps: &[Gap],
+    text: impl Fn(&T) -> String,
+) -> Result<()> {
+    for Gap { path, reason, .. } in gaps {
+        output::say(printable(&format!("caveat: not read: {path} {reason}")));
     }
+    format.print_as(answer, text)
 }
 
 /// A word is a path if there is such a file or folder, and an id otherwise.
@@ -168,7 +157,7 @@ fn dependents_of(workspace: &Workspace, claims: &Claims, given: &str) -> Result<
     let ask = |target| dependents::dependents(workspace, claims, &target);
     let is_path = claims.get(given).is_none() && Path::new(given).exists();
     if let Some(id) = Id::try_from(given.to_owned()).ok().filter(|_| !is_path) {
-        let found = ask(Target::Claim(claims.try_find(given)?.map_or(id, |it| it.id.clone())));
+        let found = ask(Dependee::Claim(claims.try_find(given)?.map_or(id, |it| it.id.clone())));
         if found.resolves || found.dependents_count > 0 {
             return Ok(found);
         }
@@ -176,9 +165,9 @@ fn dependents_of(workspace: &Workspace, claims: &Claims, given: &str) -> Result<
             Failure::input(format!("`{given}` is neither the id of a claim here nor a path"))
                 .hint("`caveat claim list` shows the ids; it may be on another branch")
         })?;
-        return Ok(ask(Target::Code(gone)));
+        return Ok(ask(Dependee::Code(gone)));
     }
-    Ok(ask(Target::Code(known_place(workspace, claims, given)?)))
+    Ok(ask(Dependee::Code(known_place(workspace, claims, given)?)))
 }
 
 /// `Class::method`, as pytest writes it, is taken for `Class.method`.

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
+use super::answer::AnswerFormat;
 use super::selection::SelectionArgs;
-use super::why::Format;
 use crate::error::Result;
 use crate::evidence::Evidence;
 use crate::map::context::{self, LEAST_BUDGET};
@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(value_parser = clap::value_parser!(u32).range(i64::from(LEAST_BUDGET)..))]
     budget: u32,
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: AnswerFormat,
 }
 
 pub fn run(Args { selection, budget, format }: Args) -> Result<ExitCode> {

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
+use super::answer::AnswerFormat;
 use super::selection::open_cache;
-use super::why::Format;
 use crate::capture::{self, Request, Workspace};
 use crate::error::Result;
 use crate::map::cycles;
@@ -12,7 +12,7 @@ use crate::sources::Sources;
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: AnswerFormat,
 }
 
 pub fn run(Args { format }: Args) -> Result<ExitCode> {

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
+use super::answer::AnswerFormat;
 use super::selection::{SelectionArgs, open_cache};
-use super::why;
 use crate::analyse::{Options, analyse};
 use crate::capture::{self, Request, Workspace};
 use crate::error::Result;
@@ -15,11 +15,11 @@ pub struct Args {
     #[command(flatten)]
     selection: Option<SelectionArgs>,
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: PictureFormat,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
+enum PictureFormat {
     #[default]
     Mermaid,
     Json,
@@ -38,7 +38,7 @@ pub fn run(Args { selection, format }: Args) -> Result<ExitCode> {
         }
     };
     match format {
-        Format::Mermaid => why::Format::Text.print(&picture),
-        Format::Json => why::Format::Json.print(&picture),
+        PictureFormat::Mermaid => AnswerFormat::Text.print(&picture),
+        PictureFormat::Json => AnswerFormat::Json.print(&picture),
     }
 }

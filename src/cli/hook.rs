@@ -13,7 +13,7 @@ use crate::analyse::{Options, analyse};
 use crate::capture::{self, Workspace};
 use crate::error::{Context, Failure, Result};
 use crate::git::Repository;
-use crate::hook::{self, Push, Step};
+use crate::hook::{self, PlannedPacket, Push};
 use crate::packet::Document;
 use crate::verify::{self, verify};
 use crate::words::printable;
@@ -89,7 +89,7 @@ fn report_push(from_git: &FromGit) -> Result<()> {
     // Tests run last, so that those of one ref cannot use up the time to analyse another.
     let mut to_verify = Vec::new();
     let default_branch = settings.hook.default_branch.as_deref();
-    for Step { refs, request } in hook::plan(repository, &push, default_branch)? {
+    for PlannedPacket { refs, request } in hook::plan(repository, &push, default_branch)? {
         let (snapshot, base) = match request
             .and_then(|request| Ok((capture::capture(&workspace, &request)?, request.base)))
         {
@@ -112,10 +112,10 @@ fn report_push(from_git: &FromGit) -> Result<()> {
         }
     }
     let budget = settings.hook.time_budget.0;
-    let options = verify::Options {
+    let options = verify::RunOptions {
         settings: settings.verify,
         deadline: Some(started + budget.saturating_sub(TIME_TO_REPORT)),
-        ..verify::Options::default()
+        ..verify::RunOptions::default()
     };
     for (snapshot, document) in to_verify {
         let verified = verify(&workspace, &snapshot, &document, &options);

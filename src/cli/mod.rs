@@ -1,5 +1,6 @@
 //! One file per command: read flags, call inward, print.
 
+mod answer;
 mod check;
 mod ci;
 mod claim;

@@ -25,7 +25,7 @@ pub struct OutputArgs {
     /// [default: text on a terminal or with -q or -v; json or markdown for -o FILE.json or
     /// FILE.md; otherwise yaml]
     #[arg(long, value_enum)]
-    format: Option<Format>,
+    format: Option<PacketFormat>,
     /// Write to FILE instead of stdout
     #[arg(short, long, value_name = "FILE", value_parser = destination::parser())]
     pub output: Option<PathBuf>,
@@ -41,7 +41,7 @@ pub struct OutputArgs {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
+pub enum PacketFormat {
     Yaml,
     Json,
     Text,
@@ -55,47 +55,51 @@ impl OutputArgs {
             return self.write_brief(&json!(document.verification_packet), Some(&document.impact));
         }
         self.write_text(&match self.format() {
-            Format::Yaml => render::to_yaml(document)?,
-            Format::Json => render::to_json(document)?,
-            Format::Text => render::text(document, self.verbosity(Verbosity::Normal)),
-            Format::Markdown => render::markdown(document),
+            PacketFormat::Yaml => render::to_yaml(document)?,
+            PacketFormat::Json => render::to_json(document)?,
+            PacketFormat::Text => render::text(document, self.verbosity(Verbosity::Normal)),
+            PacketFormat::Markdown => render::markdown(document),
         })
     }
 
     pub fn write_brief(&self, summary: &Value, impact: Option<&Impact>) -> Result<()> {
         self.write_text(&match (self.format(), impact) {
-            (Format::Json, _) => render::brief(summary, impact, render::to_json)?,
-            (Format::Markdown, _) => {
+            (PacketFormat::Json, _) => render::brief(summary, impact, render::to_json)?,
+            (PacketFormat::Markdown, _) => {
                 render::brief(summary, impact, |packet| render::markdown_around(packet, impact))?
             }
-            (Format::Text, Some(impact)) => render::brief_text(impact),
-            (Format::Yaml | Format::Text, _) => render::brief(summary, impact, render::to_yaml)?,
+            (PacketFormat::Text, Some(impact)) => render::brief_text(impact),
+            (PacketFormat::Yaml | PacketFormat::Text, _) => {
+                render::brief(summary, impact, render::to_yaml)?
+            }
         })
     }
 
     /// Writes what is already rendered in `self.format()`.
     pub fn write_text(&self, text: &str) -> Result<()> {
-        if self.format() != Format::Text {
+        if self.format() != PacketFormat::Text {
             ensure_readable(text)?;
         }
         match (self.file(), self.format()) {
-            (None, Format::Text) if self.verbose && self.is_on_a_terminal() => page_styled(text),
-            (None, Format::Text) => print_styled(text),
+            (None, PacketFormat::Text) if self.verbose && self.is_on_a_terminal() => {
+                page_styled(text)
+            }
+            (None, PacketFormat::Text) => print_styled(text),
             (None, _) => print(text),
-            (Some(path), Format::Text) => write_file(path, &unstyled(text)),
+            (Some(path), PacketFormat::Text) => write_file(path, &unstyled(text)),
             (Some(path), _) => write_file(path, text),
         }
     }
 
-    pub fn format(&self) -> Format {
+    pub fn format(&self) -> PacketFormat {
         let extension = self.file().and_then(Path::extension).and_then(|it| it.to_str());
         self.format.unwrap_or(match extension {
-            Some("json") => Format::Json,
-            Some("md") => Format::Markdown,
-            Some("yaml" | "yml") => Format::Yaml,
-            _ if self.quiet || self.verbose => Format::Text,
-            _ if self.is_on_a_terminal() => Format::Text,
-            _ => Format::Yaml,
+            Some("json") => PacketFormat::Json,
+            Some("md") => PacketFormat::Markdown,
+            Some("yaml" | "yml") => PacketFormat::Yaml,
+            _ if self.quiet || self.verbose => PacketFormat::Text,
+            _ if self.is_on_a_terminal() => PacketFormat::Text,
+            _ => PacketFormat::Yaml,
         })
     }
 

@@ -12,7 +12,7 @@ use crate::packet::{Document, Run, RunClass};
 use crate::path::RepoPath;
 use crate::record::{self, Opened, Record};
 use crate::recorder::Recorder;
-use crate::verify::{self, Options};
+use crate::verify::{self, RunOptions};
 use crate::words::{count, printable};
 
 #[derive(clap::Args)]
@@ -68,7 +68,7 @@ pub fn run(Args { output, command }: Args) -> Result<ExitCode> {
     let sources = verify::read_again(&workspace, &snapshot, false);
     let recorder = Recorder::new(&sources, &sources.graph())?;
     let (settings, observer) = (snapshot.settings.verify.clone(), Some(recorder.observer()));
-    let options = Options { settings, command, observer, ..Options::default() };
+    let options = RunOptions { settings, command, observer, ..RunOptions::default() };
     let suite = verify::run_suite(&workspace, &snapshot, &projects, &options)?;
     let recording = recorder.recording(&suite.runs);
     if recording.tests.is_empty() {
@@ -113,7 +113,7 @@ pub fn verify_and_refresh(
     workspace: &Workspace,
     snapshot: &Snapshot,
     document: &Document,
-    options: &Options,
+    options: &RunOptions,
     record: Option<Opened>,
 ) -> Result<Document> {
     let Some(Opened { path, .. }) = record.filter(|_| !document.impact.tests.selected.is_empty())
@@ -122,7 +122,7 @@ pub fn verify_and_refresh(
     };
     let sources = verify::read_again(workspace, snapshot, options.no_cache);
     let recorder = Recorder::new(&sources, &sources.graph())?;
-    let options = Options { observer: Some(recorder.observer()), ..options.clone() };
+    let options = RunOptions { observer: Some(recorder.observer()), ..options.clone() };
     let document = verify::verify(workspace, snapshot, document, &options)?;
     let tests = &document.impact.tests;
     let moved = tests.verification.as_ref().map_or(&[][..], |it| &it.moved);

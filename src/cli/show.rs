@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 pub use input::PacketArg;
 
-use super::output::{Format, OutputArgs};
+use super::output::{OutputArgs, PacketFormat};
 use crate::error::Result;
 use crate::packet::Document;
 use crate::render::{self, Verbosity};
@@ -29,16 +29,16 @@ pub fn run(Args { packet, output }: Args) -> Result<ExitCode> {
     }
     let by_default = if output.is_on_a_terminal() { Verbosity::Normal } else { Verbosity::Full };
     output.write_text(&match output.format() {
-        Format::Yaml => render::to_yaml(&packet.document)?,
-        Format::Json => render::to_json(&packet.document)?,
-        Format::Text => match packet.brief().transpose()? {
+        PacketFormat::Yaml => render::to_yaml(&packet.document)?,
+        PacketFormat::Json => render::to_json(&packet.document)?,
+        PacketFormat::Text => match packet.brief().transpose()? {
             Some(brief) => render::text_of_brief(summary, &brief),
             None => render::text_as_written(summary, document, output.verbosity(by_default)),
         },
-        Format::Markdown if packet.brief().is_some() => {
+        PacketFormat::Markdown if packet.brief().is_some() => {
             render::markdown_around(&packet.document, None)?
         }
-        Format::Markdown => render::markdown_as_written(summary, document),
+        PacketFormat::Markdown => render::markdown_as_written(summary, document),
     })?;
     Ok(ExitCode::SUCCESS)
 }

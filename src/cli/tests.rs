@@ -13,7 +13,7 @@ use crate::capture::{Snapshot, Workspace};
 use crate::error::{Context, Result};
 use crate::packet::{Basis, GapScope, Impact, SelectedTest, Side};
 use crate::verify::arguments::{self, Argument};
-use crate::verify::{Known, Selection, read_again};
+use crate::verify::{KnownSuite, RunnerSelection, read_again};
 use crate::words::{as_argument, count, printable, some_of};
 
 #[derive(clap::Args)]
@@ -92,10 +92,10 @@ fn tell_plugin(
     impact: &Impact,
     no_cache: bool,
 ) -> Result<()> {
-    let known = Known::find(snapshot, &read_again(workspace, snapshot, no_cache).graph());
+    let known = KnownSuite::find(snapshot, &read_again(workspace, snapshot, no_cache).graph());
     let selected = Vec::from_iter(impact.tests.selected.iter().map(|test| test.id.clone()));
     let root = serde_json::to_value(&workspace.root).context("cannot name the repository")?;
-    let selection = Selection { selected: &selected, known: Some(&known) };
+    let selection = RunnerSelection { selected: &selected, known: Some(&known) };
     let gaps = gaps(impact).map(|gaps| printable(&gaps).into_owned());
     print(&serde_json::json!({ "root": root, "selection": selection, "gaps": gaps }).to_string())
 }

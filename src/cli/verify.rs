@@ -9,7 +9,7 @@ use crate::analyse::{self, analyse};
 use crate::capture::Workspace;
 use crate::error::Result;
 use crate::store::packets;
-use crate::verify::Options;
+use crate::verify::RunOptions;
 use crate::words::printable;
 
 #[derive(clap::Args)]
@@ -47,14 +47,14 @@ pub fn run(
     let declared = analyse::Options { objective, tier, ..analyse::Options::default() };
     let record = record.open(&workspace, &snapshot);
     let document = analyse(&snapshot, &declared, record.as_ref(), cache);
-    let options = Options {
+    let options = RunOptions {
         settings: snapshot.settings.verify.clone(),
         command,
         full,
         output: output.output.clone(),
         is_quiet: output.quiet,
         no_cache: selection.no_cache,
-        ..Options::default()
+        ..RunOptions::default()
     };
     let document = verify_and_refresh(&workspace, &snapshot, &document, &options, record)?;
     // Saved first, so that an output that cannot be written does not cost the run.

@@ -1,16 +1,12 @@
 //! `caveat why`
 
-use std::fmt::Display;
 use std::process::ExitCode;
 
-use serde::Serialize;
-
-use super::output::print;
+use super::answer::AnswerFormat;
 use super::selection::open_cache;
 use crate::capture::{self, Request, Workspace};
 use crate::error::Result;
 use crate::map::why;
-use crate::render;
 use crate::sources::Sources;
 
 #[derive(clap::Args)]
@@ -20,25 +16,7 @@ pub struct Args {
     /// What it depends on, in the same forms
     to: String,
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-/// How the map's commands write their answers.
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-pub enum Format {
-    #[default]
-    Text,
-    Json,
-}
-
-impl Format {
-    pub fn print(self, answer: &(impl Display + Serialize)) -> Result<ExitCode> {
-        print(&match self {
-            Self::Text => answer.to_string(),
-            Self::Json => render::to_json(answer)?,
-        })?;
-        Ok(ExitCode::SUCCESS)
-    }
+    format: AnswerFormat,
 }
 
 pub fn run(Args { from, to, format }: Args) -> Result<ExitCode> {

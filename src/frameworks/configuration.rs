@@ -15,14 +15,14 @@ use crate::python::{Expr, ExprId, Item};
 
 /// What reads a file whose path the code need not spell out.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reader {
+enum ConfigurationLibrary {
     Hydra,
     Logging,
 }
 
 struct Configuration<'p> {
     path: &'p RepoPath,
-    reader: Option<Reader>,
+    reader: Option<ConfigurationLibrary>,
     /// Each with its line.
     names: Vec<(u32, Named)>,
 }
@@ -77,8 +77,8 @@ fn read<'p>(codebase: &Codebase<'_, '_>, path: &'p RepoPath) -> Option<Configura
     }
     let reader = match () {
         _ if names.is_empty() => None,
-        _ if text.contains("_target_") => Some(Reader::Hydra),
-        _ => text.contains("handlers").then_some(Reader::Logging),
+        _ if text.contains("_target_") => Some(ConfigurationLibrary::Hydra),
+        _ => text.contains("handlers").then_some(ConfigurationLibrary::Logging),
     };
     // Entry points and the settings of test runners have producers of their own.
     Some(Configuration { path, reader, names })
@@ -89,11 +89,11 @@ fn add_readers(graph: &Graph<'_>, files: &[Configuration<'_>], file: FileId, out
     let facts = graph.facts(file);
     for (site, callee, arguments) in facts.calls() {
         let reader = match facts.last_name(callee) {
-            Some("fileConfig" | "dictConfig") => Reader::Logging,
+            Some("fileConfig" | "dictConfig") => ConfigurationLibrary::Logging,
             Some("compose" | "main" | "instantiate" | "call")
                 if origin(graph, file, callee).is_some_and(|it| it.starts_with("hydra.")) =>
             {
-                Reader::Hydra
+                ConfigurationLibrary::Hydra
             }
             _ => continue,
         };
@@ -102,7 +102,7 @@ fn add_readers(graph: &Graph<'_>, files: &[Configuration<'_>], file: FileId, out
         let settings = arguments.first().map(|it| constant(graph, file, it.value));
         let settings =
             settings.filter(|(file, it)| matches!(graph.facts(*file).expr(*it), Expr::Dict(_)));
-        if let (Reader::Logging, Some((within, settings))) = (reader, settings) {
+        if let (ConfigurationLibrary::Logging, Some((within, settings))) = (reader, settings) {
             for named in built_by(graph, within, settings) {
                 out.load(Trigger::Site, Effect::Named(named), at.clone());
             }

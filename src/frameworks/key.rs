@@ -25,13 +25,13 @@ pub enum Hole {
 
 /// A byte for each of a key's last segments. It tells most keys apart that start with a hole.
 #[derive(Clone, Copy, Default)]
-pub struct Ending {
+pub struct KeyEnding {
     hashes: u64,
     /// The bytes of the segments that have no hole.
     known: u64,
 }
 
-impl Ending {
+impl KeyEnding {
     /// True of any two keys that [meet](Key::meets).
     pub fn may_meet(self, other: Self) -> bool {
         (self.hashes ^ other.hashes) & self.known & other.known == 0
@@ -48,7 +48,7 @@ impl Hole {
     fn takes(self, byte: u8) -> bool {
         match self {
             Self::Unknown | Self::Rest => true,
-            Self::Segment => !matches!(byte, b'/' | b' '),
+            Self::Segment => !is_separator(byte),
             Self::Number => byte.is_ascii_hexdigit() || byte == b'-',
         }
     }
@@ -108,12 +108,12 @@ impl Key {
         &self.0[..self.0.bytes().position(|byte| Hole::of(byte).is_some()).unwrap_or(self.0.len())]
     }
 
-    pub fn ending(&self) -> Ending {
-        let is_wide = |c: char| c == Hole::Unknown.as_char() || c == Hole::Rest.as_char();
-        let segments = self.0.rsplit(['/', ' ']).take_while(|segment| !segment.contains(is_wide));
-        let mut ending = Ending::default();
+    pub fn ending(&self) -> KeyEnding {
+        let segments = self.0.as_bytes().rsplit(|byte| is_separator(*byte));
+        let segments = segments.take_while(|it| !it.iter().copied().any(is_wide));
+        let mut ending = KeyEnding::default();
         for (segment, shift) in segments.zip((0..u64::BITS).step_by(8)) {
-            if !segment.contains(is_hole) {
+            if segment.iter().all(|byte| Hole::of(*byte).is_none()) {
                 ending.hashes |= (FxBuildHasher.hash_one(segment) & 0xff) << shift;
                 ending.known |= 0xff << shift;
             }
@@ -123,43 +123,69 @@ impl Key {
 
     /// Whether some text fits both.
     pub fn meets(&self, other: &Self) -> bool {
-        let lacks_a_piece = |text: &Self, pattern: &Self| {
-            text.literal().is_some_and(|text| !pattern.0.split(is_hole).all(|it| text.contains(it)))
+        let (mut ours, mut theirs) = (self.0.as_bytes(), other.0.as_bytes());
+        // Segment by segment from the end, for as long as no hole can span two.
+        let last_separator = |key: &[u8]| {
+            let at = key.iter().rposition(|byte| is_separator(*byte) || is_wide(*byte))?;
+            is_separator(key[at]).then_some(at)
         };
-        if lacks_a_piece(self, other) || lacks_a_piece(other, self) {
+        while let Some((a, b)) = last_separator(ours).zip(last_separator(theirs)) {
+            if ours[a] != theirs[b] || !meet(&ours[a + 1..], &theirs[b + 1..]) {
+                return false;
+            }
+            (ours, theirs) = (&ours[..a], &theirs[..b]);
+        }
+        meet(ours, theirs)
+    }
+}
+
+fn meet(ours: &[u8], theirs: &[u8]) -> bool {
+    let takes_all = |a: &[u8], b: &[u8]| match (a, b) {
+        ([.., last], [first, ..]) if is_wide(*last) && is_wide(*first) => true,
+        ([only], _) => Hole::of(*only).is_some_and(|hole| b.iter().all(|it| hole.takes(*it))),
+        _ => false,
+    };
+    let differ = |ends: [Option<&u8>; 2]| matches!(ends, [Some(a), Some(b)] if a != b && Hole::of(*a).or(Hole::of(*b)).is_none());
+    ours == theirs
+        || takes_all(ours, theirs)
+        || takes_all(theirs, ours)
+        || !differ([ours.first(), theirs.first()])
+            && !differ([ours.last(), theirs.last()])
+            && meet_somehow(ours, theirs)
+}
+
+/// Tries every way to fill the holes. All else in [`Key::meets`] only saves time.
+fn meet_somehow(ours: &[u8], theirs: &[u8]) -> bool {
+    // By length of a start of theirs: whether it can be the same text as ours so far.
+    let mut fits = vec![false; theirs.len() + 1];
+    fits[0] = true;
+    for our in ours.iter().map(Some).chain([None]) {
+        let our_hole = our.and_then(|byte| Hole::of(*byte));
+        for (at, their) in theirs.iter().enumerate() {
+            let passes =
+                Hole::of(*their).is_some() || our_hole.is_some_and(|hole| hole.takes(*their));
+            fits[at + 1] |= fits[at] && passes;
+        }
+        let Some(our) = our.filter(|_| our_hole.is_none()) else { continue };
+        for at in (0..fits.len()).rev() {
+            let hole = theirs.get(at).and_then(|byte| Hole::of(*byte));
+            fits[at] = fits[at] && hole.is_some_and(|hole| hole.takes(*our))
+                || at > 0 && fits[at - 1] && theirs[at - 1] == *our;
+        }
+        if !fits.contains(&true) {
             return false;
         }
-        let (mut ours, mut theirs) = (self.0.as_bytes(), other.0.as_bytes());
-        while let ([our_rest @ .., a], [their_rest @ .., b]) = (ours, theirs)
-            && Hole::of(*a).or(Hole::of(*b)).is_none()
-        {
-            if a != b {
-                return false;
-            }
-            (ours, theirs) = (our_rest, their_rest);
-        }
-        // By length of a start of theirs: whether it can be the same text as ours so far.
-        let mut fits = vec![false; theirs.len() + 1];
-        fits[0] = true;
-        for our in ours.iter().map(Some).chain([None]) {
-            let our_hole = our.and_then(|byte| Hole::of(*byte));
-            for (at, their) in theirs.iter().enumerate() {
-                let passes =
-                    Hole::of(*their).is_some() || our_hole.is_some_and(|hole| hole.takes(*their));
-                fits[at + 1] |= fits[at] && passes;
-            }
-            let Some(our) = our.filter(|_| our_hole.is_none()) else { continue };
-            for at in (0..fits.len()).rev() {
-                let hole = theirs.get(at).and_then(|byte| Hole::of(*byte));
-                fits[at] = fits[at] && hole.is_some_and(|hole| hole.takes(*our))
-                    || at > 0 && fits[at - 1] && theirs[at - 1] == *our;
-            }
-            if !fits.contains(&true) {
-                return false;
-            }
-        }
-        fits[theirs.len()]
     }
+    fits[theirs.len()]
+}
+
+fn is_separator(byte: u8) -> bool {
+    matches!(byte, b'/' | b' ')
+}
+
+/// Whether it is a hole that takes anything.
+fn is_wide(byte: u8) -> bool {
+    matches!(Hole::of(byte), Some(Hole::Unknown | Hole::Rest))
 }
 
 impl fmt::Display for Key {
@@ -204,15 +230,17 @@ mod tests {
     }
 
     #[test]
-    fn endings_tell_keys_apart_and_never_those_that_meet() {
+    fn no_shortcut_changes_which_short_keys_meet() {
         let longer = |keys: &Vec<Key>| {
-            let pieces = ["a", "/", " ", "\u{1}", "\u{3}", "\u{4}"].map(Key::of);
+            let pieces = ["x", "/", " ", "\u{1}", "\u{3}", "\u{4}"].map(Key::of);
             Some(keys.iter().flat_map(|key| pieces.iter().map(|it| key.then(it))).collect())
         };
         let keys = std::iter::successors(Some(vec![Key::default()]), longer).take(5).flatten();
         let keys: Vec<_> = keys.map(|key| (key.ending(), key)).collect();
         for ((ours, a), (theirs, b)) in keys.iter().flat_map(|a| keys.iter().map(move |b| (a, b))) {
-            assert!(ours.may_meet(*theirs) || !a.meets(b), "{a:?} and {b:?}");
+            let meet = meet_somehow(a.0.as_bytes(), b.0.as_bytes());
+            assert_eq!(a.meets(b), meet, "{a:?} and {b:?}");
+            assert!(ours.may_meet(*theirs) || !meet, "{a:?} and {b:?}");
         }
         let route = Key::unknown().then(&Key::of("/orders/\u{4} \u{3}"));
         assert!(!route.ending().may_meet(Key::of("/shop/carts/1 GET").ending()));

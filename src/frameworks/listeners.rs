@@ -35,7 +35,8 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     }
     let mut seen: FxHashSet<Attaching> = pending.iter().copied().collect();
     for _ in 0..MOST_CALLS {
-        let functions = pending.iter().map(|it| it.function).collect();
+        let functions = pending.iter().map(|it| it.function);
+        let functions = functions.filter(|it| !graph.is_named_as_test(*it)).collect();
         let mut callers = Vec::new();
         for call in graph.calls_of(&functions) {
             let owner = call.file.sym(call.site.owner);

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::key::Ending;
+use super::key::KeyEnding;
 use super::{Entry, Key, Kind, Tables};
 
 pub struct Matcher<'t> {
@@ -10,12 +10,12 @@ pub struct Matcher<'t> {
     /// The start of each entry's key and its place in the table, sorted.
     by_kind: FxHashMap<Kind, Vec<(&'t str, usize)>>,
     /// By place in the table.
-    endings: Vec<Ending>,
+    endings: Vec<KeyEnding>,
 }
 
 /// Whether a key is served.
 #[derive(Clone, Copy)]
-pub enum Answer<'t> {
+pub enum Served<'t> {
     Found(&'t Entry),
     /// By the framework or another distribution.
     Outside,
@@ -59,20 +59,20 @@ impl<'t> Matcher<'t> {
         found
     }
 
-    pub fn look_up(&self, kind: Kind, key: &Key) -> Answer<'t> {
+    pub fn look_up(&self, kind: Kind, key: &Key) -> Served<'t> {
         self.answer(kind, key, &self.matches(kind, key))
     }
 
     /// For one who has the key's [`Self::matches`] already.
-    pub fn answer(&self, kind: Kind, key: &Key, matches: &[usize]) -> Answer<'t> {
+    pub fn answer(&self, kind: Kind, key: &Key, matches: &[usize]) -> Served<'t> {
         let is_among =
             |keys: &[(Kind, Key)]| keys.iter().any(|(of, it)| *of == kind && it.meets(key));
         let mut entries = matches.iter().map(|index| &self.tables.entries[*index]);
         match entries.find(|entry| entry.key.is_worked_out()) {
-            Some(entry) => Answer::Found(entry),
-            None if is_among(&self.tables.outside) => Answer::Outside,
-            None if !matches.is_empty() || is_among(&self.tables.open) => Answer::Open,
-            None => Answer::Missing,
+            Some(entry) => Served::Found(entry),
+            None if is_among(&self.tables.outside) => Served::Outside,
+            None if !matches.is_empty() || is_among(&self.tables.open) => Served::Open,
+            None => Served::Missing,
         }
     }
 }

@@ -35,7 +35,7 @@ pub use django::commands as management;
 pub use django::models::fields::is_touched_by as touches_fields;
 pub use http::ROUTE;
 pub use key::{Hole, Key};
-pub use matcher::{Answer, Matcher};
+pub use matcher::{Matcher, Served};
 pub use records::*;
 pub use spelling::Speller;
 

@@ -10,10 +10,11 @@ const MAX_ALIASES: usize = 4;
 /// the project imports that first. After a star import it is a guess.
 pub fn origin(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<String> {
     let facts = graph.facts(file);
-    let mut hops = Vec::new();
-    if graph.trace(file, expr, &mut hops) != Target::Outside {
+    if graph.resolve(file, expr) != Target::Outside {
         return facts.dotted(expr);
     }
+    let mut hops = Vec::new();
+    graph.trace(file, expr, &mut hops);
     match (facts.expr(expr), hops.last()) {
         (Expr::Attribute(object, name), _) if graph.resolve(file, object) == Target::Outside => {
             Some(format!("{}.{}", origin(graph, file, object)?, facts.name(name)))

@@ -64,17 +64,17 @@ pub type ContractReader = fn(&Graph<'_>, &Entry) -> Option<Contract>;
 /// What an entry asks of its clients and promises them, as far as the code declares it.
 #[derive(Default)]
 pub struct Contract {
-    pub required: Vec<Field>,
+    pub required: Vec<ContractField>,
     /// What it takes, and may or may not require.
     pub undecided: Vec<String>,
     /// It also takes something of which the code says nothing, such as the raw request.
     pub has_undeclared_input: bool,
-    pub given: Vec<Field>,
+    pub given: Vec<ContractField>,
     /// The parts of the answer whose fields are all in `given`: "" for the top, "customer." below.
     pub described: Vec<String>,
 }
 
-pub struct Field {
+pub struct ContractField {
     /// `customer.phone`
     pub name: String,
     pub at: Location,

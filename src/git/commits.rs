@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use super::{Reading, Repository};
+use super::{GitContext, Repository};
 use crate::error::{Failure, Result};
 
 /// Names a commit, which need not be in this clone. Displayed in full.

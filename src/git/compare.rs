@@ -13,7 +13,7 @@ use gix::worktree::stack::state::attributes::Source;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
-use super::{Entry, EntryKind, Index, Repository, name_on_disk};
+use super::{EntryKind, Index, Repository, TreeEntry, name_on_disk};
 use crate::hash::ContentHash;
 use crate::path::RepoPath;
 
@@ -26,7 +26,7 @@ const MOST_POINTER_BYTES: u64 = 1024;
 /// A path in the working tree, and what a commit holds there.
 pub struct OnDisk<'a> {
     pub path: &'a RepoPath,
-    pub committed: &'a Entry,
+    pub committed: &'a TreeEntry,
     /// Its bytes, if they were captured. Other files are judged as `git status` judges them.
     pub captured: Option<&'a [u8]>,
 }
@@ -36,7 +36,8 @@ impl Repository {
     pub fn differing(&self, index: &Index, files: &[OnDisk<'_>]) -> Vec<RepoPath> {
         let chunks = files.par_chunks(1024).flat_map_iter(|files| {
             let gix = self.gix();
-            let mut judge = Judge { root: &self.root, gix: &gix, index: &index.0, filters: None };
+            let mut judge =
+                FileComparer { root: &self.root, gix: &gix, index: &index.0, filters: None };
             let differing = files.iter().filter(|file| judge.is_same(file) != Some(true));
             differing.map(|file| file.path.clone()).collect::<Vec<_>>()
         });
@@ -51,7 +52,7 @@ pub fn lfs_content(bytes: &[u8]) -> Option<ContentHash> {
     hash.to_owned().try_into().ok()
 }
 
-fn streams_as_blob(mut file: File, size: u64, entry: &Entry) -> bool {
+fn streams_as_blob(mut file: File, size: u64, entry: &TreeEntry) -> bool {
     let (kind, blob) = (entry.id.kind(), gix::objs::Kind::Blob);
     let (progress, stop) = (&mut gix::progress::Discard, &false.into());
     gix::objs::compute_stream_hash(kind, blob, &mut file, size, progress, stop)
@@ -74,7 +75,7 @@ fn checked_out_in(submodule: &Path) -> Option<gix::ObjectId> {
 }
 
 /// Its answers are `None` where something could not be read.
-struct Judge<'a> {
+struct FileComparer<'a> {
     root: &'a Path,
     gix: &'a gix::Repository,
     index: &'a gix::index::State,
@@ -82,7 +83,7 @@ struct Judge<'a> {
     filters: Option<(gix::filter::plumbing::Pipeline, gix::worktree::Stack)>,
 }
 
-impl Judge<'_> {
+impl FileComparer<'_> {
     fn is_same(&mut self, file: &OnDisk<'_>) -> Option<bool> {
         let name = name_on_disk(file.path);
         let committed = file.committed;
@@ -126,7 +127,7 @@ impl Judge<'_> {
         )
     }
 
-    fn is_blob(&self, bytes: &[u8], entry: &Entry) -> bool {
+    fn is_blob(&self, bytes: &[u8], entry: &TreeEntry) -> bool {
         gix::objs::compute_hash(entry.id.kind(), gix::objs::Kind::Blob, bytes)
             .is_ok_and(|id| id == entry.id)
     }
@@ -148,7 +149,7 @@ impl Judge<'_> {
         bytes: impl Read,
         size: u64,
         name: &Path,
-        entry: &Entry,
+        entry: &TreeEntry,
     ) -> Option<bool> {
         let gix = self.gix;
         if gix.find_header(entry.id).is_ok_and(|header| header.size() < MOST_POINTER_BYTES)

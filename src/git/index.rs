@@ -7,7 +7,7 @@ use gix::index::entry::{Flags, Mode};
 use gix::worktree::stack::state::ignore::Source;
 use gix::worktree::stack::{State, state};
 
-use super::{Reading, Repository, name_on_disk, name_to_text};
+use super::{GitContext, Repository, name_on_disk, name_to_text};
 use crate::error::Result;
 use crate::path::RepoPath;
 

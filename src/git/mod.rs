@@ -19,7 +19,7 @@ pub use commits::CommitId;
 pub use compare::{OnDisk, lfs_content};
 pub use index::{Ignores, Index};
 pub use names::{name_on_disk, name_to_text, unquote};
-pub use trees::{Entry, EntryKind, Objects};
+pub use trees::{EntryKind, Objects, TreeEntry};
 
 use crate::error::{Context, Failure, Result};
 
@@ -112,11 +112,11 @@ impl Repository {
 }
 
 /// Like [`Context`], for gix's errors, whose own text seldom names the cause.
-trait Reading<T> {
+trait GitContext<T> {
     fn reading(self, doing: impl std::fmt::Display) -> Result<T>;
 }
 
-impl<T> Reading<T> for gix::Result<T> {
+impl<T> GitContext<T> for gix::Result<T> {
     fn reading(self, doing: impl std::fmt::Display) -> Result<T> {
         self.map_err(|error| failure(doing, &error))
     }

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use gix::ObjectId;
 
-use super::{Entry, EntryKind, Repository};
+use super::{EntryKind, Repository, TreeEntry};
 
 /// What git runs itself for an object that it lacks.
 const FETCH: &str = "-c fetch.negotiationAlgorithm=noop fetch --quiet --no-tags --no-auto-gc \
@@ -14,7 +14,7 @@ const FETCH: &str = "-c fetch.negotiationAlgorithm=noop fetch --quiet --no-tags 
 impl Repository {
     /// Gets the files that a partial clone lacks, in one request. Those that cannot be had stay
     /// missing, for the reader to report.
-    pub fn fetch_missing<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) {
+    pub fn fetch_missing<'a>(&self, entries: impl IntoIterator<Item = &'a TreeEntry>) {
         let files = entries.into_iter().filter(|entry| entry.kind != EntryKind::Submodule);
         self.fetch_objects(files.map(|entry| entry.id));
     }

@@ -6,12 +6,12 @@ use gix::ObjectId;
 use gix::objs::tree::EntryKind as Mode;
 use rustc_hash::FxHashSet;
 
-use super::{CommitId, Reading, Repository, name_to_text};
+use super::{CommitId, GitContext, Repository, name_to_text};
 use crate::error::{Failure, Result};
 use crate::path::RepoPath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct TreeEntry {
     pub kind: EntryKind,
     pub(super) id: ObjectId,
 }
@@ -25,7 +25,7 @@ pub enum EntryKind {
     Submodule,
 }
 
-impl Entry {
+impl TreeEntry {
     pub fn is_link(&self) -> bool {
         self.kind == EntryKind::Link
     }
@@ -37,7 +37,7 @@ impl Repository {
         &self,
         commit: CommitId,
         paths: impl IntoIterator<Item = &'a RepoPath>,
-    ) -> Result<BTreeMap<RepoPath, Entry>> {
+    ) -> Result<BTreeMap<RepoPath, TreeEntry>> {
         let (mut wanted, mut above) = (FxHashSet::default(), FxHashSet::default());
         for path in paths {
             wanted.insert(path.as_str());
@@ -50,11 +50,11 @@ impl Repository {
             for (path, child) in objects.children(&folder, tree)? {
                 let is_wanted = is_wanted || wanted.contains(path.as_str());
                 match child {
-                    Child::Folder(tree) if is_wanted || above.contains(path.as_str()) => {
+                    TreeChild::Folder(tree) if is_wanted || above.contains(path.as_str()) => {
                         folders.push((path, tree, is_wanted));
                     }
-                    Child::Entry(entry) if is_wanted => entries.push((path, entry)),
-                    Child::Folder(_) | Child::Entry(_) => {}
+                    TreeChild::Entry(entry) if is_wanted => entries.push((path, entry)),
+                    TreeChild::Folder(_) | TreeChild::Entry(_) => {}
                 }
             }
         }
@@ -69,7 +69,7 @@ impl Repository {
         let mut changed = BTreeSet::new();
         let mut folders = vec![(RepoPath::root(), [old, Some(self.tree_of(new)?)])];
         while let Some((folder, trees)) = folders.pop() {
-            let mut pairs: BTreeMap<RepoPath, [Option<Child>; 2]> = BTreeMap::new();
+            let mut pairs: BTreeMap<RepoPath, [Option<TreeChild>; 2]> = BTreeMap::new();
             for (side, tree) in trees.into_iter().enumerate() {
                 let Some(tree) = tree else { continue };
                 for (path, child) in objects.children(&folder, tree)? {
@@ -77,12 +77,12 @@ impl Repository {
                 }
             }
             for (path, pair) in pairs.into_iter().filter(|(_, [old, new])| old != new) {
-                if pair.iter().any(|child| matches!(child, Some(Child::Entry(_)))) {
+                if pair.iter().any(|child| matches!(child, Some(TreeChild::Entry(_)))) {
                     changed.insert(path.clone());
                 }
                 let trees = pair.map(|child| match child? {
-                    Child::Folder(tree) => Some(tree),
-                    Child::Entry(_) => None,
+                    TreeChild::Folder(tree) => Some(tree),
+                    TreeChild::Entry(_) => None,
                 });
                 folders.push((path, trees));
             }
@@ -121,22 +121,22 @@ impl Repository {
 pub struct Objects(gix::Repository);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Child {
+enum TreeChild {
     Folder(ObjectId),
-    Entry(Entry),
+    Entry(TreeEntry),
 }
 
 impl Objects {
-    pub fn size(&self, entry: &Entry) -> Option<u64> {
+    pub fn size(&self, entry: &TreeEntry) -> Option<u64> {
         Some(self.0.find_header(entry.id).ok()?.size())
     }
 
-    pub fn bytes(&self, entry: &Entry) -> Option<Vec<u8>> {
+    pub fn bytes(&self, entry: &TreeEntry) -> Option<Vec<u8>> {
         // The copy is of the right size, and gix keeps its buffer for the next object.
         Some(self.0.find_blob(entry.id).ok()?.data.clone())
     }
 
-    fn children(&self, folder: &RepoPath, tree: ObjectId) -> Result<Vec<(RepoPath, Child)>> {
+    fn children(&self, folder: &RepoPath, tree: ObjectId) -> Result<Vec<(RepoPath, TreeChild)>> {
         let unreadable = |error| {
             super::failure(format_args!("cannot read the folder `{folder}/` from git"), &error)
                 .hint("if this is a partial clone, see that `git fetch` works")
@@ -150,11 +150,13 @@ impl Objects {
             }
             let id = entry.oid.to_owned();
             let child = match entry.mode.kind() {
-                Mode::Tree => Child::Folder(id),
-                Mode::Blob => Child::Entry(Entry { kind: EntryKind::File, id }),
-                Mode::BlobExecutable => Child::Entry(Entry { kind: EntryKind::Executable, id }),
-                Mode::Link => Child::Entry(Entry { kind: EntryKind::Link, id }),
-                Mode::Commit => Child::Entry(Entry { kind: EntryKind::Submodule, id }),
+                Mode::Tree => TreeChild::Folder(id),
+                Mode::Blob => TreeChild::Entry(TreeEntry { kind: EntryKind::File, id }),
+                Mode::BlobExecutable => {
+                    TreeChild::Entry(TreeEntry { kind: EntryKind::Executable, id })
+                }
+                Mode::Link => TreeChild::Entry(TreeEntry { kind: EntryKind::Link, id }),
+                Mode::Commit => TreeChild::Entry(TreeEntry { kind: EntryKind::Submodule, id }),
             };
             Some((folder.join(&name_to_text(entry.filename))?, child))
         });

@@ -11,7 +11,7 @@ use crate::words::count;
 /// The runner drops a step's annotations past the tenth of a level, and does not say so.
 const MOST_OF_A_LEVEL: usize = 10;
 
-struct Note<'a> {
+struct Annotation<'a> {
     level: Level,
     path: &'a RepoPath,
     side: Side,
@@ -31,7 +31,7 @@ pub fn annotations<'a>(
     let capture = &impact.capture;
     let text = |id: Option<&str>, path| repository?.file_at(repository?.find(id?)?, path).ok()?;
     let shown_in = pull_head.or(capture.commit.as_deref());
-    let place = |note: &Note<'a>| {
+    let place = |note: &Annotation<'a>| {
         let (first, last) = note.lines;
         let head = text(shown_in, note.path);
         if !note.side.is_current() {
@@ -47,7 +47,7 @@ pub fn annotations<'a>(
     let notes = notes(impact);
     let mut commands = String::new();
     for level in [Level::Warning, Level::Notice] {
-        let notes: Vec<&Note> = notes.iter().filter(|note| note.level == level).collect();
+        let notes: Vec<&Annotation> = notes.iter().filter(|note| note.level == level).collect();
         let shown = if notes.len() > MOST_OF_A_LEVEL { MOST_OF_A_LEVEL - 1 } else { notes.len() };
         for note in &notes[..shown] {
             let mut properties = vec![("file", note.path.to_string())];
@@ -67,8 +67,8 @@ pub fn annotations<'a>(
     commands
 }
 
-fn notes(impact: &Impact) -> Vec<Note<'_>> {
-    let findings = impact.findings.iter().map(|finding| Note {
+fn notes(impact: &Impact) -> Vec<Annotation<'_>> {
+    let findings = impact.findings.iter().map(|finding| Annotation {
         level: match finding.rule {
             Rule::PublicExportChanged | Rule::HttpContractChanged | Rule::UntestedChange => {
                 Level::Notice
@@ -83,7 +83,7 @@ fn notes(impact: &Impact) -> Vec<Note<'_>> {
     });
     let gaps = digest::gaps(impact, GapScope::Change).into_iter();
     let gaps = gaps.filter_map(|gap| {
-        Some(Note {
+        Some(Annotation {
             level: Level::Notice,
             path: &gap.path,
             side: Side::Current,
@@ -96,10 +96,10 @@ fn notes(impact: &Impact) -> Vec<Note<'_>> {
 }
 
 /// One note for each run of adjacent lines.
-fn lines_not_run(impact: &Impact) -> impl Iterator<Item = Note<'_>> {
+fn lines_not_run(impact: &Impact) -> impl Iterator<Item = Annotation<'_>> {
     let files = impact.tests.verification.iter().flat_map(|it| it.lines_not_run.iter().flatten());
     files.flat_map(|file| {
-        file.lines.chunk_by(|line, next| line + 1 == *next).map(|lines| Note {
+        file.lines.chunk_by(|line, next| line + 1 == *next).map(|lines| Annotation {
             level: Level::Notice,
             path: &file.path,
             side: Side::Current,

@@ -32,7 +32,7 @@ pub struct Api {
 
 /// Why a call gave no answer that can be used.
 #[derive(Debug)]
-pub enum Fault {
+pub enum ApiFault {
     /// It may pass, and not before `wait` is over.
     Passing {
         why: String,
@@ -89,12 +89,12 @@ impl Api {
         Ok(Self { agent: config.build().new_agent(), root, origin, token, repo })
     }
 
-    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Fault> {
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ApiFault> {
         self.send(Method::GET, path, None)?.json()
     }
 
     /// Every page of a list.
-    pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>, Fault> {
+    pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>, ApiFault> {
         let (mut items, mut url) = (Vec::new(), format!("{}{path}", self.root));
         for _ in 0..MOST_PAGES {
             let reply = self.call(&Method::GET, url, None)?;
@@ -104,40 +104,45 @@ impl Api {
                 None => return Ok(items),
             }
         }
-        Err(Fault::Unusable(format!("GitHub's list goes on past {MOST_PAGES} pages")))
+        Err(ApiFault::Unusable(format!("GitHub's list goes on past {MOST_PAGES} pages")))
     }
 
-    pub fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T, Fault> {
+    pub fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T, ApiFault> {
         self.send(Method::POST, path, Some(body))?.json()
     }
 
-    pub fn patch(&self, path: &str, body: &Value) -> Result<(), Fault> {
+    pub fn patch(&self, path: &str, body: &Value) -> Result<(), ApiFault> {
         self.send(Method::PATCH, path, Some(body)).map(drop)
     }
 
-    pub fn delete(&self, path: &str) -> Result<(), Fault> {
+    pub fn delete(&self, path: &str) -> Result<(), ApiFault> {
         self.send(Method::DELETE, path, None).map(drop)
     }
 
-    fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply, Fault> {
+    fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply, ApiFault> {
         self.call(&method, format!("{}{path}", self.root), body)
     }
 
-    fn call(&self, method: &Method, mut url: String, body: Option<&Value>) -> Result<Reply, Fault> {
+    fn call(
+        &self,
+        method: &Method,
+        mut url: String,
+        body: Option<&Value>,
+    ) -> Result<Reply, ApiFault> {
         for _ in 0..=MOST_REDIRECTS {
             if url.starts_with('/') {
                 url.insert_str(0, &self.origin);
             }
             if origin(&url).as_ref() != Some(&self.origin) {
                 let why = "GitHub's answer leads away from GITHUB_API_URL, and was not followed";
-                return Err(Fault::Unusable(why.into()));
+                return Err(ApiFault::Unusable(why.into()));
             }
             let (status, headers, body) = self.exchange(method, &url, body).map_err(|error| {
                 let why = match error {
                     ureq::Error::Timeout(_) => "GitHub did not answer in time".into(),
                     other => self.without_token(&format!("cannot reach GitHub: {other}")),
                 };
-                Fault::Passing { why, wait: Duration::ZERO }
+                ApiFault::Passing { why, wait: Duration::ZERO }
             })?;
             match (status, header(&headers, "location")) {
                 (200..=299, _) => return Ok(Reply { body, next_page: next_page(&headers) }),
@@ -145,7 +150,7 @@ impl Api {
                 _ => return Err(self.fault(status, &headers, &body)),
             }
         }
-        Err(Fault::Unusable(format!("GitHub redirected more than {MOST_REDIRECTS} times")))
+        Err(ApiFault::Unusable(format!("GitHub redirected more than {MOST_REDIRECTS} times")))
     }
 
     fn exchange(
@@ -172,7 +177,7 @@ impl Api {
         Ok((head.status.as_u16(), head.headers, body))
     }
 
-    fn fault(&self, status: u16, headers: &HeaderMap, body: &[u8]) -> Fault {
+    fn fault(&self, status: u16, headers: &HeaderMap, body: &[u8]) -> ApiFault {
         let body: Value = serde_json::from_slice(body).unwrap_or_default();
         let message = self.without_token(&reason(&body));
         let message: String = message.chars().take(MOST_REASON_CHARACTERS).collect();
@@ -181,12 +186,12 @@ impl Api {
         if status == 429 || (status == 403 && is_limit) {
             let wait = asked.unwrap_or(Duration::from_secs(60));
             let why = format!("GitHub's rate limit holds for another {} s", wait.as_secs());
-            Fault::Passing { why, wait }
+            ApiFault::Passing { why, wait }
         } else if status >= 500 {
             let why = format!("GitHub answered {status}");
-            Fault::Passing { why, wait: asked.unwrap_or_default() }
+            ApiFault::Passing { why, wait: asked.unwrap_or_default() }
         } else {
-            Fault::Refused { status, message }
+            ApiFault::Refused { status, message }
         }
     }
 
@@ -196,18 +201,20 @@ impl Api {
 }
 
 impl Reply {
-    fn json<T: DeserializeOwned>(&self) -> Result<T, Fault> {
+    fn json<T: DeserializeOwned>(&self) -> Result<T, ApiFault> {
         serde_json::from_slice(&self.body)
-            .map_err(|_| Fault::Unusable("the answer is not what GitHub's API describes".into()))
+            .map_err(|_| ApiFault::Unusable("the answer is not what GitHub's API describes".into()))
     }
 }
 
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Self {
+impl From<ApiFault> for Failure {
+    fn from(fault: ApiFault) -> Self {
         let (status, message) = match fault {
-            Fault::Passing { why, .. } => return Self::input(why).hint("run the job again later"),
-            Fault::Unusable(why) => return Self::input(why),
-            Fault::Refused { status, message } => (status, message),
+            ApiFault::Passing { why, .. } => {
+                return Self::input(why).hint("run the job again later");
+            }
+            ApiFault::Unusable(why) => return Self::input(why),
+            ApiFault::Refused { status, message } => (status, message),
         };
         let refused = Self::input(format!("GitHub answered {status} ({message})"));
         match status {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::api::{Api, Fault};
-use super::{Event, Report, pulls};
+use super::api::{Api, ApiFault};
+use super::{Report, WorkflowEvent, pulls};
 use crate::error::Result;
 
 const MARKER: &str = "<!-- caveat comment ";
@@ -23,7 +23,7 @@ const FROM_ARTIFACT: &str =
     "<sub>From the pull request's own run, which its author can alter.</sub>\n";
 
 pub struct Comment<'a> {
-    pub event: &'a Event,
+    pub event: &'a WorkflowEvent,
     /// The pull request's commit that the report is about.
     pub commit: &'a str,
     pub report: &'a Report,
@@ -52,12 +52,12 @@ pub enum Posting {
 #[derive(Deserialize)]
 struct Posted {
     id: u64,
-    user: Option<User>,
+    user: Option<Account>,
     body: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct User {
+struct Account {
     login: String,
 }
 
@@ -67,7 +67,7 @@ pub fn keep_one(api: &Api, comment: &Comment) -> Result<Posting> {
     let mut tries = 1;
     loop {
         match comment.try_once(api, &body) {
-            Err(Fault::Passing { wait, .. }) if tries < TRIES && wait <= LONGEST_WAIT => {
+            Err(ApiFault::Passing { wait, .. }) if tries < TRIES && wait <= LONGEST_WAIT => {
                 std::thread::sleep(wait.max(PAUSE * tries));
                 tries += 1;
             }
@@ -82,14 +82,14 @@ impl Comment<'_> {
         let run = self.event.run_id().unwrap_or(0);
         let marker = format!("{MARKER}commit={commit} run={run} -->\n");
         let origin = match self.event {
-            Event::WorkflowRun(_) if self.report.outcome.is_ok() => FROM_ARTIFACT,
+            WorkflowEvent::WorkflowRun(_) if self.report.outcome.is_ok() => FROM_ARTIFACT,
             _ => "",
         };
         let room = MOST_BYTES.saturating_sub(marker.len() + origin.len());
         [&marker, &self.report.markdown(room), origin].concat()
     }
 
-    fn try_once(&self, api: &Api, body: &str) -> Result<Posting, Fault> {
+    fn try_once(&self, api: &Api, body: &str) -> Result<Posting, ApiFault> {
         let document = self.report.outcome.as_ref().ok();
         let base = document.and_then(|it| it.impact.capture.selection.base_name.as_deref());
         let Some(number) = pulls::number(api, self.event, base)? else {
@@ -121,15 +121,15 @@ impl Comment<'_> {
         }
     }
 
-    fn author(&self, api: &Api) -> Result<String, Fault> {
-        match api.get::<User>("/user") {
+    fn author(&self, api: &Api) -> Result<String, ApiFault> {
+        match api.get::<Account>("/user") {
             Ok(user) => Ok(user.login),
-            Err(Fault::Refused { status: 403 | 404, .. }) => Ok(self.bot.to_owned()),
+            Err(ApiFault::Refused { status: 403 | 404, .. }) => Ok(self.bot.to_owned()),
             Err(fault) => Err(fault),
         }
     }
 
-    fn is_superseded(&self, api: &Api, number: u64, own: &[Posted]) -> Result<bool, Fault> {
+    fn is_superseded(&self, api: &Api, number: u64, own: &[Posted]) -> Result<bool, ApiFault> {
         let is_newer = |(commit, run): (&str, u64)| {
             commit != self.commit && self.event.run_id().is_some_and(|ours| run > ours)
         };
@@ -148,7 +148,7 @@ impl Posted {
 }
 
 /// Oldest first. Anyone can paste the marker, and other workflows share the author.
-fn own_comments(api: &Api, thread: &str, author: &str) -> Result<Vec<Posted>, Fault> {
+fn own_comments(api: &Api, thread: &str, author: &str) -> Result<Vec<Posted>, ApiFault> {
     let mut comments: Vec<Posted> = api.list(&format!("{thread}?per_page=100"))?;
     comments.retain(|comment| {
         comment.user.as_ref().is_some_and(|user| user.login.eq_ignore_ascii_case(author))
@@ -158,13 +158,13 @@ fn own_comments(api: &Api, thread: &str, author: &str) -> Result<Vec<Posted>, Fa
 }
 
 /// Gives the oldest comment the body, and removes the others.
-fn update(api: &Api, own: &[Posted], body: &str) -> Result<Posting, Fault> {
+fn update(api: &Api, own: &[Posted], body: &str) -> Result<Posting, ApiFault> {
     let Some((kept, extra)) = own.split_first() else { return Ok(Posting::Unchanged) };
     let is_current = kept.body.as_deref().map(str::trim_end) == Some(body.trim_end());
     if !is_current {
         api.patch(&path(api, kept.id), &json!({"body": body})).map_err(|fault| match fault {
-            Fault::Refused { status: 404, .. } => {
-                Fault::Passing { why: "the comment was deleted".into(), wait: Duration::ZERO }
+            ApiFault::Refused { status: 404, .. } => {
+                ApiFault::Passing { why: "the comment was deleted".into(), wait: Duration::ZERO }
             }
             other => other,
         })?;
@@ -173,9 +173,9 @@ fn update(api: &Api, own: &[Posted], body: &str) -> Result<Posting, Fault> {
     Ok(if is_current { Posting::Unchanged } else { Posting::Updated })
 }
 
-fn remove(api: &Api, id: u64) -> Result<(), Fault> {
+fn remove(api: &Api, id: u64) -> Result<(), ApiFault> {
     match api.delete(&path(api, id)) {
-        Err(Fault::Refused { status: 404, .. }) => Ok(()),
+        Err(ApiFault::Refused { status: 404, .. }) => Ok(()),
         result => result,
     }
 }

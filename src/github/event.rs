@@ -6,10 +6,10 @@ use super::runner;
 use crate::error::{Context, Failure, Result};
 use crate::text::decode;
 
-pub enum Event {
+pub enum WorkflowEvent {
     PullRequest(PullRequest),
     MergeGroup(MergeGroup),
-    Push(Push),
+    Push(PushEvent),
     WorkflowRun(WorkflowRun),
     /// One that names no change, such as `schedule`.
     Other(String),
@@ -45,7 +45,7 @@ pub struct MergeGroup {
 }
 
 #[derive(Deserialize)]
-pub struct Push {
+pub struct PushEvent {
     pub before: String,
     pub after: String,
     #[serde(rename = "ref")]
@@ -63,7 +63,7 @@ pub struct WorkflowRun {
     pub head_repository: Option<Repo>,
 }
 
-impl Event {
+impl WorkflowEvent {
     pub fn of_this_job() -> Result<Self> {
         let name = runner::require("GITHUB_EVENT_NAME")?;
         let file = runner::require("GITHUB_EVENT_PATH")?;
@@ -83,7 +83,7 @@ impl Event {
                 Self::PullRequest(PullRequest { number, ..pull })
             }
             "merge_group" => Self::MergeGroup(MergeGroup::deserialize(&payload[name])?),
-            "push" => Self::Push(Push::deserialize(&payload)?),
+            "push" => Self::Push(PushEvent::deserialize(&payload)?),
             "workflow_run" => Self::WorkflowRun(WorkflowRun::deserialize(&payload[name])?),
             _ => Self::Other(name.to_owned()),
         })

@@ -14,6 +14,6 @@ pub use annotations::annotations;
 pub use api::Api;
 pub use artifact::read_artifact;
 pub use comment::{Comment, keep_one};
-pub use event::Event;
+pub use event::WorkflowEvent;
 pub use plan::{Overrides, plan};
 pub use report::Report;

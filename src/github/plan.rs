@@ -1,6 +1,6 @@
 //! From an event and a checkout to an explicit path list and a base.
 
-use super::event::{Event, MergeGroup, PullRequest, Push};
+use super::event::{MergeGroup, PullRequest, PushEvent, WorkflowEvent};
 use crate::capture::{Base, Paths, Request};
 use crate::error::{Failure, Result};
 use crate::git::{CommitId, Repository};
@@ -15,31 +15,33 @@ pub struct Overrides {
 }
 
 /// Two states, and in words how they were chosen.
-struct Span {
+struct CommitRange {
     base: Option<Base>,
     head: CommitId,
     how: String,
 }
 
-pub fn plan(repository: &Repository, event: &Event, given: Overrides) -> Result<Request> {
+pub fn plan(repository: &Repository, event: &WorkflowEvent, given: Overrides) -> Result<Request> {
     let checkout = repository.resolve("HEAD")?;
-    let Span { base, head, how } = match (given.base, event) {
-        (Some(name), _) => Span {
+    let CommitRange { base, head, how } = match (given.base, event) {
+        (Some(name), _) => CommitRange {
             base: Some(Base { commit: repository.resolve(&name)?, name }),
             head: checkout,
             how: "the checkout against the base that the workflow named".into(),
         },
-        (None, Event::PullRequest(pull)) => pull_request(repository, checkout, pull)?,
-        (None, Event::MergeGroup(group)) => merge_group(repository, group)?,
-        (None, Event::Push(pushed)) => push(repository, pushed)?,
-        (None, Event::WorkflowRun(_) | Event::Other(_)) if given.paths.is_some() => {
-            Span { base: None, head: checkout, how: "the checkout, with no base".into() }
+        (None, WorkflowEvent::PullRequest(pull)) => pull_request(repository, checkout, pull)?,
+        (None, WorkflowEvent::MergeGroup(group)) => merge_group(repository, group)?,
+        (None, WorkflowEvent::Push(pushed)) => push(repository, pushed)?,
+        (None, WorkflowEvent::WorkflowRun(_) | WorkflowEvent::Other(_))
+            if given.paths.is_some() =>
+        {
+            CommitRange { base: None, head: checkout, how: "the checkout, with no base".into() }
         }
-        (None, Event::WorkflowRun(_)) => {
+        (None, WorkflowEvent::WorkflowRun(_)) => {
             return Err(Failure::input("a workflow_run event names no change")
                 .hint("give the other run's packet as `post`"));
         }
-        (None, Event::Other(name)) => {
+        (None, WorkflowEvent::Other(name)) => {
             return Err(Failure::input(format!("a {name} event names no change"))
                 .hint("give `paths`, `base` or both"));
         }
@@ -63,7 +65,11 @@ pub fn plan(repository: &Repository, event: &Event, given: Overrides) -> Result<
     })
 }
 
-fn pull_request(repository: &Repository, checkout: CommitId, pull: &PullRequest) -> Result<Span> {
+fn pull_request(
+    repository: &Repository,
+    checkout: CommitId,
+    pull: &PullRequest,
+) -> Result<CommitRange> {
     let target = pull.base.branch.as_ref().map(|branch| format!("origin/{branch}"));
     let base = |commit: CommitId| {
         Some(Base { commit, name: target.clone().unwrap_or_else(|| commit.to_string()) })
@@ -73,7 +79,7 @@ fn pull_request(repository: &Repository, checkout: CommitId, pull: &PullRequest)
     if let [first, second] = repository.parents(checkout)?[..]
         && second.to_string() == pull.head.sha
     {
-        return Ok(Span {
+        return Ok(CommitRange {
             base: base(fetched(repository, "the base", &first.to_string(), 2)?),
             head: checkout,
             how: format!("{about}: its merge commit against the first parent"),
@@ -92,24 +98,28 @@ fn pull_request(repository: &Repository, checkout: CommitId, pull: &PullRequest)
     }
     let shared = repository.nearest_shared(head, &tips)?;
     let shared = shared.ok_or_else(|| not_fetched(repository, "the merge base", 0))?;
-    Ok(Span { base: base(shared), head, how: format!("{about}: its head against the merge base") })
+    Ok(CommitRange {
+        base: base(shared),
+        head,
+        how: format!("{about}: its head against the merge base"),
+    })
 }
 
-fn merge_group(repository: &Repository, group: &MergeGroup) -> Result<Span> {
-    Ok(Span {
+fn merge_group(repository: &Repository, group: &MergeGroup) -> Result<CommitRange> {
+    Ok(CommitRange {
         base: Some(unnamed(fetched(repository, "the base", &group.base_sha, 0)?)),
         head: fetched(repository, "the merge group", &group.head_sha, 0)?,
         how: "a merge group against its base".into(),
     })
 }
 
-fn push(repository: &Repository, push: &Push) -> Result<Span> {
+fn push(repository: &Repository, push: &PushEvent) -> Result<CommitRange> {
     let is_none = |id: &str| id.bytes().all(|digit| digit == b'0');
     if is_none(&push.after) {
         return Err(Failure::input("this push deletes its ref, so no code has changed"));
     }
     let head = fetched(repository, "the pushed commit", &push.after, 0)?;
-    let span = |base, how: &str| Ok(Span { base, head, how: format!("a push: {how}") });
+    let span = |base, how: &str| Ok(CommitRange { base, head, how: format!("a push: {how}") });
     let default = push.repository.as_ref().and_then(|it| it.default_branch.as_deref());
     let default = default.filter(|default| Some(*default) != pushed_branch(push));
     let default = default.map(|branch| format!("origin/{branch}"));
@@ -131,15 +141,17 @@ fn push(repository: &Repository, push: &Push) -> Result<Span> {
     span(Some(Base { commit, name }), "the new tip against its merge base with the default branch")
 }
 
-fn branch(event: &Event) -> Option<&str> {
+fn branch(event: &WorkflowEvent) -> Option<&str> {
     match event {
-        Event::PullRequest(pull) => pull.head.branch.as_deref(),
-        Event::Push(push) => pushed_branch(push),
-        Event::MergeGroup(_) | Event::WorkflowRun(_) | Event::Other(_) => None,
+        WorkflowEvent::PullRequest(pull) => pull.head.branch.as_deref(),
+        WorkflowEvent::Push(push) => pushed_branch(push),
+        WorkflowEvent::MergeGroup(_) | WorkflowEvent::WorkflowRun(_) | WorkflowEvent::Other(_) => {
+            None
+        }
     }
 }
 
-fn pushed_branch(push: &Push) -> Option<&str> {
+fn pushed_branch(push: &PushEvent) -> Option<&str> {
     push.pushed_ref.as_ref()?.strip_prefix("refs/heads/")
 }
 

@@ -1,35 +1,39 @@
 //! Which pull request an event is about, and whether it has moved on.
 
-use super::api::{Api, Fault};
-use super::event::{Event, PullRequest, Repo, WorkflowRun};
+use super::api::{Api, ApiFault};
+use super::event::{PullRequest, Repo, WorkflowEvent, WorkflowRun};
 use crate::render::escape::percent_encoded;
 
 /// The pull request's number, unless it has moved on or closed. An artifact never chooses it:
 /// `base_name` only picks among pull requests that all have the run's commit as their head.
-pub fn number(api: &Api, event: &Event, base_name: Option<&str>) -> Result<Option<u64>, Fault> {
+pub fn number(
+    api: &Api,
+    event: &WorkflowEvent,
+    base_name: Option<&str>,
+) -> Result<Option<u64>, ApiFault> {
     match event {
-        Event::PullRequest(pull) => Ok(Some(pull.number)),
-        Event::WorkflowRun(run) => {
+        WorkflowEvent::PullRequest(pull) => Ok(Some(pull.number)),
+        WorkflowEvent::WorkflowRun(run) => {
             let target = base_name.and_then(|name| name.strip_prefix("origin/"));
             let pulls = of_run(api, run)?;
             let aimed = pulls.iter().find(|pull| pull.base.branch.as_deref() == target);
             Ok(aimed.or(pulls.first()).map(|pull| pull.number))
         }
-        Event::MergeGroup(_) | Event::Push(_) | Event::Other(_) => Ok(None),
+        WorkflowEvent::MergeGroup(_) | WorkflowEvent::Push(_) | WorkflowEvent::Other(_) => Ok(None),
     }
 }
 
 /// The pull request's head now, if the token may read it.
-pub fn head(api: &Api, number: u64) -> Result<Option<String>, Fault> {
+pub fn head(api: &Api, number: u64) -> Result<Option<String>, ApiFault> {
     match api.get::<serde_json::Value>(&format!("{}/pulls/{number}", api.repo)) {
         Ok(pull) => Ok(pull["head"]["sha"].as_str().map(str::to_owned)),
-        Err(Fault::Refused { .. }) => Ok(None),
+        Err(ApiFault::Refused { .. }) => Ok(None),
         Err(fault) => Err(fault),
     }
 }
 
 /// The event lists no pull request from a fork, and neither does the commit.
-fn of_run(api: &Api, run: &WorkflowRun) -> Result<Vec<PullRequest>, Fault> {
+fn of_run(api: &Api, run: &WorkflowRun) -> Result<Vec<PullRequest>, ApiFault> {
     let name = |repo: &Option<Repo>| repo.as_ref()?.full_name.clone();
     let (Some(fork), Some(branch)) = (name(&run.head_repository), &run.head_branch) else {
         return Ok(Vec::new());

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{FileId, Graph, Sym, Target};
+use super::{FileId, Graph, MemberName, Sym, Target};
 use crate::python::{Expr, ExprId, Name, SymbolKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -126,7 +126,8 @@ impl Graph<'_> {
 
     /// Each definition of `name` in the class's lineage; the first overrides the rest.
     pub fn definitions(&self, class: ClassId, name: &str) -> impl Iterator<Item = Sym> {
-        self.ancestors(class).filter_map(move |ancestor| self.own_member(ancestor.sym, name))
+        let name = MemberName::new(name);
+        self.ancestors(class).filter_map(move |ancestor| self.member_in(ancestor.sym, name))
     }
 
     /// What the methods of the class and its ancestors assign to `self.name`.

@@ -13,6 +13,7 @@ mod values;
 
 pub use classes::{Class, ClassId, Foreign};
 pub use lookups::{Lookup, LookupKind};
+use members::{MemberIndex, MemberName};
 pub use modules::ModuleId;
 pub use names::{Hop, MAX_HOPS, Target};
 use rayon::prelude::*;
@@ -58,7 +59,7 @@ pub struct Sym {
 }
 
 #[derive(Clone, Copy)]
-pub struct Source<'a> {
+pub struct SourceFile<'a> {
     pub path: &'a RepoPath,
     pub facts: &'a Facts,
     /// Absent if the file could not be read, or does not exist.
@@ -91,7 +92,7 @@ pub struct File<'a> {
     /// A test, or what supports tests.
     pub is_test_code: bool,
     suite: &'a Suite,
-    members: members::MemberIndex,
+    members: MemberIndex,
     /// What methods assign to `self.name`, by class.
     fields: FxHashMap<(SymbolId, &'a str), Vec<ExprId>>,
     stars: Vec<ImportId>,
@@ -104,7 +105,7 @@ pub struct File<'a> {
 impl<'a> Graph<'a> {
     /// `sources` is sorted by path. `listing` names the tree's other files too, among them
     /// compiled modules.
-    pub fn new(sources: &[Source<'a>], listing: &'a [RepoPath], project: &'a Project) -> Self {
+    pub fn new(sources: &[SourceFile<'a>], listing: &'a [RepoPath], project: &'a Project) -> Self {
         let (files, modules) = rayon::join(
             || sources.par_iter().map(|source| File::new(*source, project)).collect(),
             || modules::Modules::new(sources, listing, project),
@@ -191,6 +192,10 @@ impl<'a> Graph<'a> {
 
     /// The name that `scope`, a module or a class, binds itself.
     pub fn own_member(&self, scope: Sym, name: &str) -> Option<Sym> {
+        self.member_in(scope, MemberName::new(name))
+    }
+
+    fn member_in(&self, scope: Sym, name: MemberName<'_>) -> Option<Sym> {
         let File { members, facts, .. } = self.file(scope.file);
         members.get(facts, scope.id, name).map(|id| scope.file.sym(id))
     }
@@ -220,7 +225,7 @@ impl<'a> Graph<'a> {
 }
 
 impl<'a> File<'a> {
-    fn new(Source { path, facts, hash, exists }: Source<'a>, project: &'a Project) -> Self {
+    fn new(SourceFile { path, facts, hash, exists }: SourceFile<'a>, project: &'a Project) -> Self {
         let mut fields: FxHashMap<_, Vec<ExprId>> = FxHashMap::default();
         for (class, name, value) in facts.fields() {
             fields.entry((class, name)).or_default().push(value);
@@ -235,7 +240,7 @@ impl<'a> File<'a> {
             exists,
             is_test_code: project.is_test_code(path),
             suite: project.suite_of(path),
-            members: members::MemberIndex::new(facts),
+            members: MemberIndex::new(facts),
             fields,
             stars,
             listed: listed.map(|name| facts.name(*name)).collect(),

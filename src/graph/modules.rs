@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{FileId, Graph, Source};
+use super::{FileId, Graph, SourceFile};
 use crate::path::{RepoPath, folder_of};
 use crate::project::{ImportRoot, Project};
 
@@ -44,7 +44,7 @@ pub(super) struct Offer<'a> {
 }
 
 impl<'a> Modules<'a> {
-    pub fn new(files: &[Source<'a>], listing: &'a [RepoPath], project: &'a Project) -> Self {
+    pub fn new(files: &[SourceFile<'a>], listing: &'a [RepoPath], project: &'a Project) -> Self {
         let mut this = Self {
             modules: Vec::new(),
             by_path: FxHashMap::default(),
@@ -56,7 +56,7 @@ impl<'a> Modules<'a> {
         // Source beats a stub even when deleted, as Python imports no stub. Then a file that exists
         // beats one that does not, and a package a module.
         let rank =
-            |file: &Source<'_>| (file.path.ends_with(".py"), file.exists, is_init(file.path));
+            |file: &SourceFile<'_>| (file.path.ends_with(".py"), file.exists, is_init(file.path));
         for (file, id) in files.iter().zip(0..) {
             let stem = file.path.rsplit_once('.').map_or(file.path.as_str(), |(stem, _)| stem);
             let module = this.add(if is_init(file.path) { folder_of(stem) } else { stem });
@@ -157,7 +157,7 @@ impl<'a> Modules<'a> {
         }
     }
 
-    fn join_namespaces(&mut self, files: &[Source<'_>]) {
+    fn join_namespaces(&mut self, files: &[SourceFile<'_>]) {
         let is_namespace = |module: &Module<'_>| {
             module.file.is_none_or(|file| {
                 let facts = files[file.index()].facts;

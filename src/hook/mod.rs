@@ -10,6 +10,6 @@ mod supervise;
 
 pub use consent::may_verify;
 pub use install::{install, uninstall};
-pub use plan::{Step, plan};
+pub use plan::{PlannedPacket, plan};
 pub use refs::{Push, parse_ref_lines};
 pub use supervise::supervise;

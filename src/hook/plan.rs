@@ -15,7 +15,7 @@ const MOST_PACKETS: usize = 5;
 const USUAL_DEFAULT_BRANCHES: [&str; 4] = ["main", "master", "trunk", "develop"];
 
 /// A packet to make, or why there is none.
-pub struct Step {
+pub struct PlannedPacket {
     /// The refs that this is about, by their names on the remote.
     pub refs: String,
     pub request: Result<Request>,
@@ -26,7 +26,7 @@ pub fn plan(
     repository: &Repository,
     push: &Push,
     default_branch: Option<&str>,
-) -> Result<Vec<Step>> {
+) -> Result<Vec<PlannedPacket>> {
     let planner = Planner::new(repository, push, default_branch)?;
     let mut updates: Vec<&Update> = push.updates.iter().collect();
     updates.sort_by_cached_key(|update| (!planner.is_checked_out(update), update.tag().is_some()));
@@ -51,13 +51,13 @@ pub fn plan(
                 covered.push(commit);
                 uncovered = repository.beyond(&tagged, &covered)?;
                 let refs = update.name().to_owned();
-                steps.push(Step { refs, request: planner.request(update, commit) });
+                steps.push(PlannedPacket { refs, request: planner.request(update, commit) });
                 continue;
             }
         };
         passed_over.entry(reason).or_default().push(update.name());
     }
-    steps.extend(passed_over.into_iter().map(|(reason, names)| Step {
+    steps.extend(passed_over.into_iter().map(|(reason, names)| PlannedPacket {
         refs: some_of(names, 3),
         request: Err(Failure::input(reason)),
     }));

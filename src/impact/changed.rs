@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::diff::{self, SymbolDiff};
 use crate::capture::{Presence, Snapshot};
 use crate::graph::{FileId, Graph};
-use crate::links::data_files::{self, Naming, Reading, Readings};
+use crate::links::data_files::{self, DataRead, Naming, Readings};
 use crate::packet::{Edit, Escalation, Gap, SymbolChange};
 use crate::path::RepoPath;
-use crate::project::{self, Effect, FileKind, Tree};
+use crate::project::{self, FileKind, SuiteEffect, Tree};
 use crate::sources::Sources;
 
 /// What differs from the base, or everything that is selected if there is none.
@@ -20,7 +20,7 @@ pub struct Changed<'a> {
     pub symbols: Vec<SymbolDiff>,
     /// Files that matter to the code that reads them.
     pub data: Vec<&'a RepoPath>,
-    pub readings: Vec<Reading>,
+    pub readings: Vec<DataRead>,
     /// What `readings` leaves out.
     pub gaps: Vec<Gap>,
     pub prose: Vec<&'a RepoPath>,
@@ -68,11 +68,11 @@ impl<'a> Changed<'a> {
                 FileKind::Python if !is_build_script => {}
                 FileKind::Prose => this.prose.push(path),
                 kind => match effect() {
-                    Effect::WholeSuite(reason) => {
+                    SuiteEffect::WholeSuite(reason) => {
                         this.escalations.push(Escalation { path: path.clone(), reason })
                     }
-                    Effect::Data if kind == FileKind::Other => this.data.push(path),
-                    Effect::Data | Effect::Nothing => {}
+                    SuiteEffect::Data if kind == FileKind::Other => this.data.push(path),
+                    SuiteEffect::Data | SuiteEffect::Nothing => {}
                 },
             }
         }
@@ -136,7 +136,7 @@ impl<'a> Changed<'a> {
     /// A document is data if a test names it or goes through its folder, or if it lies in a
     /// package and any code does.
     fn add_prose_that_is_read(&mut self, graph: &Graph<'_>, tree: Tree<'_>) {
-        let is_read = |reading: &Reading| {
+        let is_read = |reading: &DataRead| {
             is_telling(reading)
                 && (graph.file(reading.owner.file).is_test_code
                     || tree.is_in_package(self.prose[reading.data]))
@@ -166,6 +166,6 @@ impl<'a> Changed<'a> {
     }
 }
 
-fn is_telling(reading: &Reading) -> bool {
+fn is_telling(reading: &DataRead) -> bool {
     reading.by == Naming::File || (reading.lists && reading.by != Naming::Stem)
 }

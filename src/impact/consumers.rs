@@ -13,8 +13,8 @@ use crate::links::Links;
 use crate::links::data_files::Naming;
 use crate::links::relationships::{Consumers, relationship};
 use crate::packet::{
-    Change, ChangedSymbol, Counts, Edit, Gap, GapKind, PackageCount, Qualifier, Relation,
-    Relationship, Side, State, SymbolChange, SymbolKind,
+    Change, ChangedSymbol, Counts, DefinitionKind, Edit, Gap, GapKind, PackageCount, Qualifier,
+    Relation, Relationship, Side, State, SymbolChange,
 };
 use crate::path::RepoPath;
 use crate::project::{Concern, FileKind, Tree};
@@ -86,7 +86,7 @@ fn changed_as_a_whole(
     let is_read = graph.file(file).exists && graph.facts(file).problem.is_none();
     (is_read && changed.files.binary_search(&file).is_ok()).then(|| ChangedSymbol {
         name: graph.qualified_name(file.module()),
-        kind: SymbolKind::ModuleCode,
+        kind: DefinitionKind::ModuleCode,
         change: SymbolChange::Body,
         line: 1,
         side: Side::Current,

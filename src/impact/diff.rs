@@ -132,14 +132,14 @@ impl SymbolDiff {
             },
             kind: match symbol.kind {
                 SymbolKind::Module | SymbolKind::Main | SymbolKind::Statement => {
-                    packet::SymbolKind::ModuleCode
+                    packet::DefinitionKind::ModuleCode
                 }
-                SymbolKind::Import => packet::SymbolKind::Import,
-                SymbolKind::Variable if is_member => packet::SymbolKind::Attribute,
-                SymbolKind::Variable => packet::SymbolKind::Constant,
-                SymbolKind::Function if is_member => packet::SymbolKind::Method,
-                SymbolKind::Function => packet::SymbolKind::Function,
-                SymbolKind::Class => packet::SymbolKind::Class,
+                SymbolKind::Import => packet::DefinitionKind::Import,
+                SymbolKind::Variable if is_member => packet::DefinitionKind::Attribute,
+                SymbolKind::Variable => packet::DefinitionKind::Constant,
+                SymbolKind::Function if is_member => packet::DefinitionKind::Method,
+                SymbolKind::Function => packet::DefinitionKind::Function,
+                SymbolKind::Class => packet::DefinitionKind::Class,
             },
             change: self.change,
             line: symbol.line,

@@ -20,9 +20,9 @@ use crate::adjacency::Adjacency;
 pub use changed::Changed;
 pub use consumers::{changes, not_python_gaps};
 pub use diff::SymbolDiff;
-use flow::{Context, Flow, Node};
-use observed::{Ground, Witness};
-use propagate::{Chain, Outcome};
+use flow::{Flow, FlowContext, Node};
+use observed::{Ground, RecordObserver};
+use propagate::{Chain, Propagation};
 use pytest::Collection;
 use reach::Goal;
 use rustc_hash::FxHashSet;
@@ -55,7 +55,7 @@ impl Reach {
         record: Option<&Opened>,
     ) -> Self {
         let _stage = tracing::info_span!("impact").entered();
-        let witness = record.map(|record| Witness::new(sources, changed, record));
+        let witness = record.map(|record| RecordObserver::new(sources, changed, record));
         let can_matter = changed.can_matter(|path| !tests.in_file(path).is_empty())
             || witness.as_ref().is_some_and(|it| !it.read_files().is_empty());
         let mut reach = if can_matter {
@@ -78,14 +78,18 @@ impl Reach {
         links: &Links,
         changed: &Changed<'_>,
         tests: &Collection,
-        witness: Option<&Witness<'_>>,
+        witness: Option<&RecordObserver<'_>>,
     ) -> Self {
         let readers = changed.readings.iter().map(|reading| reading.owner.file);
         let moved = witness.into_iter().flat_map(|it| it.moved_files(graph));
         let files: Vec<_> = changed.files.iter().copied().chain(readers).chain(moved).collect();
         let mut flow = Flow::new(sources.snapshot, graph, links, tests, &files);
-        let (mut seeds, edges) =
-            seeds::plant(&Context { graph, links, nodes: &flow.nodes }, sources, changed, tests);
+        let (mut seeds, edges) = seeds::plant(
+            &FlowContext { graph, links, nodes: &flow.nodes },
+            sources,
+            changed,
+            tests,
+        );
         flow.edges.extend(edges);
         let planted = seeds.len();
         let nodes = seeds
@@ -106,7 +110,7 @@ impl Reach {
         });
         let mut goals: Vec<Goal> =
             direct.chain(reach::at_import(graph, &flow, &incoming, &seeds)).collect();
-        let (Outcome { mut chains, reached, upstream }, dependents) = rayon::join(
+        let (Propagation { mut chains, reached, upstream }, dependents) = rayon::join(
             || propagate::run(&flow, &incoming, &goals, tests.all.len()),
             || reach::dependents(graph, &flow, &incoming, &seeds[..planted]),
         );

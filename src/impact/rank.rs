@@ -27,12 +27,12 @@ const MOST_SIBLINGS: i32 = 8;
 /// Short, sure chains come first, and tests that are named after what changed. Tests that share
 /// most of a chain tend to fail or pass together, so each pushes its siblings back a little.
 pub fn order(chains: &mut [Chain], flow: &Flow<'_>, tests: &Collection, seeds: &[Seed]) {
-    let subjects: FxHashMap<usize, Subject> = chains
+    let subjects: FxHashMap<usize, SeedWords> = chains
         .iter()
         .map(|chain| chain.seed)
         .collect::<FxHashSet<_>>()
         .into_iter()
-        .map(|seed| (seed, Subject::of(&seeds[seed])))
+        .map(|seed| (seed, SeedWords::of(&seeds[seed])))
         .collect();
     let mut costs = vec![0; tests.all.len()];
     for chain in &*chains {
@@ -85,12 +85,12 @@ fn length(chain: &Chain, flow: &Flow<'_>) -> i32 {
 }
 
 /// The words that a changed symbol goes by.
-struct Subject {
+struct SeedWords {
     own: Vec<String>,
     around: Vec<String>,
 }
 
-impl Subject {
+impl SeedWords {
     fn of(seed: &Seed) -> Self {
         let (class, name) = seed.name.rsplit_once('.').unwrap_or(("", &seed.name));
         let module = seed

@@ -15,14 +15,14 @@ use crate::links::Links;
 use crate::packet::{Basis, Side, Step};
 use crate::python::SymbolKind;
 
-pub struct Explainer<'e, 'a> {
+pub struct WhyExplainer<'e, 'a> {
     graph: &'e Graph<'a>,
     tests: Collection,
     flow: Flow<'a>,
     outgoing: Adjacency,
 }
 
-impl<'e, 'a> Explainer<'e, 'a> {
+impl<'e, 'a> WhyExplainer<'e, 'a> {
     pub fn new(snapshot: &'a Snapshot, graph: &'e Graph<'a>, links: &Links) -> Self {
         let tests = Collection::new(snapshot, graph);
         let flow = Flow::new(snapshot, graph, links, &tests, &graph.file_ids().collect::<Vec<_>>());

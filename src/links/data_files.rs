@@ -18,7 +18,7 @@ use crate::project::Tree;
 use crate::python::{ExprId, Facts, Setting, Use};
 
 /// A place that may read one of the data files.
-pub struct Reading {
+pub struct DataRead {
     /// The file's place among those that were asked about.
     pub data: usize,
     pub owner: Sym,
@@ -42,7 +42,7 @@ pub enum Naming {
 #[derive(Default)]
 pub struct Readings {
     /// Sorted by data file, and then by reader.
-    pub all: Vec<Reading>,
+    pub all: Vec<DataRead>,
     /// One for each name whose pairs of file and reader were too many to list.
     pub gaps: Vec<Gap>,
 }
@@ -130,7 +130,7 @@ pub fn readings(graph: &Graph<'_>, tree: Tree<'_>, data: &[&RepoPath]) -> Readin
             for (at, &data) in files.iter().enumerate() {
                 let kept = if is_crowded && at > 0 { 1 } else { literals.len() };
                 found.all.extend(literals[..kept].iter().map(
-                    |&Literal { owner, line, .. }| Reading {
+                    |&Literal { owner, line, .. }| DataRead {
                         data,
                         owner,
                         line,
@@ -154,15 +154,15 @@ struct Candidates<'p> {
 }
 
 /// By each string that can name them.
-type Index<'p> = FxHashMap<&'p str, BTreeMap<Likeness<'p>, Vec<usize>>>;
+type DataIndex<'p> = FxHashMap<&'p str, BTreeMap<Likeness<'p>, Vec<usize>>>;
 
-fn index<'p>(graph: &Graph<'_>, tree: Tree<'_>, data: &[&'p RepoPath]) -> Index<'p> {
+fn index<'p>(graph: &Graph<'_>, tree: Tree<'_>, data: &[&'p RepoPath]) -> DataIndex<'p> {
     // A folder that holds the code itself is named for many other reasons.
     let is_data_folder = |folder: &&str| {
         !folder.is_empty()
             && (folder.contains('/') || !tree.has_file(&format!("{folder}/__init__.py")))
     };
-    let mut index = Index::default();
+    let mut index = DataIndex::default();
     for (at, &path) in data.iter().enumerate() {
         let project = graph.project;
         let home = match (project.is_bystander(tree, path), tree.is_in_package(path)) {
@@ -199,7 +199,7 @@ fn tails(path: &str) -> impl Iterator<Item = &str> {
 fn find_literals<'p, 'a>(
     graph: &Graph<'a>,
     data: &[&RepoPath],
-    index: &Index<'p>,
+    index: &DataIndex<'p>,
 ) -> (BTreeMap<&'p str, Vec<Literal>>, FxHashMap<FileId, Habits<'a>>) {
     let whole: FxHashSet<&str> = data.iter().map(|path| path.as_str()).collect();
     let is_whole_path = |tail: &&str| whole.contains(*tail);

@@ -19,7 +19,7 @@ pub fn find(
     snapshot: &Snapshot,
     changed: &FxHashSet<FileId>,
 ) -> Vec<Gap> {
-    let finder = Finder { graph, snapshot, changed, by_word: words_for(graph, changed) };
+    let finder = GapFinder { graph, snapshot, changed, by_word: words_for(graph, changed) };
     let mut gaps: Vec<Gap> =
         graph.map_files(|file| finder.in_file(file)).into_iter().flatten().collect();
     gaps.extend(links.blind_spots.iter().filter_map(|spot| finder.blind_spot(spot)));
@@ -42,7 +42,7 @@ pub fn merged(gaps: Vec<Gap>) -> Vec<Gap> {
     by_place.into_iter().map(whole).collect()
 }
 
-struct Finder<'g, 'a> {
+struct GapFinder<'g, 'a> {
     graph: &'g Graph<'a>,
     snapshot: &'g Snapshot,
     changed: &'g FxHashSet<FileId>,
@@ -71,7 +71,7 @@ fn words_for<'g>(
     by_word
 }
 
-impl Finder<'_, '_> {
+impl GapFinder<'_, '_> {
     fn in_file(&self, file: FileId) -> Vec<Gap> {
         let imports = (0..self.graph.facts(file).imports.len() as u32).map(ImportId);
         self.broken_file(file)

@@ -7,7 +7,7 @@ mod shell;
 use std::collections::BTreeMap;
 
 use commands::{CommandLead, Commands};
-use names::Names;
+use names::ChangedNames;
 use rayon::prelude::*;
 
 use super::Dependent;
@@ -39,7 +39,7 @@ pub fn find(
     changes: &[Change],
     dependents: &[Dependent],
 ) -> Vec<Vec<Relationship>> {
-    let names = Names::new(graph, Tree(&snapshot.listing), changes);
+    let names = ChangedNames::new(graph, Tree(&snapshot.listing), changes);
     if names.is_empty() {
         return vec![Vec::new(); changes.len()];
     }
@@ -68,7 +68,12 @@ pub fn find(
     lists
 }
 
-fn in_text<'a>(path: &RepoPath, text: &str, names: &Names, commands: &'a Commands) -> Vec<Hit<'a>> {
+fn in_text<'a>(
+    path: &RepoPath,
+    text: &str,
+    names: &ChangedNames,
+    commands: &'a Commands,
+) -> Vec<Hit<'a>> {
     let is_prose = FileKind::of(path) == FileKind::Prose;
     let mut runs: Vec<(usize, Vec<&CommandLead>)> = Vec::new();
     for (name, entry) in &commands.scripts {

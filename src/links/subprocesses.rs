@@ -32,7 +32,7 @@ pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
     let facts = graph.facts(file);
     for (site, callee, arguments) in facts.calls_to(&STARTERS) {
         let Some(starter) = STARTERS.iter().find(|it| facts.is_named(callee, it)) else { continue };
-        let reader = Reader { graph, file };
+        let reader = CommandLineReader { graph, file };
         let commands: Vec<Vec<String>> = if starter.ends_with("_exec") {
             let positional = arguments.iter().filter(|item| facts.name(item.keyword).is_empty());
             vec![positional.flat_map(|item| reader.item(item.value, 2)).collect()]
@@ -69,12 +69,12 @@ pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
     }
 }
 
-struct Reader<'g, 'a> {
+struct CommandLineReader<'g, 'a> {
     graph: &'g Graph<'a>,
     file: FileId,
 }
 
-impl Reader<'_, '_> {
+impl CommandLineReader<'_, '_> {
     /// A command, given as a list or as a line. `fuel` is how many constants may be followed.
     fn words(&self, command: ExprId, fuel: u8) -> Vec<String> {
         let facts = self.graph.facts(self.file);

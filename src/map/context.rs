@@ -45,7 +45,7 @@ struct Excerpt {
 
 #[derive(Clone, Serialize)]
 struct Passage {
-    role: Role,
+    role: ContextRole,
     path: RepoPath,
     name: String,
     first_line: u32,
@@ -62,7 +62,7 @@ struct Passage {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-enum Role {
+enum ContextRole {
     Claim,
     Change,
     Caller,
@@ -78,7 +78,7 @@ pub fn list(evidence: &Evidence<'_>, budget: usize) -> ReadingList {
     shelf.left_out.extend(unshown.into_iter().map(|link| {
         let lines = (link.origin.line, link.origin.line);
         Passage::new(
-            Role::Claim,
+            ContextRole::Claim,
             &link.origin.path,
             link.target,
             lines,
@@ -108,7 +108,13 @@ pub fn list(evidence: &Evidence<'_>, budget: usize) -> ReadingList {
 }
 
 impl Passage {
-    fn new(role: Role, path: &RepoPath, name: String, lines: (u32, u32), says: String) -> Self {
+    fn new(
+        role: ContextRole,
+        path: &RepoPath,
+        name: String,
+        lines: (u32, u32),
+        says: String,
+    ) -> Self {
         let (first_line, last_line) = (lines.0.max(1), lines.1.max(1));
         Self {
             role,
@@ -123,7 +129,13 @@ impl Passage {
     }
 
     /// The definition of `sym`, or as much of it as lies around `focus`.
-    fn around(evidence: &Evidence<'_>, role: Role, sym: Sym, focus: u32, says: String) -> Self {
+    fn around(
+        evidence: &Evidence<'_>,
+        role: ContextRole,
+        sym: Sym,
+        focus: u32,
+        says: String,
+    ) -> Self {
         let graph = &evidence.graph;
         let (first, last) = match graph.symbol(sym).lines {
             (first, last) if (first..=last).contains(&focus) => (first, last),
@@ -192,7 +204,7 @@ impl<'s> Shelf<'s> {
         let fits = self.room.saturating_sub(2);
         let mut rest = None;
         if passage.len() > fits {
-            if passage.role != Role::Change || fits < 3 {
+            if passage.role != ContextRole::Change || fits < 3 {
                 return Some(passage);
             }
             let cut = passage.first_line + fits as u32;
@@ -256,14 +268,15 @@ fn changes(evidence: &Evidence<'_>) -> Vec<Passage> {
         let lines = (first, if is_head { last.min(facts.symbol(id).line + 2) } else { last });
         Passage {
             side: described.side,
-            ..Passage::new(Role::Change, graph.path(diff.file), described.name, lines, says)
+            ..Passage::new(ContextRole::Change, graph.path(diff.file), described.name, lines, says)
         }
     });
     let whole = |file: &FileId| {
         let length = source(snapshot, graph.path(*file), Side::Current).lines().count() as u32;
         let name = graph.module_name(*file).to_owned();
         let says = "counts as changed".to_owned();
-        (length > 0).then(|| Passage::new(Role::Change, graph.path(*file), name, (1, length), says))
+        (length > 0)
+            .then(|| Passage::new(ContextRole::Change, graph.path(*file), name, (1, length), says))
     };
     let uncompared = changed.substantial.iter().filter(|file| changed.in_file(**file).is_empty());
     let mut edits: FxHashMap<RepoPath, Vec<(u32, u32)>> = FxHashMap::default();
@@ -301,7 +314,7 @@ fn callers(evidence: &Evidence<'_>) -> Vec<Passage> {
             true => graph.module_name(it.changed.file).to_owned(),
             false => graph.qualified_name(it.changed),
         };
-        Passage::around(evidence, Role::Caller, it.sym, it.line, format!("uses {changed}"))
+        Passage::around(evidence, ContextRole::Caller, it.sym, it.line, format!("uses {changed}"))
     };
     direct.map(passage).collect()
 }
@@ -335,7 +348,7 @@ fn tests(evidence: &Evidence<'_>) -> Vec<Passage> {
             Some(_) => "can see the change",
             None => "can see the change, as can every test in its file",
         };
-        Some(Passage::around(evidence, Role::Test, sym, focus, says.to_owned()))
+        Some(Passage::around(evidence, ContextRole::Test, sym, focus, says.to_owned()))
     };
     tests.selected.iter().filter_map(passage).collect()
 }
@@ -365,7 +378,7 @@ impl fmt::Display for ReadingList {
                 writeln!(f, "{}", format!("{number:>5}  {}", parts.join("\t")).trim_end())?;
             }
         }
-        let mut roles: BTreeMap<Role, usize> = BTreeMap::new();
+        let mut roles: BTreeMap<ContextRole, usize> = BTreeMap::new();
         self.left_out.iter().for_each(|passage| *roles.entry(passage.role).or_default() += 1);
         if !roles.is_empty() {
             let counts = roles.iter().map(|(role, number)| count(*number, &role.to_string()));

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Link, unparsed, write_gaps};
+use super::{ChainLine, unparsed, write_gaps};
 use crate::graph::{FileId, Graph};
 use crate::packet::Gap;
 use crate::path::RepoPath;
@@ -24,7 +24,7 @@ pub struct Cycles {
 #[derive(Serialize)]
 struct Cycle {
     files: Vec<RepoPath>,
-    chain: Vec<Link>,
+    chain: Vec<ChainLine>,
 }
 
 pub fn find(graph: &Graph<'_>) -> Cycles {
@@ -33,7 +33,7 @@ pub fn find(graph: &Graph<'_>) -> Cycles {
         let circle = tangles.way(graph, group[0], group[0]);
         Cycle {
             files: group.iter().map(|file| graph.path(*file).clone()).collect(),
-            chain: circle.into_iter().map(|step| Link::import(graph, step)).collect(),
+            chain: circle.into_iter().map(|step| ChainLine::import(graph, step)).collect(),
         }
     };
     let mut cycles: Vec<Cycle> = tangles.groups.iter().map(cycle).collect();

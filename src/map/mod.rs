@@ -14,26 +14,26 @@ use serde::Serialize;
 use crate::graph::Graph;
 use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
-use crate::rules::import_graph::Step;
+use crate::rules::import_graph::ImportStep;
 use crate::words::printable;
 
 /// One line of a chain.
 #[derive(Serialize)]
-pub struct Link {
+pub struct ChainLine {
     path: RepoPath,
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<u32>,
     says: String,
 }
 
-impl Link {
-    fn import(graph: &Graph<'_>, Step { from, to, line }: Step) -> Self {
+impl ChainLine {
+    fn import(graph: &Graph<'_>, ImportStep { from, to, line }: ImportStep) -> Self {
         let says = format!("{} imports {}", graph.module_name(from), graph.module_name(to));
         Self { path: graph.path(from).clone(), line: Some(line), says }
     }
 }
 
-impl fmt::Display for Link {
+impl fmt::Display for ChainLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}  {}", place(&self.path, self.line), printable(&self.says))
     }

@@ -18,7 +18,7 @@ const MOST_EDGES: usize = 300;
 
 #[derive(Serialize)]
 pub struct Picture {
-    nodes: Vec<Node>,
+    nodes: Vec<PictureNode>,
     /// From consumer to subject.
     edges: Vec<Arrow>,
     gaps: Vec<Gap>,
@@ -27,7 +27,7 @@ pub struct Picture {
 }
 
 #[derive(Serialize)]
-struct Node {
+struct PictureNode {
     name: String,
     files: usize,
 }
@@ -43,10 +43,11 @@ struct Arrow {
 /// The selected paths, and the packages that consume them.
 pub fn reach(impact: &Impact) -> Picture {
     let paths =
-        impact.changes.iter().map(|change| Node { name: change.path.to_string(), files: 1 });
+        impact.changes.iter().map(|change| PictureNode { name: change.path.to_string(), files: 1 });
     let consumers = digest::consumers(&impact.changes);
     let packages = digest::by_package(&consumers).into_iter();
-    let packages = packages.map(|(name, links)| Node { name: name.to_owned(), files: links.len() });
+    let packages =
+        packages.map(|(name, links)| PictureNode { name: name.to_owned(), files: links.len() });
     let edges = impact.changes.iter().flat_map(|change| {
         change.packages.iter().map(|package| Arrow {
             from: package.name.clone(),
@@ -91,16 +92,16 @@ pub fn structure(graph: &Graph<'_>) -> Picture {
             *arrows.entry((from, to)).or_default() += 1;
         }
     }
-    let node = |(name, files): (&str, _)| Node { name: name.to_owned(), files };
+    let node = |(name, files): (&str, _)| PictureNode { name: name.to_owned(), files };
     let edge =
         |((from, to), files): ((&str, &str), _)| Arrow { from: from.into(), to: to.into(), files };
-    let nodes: Vec<Node> = sizes.into_iter().map(node).collect();
+    let nodes: Vec<PictureNode> = sizes.into_iter().map(node).collect();
     let edges: Vec<Arrow> = arrows.into_iter().map(edge).collect();
     Picture { mermaid: draw(&nodes, &edges), nodes, edges, gaps: unparsed(graph) }
 }
 
 /// The best connected nodes and the heaviest edges, with a box that counts the rest.
-fn draw(nodes: &[Node], edges: &[Arrow]) -> String {
+fn draw(nodes: &[PictureNode], edges: &[Arrow]) -> String {
     let mut weights: BTreeMap<&str, usize> = BTreeMap::new();
     for edge in edges {
         *weights.entry(&edge.from).or_default() += edge.files;
@@ -113,7 +114,7 @@ fn draw(nodes: &[Node], edges: &[Arrow]) -> String {
     let arrows = heaviest(between, MOST_EDGES, |(.., files)| *files);
 
     let mut lines = vec!["flowchart LR".to_owned()];
-    lines.extend(shown.iter().enumerate().map(|(id, Node { name, files })| {
+    lines.extend(shown.iter().enumerate().map(|(id, PictureNode { name, files })| {
         let text = if *files > 1 { format!("{name} ({files})") } else { name.clone() };
         format!("  p{id}({})", mermaid::label(&text))
     }));

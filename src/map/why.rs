@@ -5,11 +5,11 @@ use std::fmt;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::{Link, write_gaps};
+use super::{ChainLine, write_gaps};
 use crate::capture::Snapshot;
 use crate::error::{Failure, Result};
 use crate::graph::{FileId, Graph, Sym, Target};
-use crate::impact::why::Explainer;
+use crate::impact::why::WhyExplainer;
 use crate::links::{Links, gaps};
 use crate::packet::{Basis, Gap};
 use crate::path::RepoPath;
@@ -22,10 +22,10 @@ pub struct Why {
     from: String,
     to: String,
     /// Absent if no chain was found.
-    basis: Option<Strength>,
+    basis: Option<ChainStrength>,
     /// The chain leads from `to` to `from`, as none was found the way that was asked.
     reversed: bool,
-    chain: Vec<Link>,
+    chain: Vec<ChainLine>,
     python_files: usize,
     /// What could hide a chain, if none was found the way that was asked.
     gaps: Vec<Gap>,
@@ -33,7 +33,7 @@ pub struct Why {
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "kebab-case")]
-enum Strength {
+enum ChainStrength {
     Witnessed,
     Possible,
     Imports,
@@ -45,20 +45,20 @@ pub fn ask(snapshot: &Snapshot, graph: &Graph<'_>, from: Sym, to: Sym) -> Result
             .hint("name two different files or symbols"));
     }
     let links = Links::of(graph, snapshot);
-    let explainer = Explainer::new(snapshot, graph, &links);
+    let explainer = WhyExplainer::new(snapshot, graph, &links);
     let chain = |from: Sym, to: Sym| {
         let flow = |basis, strength| {
             let steps = explainer.chain(from, to, basis)?.into_iter();
             Some((
                 strength,
-                steps.map(|it| Link { path: it.path, line: it.line, says: it.says }).collect(),
+                steps.map(|it| ChainLine { path: it.path, line: it.line, says: it.says }).collect(),
             ))
         };
-        let imports = || Some((Strength::Imports, import_chain(graph, from.file, to.file)?));
+        let imports = || Some((ChainStrength::Imports, import_chain(graph, from.file, to.file)?));
         let is_file = to == to.file.module();
-        flow(Basis::Witnessed, Strength::Witnessed)
+        flow(Basis::Witnessed, ChainStrength::Witnessed)
             .or_else(|| if is_file { imports() } else { None })
-            .or_else(|| flow(Basis::Possible, Strength::Possible))
+            .or_else(|| flow(Basis::Possible, ChainStrength::Possible))
             .or_else(imports)
     };
     let forward = chain(from, to);
@@ -131,10 +131,10 @@ fn follow<'n>(
     }
 }
 
-fn import_chain(graph: &Graph<'_>, from: FileId, to: FileId) -> Option<Vec<Link>> {
+fn import_chain(graph: &Graph<'_>, from: FileId, to: FileId) -> Option<Vec<ChainLine>> {
     (from != to).then_some(())?;
     let chain = shortest(from, to, |file| steps(graph, file, |_| true))?;
-    Some(chain.into_iter().map(|step| Link::import(graph, step)).collect())
+    Some(chain.into_iter().map(|step| ChainLine::import(graph, step)).collect())
 }
 
 fn name(graph: &Graph<'_>, sym: Sym) -> String {
@@ -161,9 +161,11 @@ impl fmt::Display for Why {
             std::mem::swap(&mut from, &mut to);
         }
         match self.basis {
-            Some(Strength::Witnessed) => writeln!(f, "{from} leads to {to}:")?,
-            Some(Strength::Possible) => writeln!(f, "{from} may lead to {to}; a step is a guess:")?,
-            Some(Strength::Imports) => {
+            Some(ChainStrength::Witnessed) => writeln!(f, "{from} leads to {to}:")?,
+            Some(ChainStrength::Possible) => {
+                writeln!(f, "{from} may lead to {to}; a step is a guess:")?
+            }
+            Some(ChainStrength::Imports) => {
                 writeln!(f, "{from} leads to {to} by imports between files:")?
             }
             None => {}

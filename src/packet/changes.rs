@@ -62,7 +62,7 @@ record! {
     pub struct ChangedSymbol {
         /// Dotted within the module; `<module>` for code outside every definition.
         pub name: String,
-        pub kind: SymbolKind,
+        pub kind: DefinitionKind,
         pub change: SymbolChange,
         pub line: u32,
         #[serde(default, skip_serializing_if = "Side::is_current")]
@@ -77,7 +77,8 @@ record! {
 }
 
 vocabulary! {
-    pub enum SymbolKind {
+    #[serde(rename = "SymbolKind")]
+    pub enum DefinitionKind {
         Function,
         Method,
         Class,

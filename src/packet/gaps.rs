@@ -74,5 +74,7 @@ vocabulary! {
         CollectionHook,
         /// A claim file that is damaged or in conflict.
         DamagedClaim,
+        /// A rule that could not run because of a bug in caveat.
+        InternalError,
     }
 }

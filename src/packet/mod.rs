@@ -3,10 +3,10 @@
 /// Declares a closed set of words that the document uses, spelled in kebab case everywhere.
 macro_rules! vocabulary {
     ($(#[$meta:meta])* pub enum $name:ident { $($variants:tt)* }) => {
-        $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[derive(strum::Display, strum::EnumString, strum::EnumIter)]
+        $(#[$meta])*
         #[serde(rename_all = "kebab-case")]
         #[strum(serialize_all = "kebab-case")]
         pub enum $name { $($variants)* }

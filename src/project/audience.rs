@@ -1,6 +1,6 @@
 //! Whether a project is a library, which others import, or an application, which they only run.
 
-use super::config::Node;
+use super::config::ConfigNode;
 use super::folder::Folder;
 use super::packaging;
 use super::tree::Tree;
@@ -52,6 +52,6 @@ pub fn is_application(folder: &Folder, tree: Tree) -> bool {
     is_served || (!is_built && is_only_run)
 }
 
-fn texts<'a>(lists: &'a [&'a Node]) -> impl Iterator<Item = &'a str> {
+fn texts<'a>(lists: &'a [&'a ConfigNode]) -> impl Iterator<Item = &'a str> {
     lists.iter().flat_map(|list| list.lines()).map(|(_, text)| text)
 }

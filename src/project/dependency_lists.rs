@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::kinds::{self, DOC_FOLDERS};
 use super::tree::Tree;
-use super::{config, node::Node};
+use super::{config, node::ConfigNode};
 use crate::path::RepoPath;
 use crate::text::decode;
 
@@ -52,7 +52,7 @@ fn dynamic(path: &RepoPath, bytes: &[u8]) -> Vec<String> {
     let dynamic = file.at("tool.setuptools.dynamic");
     let extras = dynamic.get("optional-dependencies").entries().map(|(_, extra)| extra);
     let tables = extras.chain([dynamic.get("dependencies")]).map(|it| it.get("file"));
-    tables.flat_map(Node::lines).map(|(_, name)| name.to_owned()).collect()
+    tables.flat_map(ConfigNode::lines).map(|(_, name)| name.to_owned()).collect()
 }
 
 /// Whether a file or an environment is named for the documentation or the linters, and not for

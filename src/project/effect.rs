@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::config::{self, Node, Value};
+use super::config::{self, ConfigNode, ConfigValue};
 use super::kinds::{self, DOC_FOLDERS, FileKind};
 use super::{Project, dependency_lists, setup_script};
 use crate::path::RepoPath;
@@ -10,7 +10,7 @@ use crate::text::decode;
 
 /// What the change can do to tests.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub enum SuiteEffect {
     Nothing,
     /// It cannot be followed, but may matter to any test. The words follow the path.
     WholeSuite(String),
@@ -37,7 +37,7 @@ pub enum Concern {
 
 impl Project {
     /// `old` is `None` without a base and for an added file, and `new` for a deleted one.
-    pub fn effect(&self, path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> Effect {
+    pub fn effect(&self, path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> SuiteEffect {
         effect(self.concerns(path, old, new))
     }
 
@@ -56,12 +56,12 @@ impl Project {
     }
 }
 
-fn effect(concerns: BTreeMap<Concern, u32>) -> Effect {
+fn effect(concerns: BTreeMap<Concern, u32>) -> SuiteEffect {
     let reason = match concerns.into_keys().next_back() {
         None | Some(Concern::Checkers | Concern::Ci | Concern::ToolDependencies) => {
-            return Effect::Nothing;
+            return SuiteEffect::Nothing;
         }
-        Some(Concern::Data) => return Effect::Data,
+        Some(Concern::Data) => return SuiteEffect::Data,
         Some(Concern::Unparsed) => "is a project file that could not be parsed",
         Some(Concern::Extension) => "is source for a compiled extension",
         Some(Concern::Build) => "changes how the project is built",
@@ -69,7 +69,7 @@ fn effect(concerns: BTreeMap<Concern, u32>) -> Effect {
         Some(Concern::Pytest) => "changes how the tests are run",
         Some(Concern::Dependencies) => "changes the dependencies",
     };
-    Effect::WholeSuite(reason.to_owned())
+    SuiteEffect::WholeSuite(reason.to_owned())
 }
 
 fn concerns_of_list(
@@ -122,8 +122,9 @@ fn concerns_by_kind(
         return only(Concern::Unparsed);
     }
 
-    let parse =
-        |bytes: Option<&[u8]>| bytes.map_or(Ok(Node::default()), |it| config::parse(path, it));
+    let parse = |bytes: Option<&[u8]>| {
+        bytes.map_or(Ok(ConfigNode::default()), |it| config::parse(path, it))
+    };
     let (Ok(old), Ok(new)) = (parse(old), parse(new)) else { return only(Concern::Unparsed) };
     if kinds::is_lock_file(path) || name == "Cargo.lock" {
         return only_if(locked(old) != locked(new), Concern::Dependencies);
@@ -339,8 +340,14 @@ fn concern_of_environment(file: &str, key: &str) -> Option<Concern> {
 }
 
 /// Reports the key and the new line of each value that differs.
-fn differences(old: &Node, new: &Node, key: String, report: &mut impl FnMut(&str, u32)) {
-    let is_leaf = |node: &Node| matches!(node.value, Value::Text(_) | Value::List(_));
+fn differences(
+    old: &ConfigNode,
+    new: &ConfigNode,
+    key: String,
+    report: &mut impl FnMut(&str, u32),
+) {
+    let is_leaf =
+        |node: &ConfigNode| matches!(node.value, ConfigValue::Text(_) | ConfigValue::List(_));
     if is_leaf(old) || is_leaf(new) {
         if old != new {
             report(&key, new.line);
@@ -354,23 +361,23 @@ fn differences(old: &Node, new: &Node, key: String, report: &mut impl FnMut(&str
 }
 
 /// A lock file without the versions of the repository's own packages.
-fn locked(mut lock: Node) -> Node {
-    let Value::Table(table) = &mut lock.value else { return lock };
+fn locked(mut lock: ConfigNode) -> ConfigNode {
+    let ConfigValue::Table(table) = &mut lock.value else { return lock };
     // It holds a hash of the project file, whose own change is judged apart.
     table.remove("metadata");
     for packages in table.values_mut() {
-        let Value::List(packages) = &mut packages.value else { continue };
+        let ConfigValue::List(packages) = &mut packages.value else { continue };
         for package in packages.iter_mut().filter(|package| is_local(package)) {
-            package.insert("version", Node::default());
-            package.insert("description", Node::default());
-            package.insert("summary", Node::default());
+            package.insert("version", ConfigNode::default());
+            package.insert("description", ConfigNode::default());
+            package.insert("summary", ConfigNode::default());
         }
     }
     lock
 }
 
 /// Whether an entry of a lock file is one of the repository's own packages.
-pub fn is_local(package: &Node) -> bool {
+pub fn is_local(package: &ConfigNode) -> bool {
     const BY_PATH: &[&str] =
         &["source.editable", "source.virtual", "source.directory", "directory", "editable"];
     // Only Cargo's own entries have neither a source nor files.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use memchr::memmem;
 
-use super::config::{self, Node};
+use super::config::{self, ConfigNode};
 use super::kinds::{DOC_FOLDERS, TEST_FOLDERS, is_project_file, is_test_data};
 use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
@@ -15,7 +15,7 @@ pub struct Folder {
     /// Whether it has a Django `manage.py` or a list of requirements, as an application does.
     pub is_application: bool,
     pub gaps: Vec<Gap>,
-    files: Node,
+    files: ConfigNode,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +49,7 @@ impl Folder {
     }
 
     /// The content of the file with this name, which is absent if there is none.
-    pub fn file(&self, name: &str) -> &Node {
+    pub fn file(&self, name: &str) -> &ConfigNode {
         self.files.get(name)
     }
 

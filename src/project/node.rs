@@ -3,45 +3,45 @@
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default)]
-pub struct Node {
+pub struct ConfigNode {
     pub line: u32,
-    pub value: Value,
+    pub value: ConfigValue,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Value {
+pub enum ConfigValue {
     #[default]
     Absent,
     /// A string, or any other scalar as it was written.
     Text(String),
-    List(Vec<Node>),
-    Table(BTreeMap<String, Node>),
+    List(Vec<ConfigNode>),
+    Table(BTreeMap<String, ConfigNode>),
 }
 
-static ABSENT: Node = Node { line: 0, value: Value::Absent };
+static ABSENT: ConfigNode = ConfigNode { line: 0, value: ConfigValue::Absent };
 
-impl Node {
+impl ConfigNode {
     pub fn text(line: u32, text: impl Into<String>) -> Self {
-        Self { line, value: Value::Text(text.into()) }
+        Self { line, value: ConfigValue::Text(text.into()) }
     }
 
     /// Makes this a table, if it is none, and sets one of its keys.
     pub fn insert(&mut self, key: &str, node: Self) {
         match &mut self.value {
-            Value::Table(table) => drop(table.insert(key.to_owned(), node)),
-            other => *other = Value::Table([(key.to_owned(), node)].into()),
+            ConfigValue::Table(table) => drop(table.insert(key.to_owned(), node)),
+            other => *other = ConfigValue::Table([(key.to_owned(), node)].into()),
         }
     }
 
     pub fn exists(&self) -> bool {
-        !matches!(self.value, Value::Absent)
+        !matches!(self.value, ConfigValue::Absent)
     }
 
     /// The value under `key`, which is absent if there is none.
     pub fn get(&self, key: &str) -> &Self {
         match &self.value {
-            Value::Table(table) => table.get(key).unwrap_or(&ABSENT),
-            Value::Absent | Value::Text(_) | Value::List(_) => &ABSENT,
+            ConfigValue::Table(table) => table.get(key).unwrap_or(&ABSENT),
+            ConfigValue::Absent | ConfigValue::Text(_) | ConfigValue::List(_) => &ABSENT,
         }
     }
 
@@ -52,22 +52,22 @@ impl Node {
 
     pub fn as_str(&self) -> Option<&str> {
         match &self.value {
-            Value::Text(text) => Some(text),
-            Value::Absent | Value::List(_) | Value::Table(_) => None,
+            ConfigValue::Text(text) => Some(text),
+            ConfigValue::Absent | ConfigValue::List(_) | ConfigValue::Table(_) => None,
         }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Self)> {
-        let table = if let Value::Table(table) = &self.value { Some(table) } else { None };
+        let table = if let ConfigValue::Table(table) = &self.value { Some(table) } else { None };
         table.into_iter().flatten().map(|(key, node)| (key.as_str(), node))
     }
 
     /// The items of a list. Any other value is its own only item.
     pub fn items(&self) -> &[Self] {
         match &self.value {
-            Value::Absent => &[],
-            Value::List(items) => items,
-            Value::Text(_) | Value::Table(_) => std::slice::from_ref(self),
+            ConfigValue::Absent => &[],
+            ConfigValue::List(items) => items,
+            ConfigValue::Text(_) | ConfigValue::Table(_) => std::slice::from_ref(self),
         }
     }
 
@@ -93,7 +93,7 @@ impl Node {
 }
 
 /// Where a value stands is no part of what it means.
-impl PartialEq for Node {
+impl PartialEq for ConfigNode {
     fn eq(&self, other: &Self) -> bool {
         match (self.as_str(), other.as_str()) {
             (Some(_), Some(_)) => self.lines().map(|it| it.1).eq(other.lines().map(|it| it.1)),

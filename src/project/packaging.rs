@@ -1,7 +1,7 @@
 //! What the build tools' settings say: where the packages are, and the entry points.
 
 use super::EntryPoint;
-use super::config::Node;
+use super::config::ConfigNode;
 use super::folder::Folder;
 use crate::packet::Location;
 use crate::path::{RepoPath, folder_of};
@@ -24,7 +24,7 @@ pub fn name(folder: &Folder) -> Option<&str> {
         folder.file("setup.cfg").at("metadata.name"),
         folder.file("setup.py").get("name"),
     ];
-    places.into_iter().find_map(Node::as_str)
+    places.into_iter().find_map(ConfigNode::as_str)
 }
 
 /// The folders that packages are declared to come from, each with the package that it is.
@@ -84,14 +84,14 @@ pub fn members(folder: &Folder) -> Vec<RepoPath> {
     let groups = tool.at("poetry.group").entries().map(|(_, group)| group.get("dependencies"));
     let tables = [tool.at("uv.sources"), tool.at("poetry.dependencies")].into_iter().chain(groups);
     let by_path =
-        tables.flat_map(Node::entries).filter_map(|(_, source)| source.get("path").as_str());
+        tables.flat_map(ConfigNode::entries).filter_map(|(_, source)| source.get("path").as_str());
     let listed = strings(tool.at("uv.workspace.members"));
     listed.chain(by_path).filter_map(|path| folder.path.join(path)).collect()
 }
 
 pub fn entry_points(folder: &Folder) -> Vec<EntryPoint> {
     let pyproject = folder.file("pyproject.toml");
-    let mut groups: Vec<(&str, &str, &Node)> = [
+    let mut groups: Vec<(&str, &str, &ConfigNode)> = [
         ("console_scripts", "project.scripts"),
         ("gui_scripts", "project.gui-scripts"),
         ("console_scripts", "tool.poetry.scripts"),
@@ -118,7 +118,7 @@ pub fn entry_points(folder: &Folder) -> Vec<EntryPoint> {
         let Some(path) = folder.path.join(file) else { continue };
         for (name, target) in entries.entries() {
             let forms = [target, target.get("callable"), target.get("reference")];
-            let text = forms.into_iter().find_map(Node::as_str);
+            let text = forms.into_iter().find_map(ConfigNode::as_str);
             if let Some(text) = text.filter(|_| target.get("type").as_str() != Some("file")) {
                 found.extend(entry_point(group, name, text, Location::new(&path, target.line)));
             }
@@ -149,7 +149,7 @@ fn entry_point(group: &str, name: &str, target: &str, at: Location) -> Option<En
     })
 }
 
-fn strings(node: &Node) -> impl Iterator<Item = &str> {
+fn strings(node: &ConfigNode) -> impl Iterator<Item = &str> {
     node.lines().map(|(_, text)| text)
 }
 

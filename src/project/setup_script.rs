@@ -8,7 +8,7 @@ use ruff_python_ast::{Expr, ExprCall, Keyword, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::FxHashMap;
 
-use super::node::{Node, Value};
+use super::node::{ConfigNode, ConfigValue};
 use crate::python::{Ast, callee_name};
 
 /// Arguments and variables that only describe the project.
@@ -35,17 +35,17 @@ const BUDGET: usize = 20_000;
 const DEEPEST: usize = 12;
 
 /// The keyword arguments as a table, which is absent if this is no packaging script.
-pub fn arguments(bytes: &[u8]) -> Node {
+pub fn arguments(bytes: &[u8]) -> ConfigNode {
     let names = |tool: &&str| memmem::find(bytes, tool.as_bytes()).is_some();
     if !["setuptools", "distutils", "skbuild"].iter().any(names) {
-        return Node::default();
+        return ConfigNode::default();
     }
-    let Ok(ast) = Ast::recovered(bytes) else { return Node::default() };
+    let Ok(ast) = Ast::recovered(bytes) else { return ConfigNode::default() };
     let Script { variables, setup: Some(call), .. } = Script::of(&ast) else {
-        return Node::default();
+        return ConfigNode::default();
     };
     let mut reader = LiteralReader { ast: &ast, variables, budget: BUDGET };
-    Node { line: ast.line(call), value: reader.keywords(call, 0) }
+    ConfigNode { line: ast.line(call), value: reader.keywords(call, 0) }
 }
 
 /// The script's tokens without what only describes the project, such as its version. Absent if it
@@ -116,13 +116,13 @@ struct LiteralReader<'a> {
 }
 
 impl LiteralReader<'_> {
-    fn value(&mut self, expr: &Expr, depth: usize) -> Node {
+    fn value(&mut self, expr: &Expr, depth: usize) -> ConfigNode {
         if depth > DEEPEST || self.budget == 0 {
-            return Node::default();
+            return ConfigNode::default();
         }
         self.budget -= 1;
         let value = match expr {
-            Expr::StringLiteral(text) => Value::Text(text.value.to_str().to_owned()),
+            Expr::StringLiteral(text) => ConfigValue::Text(text.value.to_str().to_owned()),
             Expr::Name(name) => {
                 let value = self.variables.get(name.id.as_str()).copied();
                 return value.map(|value| self.value(value, depth + 1)).unwrap_or_default();
@@ -136,33 +136,33 @@ impl LiteralReader<'_> {
                     let key = self.value(item.key.as_ref()?, depth + 1).as_str()?.to_owned();
                     Some((key, self.value(&item.value, depth + 1)))
                 });
-                Value::Table(entries.collect())
+                ConfigValue::Table(entries.collect())
             }
             Expr::Call(call) if callee_name(call) == "dict" => self.keywords(call, depth),
             // `find_packages("src")` says what `find = {where = "src"}` says in TOML.
             Expr::Call(call) if callee_name(call).starts_with("find_") => {
                 let folder = call.arguments.find_argument_value("where", 0);
                 let folder = folder.map(|it| self.value(it, depth + 1)).unwrap_or_default();
-                Value::Table([("where".to_owned(), folder)].into())
+                ConfigValue::Table([("where".to_owned(), folder)].into())
             }
-            _ => Value::Absent,
+            _ => ConfigValue::Absent,
         };
-        Node { line: self.ast.line(expr), value }
+        ConfigNode { line: self.ast.line(expr), value }
     }
 
-    fn list(&mut self, items: &[Expr], depth: usize) -> Value {
-        Value::List(items.iter().map(|item| self.value(item, depth + 1)).collect())
+    fn list(&mut self, items: &[Expr], depth: usize) -> ConfigValue {
+        ConfigValue::List(items.iter().map(|item| self.value(item, depth + 1)).collect())
     }
 
-    fn keywords(&mut self, call: &ExprCall, depth: usize) -> Value {
+    fn keywords(&mut self, call: &ExprCall, depth: usize) -> ConfigValue {
         let mut table = BTreeMap::new();
         for keyword in call.arguments.keywords.iter() {
             match (&keyword.arg, self.value(&keyword.value, depth + 1)) {
                 (Some(name), node) => drop(table.insert(name.to_string(), node)),
-                (None, Node { value: Value::Table(more), .. }) => table.extend(more),
+                (None, ConfigNode { value: ConfigValue::Table(more), .. }) => table.extend(more),
                 (None, _) => {}
             }
         }
-        Value::Table(table)
+        ConfigValue::Table(table)
     }
 }

@@ -2,7 +2,7 @@
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
-use super::config::Node;
+use super::config::ConfigNode;
 use super::folder::Folder;
 use super::tree::Tree;
 use crate::packet::Location;
@@ -62,11 +62,11 @@ impl Suite {
     pub(super) fn read(folder: &Folder, tree: &Tree) -> Self {
         const SKIPPED: &str = "*.egg .* _darcs build CVS dist node_modules venv {arch}";
         let (config, table) = configuration(folder).unzip();
-        let options = Options::new(table.cloned().unwrap_or_default());
+        let options = PytestOptions::new(table.cloned().unwrap_or_default());
         let root = &folder.path;
         let located =
             |(line, name): (u32, String)| Some((name, Location::new(config.as_ref()?, line)));
-        let paths = |words: Words| words.into_iter().filter_map(|(_, word)| root.join(&word));
+        let paths = |words: PlacedWords| words.into_iter().filter_map(|(_, word)| root.join(&word));
         let patterns = |key, default| Wildcards::new(options.setting_or(key, default));
 
         let plugins = options.values("-p").into_iter().filter(|(_, name)| !name.starts_with("no:"));
@@ -87,7 +87,7 @@ impl Suite {
             let places = homes.flat_map(|home| forms.iter().filter_map(|form| home.join(form)));
             places.map(|place| tree.expand(&place)).find(|found| !found.is_empty())
         };
-        let existing = |words: Words| -> Vec<_> {
+        let existing = |words: PlacedWords| -> Vec<_> {
             let found =
                 |word: &str| importable(word).or_else(|| Some(tree.expand(&root.join(word)?)));
             words.iter().filter_map(|(_, word)| found(word)).flatten().collect()
@@ -178,7 +178,7 @@ fn fnmatch(pattern: &str) -> Option<Glob> {
 }
 
 /// The first file in `folder` that configures pytest, and its settings. Files are never merged.
-pub(super) fn configuration(folder: &Folder) -> Option<(RepoPath, &Node)> {
+pub(super) fn configuration(folder: &Folder) -> Option<(RepoPath, &ConfigNode)> {
     let own = ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"];
     let own = own.into_iter().find(|name| folder.file(name).exists());
     let shared = [
@@ -197,20 +197,20 @@ pub(super) fn configuration(folder: &Folder) -> Option<(RepoPath, &Node)> {
 }
 
 /// Words, each with its line.
-type Words = Vec<(u32, String)>;
+type PlacedWords = Vec<(u32, String)>;
 
-struct Options {
-    table: Node,
+struct PytestOptions {
+    table: ConfigNode,
     /// `addopts`.
-    arguments: Words,
+    arguments: PlacedWords,
 }
 
-impl Options {
-    fn new(table: Node) -> Self {
+impl PytestOptions {
+    fn new(table: ConfigNode) -> Self {
         let mut options = Self { arguments: table.get("addopts").words(), table };
         for (line, text) in [options.values("-o"), options.values("--override-ini")].concat() {
             if let Some((key, value)) = text.split_once('=') {
-                options.table.insert(key, Node::text(line, value));
+                options.table.insert(key, ConfigNode::text(line, value));
             }
         }
         options
@@ -225,7 +225,7 @@ impl Options {
         flags.filter_map(|(_, word)| word.split('=').next()).map(str::to_owned).collect()
     }
 
-    fn setting(&self, key: &str) -> Words {
+    fn setting(&self, key: &str) -> PlacedWords {
         self.table.get(key).words()
     }
 
@@ -237,7 +237,7 @@ impl Options {
     }
 
     /// What follows each use of `option`: `--ds=x`, `--ds x`, `-p x` or `-px`.
-    fn values(&self, option: &str) -> Words {
+    fn values(&self, option: &str) -> PlacedWords {
         let uses = self.arguments.iter().enumerate().filter_map(|(at, (line, word))| {
             match word.strip_prefix(option)? {
                 "" => self.arguments.get(at + 1).cloned(),
@@ -251,12 +251,12 @@ impl Options {
     }
 
     /// The arguments that cannot be the value of an option.
-    fn operands(&self) -> Words {
+    fn operands(&self) -> PlacedWords {
         let may_take_value = |word: &str| word.starts_with('-') && !word.contains('=');
         let operands = self.arguments.iter().enumerate().filter(|(at, (_, word))| {
             !word.starts_with('-') && (*at == 0 || !may_take_value(&self.arguments[at - 1].1))
         });
-        let operands: Words = operands.map(|(_, operand)| operand.clone()).collect();
+        let operands: PlacedWords = operands.map(|(_, operand)| operand.clone()).collect();
         // One that follows a flag cannot be told from a value, so a partial list is not trusted.
         let words = self.arguments.iter().filter(|(_, word)| !word.starts_with('-')).count();
         if operands.len() == words { operands } else { Vec::new() }

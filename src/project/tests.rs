@@ -278,12 +278,16 @@ fn prose_is_told_from_data() {
 
 #[test]
 fn a_change_is_judged_by_the_keys_that_differ() {
-    let whole = |reason: &str| Effect::WholeSuite(format!("changes {reason}"));
+    let whole = |reason: &str| SuiteEffect::WholeSuite(format!("changes {reason}"));
     let own = "[[package]]\nname = 'shop'\nversion = '?'\nsource = {editable = '.'}";
     let foreign = "[[package]]\nname = 'idna'\nversion = '?'\nsource = {registry = 'r'}";
     for (name, text, expected) in [
-        ("pyproject.toml", "[project]\nversion = '?'\ndependencies = ['a']", Effect::Nothing),
-        ("pyproject.toml", "[tool.ruff]\nline-length = ?\n[tool.pytest]\na = 1", Effect::Nothing),
+        ("pyproject.toml", "[project]\nversion = '?'\ndependencies = ['a']", SuiteEffect::Nothing),
+        (
+            "pyproject.toml",
+            "[tool.ruff]\nline-length = ?\n[tool.pytest]\na = 1",
+            SuiteEffect::Nothing,
+        ),
         ("pyproject.toml", "[project]\ndependencies = ['a>?']", whole("the dependencies")),
         (
             "pyproject.toml",
@@ -291,42 +295,42 @@ fn a_change_is_judged_by_the_keys_that_differ() {
             whole("how the tests are run"),
         ),
         ("pyproject.toml", "[project.scripts]\na = 'm:f?'", whole("the project's entry points")),
-        ("pyproject.toml", "[tool.shop]\nrate = ?", Effect::Data),
-        ("setup.cfg", "[metadata]\nversion = ?\n[flake8]\nmax = ?", Effect::Nothing),
+        ("pyproject.toml", "[tool.shop]\nrate = ?", SuiteEffect::Data),
+        ("setup.cfg", "[metadata]\nversion = ?\n[flake8]\nmax = ?", SuiteEffect::Nothing),
         (
             "setup.py",
             "import setuptools\nVERSION = '?'\nsetup(version='?', name='a')",
-            Effect::Nothing,
+            SuiteEffect::Nothing,
         ),
         (
             "setup.py",
             "import setuptools\nsetup(ext_modules=[E('?')])",
             whole("how the project is built"),
         ),
-        ("uv.lock", own, Effect::Nothing),
+        ("uv.lock", own, SuiteEffect::Nothing),
         ("uv.lock", foreign, whole("the dependencies")),
-        ("requirements.txt", "a==1  # ?", Effect::Nothing),
+        ("requirements.txt", "a==1  # ?", SuiteEffect::Nothing),
         ("requirements/test.txt", "a==?", whole("the dependencies")),
-        (".github/workflows/ci.yml", "?", Effect::Nothing),
-        ("src/fast.pyx", "?", Effect::WholeSuite("is source for a compiled extension".into())),
-        ("tests/data/.gitignore", "?", Effect::Data),
+        (".github/workflows/ci.yml", "?", SuiteEffect::Nothing),
+        ("src/fast.pyx", "?", SuiteEffect::WholeSuite("is source for a compiled extension".into())),
+        ("tests/data/.gitignore", "?", SuiteEffect::Data),
         ("tox.toml", "[env_run_base]\ndeps = ['a>?']", whole("the dependencies")),
         ("tox.toml", "[env.'3.13']\ndeps = ['a>?']", whole("the dependencies")),
-        ("tox.toml", "[env.docs]\ndeps = ['a>?']", Effect::Nothing),
+        ("tox.toml", "[env.docs]\ndeps = ['a>?']", SuiteEffect::Nothing),
         ("tox.ini", "[testenv:py{39,313}]\ndeps = a>?", whole("the dependencies")),
-        ("tox.ini", "[testenv:lint]\ncommands = ruff ?", Effect::Nothing),
+        ("tox.ini", "[testenv:lint]\ncommands = ruff ?", SuiteEffect::Nothing),
         ("hatch.toml", "[envs.default]\nextra-dependencies = ['a>?']", whole("the dependencies")),
         (
             "pyproject.toml",
             "tool.hatch.envs.test.dependencies = ['a>?']",
             whole("the dependencies"),
         ),
-        ("pyproject.toml", "tool.hatch.envs.types.dependencies = ['a>?']", Effect::Nothing),
+        ("pyproject.toml", "tool.hatch.envs.types.dependencies = ['a>?']", SuiteEffect::Nothing),
         ("docker/pins.txt", "a==?\nb>=2", whole("the dependencies")),
         ("docker/Dockerfile", "RUN pip install pytest \\\n a==?", whole("the dependencies")),
-        ("docker/Dockerfile", "RUN pip install a\nEXPOSE ?", Effect::Data),
+        ("docker/Dockerfile", "RUN pip install a\nEXPOSE ?", SuiteEffect::Data),
         ("requirements/docs-and-tests.txt", "a==?", whole("the dependencies")),
-        ("tests/data/requirements.txt", "a==?", Effect::Data),
+        ("tests/data/requirements.txt", "a==?", SuiteEffect::Data),
     ] {
         let [old, new] = ["1", "2"].map(|value| text.replace('?', value));
         assert_eq!(

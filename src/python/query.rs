@@ -192,25 +192,26 @@ impl Facts {
     /// The name that `id` has where it is imported from: `subprocess.run` for `sp.run` after
     /// `import subprocess as sp`. A builtin is its own name. What this file defines has none.
     pub fn dotted(&self, id: ExprId) -> Option<String> {
-        let mut attributes = Vec::new();
-        let mut at = self.through_alias(id);
-        while let Expr::Attribute(object, name) = self.expr(at) {
-            // `a = a.b` is an alias of itself.
-            (attributes.len() < 16).then(|| attributes.push(self.name(name)))?;
-            at = self.through_alias(object);
+        // `a = a.b` is an alias of itself.
+        const MOST_ATTRIBUTES: usize = 16;
+        self.dotted_within(id, MOST_ATTRIBUTES)
+    }
+
+    fn dotted_within(&self, id: ExprId, attributes: usize) -> Option<String> {
+        match self.expr(self.through_alias(id)) {
+            Expr::Attribute(object, name) => Some(
+                self.dotted_within(object, attributes.checked_sub(1)?)? + "." + self.name(name),
+            ),
+            Expr::Free(name) => Some(self.name(name).to_owned()),
+            Expr::Import(import) => Some(self.imported_name(self.import(import))),
+            _ => None,
         }
-        let head = match self.expr(at) {
-            Expr::Free(name) => self.name(name).to_owned(),
-            Expr::Import(import) => self.imported_name(self.import(import)),
-            _ => return None,
-        };
-        Some(attributes.iter().rev().fold(head, |head, name| head + "." + name))
     }
 
     /// Whether `id` is the thing called `wanted`, or ends with those names: `mock.patch` matches
     /// `unittest.mock.patch`.
     pub fn is_named(&self, id: ExprId, wanted: &str) -> bool {
-        self.last_name(id) == wanted.rsplit('.').next()
+        self.last_name(id).is_some_and(|last| wanted.ends_with(last))
             && self.dotted(id).is_some_and(|dotted| {
                 dotted
                     .strip_suffix(wanted)
@@ -240,7 +241,7 @@ impl Facts {
         match import.binds {
             Binds::TopPackage => module.split('.').next().unwrap_or_default().to_owned(),
             Binds::Member(name) if module.is_empty() => dots + self.name(name),
-            Binds::Member(name) => format!("{dots}{module}.{}", self.name(name)),
+            Binds::Member(name) => [&dots, module, ".", self.name(name)].concat(),
             Binds::Module | Binds::Star => dots + module,
         }
     }

@@ -144,8 +144,8 @@ impl<'a> SyntaxNode<'a> {
     }
 
     /// This node and everything below it, in source order.
-    pub fn walk(self) -> Walk<'a> {
-        Walk { tree: self.tree, next: self.at, end: self.entry().after }
+    pub fn walk(self) -> Descendants<'a> {
+        Descendants { tree: self.tree, next: self.at, end: self.entry().after }
     }
 
     fn parts(self) -> impl Iterator<Item = SyntaxNode<'a>> + Clone {
@@ -159,20 +159,20 @@ impl<'a> SyntaxNode<'a> {
     }
 }
 
-pub struct Walk<'a> {
+pub struct Descendants<'a> {
     tree: &'a SyntaxTree<'a>,
     next: u32,
     end: u32,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> Descendants<'a> {
     /// Passes over what is below `node`.
     pub fn skip_below(&mut self, node: SyntaxNode<'a>) {
         self.next = node.entry().after;
     }
 }
 
-impl<'a> Iterator for Walk<'a> {
+impl<'a> Iterator for Descendants<'a> {
     type Item = SyntaxNode<'a>;
 
     fn next(&mut self) -> Option<SyntaxNode<'a>> {

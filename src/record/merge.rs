@@ -3,14 +3,14 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::set::Sets;
-use super::{Record, Recording, Version};
+use super::{FileVersion, Record, Recording};
 
 /// Each costs a little time in every analysis. Beyond this, the one with the fewest tests goes.
 const MOST_RECORDINGS: usize = 24;
 
 impl Record {
     /// Its tests lose their older traces. `files` are those of the tree that it ran in.
-    pub fn add(&mut self, mut recording: Recording, files: Vec<Version>) {
+    pub fn add(&mut self, mut recording: Recording, files: Vec<FileVersion>) {
         let newer: FxHashSet<&str> = recording.tests.iter().map(|test| test.id.as_str()).collect();
         self.recordings.iter_mut().for_each(|older| older.forget(&newer));
         self.recordings.retain(|older| !older.tests.is_empty());
@@ -28,7 +28,7 @@ impl Record {
 
     fn keep_each_version_once(&mut self) {
         let all = std::mem::take(&mut self.versions);
-        let mut places: FxHashMap<&Version, u32> = FxHashMap::default();
+        let mut places: FxHashMap<&FileVersion, u32> = FxHashMap::default();
         for place in self.recordings.iter_mut().flat_map(|recording| &mut recording.files) {
             *place = *places.entry(&all[*place as usize]).or_insert_with_key(|version| {
                 self.versions.push((*version).clone());

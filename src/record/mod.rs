@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use file::{default_path, prepare, read, write};
 pub use opened::{Opened, fingerprint, fingerprints};
-pub use outline::{Entry, Outline};
+pub use outline::{Outline, OutlineEntry};
 pub use set::Sets;
 
 use crate::path::RepoPath;
@@ -40,7 +40,7 @@ pub struct Record {
     /// Oldest first. `record` makes one, and each `verify` adds one. No test is in two.
     pub recordings: Vec<Recording>,
     /// The files as the recordings saw them.
-    pub versions: Vec<Version>,
+    pub versions: Vec<FileVersion>,
 }
 
 /// One run of some tests, on one state of the tree.
@@ -54,7 +54,7 @@ pub struct Recording {
     /// Sorted by id.
     pub tests: Vec<Traced>,
     /// Sorted.
-    pub items: Vec<Item>,
+    pub items: Vec<Usable>,
     /// By item: a later user may get a kept result, without entering or opening it.
     pub is_bypassed: Vec<bool>,
     /// By item: its users. The tests are numbered first, and then the items.
@@ -71,9 +71,9 @@ pub struct Traced {
 
 /// Something that a test can use, and that can use other things in turn.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Item {
+pub enum Usable {
     /// A function, a variable that holds a lambda, or a module's own code, by its qualified name.
-    Code(RepoPath, String, Part),
+    Code(RepoPath, String, CodePart),
     /// It was opened, or looked for in vain.
     File(RepoPath),
     /// It was listed.
@@ -86,18 +86,18 @@ pub enum Item {
 
 /// A decorator's own code runs at import, and the wrapper nested in it runs in tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Part {
+pub enum CodePart {
     Own,
     Nested,
 }
 
-impl Part {
+impl CodePart {
     pub const BOTH: [Self; 2] = [Self::Own, Self::Nested];
 }
 
-impl Item {
+impl Usable {
     pub fn is_import(&self) -> bool {
-        matches!(self, Self::Code(_, name, Part::Own) if name == "<module>")
+        matches!(self, Self::Code(_, name, CodePart::Own) if name == "<module>")
     }
 }
 
@@ -107,7 +107,7 @@ pub enum User {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Version {
+pub struct FileVersion {
     pub path: RepoPath,
     /// Absent for a file that neither caveat nor a test reads.
     pub fingerprint: Option<u64>,
@@ -117,7 +117,7 @@ pub struct Version {
 }
 
 impl Recording {
-    pub fn find(&self, item: &Item) -> Option<usize> {
+    pub fn find(&self, item: &Usable) -> Option<usize> {
         self.items.binary_search(item).ok()
     }
 
@@ -128,15 +128,15 @@ impl Recording {
 
     /// A definition, and its members if it is a class.
     pub fn code_under(&self, path: &RepoPath, name: &str) -> Vec<usize> {
-        let own =
-            Part::BOTH.map(|part| self.find(&Item::Code(path.clone(), name.to_owned(), part)));
+        let own = CodePart::BOTH
+            .map(|part| self.find(&Usable::Code(path.clone(), name.to_owned(), part)));
         own.into_iter().flatten().chain(self.code_from(path, &format!("{name}."))).collect()
     }
 
     fn code_from(&self, path: &RepoPath, prefix: &str) -> Range<usize> {
-        let least = Item::Code(path.clone(), prefix.to_owned(), Part::Own);
+        let least = Usable::Code(path.clone(), prefix.to_owned(), CodePart::Own);
         let first = self.items.partition_point(|item| *item < least);
-        let is_within = |item: &Item| matches!(item, Item::Code(at, name, _) if at == path && name.starts_with(prefix));
+        let is_within = |item: &Usable| matches!(item, Usable::Code(at, name, _) if at == path && name.starts_with(prefix));
         first..first + self.items[first..].partition_point(is_within)
     }
 
@@ -144,7 +144,7 @@ impl Recording {
     pub fn listing_of(&self, path: &RepoPath) -> Option<usize> {
         // Whatever lies at the top, the root's listing is not about a file deep below it.
         let folders = path.ancestors().filter(|it| !it.is_empty() || path.folder().is_empty());
-        folders.filter_map(RepoPath::new).find_map(|folder| self.find(&Item::Folder(folder)))
+        folders.filter_map(RepoPath::new).find_map(|folder| self.find(&Usable::Folder(folder)))
     }
 
     /// Who used the item directly. What ran under a keeper of results has that keeper as a user.
@@ -159,7 +159,7 @@ impl Recording {
 
 impl Record {
     /// The files of the tree that `recording` ran in, sorted by path.
-    pub fn files(&self, recording: &Recording) -> Vec<&Version> {
+    pub fn files(&self, recording: &Recording) -> Vec<&FileVersion> {
         recording.files.iter().map(|version| &self.versions[*version as usize]).collect()
     }
 
@@ -172,7 +172,7 @@ impl Record {
     }
 }
 
-impl Version {
+impl FileVersion {
     pub fn outline(&self) -> Option<Outline<'_>> {
         postcard::from_bytes(&self.outline).ok()
     }

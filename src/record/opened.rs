@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Record, Version, file};
+use super::{FileVersion, Record, file};
 use crate::capture::{Snapshot, Workspace};
 use crate::error::Result;
 use crate::git::{CommitId, Repository, name_on_disk};
@@ -42,7 +42,7 @@ impl Opened {
     }
 
     /// Whether a file that is still in the tree is not as `version` has it, as far as is known.
-    pub fn has_changed(&self, snapshot: &Snapshot, version: &Version) -> bool {
+    pub fn has_changed(&self, snapshot: &Snapshot, version: &FileVersion) -> bool {
         let input = snapshot.inputs.get(&version.path).map(|input| fingerprint(input.hash));
         let now = input.or_else(|| self.data.get(&version.path).copied());
         version.fingerprint.is_some() && version.fingerprint != now

@@ -9,10 +9,10 @@ use crate::python::{Digests, Expr, Facts, SymbolId, SymbolKind, Traits};
 
 /// Sorted by name.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Outline<'a>(#[serde(borrow)] pub Vec<Entry<'a>>);
+pub struct Outline<'a>(#[serde(borrow)] pub Vec<OutlineEntry<'a>>);
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry<'a> {
+pub struct OutlineEntry<'a> {
     /// Qualified.
     #[serde(borrow)]
     pub name: std::borrow::Cow<'a, str>,
@@ -58,7 +58,7 @@ impl Outline<'_> {
             let is_field = symbol.kind == SymbolKind::Variable && symbol.parent != SymbolId::MODULE;
             let described =
                 if is_decorated || is_field { mix([annotations, docstring]) } else { 0 };
-            Entry {
+            OutlineEntry {
                 name: facts.qualified_name(id).into(),
                 kind: symbol.kind,
                 may_register: is_decorated || is_foreign_import(facts, id) && !used.contains(&id),
@@ -69,12 +69,13 @@ impl Outline<'_> {
         let is_named = |id: &SymbolId| {
             !matches!(facts.symbol(*id).kind, SymbolKind::Statement | SymbolKind::Main)
         };
-        let mut entries: Vec<Entry<'_>> = facts.symbol_ids().filter(is_named).map(entry).collect();
+        let mut entries: Vec<OutlineEntry<'_>> =
+            facts.symbol_ids().filter(is_named).map(entry).collect();
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Some(Self(entries))
     }
 
-    pub fn get(&self, name: &str) -> Option<&Entry<'_>> {
+    pub fn get(&self, name: &str) -> Option<&OutlineEntry<'_>> {
         self.0.binary_search_by(|entry| (*entry.name).cmp(name)).ok().map(|at| &self.0[at])
     }
 }

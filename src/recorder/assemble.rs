@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::log::{Log, Met, Owner, Time};
+use super::log::{Encounter, Log, Owner, Time};
 use super::survey::Survey;
 use crate::packet::{Run, RunClass};
 use crate::project::FileKind;
-use crate::record::{Item, Recording, Sets, Traced};
+use crate::record::{Recording, Sets, Traced, Usable};
 
 /// The commit and the files are for the caller to fill in.
 pub fn assemble(logs: &[Log], survey: &Survey<'_>, runs: &[Run]) -> Recording {
@@ -31,8 +31,8 @@ fn without_parameters(id: &str) -> &str {
 struct Web<'a> {
     /// Sorted by id, each with whether it is whole so far.
     tests: Vec<(&'a str, bool)>,
-    items: Vec<Item>,
-    numbers: FxHashMap<Item, u32>,
+    items: Vec<Usable>,
+    numbers: FxHashMap<Usable, u32>,
     /// By number.
     users: Vec<Vec<u32>>,
     bypassed: FxHashSet<u32>,
@@ -69,7 +69,7 @@ impl<'a> Web<'a> {
         Self { users: vec![Vec::new(); tests.len()], tests, items, numbers, bypassed, unseen }
     }
 
-    fn number(&mut self, item: Item) -> u32 {
+    fn number(&mut self, item: Usable) -> u32 {
         *self.numbers.entry(item).or_insert_with_key(|item| {
             self.items.push(item.clone());
             self.users.push(Vec::new());
@@ -78,28 +78,28 @@ impl<'a> Web<'a> {
     }
 
     fn shared(&mut self) -> u32 {
-        self.number(Item::Shared(self.items.len() as u32))
+        self.number(Usable::Shared(self.items.len() as u32))
     }
 
     fn name<'l>(&mut self, log: &'l Log, survey: &Survey<'_>) -> Process<'l> {
         let mut numbers = FxHashMap::default();
         for (own, met) in &log.met {
             let item = match met {
-                Met::Code { path, line, kind } => match survey.files.get(path) {
+                Encounter::Code { path, line, kind } => match survey.files.get(path) {
                     Some(file) => file.item(path, *line, *kind),
                     // A template may be compiled to Python under its own name.
                     None => {
-                        (FileKind::of(path) != FileKind::Python).then(|| Item::File(path.clone()))
+                        (FileKind::of(path) != FileKind::Python).then(|| Usable::File(path.clone()))
                     }
                 },
-                Met::File(path) => Some(Item::File(path.clone())),
-                Met::Folder(path) => Some(Item::Folder(path.clone())),
-                Met::Shared | Met::Spawn(_) | Met::Deaf => {
-                    Some(Item::Shared(self.items.len() as u32))
+                Encounter::File(path) => Some(Usable::File(path.clone())),
+                Encounter::Folder(path) => Some(Usable::Folder(path.clone())),
+                Encounter::Shared | Encounter::Spawn(_) | Encounter::Deaf => {
+                    Some(Usable::Shared(self.items.len() as u32))
                 }
             };
             let number = item.map(|item| self.number(item));
-            self.unseen.extend(number.filter(|_| matches!(met, Met::Deaf)));
+            self.unseen.extend(number.filter(|_| matches!(met, Encounter::Deaf)));
             numbers.insert(*own, number);
         }
         Process { log, numbers }
@@ -131,7 +131,7 @@ impl<'a> Web<'a> {
             let Some(user) = self.owner(process, at) else { continue };
             self.add_uses(user, process, &span.met);
             // A test enters at least itself, unless it was compiled under another file's name.
-            let is_code = |own| matches!(log.met.get(own), Some(Met::Code { .. }));
+            let is_code = |own| matches!(log.met.get(own), Some(Encounter::Code { .. }));
             if matches!(span.owner, Owner::Test(_)) && !span.met.iter().any(is_code) {
                 self.unseen.push(user);
             }
@@ -139,7 +139,7 @@ impl<'a> Web<'a> {
         for (own, met) in &log.kept {
             let Some(keeper) = process.number(*own) else { continue };
             self.add_uses(keeper, process, met);
-            if let Some(Met::Code { path, line, .. }) = log.met.get(own)
+            if let Some(Encounter::Code { path, line, .. }) = log.met.get(own)
                 && let Some(file) = survey.files.get(path)
                 && file.keepers.iter().any(|it| it.line == *line && it.is_bypassed)
             {
@@ -156,7 +156,7 @@ impl<'a> Web<'a> {
         // By process: the worker that it descends from, and what it started that has not recorded.
         let mut roots: Vec<Option<&Process<'_>>> = Vec::new();
         let mut spawns: Vec<BTreeMap<Time, u32>> = processes.iter().map(Process::spawns).collect();
-        let runner = self.number(Item::Runner);
+        let runner = self.number(Usable::Runner);
         for (at, process) in processes.iter().enumerate() {
             let log = process.log;
             // After `exec`, a process has its own forerunner's id.
@@ -238,8 +238,8 @@ impl Process<'_> {
     }
 
     fn spawns(&self) -> BTreeMap<Time, u32> {
-        let spawn = |(own, met): (&u32, &Met)| match met {
-            Met::Spawn(time) => Some((*time, self.number(*own)?)),
+        let spawn = |(own, met): (&u32, &Encounter)| match met {
+            Encounter::Spawn(time) => Some((*time, self.number(*own)?)),
             _ => None,
         };
         self.log.met.iter().filter_map(spawn).collect()

@@ -27,7 +27,7 @@ pub struct Keeper {
 const FALLBACKS: [&str; 3] = ["__get__", "__getattr__", "__missing__"];
 
 pub fn find(ast: &Ast) -> Vec<Keeper> {
-    let mut finder = Finder { ast, open: Vec::new(), file: FoundKeepers::default() };
+    let mut finder = KeeperFinder { ast, open: Vec::new(), file: FoundKeepers::default() };
     finder.visit_body(ast.body());
     let file = &finder.file;
     let is_cache = |expr: &Expr| callee_name(expr).is_some_and(|name| file.is_cache(name));
@@ -37,7 +37,7 @@ pub fn find(ast: &Ast) -> Vec<Keeper> {
     let setters = file.functions.iter().filter(|it| it.is_setter());
     let setters: FxHashSet<&str> = setters.map(|it| it.definition.name.as_str()).collect();
 
-    let keeper = |function: &Function<'_>| {
+    let keeper = |function: &OpenFunction<'_>| {
         let definition = function.definition;
         let mut decorators = definition.decorator_list.iter().map(|it| &it.expression);
         let (holder, is_bypassed) = match decorators.find(|it| is_cache(it)) {
@@ -60,16 +60,16 @@ pub fn find(ast: &Ast) -> Vec<Keeper> {
     file.functions.iter().filter_map(keeper).chain(lambdas).collect()
 }
 
-struct Finder<'a> {
+struct KeeperFinder<'a> {
     ast: &'a Ast,
     /// The functions around the node that is being visited.
-    open: Vec<Function<'a>>,
+    open: Vec<OpenFunction<'a>>,
     file: FoundKeepers<'a>,
 }
 
 #[derive(Default)]
 struct FoundKeepers<'a> {
-    functions: Vec<Function<'a>>,
+    functions: Vec<OpenFunction<'a>>,
     calls: Vec<&'a ExprCall>,
     /// Every word of every condition.
     checked: FxHashSet<&'a str>,
@@ -77,7 +77,7 @@ struct FoundKeepers<'a> {
     caches: FxHashSet<&'a str>,
 }
 
-struct Function<'a> {
+struct OpenFunction<'a> {
     definition: &'a StmtFunctionDef,
     /// Declared `global` or `nonlocal`.
     outer: FxHashSet<&'a str>,
@@ -86,10 +86,10 @@ struct Function<'a> {
     checked: FxHashSet<&'a str>,
     /// The plain names that it calls.
     called: FxHashSet<&'a str>,
-    stores: Vec<Store<'a>>,
+    stores: Vec<SharedWrite<'a>>,
 }
 
-struct Store<'a> {
+struct SharedWrite<'a> {
     /// What is assigned, or the object that is added to.
     target: &'a Expr,
     value: &'a Expr,
@@ -101,12 +101,12 @@ struct Store<'a> {
     checks: bool,
 }
 
-impl<'a> Visitor<'a> for Finder<'a> {
+impl<'a> Visitor<'a> for KeeperFinder<'a> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
         match statement {
             Stmt::FunctionDef(definition) => {
                 let (outer, locals, checked, called, stores) = Default::default();
-                self.open.push(Function { definition, outer, locals, checked, called, stores });
+                self.open.push(OpenFunction { definition, outer, locals, checked, called, stores });
                 self.visit_body(&definition.body);
                 return self.file.functions.extend(self.open.pop());
             }
@@ -152,7 +152,7 @@ impl<'a> Visitor<'a> for Finder<'a> {
     }
 }
 
-impl<'a> Finder<'a> {
+impl<'a> KeeperFinder<'a> {
     fn declare(&mut self, names: impl Iterator<Item = &'a str>) {
         if let Some(function) = self.open.last_mut() {
             function.outer.extend(names);
@@ -171,7 +171,13 @@ impl<'a> Finder<'a> {
             }
             (_, Some(function)) => {
                 let named = Vec::new();
-                function.stores.push(Store { target, value, named, binds: true, checks: false });
+                function.stores.push(SharedWrite {
+                    target,
+                    value,
+                    named,
+                    binds: true,
+                    checks: false,
+                });
             }
         }
     }
@@ -190,7 +196,7 @@ impl<'a> Finder<'a> {
             (Expr::Name(name), _) => return function.called.extend([name.id.as_str()]),
             _ => return,
         };
-        function.stores.push(Store { target, value, named, binds: false, checks });
+        function.stores.push(SharedWrite { target, value, named, binds: false, checks });
     }
 
     /// A local variable in a condition stands for what it was given.
@@ -213,7 +219,7 @@ impl FoundKeepers<'_> {
     }
 }
 
-impl<'a> Function<'a> {
+impl<'a> OpenFunction<'a> {
     /// The holder, and whether it is bypassed, if it stores what it has worked out in something
     /// that outlasts the call, and some condition looks there.
     fn keeping(&self, checked_in_file: &FxHashSet<&str>) -> Option<(&'a str, bool)> {
@@ -249,7 +255,7 @@ impl<'a> Function<'a> {
     }
 
     /// The holder of what is stored, and the names by which a condition would look for it.
-    fn place_of(&self, store: &Store<'a>) -> Option<(&'a str, Vec<&'a str>)> {
+    fn place_of(&self, store: &SharedWrite<'a>) -> Option<(&'a str, Vec<&'a str>)> {
         let mut slots = store.named.clone();
         let mut root = root_of(store.target, &mut slots)?;
         if let Some(given) = self.locals.get(root).filter(|_| !self.outer.contains(root))

@@ -18,9 +18,9 @@ pub struct Log {
     pub began: Time,
     pub python: String,
     /// By the number that this process gave it.
-    pub met: FxHashMap<u32, Met>,
+    pub met: FxHashMap<u32, Encounter>,
     /// In the order in which they ended.
-    pub spans: Vec<Span>,
+    pub spans: Vec<TimeSpan>,
     /// A keeper, with what ran under it.
     pub kept: Vec<(u32, Vec<u32>)>,
     pub bypassed: Vec<u32>,
@@ -30,7 +30,7 @@ pub struct Log {
     pub ticks: Vec<Time>,
 }
 
-pub enum Met {
+pub enum Encounter {
     Code {
         path: RepoPath,
         line: u32,
@@ -53,7 +53,7 @@ pub enum CodeKind {
     Function,
 }
 
-pub struct Span {
+pub struct TimeSpan {
     pub began: Time,
     pub ended: Time,
     pub met: Vec<u32>,
@@ -91,14 +91,14 @@ impl Log {
                 (self.pid, self.parent, self.began) = (number(row)?, number(row)?, number(row)?);
                 self.python = (*row).to_owned();
             }
-            "item" => _ = self.met.insert(number(row)?, Met::parse(row)?),
+            "item" => _ = self.met.insert(number(row)?, Encounter::parse(row)?),
             "span" => {
                 let (began, ended, met) = (number(row)?, number(row)?, numbers(row));
                 let owner = match word(row) {
                     "shared" => Owner::Shared(number(row)?),
                     _ => Owner::Test((*row).to_owned()),
                 };
-                self.spans.push(Span { began, ended, met, owner });
+                self.spans.push(TimeSpan { began, ended, met, owner });
             }
             "kept" => self.kept.push((number(row)?, numbers(row))),
             "bypassed" => self.bypassed.push(number(row)?),
@@ -118,7 +118,7 @@ impl Log {
     }
 }
 
-impl Met {
+impl Encounter {
     fn parse(row: &mut &str) -> Option<Self> {
         let kind = match word(row) {
             "module" => CodeKind::Module,

@@ -17,7 +17,7 @@ use crate::graph::Graph;
 use crate::packet::Run;
 use crate::path::RepoPath;
 use crate::project;
-use crate::record::{Item, Outline, Record, Recording, Version, fingerprint, fingerprints};
+use crate::record::{FileVersion, Outline, Record, Recording, Usable, fingerprint, fingerprints};
 use crate::sources::Sources;
 use crate::verify::{Observer, Scratch};
 
@@ -79,10 +79,10 @@ impl<'a> Recorder<'a> {
         record
     }
 
-    fn versions(&self, workspace: &Workspace, recording: &Recording) -> Vec<Version> {
+    fn versions(&self, workspace: &Workspace, recording: &Recording) -> Vec<FileVersion> {
         let snapshot = self.snapshot;
         let opened = recording.items.iter().filter_map(|item| match item {
-            Item::File(path) => Some(path),
+            Usable::File(path) => Some(path),
             _ => None,
         });
         let locks = snapshot.listing.iter().filter(|path| project::is_lock_file(path));
@@ -90,7 +90,7 @@ impl<'a> Recorder<'a> {
         let version = |path: &RepoPath| {
             let input = snapshot.inputs.get(path).map(|input| fingerprint(input.hash));
             let outline = self.survey.files.get(path).and_then(|file| Outline::of(file.facts));
-            Version {
+            FileVersion {
                 path: path.clone(),
                 fingerprint: input.or_else(|| data.get(path).copied()),
                 outline: outline.and_then(|it| postcard::to_stdvec(&it).ok()).unwrap_or_default(),

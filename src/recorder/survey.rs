@@ -11,7 +11,7 @@ use super::log::CodeKind;
 use crate::graph::Graph;
 use crate::path::RepoPath;
 use crate::python::{Ast, Facts, SymbolId, SymbolKind};
-use crate::record::{Item, Part};
+use crate::record::{CodePart, Usable};
 use crate::sources::Sources;
 
 pub struct Survey<'a> {
@@ -58,21 +58,21 @@ impl<'a> Survey<'a> {
 impl Surveyed<'_> {
     /// What the code that begins on `line` belongs to. The body of a class, or a comprehension
     /// outside any function, is only part of its module's import.
-    pub fn item(&self, path: &RepoPath, line: u32, kind: CodeKind) -> Option<Item> {
-        let code = |name, part| Some(Item::Code(path.clone(), name, part));
+    pub fn item(&self, path: &RepoPath, line: u32, kind: CodeKind) -> Option<Usable> {
+        let code = |name, part| Some(Usable::Code(path.clone(), name, part));
         if kind == CodeKind::Module {
-            return code(self.facts.qualified_name(SymbolId::MODULE), Part::Own);
+            return code(self.facts.qualified_name(SymbolId::MODULE), CodePart::Own);
         }
         let before = self.functions.partition_point(|it| it.first_line <= line).checked_sub(1);
         if let Some(around) = before.map(|at| &self.functions[at]).filter(|it| line <= it.last_line)
         {
-            let part = if line == around.first_line { Part::Own } else { Part::Nested };
+            let part = if line == around.first_line { CodePart::Own } else { CodePart::Nested };
             return code(around.name.clone(), part);
         }
         let symbol = self.facts.symbol_at(line);
         match (kind, self.facts.symbol(symbol).kind) {
-            (CodeKind::Lambda, _) => code(self.facts.qualified_name(symbol), Part::Nested),
-            (_, SymbolKind::Function) => code(self.facts.qualified_name(symbol), Part::Own),
+            (CodeKind::Lambda, _) => code(self.facts.qualified_name(symbol), CodePart::Nested),
+            (_, SymbolKind::Function) => code(self.facts.qualified_name(symbol), CodePart::Own),
             _ => None,
         }
     }

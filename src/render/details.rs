@@ -1,6 +1,6 @@
 //! The whole population, which the overview only samples or counts.
 
-use super::outline::{Row, Section, Tone};
+use super::outline::{OutlineSection, Row, Tone};
 use super::{findings, overview, reach, runs, selection};
 use crate::packet::{
     Basis, DeclaredKind, GapScope, Impact, LinkFreshness, Location, SelectedTest, SelectionSource,
@@ -10,12 +10,12 @@ use crate::words::count;
 
 /// Whether each test is followed by the chain that leads from it to the change.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reasons {
+pub enum ChainDisplay {
     Shown,
     Omitted,
 }
 
-pub fn sections(impact: &Impact, reasons: Reasons) -> Vec<Section> {
+pub fn sections(impact: &Impact, reasons: ChainDisplay) -> Vec<OutlineSection> {
     let tests = &impact.tests;
     let changes = impact.changes.iter().map(|change| reach::in_full(impact, change));
     let gaps = |scope| digest::gaps(impact, scope).into_iter().map(overview::gap).collect();
@@ -33,19 +33,19 @@ pub fn sections(impact: &Impact, reasons: Reasons) -> Vec<Section> {
         ("Places that could hide a link to any change", gaps(GapScope::Standing)),
         ("What was read", what_was_read(impact)),
     ];
-    (sections.into_iter().map(|(title, rows)| Section::new(title, "line", usize::MAX, rows)))
+    (sections.into_iter().map(|(title, rows)| OutlineSection::new(title, "line", usize::MAX, rows)))
         .filter(|section| !section.is_empty())
         .collect()
 }
 
-fn selected_tests(tests: &Tests, reasons: Reasons) -> Vec<Row> {
+fn selected_tests(tests: &Tests, reasons: ChainDisplay) -> Vec<Row> {
     let test = |test: &SelectedTest| {
         let basis = match test.basis {
             Basis::Witnessed => "",
             Basis::Observed => "(when recorded)",
             Basis::Possible => "(possibly)",
         };
-        let steps = tests.reason(test).take_while(|_| reasons == Reasons::Shown);
+        let steps = tests.reason(test).take_while(|_| reasons == ChainDisplay::Shown);
         Row::named(&test.id, basis).over(steps.map(step))
     };
     let mut rows: Vec<Row> = (tests.escalations.iter())

@@ -2,17 +2,17 @@
 
 use serde_json::Value;
 
-use super::outline::{Row, Section};
+use super::outline::{OutlineSection, Row};
 use crate::packet::Document;
 
 /// The fields of `summary` that differ from the one that caveat makes of `document`'s evidence.
-pub fn section(summary: &Value, document: Option<&Document>) -> Section {
+pub fn section(summary: &Value, document: Option<&Document>) -> OutlineSection {
     let ours = document.and_then(|it| serde_json::to_value(&it.verification_packet).ok());
     let title = match ours {
         Some(_) => "Where the packet's summary differs from what this caveat would write",
         None => "The packet's summary, as written (it comes without evidence)",
     };
-    Section::new(title, "line", usize::MAX, fields(summary, &ours.unwrap_or_default()))
+    OutlineSection::new(title, "line", usize::MAX, fields(summary, &ours.unwrap_or_default()))
 }
 
 fn fields(theirs: &Value, ours: &Value) -> Vec<Row> {

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{Row, Section, Tone};
-use crate::packet::{Change, ChangedSymbol, Edit, Impact, State, SymbolChange, SymbolKind, digest};
+use super::outline::{OutlineSection, Row, Tone};
+use crate::packet::{
+    Change, ChangedSymbol, DefinitionKind, Edit, Impact, State, SymbolChange, digest,
+};
 use crate::words::some_of;
 
-pub fn changed(impact: &Impact) -> Section {
+pub fn changed(impact: &Impact) -> OutlineSection {
     let causes: BTreeSet<_> = impact.findings.iter().map(|finding| &finding.cause.at).collect();
     let (main, others) = divided(impact);
     let row = |change: &Change| {
@@ -25,7 +27,8 @@ pub fn changed(impact: &Impact) -> Section {
     if impact.changes.is_empty() {
         rows.push(Row::says("no path was selected, so nothing was examined"));
     }
-    let mut section = Section { is_sample: true, ..Section::new("Changed", "file", 5, rows) };
+    let mut section =
+        OutlineSection { is_sample: true, ..OutlineSection::new("Changed", "file", 5, rows) };
     if !others.is_empty() {
         let names = some_of(others.iter().map(|it| format!("`{}`", it.path.file_name())), 3);
         section.pinned.push(Row::says(format!("also {names}")).tone(Tone::Aside));
@@ -36,7 +39,8 @@ pub fn changed(impact: &Impact) -> Section {
 /// For a note of one line: "Changed `rate`, `Cart.total` and 2 more".
 pub fn in_short(impact: &Impact) -> String {
     let names = divided(impact).0.into_iter().flat_map(|change| {
-        let symbols = telling(change).into_iter().filter(|it| it.kind != SymbolKind::ModuleCode);
+        let symbols =
+            telling(change).into_iter().filter(|it| it.kind != DefinitionKind::ModuleCode);
         let names: Vec<&str> = symbols.map(|symbol| symbol.name.as_str()).collect();
         if names.is_empty() { vec![change.path.as_str()] } else { names }
     });
@@ -67,7 +71,7 @@ fn divided(impact: &Impact) -> (Vec<&Change>, Vec<&Change>) {
     }
     others.retain(|change| change.state == State::NotPython);
     main.sort_by_cached_key(|change| match (change.state, telling(change).first()) {
-        (_, Some(first)) if first.kind == SymbolKind::Import => SymbolChange::Annotation,
+        (_, Some(first)) if first.kind == DefinitionKind::Import => SymbolChange::Annotation,
         (_, Some(first)) => first.change,
         (State::Scanned | State::NotPython, None) => SymbolChange::Added,
         (State::Prose, None) => SymbolChange::Docstring,
@@ -80,16 +84,16 @@ fn divided(impact: &Impact) -> (Vec<&Change>, Vec<&Change>) {
 fn telling(change: &Change) -> Vec<&ChangedSymbol> {
     let is_whole = matches!(change.edit, Some(Edit::Added | Edit::Deleted));
     let mut symbols: Vec<_> = change.symbols.iter().filter(|_| !is_whole).collect();
-    if symbols.iter().any(|symbol| symbol.kind != SymbolKind::Import) {
-        symbols.retain(|symbol| symbol.kind != SymbolKind::Import);
+    if symbols.iter().any(|symbol| symbol.kind != DefinitionKind::Import) {
+        symbols.retain(|symbol| symbol.kind != DefinitionKind::Import);
     }
-    symbols.sort_by_key(|symbol| (symbol.change, symbol.kind == SymbolKind::ModuleCode));
+    symbols.sort_by_key(|symbol| (symbol.change, symbol.kind == DefinitionKind::ModuleCode));
     symbols
 }
 
 /// "`rate` gained a required parameter `year`; edited `total`, `refund`; added `fee`".
 fn symbols_say(symbols: &[&ChangedSymbol]) -> String {
-    if symbols.iter().all(|symbol| symbol.kind == SymbolKind::Import) {
+    if symbols.iter().all(|symbol| symbol.kind == DefinitionKind::Import) {
         return "only its imports changed".to_owned();
     }
     let phrase = |(change, symbols): (SymbolChange, Vec<&&ChangedSymbol>)| {

@@ -1,12 +1,16 @@
 //! The findings under their headings, and what a run showed about the proof.
 
-use super::outline::{Row, Section, Tone};
+use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{Cause, Finding, Impact, Location, NotWorkedOut, Topic, digest};
 use crate::words::count;
 
-pub fn breaks(impact: &Impact) -> Section {
-    let mut section =
-        Section::new("Breaks", "cause", 12, about(impact, &[Topic::Breakage, Topic::Contract]));
+pub fn breaks(impact: &Impact) -> OutlineSection {
+    let mut section = OutlineSection::new(
+        "Breaks",
+        "cause",
+        12,
+        about(impact, &[Topic::Breakage, Topic::Contract]),
+    );
     if !impact.dismissed_findings.is_empty() {
         let dismissed = count(impact.dismissed_findings.len(), "finding");
         section.pinned.push(Row::says(format!("{dismissed} dismissed")).tone(Tone::Aside));
@@ -14,11 +18,11 @@ pub fn breaks(impact: &Impact) -> Section {
     section
 }
 
-pub fn imports(impact: &Impact) -> Section {
-    Section::new("Imports", "cause", 6, about(impact, &[Topic::Imports]))
+pub fn imports(impact: &Impact) -> OutlineSection {
+    OutlineSection::new("Imports", "cause", 6, about(impact, &[Topic::Imports]))
 }
 
-pub fn proof(impact: &Impact) -> Section {
+pub fn proof(impact: &Impact) -> OutlineSection {
     let mut rows = about(impact, &[Topic::Proof]);
     let mut asides = Vec::new();
     if let Some(ran) = impact.tests.verification.as_ref().filter(|ran| ran.matches_state) {
@@ -47,7 +51,7 @@ pub fn proof(impact: &Impact) -> Section {
         let unknown = |it: &NotWorkedOut| format!("not worked out: {}, as {}", it.check, it.why);
         asides.extend(ran.not_worked_out.iter().map(|it| Row::says(unknown(it)).tone(Tone::Aside)));
     }
-    Section { pinned: asides, ..Section::new("Proof", "line", 8, rows) }
+    OutlineSection { pinned: asides, ..OutlineSection::new("Proof", "line", 8, rows) }
 }
 
 fn about(impact: &Impact, topics: &[Topic]) -> Vec<Row> {

@@ -5,9 +5,9 @@ use std::fmt::Write;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::details::{self, Reasons};
+use super::details::{self, ChainDisplay};
 use super::escape::{code, fenced, percent_encoded, sentence};
-use super::outline::{Row, Section, Tone};
+use super::outline::{OutlineSection, Row, Tone};
 use super::{edited, mermaid, overview, to_yaml};
 use crate::error::Result;
 use crate::packet::{Capture, Document, Impact};
@@ -21,13 +21,14 @@ const MARK: &str = "<!-- caveat packet -->\n";
 
 /// The comment with the whole population.
 pub fn markdown(document: &Document) -> String {
-    MARK.to_owned() + &Comment::new(document, None).write(Cut::NONE, "")
+    MARK.to_owned() + &CommentBody::new(document, None).write(Cut::NONE, "")
 }
 
 /// A packet that was read back, whose summary a person may have edited or written.
 pub fn markdown_as_written(written: &Value, document: Option<&Document>) -> String {
-    let bare = || Comment { lead: "### Verification packet\n".into(), ..Comment::default() };
-    let mut comment = document.map_or_else(bare, |document| Comment::new(document, None));
+    let bare =
+        || CommentBody { lead: "### Verification packet\n".into(), ..CommentBody::default() };
+    let mut comment = document.map_or_else(bare, |document| CommentBody::new(document, None));
     comment.summary = summary(written);
     let edits = edited::section(written, document);
     if !edits.is_empty() {
@@ -53,7 +54,7 @@ pub fn markdown_within(
     rest: &str,
     files: Option<&str>,
 ) -> String {
-    let comment = Comment::new(document, files);
+    let comment = CommentBody::new(document, files);
     // No line is shorter than this, so a cut that keeps more lines cannot fit.
     let most = budget / "- a\n".len();
     let cuts = [(true, true), (false, true), (false, false)].into_iter();
@@ -74,7 +75,7 @@ pub fn markdown_within(
 }
 
 #[derive(Default)]
-struct Comment {
+struct CommentBody {
     lead: String,
     /// Each title with its lines.
     folds: Vec<(String, Vec<String>)>,
@@ -98,7 +99,7 @@ impl Cut {
     const NONE: Self = Self { lines: usize::MAX, picture: true, summary: true };
 }
 
-impl Comment {
+impl CommentBody {
     fn new(document: &Document, files: Option<&str>) -> Self {
         let impact = &document.impact;
         let linked =
@@ -119,7 +120,7 @@ impl Comment {
                 folds.push((format!("{}, in full", section.title), lines(&section)));
             }
         }
-        let details = details::sections(impact, Reasons::Omitted);
+        let details = details::sections(impact, ChainDisplay::Omitted);
         folds.extend(details.iter().map(|section| (section.title.to_owned(), lines(section))));
         let picture = mermaid::reach(impact, PICTURE_NODES).map(|picture| {
             let key = "Arrows lead from packages, with their number of files, to what they depend \
@@ -181,7 +182,7 @@ fn write_fold(out: &mut String, title: &str, body: &str) {
 }
 
 /// A section of one row, or of one that leads the others, has it on the line of its title.
-fn write_section(out: &mut String, section: &Section, place: WritePlace) {
+fn write_section(out: &mut String, section: &OutlineSection, place: WritePlace) {
     let mut rows = section.rows.as_slice();
     let mut lines = Vec::new();
     let _ = write!(out, "\n**{}**", section.title);
@@ -200,7 +201,7 @@ fn write_section(out: &mut String, section: &Section, place: WritePlace) {
     let _ = write!(out, "\n{}", lines.concat());
 }
 
-fn lines(section: &Section) -> Vec<String> {
+fn lines(section: &OutlineSection) -> Vec<String> {
     let mut lines = Vec::new();
     section.all_rows().for_each(|row| push_lines(&mut lines, row, 0, &code));
     lines

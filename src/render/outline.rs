@@ -3,7 +3,7 @@
 use crate::words::count;
 
 #[derive(Clone)]
-pub struct Section {
+pub struct OutlineSection {
     pub title: &'static str,
     /// What one row stands for, to count those left out; empty if the first row counts them all.
     pub noun: &'static str,
@@ -42,7 +42,7 @@ pub enum Tone {
     Aside,
 }
 
-impl Section {
+impl OutlineSection {
     pub fn new(title: &'static str, noun: &'static str, lines: usize, rows: Vec<Row>) -> Self {
         Self { title, noun, rows, left_out: 0, pinned: Vec::new(), lines, is_sample: false }
     }

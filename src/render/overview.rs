@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{Row, Section};
+use super::outline::{OutlineSection, Row};
 use super::{edits, findings, reach, runs, selection};
 use crate::packet::digest::{self, agreeing};
 use crate::packet::{
@@ -48,7 +48,7 @@ pub fn tier(impact: &Impact) -> String {
 }
 
 /// The sections that have something to say, uncut.
-pub fn sections(impact: &Impact) -> Vec<Section> {
+pub fn sections(impact: &Impact) -> Vec<OutlineSection> {
     let parts = [
         findings::breaks,
         runs::runs,
@@ -66,7 +66,7 @@ pub fn sections(impact: &Impact) -> Vec<Section> {
 }
 
 /// The surfaces that the change edits, less those that another line speaks of, and mere guesses.
-fn touches(impact: &Impact) -> Section {
+fn touches(impact: &Impact) -> OutlineSection {
     let causes: BTreeSet<_> = impact.findings.iter().map(|finding| &finding.cause.at).collect();
     let listed: BTreeSet<_> = impact.review.dependencies.iter().map(|it| &it.at.path).collect();
     let is_news = |surface: &&Surface| {
@@ -84,10 +84,10 @@ fn touches(impact: &Impact) -> Section {
         Row::says(format!("{} ({})", surface.says, surface.name)).at(&surface.at)
     };
     let rows = impact.review.surfaces.iter().filter(is_news).map(row);
-    Section { is_sample: true, ..Section::new("Touches", "place", 4, rows.collect()) }
+    OutlineSection { is_sample: true, ..OutlineSection::new("Touches", "place", 4, rows.collect()) }
 }
 
-fn dependencies(impact: &Impact) -> Section {
+fn dependencies(impact: &Impact) -> OutlineSection {
     // Where a package is both declared and locked, the declaration is what a person wrote.
     let packages = digest::grouped(&impact.review.dependencies, |it| &it.package);
     let packages = packages
@@ -116,10 +116,10 @@ fn dependencies(impact: &Impact) -> Section {
         Row::says(format!("`{}` {happened}{group}{importers}", dependency.package))
             .at(&dependency.at)
     });
-    Section::new("Depends", "dependency", 4, rows.collect())
+    OutlineSection::new("Depends", "dependency", 4, rows.collect())
 }
 
-fn questions(impact: &Impact) -> Section {
+fn questions(impact: &Impact) -> OutlineSection {
     let claims = impact.declared_links.iter().filter_map(claim);
     let questions = impact.review.questions.iter().map(|question| {
         let owners: Vec<_> = question.owners.iter().map(|owner| format!("`{owner}`")).collect();
@@ -129,7 +129,7 @@ fn questions(impact: &Impact) -> Section {
     });
     let cautions = (impact.review.cautions.iter())
         .map(|at| Row::says("Does the warning comment next to this change still hold?").at(at));
-    Section::new("Ask", "question", 6, claims.chain(questions).chain(cautions).collect())
+    OutlineSection::new("Ask", "question", 6, claims.chain(questions).chain(cautions).collect())
 }
 
 fn claim(link: &DeclaredLink) -> Option<Row> {
@@ -165,7 +165,7 @@ fn claim(link: &DeclaredLink) -> Option<Row> {
     Some(Row::says(says).over(rejected))
 }
 
-fn unseen(impact: &Impact) -> Section {
+fn unseen(impact: &Impact) -> OutlineSection {
     let causes = digest::grouped(digest::gaps(impact, GapScope::Change), |gap| &gap.reason);
     let rows = causes.iter().map(|(_, gaps)| match gaps.as_slice() {
         [first, others @ ..] if !others.is_empty() => {
@@ -174,8 +174,10 @@ fn unseen(impact: &Impact) -> Section {
         }
         only => gap(only[0]),
     });
-    let mut section =
-        Section { is_sample: true, ..Section::new("Not seen", "gap", 4, rows.collect()) };
+    let mut section = OutlineSection {
+        is_sample: true,
+        ..OutlineSection::new("Not seen", "gap", 4, rows.collect())
+    };
     let differing = &impact.capture.differs_from_commit;
     if !differing.is_empty() {
         let says = format!("the pushed version of {}", count(differing.len(), "file"));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{Row, Section, Tone};
+use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{
     self, Change, Contact, Edit, Impact, Qualifier, Relation, Relationship, State, SymbolChange,
     digest,
@@ -44,8 +44,9 @@ pub fn nothing(impact: &Impact) -> Option<String> {
     })
 }
 
-pub fn reaches(impact: &Impact) -> Section {
-    let mut section = Section { is_sample: true, ..Section::new("Reaches", "", 7, vec![]) };
+pub fn reaches(impact: &Impact) -> OutlineSection {
+    let mut section =
+        OutlineSection { is_sample: true, ..OutlineSection::new("Reaches", "", 7, vec![]) };
     let reached =
         impact.review.surfaces.iter().filter(|it| it.contact == Contact::Reached && !it.guess);
     for (name, surfaces) in digest::grouped(reached, |surface| &surface.name) {

@@ -1,11 +1,11 @@
 //! What `caveat verify` ran, in words.
 
-use super::outline::{Row, Section, Tone};
+use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{CommandRun, Impact, Outcome, Run, RunClass, digest};
 use crate::words::count;
 
-pub fn runs(impact: &Impact) -> Section {
-    let mut section = Section::new("Ran", "result", 10, Vec::new());
+pub fn runs(impact: &Impact) -> OutlineSection {
+    let mut section = OutlineSection::new("Ran", "result", 10, Vec::new());
     let Some(ran) = &impact.tests.verification else { return section };
     if !ran.matches_state {
         let says = "the tree changed while the tests ran, so these results may not hold for it";

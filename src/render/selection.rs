@@ -1,6 +1,6 @@
 //! The selected tests in words.
 
-use super::outline::{Row, Section, Tone};
+use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{Impact, SelectedTest, Status, TestChange, digest};
 use crate::words::count;
 
@@ -37,7 +37,7 @@ pub fn test_count(impact: &Impact) -> String {
     }
 }
 
-pub fn tests(impact: &Impact) -> Section {
+pub fn tests(impact: &Impact) -> OutlineSection {
     let tests = &impact.tests;
     let mut says = test_count(impact);
     if tests.status == Status::Incomplete && tests.count < tests.total {
@@ -58,7 +58,8 @@ pub fn tests(impact: &Impact) -> Section {
         };
         rows.push(Row::named(&first.path, format!("{}{likewise}", first.reason)));
     }
-    let mut section = Section { is_sample: true, ..Section::new("Tests", "", 5, Vec::new()) };
+    let mut section =
+        OutlineSection { is_sample: true, ..OutlineSection::new("Tests", "", 5, Vec::new()) };
     if tests.verification.is_none() && !tests.selected.is_empty() {
         rows.extend(files(impact));
         if !digest::is_whole_suite(tests) {

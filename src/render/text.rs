@@ -5,8 +5,8 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 use serde_json::Value;
 
-use super::details::{self, Reasons};
-use super::outline::{Row, Section, Tone};
+use super::details::{self, ChainDisplay};
+use super::outline::{OutlineSection, Row, Tone};
 use super::{brief, edited, edits, findings, overview, reach, selection};
 use crate::packet::{Brief, Document, GapScope, Impact, Outcome, RunClass, digest};
 use crate::words::{count, printable, some_of};
@@ -48,7 +48,7 @@ pub fn text(document: &Document, verbosity: Verbosity) -> String {
         Verbosity::Normal => normal(impact),
         Verbosity::Full | Verbosity::Verbose => {
             let is_verbose = verbosity == Verbosity::Verbose;
-            let reasons = if is_verbose { Reasons::Shown } else { Reasons::Omitted };
+            let reasons = if is_verbose { ChainDisplay::Shown } else { ChainDisplay::Omitted };
             let sections = overview::sections(impact).into_iter();
             let sections =
                 sections.map(|it| if it.is_sample { it.shortened(it.lines) } else { it });
@@ -101,7 +101,7 @@ pub fn text_of_brief(summary: &Value, brief: &Brief) -> String {
     ];
     let mut out = String::new();
     for (title, rows) in sections.into_iter().filter(|(_, rows)| !rows.is_empty()) {
-        write_in_full(&mut out, &Section::new(title, "line", usize::MAX, rows));
+        write_in_full(&mut out, &OutlineSection::new(title, "line", usize::MAX, rows));
     }
     out
 }
@@ -121,7 +121,7 @@ pub fn text_as_written(
     out
 }
 
-fn write_in_full(out: &mut String, section: &Section) {
+fn write_in_full(out: &mut String, section: &OutlineSection) {
     let _ = writeln!(out, "{BOLD}{}{BOLD:#}", section.title);
     write_rows(out, &section.rows, 2, 0);
 }
@@ -140,7 +140,7 @@ fn short(impact: &Impact, details: &str) -> String {
             (lines[at] - 1) * (if whole[at].is_sample { 200 } else { 100 }) / whole[at].lines
         });
         match tallest {
-            Some(at) if cut.iter().map(Section::height).sum::<usize>() > NOTE_LINES => {
+            Some(at) if cut.iter().map(OutlineSection::height).sum::<usize>() > NOTE_LINES => {
                 lines[at] -= 1
             }
             _ => return page(impact, cut) + &foot(&format!("Advice only. Details: {details}")),
@@ -202,7 +202,7 @@ fn foot(words: &str) -> String {
     format!("\n{ASIDE}{words}{ASIDE:#}\n")
 }
 
-fn page(impact: &Impact, sections: impl IntoIterator<Item = Section>) -> String {
+fn page(impact: &Impact, sections: impl IntoIterator<Item = OutlineSection>) -> String {
     let mut out = head(impact) + "\n\n";
     for section in sections {
         let mut body = String::new();

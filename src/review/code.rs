@@ -12,7 +12,7 @@ use crate::capture::Snapshot;
 use crate::frameworks::marks::{EntryNames, Extent, Mark, marks};
 use crate::graph::{FileId, Graph, Target};
 use crate::links::Dependent;
-use crate::packet::{Contact, Location, Relation, Section, SymbolChange, SymbolKind};
+use crate::packet::{Contact, DefinitionKind, Location, Relation, Section, SymbolChange};
 use crate::python::{Facts, SymbolId};
 
 /// A surface counts as reached from this many calls away. Beyond that, a helper reaches them all.
@@ -52,7 +52,7 @@ pub fn changed(
     let reworked: FxHashSet<&str> = (file.change.symbols.iter())
         .filter(|it| {
             it.change == SymbolChange::Body
-                && matches!(it.kind, SymbolKind::Function | SymbolKind::Method)
+                && matches!(it.kind, DefinitionKind::Function | DefinitionKind::Method)
         })
         .map(|it| it.name.as_str())
         .collect();
@@ -156,7 +156,7 @@ pub fn exports(file: &Edited, graph: &Graph<'_>, id: FileId) -> Vec<Touch> {
         .symbols
         .iter()
         .filter(|it| !is_private(&it.name) && it.change < SymbolChange::Annotation);
-    let touches = symbols.filter(|it| it.kind != SymbolKind::Import).filter_map(|symbol| {
+    let touches = symbols.filter(|it| it.kind != DefinitionKind::Import).filter_map(|symbol| {
         let from = exported.get(symbol.name.split('.').next()?)?;
         let at = Location { path: file.path.clone(), line: symbol.line, side: symbol.side };
         Some(touch(

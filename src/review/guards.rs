@@ -198,8 +198,8 @@ fn is_refusal(word: &str) -> bool {
 
 /// The condition of each `if` that ends in a refusal.
 fn conditions(ast: &Ast) -> Vec<&Syntax> {
-    struct Finder<'a>(&'a Ast, Vec<&'a Syntax>);
-    impl<'a> StatementVisitor<'a> for Finder<'a> {
+    struct RefusalFinder<'a>(&'a Ast, Vec<&'a Syntax>);
+    impl<'a> StatementVisitor<'a> for RefusalFinder<'a> {
         fn visit_stmt(&mut self, statement: &'a Stmt) {
             if let Stmt::If(branch) = statement {
                 let others = branch.elif_else_clauses.iter();
@@ -217,7 +217,7 @@ fn conditions(ast: &Ast) -> Vec<&Syntax> {
             walk_stmt(self, statement);
         }
     }
-    let mut finder = Finder(ast, Vec::new());
+    let mut finder = RefusalFinder(ast, Vec::new());
     finder.visit_body(ast.body());
     finder.1
 }

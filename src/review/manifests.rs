@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::packet::DependencyGroup::{self, Development, Runtime, Unknown};
 use crate::path::RepoPath;
-use crate::project::config::{self, Node};
+use crate::project::config::{self, ConfigNode};
 use crate::project::{is_local, is_lock_file, is_requirements};
 use crate::text::decode;
 
@@ -41,14 +41,14 @@ pub fn requirements(path: &RepoPath, bytes: &[u8]) -> Option<Vec<Requirement>> {
         name if is_requirements(path)
             || (is_lock_file(path) && name.starts_with("requirements")) =>
         {
-            listed(&Node::text(1, decode(bytes)), group_of_file(path)).collect()
+            listed(&ConfigNode::text(1, decode(bytes)), group_of_file(path)).collect()
         }
         _ if is_lock_file(path) => lock(&parsed()?),
         _ => Vec::new(),
     })
 }
 
-fn pyproject(file: &Node) -> Vec<Requirement> {
+fn pyproject(file: &ConfigNode) -> Vec<Requirement> {
     let (tool, poetry) = (file.get("tool"), file.at("tool.poetry"));
     let mut found: Vec<_> = listed(file.at("project.dependencies"), Runtime).collect();
     for (extra, list) in file.at("project.optional-dependencies").entries() {
@@ -76,15 +76,15 @@ fn pyproject(file: &Node) -> Vec<Requirement> {
     found
 }
 
-fn setuptools(options: &Node, extras: &Node) -> Vec<Requirement> {
+fn setuptools(options: &ConfigNode, extras: &ConfigNode) -> Vec<Requirement> {
     let extras = extras.entries().flat_map(|(extra, list)| listed(list, group_of_extra(extra)));
     let tests = listed(options.get("tests_require"), Development);
     listed(options.get("install_requires"), Runtime).chain(tests).chain(extras).collect()
 }
 
 /// The lock files of uv, Poetry and PDM, and `pylock.toml`.
-fn lock(file: &Node) -> Vec<Requirement> {
-    let packages: Vec<&Node> =
+fn lock(file: &ConfigNode) -> Vec<Requirement> {
+    let packages: Vec<&ConfigNode> =
         file.get("package").items().iter().chain(file.get("packages").items()).collect();
     let at_runtime = needed_at_runtime(&packages);
     let locked = packages.iter().filter(|package| !is_local(package)).filter_map(|package| {
@@ -120,12 +120,12 @@ fn lock(file: &Node) -> Vec<Requirement> {
 }
 
 /// uv records no groups, but what the project's own packages depend on.
-fn needed_at_runtime<'a>(packages: &[&'a Node]) -> Option<FxHashSet<&'a str>> {
-    let mut by_name: FxHashMap<&str, Vec<&Node>> = FxHashMap::default();
+fn needed_at_runtime<'a>(packages: &[&'a ConfigNode]) -> Option<FxHashSet<&'a str>> {
+    let mut by_name: FxHashMap<&str, Vec<&ConfigNode>> = FxHashMap::default();
     for package in packages {
         by_name.entry(package.get("name").as_str()?).or_default().push(package);
     }
-    let mut pending: Vec<&Node> =
+    let mut pending: Vec<&ConfigNode> =
         packages.iter().copied().filter(|it| is_local(it) && it.get("source").exists()).collect();
     if pending.is_empty() {
         return None;
@@ -134,7 +134,7 @@ fn needed_at_runtime<'a>(packages: &[&'a Node]) -> Option<FxHashSet<&'a str>> {
     while let Some(package) = pending.pop() {
         let extras = package.get("optional-dependencies").entries();
         let extras = extras.filter(|(extra, _)| group_of_extra(extra) == Runtime).map(|it| it.1);
-        for dependency in extras.chain([package.get("dependencies")]).flat_map(Node::items) {
+        for dependency in extras.chain([package.get("dependencies")]).flat_map(ConfigNode::items) {
             if let Some(name) = dependency.get("name").as_str()
                 && needed.insert(name)
             {
@@ -165,7 +165,7 @@ fn pipenv_lock(text: &str) -> Option<Vec<Requirement>> {
 }
 
 /// `name = "^1.2"` and `name = {version = "^1.2"}`, as Poetry and Pipenv write them.
-fn keyed(table: &Node, group: DependencyGroup) -> impl Iterator<Item = Requirement> {
+fn keyed(table: &ConfigNode, group: DependencyGroup) -> impl Iterator<Item = Requirement> {
     table.entries().flat_map(move |(name, choices)| {
         choices.items().iter().map(move |choice| {
             let keys = ["version", "rev", "tag", "ref", "branch", "url", "git", "path"];
@@ -177,7 +177,7 @@ fn keyed(table: &Node, group: DependencyGroup) -> impl Iterator<Item = Requireme
 }
 
 /// Lines such as `name[extra] >=1.2 ; marker`.
-fn listed(list: &Node, group: DependencyGroup) -> impl Iterator<Item = Requirement> {
+fn listed(list: &ConfigNode, group: DependencyGroup) -> impl Iterator<Item = Requirement> {
     list.lines().filter_map(move |(line, text)| {
         let text = [" #", "\t#", ";", " --", "\\"]
             .iter()

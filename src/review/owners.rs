@@ -3,10 +3,10 @@
 use globset::GlobBuilder;
 
 pub struct Owners<'a> {
-    rules: Vec<Rule<'a>>,
+    rules: Vec<OwnerRule<'a>>,
 }
 
-struct Rule<'a> {
+struct OwnerRule<'a> {
     pattern: &'a str,
     owners: Vec<&'a str>,
 }
@@ -28,7 +28,7 @@ impl<'a> Owners<'a> {
                 section_owners = owners;
             } else {
                 let owners = if owners.is_empty() { section_owners.clone() } else { owners };
-                rules.push(Rule { pattern, owners });
+                rules.push(OwnerRule { pattern, owners });
             }
         }
         Self { rules }

@@ -15,10 +15,10 @@ pub struct Callable<'a> {
     pub source: Sym,
     pub parameters: Vec<Slot<'a>>,
     /// So that checking a call takes no longer than reading it.
-    index: Index<'a>,
+    index: SlotIndex<'a>,
 }
 
-struct Index<'a> {
+struct SlotIndex<'a> {
     /// The position of each parameter that can be passed by keyword.
     named: FxHashMap<&'a str, usize>,
     required: Vec<usize>,
@@ -67,7 +67,7 @@ impl<'a> Arguments<'a> {
 
 impl<'a> Callable<'a> {
     fn new(source: Sym, parameters: Vec<Slot<'a>>) -> Self {
-        Self { source, index: Index::of(&parameters), parameters }
+        Self { source, index: SlotIndex::of(&parameters), parameters }
     }
 
     /// `on_instance` is false for a method that is taken from its class.
@@ -163,7 +163,7 @@ impl<'a> Callable<'a> {
     }
 }
 
-impl<'a> Index<'a> {
+impl<'a> SlotIndex<'a> {
     fn of(parameters: &[Slot<'a>]) -> Self {
         let slots = || parameters.iter().enumerate();
         let has = |kind| parameters.iter().any(|slot| slot.kind == kind);

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::callable::{Callable, is_shadowed};
 use super::certainty::{MAX_SUBCLASSES, assignments};
-use super::faults::{Focus, Site};
+use super::faults::{FaultSite, Focus};
 use super::inheritance::is_enum;
 use crate::graph::{ClassId, FileId, Graph, Sym, Value};
 use crate::python::{Expr, ExprId, Facts, Item, SymbolId, SymbolKind};
@@ -24,7 +24,7 @@ pub enum Through {
 }
 
 pub struct Call<'a> {
-    pub site: Site,
+    pub site: FaultSite,
     pub function: ExprId,
     pub arguments: &'a [Item],
     pub callee: Callee,
@@ -62,7 +62,7 @@ pub fn calls_in<'a>(graph: &Graph<'a>, file: FileId, focus: &Focus<'_, '_>) -> V
         let name = graph.name(callee.sym());
         let is_covered = focus.covers_call(file, name) && !replaced.contains(name);
         is_covered.then(|| Call {
-            site: Site::of(file, site),
+            site: FaultSite::of(file, site),
             function,
             arguments,
             callee,

@@ -27,12 +27,12 @@ pub struct Breach {
     pub parameter: Option<String>,
 }
 
-pub struct Comparison<'c, 'a> {
+pub struct ContractComparison<'c, 'a> {
     pub evidence: &'c Evidence<'a>,
     pub causes: &'c Causes<'c, 'a>,
 }
 
-impl Comparison<'_, '_> {
+impl ContractComparison<'_, '_> {
     /// `before` is a symbol of the base, and `now` what its name leads to in the tree.
     pub fn breaches(&self, before: Sym, now: Sym) -> Vec<Breach> {
         match (self.evidence.base().class_id(before), self.evidence.graph.class_id(now)) {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::Draft;
 use crate::evidence::Evidence;
-use crate::frameworks::{Entry, Field, Key, Matcher, ROUTE, Tables};
+use crate::frameworks::{ContractField, Entry, Key, Matcher, ROUTE, Tables};
 use crate::graph::{Graph, Sym};
 use crate::packet::{Cause, Location, Side};
 use crate::words::some_of;
@@ -34,10 +34,10 @@ enum Difference {
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let now = &evidence.links.frameworks;
-    if !now.in_use.contains(&ROUTE) {
+    if !now.in_use.contains(&ROUTE) || !evidence.may_alter_entries() {
         return Vec::new();
     }
-    let Some(before) = evidence.base_frameworks() else { return Vec::new() };
+    let before = evidence.base_frameworks();
     let (old_graph, graph) = (evidence.base(), &evidence.graph);
     let (were, are) = (served(before), Matcher::new(now));
     let old_keys: FxHashSet<&Key> = were.values().map(|it| &it.key).collect();
@@ -137,8 +137,7 @@ fn is_moved(old_graph: &Graph<'_>, old: &Entry, graph: &Graph<'_>, new: &Entry) 
 /// Whether the route may now be among those that could not be read: its handler is still there,
 /// or all were read before.
 fn may_be_unread(evidence: &Evidence<'_>, old: &Entry) -> bool {
-    let was_whole =
-        evidence.base_frameworks().is_some_and(|it| !it.open.contains(&(ROUTE, Key::unknown())));
+    let was_whole = !evidence.base_frameworks().open.contains(&(ROUTE, Key::unknown()));
     let is_kept = |it: Sym| {
         evidence.graph.symbol_named(it.file, &evidence.base().qualified_name(it)).is_some()
     };
@@ -162,7 +161,7 @@ fn differences(
         found
             .extend(named(required).map(|(fields, at)| (Difference::Requires(fields), at.clone())));
     }
-    let is_described = |field: &&Field| {
+    let is_described = |field: &&ContractField| {
         let within = field.name.rfind('.').map_or("", |dot| &field.name[..=dot]);
         now.described.iter().any(|part| part == within)
     };
@@ -172,14 +171,17 @@ fn differences(
 }
 
 /// With where the first is.
-fn named<'f>(fields: impl Iterator<Item = &'f Field>) -> Option<(String, &'f Location)> {
+fn named<'f>(fields: impl Iterator<Item = &'f ContractField>) -> Option<(String, &'f Location)> {
     let mut fields = fields.peekable();
     let at = &fields.peek().copied()?.at;
     Some((some_of(fields.map(|it| format!("`{}`", it.name)), MOST_NAMED), at))
 }
 
 /// Those that `others` lacks, though it has what they are part of.
-fn only_in<'f>(fields: &'f [Field], others: &'f [Field]) -> impl Iterator<Item = &'f Field> {
+fn only_in<'f>(
+    fields: &'f [ContractField],
+    others: &'f [ContractField],
+) -> impl Iterator<Item = &'f ContractField> {
     let has = |name: &str| others.iter().any(|it| it.name == name);
     fields.iter().filter(move |it| {
         !has(&it.name) && it.name.rsplit_once('.').is_none_or(|(whole, _)| has(whole))

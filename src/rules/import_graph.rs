@@ -9,7 +9,7 @@ use crate::python::{Binds, Facts, Import, ImportId, Setting, SymbolKind};
 
 /// `from` imports `to` on `line`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Step {
+pub struct ImportStep {
     pub from: FileId,
     pub to: FileId,
     pub line: u32,
@@ -22,7 +22,7 @@ pub fn runs_at_import(facts: &Facts, import: &Import) -> bool {
 }
 
 /// The imports of `from` that `wanted` accepts and that surely lead to a file, one for each file.
-pub fn steps(graph: &Graph<'_>, from: FileId, wanted: impl Fn(&Import) -> bool) -> Vec<Step> {
+pub fn steps(graph: &Graph<'_>, from: FileId, wanted: impl Fn(&Import) -> bool) -> Vec<ImportStep> {
     let mut steps = Vec::new();
     for (import, id) in graph.facts(from).imports.iter().zip((0..).map(ImportId)) {
         let found = graph.imported(from, id);
@@ -36,7 +36,7 @@ pub fn steps(graph: &Graph<'_>, from: FileId, wanted: impl Fn(&Import) -> bool) 
                 .and_then(|it| graph.file_of(it))
                 .filter(|it| graph.packages_above(from).any(|above| above == *it));
             let files = files.filter(|to| graph.file(*to).exists && Some(*to) != passed);
-            steps.extend(files.map(|to| Step { from, to, line: import.line }));
+            steps.extend(files.map(|to| ImportStep { from, to, line: import.line }));
         }
     }
     steps.sort_unstable();
@@ -44,7 +44,7 @@ pub fn steps(graph: &Graph<'_>, from: FileId, wanted: impl Fn(&Import) -> bool) 
     steps
 }
 
-pub fn steps_at_import(graph: &Graph<'_>, from: FileId) -> Vec<Step> {
+pub fn steps_at_import(graph: &Graph<'_>, from: FileId) -> Vec<ImportStep> {
     let is_stub = graph.path(from).ends_with(".pyi");
     steps(graph, from, |import| !is_stub && runs_at_import(graph.facts(from), import))
 }
@@ -53,9 +53,9 @@ pub fn steps_at_import(graph: &Graph<'_>, from: FileId) -> Vec<Step> {
 pub fn shortest(
     from: FileId,
     to: FileId,
-    steps: impl Fn(FileId) -> Vec<Step>,
-) -> Option<Vec<Step>> {
-    let mut arrivals: FxHashMap<FileId, Step> = FxHashMap::default();
+    steps: impl Fn(FileId) -> Vec<ImportStep>,
+) -> Option<Vec<ImportStep>> {
+    let mut arrivals: FxHashMap<FileId, ImportStep> = FxHashMap::default();
     let mut pending = VecDeque::from([from]);
     while !arrivals.contains_key(&to) {
         for step in steps(pending.pop_front()?) {
@@ -65,8 +65,8 @@ pub fn shortest(
             });
         }
     }
-    let earlier = |step: &Step| (step.from != from).then(|| arrivals[&step.from]);
-    let mut chain: Vec<Step> = std::iter::successors(Some(arrivals[&to]), earlier).collect();
+    let earlier = |step: &ImportStep| (step.from != from).then(|| arrivals[&step.from]);
+    let mut chain: Vec<ImportStep> = std::iter::successors(Some(arrivals[&to]), earlier).collect();
     chain.reverse();
     Some(chain)
 }
@@ -124,7 +124,7 @@ impl Tangles {
     }
 
     /// A shortest way between two files of one group.
-    pub fn way(&self, graph: &Graph<'_>, from: FileId, to: FileId) -> Vec<Step> {
+    pub fn way(&self, graph: &Graph<'_>, from: FileId, to: FileId) -> Vec<ImportStep> {
         let within = |file| {
             let mut steps = steps_at_import(graph, file);
             steps.retain(|step| self.joining(from, step.to).is_some());

@@ -12,7 +12,7 @@ use crate::python::{Binds, Facts, SymbolId, SymbolKind};
 /// More than was really lost: it only says where to look.
 #[derive(Default)]
 pub struct Losses<'a> {
-    pub names: Words<'a>,
+    pub names: SearchWords<'a>,
     /// The files that had one of the names.
     pub files: FxHashSet<FileId>,
 }
@@ -38,9 +38,9 @@ impl<'a> Losses<'a> {
 
 /// Names to search the project for.
 #[derive(Default)]
-pub struct Words<'a>(pub FxHashSet<&'a str>);
+pub struct SearchWords<'a>(pub FxHashSet<&'a str>);
 
-impl Words<'_> {
+impl SearchWords<'_> {
     pub fn contains(&self, name: &str) -> bool {
         self.0.contains(name)
     }

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use super::Draft;
 use super::callees::{Call, Callee, calls_in};
 use super::certainty::{has_plain_decorators, is_among};
-use super::faults::reading::{Failure, Fate, Misuse};
-use super::faults::{Fault, Focus, Inquiry, Site, Version};
+use super::faults::reading::{Fate, Misuse, Symptom};
+use super::faults::{Fault, FaultSite, Focus, Inquiry, TreeVersion};
 use crate::graph::{FileId, Graph, Sym, Value};
 use crate::packet::{Cause, Location};
 use crate::python::{Expr, ExprId, Facts, SymbolKind, Traits};
@@ -52,16 +52,16 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
 
 /// Each has the function, if it is a symbol of the project.
 fn faults_in(
-    version: &Version<'_, '_>,
+    version: &TreeVersion<'_, '_>,
     file: FileId,
     focus: &Focus<'_, '_>,
 ) -> Vec<Fault<(Option<Sym>, Misuse)>> {
     let (graph, facts) = (version.graph, version.graph.facts(file));
     let fault = |site, name: &str, function, misuse| {
         let gist = name.to_owned();
-        Fault { site, failure: Failure::AWAIT, gist, is_sure: true, detail: (function, misuse) }
+        Fault { site, failure: Symptom::AWAIT, gist, is_sure: true, detail: (function, misuse) }
     };
-    let misuse = |site: Site, function| {
+    let misuse = |site: FaultSite, function| {
         let name = spelling(facts, function)?;
         let Fate::Misused(misuse) = version.reading(file)?.fates.of_call(site.line, name) else {
             return None;
@@ -84,12 +84,14 @@ fn faults_in(
         let name = facts.last_name(*function).filter(|name| is_among(STANDARD, name));
         name.is_some_and(|name| facts.dotted(*function) == Some(format!("asyncio.{name}")))
     });
-    for (site, function) in standard.map(|(site, function, _)| (Site::of(file, site), function)) {
+    for (site, function) in
+        standard.map(|(site, function, _)| (FaultSite::of(file, site), function))
+    {
         found.extend(misuse(site, function).map(|(name, misuse)| fault(site, name, None, misuse)));
     }
     let owners = version.owners(file);
     for (line, name, misuse) in version.reading(file).iter().flat_map(|it| &it.fates.local) {
-        let site = Site { file, owner: owners(*line), line: *line, at_import: false };
+        let site = FaultSite { file, owner: owners(*line), line: *line, at_import: false };
         found.push(fault(site, name, None, *misuse));
     }
     found

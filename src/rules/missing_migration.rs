@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use super::Draft;
 use super::causes::{at_base, dotted};
 use crate::evidence::Evidence;
-use crate::frameworks::schema::{Migrated, Migration, Schema, Step, Table};
+use crate::frameworks::schema::{Migrated, Migration, Schema, SchemaStep, Table};
 use crate::graph::{Graph, Sym};
 use crate::packet::{Cause, SymbolChange};
 use crate::python::SymbolKind;
 
 /// One way in which a model and the migrations disagree.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Drift<'s> {
+struct Disagreement<'s> {
     table: &'s str,
     /// Absent if it is about the whole table.
     part: Option<&'s str>,
@@ -38,7 +38,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let before = Schema::all(evidence.base());
     let in_schema = |(now, migrated): &(&Schema, Migrated)| {
         let old = before.iter().find(|it| it.folder == now.folder);
-        Comparison { evidence, now, migrated, old }.drafts().unwrap_or_default()
+        SchemaComparison { evidence, now, migrated, old }.drafts().unwrap_or_default()
     };
     replayed.iter().flat_map(in_schema).collect()
 }
@@ -60,14 +60,17 @@ pub fn may_alter_a_schema(Evidence { graph, changed, sources, .. }: &Evidence<'_
 }
 
 /// Each with the model or the attribute that it is about, if that is still there.
-fn drifts<'s>(schema: &'s Schema, migrated: &'s Migrated) -> BTreeMap<Drift<'s>, Option<Sym>> {
+fn drifts<'s>(
+    schema: &'s Schema,
+    migrated: &'s Migrated,
+) -> BTreeMap<Disagreement<'s>, Option<Sym>> {
     let mut found = BTreeMap::new();
     let modelled: BTreeMap<&str, &Table> = schema.tables.iter().map(|it| (&*it.name, it)).collect();
     for table in migrated.0.keys().filter(|it| !modelled.contains_key(it.as_str())) {
-        found.insert(Drift { table, part: None, kind: DriftKind::NotRemoved }, None);
+        found.insert(Disagreement { table, part: None, kind: DriftKind::NotRemoved }, None);
     }
     for (table, model) in modelled {
-        let mut add = |part, kind, sym| found.insert(Drift { table, part, kind }, Some(sym));
+        let mut add = |part, kind, sym| found.insert(Disagreement { table, part, kind }, Some(sym));
         let made = migrated.0.get(table);
         if made.is_none() {
             add(None, DriftKind::NotMade, model.model);
@@ -92,7 +95,7 @@ fn drifts<'s>(schema: &'s Schema, migrated: &'s Migrated) -> BTreeMap<Drift<'s>,
     found
 }
 
-struct Comparison<'c, 'a> {
+struct SchemaComparison<'c, 'a> {
     evidence: &'c Evidence<'a>,
     now: &'c Schema,
     migrated: &'c Migrated,
@@ -100,14 +103,14 @@ struct Comparison<'c, 'a> {
     old: Option<&'c Schema>,
 }
 
-impl Comparison<'_, '_> {
+impl SchemaComparison<'_, '_> {
     fn drafts(&self) -> Option<Vec<Draft>> {
         let old_migrated = self.old.map_or(Some(Migrated::default()), Schema::migrated)?;
         let known = self.old.map(|old| drifts(old, &old_migrated)).unwrap_or_default();
         let mut new = drifts(self.now, self.migrated);
         new.retain(|drift, _| !known.contains_key(drift));
         // What is wrong with a whole table says it all, and one aspect is enough for a part.
-        let mut last: Option<&Drift<'_>> = None;
+        let mut last: Option<&Disagreement<'_>> = None;
         let mut drafts = Vec::new();
         for (drift, sym) in &new {
             if last.is_some_and(|it| {
@@ -124,15 +127,15 @@ impl Comparison<'_, '_> {
     }
 
     /// A new migration that works on it is trusted, and so is one that cannot be read and names it.
-    fn may_cover(&self, migration: &Migration, drift: &Drift<'_>) -> bool {
+    fn may_cover(&self, migration: &Migration, drift: &Disagreement<'_>) -> bool {
         let Evidence { snapshot, graph, changed, .. } = self.evidence;
         let is_new = changed.files.binary_search(&migration.file).is_ok();
         if is_new && migration.steps.iter().any(|it| it.touches(drift.table, drift.part)) {
             return true;
         }
-        let has = |is_it: fn(&Step) -> bool| migration.steps.iter().any(is_it);
+        let has = |is_it: fn(&SchemaStep) -> bool| migration.steps.iter().any(is_it);
         let (has_sql, has_unknown) =
-            (has(|it| matches!(it, Step::Sql)), has(|it| matches!(it, Step::Unknown)));
+            (has(|it| matches!(it, SchemaStep::Sql)), has(|it| matches!(it, SchemaStep::Unknown)));
         let may_matter = (has_sql || has_unknown) && (is_new || drift.kind == DriftKind::NotMade);
         let Some(input) = snapshot.inputs.get(graph.path(migration.file)).filter(|_| may_matter)
         else {
@@ -161,7 +164,7 @@ impl Comparison<'_, '_> {
             && drift.part.map(str::to_lowercase).is_none_or(names)
     }
 
-    fn draft(&self, drift: &Drift<'_>, sym: Option<Sym>) -> Option<Draft> {
+    fn draft(&self, drift: &Disagreement<'_>, sym: Option<Sym>) -> Option<Draft> {
         let graph = &self.evidence.graph;
         let (table, old) = (table_in(self.now, drift), self.old.and_then(|it| table_in(it, drift)));
         let name = |graph: &Graph<'_>, table: &Table| {
@@ -205,12 +208,12 @@ impl Comparison<'_, '_> {
     }
 }
 
-fn table_in<'s>(schema: &'s Schema, drift: &Drift<'_>) -> Option<&'s Table> {
+fn table_in<'s>(schema: &'s Schema, drift: &Disagreement<'_>) -> Option<&'s Table> {
     schema.tables.iter().find(|it| it.name == drift.table)
 }
 
 /// The model had the part, and has gained nothing that could supply it.
-fn is_lost(drift: &Drift<'_>, now: &Table, old: &Table) -> bool {
+fn is_lost(drift: &Disagreement<'_>, now: &Table, old: &Table) -> bool {
     old.parts.iter().any(|(part, _)| part.is_sure && Some(part.name.as_str()) == drift.part)
         && now.unread.iter().all(|it| old.unread.contains(it))
 }

@@ -33,21 +33,34 @@ mod unknown_field;
 mod untested_change;
 mod weakened_test;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use rustc_hash::FxHashMap;
 
 use self::causes::Causes;
 use self::faults::{Focus, Inquiry};
 use self::losses::Losses;
 use crate::capture::Snapshot;
+use crate::error::BECAUSE_OF_A_BUG;
 use crate::evidence::Evidence;
 use crate::hash::ContentHash;
-use crate::packet::{Cause, Finding, Location, Rule};
+use crate::packet::{Cause, Finding, Gap, GapKind, Location, Rule};
+use crate::path::RepoPath;
 use crate::settings::Settings;
 
-/// The findings, most serious first, and those that were dismissed.
-pub fn find(evidence: &Evidence<'_>) -> (Vec<Finding>, Vec<Finding>) {
+#[derive(Default)]
+pub struct Findings {
+    /// Most serious first.
+    pub standing: Vec<Finding>,
+    pub dismissed: Vec<Finding>,
+    /// One for each rule that could not run.
+    pub gaps: Vec<Gap>,
+}
+
+pub fn find(evidence: &Evidence<'_>) -> Findings {
+    let _stage = tracing::info_span!("findings").entered();
     if evidence.snapshot.base.is_none() {
-        return Default::default();
+        return Findings::default();
     }
     let (causes, losses) = (Causes::new(evidence), Losses::of(evidence));
     let inquiry = Inquiry::new(evidence, &causes, Focus::of(evidence, &losses));
@@ -70,9 +83,30 @@ pub fn find(evidence: &Evidence<'_>) -> (Vec<Finding>, Vec<Finding>) {
     ];
     // A change does not set its own terms: a rule that it turns off still runs for it.
     let is_on = |rule: &Rule| terms(evidence.snapshot).any(|it| !it.disabled_rules.contains(rule));
-    let enabled = rules.into_iter().filter(|(rule, _)| is_on(rule));
-    let findings = enabled.flat_map(|(rule, find)| identified(rule, find())).collect();
-    dismissal::divide(evidence.snapshot, findings)
+    let (mut findings, mut gaps) = (Vec::new(), Vec::new());
+    for (rule, find) in rules.into_iter().filter(|(rule, _)| is_on(rule)) {
+        let paths = evidence.changes.iter().map(|change| &change.path);
+        match guarded(rule, find, paths) {
+            Ok(drafts) => findings.extend(identified(rule, drafts)),
+            Err(gap) => gaps.push(gap),
+        }
+    }
+    let (standing, dismissed) = dismissal::divide(evidence.snapshot, findings);
+    Findings { standing, dismissed, gaps }
+}
+
+/// A fault in one rule costs its findings, and not the report.
+fn guarded<'p>(
+    rule: Rule,
+    find: impl FnOnce() -> Vec<Draft>,
+    changes: impl Iterator<Item = &'p RepoPath>,
+) -> Result<Vec<Draft>, Gap> {
+    catch_unwind(AssertUnwindSafe(find)).map_err(|_| {
+        let changes: Vec<_> = changes.cloned().collect();
+        let reason = format!("was not checked for `{rule}` {BECAUSE_OF_A_BUG}");
+        let first = changes.first().cloned().unwrap_or_default();
+        Gap::standing(GapKind::InternalError, &first, reason).bearing_on(changes)
+    })
 }
 
 /// The settings that judge a change: its own, and those at the base.
@@ -109,4 +143,17 @@ fn identified(rule: Rule, mut drafts: Vec<Draft>) -> Vec<Finding> {
         Finding { id, rule, path: at.path, line: at.line, side: at.side, message, cause, chain }
     };
     drafts.into_iter().map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_in_a_rule_is_a_gap_in_the_change() {
+        let paths = ["a.py", "b.py"].map(|it| RepoPath::new(it).unwrap());
+        let gap = guarded(Rule::NewCycle, || panic!("a bug"), paths.iter()).err().unwrap();
+        assert_eq!((gap.kind, gap.changes), (GapKind::InternalError, paths.to_vec()));
+        assert!(gap.reason.starts_with("was not checked for `new-cycle` because of a bug"));
+    }
 }

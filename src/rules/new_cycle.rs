@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Draft;
 use super::causes::Causes;
-use super::import_graph::{Step, Tangles, runs_at_import, steps};
+use super::import_graph::{ImportStep, Tangles, runs_at_import, steps};
 use super::losses::compared_files;
 use crate::evidence::Evidence;
 use crate::graph::{FileId, Graph};
@@ -17,7 +17,7 @@ const MAX_CYCLES_PER_GROUP: usize = 5;
 
 pub fn find(evidence: &Evidence<'_>, causes: &Causes<'_, '_>) -> Vec<Draft> {
     let graph = &evidence.graph;
-    let mut added: Vec<Step> =
+    let mut added: Vec<ImportStep> =
         compared_files(evidence).flat_map(|(file, old)| added_steps(graph, file, old)).collect();
     let tangles = Tangles::from(graph, added.iter().map(|step| step.to));
     added.retain(|step| tangles.joining(step.from, step.to).is_some());
@@ -36,7 +36,7 @@ pub fn find(evidence: &Evidence<'_>, causes: &Causes<'_, '_>) -> Vec<Draft> {
     };
     let old_tangles = Tangles::from(base, tangles.groups.iter().flatten().map(|it| earlier(*it)));
     // A new file that joins files that were in one cycle ties no two of them together.
-    let was_one_group = |cycle: &[Step]| {
+    let was_one_group = |cycle: &[ImportStep]| {
         let mut old = cycle.iter().map(|it| earlier(it.from)).filter(|it| base.file(*it).exists);
         old.clone()
             .next()
@@ -64,7 +64,7 @@ pub fn find(evidence: &Evidence<'_>, causes: &Causes<'_, '_>) -> Vec<Draft> {
     drafts
 }
 
-fn added_steps(graph: &Graph<'_>, file: FileId, old: &Facts) -> Vec<Step> {
+fn added_steps(graph: &Graph<'_>, file: FileId, old: &Facts) -> Vec<ImportStep> {
     let facts = graph.facts(file);
     let had = old.imports.iter().filter(|import| runs_at_import(old, import));
     let had: FxHashSet<_> = had.map(|it| (old.name(it.module), old.imported_name(it))).collect();
@@ -75,8 +75,8 @@ fn added_steps(graph: &Graph<'_>, file: FileId, old: &Facts) -> Vec<Step> {
     })
 }
 
-fn draft(graph: &Graph<'_>, cycle: &[Step]) -> Draft {
-    let place = |step: &Step| Location::new(graph.path(step.from), step.line);
+fn draft(graph: &Graph<'_>, cycle: &[ImportStep]) -> Draft {
+    let place = |step: &ImportStep| Location::new(graph.path(step.from), step.line);
     let (from, to) = (graph.module_name(cycle[0].from), graph.module_name(cycle[0].to));
     let says = format!("`{from}` now imports `{to}`, which closes a cycle");
     let between = cycle[1..].iter().map(|step| format!("`{}`", graph.module_name(step.from)));

@@ -11,7 +11,7 @@ use super::Draft;
 use super::callable::is_record;
 use super::causes::{Causes, at_base};
 use super::certainty::{self, star_closure};
-use super::contract::{Breach, Comparison};
+use super::contract::{Breach, ContractComparison};
 use super::deprecation::Deprecations;
 use super::losses::{Losses, compared_files};
 use super::product::{self, is_public_module, may_reexport, public_names};
@@ -208,7 +208,7 @@ fn breaches<'a>(
                 vec![gone(cause, before, "is no longer exported")]
             }
             (Target::Symbol(now), Some(before)) => {
-                Comparison { evidence, causes }.breaches(before, now)
+                ContractComparison { evidence, causes }.breaches(before, now)
             }
             _ => Vec::new(),
         };

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 use rustix::process::{Resource, getrlimit};
 
-use super::pack::{self, Slot};
+use super::pack::{self, PackSlot};
 use crate::hash::ContentHash;
 
 /// Names the code that extracts facts; see `build.rs`.
@@ -61,7 +61,7 @@ struct Pack {
 
 struct CachedFacts {
     pack: usize,
-    slot: Slot,
+    slot: PackSlot,
     was_used: AtomicBool,
 }
 
@@ -169,7 +169,7 @@ impl Cache {
 }
 
 impl Pack {
-    fn open(path: &Path) -> Option<(Self, Vec<(ContentHash, Slot)>)> {
+    fn open(path: &Path) -> Option<(Self, Vec<(ContentHash, PackSlot)>)> {
         // Opening a pipe would wait for ever.
         let file = File::open(path.is_file().then_some(path)?).ok()?;
         let size = file.metadata().ok()?.len();
@@ -181,7 +181,7 @@ impl Pack {
         Some((Self { path: path.to_owned(), file, size }, pack::parse_head(BUILD, &head, size)?))
     }
 
-    fn read(&self, slot: Slot) -> Option<Vec<u8>> {
+    fn read(&self, slot: PackSlot) -> Option<Vec<u8>> {
         let mut bytes = vec![0; slot.length];
         self.file.read_exact_at(&mut bytes, slot.offset).ok()?;
         slot.holds(&bytes).then_some(bytes)

@@ -15,13 +15,13 @@ const ROW: usize = 48;
 
 /// Where an entry lies in its pack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Slot {
+pub struct PackSlot {
     pub offset: u64,
     pub length: usize,
     checksum: u64,
 }
 
-impl Slot {
+impl PackSlot {
     pub fn holds(&self, bytes: &[u8]) -> bool {
         xxh3_64(bytes) == self.checksum
     }
@@ -44,7 +44,7 @@ pub fn head_length(header: &[u8]) -> Option<usize> {
 }
 
 /// The entries of a pack of `size` bytes that starts with `head`, if it is whole and `build`'s own.
-pub fn parse_head(build: u64, head: &[u8], size: u64) -> Option<Vec<(ContentHash, Slot)>> {
+pub fn parse_head(build: u64, head: &[u8], size: u64) -> Option<Vec<(ContentHash, PackSlot)>> {
     let table = head.get(HEADER..head_length(head)?)?;
     if number(head, 0)? != build || number(head, 16)? != xxh3_64(table) {
         return None;
@@ -53,7 +53,7 @@ pub fn parse_head(build: u64, head: &[u8], size: u64) -> Option<Vec<(ContentHash
     let slots = table.chunks_exact(ROW).map(|row| {
         let (offset, length) = (end, number(row, 32)?);
         end = end.checked_add(length)?;
-        let slot = Slot { offset, length: length.try_into().ok()?, checksum: number(row, 40)? };
+        let slot = PackSlot { offset, length: length.try_into().ok()?, checksum: number(row, 40)? };
         Some((ContentHash(*row.first_chunk()?), slot))
     });
     slots.collect::<Option<_>>().filter(|_| end == size)

@@ -17,7 +17,7 @@ const NEW: &str = "the test is new";
 
 /// How a test ended on one side.
 #[derive(Clone, Copy)]
-pub struct Side<'a> {
+pub struct SideResult<'a> {
     pub ending: &'a Ending,
     /// What the run looked for and could not have, because it was in a copy.
     pub lacks: &'a [RepoPath],
@@ -29,7 +29,10 @@ pub fn needs_base(ending: &Ending) -> bool {
 }
 
 /// The class and its detail. `base` is the ending there, or why there is none.
-pub fn classify(now: Side<'_>, base: Result<Side<'_>, &str>) -> (RunClass, Option<String>) {
+pub fn classify(
+    now: SideResult<'_>,
+    base: Result<SideResult<'_>, &str>,
+) -> (RunClass, Option<String>) {
     let (class, detail) = match now.ending {
         Ending::Passed => return (RunClass::Passed, None),
         Ending::Skipped => return (RunClass::Skipped, None),
@@ -75,8 +78,12 @@ pub fn quote(fault: &Raised) -> String {
     }
 }
 
-fn compare(fault: &Raised, now: Side<'_>, base: Result<Side<'_>, &str>) -> (RunClass, String) {
-    let lacking = |whose: &str, side: Side<'_>| {
+fn compare(
+    fault: &Raised,
+    now: SideResult<'_>,
+    base: Result<SideResult<'_>, &str>,
+) -> (RunClass, String) {
+    let lacking = |whose: &str, side: SideResult<'_>| {
         (RunClass::Environment, format!("the copy of {whose} lacks {}", some_of(side.lacks, 2)))
     };
     let passes_all_the_same =

@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Options;
+use super::RunOptions;
 use super::probe::Probe;
 use crate::error::{Failure, Result};
 
@@ -49,7 +49,7 @@ pub struct Surroundings<'a> {
 }
 
 impl TestCommand {
-    pub fn new(options: &Options) -> Result<Self> {
+    pub fn new(options: &RunOptions) -> Result<Self> {
         let words = match &options.settings.command {
             Some(line) if options.command.is_empty() => shlex::split(line)
                 .filter(|words| {

@@ -18,7 +18,7 @@ use super::probe::Probe;
 use super::process::{self, Exit};
 use super::report::{Ending, Endings, Others, RunReport};
 use super::site::{self, Checkout};
-use super::{Known, Observer, Options, Selection, TIMEOUT};
+use super::{KnownSuite, Observer, RunOptions, RunnerSelection, TIMEOUT};
 use crate::capture::{Snapshot, Workspace};
 use crate::error::{Context, Failure, Result};
 use crate::git::name_on_disk;
@@ -32,7 +32,7 @@ const MOST_RESTARTS: usize = 5;
 
 pub struct Launcher<'a> {
     workspace: &'a Workspace,
-    options: &'a Options,
+    options: &'a RunOptions,
     logs: Logs<'a>,
     project: &'a Project,
     pub folders: Folders<'a>,
@@ -49,7 +49,7 @@ pub struct Job<'a> {
     pub folder: &'a RepoPath,
     pub wanted: &'a [String],
     /// With it, the tests that it does not hold run as well.
-    pub known: Option<&'a Known>,
+    pub known: Option<&'a KnownSuite>,
     pub observers: &'a [Observer],
 }
 
@@ -106,7 +106,7 @@ impl<'a> Launcher<'a> {
         workspace: &'a Workspace,
         snapshot: &'a Snapshot,
         project: &'a Project,
-        options: &'a Options,
+        options: &'a RunOptions,
     ) -> Self {
         Self {
             workspace,
@@ -254,7 +254,7 @@ impl<'a> Launcher<'a> {
         probe.leave("others", self.checkouts.iter().filter(|root| **root != site.root))?;
         probe.leave("roots", roots.iter().map(|root| site.path(&root.folder)))?;
         let selection =
-            (job.others() != Others::All).then_some(Selection { selected: wanted, known });
+            (job.others() != Others::All).then_some(RunnerSelection { selected: wanted, known });
         probe.ask(selection, job.stage != Stage::Gate)?;
         Ok(probe)
     }

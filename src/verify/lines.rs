@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use super::probe::write_list;
-use super::proof::Answer;
+use super::proof::Doubted;
 use super::statements::{self, Statement};
 use super::{Observer, Scratch};
 use crate::error::{Context, Result};
@@ -66,8 +66,8 @@ impl LineWatch {
     }
 
     /// `cut` says why some of the selected tests did not get to run.
-    pub fn not_run(&self, cut: Option<&str>) -> Answer<UnrunLines> {
-        let mut answer = Answer::default();
+    pub fn not_run(&self, cut: Option<&str>) -> Doubted<UnrunLines> {
+        let mut answer = Doubted::default();
         answer.doubts.extend(self.unparsed.iter().map(|path| format!("{path} does not parse")));
         let mut marks = fs::read(self.scratch.path.join("marks")).unwrap_or_default().into_iter();
         for Watched { path, statements, lines } in &self.files {

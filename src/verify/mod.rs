@@ -39,7 +39,7 @@ use crate::store::cache::Cache;
 use command::TestCommand;
 use lines::LineWatch;
 pub use scratch::Scratch;
-pub use selection::{Known, Selection};
+pub use selection::{KnownSuite, RunnerSelection};
 use session::Session;
 pub use suite::run_suite;
 
@@ -48,7 +48,7 @@ const RERUNS: u32 = 2;
 
 /// How to run. Whoever fills this in decides whose settings are trusted.
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct RunOptions {
     pub settings: settings::Verify,
     /// Unless empty, it takes the place of the settings' command.
     pub command: Vec<String>,
@@ -84,7 +84,7 @@ pub fn verify(
     workspace: &Workspace,
     snapshot: &Snapshot,
     document: &Document,
-    options: &Options,
+    options: &RunOptions,
 ) -> Result<Document> {
     let command = TestCommand::new(options)?;
     let mut impact = document.impact.clone();
@@ -92,7 +92,7 @@ pub fn verify(
 
     let sources = read_again(workspace, snapshot, options.no_cache);
     let graph = sources.graph();
-    let known = Known::find(snapshot, &graph);
+    let known = KnownSuite::find(snapshot, &graph);
     let product = changed_product(&impact, &graph);
     let is_python = |change: &&Change| change.state != State::NotPython;
 
@@ -187,7 +187,7 @@ fn can_act(change: &Change) -> bool {
 fn roster(
     workspace: &Workspace,
     snapshot: &Snapshot,
-    options: &Options,
+    options: &RunOptions,
 ) -> BTreeMap<RepoPath, ContentHash> {
     if site::commit_to_copy(workspace, snapshot).is_some() {
         return BTreeMap::new();

@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::report::RunReport;
-use super::{Observer, Scratch, Selection};
+use super::{Observer, RunnerSelection, Scratch};
 use crate::error::{Context, Result};
 use crate::git::name_to_text;
 use crate::path::RepoPath;
@@ -76,7 +76,7 @@ impl Probe {
     }
 
     /// Tells `caveat_report` which tests to run, or without a selection to run them all.
-    pub fn ask(&self, selection: Option<Selection<'_>>, must_finish: bool) -> Result<()> {
+    pub fn ask(&self, selection: Option<RunnerSelection<'_>>, must_finish: bool) -> Result<()> {
         let selection = serde_json::to_string(&selection).context(WRITING)?;
         let asked = format!(r#"{{"selection": {selection}, "must_finish": {must_finish}}}"#);
         fs::write(self.path().join("asked"), asked).context(WRITING)

@@ -26,7 +26,7 @@ pub enum Exit {
 
 /// Runs `command` in a process group of its own, which is ended whatever happens.
 pub fn run(command: &mut Command, until: Instant, mut tick: impl FnMut()) -> io::Result<Exit> {
-    let group = Group::new()?;
+    let group = ProcessGroup::new()?;
     let mut child = command.process_group(group.id().as_raw_nonzero().get()).spawn()?;
     let exit = loop {
         match child.try_wait()? {
@@ -49,9 +49,9 @@ pub fn run(command: &mut Command, until: Instant, mut tick: impl FnMut()) -> io:
 }
 
 /// Its leader waits on a pipe from caveat, and so ends the group even if caveat is killed.
-struct Group(Child);
+struct ProcessGroup(Child);
 
-impl Group {
+impl ProcessGroup {
     fn new() -> io::Result<Self> {
         let mut leader = Command::new("/bin/sh");
         leader.args(["-c", "trap '' INT TERM HUP; read -r _; kill -s KILL 0"]).process_group(0);
@@ -67,7 +67,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         self.signal(Signal::KILL);
         let _ = self.0.wait();

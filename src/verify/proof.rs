@@ -14,18 +14,18 @@ use crate::path::RepoPath;
 use crate::words::some_of;
 
 /// What was found, and the reasons why that may not be all.
-pub struct Answer<T> {
+pub struct Doubted<T> {
     pub found: Vec<T>,
     pub doubts: Vec<String>,
 }
 
-impl<T> Default for Answer<T> {
+impl<T> Default for Doubted<T> {
     fn default() -> Self {
         Self { found: Vec::new(), doubts: Vec::new() }
     }
 }
 
-impl<T> Answer<T> {
+impl<T> Doubted<T> {
     /// The list for the packet, where an empty one means that it was worked out.
     pub fn settle(mut self, check: Check, ran: &mut Verification) -> Option<Vec<T>> {
         if self.doubts.is_empty() {
@@ -62,7 +62,7 @@ impl Session<'_> {
         new.retain(|id| !removed.contains(&name(id))); // It has only moved.
         let old = ids(&[TestChange::Removed, TestChange::Skipped, TestChange::Edited]);
 
-        let (mut passing, mut failing) = (Answer::default(), Answer::default());
+        let (mut passing, mut failing) = (Doubted::default(), Doubted::default());
         if self.snapshot.base.is_none() {
             passing.doubts.push(site::NO_BASE.into());
             failing.doubts.push(site::NO_BASE.into());
@@ -169,7 +169,7 @@ fn showing<'e>(
 fn pick(
     showings: &Showings,
     is_wanted: fn(&Showing) -> bool,
-    answer: &mut Answer<String>,
+    answer: &mut Doubted<String>,
 ) -> Vec<String> {
     answer.doubts.extend(showings.values().filter_map(|showing| match showing {
         Showing::Unknown(why) => Some(why.clone()),
@@ -182,7 +182,7 @@ fn pick(
 fn passing_now<'t>(
     tests: &BTreeSet<&'t str>,
     runs: &[Run],
-    answer: &mut Answer<String>,
+    answer: &mut Doubted<String>,
 ) -> Vec<&'t str> {
     // The class that most needs attention, among a test's parameters.
     let mut worst: BTreeMap<&str, RunClass> = BTreeMap::new();

@@ -11,28 +11,28 @@ use crate::links::Links;
 
 /// Read by `pytest_caveat.selection`.
 #[derive(Serialize)]
-pub struct Selection<'a> {
+pub struct RunnerSelection<'a> {
     pub selected: &'a [String],
     /// Without it, just the selected tests run.
-    pub known: Option<&'a Known>,
+    pub known: Option<&'a KnownSuite>,
 }
 
 /// What analysis took the suite to be. Whatever else the runner finds, it runs.
 #[derive(Serialize)]
-pub struct Known {
-    groups: Vec<Group>,
+pub struct KnownSuite {
+    groups: Vec<FixtureGroup>,
     /// The hooks that were followed, as `path::name`.
     hooks: BTreeSet<String>,
 }
 
 /// Tests that get the same fixtures of the project's, each of which is `path::name`.
 #[derive(Serialize)]
-struct Group {
+struct FixtureGroup {
     fixtures: BTreeSet<String>,
     tests: Vec<String>,
 }
 
-impl Known {
+impl KnownSuite {
     pub fn find(snapshot: &Snapshot, graph: &Graph<'_>) -> Self {
         let tests = Collection::new(snapshot, graph);
         let fixtures = Fixtures::new(graph, &Links::find(graph, &snapshot.settings));
@@ -68,7 +68,10 @@ impl Known {
             hooks.map(move |name| format!("{}::{name}", graph.path(file)))
         });
         Self {
-            groups: groups.into_iter().map(|(fixtures, tests)| Group { fixtures, tests }).collect(),
+            groups: groups
+                .into_iter()
+                .map(|(fixtures, tests)| FixtureGroup { fixtures, tests })
+                .collect(),
             hooks: hooks.collect(),
         }
     }

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use super::classify::{Side, classify, is_uncollected, needs_base, never_passed, quote};
+use super::classify::{SideResult, classify, is_uncollected, needs_base, never_passed, quote};
 use super::command::TestCommand;
 use super::launch::{Job, Launcher, Results, Stage};
 use super::report::{Ending, around, within};
 use super::site::{self, Checkout};
-use super::{Known, Observer, Options, RERUNS, process};
+use super::{KnownSuite, Observer, RERUNS, RunOptions, process};
 use crate::capture::{Snapshot, Workspace};
 use crate::error::Result;
 use crate::git::CommitId;
@@ -21,7 +21,7 @@ pub struct Session<'a> {
     pub(super) workspace: &'a Workspace,
     pub(super) snapshot: &'a Snapshot,
     pub(super) project: &'a Project,
-    options: &'a Options,
+    options: &'a RunOptions,
     command: TestCommand,
     launcher: Launcher<'a>,
     pub(super) now: Checkout,
@@ -40,7 +40,7 @@ impl<'a> Session<'a> {
         snapshot: &'a Snapshot,
         project: &'a Project,
         command: TestCommand,
-        options: &'a Options,
+        options: &'a RunOptions,
     ) -> Result<Self> {
         let now = match site::commit_to_copy(workspace, snapshot) {
             Some(commit) => copy(workspace, commit, options)?,
@@ -72,7 +72,7 @@ impl<'a> Session<'a> {
         &mut self,
         tests: &Tests,
         changed: &[&RepoPath],
-        known: &Known,
+        known: &KnownSuite,
         observers: &[Observer],
     ) -> Result<Vec<Run>> {
         let mut by_folder = self.by_folder(tests.selected.iter().map(|test| test.id.as_str()));
@@ -111,7 +111,7 @@ impl<'a> Session<'a> {
         &mut self,
         folder: &RepoPath,
         wanted: &[String],
-        known: Option<&Known>,
+        known: Option<&KnownSuite>,
         observers: &[Observer],
         tests: &Tests,
     ) -> Result<Vec<Run>> {
@@ -215,7 +215,7 @@ impl<'a> Session<'a> {
         for (id, ending) in &now.endings {
             let mut add =
                 |id: &String, (class, detail)| runs.push(Run { id: id.clone(), class, detail });
-            let side = Side { ending, lacks: &now.lacks };
+            let side = SideResult { ending, lacks: &now.lacks };
             if let Some(file) = &now.strayed {
                 let detail = format!("the run imported {file}, which is in another checkout");
                 add(id, (RunClass::Environment, Some(detail)));
@@ -240,7 +240,7 @@ impl<'a> Session<'a> {
                             olds = vec![(id, &Ending::Absent)];
                         }
                         for (id, ending) in olds {
-                            add(id, classify(side, Ok(Side { ending, lacks: &base.lacks })));
+                            add(id, classify(side, Ok(SideResult { ending, lacks: &base.lacks })));
                         }
                     }
                 }
@@ -320,7 +320,7 @@ fn file_of(id: &str) -> RepoPath {
     RepoPath::new(split_id(id).0).unwrap_or_default()
 }
 
-fn copy(workspace: &Workspace, commit: CommitId, options: &Options) -> Result<Checkout> {
+fn copy(workspace: &Workspace, commit: CommitId, options: &RunOptions) -> Result<Checkout> {
     let deadline = options.deadline;
     Checkout::copy(workspace, commit, || {
         process::is_interrupted() || deadline.is_some_and(|deadline| Instant::now() >= deadline)

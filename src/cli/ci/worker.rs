@@ -12,7 +12,7 @@ use crate::cli::output::{print, say, write_file};
 use crate::cli::record::RecordArgs;
 use crate::cli::selection::{open_cache, read_list};
 use crate::error::{Context, Failure, Result};
-use crate::github::{self, Event, Overrides, runner};
+use crate::github::{self, Overrides, WorkflowEvent, runner};
 use crate::packet::Document;
 use crate::{hook, render, verify};
 
@@ -101,7 +101,7 @@ impl Analysis {
         let entries = self.paths_from.as_deref().map(read_list).transpose()?;
         let paths = entries.map(|entries| workspace.locate_entries(&entries)).transpose()?;
         let given = Overrides { paths, base: self.base.clone() };
-        let request = github::plan(repository, &Event::of_this_job()?, given)?;
+        let request = github::plan(repository, &WorkflowEvent::of_this_job()?, given)?;
         let snapshot = capture::capture(&workspace, &request)?;
         let (record, cache) = (self.record.open(&workspace, &snapshot), open_cache(&workspace));
         let document = analyse(&snapshot, &Options::default(), record.as_ref(), cache);
@@ -127,6 +127,6 @@ fn verified(workspace: &Workspace, snapshot: &Snapshot, document: &Document) -> 
         workspace,
         snapshot,
         document,
-        &verify::Options { settings, ..Default::default() },
+        &verify::RunOptions { settings, ..Default::default() },
     )
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::frameworks::origin::{elements, literal, origin, text, texts};
-use crate::frameworks::schema::{Aspects, Migration, Part, Schema, Step};
+use crate::frameworks::schema::{Aspects, Migration, Schema, SchemaStep, TablePart};
 use crate::frameworks::sqlalchemy::column::{
     boolean, column, column_arguments, given_name, index_name, positional, spelled, type_aspects,
 };
@@ -73,7 +73,7 @@ fn revision(graph: &Graph<'_>, file: FileId) -> Migration {
 }
 
 /// What `upgrade` does, with the functions of its file that it calls.
-fn steps(graph: &Graph<'_>, file: FileId) -> Vec<Step> {
+fn steps(graph: &Graph<'_>, file: FileId) -> Vec<SchemaStep> {
     let facts = graph.facts(file);
     let mut steps = Vec::new();
     let mut seen = Vec::new();
@@ -90,7 +90,7 @@ fn add_steps(
     file: FileId,
     function: SymbolId,
     seen: &mut Vec<SymbolId>,
-    steps: &mut Vec<Step>,
+    steps: &mut Vec<SchemaStep>,
 ) {
     let facts = graph.facts(file);
     if seen.contains(&function) {
@@ -105,9 +105,11 @@ fn add_steps(
         match graph.resolve(file, callee) {
             _ if is_operation => {
                 let read =
-                    Operation { graph, file, facts, arguments, batch: batch.flatten() }.steps(name);
+                    AlembicOperation { graph, file, facts, arguments, batch: batch.flatten() }
+                        .steps(name);
                 steps.extend(
-                    read.filter(|_| batch != Some(None)).unwrap_or_else(|| vec![Step::Unknown]),
+                    read.filter(|_| batch != Some(None))
+                        .unwrap_or_else(|| vec![SchemaStep::Unknown]),
                 );
             }
             Target::Symbol(helper) if graph.symbol(helper).kind == SymbolKind::Function => {
@@ -117,20 +119,20 @@ fn add_steps(
                     .facts(helper.file)
                     .may_mention_any(&["alembic", "execute", "_column", "_table"])
                 {
-                    steps.push(Step::Unknown);
+                    steps.push(SchemaStep::Unknown);
                 }
             }
             _ => match name {
-                "execute" | "exec_driver_sql" => steps.push(Step::Sql),
+                "execute" | "exec_driver_sql" => steps.push(SchemaStep::Sql),
                 "create_all" | "drop_all" | "create" | "drop" if !is_of_type(facts, callee) => {
-                    steps.push(Step::Unknown)
+                    steps.push(SchemaStep::Unknown)
                 }
                 _ if ["_column", "_table", "_index", "_constraint"]
                     .iter()
                     .any(|it| name.ends_with(it))
                     && !name.starts_with("has_") =>
                 {
-                    steps.push(Step::Unknown)
+                    steps.push(SchemaStep::Unknown)
                 }
                 _ => {}
             },
@@ -158,7 +160,7 @@ fn batch_table<'a>(graph: &Graph<'a>, file: FileId, method: ExprId) -> Option<Op
     Some(facts.argument(arguments, 0, "table_name").and_then(|it| text(graph, file, it)))
 }
 
-struct Operation<'g, 'a> {
+struct AlembicOperation<'g, 'a> {
     graph: &'g Graph<'a>,
     file: FileId,
     facts: &'a Facts,
@@ -167,39 +169,47 @@ struct Operation<'g, 'a> {
     batch: Option<&'a str>,
 }
 
-impl Operation<'_, '_> {
-    fn steps(&self, operation: &str) -> Option<Vec<Step>> {
+impl AlembicOperation<'_, '_> {
+    fn steps(&self, operation: &str) -> Option<Vec<SchemaStep>> {
         let (graph, file, facts) = (self.graph, self.file, self.facts);
         Some(match operation {
             "create_table" => self.create_table()?,
-            "drop_table" => vec![Step::Drop(self.table(0)?)],
+            "drop_table" => vec![SchemaStep::Drop(self.table(0)?)],
             "rename_table" => {
-                vec![Step::Rename(self.name(0, "old_table_name")?, self.name(1, "new_table_name")?)]
+                vec![SchemaStep::Rename(
+                    self.name(0, "old_table_name")?,
+                    self.name(1, "new_table_name")?,
+                )]
             }
             "add_column" => {
                 let arguments = column_arguments(facts, self.after_table(1, "column")?)?;
-                vec![Step::Put(self.table(0)?, column(graph, file, arguments, None, Some(true))?)]
+                vec![SchemaStep::Put(
+                    self.table(0)?,
+                    column(graph, file, arguments, None, Some(true))?,
+                )]
             }
-            "drop_column" => vec![Step::Remove(self.table(0)?, self.column_name()?)],
+            "drop_column" => vec![SchemaStep::Remove(self.table(0)?, self.column_name()?)],
             "alter_column" => self.alter_column()?,
             "create_index" | "create_unique_constraint" => {
                 let (table, name) = (self.table(1)?, self.index_name());
                 let columns = self.after_table(2, "columns").and_then(|it| texts(graph, file, it));
                 let mut steps = indexed(&table, &columns.unwrap_or_default());
-                steps.extend(name.map(|it| Step::Put(table, Part::new(it, Aspects::new()))));
+                steps.extend(
+                    name.map(|it| SchemaStep::Put(table, TablePart::new(it, Aspects::new()))),
+                );
                 steps
             }
             "drop_index" | "drop_constraint" => {
-                vec![Step::Remove(self.table(1)?, self.index_name()?)]
+                vec![SchemaStep::Remove(self.table(1)?, self.index_name()?)]
             }
-            "execute" => vec![Step::Sql],
+            "execute" => vec![SchemaStep::Sql],
             _ => Vec::new(),
         })
     }
 
-    fn create_table(&self) -> Option<Vec<Step>> {
+    fn create_table(&self) -> Option<Vec<SchemaStep>> {
         let (graph, file, facts, table) = (self.graph, self.file, self.facts, self.table(0)?);
-        let mut steps = vec![Step::Create(table.clone())];
+        let mut steps = vec![SchemaStep::Create(table.clone())];
         for item in positional(facts, self.arguments).skip(1) {
             let (callee, arguments) = facts.uncalled(item);
             let maker = facts.last_name(callee).unwrap_or_default();
@@ -207,22 +217,25 @@ impl Operation<'_, '_> {
                 let columns: Vec<_> =
                     positional(facts, arguments).filter_map(|it| text(graph, file, it)).collect();
                 steps.extend(indexed(&table, &columns));
-                let part = index_name(graph, file, item).map(|it| Part::new(it, Aspects::new()));
-                steps.extend(part.map(|part| Step::Put(table.clone(), part)));
+                let part =
+                    index_name(graph, file, item).map(|it| TablePart::new(it, Aspects::new()));
+                steps.extend(part.map(|part| SchemaStep::Put(table.clone(), part)));
             } else if !maker.ends_with("Constraint") {
                 let part = column_arguments(facts, item)
                     .and_then(|it| column(graph, file, it, None, Some(true)));
-                steps.push(part.map_or(Step::Unknown, |part| Step::Put(table.clone(), part)));
+                steps.push(
+                    part.map_or(SchemaStep::Unknown, |part| SchemaStep::Put(table.clone(), part)),
+                );
             }
         }
         Some(steps)
     }
 
-    fn alter_column(&self) -> Option<Vec<Step>> {
+    fn alter_column(&self) -> Option<Vec<SchemaStep>> {
         let (graph, file, table, name) =
             (self.graph, self.file, self.table(0)?, self.column_name()?);
         let given = |keyword| self.facts.keyword(self.arguments, keyword);
-        let set = |aspect, value| Step::Set(table.clone(), name.clone(), aspect, value);
+        let set = |aspect, value| SchemaStep::Set(table.clone(), name.clone(), aspect, value);
         let nullable =
             given("nullable").map(|it| set("nullable", boolean(graph, file, it).map(spelled)));
         let mut steps = Vec::from_iter(nullable);
@@ -230,7 +243,7 @@ impl Operation<'_, '_> {
             steps.extend(["type", "length"].map(|aspect| set(aspect, aspects.remove(aspect))));
         }
         if let Some(new) = given("new_column_name") {
-            steps.push(Step::RenamePart(
+            steps.push(SchemaStep::RenamePart(
                 table.clone(),
                 name.clone(),
                 text(graph, file, new)?.to_owned(),
@@ -262,10 +275,10 @@ impl Operation<'_, '_> {
 }
 
 /// From here on, an index may serve these columns.
-fn indexed(table: &str, columns: &[&str]) -> Vec<Step> {
+fn indexed(table: &str, columns: &[&str]) -> Vec<SchemaStep> {
     let forget = |column: &&str| {
         ["index", "unique"]
-            .map(|aspect| Step::Set(table.to_owned(), (*column).to_owned(), aspect, None))
+            .map(|aspect| SchemaStep::Set(table.to_owned(), (*column).to_owned(), aspect, None))
     };
     columns.iter().flat_map(forget).collect()
 }

@@ -7,7 +7,7 @@ use crate::graph::{FileId, Graph, Sym, Target};
 use crate::python::{Expr, SymbolKind};
 
 /// Where a command or a group hangs, and the spellings of its word, if it has one.
-struct Mount {
+struct CommandMount {
     parent: Sym,
     spellings: Vec<String>,
     /// The code that hangs it there.
@@ -18,7 +18,7 @@ pub fn subcommands(graph: &Graph<'_>, files: Vec<FileId>) -> Vec<Subcommand> {
     let symbol = |file, expr| {
         if let Target::Symbol(sym) = graph.resolve(file, expr) { Some(sym) } else { None }
     };
-    let mut mounts: FxHashMap<Sym, Mount> = FxHashMap::default();
+    let mut mounts: FxHashMap<Sym, CommandMount> = FxHashMap::default();
     let mut commands = Vec::new();
     for file in files {
         let facts = graph.facts(file);
@@ -34,7 +34,7 @@ pub fn subcommands(graph: &Graph<'_>, files: Vec<FileId>) -> Vec<Subcommand> {
                 {
                     mounts.insert(
                         file.sym(id),
-                        Mount {
+                        CommandMount {
                             parent,
                             spellings: own_spellings(graph, file.sym(id)),
                             by: file.sym(id),
@@ -50,7 +50,7 @@ pub fn subcommands(graph: &Graph<'_>, files: Vec<FileId>) -> Vec<Subcommand> {
             let given = facts.argument(arguments, 1, "name").and_then(|it| facts.string(it));
             let spellings =
                 given.map_or_else(|| own_spellings(graph, child), |name| vec![name.to_owned()]);
-            mounts.insert(child, Mount { parent, spellings, by: file.sym(site.owner) });
+            mounts.insert(child, CommandMount { parent, spellings, by: file.sym(site.owner) });
         }
     }
     commands.sort();

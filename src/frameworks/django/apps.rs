@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::settings::altered_by;
-use super::{Project, SET_UP};
+use super::{DjangoProject, SET_UP};
 use crate::frameworks::{Ambient, Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{FileId, Graph, Named, Sym, Target};
 use crate::packet::Relation;
@@ -64,7 +64,7 @@ pub fn installed(codebase: &Codebase<'_, '_>, settings: &[FileId]) -> (Vec<App>,
     (apps, has_outside)
 }
 
-pub fn find(graph: &Graph<'_>, project: &Project, out: &mut Tables) {
+pub fn find(graph: &Graph<'_>, project: &DjangoProject, out: &mut Tables) {
     for app in &project.apps {
         for effect in effects(graph, &app.folder) {
             out.load(Trigger::Event(SET_UP), effect, app.site.clone());

@@ -1,6 +1,6 @@
 //! Python code that asks Django for a setting, a URL name or a template.
 
-use super::Project;
+use super::DjangoProject;
 use super::settings::is_setting;
 use super::urls::URL_NAME;
 use crate::frameworks::{Codebase, Entry, Key, Kind, Site, Speller, Tables, templates};
@@ -40,7 +40,7 @@ const ASKERS: [(&str, usize, &str); 7] = [
     ("get_template", 0, "template_name"),
 ];
 
-pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
+pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tables) {
     let graph = codebase.graph;
     let default =
         |name: &str| if name.ends_with('_') { Key::starting(name) } else { Key::of(name) };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::models::index::{all_models, app_folder, app_label, file_in, label_of};
 use super::models::shape::{OPTIONS, column, index_names, option_aspect, options, table};
 use crate::frameworks::origin::{elements, name_from, text, texts};
-use crate::frameworks::schema::{Aspects, Migration, Part, Schema, Step};
+use crate::frameworks::schema::{Aspects, Migration, Schema, SchemaStep, TablePart};
 use crate::graph::{FileId, Graph, Sym};
 use crate::path::folder_of;
 use crate::python::{Expr, ExprId, Facts, Item, Traits};
@@ -65,7 +65,7 @@ fn migration(graph: &Graph<'_>, file: FileId, label: &str) -> Option<Migration> 
     let is_legible = !is_broken && !runs_before_its_own && graph.class_id(class).is_some();
     let steps = member("operations").map_or_else(Vec::new, |list| {
         let mut steps = operations(graph, list.file, graph.symbol(list).value, false);
-        steps.extend(is_altered(graph, list).then_some(Step::Unknown));
+        steps.extend(is_altered(graph, list).then_some(SchemaStep::Unknown));
         steps
     });
     Some(Migration {
@@ -100,19 +100,20 @@ fn ids(graph: &Graph<'_>, list: Sym, label: &str) -> Option<Vec<String>> {
     (!is_altered(graph, list)).then_some(ids)
 }
 
-fn operations(graph: &Graph<'_>, file: FileId, list: ExprId, is_nested: bool) -> Vec<Step> {
+fn operations(graph: &Graph<'_>, file: FileId, list: ExprId, is_nested: bool) -> Vec<SchemaStep> {
     let steps = |(file, call)| {
         let facts = graph.facts(file);
         let (callee, arguments) = facts.uncalled(call);
         let name = name_from(graph, file, callee, "django");
-        let steps = name
-            .and_then(|name| Operation { graph, file, facts, arguments, is_nested }.steps(&name));
-        steps.unwrap_or_else(|| vec![Step::Unknown])
+        let steps = name.and_then(|name| {
+            DjangoOperation { graph, file, facts, arguments, is_nested }.steps(&name)
+        });
+        steps.unwrap_or_else(|| vec![SchemaStep::Unknown])
     };
     elements(graph, file, list).into_iter().flat_map(steps).collect()
 }
 
-struct Operation<'g, 'a> {
+struct DjangoOperation<'g, 'a> {
     graph: &'g Graph<'a>,
     file: FileId,
     facts: &'a Facts,
@@ -121,30 +122,33 @@ struct Operation<'g, 'a> {
     is_nested: bool,
 }
 
-impl Operation<'_, '_> {
-    fn steps(&self, operation: &str) -> Option<Vec<Step>> {
+impl DjangoOperation<'_, '_> {
+    fn steps(&self, operation: &str) -> Option<Vec<SchemaStep>> {
         let (graph, file) = (self.graph, self.file);
         let model = |keyword| Some(self.name(0, keyword)?.to_lowercase());
-        let set = |table, aspect, value| Step::Set(table, OPTIONS.to_owned(), aspect, value);
+        let set = |table, aspect, value| SchemaStep::Set(table, OPTIONS.to_owned(), aspect, value);
         let option = |aspect, keyword| {
             let value = option_aspect(graph, file, aspect, self.argument(1, keyword)?);
             Some(set(model("name")?, aspect, value))
         };
         Some(match operation {
             "CreateModel" => self.create_model()?,
-            "DeleteModel" => vec![Step::Drop(model("name")?)],
+            "DeleteModel" => vec![SchemaStep::Drop(model("name")?)],
             "RenameModel" => {
-                vec![Step::Rename(model("old_name")?, self.name(1, "new_name")?.to_lowercase())]
+                vec![SchemaStep::Rename(
+                    model("old_name")?,
+                    self.name(1, "new_name")?.to_lowercase(),
+                )]
             }
             "AddField" | "AlterField" => {
                 let part = column(graph, file, &self.name(1, "name")?, self.argument(2, "field")?);
-                vec![Step::Put(model("model_name")?, part)]
+                vec![SchemaStep::Put(model("model_name")?, part)]
             }
             "RemoveField" | "RemoveIndex" | "RemoveIndexConcurrently" | "RemoveConstraint" => {
-                vec![Step::Remove(model("model_name")?, self.name(1, "name")?)]
+                vec![SchemaStep::Remove(model("model_name")?, self.name(1, "name")?)]
             }
             "RenameField" => vec![
-                Step::RenamePart(
+                SchemaStep::RenamePart(
                     model("model_name")?,
                     self.name(1, "old_name")?,
                     self.name(2, "new_name")?,
@@ -154,7 +158,7 @@ impl Operation<'_, '_> {
             ],
             "RenameIndex" => {
                 let old = self.name(2, "old_name").unwrap_or_default();
-                vec![Step::RenamePart(model("model_name")?, old, self.name(1, "new_name")?)]
+                vec![SchemaStep::RenamePart(model("model_name")?, old, self.name(1, "new_name")?)]
             }
             "AddIndex" | "AddIndexConcurrently" | "AddConstraint" | "AddConstraintNotValid" => {
                 let index = self.argument(1, "index").or(self.argument(1, "constraint"))?;
@@ -163,15 +167,15 @@ impl Operation<'_, '_> {
             "AlterModelTable" => vec![option("db_table", "table")?],
             "AlterUniqueTogether" => vec![option("unique_together", "unique_together")?],
             "SeparateDatabaseAndState" => self.state_operations(1),
-            "RunSQL" => self.state_operations(2).into_iter().chain([Step::Sql]).collect(),
+            "RunSQL" => self.state_operations(2).into_iter().chain([SchemaStep::Sql]).collect(),
             _ => Vec::new(),
         })
     }
 
-    fn create_model(&self) -> Option<Vec<Step>> {
+    fn create_model(&self) -> Option<Vec<SchemaStep>> {
         let (graph, file, facts) = (self.graph, self.file, self.facts);
         let table = self.name(0, "name")?.to_lowercase();
-        let mut steps = vec![Step::Drop(table.clone()), Step::Create(table.clone())];
+        let mut steps = vec![SchemaStep::Drop(table.clone()), SchemaStep::Create(table.clone())];
         for (file, pair) in elements(graph, file, self.argument(1, "fields")?) {
             let [(_, name), (file, call)] = elements(graph, file, pair)[..] else { return None };
             let mut part = column(graph, file, text(graph, file, name)?, call);
@@ -180,7 +184,7 @@ impl Operation<'_, '_> {
                 .facts(file)
                 .keyword(graph.facts(file).uncalled(call).1, "auto_created")
                 .is_none();
-            steps.push(Step::Put(table.clone(), part));
+            steps.push(SchemaStep::Put(table.clone(), part));
         }
         let pairs = match self.argument(2, "options").map(|it| facts.expr(it)) {
             Some(Expr::Dict(pairs)) => facts.items(pairs),
@@ -194,17 +198,20 @@ impl Operation<'_, '_> {
             ))
         };
         let aspects = options(graph, given);
-        steps.push(Step::Put(table.clone(), Part { aspects, ..Part::possible(OPTIONS) }));
+        steps.push(SchemaStep::Put(
+            table.clone(),
+            TablePart { aspects, ..TablePart::possible(OPTIONS) },
+        ));
         let lists = ["indexes", "constraints"].into_iter().filter_map(given);
         let listed = lists.flat_map(|(file, list)| elements(graph, file, list));
         steps.extend(listed.flat_map(|(file, index)| indexes(graph, file, &table, index)));
         Some(steps)
     }
 
-    fn state_operations(&self, position: usize) -> Vec<Step> {
+    fn state_operations(&self, position: usize) -> Vec<SchemaStep> {
         let list = self.argument(position, "state_operations");
         match list {
-            Some(_) if self.is_nested => vec![Step::Unknown],
+            Some(_) if self.is_nested => vec![SchemaStep::Unknown],
             Some(list) => operations(self.graph, self.file, list, true),
             None => Vec::new(),
         }
@@ -219,10 +226,11 @@ impl Operation<'_, '_> {
     }
 }
 
-fn indexes(graph: &Graph<'_>, file: FileId, table: &str, index: ExprId) -> Vec<Step> {
+fn indexes(graph: &Graph<'_>, file: FileId, table: &str, index: ExprId) -> Vec<SchemaStep> {
     let mut names = index_names(graph, file, index).into_iter();
-    let named = names.next().map(|name| Part::new(name, Aspects::new()));
-    let parts = named.into_iter().chain(names.map(Part::possible));
-    let steps: Vec<Step> = parts.map(|part| Step::Put(table.to_owned(), part)).collect();
-    if steps.is_empty() { vec![Step::Unknown] } else { steps }
+    let named = names.next().map(|name| TablePart::new(name, Aspects::new()));
+    let parts = named.into_iter().chain(names.map(TablePart::possible));
+    let steps: Vec<SchemaStep> =
+        parts.map(|part| SchemaStep::Put(table.to_owned(), part)).collect();
+    if steps.is_empty() { vec![SchemaStep::Unknown] } else { steps }
 }

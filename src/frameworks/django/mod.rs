@@ -31,7 +31,7 @@ pub const REQUEST: Event = Event { noun: "a Django request", after: Some(&URLS) 
 pub const ADMIN: Event = Event { noun: "Django's admin", after: Some(&REQUEST) };
 
 /// What the parts of Django's support share.
-pub struct Project {
+pub struct DjangoProject {
     /// The settings modules, sorted.
     pub settings: Vec<FileId>,
     /// The installed apps that are in the tree.
@@ -47,7 +47,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         return;
     }
     let (apps, has_outside_apps) = apps::installed(codebase, &settings);
-    let project = Project { settings, apps, has_outside_apps };
+    let project = DjangoProject { settings, apps, has_outside_apps };
     settings::find(codebase, &project, out);
     apps::find(graph, &project, out);
     clients::find(codebase, out);

@@ -1,6 +1,6 @@
 //! What a view of Django REST framework takes and gives, as its serializer lists it.
 
-use crate::frameworks::{Contract, Entry, Field};
+use crate::frameworks::{Contract, ContractField, Entry};
 use crate::graph::{ClassId, Graph, Sym, Target};
 use crate::python::{Expr, Item};
 
@@ -39,8 +39,10 @@ pub fn contract(graph: &Graph<'_>, entry: &Entry) -> Option<Contract> {
         let is_set = |option, value| {
             facts.keyword(options, option).is_some_and(|it| facts.is_literal(it, value))
         };
-        let field =
-            || Field { name: name.to_owned(), at: graph.location(declared.unwrap_or(listed_by)) };
+        let field = || ContractField {
+            name: name.to_owned(),
+            at: graph.location(declared.unwrap_or(listed_by)),
+        };
         if reads && !is_set("write_only", "True") {
             contract.given.push(field());
         }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Project, REQUEST, SET_UP, URLS, apps};
+use super::{DjangoProject, REQUEST, SET_UP, URLS, apps};
 use crate::frameworks::http::REQUESTED;
 use crate::frameworks::{Ambient, Codebase, Effect, Event, Site, Tables, Trigger};
 use crate::graph::{FileId, Graph, Named, Sym, Target};
@@ -34,7 +34,7 @@ pub fn modules(graph: &Graph<'_>) -> Vec<FileId> {
     found
 }
 
-pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
+pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tables) {
     let graph = codebase.graph;
     for &file in &project.settings {
         in_module(graph, file, out);

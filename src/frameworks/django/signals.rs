@@ -1,10 +1,10 @@
 //! Modules that Django imports from every app, which mostly connect receivers.
 
-use super::Project;
+use super::DjangoProject;
 use crate::frameworks::{Codebase, Effect, Site, Speller, Tables, Trigger};
 use crate::python::Setting;
 
-pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
+pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tables) {
     let graph = codebase.graph;
     codebase.scan(&codebase.mentioning(&["autodiscover_modules"]), out, |file, out| {
         let facts = graph.facts(file);

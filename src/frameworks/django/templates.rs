@@ -32,7 +32,7 @@ const OWN_TAGS: &str = "autoescape block csrf_token cycle debug extends filter f
 /// Folders in which Django and its usual companions have templates of their own.
 const OWN_FOLDERS: [&str; 4] = ["admin/", "registration/", "django/", "rest_framework/"];
 
-pub fn find(codebase: &Codebase<'_, '_>, project: &super::Project, out: &mut Tables) {
+pub fn find(codebase: &Codebase<'_, '_>, project: &super::DjangoProject, out: &mut Tables) {
     let graph = codebase.graph;
     templates::add_table(codebase, out);
     let is_library = |file: &FileId| {

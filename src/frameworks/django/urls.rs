@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::templates::{implied_by, provided_to_outside};
-use super::{ADMIN, Project, serializers, viewsets};
-use crate::frameworks::http::{Address, ROUTE, route};
+use super::{ADMIN, DjangoProject, serializers, viewsets};
+use crate::frameworks::http::{ROUTE, RouteAddress, route};
 use crate::frameworks::{Codebase, Effect, Entry, Hole, Key, Kind, Site, Speller, Tables, Trigger};
 use crate::graph::{FileId, Graph, Pattern, Sym, Target, Value};
 use crate::python::{Expr, ExprId, Item, SymbolKind, Use};
@@ -18,14 +18,14 @@ const MOST_PATTERNS: usize = 100_000;
 /// Where a list of patterns is included.
 #[derive(Clone)]
 pub struct Included {
-    pub address: Address,
+    pub address: RouteAddress,
     /// Each spelling of its namespaces, with a colon at the end.
     namespaces: Vec<Key>,
     is_in_tests: bool,
     depth: u8,
 }
 
-pub struct Walk<'w, 'g, 'a> {
+pub struct UrlWalk<'w, 'g, 'a> {
     pub codebase: &'w Codebase<'g, 'a>,
     pub graph: &'g Graph<'a>,
     pub out: &'w mut Tables,
@@ -40,12 +40,12 @@ pub struct Walk<'w, 'g, 'a> {
     pub registrations: FxHashMap<Sym, Vec<(FileId, &'a Use)>>,
 }
 
-pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
+pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tables) {
     let graph = codebase.graph;
     out.in_use.push(ROUTE);
     let (visited, within, uses) = Default::default();
     let registrations = viewsets::registrations(codebase);
-    let mut walk = Walk {
+    let mut walk = UrlWalk {
         codebase,
         graph,
         out,
@@ -64,7 +64,7 @@ pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
     };
     let roots = roots(codebase, project);
     for &(root, is_in_tests) in &roots {
-        walk.module(root, &top(Address::root(), is_in_tests));
+        walk.module(root, &top(RouteAddress::root(), is_in_tests));
     }
     if walk.is_whole && roots.iter().any(|(_, is_in_tests)| !is_in_tests) {
         return;
@@ -73,14 +73,14 @@ pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
     for file in graph.file_ids().filter(|it| graph.own_member(it.module(), "urlpatterns").is_some())
     {
         if !walk.visited.contains(&file) {
-            let anywhere = top(Address::of(&Key::unknown()), graph.file(file).is_test_code);
+            let anywhere = top(RouteAddress::of(&Key::unknown()), graph.file(file).is_test_code);
             walk.module(file, &Included { namespaces: vec![Key::unknown()], ..anywhere });
         }
     }
 }
 
 /// The modules that `ROOT_URLCONF` is set to, each with whether only tests do that.
-fn roots(codebase: &Codebase<'_, '_>, project: &Project) -> Vec<(FileId, bool)> {
+fn roots(codebase: &Codebase<'_, '_>, project: &DjangoProject) -> Vec<(FileId, bool)> {
     let graph = codebase.graph;
     let mut roots = Vec::new();
     for file in codebase.mentioning(&["ROOT_URLCONF", "urlconf", "urls"]) {
@@ -119,9 +119,15 @@ fn roots(codebase: &Codebase<'_, '_>, project: &Project) -> Vec<(FileId, bool)> 
     roots
 }
 
-impl<'a> Walk<'_, '_, 'a> {
+impl<'a> UrlWalk<'_, '_, 'a> {
     /// Adds a route, and the name that it has, if any.
-    pub fn add(&mut self, mut entry: Entry, address: &Address, name: Option<&Key>, at: &Included) {
+    pub fn add(
+        &mut self,
+        mut entry: Entry,
+        address: &RouteAddress,
+        name: Option<&Key>,
+        at: &Included,
+    ) {
         entry.needs = entry.site.owner.map(|owner| Trigger::Runs(owner.file.module()));
         entry.is_in_tests = at.is_in_tests;
         entry.contract = Some(serializers::contract);
@@ -226,7 +232,7 @@ impl<'a> Walk<'_, '_, 'a> {
                 self.pattern(holder, call, name != "path", arguments, at)
             }
             ("i18n_patterns", _) => {
-                let address = at.address.then(&Address::of(&Key::of("<language>/")));
+                let address = at.address.then(&RouteAddress::of(&Key::of("<language>/")));
                 for at in [at, &Included { address, ..at.clone() }] {
                     given().for_each(|item| self.patterns(holder, item.value, at));
                 }
@@ -273,9 +279,9 @@ impl<'a> Walk<'_, '_, 'a> {
         }
         for text in speller.keys(written) {
             let own = if is_regex {
-                Address::of_regex(&text, is_include || is_list)
+                RouteAddress::of_regex(&text, is_include || is_list)
             } else {
-                Address::of(&text)
+                RouteAddress::of(&text)
             };
             let inner = Included { address: at.address.then(&own), ..at.clone() };
             if is_include || is_list {

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::templates::model_of;
-use super::urls::{Included, Walk};
-use crate::frameworks::http::{Address, route};
+use super::urls::{Included, UrlWalk};
+use crate::frameworks::http::{RouteAddress, route};
 use crate::frameworks::{Codebase, Entry, Key, Site, Speller};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target};
 use crate::python::{Expr, ExprId, Use};
@@ -40,7 +40,7 @@ pub fn registrations<'a>(codebase: &Codebase<'_, 'a>) -> FxHashMap<Sym, Vec<(Fil
 }
 
 /// For `router.urls`. Says whether all its routes are known.
-pub fn add(walk: &mut Walk<'_, '_, '_>, file: FileId, router: ExprId, at: &Included) -> bool {
+pub fn add(walk: &mut UrlWalk<'_, '_, '_>, file: FileId, router: ExprId, at: &Included) -> bool {
     let graph = walk.graph;
     let Target::Symbol(router) = graph.resolve(file, router) else { return false };
     let facts = graph.facts(router.file);
@@ -59,7 +59,12 @@ pub fn add(walk: &mut Walk<'_, '_, '_>, file: FileId, router: ExprId, at: &Inclu
     unread.count() == 0 && !facts.may_mention("registry")
 }
 
-fn add_viewset(walk: &mut Walk<'_, '_, '_>, file: FileId, site: &Use, at: &Included) -> Option<()> {
+fn add_viewset(
+    walk: &mut UrlWalk<'_, '_, '_>,
+    file: FileId,
+    site: &Use,
+    at: &Included,
+) -> Option<()> {
     let (graph, facts) = (walk.graph, walk.graph.facts(file));
     let (arguments, speller) = (facts.uncalled(site.expr).1, Speller::new(graph, file));
     let prefix = speller.literal(facts.argument(arguments, 0, "prefix")?)?;
@@ -73,10 +78,14 @@ fn add_viewset(walk: &mut Walk<'_, '_, '_>, file: FileId, site: &Use, at: &Inclu
         None => model_of(graph, class).map(str::to_lowercase),
     };
     let basename = basename.map_or_else(Key::unknown, |name| Key::of(&name));
-    let list = at.address.then(&Address::of_regex(&Key::of(&prefix), true)).then(&Address::root());
+    let list = at
+        .address
+        .then(&RouteAddress::of_regex(&Key::of(&prefix), true))
+        .then(&RouteAddress::root());
     let is_custom = graph.class_member(class, "lookup_value_regex").is_some();
-    let detail = list.then(&Address::of(&Key::of(if is_custom { "<path:pk>/" } else { "<pk>/" })));
-    let mut add = |address: &Address, method, name: &str, action: Option<Sym>| {
+    let detail =
+        list.then(&RouteAddress::of(&Key::of(if is_custom { "<path:pk>/" } else { "<pk>/" })));
+    let mut add = |address: &RouteAddress, method, name: &str, action: Option<Sym>| {
         let entry = route(address, method, Site::of_use(graph, file, site)).handled_by(viewset);
         let name = basename.then(&Key::of(&format!("-{name}")));
         walk.add(
@@ -103,7 +112,7 @@ fn add_viewset(walk: &mut Walk<'_, '_, '_>, file: FileId, site: &Use, at: &Inclu
                 .is_some_and(|it| facts.is_literal(it, "True"));
             let path = given("url_path").unwrap_or_else(|| graph.name(*member).to_owned());
             let address = (if is_detail { &detail } else { &list })
-                .then(&Address::of_regex(&Key::of(&format!("{path}/")), true));
+                .then(&RouteAddress::of_regex(&Key::of(&format!("{path}/")), true));
             // `@action.mapping` may add to the methods that it lists.
             add(
                 &address,

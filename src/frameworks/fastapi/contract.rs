@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::frameworks::{Contract, Entry, Field};
+use crate::frameworks::{Contract, ContractField, Entry};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target};
 use crate::python::{Expr, ExprId, ParameterKind, SymbolKind, Traits};
 
@@ -30,7 +30,7 @@ const PLAIN_TYPES: [&str; 14] = [
 
 /// A parameter or a field, with what its annotation and its default say of it.
 #[derive(Default)]
-struct Input<'a> {
+struct DeclaredInput<'a> {
     has_default: bool,
     is_from_client: bool,
     is_excluded: bool,
@@ -61,7 +61,8 @@ fn read_parameters(graph: &Graph<'_>, function: Sym, route: &str, depth: u8, out
             && !route.contains(&format!("{{{}}}", facts.name(it.name)))
     });
     for parameter in named {
-        let input = Input::of(graph, file, parameter.annotation, parameter.default.map(|it| it.0));
+        let input =
+            DeclaredInput::of(graph, file, parameter.annotation, parameter.default.map(|it| it.0));
         let name = input.alias.unwrap_or(facts.name(parameter.name));
         match (input.dependency, model_in(graph, file, parameter.annotation, DEEPEST)) {
             (Some(Some(dependency)), _) if depth > 0 => {
@@ -71,7 +72,8 @@ fn read_parameters(graph: &Graph<'_>, function: Sym, route: &str, depth: u8, out
             _ if input.has_default => {}
             (None, Some(model)) => read_required(graph, model, "", DEEPEST, out),
             (None, None) if input.is_from_client => {
-                out.required.push(Field { name: name.to_owned(), at: graph.location(function) });
+                out.required
+                    .push(ContractField { name: name.to_owned(), at: graph.location(function) });
             }
             // What it takes is not known, as with `request: Request` or an untyped body.
             (None, None) => out.has_undeclared_input = true,
@@ -85,7 +87,7 @@ fn read_required(graph: &Graph<'_>, model: ClassId, within: &str, depth: u8, out
         if let (Some(inner), 1..) = (model_of_field(graph, field), depth) {
             read_required(graph, inner, &format!("{name}."), depth - 1, out);
         }
-        out.required.push(Field { name, at: graph.location(field) });
+        out.required.push(ContractField { name, at: graph.location(field) });
     }
 }
 
@@ -100,11 +102,11 @@ fn read_given(graph: &Graph<'_>, model: ClassId, within: &str, depth: u8, out: &
         if let (Some(inner), 1..) = (model_of_field(graph, field), depth) {
             read_given(graph, inner, &format!("{name}."), depth - 1, out);
         }
-        out.given.push(Field { name, at: graph.location(field) });
+        out.given.push(ContractField { name, at: graph.location(field) });
     }
 }
 
-fn fields<'a>(graph: &Graph<'a>, model: ClassId) -> Vec<(Sym, &'a str, Input<'a>)> {
+fn fields<'a>(graph: &Graph<'a>, model: ClassId) -> Vec<(Sym, &'a str, DeclaredInput<'a>)> {
     let mut seen = FxHashSet::default();
     let members = graph.ancestors(model).flat_map(|class| &class.members);
     let field = |member: &Sym| {
@@ -122,7 +124,7 @@ fn fields<'a>(graph: &Graph<'a>, model: ClassId) -> Vec<(Sym, &'a str, Input<'a>
             return None;
         }
         let default = (!symbol.traits.contains(Traits::TYPE_ONLY)).then_some(symbol.value);
-        let input = Input::of(graph, member.file, symbol.annotation, default);
+        let input = DeclaredInput::of(graph, member.file, symbol.annotation, default);
         Some((*member, input.alias.unwrap_or(graph.name(*member)), input))
     };
     members.filter(|it| seen.insert(graph.name(**it))).filter_map(field).collect()
@@ -180,7 +182,7 @@ fn is_model(graph: &Graph<'_>, class: ClassId) -> bool {
     is_pydantic
 }
 
-impl<'a> Input<'a> {
+impl<'a> DeclaredInput<'a> {
     fn of(graph: &Graph<'a>, file: FileId, annotation: ExprId, default: Option<ExprId>) -> Self {
         let mut input = Self::default();
         input.read_annotation(graph, file, annotation, DEEPEST);

@@ -7,13 +7,13 @@ use regex::Regex;
 use crate::frameworks::{Hole, Key};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Address {
+pub struct RouteAddress {
     pub key: Key,
     /// With each parameter as `{name}`.
     shown: String,
 }
 
-impl Address {
+impl RouteAddress {
     /// `/orders/<int:pk>` or `/orders/{pk:int}`.
     pub fn of(pattern: &Key) -> Self {
         static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {

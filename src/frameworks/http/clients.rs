@@ -68,7 +68,7 @@ const NOT_CLIENTS: [&str; 22] = [
 
 /// A call that may send a request.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct HttpRequest<'a> {
     pub url: ExprId,
     /// Absent if it may be any.
     pub method: Option<&'a str>,
@@ -76,7 +76,7 @@ pub struct Request<'a> {
     pub is_sure: bool,
 }
 
-pub fn request_at<'a>(graph: &Graph<'a>, file: FileId, site: &Use) -> Option<Request<'a>> {
+pub fn request_at<'a>(graph: &Graph<'a>, file: FileId, site: &Use) -> Option<HttpRequest<'a>> {
     let facts = graph.facts(file);
     let Expr::Call(callee, arguments) = facts.expr(site.expr) else { return None };
     let (name, arguments) = (facts.last_name(callee)?, facts.items(arguments));
@@ -85,7 +85,7 @@ pub fn request_at<'a>(graph: &Graph<'a>, file: FileId, site: &Use) -> Option<Req
         let given = facts.argument(arguments, position, "url").or(facts.keyword(arguments, "path"));
         given.or(spread.map(|it| it.value))
     };
-    let sure = |url| Some(Request { url, method: None, is_sure: true });
+    let sure = |url| Some(HttpRequest { url, method: None, is_sure: true });
     let is_off =
         |keyword| facts.keyword(arguments, keyword).is_some_and(|it| facts.is_literal(it, "False"));
     match name {
@@ -123,7 +123,11 @@ pub fn request_at<'a>(graph: &Graph<'a>, file: FileId, site: &Use) -> Option<Req
         .any(|keyword| facts.keyword(arguments, keyword).is_some() && !is_off(keyword));
     let is_sure = is_client && (is_test || facts.may_mention_any(&["TestClient", "test_client"]));
     let url = if follows && is_sure { ExprId::UNKNOWN } else { url };
-    Some(Request { url, method: method.filter(|it| !matches!(*it, "head" | "options")), is_sure })
+    Some(HttpRequest {
+        url,
+        method: method.filter(|it| !matches!(*it, "head" | "options")),
+        is_sure,
+    })
 }
 
 /// The last name in `self.client`, `Client()` or a parameter.

@@ -5,7 +5,7 @@ mod clients;
 pub mod requests;
 pub mod routers;
 
-pub use address::Address;
+pub use address::RouteAddress;
 
 use super::{Entry, Event, Hole, Key, Kind, Site};
 
@@ -18,7 +18,7 @@ pub const REQUESTED: Event = Event { noun: "a request", after: None };
 pub const METHODS: [&str; 7] = ["get", "post", "put", "patch", "delete", "head", "options"];
 
 /// A route for `method`, or for any.
-pub fn route(address: &Address, method: Option<&str>, site: Site) -> Entry {
+pub fn route(address: &RouteAddress, method: Option<&str>, site: Site) -> Entry {
     let method = method.map(str::to_uppercase);
     let name = method.iter().map(String::as_str).chain([address.shown()]).collect::<Vec<_>>();
     Entry { name: name.join(" "), ..Entry::new(ROUTE, key(&address.key, method.as_deref()), site) }

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clients::{
-    Request, is_helper, is_no_client, loose_urls, path_of, reaches_any_route, request_at,
+    HttpRequest, is_helper, is_no_client, loose_urls, path_of, reaches_any_route, request_at,
     sets_base_path,
 };
 use super::{REQUESTED, ROUTE, key};
@@ -16,7 +16,7 @@ const REVERSERS: [&str; 5] = ["reverse", "reverse_lazy", "resolve_url", "url_for
 /// How many helpers may pass a URL on, one to the next.
 const MOST_HELPERS: u8 = 3;
 
-struct Finder<'f, 'a> {
+struct RequestFinder<'f, 'a> {
     graph: &'f Graph<'a>,
     reverse: &'f Builtin<'f>,
     /// Some client puts a path of its own before each URL.
@@ -44,7 +44,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         })
     };
     let tests: Vec<FileId> = graph.file_ids().filter(|it| graph.file(*it).is_test_code).collect();
-    let finder = Finder {
+    let finder = RequestFinder {
         graph,
         reverse: &reverse,
         has_base_path: tests.iter().any(|file| sets_base_path(graph, *file)),
@@ -56,7 +56,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     codebase.scan(&files, out, |file, out| finder.in_file(file, out));
 }
 
-impl<'f, 'a> Finder<'f, 'a> {
+impl<'f, 'a> RequestFinder<'f, 'a> {
     fn in_file(&self, file: FileId, out: &mut Tables) {
         let (graph, facts) = (self.graph, self.graph.facts(file));
         let is_test = graph.file(file).is_test_code;
@@ -88,7 +88,7 @@ impl<'f, 'a> Finder<'f, 'a> {
         &self,
         speller: &Speller<'_, 'a>,
         site: &Use,
-        request: Request<'_>,
+        request: HttpRequest<'_>,
         urls: &dyn Fn(&Speller<'_, 'a>) -> Vec<Key>,
         helpers: u8,
         out: &mut Tables,
@@ -123,7 +123,7 @@ impl<'f, 'a> Finder<'f, 'a> {
         }
     }
 
-    fn add(&self, urls: Vec<Key>, request: Request<'_>, site: Site, out: &mut Tables) {
+    fn add(&self, urls: Vec<Key>, request: HttpRequest<'_>, site: Site, out: &mut Tables) {
         let is_test = site.owner.is_some_and(|owner| self.graph.file(owner.file).is_test_code);
         for path in urls.iter().filter_map(|url| path_of(url, request.is_sure)) {
             let is_plain = path.start().starts_with('/');

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Address, METHODS, ROUTE, route};
+use super::{METHODS, ROUTE, RouteAddress, route};
 use crate::frameworks::{
     Codebase, ContractReader, Effect, Entry, Key, Site, Speller, Tables, Trigger,
 };
@@ -115,7 +115,7 @@ impl<'g, 'a> Routers<'g, 'a> {
     pub fn add_to(
         &self,
         out: &mut Tables,
-        mut each: impl FnMut(&Declared<'a>, &Mounted, &Address, &mut Tables),
+        mut each: impl FnMut(&Declared<'a>, &Mounted, &RouteAddress, &mut Tables),
     ) {
         out.in_use.push(ROUTE);
         if !self.is_whole {
@@ -124,7 +124,7 @@ impl<'g, 'a> Routers<'g, 'a> {
         for declared in &self.declared {
             for mounted in self.mounted(declared.router, DEEPEST) {
                 for path in &declared.paths {
-                    let address = Address::of(&mounted.prefix).then(&Address::of(path));
+                    let address = RouteAddress::of(&mounted.prefix).then(&RouteAddress::of(path));
                     let any = declared.methods.is_empty().then_some(None);
                     for method in declared.methods.iter().copied().map(Some).chain(any) {
                         let entry = route(&address, method, declared.site.clone());

@@ -25,14 +25,14 @@ pub struct Table {
     /// As migrations call it.
     pub name: String,
     pub model: Sym,
-    pub parts: Vec<(Part, Sym)>,
+    pub parts: Vec<(TablePart, Sym)>,
     /// What may give it more parts, such as a base class from another distribution.
     pub unread: Vec<String>,
 }
 
 /// A column, an index, a constraint, or the table's own options.
 #[derive(Clone, Debug)]
-pub struct Part {
+pub struct TablePart {
     pub name: String,
     /// What is stored about it, such as `null`. One that cannot be read is absent.
     pub aspects: Aspects,
@@ -53,16 +53,16 @@ pub struct Migration {
     pub replaces: Vec<String>,
     /// It starts a branch that is meant to have a newest migration of its own.
     pub starts_branch: bool,
-    pub steps: Vec<Step>,
+    pub steps: Vec<SchemaStep>,
 }
 
 /// What a migration does. The first string is the table.
-pub enum Step {
+pub enum SchemaStep {
     Create(String),
     Drop(String),
     Rename(String, String),
     /// Adds the part, or replaces it.
-    Put(String, Part),
+    Put(String, TablePart),
     /// Gives one aspect of a part a value, or one that cannot be read.
     Set(String, String, &'static str, Option<String>),
     Remove(String, String),
@@ -72,7 +72,7 @@ pub enum Step {
     Unknown,
 }
 
-impl Part {
+impl TablePart {
     pub fn new(name: impl Into<String>, aspects: Aspects) -> Self {
         Self { name: name.into(), aspects, is_sure: true }
     }
@@ -82,16 +82,16 @@ impl Part {
     }
 }
 
-impl Step {
+impl SchemaStep {
     /// Whether it works on that part of that table, or with no `part` on the table itself.
     pub fn touches(&self, table: &str, part: Option<&str>) -> bool {
         let is_part = |on: &str, name: &str| on == table && part == Some(name);
         match self {
             Self::Create(on) | Self::Drop(on) => on == table && part.is_none(),
             Self::Rename(old, new) => (old == table || new == table) && part.is_none(),
-            Self::Put(on, Part { name, .. }) | Self::Set(on, name, ..) | Self::Remove(on, name) => {
-                is_part(on, name)
-            }
+            Self::Put(on, TablePart { name, .. })
+            | Self::Set(on, name, ..)
+            | Self::Remove(on, name) => is_part(on, name),
             Self::RenamePart(on, old, new) => is_part(on, old) || is_part(on, new),
             Self::Sql => false,
             Self::Unknown => true,

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Migration, Part, Schema, Step};
+use super::{Migration, Schema, SchemaStep, TablePart};
 
 /// The tables after the last migration, each with its parts.
 #[derive(Default)]
-pub struct Migrated(pub BTreeMap<String, BTreeMap<String, Part>>);
+pub struct Migrated(pub BTreeMap<String, BTreeMap<String, TablePart>>);
 
 /// Migrations that no squashed one stands for, each after its parents.
 struct Lineage<'s> {
@@ -86,18 +86,18 @@ fn parents_first(parents: &[Vec<usize>]) -> Option<Vec<usize>> {
 }
 
 impl Migrated {
-    fn apply(&mut self, step: &Step) {
+    fn apply(&mut self, step: &SchemaStep) {
         match step {
-            Step::Create(table) => _ = self.parts(table),
-            Step::Drop(table) => drop(self.0.remove(table)),
-            Step::Rename(old, new) => {
+            SchemaStep::Create(table) => _ = self.parts(table),
+            SchemaStep::Drop(table) => drop(self.0.remove(table)),
+            SchemaStep::Rename(old, new) => {
                 let parts = self.0.remove(old).unwrap_or_default();
                 self.parts(new).extend(parts);
             }
-            Step::Put(table, part) => {
+            SchemaStep::Put(table, part) => {
                 drop(self.parts(table).insert(part.name.clone(), part.clone()))
             }
-            Step::Set(table, part, aspect, value) => {
+            SchemaStep::Set(table, part, aspect, value) => {
                 let Some(part) = self.0.get_mut(table).and_then(|it| it.get_mut(part)) else {
                     return;
                 };
@@ -106,17 +106,19 @@ impl Migrated {
                     None => part.aspects.remove(aspect),
                 };
             }
-            Step::Remove(table, part) => drop(self.0.get_mut(table).map(|it| it.remove(part))),
-            Step::RenamePart(table, old, new) => {
-                let parts = self.parts(table);
-                let part = parts.remove(old).unwrap_or_else(|| Part::possible(old));
-                parts.insert(new.clone(), Part { name: new.clone(), ..part });
+            SchemaStep::Remove(table, part) => {
+                drop(self.0.get_mut(table).map(|it| it.remove(part)))
             }
-            Step::Sql | Step::Unknown => {}
+            SchemaStep::RenamePart(table, old, new) => {
+                let parts = self.parts(table);
+                let part = parts.remove(old).unwrap_or_else(|| TablePart::possible(old));
+                parts.insert(new.clone(), TablePart { name: new.clone(), ..part });
+            }
+            SchemaStep::Sql | SchemaStep::Unknown => {}
         }
     }
 
-    fn parts(&mut self, table: &str) -> &mut BTreeMap<String, Part> {
+    fn parts(&mut self, table: &str) -> &mut BTreeMap<String, TablePart> {
         self.0.entry(table.to_owned()).or_default()
     }
 }

@@ -1,7 +1,7 @@
 //! The arguments of `Column`, `mapped_column` and `Table`, in a model or in a migration.
 
 use crate::frameworks::origin::{constant, literal, origin, text};
-use crate::frameworks::schema::{Aspects, Part};
+use crate::frameworks::schema::{Aspects, TablePart};
 use crate::graph::{FileId, Graph};
 use crate::python::{Expr, ExprId, Facts, Item};
 
@@ -39,7 +39,7 @@ pub fn column(
     arguments: &[Item],
     attribute: Option<&str>,
     nullable: Option<bool>,
-) -> Option<Part> {
+) -> Option<TablePart> {
     let facts = graph.facts(file);
     let is_spread = |it: ExprId| matches!(facts.expr(it), Expr::Spread(_));
     let first = positional(facts, arguments).next();
@@ -61,7 +61,7 @@ pub fn column(
     for name in ["index", "unique"] {
         aspects.extend(flag(name, Some(false)).map(|it| (name, spelled(it))));
     }
-    Some(Part::new(name, aspects))
+    Some(TablePart::new(name, aspects))
 }
 
 pub fn boolean(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<bool> {

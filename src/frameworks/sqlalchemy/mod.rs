@@ -22,7 +22,7 @@ const LISTINGS: [&str; 5] =
     ["sorted_tables", "mappers", "_class_registry", "get_table_names", "compare_metadata"];
 
 #[derive(Default)]
-struct Known {
+struct MappedNames {
     tables: FxHashSet<String>,
     classes: FxHashMap<String, Vec<Sym>>,
 }
@@ -51,7 +51,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     files.dedup();
     files.retain(|it| !is_revision(it));
     codebase.scan(&files, out, |file, out| add_tables(graph, file, out));
-    let mut known = Known::default();
+    let mut known = MappedNames::default();
     known.tables.extend(out.entries_of(TABLE).map(|it| it.name.clone()));
     for entry in out.entries_of(CLASS) {
         known.classes.entry(entry.name.clone()).or_default().extend(entry.handler);
@@ -121,7 +121,7 @@ fn add_tables(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     }
 }
 
-fn add_use(graph: &Graph<'_>, known: &Known, file: FileId, site: &Use, out: &mut Tables) {
+fn add_use(graph: &Graph<'_>, known: &MappedNames, file: FileId, site: &Use, out: &mut Tables) {
     let facts = graph.facts(file);
     let (named, arguments) = facts.uncalled(site.expr);
     let at = || Site::of_use(graph, file, site);
@@ -164,7 +164,7 @@ fn add_use(graph: &Graph<'_>, known: &Known, file: FileId, site: &Use, out: &mut
 
 fn add_relationship(
     graph: &Graph<'_>,
-    known: &Known,
+    known: &MappedNames,
     file: FileId,
     site: &Use,
     arguments: &[Item],

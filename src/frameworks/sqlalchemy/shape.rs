@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::column::{boolean, column, column_arguments, index_name, positional, spelled};
 use crate::frameworks::origin::{elements, listed_bases, literal, name_from, outside_bases, text};
-use crate::frameworks::schema::{Aspects, Part, Table};
+use crate::frameworks::schema::{Aspects, Table, TablePart};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target};
 use crate::python::{Expr, ExprId, Facts, Item, Setting, SymbolKind, Traits};
 
@@ -86,7 +86,7 @@ fn add_item(graph: &Graph<'_>, (file, item): (FileId, ExprId), owner: Sym, table
     let facts = graph.facts(file);
     let as_column =
         column_arguments(facts, item).and_then(|it| column(graph, file, it, None, Some(true)));
-    let as_index = || Some(Part::new(index_name(graph, file, item)?, Aspects::new()));
+    let as_index = || Some(TablePart::new(index_name(graph, file, item)?, Aspects::new()));
     match as_column.or_else(as_index) {
         Some(part) => table.parts.push((part, owner)),
         None => table
@@ -278,7 +278,7 @@ fn add_member(graph: &Graph<'_>, member: Sym, is_pydantic: bool, table: &mut Tab
         None if is_bare_column(graph, member) => column(graph, file, &[], Some(name), nullable),
         None => {
             table.unread.extend(maker.map(str::to_owned));
-            Some(Part::possible(name))
+            Some(TablePart::possible(name))
         }
     };
     match part {
@@ -326,7 +326,7 @@ fn pydantic_column(
     name: &str,
     arguments: &[Item],
     nullable: Option<bool>,
-) -> Option<Part> {
+) -> Option<TablePart> {
     let facts = graph.facts(file);
     if let Some(given) = facts.keyword(arguments, "sa_column") {
         return column(graph, file, column_arguments(facts, given)?, Some(name), Some(true));
@@ -334,7 +334,7 @@ fn pydantic_column(
     if let Some(more) = facts.keyword(arguments, "sa_column_kwargs") {
         let Expr::Dict(pairs) = facts.expr(more) else { return None };
         let renames = facts.items(pairs).iter().any(|it| facts.string(it.value) == Some("name"));
-        return (!renames).then(|| Part::new(name, Aspects::new()));
+        return (!renames).then(|| TablePart::new(name, Aspects::new()));
     }
     let flag = |name| facts.keyword(arguments, name).map(|it| boolean(graph, file, it));
     let nullable = flag("nullable").unwrap_or(nullable).filter(|_| flag("primary_key").is_none());
@@ -350,7 +350,7 @@ fn pydantic_column(
         .filter(|_| facts.keyword(arguments, "sa_type").is_none());
     aspects
         .extend(length.and_then(|it| literal(graph, file, it)).map(|it| ("length", it.to_owned())));
-    Some(Part::new(name, aspects))
+    Some(TablePart::new(name, aspects))
 }
 
 /// Absent if the annotation may be an alias, which could say either.

@@ -4,13 +4,13 @@ mod reflection;
 
 use super::dispatch::annotations;
 use super::strings::Strings;
-use super::{Context, Edges, Lead, Marks, Node, Verb, handover};
+use super::{Edges, FlowContext, Lead, Marks, Node, Verb, handover};
 use crate::graph::{FileId, Sym, Target, Value, Values};
 use crate::project;
 use crate::python::{Expr, ExprId, Facts, Item, Role, Setting, SymbolId, SymbolKind, Use};
 
 pub fn add<'a>(
-    context: &Context<'_, 'a>,
+    context: &FlowContext<'_, 'a>,
     strings: &Strings<'_>,
     file: FileId,
     out: &mut Edges<'_, 'a>,
@@ -79,7 +79,7 @@ fn add_imports(file: FileId, out: &mut Edges<'_, '_>) {
 }
 
 struct FileCode<'c, 'g, 'a> {
-    context: &'c Context<'g, 'a>,
+    context: &'c FlowContext<'g, 'a>,
     file: FileId,
     facts: &'a Facts,
     values: Values,

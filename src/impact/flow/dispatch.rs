@@ -6,7 +6,7 @@ mod unasked;
 use unasked::held_class;
 pub use unasked::{is_used_unasked, is_wrapper, was_used_unasked};
 
-use super::{Context, Edge, Edges, Marks, Node, Verb};
+use super::{Edge, Edges, FlowContext, Marks, Node, Verb};
 use crate::frameworks::passive::is_passive;
 use crate::graph::{Class, ClassId, FileId, Foreign, Graph, Sym, Value};
 use crate::python::{Expr, Setting, SymbolId, SymbolKind};
@@ -42,7 +42,7 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
 }
 
 /// A module that is passed around is an object whose members are its top-level names.
-pub fn modules_as_objects(context: &Context<'_, '_>, edges: &[Edge]) -> Vec<Edge> {
+pub fn modules_as_objects(context: &FlowContext<'_, '_>, edges: &[Edge]) -> Vec<Edge> {
     let graph = context.graph;
     let mut is_target = vec![false; context.nodes.count()];
     edges.iter().for_each(|edge| is_target[edge.to.index()] = true);

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Edge, Edges, Lead, Marks, Node, NodeId, Verb, code_of, handover, linked};
-use crate::frameworks::{Answer, Effect, Entry, Event, Key, Kind, Matcher, Site, Tables, Trigger};
+use crate::frameworks::{Effect, Entry, Event, Key, Kind, Matcher, Served, Site, Tables, Trigger};
 use crate::path::RepoPath;
 
 /// The nodes that frameworks add: one for each entry, each key that is asked for, and each event.
@@ -164,7 +164,7 @@ fn add_matches(tables: &Tables, out: &mut Edges<'_, '_>) {
         let answer = matcher.answer(*kind, key, &matches);
         // An entry that may also have an unknown prefix would fit far too many keys with it.
         let is_spare = |entry: &Entry| {
-            matches!(answer, Answer::Found(_))
+            matches!(answer, Served::Found(_))
                 && !entry.key.is_worked_out()
                 && worked_out.contains(&(entry.kind, &entry.site.at))
         };
@@ -174,7 +174,7 @@ fn add_matches(tables: &Tables, out: &mut Edges<'_, '_>) {
             out.add(lead, Node::Junction(index as u32));
         }
         // Its entry may have been misread, or be the one that the change renamed.
-        if !is_tolerant && matches!(answer, Answer::Open | Answer::Missing) {
+        if !is_tolerant && matches!(answer, Served::Open | Served::Missing) {
             out.add(lead.guess(), Node::Junction(keys[&(*kind, Key::unknown(), false)]));
         }
     }

@@ -94,7 +94,7 @@ bitflags::bitflags! {
 }
 
 /// What every part of the graph is built from.
-pub struct Context<'g, 'a> {
+pub struct FlowContext<'g, 'a> {
     pub graph: &'g Graph<'a>,
     pub links: &'g Links,
     pub nodes: &'g Nodes<'a>,
@@ -127,23 +127,24 @@ impl<'a> Flow<'a> {
         tests: &Collection,
         changed: &[FileId],
     ) -> Self {
+        let _stage = tracing::info_span!("flow").entered();
         let (nodes, (mut scope, fixtures)) = rayon::join(
             || Nodes::new(graph, snapshot, &links.frameworks, tests),
             || (BuiltFiles::new(graph, links, changed), Fixtures::new(graph, links)),
         );
-        let context = Context { graph, links, nodes: &nodes };
-        let mut out = Edges::new(&context);
-        let (strings, ()) = rayon::join(
-            || strings::Strings::new(&context),
-            || {
-                linked::add(links, &scope, &mut out);
-                frameworks::add(&links.frameworks, &mut out);
-            },
-        );
-        templates::add(snapshot, &links.frameworks, &strings, &mut out);
-        test_roots::add_doctests(snapshot, tests, &strings, &mut out);
-        let mut edges = out.all;
-
+        let context = FlowContext { graph, links, nodes: &nodes };
+        let strings = strings::Strings::new(&context);
+        let of_project = || {
+            let mut out = Edges::new(&context);
+            // Growing would copy them all. Room that stays unused is never touched, and costs nothing.
+            out.all
+                .reserve(graph.file_ids().map(|it| EDGES_A_USE * graph.facts(it).uses.len()).sum());
+            linked::add(links, &scope, &mut out);
+            frameworks::add(&links.frameworks, &mut out);
+            templates::add(snapshot, &links.frameworks, &strings, &mut out);
+            test_roots::add_doctests(snapshot, tests, &strings, &mut out);
+            out.all
+        };
         let of_file = |file: &FileId| {
             let mut out = Edges::new(&context);
             code::add(&context, &strings, *file, &mut out);
@@ -154,19 +155,20 @@ impl<'a> Flow<'a> {
         };
         let mut pending: Vec<FileId> =
             graph.file_ids().filter(|file| !scope.is_remote(*file)).collect();
-        // Growing would copy them all. Room that stays unused is never touched, and costs nothing.
-        edges
-            .reserve(graph.file_ids().map(|file| EDGES_A_USE * graph.facts(file).uses.len()).sum());
+        let of_batch = |batch: &[FileId]| -> Vec<Vec<Edge>> {
+            batch.par_iter().with_max_len(FILES_A_TASK).map(of_file).collect()
+        };
         let mut unbuilt = graph.file_ids().len() - pending.len();
+        let first: Vec<FileId> = pending.drain(..FILES_A_BATCH.min(pending.len())).collect();
+        let (mut edges, mut built) = rayon::join(of_project, || of_batch(&first));
         let mut followed = 0;
-        while !pending.is_empty() {
+        while !(pending.is_empty() && built.is_empty()) {
             // In batches, so that all edges are never held twice.
-            let mut built: Vec<Vec<Edge>> = Vec::new();
             for batch in pending.chunks(FILES_A_BATCH) {
-                let build = || batch.par_iter().with_max_len(FILES_A_TASK).map(of_file).collect();
-                built = rayon::join(build, || built.into_iter().for_each(|it| edges.extend(it))).0;
+                let keep = || built.into_iter().for_each(|it| edges.extend(it));
+                built = rayon::join(|| of_batch(batch), keep).0;
             }
-            built.into_iter().for_each(|part| edges.extend(part));
+            built.drain(..).for_each(|part| edges.extend(part));
             let targets = edges[followed..]
                 .iter()
                 .take_while(|_| unbuilt > 0)
@@ -179,6 +181,7 @@ impl<'a> Flow<'a> {
         frameworks::close_exclusive(&links.frameworks, &Edges::new(&context), &mut edges);
         frameworks::open_programs(&links.frameworks, &Edges::new(&context), &mut edges);
         registration::open_holders(&context, &mut edges);
+        tracing::info!(nodes = nodes.count(), edges = edges.len(), files_left_out = unbuilt);
         Self { nodes, edges }
     }
 }
@@ -213,7 +216,7 @@ impl Lead {
 }
 
 impl<'g, 'a> Edges<'g, 'a> {
-    pub fn new(context: &Context<'g, 'a>) -> Self {
+    pub fn new(context: &FlowContext<'g, 'a>) -> Self {
         Self { graph: context.graph, nodes: context.nodes, all: Vec::new() }
     }
 

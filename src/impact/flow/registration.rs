@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-use super::{Context, Edge, Edges, Lead, Marks, Node, NodeId, Verb};
+use super::{Edge, Edges, FlowContext, Lead, Marks, Node, NodeId, Verb};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target, Value};
 use crate::python::{Expr, ExprId, Facts, SymbolKind};
 
@@ -49,7 +49,7 @@ pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
 
 /// Makes whatever reads a holder get its contents too, except for a decorator that adds to them:
 /// the routes of one application do not run each other.
-pub fn open_holders(context: &Context<'_, '_>, edges: &mut Vec<Edge>) {
+pub fn open_holders(context: &FlowContext<'_, '_>, edges: &mut Vec<Edge>) {
     let mut out = Edges::new(context);
     let mut is_holder = vec![false; context.nodes.count()];
     let mut contents: FxHashMap<NodeId, NodeId> = FxHashMap::default();

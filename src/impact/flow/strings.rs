@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Context, Edges, Lead, Node, Verb};
+use super::{Edges, FlowContext, Lead, Node, Verb};
 use crate::graph::{FileId, Graph, Named, Sym, Target};
 use crate::links::data_files::{ends_with_path, last_part, path_in};
 use crate::python::{Expr, ExprId, Setting, SymbolId, SymbolKind, Use};
@@ -21,7 +21,7 @@ pub struct Strings<'g> {
 const MAX_NAMESAKES: usize = 24;
 
 impl<'g> Strings<'g> {
-    pub fn new(context: &Context<'g, '_>) -> Self {
+    pub fn new(context: &FlowContext<'g, '_>) -> Self {
         let graph = context.graph;
         let mut this = Self {
             plugins: FxHashMap::default(),

@@ -5,7 +5,7 @@ use crate::graph::{FileId, Graph, Sym, Target};
 use crate::impact::flow::NodeId;
 use crate::impact::flow::dispatch::is_wrapper;
 use crate::python::{Expr, ExprId, Facts, SymbolId, SymbolKind};
-use crate::record::{Part, Recording};
+use crate::record::{CodePart, Recording};
 
 #[derive(Default)]
 pub struct Decorators {
@@ -37,7 +37,7 @@ impl Decorators {
     /// Where to go on from the function at `node`, for the tests that it may have turned away.
     pub fn stops(&self, graph: &Graph<'_>, recording: &Recording, node: NodeId) -> Vec<Stop> {
         let wrappers =
-            self.own.iter().flat_map(|it| items_of(graph, recording, *it, &[Part::Nested]));
+            self.own.iter().flat_map(|it| items_of(graph, recording, *it, &[CodePart::Nested]));
         let wrappers = wrappers.map(|wrapper| Stop::NotByImports(wrapper, node));
         let hands_on = self.own.iter().any(|it| may_delegate(graph, *it));
         wrappers

@@ -13,16 +13,16 @@ use crate::graph::{FileId, Graph, Sym, Target};
 use crate::impact::flow::{Node, NodeId};
 use crate::links::data_files;
 use crate::path::RepoPath;
-use crate::project::{self, Effect, FileKind, Tree};
+use crate::project::{self, FileKind, SuiteEffect, Tree};
 use crate::python::{Expr, Role, SymbolKind};
-use crate::record::{Entry, Item, Opened, Outline, Recording, Version, fingerprint};
+use crate::record::{FileVersion, Opened, Outline, OutlineEntry, Recording, Usable, fingerprint};
 use crate::sources::Sources;
 
 pub struct Drift<'d> {
     /// The files of the recorded tree, sorted by path.
-    recorded: Vec<&'d Version>,
+    recorded: Vec<&'d FileVersion>,
     /// Those that came, went or changed, each as it was recorded.
-    files: BTreeMap<&'d RepoPath, Option<&'d Version>>,
+    files: BTreeMap<&'d RepoPath, Option<&'d FileVersion>>,
     /// Those of them that say what the tests run with.
     pub environment: Vec<&'d RepoPath>,
 }
@@ -31,7 +31,7 @@ impl<'d> Drift<'d> {
     pub fn of(sources: &Sources<'d>, opened: &'d Opened, recording: &Recording) -> Self {
         let snapshot = sources.snapshot;
         let recorded = opened.record.files(recording);
-        let is_as_at_base = |path: &RepoPath, version: Option<&Version>| {
+        let is_as_at_base = |path: &RepoPath, version: Option<&FileVersion>| {
             let is_selected = snapshot.selected.binary_search_by(|it| it.path.cmp(path)).is_ok();
             let base = snapshot.base.as_ref().filter(|_| is_selected).map(|base| base.get(path));
             match (base, version) {
@@ -58,7 +58,7 @@ impl<'d> Drift<'d> {
             let now = snapshot.inputs.get(*path).map(|input| &input.bytes[..]);
             project::is_lock_file(path)
                 || FileKind::of(path) != FileKind::Python
-                    && matches!(sources.project.effect(path, None, now), Effect::WholeSuite(_))
+                    && matches!(sources.project.effect(path, None, now), SuiteEffect::WholeSuite(_))
         };
         Self {
             environment: files.keys().copied().filter(is_environment).collect(),
@@ -71,7 +71,7 @@ impl<'d> Drift<'d> {
         self.files.keys().filter_map(|path| graph.file_at(path)).collect()
     }
 
-    pub fn version_of(&self, path: &str) -> Option<&'d Version> {
+    pub fn version_of(&self, path: &str) -> Option<&'d FileVersion> {
         let found = self.recorded.binary_search_by(|version| version.path.as_str().cmp(path));
         found.ok().map(|at| self.recorded[at])
     }
@@ -90,7 +90,7 @@ impl<'d> Drift<'d> {
         for (&path, &version) in &self.files {
             let is_there = Tree(&snapshot.listing).has_file(path);
             let came_or_went = version.is_none() || !is_there;
-            let opened = recording.find(&Item::File(path.clone()));
+            let opened = recording.find(&Usable::File(path.clone()));
             // The runner reads its own settings, of which the packet tells instead.
             let is_setting = self.environment.contains(&path);
             starts.stops.extend(opened.map(|item| match is_setting {
@@ -136,10 +136,10 @@ impl Starts<'_, '_, '_> {
         self.stops.push(Stop::Node(self.ground.flow.nodes.id(Node::Run(sym)), met));
     }
 
-    fn python(&mut self, file: FileId, version: Option<&Version>) {
+    fn python(&mut self, file: FileId, version: Option<&FileVersion>) {
         let graph = self.ground.graph;
         let (path, facts) = (graph.path(file), graph.facts(file));
-        let old = version.map_or(Some(Outline::default()), Version::outline);
+        let old = version.map_or(Some(Outline::default()), FileVersion::outline);
         let (Some(old), Some(new)) = (old, Outline::of(facts)) else {
             self.items(self.recording.code_in(path));
             return facts.symbol_ids().for_each(|id| self.symbol(file.sym(id), Met::all()));
@@ -174,7 +174,7 @@ impl Starts<'_, '_, '_> {
         }
     }
 
-    fn altered(&mut self, sym: Sym, old: Option<&Entry<'_>>, new: &Entry<'_>) {
+    fn altered(&mut self, sym: Sym, old: Option<&OutlineEntry<'_>>, new: &OutlineEntry<'_>) {
         let graph = self.ground.graph;
         match (new.kind, old.filter(|old| old.kind == new.kind)) {
             (SymbolKind::Function, Some(old)) => {

@@ -31,7 +31,7 @@ use crate::record::{Opened, Recording};
 use crate::sources::Sources;
 
 /// A record, with how far the tree has moved from each of its recordings.
-pub struct Witness<'w> {
+pub struct RecordObserver<'w> {
     sources: &'w Sources<'w>,
     changed: &'w Changed<'w>,
     opened: &'w Opened,
@@ -44,7 +44,7 @@ struct Walks {
     moved: WalkResult,
 }
 
-impl<'w> Witness<'w> {
+impl<'w> RecordObserver<'w> {
     pub fn new(sources: &'w Sources<'w>, changed: &'w Changed<'w>, opened: &'w Opened) -> Self {
         let drift = |recording| Drift::of(sources, opened, recording);
         Self {

@@ -13,11 +13,11 @@ use crate::packet::{Edit, SymbolChange};
 use crate::path::RepoPath;
 use crate::project::FileKind;
 use crate::python::{Facts, SymbolId, SymbolKind, Traits};
-use crate::record::{Item, Part, Recording};
+use crate::record::{CodePart, Recording, Usable};
 use crate::sources::Sources;
 
 /// A change to a function, with both sides of it.
-struct Edited<'e> {
+struct EditedFunction<'e> {
     diff: &'e SymbolDiff,
     old: &'e Facts,
 }
@@ -35,7 +35,10 @@ pub fn of_change(
     for diff in &changed.symbols {
         let Some(old) = sources.old_facts(diff.file) else { continue };
         let (facts, id) = diff.latest(old, graph.facts(diff.file));
-        diffs.insert((graph.path(diff.file), facts.qualified_name(id)), Edited { diff, old });
+        diffs.insert(
+            (graph.path(diff.file), facts.qualified_name(id)),
+            EditedFunction { diff, old },
+        );
     }
     let mut starts = Vec::new();
     for (index, seed) in seeds.iter().enumerate() {
@@ -56,7 +59,7 @@ pub fn is_answered_by_opening(
     recording: &Recording,
     path: &RepoPath,
 ) -> bool {
-    let item = recording.find(&Item::File(path.clone()));
+    let item = recording.find(&Usable::File(path.clone()));
     item.is_some_and(|item| !recording.is_bypassed[item])
         && FileKind::of(path) == FileKind::Other
         && matches!(Changed::edit(sources.snapshot, path), Some(Edit::Modified) | None)
@@ -64,7 +67,7 @@ pub fn is_answered_by_opening(
 
 /// A selected file as something that is opened or listed, and, if it is gone, as code.
 pub fn items_of_file(sources: &Sources<'_>, recording: &Recording, path: &RepoPath) -> Vec<usize> {
-    let mut items = Vec::from_iter(recording.find(&Item::File(path.clone())));
+    let mut items = Vec::from_iter(recording.find(&Usable::File(path.clone())));
     let edit = Changed::edit(sources.snapshot, path);
     if matches!(edit, Some(Edit::Added | Edit::Deleted)) {
         items.extend(recording.listing_of(path));
@@ -116,7 +119,7 @@ fn is_abstract(graph: &Graph<'_>, method: Sym) -> bool {
     graph.facts(method.file).has_decorator(method.id, "abstractmethod")
 }
 
-impl Edited<'_> {
+impl EditedFunction<'_> {
     /// For one of the nodes at which the static selection has the change enter.
     fn stops(&self, ground: Ground<'_, '_>, recording: &Recording, node: NodeId) -> Vec<Stop> {
         let (graph, Self { diff, old }) = (ground.graph, self);
@@ -208,7 +211,7 @@ impl Edited<'_> {
         );
         let mut stops = vec![Stop::Node(node, met)];
         // A compiler's decorator, say, has the function run without Python entering it.
-        let is_entered = items_of(graph, recording, now, &Part::BOTH).next().is_some();
+        let is_entered = items_of(graph, recording, now, &CodePart::BOTH).next().is_some();
         if self.diff.change == SymbolChange::Signature || !is_entered && is.has_opaque {
             stops.extend([was, is].iter().flat_map(|it| it.stops(graph, recording, node)));
         }

@@ -10,7 +10,7 @@ use crate::adjacency::Adjacency;
 use crate::graph::{Graph, Sym, Target};
 use crate::impact::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId, Verb};
 use crate::python::{Expr, SymbolId, SymbolKind};
-use crate::record::{Item, Part, Recording, STORING, User};
+use crate::record::{CodePart, Recording, STORING, Usable, User};
 
 /// What every walk goes over.
 #[derive(Clone, Copy)]
@@ -118,8 +118,8 @@ pub fn walk(ground: Ground<'_, '_>, recording: &Recording, starts: &[(Stop, usiz
             _ if !walk.seen.insert(stop) => {}
             Stop::Node(node, met) => walk.node(node, met),
             Stop::Item(item, node) => walk.item(item, node, |_| false),
-            Stop::NotByRunner(item, node) => walk.item(item, node, |user| *user == Item::Runner),
-            Stop::NotByImports(item, node) => walk.item(item, node, Item::is_import),
+            Stop::NotByRunner(item, node) => walk.item(item, node, |user| *user == Usable::Runner),
+            Stop::NotByImports(item, node) => walk.item(item, node, Usable::is_import),
         }
     }
     walk.found
@@ -130,10 +130,10 @@ pub fn items_of(
     graph: &Graph<'_>,
     recording: &Recording,
     sym: Sym,
-    parts: &[Part],
+    parts: &[CodePart],
 ) -> impl Iterator<Item = usize> + use<> {
     let (path, name) = (graph.path(sym.file), graph.qualified_name(sym));
-    let find = |part: &Part| recording.find(&Item::Code(path.clone(), name.clone(), *part));
+    let find = |part: &CodePart| recording.find(&Usable::Code(path.clone(), name.clone(), *part));
     Vec::from_iter(parts.iter().filter_map(find)).into_iter()
 }
 
@@ -172,8 +172,8 @@ impl ObservedWalk<'_, '_, '_> {
                     _ if !met.contains(Met::ENTERED) => Vec::new(),
                     // Whoever entered any of it needed it imported, by whatever way.
                     SymbolKind::Module => self.recording.code_in(graph.path(sym.file)).collect(),
-                    SymbolKind::Function | SymbolKind::Main => own(&Part::BOTH),
-                    _ => own(&[Part::Nested]),
+                    SymbolKind::Function | SymbolKind::Main => own(&CodePart::BOTH),
+                    _ => own(&[CodePart::Nested]),
                 };
                 items.into_iter().for_each(|item| self.go(Stop::Item(item, node), true));
                 // A metaclass reads the class's body, and may fail on it.
@@ -272,7 +272,7 @@ impl ObservedWalk<'_, '_, '_> {
         matches!(self.found.trail.get(&node), Some(Toward::Start(_)))
     }
 
-    fn item(&mut self, item: usize, node: NodeId, is_left_out: fn(&Item) -> bool) {
+    fn item(&mut self, item: usize, node: NodeId, is_left_out: fn(&Usable) -> bool) {
         let recording = self.recording;
         let keeper = self.symbol_of(item).filter(|_| recording.is_bypassed[item]);
         if let Some(keeper) = keeper {
@@ -287,7 +287,7 @@ impl ObservedWalk<'_, '_, '_> {
                 }
                 User::Item(user) if is_left_out(&recording.items[user]) => {}
                 // The runner imports every test, and each import is answered for by its importers.
-                User::Item(user) if recording.items[user] == Item::Runner => {
+                User::Item(user) if recording.items[user] == Usable::Runner => {
                     self.found.meets_runner |= !recording.items[item].is_import();
                 }
                 User::Item(user) => self.keeper(user, node),
@@ -316,7 +316,7 @@ impl ObservedWalk<'_, '_, '_> {
     }
 
     fn symbol_of(&self, item: usize) -> Option<Sym> {
-        let Item::Code(path, name, _) = &self.recording.items[item] else { return None };
+        let Usable::Code(path, name, _) = &self.recording.items[item] else { return None };
         symbol_named(self.ground.graph, path, name)
     }
 }

@@ -26,7 +26,7 @@ pub struct Chain {
     pub seed: usize,
 }
 
-pub struct Outcome {
+pub struct Propagation {
     /// In the order of the tests.
     pub chains: Vec<Chain>,
     /// By goal: whether any test reaches it.
@@ -35,14 +35,20 @@ pub struct Outcome {
     pub upstream: Vec<bool>,
 }
 
-pub fn run(flow: &Flow<'_>, incoming: &Adjacency, goals: &[Goal], tests: usize) -> Outcome {
+pub fn run(flow: &Flow<'_>, incoming: &Adjacency, goals: &[Goal], tests: usize) -> Propagation {
     let roots: Vec<NodeId> = (0..tests as u32).map(|it| flow.nodes.id(Node::Test(it))).collect();
     from_roots(&flow.edges, incoming, goals, &roots)
 }
 
 /// `roots` gives the node of each test. No edge leads to one.
-fn from_roots(edges: &[Edge], incoming: &Adjacency, goals: &[Goal], roots: &[NodeId]) -> Outcome {
+fn from_roots(
+    edges: &[Edge],
+    incoming: &Adjacency,
+    goals: &[Goal],
+    roots: &[NodeId],
+) -> Propagation {
     let slice = Slice::new(edges, incoming, goals, roots);
+    tracing::info!(nodes = slice.forwards.nodes(), tests = slice.tests.len(), "near the change");
     let batches = slice.tests.chunks(Bits::COUNT);
     // Neighbouring batches cost much the same, so taking turns shares the work evenly.
     let workers = rayon::current_num_threads().min(batches.len());
@@ -57,5 +63,5 @@ fn from_roots(edges: &[Edge], incoming: &Adjacency, goals: &[Goal], roots: &[Nod
         reached.iter_mut().zip(here).for_each(|(any, here)| *any |= here);
     }
     chains.sort_unstable_by_key(|chain| chain.test);
-    Outcome { chains, reached, upstream: slice.upstream }
+    Propagation { chains, reached, upstream: slice.upstream }
 }

@@ -154,7 +154,7 @@ fn tests_in(graph: &Graph<'_>, file: FileId, unsettling: &FxHashSet<FileId>) -> 
             if (source == file || graph.star_exports(source, name)) && seen.insert(name) {
                 collector.binding(
                     binding,
-                    &Nesting { prefix: String::new(), classes: Vec::new(), is_sure },
+                    &OuterClasses { prefix: String::new(), classes: Vec::new(), is_sure },
                 );
             }
         }
@@ -179,21 +179,21 @@ struct Collector<'g, 'a> {
 }
 
 /// The classes around a test.
-struct Nesting {
+struct OuterClasses {
     prefix: String,
     classes: Vec<ClassId>,
     /// Whether pytest is sure to know the tests here by their names.
     is_sure: bool,
 }
 
-impl Nesting {
+impl OuterClasses {
     fn id(&self) -> Option<String> {
         self.prefix.strip_suffix("::").filter(|_| self.is_sure).map(str::to_owned)
     }
 }
 
 impl Collector<'_, '_> {
-    fn binding(&mut self, binding: Sym, nesting: &Nesting) {
+    fn binding(&mut self, binding: Sym, nesting: &OuterClasses) {
         let (graph, name) = (self.graph, self.graph.name(binding));
         let Target::Symbol(sym) = graph.resolve_symbol(binding) else { return };
         let bound = graph.symbol(sym);
@@ -212,11 +212,8 @@ impl Collector<'_, '_> {
             .classes
             .last()
             .is_some_and(|class| graph.class(*class).foreign == Foreign::TestCase);
-        let is_named_so = if is_unittest {
-            name.starts_with("test") || name == "runTest"
-        } else {
-            self.suite.is_test_function(name)
-        };
+        let is_named_so =
+            if is_unittest { is_unittest_method(name) } else { self.suite.is_test_function(name) };
         if !is_named_so && graph.symbol(sym).kind != SymbolKind::Class {
             return;
         }
@@ -255,7 +252,11 @@ impl Collector<'_, '_> {
                 self.class(
                     class,
                     name,
-                    Nesting { prefix: format!("{}{name}::", nesting.prefix), classes, is_sure },
+                    OuterClasses {
+                        prefix: format!("{}{name}::", nesting.prefix),
+                        classes,
+                        is_sure,
+                    },
                 );
             }
             (SymbolKind::Function, _)
@@ -273,7 +274,7 @@ impl Collector<'_, '_> {
         }
     }
 
-    fn class(&mut self, id: ClassId, name: &str, mut nesting: Nesting) {
+    fn class(&mut self, id: ClassId, name: &str, mut nesting: OuterClasses) {
         let (graph, class) = (self.graph, self.graph.class(id));
         let is_unittest = class.foreign == Foreign::TestCase;
         let has_constructor =
@@ -293,14 +294,10 @@ impl Collector<'_, '_> {
         let may_be_unittest =
             class.foreign == Foreign::Framework && graph.file(class.sym.file).is_test_code;
         let is_abstract = || {
-            graph
-                .ancestors(id)
-                .filter(|ancestor| graph.facts(ancestor.sym.file).may_mention("abstractmethod"))
-                .flat_map(|ancestor| &ancestor.members)
-                .any(|member| {
-                    graph.facts(member.file).has_decorator(member.id, "abstractmethod")
-                        && graph.class_member(id, graph.name(*member)) == Some(*member)
-                })
+            graph.ancestors(id).flat_map(|ancestor| &ancestor.members).any(|member| {
+                graph.facts(member.file).has_decorator(member.id, "abstractmethod")
+                    && graph.class_member(id, graph.name(*member)) == Some(*member)
+            })
         };
         if !(is_unittest || is_named_so || may_be_unittest) || flag == Some(false) {
             return;
@@ -309,12 +306,11 @@ impl Collector<'_, '_> {
             (is_unittest || (is_named_so && !may_have_constructor)) && !is_abstract();
         let before = self.found.len();
         let mut seen = FxHashSet::default();
-        for member in graph
-            .ancestors(id)
-            .flat_map(|ancestor| &ancestor.members)
-            .filter(|member| seen.insert(graph.name(**member)))
-        {
-            self.binding(*member, &nesting);
+        for &member in graph.ancestors(id).flat_map(|ancestor| &ancestor.members) {
+            let name = graph.name(member);
+            if (!is_unittest || is_unittest_method(name)) && seen.insert(name) {
+                self.binding(member, &nesting);
+            }
         }
         let has_settings =
             class.members.iter().any(|member| graph.symbol(*member).kind == SymbolKind::Variable);
@@ -330,6 +326,10 @@ impl Collector<'_, '_> {
             });
         }
     }
+}
+
+fn is_unittest_method(name: &str) -> bool {
+    name.starts_with("test") || name == "runTest"
 }
 
 /// Without pytest's settings, unittest may be run with any pattern, such as `*_tests.py`.

@@ -9,7 +9,7 @@ use std::cell::OnceCell;
 use watched::LostNames;
 
 use super::flow::dispatch::{annotations, is_wrapper};
-use super::flow::{Context, Edge, Edges, Node, NodeId, Verb, is_registering};
+use super::flow::{Edge, Edges, FlowContext, Node, NodeId, Verb, is_registering};
 use super::importing::ImportEffects;
 use super::pytest::{Body, Collection, DoctestRun, doctest_runs};
 use super::{Changed, SymbolDiff, diff, importing};
@@ -47,7 +47,7 @@ impl Seed {
 
 /// Also gives the edges that lead to the seeds which are not symbols of the tree.
 pub fn plant(
-    context: &Context<'_, '_>,
+    context: &FlowContext<'_, '_>,
     sources: &Sources<'_>,
     changed: &Changed<'_>,
     tests: &Collection,

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{FileId, Graph, Hop, LookupKind, Sym, Target};
 use crate::impact::flow::dispatch::annotations;
-use crate::impact::flow::{Context, Edges, Lead, Marks, Node, NodeId, Verb};
+use crate::impact::flow::{Edges, FlowContext, Lead, Marks, Node, NodeId, Verb};
 use crate::impact::importing;
 use crate::python::{Role, Setting, SymbolKind, Use};
 
@@ -40,7 +40,7 @@ impl<'p> LostNames<'p> {
         self.files.insert(class.file);
     }
 
-    pub fn add_askers(&self, context: &Context<'_, '_>, out: &mut Edges<'_, '_>) {
+    pub fn add_askers(&self, context: &FlowContext<'_, '_>, out: &mut Edges<'_, '_>) {
         if self.files.is_empty() {
             return;
         }

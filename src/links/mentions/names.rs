@@ -10,7 +10,7 @@ use crate::path::RepoPath;
 use crate::project::Tree;
 use crate::python::{SymbolId, SymbolKind};
 
-pub struct Names<'a> {
+pub struct ChangedNames<'a> {
     graph: &'a Graph<'a>,
     tree: Tree<'a>,
     changes: &'a [Change],
@@ -31,7 +31,7 @@ pub struct NamedChange {
     pub symbol: Option<String>,
 }
 
-impl<'a> Names<'a> {
+impl<'a> ChangedNames<'a> {
     pub fn new(graph: &'a Graph<'a>, tree: Tree<'a>, changes: &'a [Change]) -> Self {
         let mut names = Self {
             graph,

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::packet::{
-    Cause, Change, ChangedSymbol, Edit, Finding, Gap, GapScope, Impact, Location, Relationship,
-    Run, RunClass, Section, SelectionSource, State, SymbolChange, SymbolKind, Tests,
+    Cause, Change, ChangedSymbol, DefinitionKind, Edit, Finding, Gap, GapScope, Impact, Location,
+    Relationship, Run, RunClass, Section, SelectionSource, State, SymbolChange, Tests,
 };
 use crate::words::count;
 
@@ -80,8 +80,8 @@ pub fn changed_symbols(impact: &Impact) -> Vec<(&Change, &ChangedSymbol)> {
         .flat_map(|change| change.symbols.iter().map(move |symbol| (change, symbol)))
         .collect();
     // Imports come and go with the edits that need them, which say more.
-    if symbols.iter().any(|(_, symbol)| symbol.kind != SymbolKind::Import) {
-        symbols.retain(|(_, symbol)| symbol.kind != SymbolKind::Import);
+    if symbols.iter().any(|(_, symbol)| symbol.kind != DefinitionKind::Import) {
+        symbols.retain(|(_, symbol)| symbol.kind != DefinitionKind::Import);
     }
     let tests = test_code(impact);
     symbols.sort_by_key(|(change, symbol)| (tests.contains(change.path.as_str()), symbol.change));

@@ -11,7 +11,7 @@ record! {
         pub tier: TierSummary,
         pub scope: Scope,
         pub direction_fit: DirectionFit,
-        pub evidence_ledger: Vec<Evidence>,
+        pub evidence_ledger: Vec<EvidenceItem>,
         pub blast_radius: BlastRadius,
         pub validation: Validation,
         pub authority: Authority,
@@ -144,7 +144,8 @@ vocabulary! {
 }
 
 record! {
-    pub struct Evidence {
+    #[serde(rename = "Evidence")]
+    pub struct EvidenceItem {
         pub id: String,
         pub claim: String,
         pub claim_type: ClaimType,

@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::digest::{self, agreeing};
-use super::format::{Actionability, Answer, ClaimType, Evidence, EvidenceKind, Support};
+use super::format::{Actionability, Answer, ClaimType, EvidenceItem, EvidenceKind, Support};
 use super::{MOST, cite, closure, tree_moved};
 use crate::packet::{
     Change, DeclaredKind, GapScope, Impact, LinkFreshness, Outcome, RunClass, Status,
 };
 use crate::words::count;
 
-pub fn entries(impact: &Impact) -> Vec<Evidence> {
+pub fn entries(impact: &Impact) -> Vec<EvidenceItem> {
     let mut entries =
         [findings, reach, selected_tests, runs, claims, gaps].map(|part| part(impact)).concat();
     for (place, entry) in entries.iter_mut().enumerate() {
@@ -21,8 +21,8 @@ pub fn entries(impact: &Impact) -> Vec<Evidence> {
 }
 
 /// A claim that the captured bytes bear out.
-fn entry(claim_type: ClaimType, claim: String, evidence_ref: impl ToString) -> Evidence {
-    Evidence {
+fn entry(claim_type: ClaimType, claim: String, evidence_ref: impl ToString) -> EvidenceItem {
+    EvidenceItem {
         id: String::new(),
         claim,
         claim_type,
@@ -34,11 +34,11 @@ fn entry(claim_type: ClaimType, claim: String, evidence_ref: impl ToString) -> E
     }
 }
 
-fn findings(impact: &Impact) -> Vec<Evidence> {
+fn findings(impact: &Impact) -> Vec<EvidenceItem> {
     let causes = digest::by_cause(&impact.findings);
     let (shown, rest) = causes.split_at(causes.len().min(MOST));
-    let mut entries: Vec<Evidence> = (shown.iter())
-        .map(|(cause, findings)| Evidence {
+    let mut entries: Vec<EvidenceItem> = (shown.iter())
+        .map(|(cause, findings)| EvidenceItem {
             evidence_kind: EvidenceKind::CurrentDiff,
             actionability: match findings.iter().any(|finding| finding.rule.blocks()) {
                 true => Actionability::Blocked,
@@ -65,7 +65,7 @@ fn findings(impact: &Impact) -> Vec<Evidence> {
     entries
 }
 
-fn reach(impact: &Impact) -> Vec<Evidence> {
+fn reach(impact: &Impact) -> Vec<EvidenceItem> {
     let mut changes: Vec<(usize, &Change)> = impact.changes.iter().enumerate().collect();
     changes.sort_by_key(|(_, change)| Reverse(change.counts.files));
     let (shown, rest) = changes.split_at(changes.len().min(MOST));
@@ -83,7 +83,7 @@ fn reach(impact: &Impact) -> Vec<Evidence> {
     entries
 }
 
-fn reach_of(impact: &Impact, place: usize, change: &Change) -> Evidence {
+fn reach_of(impact: &Impact, place: usize, change: &Change) -> EvidenceItem {
     let (path, field) = (&change.path, format!("impact.changes[{place}]"));
     let consumers = digest::consumers([change]);
     let Some(first) = consumers.first() else {
@@ -115,7 +115,7 @@ fn reach_of(impact: &Impact, place: usize, change: &Change) -> Evidence {
     entry(ClaimType::Scope, claim, witness.unwrap_or(field))
 }
 
-fn selected_tests(impact: &Impact) -> Vec<Evidence> {
+fn selected_tests(impact: &Impact) -> Vec<EvidenceItem> {
     let tests = &impact.tests;
     let total = count(tests.total, "test");
     let claim = match tests.escalations.first() {
@@ -133,14 +133,16 @@ fn selected_tests(impact: &Impact) -> Vec<Evidence> {
         Status::Bounded => Support::Yes,
         Status::Incomplete => Support::Partial,
     };
-    vec![Evidence { supports, ..entry(ClaimType::Scope, claim, "impact.tests.selected") }]
+    vec![EvidenceItem { supports, ..entry(ClaimType::Scope, claim, "impact.tests.selected") }]
 }
 
-fn runs(impact: &Impact) -> Vec<Evidence> {
+fn runs(impact: &Impact) -> Vec<EvidenceItem> {
     let Some(verification) = &impact.tests.verification else { return Vec::new() };
     let ran = |evidence_kind, actionability, claim: String, field: &str| match tree_moved(impact) {
-        false => Evidence { evidence_kind, actionability, ..entry(ClaimType::Proof, claim, field) },
-        true => Evidence {
+        false => {
+            EvidenceItem { evidence_kind, actionability, ..entry(ClaimType::Proof, claim, field) }
+        }
+        true => EvidenceItem {
             evidence_kind,
             artifact_state_match: Answer::No,
             supports: Support::Unknown,
@@ -174,7 +176,7 @@ fn runs(impact: &Impact) -> Vec<Evidence> {
 }
 
 /// A claim is a person's word, so it never supports more than partly.
-fn claims(impact: &Impact) -> Vec<Evidence> {
+fn claims(impact: &Impact) -> Vec<EvidenceItem> {
     let mut entries = impact.declared_links.iter().filter_map(|link| {
         let claim = link.claim.as_ref()?;
         let named =
@@ -189,7 +191,7 @@ fn claims(impact: &Impact) -> Vec<Evidence> {
             }
             (_, Some(text)) => format!("{named} says: {text}"),
         };
-        Some(Evidence {
+        Some(EvidenceItem {
             evidence_kind: EvidenceKind::ReviewerClaim,
             artifact_state_match: match link.freshness {
                 LinkFreshness::Matches => Answer::Yes,
@@ -201,7 +203,7 @@ fn claims(impact: &Impact) -> Vec<Evidence> {
             ..entry(ClaimType::Risk, says, &link.origin)
         })
     });
-    let mut shown: Vec<Evidence> = entries.by_ref().take(MOST).collect();
+    let mut shown: Vec<EvidenceItem> = entries.by_ref().take(MOST).collect();
     if let rest @ 1.. = entries.count() {
         let claim = format!("Not listed here: {}.", count(rest, "more claim"));
         shown.push(entry(ClaimType::Risk, claim, "impact.declared_links"));
@@ -209,7 +211,7 @@ fn claims(impact: &Impact) -> Vec<Evidence> {
     shown
 }
 
-fn gaps(impact: &Impact) -> Vec<Evidence> {
+fn gaps(impact: &Impact) -> Vec<EvidenceItem> {
     let gaps = digest::gaps(impact, GapScope::Change);
     if gaps.is_empty() {
         return Vec::new();

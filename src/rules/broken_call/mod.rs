@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::callable::{Arguments, Callable, left_abstract};
 use super::callees::{Call, Callee, Through, calls_in};
 use super::causes::did_you_mean;
-use super::faults::reading::Failure;
+use super::faults::reading::Symptom;
 use super::faults::{Fault, Focus, Inquiry};
 use super::{Draft, contract};
 use crate::graph::{FileId, Graph, Sym};
@@ -22,7 +22,7 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
     let faults = inquiry.brought(&[&focus.recast, &focus.rerouted], |version, files| {
         files.par_iter().flat_map_iter(|file| faults_in(version.graph, *file, focus)).collect()
     });
-    let mut histories: FxHashMap<Callee, Option<History<'_>>> = FxHashMap::default();
+    let mut histories: FxHashMap<Callee, Option<CalleeHistory<'_>>> = FxHashMap::default();
     let mut draft = |Fault { site, is_sure, detail, .. }: Fault<Wrong<'_>>| {
         let graph = inquiry.now.graph;
         let (cause, says) = match detail {
@@ -34,8 +34,8 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
             }
             Wrong::Misfit { callee, arguments, says } => {
                 let history =
-                    histories.entry(callee).or_insert_with(|| History::of(inquiry, callee));
-                let History { now, change } = history.as_ref()?;
+                    histories.entry(callee).or_insert_with(|| CalleeHistory::of(inquiry, callee));
+                let CalleeHistory { now, change } = history.as_ref()?;
                 match change {
                     Some((old, cause)) if is_sure || old.misfit(&arguments).is_none() => {
                         (cause.clone(), says)
@@ -84,18 +84,18 @@ fn faults_in<'a>(graph: &Graph<'a>, file: FileId, focus: &Focus<'_, '_>) -> Vec<
                 (says.clone(), Wrong::Misfit { callee, arguments, says })
             }
         };
-        Some(Fault { site: call.site, failure: Failure::CALL, gist, is_sure: true, detail })
+        Some(Fault { site: call.site, failure: Symptom::CALL, gist, is_sure: true, detail })
     };
     calls_in(graph, file, focus).into_iter().filter_map(fault).collect()
 }
 
-struct History<'a> {
+struct CalleeHistory<'a> {
     now: Callable<'a>,
     /// What it took at the base and how the change altered that, if it did.
     change: Option<(Callable<'a>, Cause)>,
 }
 
-impl<'a> History<'a> {
+impl<'a> CalleeHistory<'a> {
     fn of(inquiry: &Inquiry<'_, 'a>, callee: Callee) -> Option<Self> {
         let (evidence, causes) = (inquiry.evidence, inquiry.causes);
         let now = callee.callable(&evidence.graph)?;

@@ -9,10 +9,10 @@ use crate::python::{self, Traits};
 use crate::rules::callable::{is_record, left_abstract};
 use crate::rules::callees::{Through, count_bases};
 use crate::rules::certainty::{self, Conjurers, MAX_SUBCLASSES, has_attribute, is_among};
-use crate::rules::faults::Version;
+use crate::rules::faults::TreeVersion;
 use crate::rules::faults::reading::Lack;
 use crate::rules::inheritance::{Inherited, from_outside};
-use crate::rules::losses::Words;
+use crate::rules::losses::SearchWords;
 use crate::rules::product::is_package;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,14 +29,14 @@ const HOST_NAMES: &str = "SPECPATH WindowsError basestring buffer cmp dbutils di
 
 /// Those of `wanted` that are missing. `lost` are the names that the base may have had.
 pub fn absences<'w>(
-    version: &Version<'_, '_>,
+    version: &TreeVersion<'_, '_>,
     wanted: impl Iterator<Item = &'w Wanted>,
-    lost: &Words<'_>,
+    lost: &SearchWords<'_>,
 ) -> FxHashMap<Wanted, Absence> {
     let graph = version.graph;
     let distinct: FxHashSet<&Wanted> = wanted.collect();
     let (conjurers, hosted) = (Conjurers::new(graph), hosted(graph, &distinct));
-    let judge = Judge { version, graph, conjurers, hosted };
+    let judge = AbsenceJudge { version, graph, conjurers, hosted };
     let may_count = |(wanted, absence): &(&Wanted, Absence)| {
         let is_deleted = matches!(wanted, Wanted::Name(file, _) if !graph.file(*file).exists);
         *absence == Absence::Sure
@@ -45,7 +45,7 @@ pub fn absences<'w>(
     };
     let judged = distinct.into_iter().filter_map(|it| Some((it, judge.absence(it)?)));
     let judged: Vec<_> = judged.filter(may_count).collect();
-    let names = Words(judged.iter().filter_map(|(wanted, _)| wanted.name()).collect());
+    let names = SearchWords(judged.iter().filter_map(|(wanted, _)| wanted.name()).collect());
     let meddling =
         if names.0.is_empty() { Meddling::default() } else { Meddling::with(graph, &names) };
     let left = judged
@@ -54,8 +54,8 @@ pub fn absences<'w>(
     left.filter(may_count).map(|(wanted, absence)| (wanted.clone(), absence)).collect()
 }
 
-struct Judge<'j, 'a> {
-    version: &'j Version<'j, 'a>,
+struct AbsenceJudge<'j, 'a> {
+    version: &'j TreeVersion<'j, 'a>,
     graph: &'j Graph<'a>,
     conjurers: Conjurers<'j, 'a>,
     hosted: FxHashSet<ClassId>,
@@ -81,7 +81,7 @@ fn sure_unless(doubt: bool) -> Option<Absence> {
     Some(if doubt { Absence::IfItWasThere } else { Absence::Sure })
 }
 
-impl Judge<'_, '_> {
+impl AbsenceJudge<'_, '_> {
     /// By the definition alone.
     fn absence(&self, wanted: &Wanted) -> Option<Absence> {
         let graph = self.graph;

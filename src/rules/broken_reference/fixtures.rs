@@ -11,9 +11,9 @@ use crate::python::{Facts, SymbolId, SymbolKind};
 use crate::rules::Draft;
 use crate::rules::causes::{at_base, dotted};
 use crate::rules::certainty::{is_among, is_open_module};
-use crate::rules::faults::reading::Failure;
-use crate::rules::faults::{Fault, Inquiry, Site};
-use crate::rules::losses::{Words, compared_files};
+use crate::rules::faults::reading::Symptom;
+use crate::rules::faults::{Fault, FaultSite, Inquiry};
+use crate::rules::losses::{SearchWords, compared_files};
 
 /// Those of pytest and of well-known plugins, which a project may have overridden.
 const FROM_OUTSIDE: &str =
@@ -29,14 +29,15 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
     if lost.is_empty() {
         return Vec::new();
     }
-    let (names, links) = (Words(lost.keys().copied().collect()), &inquiry.evidence.links);
+    let (names, links) = (SearchWords(lost.keys().copied().collect()), &inquiry.evidence.links);
     let graph = inquiry.now.graph;
     let mut users = inquiry.focus.files(graph, &[&names]);
     // A test may get the lost fixture through another, without naming it.
     let shared = users.iter().filter(|it| {
         !graph.project.is_test_file(graph.path(**it)) && names.may_be_in(graph.facts(**it))
     });
-    let between = Words(shared.flat_map(|it| defined(graph.facts(*it))).map(|it| it.0).collect());
+    let between =
+        SearchWords(shared.flat_map(|it| defined(graph.facts(*it))).map(|it| it.0).collect());
     users = inquiry.focus.files(graph, &[&names, &between]);
     let faults = inquiry.brought(&[], |version, _| {
         let fixtures = Fixtures::new(version.graph, links);
@@ -44,13 +45,13 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
         let unmet = users.iter().flat_map(|file| unmet(version.graph, &fixtures, *file, &names));
         let distinct = unmet.filter(|it| seen.insert(*it));
         let fault = |(file, line, name): (FileId, u32, &str)| Fault {
-            site: Site {
+            site: FaultSite {
                 file,
                 owner: version.graph.facts(file).symbol_at(line),
                 line,
                 at_import: false,
             },
-            failure: Failure::NAME,
+            failure: Symptom::NAME,
             gist: name.to_owned(),
             is_sure: true,
             detail: (),
@@ -115,7 +116,7 @@ fn unmet<'g>(
     graph: &'g Graph<'_>,
     fixtures: &'g Fixtures<'g, '_>,
     file: FileId,
-    names: &Words<'_>,
+    names: &SearchWords<'_>,
 ) -> Vec<(FileId, u32, &'g str)> {
     let (facts, path) = (graph.facts(file), graph.path(file));
     let around = || fixtures.plugins_of(file).chain([file]);

@@ -1,19 +1,17 @@
 //! Code or a template asks a framework for a key that nothing serves: a URL name, a setting, a
 //! template, a tag, a task.
 
-use std::cell::LazyCell;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::Evidence;
-use crate::frameworks::{Answer, Codebase, Entry, Invocation, Kind, Matcher, Tables};
+use crate::frameworks::{Entry, Invocation, Kind, Matcher, Served, Tables};
 use crate::impact::Changed;
 use crate::packet::{Cause, Edit, Location, Side};
 use crate::python::Setting;
 use crate::rules::Draft;
 use crate::rules::causes::did_you_mean;
-use crate::rules::faults::reading::Failure;
-use crate::rules::faults::{Inquiry, Site};
+use crate::rules::faults::reading::Symptom;
+use crate::rules::faults::{FaultSite, Inquiry};
 
 pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
     let evidence = inquiry.evidence;
@@ -21,36 +19,30 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
     let now = Matcher::new(tables);
     let mut unserved = unserved(tables, &now);
     unserved.retain(|(it, _)| !it.site.setting.contains(Setting::GUARDED));
-    if unserved.is_empty() {
+    let is_in_doubt = |(it, _): &(&Invocation, _)| may_be_new(inquiry, it);
+    if unserved.is_empty() || !evidence.may_alter_entries() && !unserved.iter().any(is_in_doubt) {
         return Vec::new();
     }
-    let built = LazyCell::new(|| {
-        Tables::find(&Codebase::new(evidence.base(), evidence.snapshot, Side::Base))
-    });
-    let old_tables = match evidence.base_frameworks() {
-        Some(tables) => tables,
-        None if unserved.iter().any(|(it, _)| may_be_new(inquiry, it)) => &*built,
-        None => return Vec::new(),
-    };
+    let old_tables = evidence.base_frameworks();
     let before = Matcher::new(old_tables);
     let asked_before: FxHashSet<_> =
         old_tables.invocations.iter().filter_map(|it| Some((it.kind, it.key.literal()?))).collect();
     let is_new = |entry: &&Entry| {
-        entry.kind.must_exist && !matches!(before.look_up(entry.kind, &entry.key), Answer::Found(_))
+        entry.kind.must_exist && !matches!(before.look_up(entry.kind, &entry.key), Served::Found(_))
     };
     let newcomers = Newcomers::of(tables.entries.iter().filter(is_new));
     let mut causes: FxHashMap<(Kind, &str), Option<(Cause, bool)>> = FxHashMap::default();
     let draft = |(invocation, key): (&Invocation, _)| {
         let kind = invocation.kind;
         let explain = || match before.look_up(kind, &invocation.key) {
-            Answer::Found(entry) => Some((gone(entry, key, &newcomers), true)),
+            Served::Found(entry) => Some((gone(entry, key, &newcomers), true)),
             _ if asked_before.contains(&(kind, key)) => None,
             _ => Some((never_there(tables, invocation, key)?, false)),
         };
         let (cause, was_there) = causes.entry((kind, key)).or_insert_with(explain).clone()?;
         (was_there || may_be_new(inquiry, invocation)).then_some(())?;
         let reading = invocation.site.owner.and_then(|it| inquiry.now.reading(it.file));
-        (!reading.is_some_and(|it| it.guards.expects(invocation.site.at.line, Failure::KEY)))
+        (!reading.is_some_and(|it| it.guards.expects(invocation.site.at.line, Symptom::KEY)))
             .then_some(())?;
         let says = format!(
             "{} for the {} `{key}`",
@@ -60,8 +52,12 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
         let at = invocation.site.at.clone();
         Some(match invocation.site.owner {
             Some(owner) => {
-                let site =
-                    Site { file: owner.file, owner: owner.id, line: at.line, at_import: false };
+                let site = FaultSite {
+                    file: owner.file,
+                    owner: owner.id,
+                    line: at.line,
+                    at_import: false,
+                };
                 inquiry.draft(site, cause, &says)
             }
             None => Draft::new(cause, at, String::new(), format!("the file {says}")),
@@ -77,7 +73,7 @@ fn unserved<'t>(tables: &'t Tables, matcher: &Matcher<'_>) -> Vec<(&'t Invocatio
     let literal = strict.filter_map(|it| Some((it, it.key.literal()?)));
     literal
         .filter(|(it, key)| {
-            let is_missing = || matches!(matcher.look_up(it.kind, &it.key), Answer::Missing);
+            let is_missing = || matches!(matcher.look_up(it.kind, &it.key), Served::Missing);
             *missing.entry((it.kind, key)).or_insert_with(is_missing)
         })
         .collect()

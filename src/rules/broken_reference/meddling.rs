@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::graph::{FileId, Graph, Sym, Value};
 use crate::python::{Expr, Facts, SymbolId};
 use crate::rules::certainty::{assignments, setattrs};
-use crate::rules::losses::Words;
+use crate::rules::losses::SearchWords;
 
 /// For some names, all over the project.
 #[derive(Default)]
@@ -27,7 +27,7 @@ pub enum Holder {
 }
 
 impl<'a> Meddling<'a> {
-    pub fn with(graph: &Graph<'a>, names: &Words<'_>) -> Self {
+    pub fn with(graph: &Graph<'a>, names: &SearchWords<'_>) -> Self {
         let mut all = Self::default();
         for part in graph.map_files(|file| Self::in_file(graph, file, names)) {
             for (key, by_tests) in part.assigned {
@@ -39,7 +39,7 @@ impl<'a> Meddling<'a> {
         all
     }
 
-    fn in_file(graph: &Graph<'a>, file: FileId, names: &Words<'_>) -> Self {
+    fn in_file(graph: &Graph<'a>, file: FileId, names: &SearchWords<'_>) -> Self {
         let facts = graph.facts(file);
         let mut found = Self { opened: opened(graph, file).collect(), ..Self::default() };
         if !names.may_be_in(facts) {

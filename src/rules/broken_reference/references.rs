@@ -14,8 +14,8 @@ use crate::python::{
 };
 use crate::rules::callees::{Through, receiver};
 use crate::rules::certainty::{has_attribute, is_builtin, is_open_module};
-use crate::rules::faults::reading::{Failure, Lack, Need, Unbound};
-use crate::rules::faults::{Fault, Focus, Site, Version};
+use crate::rules::faults::reading::{Lack, Need, Symptom, Unbound};
+use crate::rules::faults::{Fault, FaultSite, Focus, TreeVersion};
 use crate::rules::product::listed_names;
 
 pub struct Reference {
@@ -26,7 +26,7 @@ pub struct Reference {
 
 /// The gist of each is the name as it is written.
 pub fn in_file(
-    version: &Version<'_, '_>,
+    version: &TreeVersion<'_, '_>,
     file: FileId,
     focus: &Focus<'_, '_>,
     lookalikes: &Lookalikes<'_>,
@@ -37,7 +37,7 @@ pub fn in_file(
     let covers =
         |name: &str| is_whole || focus.lost.contains(name) || focus.rerouted.contains(name);
     let values = is_whole.then(|| graph.values(file));
-    let mut reader = Reader {
+    let mut reader = ReferenceReader {
         graph,
         file,
         facts,
@@ -94,7 +94,7 @@ fn namesakes(graph: &Graph<'_>, file: FileId) -> FxHashSet<ModuleId> {
     &doubtful - &entered
 }
 
-struct Reader<'r, 'a> {
+struct ReferenceReader<'r, 'a> {
     graph: &'r Graph<'a>,
     file: FileId,
     facts: &'a Facts,
@@ -107,7 +107,7 @@ struct Reader<'r, 'a> {
     found: Vec<Fault<Reference>>,
 }
 
-impl<'a> Reader<'_, 'a> {
+impl<'a> ReferenceReader<'_, 'a> {
     fn imports(&mut self) {
         let (graph, facts, file) = (self.graph, self.facts, self.file);
         for (import, id) in facts.imports.iter().zip((0..).map(ImportId)) {
@@ -138,8 +138,8 @@ impl<'a> Reader<'_, 'a> {
                 }
                 _ => (deleted(graph, module), dotted),
             };
-            let site = Site { file, owner: import.owner, line: import.line, at_import: false };
-            self.note(wanted, site, Failure::IMPORT, "imports", name);
+            let site = FaultSite { file, owner: import.owner, line: import.line, at_import: false };
+            self.note(wanted, site, Symptom::IMPORT, "imports", name);
         }
     }
 
@@ -149,13 +149,14 @@ impl<'a> Reader<'_, 'a> {
         // An import that fails is reported where it is.
         let is_bound = |name: &&str| graph.own_member(file.module(), name).is_some();
         for name in listed_names(graph, file).into_iter().filter(|name| !is_bound(name)) {
-            let site = Site { file, owner: all.id, line: graph.symbol(all).line, at_import: false };
+            let site =
+                FaultSite { file, owner: all.id, line: graph.symbol(all).line, at_import: false };
             let wanted = self.asked_of(graph.module_of(file), name, Setting::TYPE_ONLY);
-            self.note(wanted, site, Failure::ATTRIBUTE, "lists", name);
+            self.note(wanted, site, Symptom::ATTRIBUTE, "lists", name);
         }
     }
 
-    fn variables(&mut self, version: &Version<'_, '_>) {
+    fn variables(&mut self, version: &TreeVersion<'_, '_>) {
         let (graph, file) = (self.graph, self.file);
         let owners = version.owners(file);
         let defers_annotations = LazyCell::new(|| version.defers_annotations(file));
@@ -175,8 +176,8 @@ impl<'a> Reader<'_, 'a> {
                 continue;
             }
             self.found.push(Fault {
-                site: Site { file, owner: owners(*line), line: *line, at_import: *at_import },
-                failure: Failure::NAME,
+                site: FaultSite { file, owner: owners(*line), line: *line, at_import: *at_import },
+                failure: Symptom::NAME,
                 gist: name.clone(),
                 is_sure: runs && !(is_hosted && *at_import),
                 detail: Reference {
@@ -222,7 +223,7 @@ impl<'a> Reader<'_, 'a> {
                 let wanted = self.attribute(site, object, name).filter(|wanted| {
                     !matches!(wanted, Wanted::Module(it) | Wanted::Name(it, _) if imported.contains(it))
                 });
-                self.note(wanted, Site::of(file, site), Failure::ATTRIBUTE, "uses", name);
+                self.note(wanted, FaultSite::of(file, site), Symptom::ATTRIBUTE, "uses", name);
             }
         }
     }
@@ -255,7 +256,7 @@ impl<'a> Reader<'_, 'a> {
             }
         };
         let wanted = wanted.filter(|_| (self.covers)(name));
-        self.note(wanted, Site::of(self.file, site), Failure::ATTRIBUTE, "patches", name);
+        self.note(wanted, FaultSite::of(self.file, site), Symptom::ATTRIBUTE, "patches", name);
     }
 
     /// What each function shows to be in doubt, by probing for it or setting it anywhere in its body.
@@ -332,8 +333,8 @@ impl<'a> Reader<'_, 'a> {
     fn note(
         &mut self,
         wanted: Option<Wanted>,
-        site: Site,
-        failure: Failure,
+        site: FaultSite,
+        failure: Symptom,
         verb: &'static str,
         name: &str,
     ) {

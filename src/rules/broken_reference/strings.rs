@@ -11,7 +11,7 @@ use crate::python::{self, Setting};
 use crate::rules::Draft;
 use crate::rules::certainty::is_builtin;
 use crate::rules::faults::Inquiry;
-use crate::rules::faults::reading::Failure;
+use crate::rules::faults::reading::Symptom;
 
 struct Mention {
     wanted: Wanted,
@@ -37,7 +37,7 @@ pub fn find<'a>(inquiry: &Inquiry<'_, 'a>, explainer: &Explainer<'_, '_, 'a>) ->
         let is_sure = *absences.get(&wanted)? == Absence::Sure && is_new;
         let file = graph.file_at(&at.path);
         let reading = file.and_then(|file| inquiry.now.reading(file));
-        if reading.is_some_and(|it| it.guards.expects(at.line, Failure::IMPORT)) {
+        if reading.is_some_and(|it| it.guards.expects(at.line, Symptom::IMPORT)) {
             return None;
         }
         let (cause, names) = match explainer.lost(&wanted) {

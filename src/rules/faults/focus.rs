@@ -8,26 +8,26 @@ use crate::impact::SymbolDiff;
 use crate::packet::SymbolChange;
 use crate::python::{Facts, SymbolKind};
 use crate::rules::callable::is_record;
-use crate::rules::losses::{Losses, Words, compared_files};
+use crate::rules::losses::{Losses, SearchWords, compared_files};
 
 /// More than really changed: it only says where to look.
 pub struct Focus<'e, 'a> {
     /// Everything in these files is looked at.
     pub changed: FxHashSet<FileId>,
     /// The names that may be gone.
-    pub lost: &'e Words<'a>,
+    pub lost: &'e SearchWords<'a>,
     /// The imports that may give something else, or nothing at run time.
-    pub rerouted: Words<'a>,
+    pub rerouted: SearchWords<'a>,
     /// The functions and classes that may have to be called in another way.
-    pub recast: Words<'a>,
+    pub recast: SearchWords<'a>,
     /// The classes whose bases may differ. What those gave them is not always known.
-    pub rebased: Words<'a>,
+    pub rebased: SearchWords<'a>,
 }
 
 impl<'e, 'a> Focus<'e, 'a> {
     pub fn of(evidence: &Evidence<'a>, losses: &'e Losses<'a>) -> Self {
         let graph = &evidence.graph;
-        let (mut rerouted, mut recast) = (Words::default(), Words::default());
+        let (mut rerouted, mut recast) = (SearchWords::default(), SearchWords::default());
         let (mut reshaped, mut rebased) = (Vec::new(), Vec::new());
         for diff in &evidence.changed.symbols {
             let Some(old) = evidence.sources.old_facts(diff.file) else { continue };
@@ -55,12 +55,12 @@ impl<'e, 'a> Focus<'e, 'a> {
             lost: &losses.names,
             rerouted,
             recast,
-            rebased: Words(family_names(graph, rebased).collect()),
+            rebased: SearchWords(family_names(graph, rebased).collect()),
         }
     }
 
     /// The changed files, and those that may mention one of the words.
-    pub fn files(&self, graph: &Graph<'_>, words: &[&Words<'_>]) -> Vec<FileId> {
+    pub fn files(&self, graph: &Graph<'_>, words: &[&SearchWords<'_>]) -> Vec<FileId> {
         let mut files: Vec<FileId> = self.changed.iter().copied().collect();
         if words.iter().any(|words| !words.0.is_empty()) {
             let mentions = |file| words.iter().any(|words| words.may_be_in(graph.facts(file)));

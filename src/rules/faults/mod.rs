@@ -14,11 +14,11 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::focus::Focus;
-use self::reading::Failure;
-pub use self::version::Version;
+use self::reading::Symptom;
+pub use self::version::TreeVersion;
 use super::Draft;
 use super::causes::Causes;
-use super::losses::Words;
+use super::losses::SearchWords;
 use crate::evidence::Evidence;
 use crate::graph::{FileId, Value};
 use crate::packet::{Cause, Location};
@@ -26,8 +26,8 @@ use crate::python::{Expr, SymbolId};
 
 /// Something that fails when its line runs. `T` is what the rule needs to explain it.
 pub struct Fault<T> {
-    pub site: Site,
-    pub failure: Failure,
+    pub site: FaultSite,
+    pub failure: Symptom,
     /// What is wrong, in words that stay the same when the code moves.
     pub gist: String,
     /// If not, it counts only where the base shows that the code once worked.
@@ -36,7 +36,7 @@ pub struct Fault<T> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Site {
+pub struct FaultSite {
     pub file: FileId,
     pub owner: SymbolId,
     pub line: u32,
@@ -47,8 +47,8 @@ pub struct Inquiry<'e, 'a> {
     pub evidence: &'e Evidence<'a>,
     pub causes: &'e Causes<'e, 'a>,
     pub focus: Focus<'e, 'a>,
-    pub now: Version<'e, 'a>,
-    before: OnceCell<Version<'e, 'a>>,
+    pub now: TreeVersion<'e, 'a>,
+    before: OnceCell<TreeVersion<'e, 'a>>,
     /// By file: the attributes that each definition at the base asked of objects of unknown class.
     unseen: RefCell<FxHashMap<FileId, FxHashSet<(SymbolId, &'a str)>>>,
 }
@@ -59,21 +59,22 @@ impl<'e, 'a> Inquiry<'e, 'a> {
         causes: &'e Causes<'e, 'a>,
         focus: Focus<'e, 'a>,
     ) -> Self {
-        let (now, before, unseen) = (Version::now(evidence), OnceCell::new(), RefCell::default());
+        let (now, before, unseen) =
+            (TreeVersion::now(evidence), OnceCell::new(), RefCell::default());
         Self { evidence, causes, focus, now, before, unseen }
     }
 
     /// The new faults among those that `find` sees in the changed files and wherever `words` are.
     pub fn brought<T: Send>(
         &self,
-        words: &[&Words<'_>],
-        find: impl Fn(&Version<'e, 'a>, &[FileId]) -> Vec<Fault<T>>,
+        words: &[&SearchWords<'_>],
+        find: impl Fn(&TreeVersion<'e, 'a>, &[FileId]) -> Vec<Fault<T>>,
     ) -> Vec<Fault<T>> {
         let now = unguarded(&self.now, find(&self.now, &self.focus.files(self.now.graph, words)));
         if !now.iter().any(|fault| fault.is_sure) {
             return now;
         }
-        let before = self.before.get_or_init(|| Version::before(self.evidence));
+        let before = self.before.get_or_init(|| TreeVersion::before(self.evidence));
         let mut files: Vec<FileId> = now.iter().map(|fault| fault.site.file).collect();
         files.extend(&self.focus.changed);
         files.sort_unstable();
@@ -83,7 +84,7 @@ impl<'e, 'a> Inquiry<'e, 'a> {
     }
 
     /// A finding at `site`. `says` follows the name of the definition that it is in.
-    pub fn draft(&self, site: Site, cause: Cause, says: &str) -> Draft {
+    pub fn draft(&self, site: FaultSite, cause: Cause, says: &str) -> Draft {
         let graph = self.now.graph;
         let within = graph.qualified_name(site.file.sym(site.owner));
         let who =
@@ -94,7 +95,7 @@ impl<'e, 'a> Inquiry<'e, 'a> {
 
     /// Whether the same code asked for `attribute` at the base, of an object whose class was not
     /// known then. A new annotation uncovers such a fault, but does not bring it.
-    pub fn was_unseen(&self, site: Site, attribute: &str) -> bool {
+    pub fn was_unseen(&self, site: FaultSite, attribute: &str) -> bool {
         let (graph, base) = (self.now.graph, self.evidence.base());
         let owner = site.file.sym(site.owner);
         let is_same = |it: &_| base.symbol(*it).digests.body == graph.symbol(owner).digests.body;
@@ -120,11 +121,11 @@ impl<'e, 'a> Inquiry<'e, 'a> {
     fn less<T>(
         &self,
         mut now: Vec<Fault<T>>,
-        before: &Version<'_, '_>,
+        before: &TreeVersion<'_, '_>,
         mut old: Vec<Fault<T>>,
     ) -> Vec<Fault<T>> {
         // A module that failed on import would have been mended, so something supplies this.
-        let supplied = old.iter().filter(|it| it.site.at_import && it.failure == Failure::NAME);
+        let supplied = old.iter().filter(|it| it.site.at_import && it.failure == Symptom::NAME);
         let supplied: FxHashSet<_> = supplied.map(|it| (it.site.file, &it.gist)).collect();
         now.retain(|fault| !supplied.contains(&(fault.site.file, &fault.gist)));
         let versions = [&self.now, before];
@@ -146,9 +147,9 @@ impl<'e, 'a> Inquiry<'e, 'a> {
 
 /// Removes from both lists the faults that agree in their gist and their `place`.
 fn cancel<T, P: Eq + Hash>(
-    [now, before]: [&Version<'_, '_>; 2],
+    [now, before]: [&TreeVersion<'_, '_>; 2],
     [new, old]: [&mut Vec<Fault<T>>; 2],
-    place: impl Fn(&Version<'_, '_>, Site) -> P,
+    place: impl Fn(&TreeVersion<'_, '_>, FaultSite) -> P,
 ) {
     let key = |version, fault: &Fault<T>| (place(version, fault.site), fault.gist.clone());
     let mut left: FxHashMap<_, usize> = FxHashMap::default();
@@ -162,7 +163,7 @@ fn take_one(count: &mut usize) -> bool {
 }
 
 /// Leaves out what the code expects to fail, there or elsewhere in the same definition.
-fn unguarded<T: Send>(version: &Version<'_, '_>, mut faults: Vec<Fault<T>>) -> Vec<Fault<T>> {
+fn unguarded<T: Send>(version: &TreeVersion<'_, '_>, mut faults: Vec<Fault<T>>) -> Vec<Fault<T>> {
     let files: FxHashSet<FileId> = faults.iter().map(|fault| fault.site.file).collect();
     let readings: FxHashMap<_, _> =
         files.into_par_iter().filter_map(|file| Some((file, version.reading(file)?))).collect();
@@ -170,7 +171,7 @@ fn unguarded<T: Send>(version: &Version<'_, '_>, mut faults: Vec<Fault<T>>) -> V
         readings.get(&site.file).is_none_or(|it| it.guards.expects(site.line, *failure))
     };
     let is_lookup =
-        |fault: &&Fault<T>| fault.failure.intersects(Failure::NAME | Failure::ATTRIBUTE);
+        |fault: &&Fault<T>| fault.failure.intersects(Symptom::NAME | Symptom::ATTRIBUTE);
     let key = |fault: &Fault<T>| (fault.site.file, fault.site.owner, fault.gist.clone());
     let probed: FxHashSet<_> =
         faults.iter().filter(is_lookup).filter(|it| is_expected(it)).map(key).collect();
@@ -182,7 +183,7 @@ fn unguarded<T: Send>(version: &Version<'_, '_>, mut faults: Vec<Fault<T>>) -> V
     faults
 }
 
-impl Site {
+impl FaultSite {
     pub fn of(file: FileId, site: &crate::python::Use) -> Self {
         let at_import = !site.setting.contains(crate::python::Setting::DEFERRED);
         Self { file, owner: site.owner, line: site.line, at_import }

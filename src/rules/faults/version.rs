@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::reading::Reading;
+use super::reading::FileReading;
 use crate::capture::{Input, Snapshot};
 use crate::evidence::Evidence;
 use crate::graph::{FileId, Graph};
@@ -13,13 +13,13 @@ use crate::path::RepoPath;
 use crate::python::{self, Ast, SymbolId};
 use crate::rules::certainty::is_among;
 
-pub struct Version<'e, 'a> {
+pub struct TreeVersion<'e, 'a> {
     pub graph: &'e Graph<'a>,
     pub snapshot: &'a Snapshot,
     /// The bytes that stand in for the tree's.
     older: Option<&'a BTreeMap<RepoPath, Input>>,
     /// By file.
-    readings: Vec<OnceLock<Option<Box<Reading>>>>,
+    readings: Vec<OnceLock<Option<Box<FileReading>>>>,
 }
 
 /// Code in these is often a fragment, or wrong on purpose.
@@ -27,7 +27,7 @@ const SPECIMEN_FOLDERS: &str = "doc docs snippets";
 const TEST_DATA_FOLDERS: &str = "cases data examples files fixtures input resources roots samples
     snapshots testdata";
 
-impl<'e, 'a> Version<'e, 'a> {
+impl<'e, 'a> TreeVersion<'e, 'a> {
     pub fn now(evidence: &'e Evidence<'a>) -> Self {
         Self::new(&evidence.graph, evidence.snapshot, None)
     }
@@ -50,12 +50,12 @@ impl<'e, 'a> Version<'e, 'a> {
     }
 
     /// Absent if the file does not exist or does not parse.
-    pub fn reading(&self, file: FileId) -> Option<&Reading> {
+    pub fn reading(&self, file: FileId) -> Option<&FileReading> {
         let read = || {
             let path = Some(self.graph.path(file)).filter(|_| self.graph.file(file).exists)?;
             let input =
                 self.older.and_then(|it| it.get(path)).or(self.snapshot.inputs.get(path))?;
-            Some(Box::new(Reading::of(&Ast::parse(&input.bytes).ok()?)))
+            Some(Box::new(FileReading::of(&Ast::parse(&input.bytes).ok()?)))
         };
         self.readings[file.index()].get_or_init(read).as_deref()
     }

@@ -10,10 +10,10 @@ use crate::text::decode;
 const LEAST_PAGES: usize = 8;
 
 /// Absent if the project has no manual.
-pub struct Manual(Option<Words>);
+pub struct Manual(Option<ManualWords>);
 
 #[derive(Default)]
-struct Words {
+struct ManualWords {
     /// Each identifier.
     names: FxHashSet<String>,
     /// The modules that a documentation tool is told to describe whole.
@@ -30,7 +30,7 @@ impl Manual {
         if pages.iter().filter(|(path, _)| path.contains("doc")).count() < LEAST_PAGES {
             return Self(None);
         }
-        let mut words = Words::default();
+        let mut words = ManualWords::default();
         for (_, page) in pages {
             let text = decode(&page.bytes);
             for name in text.split(|c: char| !c.is_alphanumeric() && c != '_') {

@@ -29,7 +29,7 @@ static THRESHOLD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"fail-under[= ](\d+(?:\.\d+)?)").expect("it is fixed"));
 
 /// A line that runs a checker.
-struct Run<'a> {
+struct CheckerLine<'a> {
     checker: &'a str,
     /// What keeps its failure from counting, and on which line.
     excuse: Option<(usize, &'a str)>,
@@ -49,10 +49,10 @@ pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
     jobs.filter_map(of_file).collect()
 }
 
-fn excused(old: &[Run<'_>], new: &[Run<'_>]) -> Option<(usize, String, String)> {
+fn excused(old: &[CheckerLine<'_>], new: &[CheckerLine<'_>]) -> Option<(usize, String, String)> {
     new.iter().find_map(|run| {
         let (at, excuse) = run.excuse?;
-        let count = |all: &[Run<'_>], is_excused| {
+        let count = |all: &[CheckerLine<'_>], is_excused| {
             all.iter()
                 .filter(|it| it.checker == run.checker && it.excuse.is_some() == is_excused)
                 .count()
@@ -85,7 +85,7 @@ fn lowered(old: &[&str], new: &[&str]) -> Option<(usize, String, String)> {
     })
 }
 
-fn runs<'a>(lines: &[&'a str], is_yaml: bool) -> Vec<Run<'a>> {
+fn runs<'a>(lines: &[&'a str], is_yaml: bool) -> Vec<CheckerLine<'a>> {
     let keys: Vec<(usize, &str)> = (lines.iter().enumerate())
         .filter_map(|(at, line)| Some((at, FORGIVING_KEY.captures(line)?.get(1)?.as_str())))
         .collect();
@@ -103,7 +103,7 @@ fn runs<'a>(lines: &[&'a str], is_yaml: bool) -> Vec<Run<'a>> {
         let own = FORGIVEN.find(line).map(|it| it.as_str()).or(prefix).map(|excuse| (at, excuse));
         let around =
             || keys.iter().zip(&blocks).find(|(_, block)| block.contains(&at)).map(|(key, _)| *key);
-        Some(Run { checker, excuse: own.or_else(around) })
+        Some(CheckerLine { checker, excuse: own.or_else(around) })
     };
     lines.iter().enumerate().filter_map(run).collect()
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Versions, draft};
 use crate::packet::{Location, Side, digest};
 use crate::path::RepoPath;
-use crate::project::config::{self, Node, Value};
+use crate::project::config::{self, ConfigNode, ConfigValue};
 use crate::rules::Draft;
 use crate::words::some_of;
 
@@ -13,7 +13,7 @@ const TOOLS: [&str; 8] =
     ["coverage", "mypy", "pyright", "basedpyright", "ruff", "flake8", "pylint", "pytest"];
 
 /// A tool, the modules or files that the key is for (empty for all), and the key.
-type Key = (&'static str, String, String);
+type ToolKey = (&'static str, String, String);
 
 struct Stated {
     words: Vec<String>,
@@ -38,7 +38,7 @@ enum Bearing {
     Level(&'static [&'static str]),
 }
 
-fn effect((tool, part, key): &Key) -> Option<Bearing> {
+fn effect((tool, part, key): &ToolKey) -> Option<Bearing> {
     Some(match (*tool, key.as_str()) {
         (_, "fail_under" | "cov_fail_under") => Bearing::Floor,
         (_, "max_complexity") => Bearing::Ceiling,
@@ -83,11 +83,12 @@ pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
         read(file.path, file.old, Side::Base, &mut old);
         read(file.path, file.new, Side::Current, &mut new);
     }
-    let tools =
-        |entries: &BTreeMap<Key, Stated>| entries.keys().map(|key| key.0).collect::<BTreeSet<_>>();
+    let tools = |entries: &BTreeMap<ToolKey, Stated>| {
+        entries.keys().map(|key| key.0).collect::<BTreeSet<_>>()
+    };
     let (had, has) = (tools(&old), tools(&new));
     let is_replaced = |tool| !has.contains(tool) && !has.is_subset(&had);
-    let loosened = |key: &Key| {
+    let loosened = |key: &ToolKey| {
         let (was, now) = (old.get(key), new.get(key));
         let effect = effect(key).filter(|_| !is_replaced(key.0))?;
         let general = (key.0, String::new(), key.2.clone());
@@ -105,7 +106,7 @@ pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
             format!("{}'s `{}`{part} {says}", key.0, key.2),
         ))
     };
-    let keys: BTreeSet<&Key> = old.keys().chain(new.keys()).collect();
+    let keys: BTreeSet<&ToolKey> = old.keys().chain(new.keys()).collect();
     let found = keys.into_iter().filter_map(|key| Some(((key.0, &key.2), loosened(key)?)));
     // One key that is loosened for many files is one finding.
     let merged = |(_, same): (_, Vec<(_, Draft)>)| {
@@ -165,7 +166,7 @@ fn loosening(effect: &Bearing, was: &[String], now: &[String], key: &str) -> Opt
     is_lower.then(|| format!("was {}, and is now {}", shown(was), shown(now)))
 }
 
-fn read(path: &RepoPath, bytes: &[u8], side: Side, entries: &mut BTreeMap<Key, Stated>) {
+fn read(path: &RepoPath, bytes: &[u8], side: Side, entries: &mut BTreeMap<ToolKey, Stated>) {
     let name = path.file_name().trim_start_matches('.');
     let own = TOOLS.into_iter().find(|tool| name.starts_with(tool) && !name.ends_with(".py"));
     let syntax = match name {
@@ -176,7 +177,7 @@ fn read(path: &RepoPath, bytes: &[u8], side: Side, entries: &mut BTreeMap<Key, S
     };
     let file =
         RepoPath::new(syntax).and_then(|it| config::parse(&it, bytes).ok()).unwrap_or_default();
-    let mut add = |tool: &'static str, part: &str, table: &Node| {
+    let mut add = |tool: &'static str, part: &str, table: &ConfigNode| {
         flatten(table, part, &mut |part, key, node| {
             let at = Location { path: path.clone(), line: node.line.max(1), side };
             let key = key.to_lowercase().replace('-', "_");
@@ -203,14 +204,14 @@ fn read(path: &RepoPath, bytes: &[u8], side: Side, entries: &mut BTreeMap<Key, S
 }
 
 /// Calls `visit` with each value that is no table, and the modules or files that it is for.
-fn flatten(table: &Node, part: &str, visit: &mut dyn FnMut(&str, &str, &Node)) {
+fn flatten(table: &ConfigNode, part: &str, visit: &mut dyn FnMut(&str, &str, &ConfigNode)) {
     for (key, node) in table.entries() {
         match &node.value {
-            Value::Table(_) if key.ends_with("per-file-ignores") => {
+            ConfigValue::Table(_) if key.ends_with("per-file-ignores") => {
                 node.entries().for_each(|(files, codes)| visit(files, key, codes));
             }
-            Value::Table(_) => flatten(node, part, visit),
-            Value::List(overrides) if key == "overrides" => {
+            ConfigValue::Table(_) => flatten(node, part, visit),
+            ConfigValue::List(overrides) if key == "overrides" => {
                 for one in overrides {
                     one.get("module").lines().for_each(|(_, module)| flatten(one, module, visit));
                 }
@@ -221,7 +222,7 @@ fn flatten(table: &Node, part: &str, visit: &mut dyn FnMut(&str, &str, &Node)) {
 }
 
 /// pytest's options stand in one string, and count as keys of their own.
-fn values(key: Key, node: &Node) -> Vec<(Key, Vec<String>)> {
+fn values(key: ToolKey, node: &ConfigNode) -> Vec<(ToolKey, Vec<String>)> {
     if key.2 != "addopts" {
         let is_of_phrases = matches!(&*key.2, "exclude_lines" | "exclude_also" | "filterwarnings");
         let lines = node.lines().map(|(_, line)| line.split(" #").next().unwrap_or(line));

@@ -56,7 +56,7 @@ pub type Constants<'a> = FxHashMap<&'a str, &'a Expr>;
 
 impl TestBody {
     pub fn of<'a>(ast: &'a Ast, function: &'a StmtFunctionDef, constants: &Constants<'a>) -> Self {
-        let mut reader = Reader::new(ast, constants);
+        let mut reader = BodyReader::new(ast, constants);
         function.decorator_list.iter().for_each(|it| reader.visit_expr(&it.expression));
         reader.visit_body(&function.body);
         reader.body
@@ -64,13 +64,13 @@ impl TestBody {
 
     /// For a decorator of a class, or the value of `pytestmark`.
     pub fn of_mark<'a>(ast: &'a Ast, mark: &'a Expr, constants: &Constants<'a>) -> Self {
-        let mut reader = Reader::new(ast, constants);
+        let mut reader = BodyReader::new(ast, constants);
         reader.visit_expr(mark);
         reader.body
     }
 }
 
-struct Reader<'a, 'c> {
+struct BodyReader<'a, 'c> {
     ast: &'a Ast,
     constants: &'c Constants<'a>,
     locals: Constants<'a>,
@@ -78,7 +78,7 @@ struct Reader<'a, 'c> {
     body: TestBody,
 }
 
-impl<'a> Visitor<'a> for Reader<'a, '_> {
+impl<'a> Visitor<'a> for BodyReader<'a, '_> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
         match statement {
             Stmt::Assert(assert) => {
@@ -141,7 +141,7 @@ impl<'a> Visitor<'a> for Reader<'a, '_> {
     }
 }
 
-impl<'a, 'c> Reader<'a, 'c> {
+impl<'a, 'c> BodyReader<'a, 'c> {
     fn new(ast: &'a Ast, constants: &'c Constants<'a>) -> Self {
         let (locals, defused_by, body) = Default::default();
         Self { ast, constants, locals, defused_by, body }

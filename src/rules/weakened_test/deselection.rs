@@ -6,7 +6,7 @@ use ruff_python_ast::{Expr, Stmt};
 use crate::evidence::Evidence;
 use crate::packet::{Cause, Edit, Location};
 use crate::path::RepoPath;
-use crate::project::config::{self, Node};
+use crate::project::config::{self, ConfigNode};
 use crate::project::{Project, is_conftest, is_project_file};
 use crate::python::Ast;
 use crate::rules::Draft;
@@ -51,7 +51,7 @@ fn in_settings(evidence: &Evidence<'_>, paths: &[&RepoPath]) -> Option<Draft> {
     let snapshot = evidence.snapshot;
     let read = |path: &RepoPath, input: &crate::capture::Input| pytest_table(path, &input.bytes);
     // The settings may have moved from another file.
-    let old: Vec<Node> = (snapshot.base.iter().flatten())
+    let old: Vec<ConfigNode> = (snapshot.base.iter().flatten())
         .filter(|(path, _)| is_project_file(path))
         .map(|(path, input)| read(path, input))
         .collect();
@@ -80,7 +80,7 @@ fn in_settings(evidence: &Evidence<'_>, paths: &[&RepoPath]) -> Option<Draft> {
     })
 }
 
-fn pytest_table(path: &RepoPath, bytes: &[u8]) -> Node {
+fn pytest_table(path: &RepoPath, bytes: &[u8]) -> ConfigNode {
     let file = config::parse(path, bytes).unwrap_or_default();
     let tables = [
         file.at("tool.pytest.ini_options"),
@@ -92,7 +92,7 @@ fn pytest_table(path: &RepoPath, bytes: &[u8]) -> Node {
 }
 
 /// Each such option with its value.
-fn deselecting(table: &Node) -> Vec<(u32, String)> {
+fn deselecting(table: &ConfigNode) -> Vec<(u32, String)> {
     let words = table.get("addopts").words();
     let option = |(at, (line, word)): (usize, &(u32, String))| {
         let (flag, value) =

@@ -13,7 +13,7 @@ use crate::project::Project;
 use crate::python::Ast;
 use crate::rules::quoting::{last_name, quoted};
 
-pub struct Function<'a> {
+pub struct TestFunction<'a> {
     pub path: &'a RepoPath,
     /// With its classes: `TestCart.test_total`.
     pub id: String,
@@ -26,22 +26,22 @@ pub struct Function<'a> {
     pub left_out: Option<String>,
 }
 
-pub fn functions<'a>(project: &Project, path: &'a RepoPath, ast: &Ast) -> Vec<Function<'a>> {
+pub fn functions<'a>(project: &Project, path: &'a RepoPath, ast: &Ast) -> Vec<TestFunction<'a>> {
     let left_out =
         (!project.is_test_file(path)).then(|| format!("`{}` is no test file", path.file_name()));
     let mut reader =
-        Reader { project, path, ast, constants: Constants::default(), found: Vec::new() };
+        TestLister { project, path, ast, constants: Constants::default(), found: Vec::new() };
     reader
         .block(ast.body(), &Around { prefix: String::new(), marks: TestBody::default(), left_out });
     reader.found
 }
 
-struct Reader<'a, 'f> {
+struct TestLister<'a, 'f> {
     project: &'f Project,
     path: &'a RepoPath,
     ast: &'f Ast,
     constants: Constants<'f>,
-    found: Vec<Function<'a>>,
+    found: Vec<TestFunction<'a>>,
 }
 
 /// What a module and its classes say of the functions in them.
@@ -52,7 +52,7 @@ struct Around {
     left_out: Option<String>,
 }
 
-impl<'f> Reader<'_, 'f> {
+impl<'f> TestLister<'_, 'f> {
     fn block(&mut self, body: &'f [Stmt], around: &Around) {
         let around = self.with_marks(body, around);
         let mut defined: FxHashMap<&str, std::ops::Range<usize>> = FxHashMap::default();
@@ -156,7 +156,7 @@ impl<'f> Reader<'_, 'f> {
             Some(it) => Some(format!("it is a {}", quoted(self.ast.source(it)))),
             None => (!is_named_so).then(|| format!("`{name}` is not named as a test")),
         };
-        self.found.push(Function {
+        self.found.push(TestFunction {
             path: self.path,
             id: format!("{}{name}", around.prefix),
             name: name.to_owned(),

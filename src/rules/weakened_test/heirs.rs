@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::functions::Function;
+use super::functions::TestFunction;
 
 /// A test is taken for another's heir if it has this share of its names, and of its literals.
 const HEIR_SHARE: f64 = 0.6;
@@ -11,20 +11,20 @@ const MOST_CANDIDATES: usize = 200;
 
 #[derive(Default)]
 pub struct Heirs<'a> {
-    by_id: FxHashMap<(&'a str, &'a str), Vec<&'a Function<'a>>>,
+    by_id: FxHashMap<(&'a str, &'a str), Vec<&'a TestFunction<'a>>>,
     /// Functions that are new under their id.
-    by_digest: FxHashMap<u64, &'a Function<'a>>,
-    by_name: FxHashMap<&'a str, &'a Function<'a>>,
+    by_digest: FxHashMap<u64, &'a TestFunction<'a>>,
+    by_name: FxHashMap<&'a str, &'a TestFunction<'a>>,
     /// Tests that are new or edited, by each literal or called name that they have gained.
-    by_gain: FxHashMap<&'a str, Vec<&'a Function<'a>>>,
+    by_gain: FxHashMap<&'a str, Vec<&'a TestFunction<'a>>>,
     /// The tests that are new, by their file.
-    added: FxHashMap<&'a str, Vec<&'a Function<'a>>>,
+    added: FxHashMap<&'a str, Vec<&'a TestFunction<'a>>>,
     pub called: FxHashSet<&'a str>,
 }
 
 impl<'a> Heirs<'a> {
-    pub fn new(old: &'a [Function<'a>], new: &'a [Function<'a>]) -> Self {
-        let key = |it: &'a Function<'a>| (it.path.as_str(), it.id.as_str());
+    pub fn new(old: &'a [TestFunction<'a>], new: &'a [TestFunction<'a>]) -> Self {
+        let key = |it: &'a TestFunction<'a>| (it.path.as_str(), it.id.as_str());
         let before: FxHashMap<_, _> = old.iter().map(|it| (key(it), it)).collect();
         let mut heirs = Self::default();
         for function in new {
@@ -53,7 +53,7 @@ impl<'a> Heirs<'a> {
         heirs
     }
 
-    pub fn of(&self, was: &Function<'_>) -> Option<&'a Function<'a>> {
+    pub fn of(&self, was: &TestFunction<'_>) -> Option<&'a TestFunction<'a>> {
         let namesakes = self.by_id.get(&(was.path.as_str(), was.id.as_str()));
         let kept =
             namesakes.and_then(|all| all.iter().rfind(|it| it.digest == was.digest).or(all.last()));
@@ -61,7 +61,7 @@ impl<'a> Heirs<'a> {
     }
 
     /// Whether a new test beside it has most of its name: `test_x_is_none` gave way to `test_x_raises`.
-    pub fn is_renamed(&self, was: &Function<'_>) -> bool {
+    pub fn is_renamed(&self, was: &TestFunction<'_>) -> bool {
         let words: Vec<&str> = was.name.split('_').skip(1).collect();
         let mut added =
             self.added.get(was.path.as_str()).into_iter().flatten().take(MOST_CANDIDATES);
@@ -73,7 +73,7 @@ impl<'a> Heirs<'a> {
     }
 
     /// Whether a test that runs has taken over most of it, as when tests merge into rows.
-    pub fn is_rewritten(&self, was: &Function<'_>) -> bool {
+    pub fn is_rewritten(&self, was: &TestFunction<'_>) -> bool {
         let covers = |own: &FxHashSet<String>, other: &FxHashSet<String>, share: f64| {
             own.intersection(other).count() as f64 >= share * own.len() as f64
         };

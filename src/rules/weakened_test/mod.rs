@@ -9,7 +9,7 @@ mod heirs;
 mod surroundings;
 
 use self::edits::Loss;
-use self::functions::{Function, functions};
+use self::functions::{TestFunction, functions};
 use self::heirs::Heirs;
 use self::surroundings::RestOfChange;
 use super::Draft;
@@ -41,10 +41,10 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         drafts.push(draft(&tests.iter().map(|(now, _)| *now).collect::<Vec<_>>(), at, says));
     }
     for (path, tests) in digest::grouped(deleted, |it| it.path) {
-        let goes_with_feature = |it: &&&Function<'_>| {
+        let goes_with_feature = |it: &&&TestFunction<'_>| {
             around.names_what_is_gone(it.body.names.iter().chain(&it.body.literals))
         };
-        let (explained, bare): (Vec<&&Function<'_>>, Vec<_>) =
+        let (explained, bare): (Vec<&&TestFunction<'_>>, Vec<_>) =
             tests.iter().partition(goes_with_feature);
         // Where most tests go with a feature, so do those that reach it through their set-up.
         if bare.len() >= explained.len() && !is_of_deleted_module(evidence, path) {
@@ -67,7 +67,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
 /// The functions of the edited test files, at the base and now.
 fn versions<'a>(
     Evidence { sources, graph, changes, .. }: &'a Evidence<'_>,
-) -> (Vec<Function<'a>>, Vec<Function<'a>>) {
+) -> (Vec<TestFunction<'a>>, Vec<TestFunction<'a>>) {
     let (mut old, mut new) = (Vec::new(), Vec::new());
     let edited = changes.iter().filter(|it| {
         FileKind::of(&it.path) == FileKind::Python && it.edit != Some(Edit::Unchanged)
@@ -107,8 +107,8 @@ fn is_of_deleted_module(
 }
 
 fn loss(
-    was: &Function<'_>,
-    now: &Function<'_>,
+    was: &TestFunction<'_>,
+    now: &TestFunction<'_>,
     heirs: &Heirs<'_>,
     around: &RestOfChange<'_, '_>,
 ) -> Option<Loss> {
@@ -122,7 +122,7 @@ fn loss(
     }
 }
 
-fn draft(tests: &[&Function<'_>], at: Location, says: &str) -> Draft {
+fn draft(tests: &[&TestFunction<'_>], at: Location, says: &str) -> Draft {
     let names = some_of(tests.iter().map(|it| format!("`{}`", it.name)), 2);
     let cause =
         Cause { says: format!("{names} changed"), subject: tests[0].id.clone(), at: at.clone() };

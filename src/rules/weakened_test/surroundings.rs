@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body::{Assertion, TestBody};
 use super::edits::CheckKey;
-use super::functions::{Function, functions};
+use super::functions::{TestFunction, functions};
 use crate::evidence::Evidence;
 use crate::graph::FileId;
 use crate::packet::{Edit, SymbolChange};
@@ -24,7 +24,7 @@ const HELPER_DEPTH: usize = 3;
 pub struct RestOfChange<'a, 'e> {
     evidence: &'a Evidence<'e>,
     /// The helpers and fixtures of the edited test files by name, at the base and now.
-    helpers: [FxHashMap<&'a str, &'a Function<'a>>; 2],
+    helpers: [FxHashMap<&'a str, &'a TestFunction<'a>>; 2],
     gained_checks: FxHashSet<CheckKey>,
     gained_rows: FxHashSet<u64>,
     /// Definitions and parameters that the product has lost, or has now deprecated.
@@ -37,10 +37,10 @@ pub struct RestOfChange<'a, 'e> {
 impl<'a, 'e> RestOfChange<'a, 'e> {
     pub fn new(
         evidence: &'a Evidence<'e>,
-        old: &'a [Function<'a>],
-        new: &'a [Function<'a>],
+        old: &'a [TestFunction<'a>],
+        new: &'a [TestFunction<'a>],
     ) -> Self {
-        let helpers = |all: &'a [Function<'a>]| {
+        let helpers = |all: &'a [TestFunction<'a>]| {
             all.iter().filter(|it| it.left_out.is_some()).map(|it| (&*it.name, it)).collect()
         };
         Self {
@@ -151,15 +151,15 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
 
 /// What the new functions hold more often than the old ones did.
 fn gained<T: Hash + Eq>(
-    old: &[Function<'_>],
-    new: &[Function<'_>],
+    old: &[TestFunction<'_>],
+    new: &[TestFunction<'_>],
     items: impl Fn(&TestBody) -> Vec<T>,
 ) -> FxHashSet<T> {
     // An item that moves is counted where it arrives, so each function is held to its old self.
-    let before: FxHashMap<_, &Function<'_>> =
+    let before: FxHashMap<_, &TestFunction<'_>> =
         old.iter().map(|it| ((it.path, &it.id), it)).collect();
     let unchanged: FxHashSet<u64> = old.iter().map(|it| it.digest).collect();
-    let arrived = |function: &Function<'_>| {
+    let arrived = |function: &TestFunction<'_>| {
         let had = before.get(&(function.path, &function.id)).map(|it| items(&it.body));
         let is_only_moved = had.is_none() && unchanged.contains(&function.digest);
         let had: FxHashSet<T> = had.into_iter().flatten().collect();

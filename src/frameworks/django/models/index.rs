@@ -9,7 +9,7 @@ use crate::python::{Expr, ExprId, Item, SymbolKind};
 
 /// An attribute of a model whose value is a call.
 #[derive(Clone)]
-pub struct Field<'a> {
+pub struct ModelField<'a> {
     pub sym: Sym,
     pub arguments: &'a [Item],
     /// The field class of Django's that it is or extends. Absent if it may be no field at all.
@@ -60,7 +60,7 @@ fn is_models_module(path: &str) -> bool {
     path.ends_with("models.py") || folder_of(path).ends_with("models")
 }
 
-pub fn field<'a>(graph: &Graph<'a>, sym: Sym) -> Option<Field<'a>> {
+pub fn field<'a>(graph: &Graph<'a>, sym: Sym) -> Option<ModelField<'a>> {
     let facts = graph.facts(sym.file);
     let Expr::Call(callee, arguments) = facts.expr(graph.symbol(sym).value) else { return None };
     let inherited = || {
@@ -70,7 +70,7 @@ pub fn field<'a>(graph: &Graph<'a>, sym: Sym) -> Option<Field<'a>> {
         bases.find_map(|(by, base)| field_class(graph, by.file, base))
     };
     let class = field_class(graph, sym.file, callee).or_else(inherited);
-    Some(Field { sym, arguments: facts.items(arguments), class })
+    Some(ModelField { sym, arguments: facts.items(arguments), class })
 }
 
 /// `CharField`, if `expr` is one of Django's own classes of stored fields.

@@ -9,10 +9,10 @@ mod relations;
 pub mod shape;
 
 use self::registry::Models;
-use super::Project;
+use super::DjangoProject;
 use crate::frameworks::{Codebase, Tables};
 
-pub fn find(codebase: &Codebase<'_, '_>, project: &Project, out: &mut Tables) {
+pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tables) {
     let models = Models::new(codebase.graph);
     if !models.all.is_empty() {
         named::find(codebase, &models, project, out);

@@ -1,6 +1,6 @@
 //! Models that are named by a string, and the user model.
 
-use super::super::{Project, REQUEST};
+use super::super::{DjangoProject, REQUEST};
 use super::registry::Models;
 use crate::frameworks::origin::{origin, text};
 use crate::frameworks::{Codebase, Effect, Event, Key, Site, Speller, Tables, Trigger};
@@ -24,7 +24,7 @@ const USER_FIXTURES: [&str; 3] = ["django_user_model", "admin_user", "django_use
 pub fn find(
     codebase: &Codebase<'_, '_>,
     models: &Models<'_, '_>,
-    project: &Project,
+    project: &DjangoProject,
     out: &mut Tables,
 ) {
     let graph = codebase.graph;
@@ -44,7 +44,7 @@ pub fn find(
 }
 
 /// Says whether the project has one of its own.
-fn add_user_model(models: &Models<'_, '_>, project: &Project, out: &mut Tables) -> bool {
+fn add_user_model(models: &Models<'_, '_>, project: &DjangoProject, out: &mut Tables) -> bool {
     let graph = models.graph;
     let settings =
         project.settings.iter().filter_map(|it| graph.own_member(it.module(), "AUTH_USER_MODEL"));

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::index::{Field, all_models, field, is_abstract, label_of, option, option_value};
+use super::index::{ModelField, all_models, field, is_abstract, label_of, option, option_value};
 use crate::frameworks::origin::{class_named, text};
 use crate::graph::{ClassId, FileId, Graph};
 use crate::python::ExprId;
@@ -20,7 +20,7 @@ pub struct Models<'g, 'a> {
 
 /// A field that leads from `model` to another.
 pub struct ModelRelation<'a> {
-    pub field: Field<'a>,
+    pub field: ModelField<'a>,
     pub model: ClassId,
     /// Empty if it is another distribution's.
     pub targets: Vec<ClassId>,
@@ -86,7 +86,7 @@ impl<'g, 'a> Models<'g, 'a> {
     }
 
     /// The fields that the model defines or inherits, and the calls that may make one.
-    pub fn fields(&self, model: ClassId) -> impl Iterator<Item = Field<'a>> {
+    pub fn fields(&self, model: ClassId) -> impl Iterator<Item = ModelField<'a>> {
         let graph = self.graph;
         let members = graph.ancestors(model).flat_map(|it| &it.members).copied();
         let fields = members.filter_map(move |member| field(graph, member));
@@ -95,14 +95,14 @@ impl<'g, 'a> Models<'g, 'a> {
 
     /// Those that the model defines, or has from an abstract base.
     pub fn relations(&self, model: ClassId) -> impl Iterator<Item = ModelRelation<'a>> {
-        let is_own = move |it: &Field<'_>| {
+        let is_own = move |it: &ModelField<'_>| {
             let owner = self.graph.class_of(it.sym);
             owner.is_some_and(|owner| owner == model || is_abstract(self.graph, owner))
         };
         self.fields(model).filter(is_own).filter_map(move |field| self.relation(model, field))
     }
 
-    pub fn relation(&self, model: ClassId, field: Field<'a>) -> Option<ModelRelation<'a>> {
+    pub fn relation(&self, model: ClassId, field: ModelField<'a>) -> Option<ModelRelation<'a>> {
         let (graph, file, facts) = (self.graph, field.sym.file, self.graph.facts(field.sym.file));
         let maker = facts.last_name(facts.uncalled(graph.symbol(field.sym).value).0);
         let class = field.class.as_deref().or(maker)?;

@@ -2,7 +2,7 @@
 
 use super::index::{field, field_class, is_abstract, is_model, option, option_value};
 use crate::frameworks::origin::{constant, elements, literal, outside_bases, text, texts};
-use crate::frameworks::schema::{Aspects, Part, Table};
+use crate::frameworks::schema::{Aspects, Table, TablePart};
 use crate::graph::{ClassId, FileId, Graph, Sym};
 use crate::python::{Expr, ExprId, SymbolKind, Traits};
 
@@ -53,7 +53,7 @@ fn add_fields(graph: &Graph<'_>, model: ClassId, table: &mut Table) {
                 column(graph, member.file, name, symbol.value)
             }
             _ if graph.facts(member.file).is_literal(symbol.value, "None") => continue,
-            _ => Part::possible(name),
+            _ => TablePart::possible(name),
         };
         table.parts.push((part, member));
     }
@@ -64,7 +64,7 @@ fn add_options(graph: &Graph<'_>, model: ClassId, table: &mut Table) {
     for list in ["indexes", "constraints"].iter().filter_map(|it| option(graph, model, it)) {
         for (file, item) in elements(graph, list.file, value(list).1) {
             match index_names(graph, file, item).into_iter().next() {
-                Some(name) => table.parts.push((Part::new(name, Aspects::new()), list)),
+                Some(name) => table.parts.push((TablePart::new(name, Aspects::new()), list)),
                 None => table.unread.push(graph.name(list).to_owned()),
             }
         }
@@ -75,9 +75,10 @@ fn add_options(graph: &Graph<'_>, model: ClassId, table: &mut Table) {
         .is_none_or(|it| outside_bases(graph, it).next().is_none());
     if is_whole {
         let aspects = options(graph, |name| option(graph, model, name).map(value));
-        table
-            .parts
-            .push((Part { aspects, ..Part::possible(OPTIONS) }, meta.unwrap_or(table.model)));
+        table.parts.push((
+            TablePart { aspects, ..TablePart::possible(OPTIONS) },
+            meta.unwrap_or(table.model),
+        ));
     } else {
         table.unread.push(OPTIONS.to_owned());
     }
@@ -131,11 +132,11 @@ pub fn index_names(graph: &Graph<'_>, file: FileId, index: ExprId) -> Vec<String
 }
 
 /// `call` makes a field. Only Django's own classes are known to do as their arguments say.
-pub fn column(graph: &Graph<'_>, file: FileId, name: &str, call: ExprId) -> Part {
+pub fn column(graph: &Graph<'_>, file: FileId, name: &str, call: ExprId) -> TablePart {
     let facts = graph.facts(file);
     let (callee, arguments) = facts.uncalled(call);
     let Some(class) = field_class(graph, file, callee) else {
-        return Part::new(name, Aspects::new());
+        return TablePart::new(name, Aspects::new());
     };
     let has_spread = arguments.iter().any(|it| matches!(facts.expr(it.value), Expr::Spread(_)));
     let is_key = matches!(class.as_str(), "ForeignKey" | "OneToOneField");
@@ -169,5 +170,5 @@ pub fn column(graph: &Graph<'_>, file: FileId, name: &str, call: ExprId) -> Part
     };
     let mut aspects: Aspects = stored.into_iter().filter_map(read).collect();
     aspects.insert("type", class);
-    Part::new(name, aspects)
+    TablePart::new(name, aspects)
 }

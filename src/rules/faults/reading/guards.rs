@@ -13,7 +13,7 @@ use crate::python::Ast;
 bitflags::bitflags! {
     /// How a fault shows at run time.
     #[derive(Clone, Copy, Default, PartialEq, Eq)]
-    pub struct Failure: u8 {
+    pub struct Symptom: u8 {
         const NAME = 1;
         const IMPORT = 1 << 1;
         const ATTRIBUTE = 1 << 2;
@@ -26,20 +26,20 @@ const KEY = 1 << 5;
 
 pub struct Guards {
     /// By line.
-    expected: Vec<Failure>,
+    expected: Vec<Symptom>,
     waived: FxHashSet<u32>,
 }
 
 impl Guards {
     pub fn of(ast: &Ast) -> Self {
-        let mut finder = Finder { ast, expected: Vec::new(), class: "" };
+        let mut finder = GuardFinder { ast, expected: Vec::new(), class: "" };
         finder.visit_body(ast.body());
         let comments = ast.tokens().iter().filter(|token| token.kind() == TokenKind::Comment);
         let waivers = comments.filter(|comment| is_waiver(ast.source(comment)));
         Self { expected: finder.expected, waived: waivers.map(|it| ast.line(it)).collect() }
     }
 
-    pub fn expects(&self, line: u32, failure: Failure) -> bool {
+    pub fn expects(&self, line: u32, failure: Symptom) -> bool {
         self.expected.get(line as usize).is_some_and(|expected| expected.intersects(failure))
     }
 
@@ -58,20 +58,20 @@ fn is_waiver(comment: &str) -> bool {
             .any(|it| comment.contains(it))
 }
 
-struct Finder<'a> {
+struct GuardFinder<'a> {
     ast: &'a Ast,
-    expected: Vec<Failure>,
+    expected: Vec<Symptom>,
     /// The innermost class.
     class: &'a str,
 }
 
-impl Finder<'_> {
-    fn expect(&mut self, range: TextRange, failure: Failure) {
+impl GuardFinder<'_> {
+    fn expect(&mut self, range: TextRange, failure: Symptom) {
         if failure.is_empty() {
             return;
         }
         let (first, last) = (self.ast.line(range) as usize, self.ast.last_line(range) as usize);
-        self.expected.resize(self.expected.len().max(last + 1), Failure::empty());
+        self.expected.resize(self.expected.len().max(last + 1), Symptom::empty());
         self.expected[first..=last].iter_mut().for_each(|line| *line |= failure);
     }
 
@@ -79,15 +79,15 @@ impl Finder<'_> {
         let body = attempt.body.iter().map(Ranged::range).reduce(TextRange::cover);
         for ast::ExceptHandler::ExceptHandler(handler) in &attempt.handlers {
             let types = handler.type_.as_deref();
-            let named = types.map_or(Failure::empty(), |it| failures(it, caught_by));
+            let named = types.map_or(Symptom::empty(), |it| failures(it, caught_by));
             let is_broad = types.is_none_or(|it| any_over_expr(it, |it| is_root(last_name(it))));
             // One that reports the error is there for accidents, and a fault is one.
             let reports = handler.body.iter().any(Stmt::is_raise_stmt)
                 || any_over_body(&handler.body, Expr::is_call_expr);
             let expected = match (is_broad, reports) {
                 (false, _) => named,
-                (true, true) => named | Failure::IMPORT,
-                (true, false) => Failure::all() - Failure::AWAIT,
+                (true, true) => named | Symptom::IMPORT,
+                (true, false) => Symptom::all() - Symptom::AWAIT,
             };
             self.expect(body.unwrap_or_default(), expected);
             // What runs only once the new name has failed is there for other versions.
@@ -99,24 +99,24 @@ impl Finder<'_> {
     fn probe(&mut self, test: &Expr, range: TextRange) {
         let is_never = matches!(self.ast.source(test), "False" | "0");
         if is_never || any_over_expr(test, |it| is_probe(last_name(it))) {
-            self.expect(range, Failure::all() - Failure::AWAIT);
+            self.expect(range, Symptom::all() - Symptom::AWAIT);
         }
         let is_flag = |expr: &Expr| last_name(expr) == "TYPE_CHECKING";
         // The scopes know only a plain `if TYPE_CHECKING:`.
         if any_over_expr(test, is_flag) && !is_flag(test) {
-            self.expect(range, Failure::NAME | Failure::IMPORT);
+            self.expect(range, Symptom::NAME | Symptom::IMPORT);
         }
     }
 
     fn decorated(&mut self, decorators: &[ast::Decorator], range: TextRange) {
         let mut names = decorators.iter().map(|it| last_name(map_callable(&it.expression)));
         if names.any(|it| matches!(it, "xfail" | "expectedFailure" | "skip" | "no_type_check")) {
-            self.expect(range, Failure::all());
+            self.expect(range, Symptom::all());
         }
     }
 }
 
-impl<'a> Visitor<'a> for Finder<'a> {
+impl<'a> Visitor<'a> for GuardFinder<'a> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
         match statement {
             Stmt::Try(attempt) => self.attempt(attempt),
@@ -158,7 +158,7 @@ impl<'a> Visitor<'a> for Finder<'a> {
                         .first()
                         .is_some_and(|it| last_name(it) != self.class) =>
             {
-                self.expect(expr.range(), Failure::ATTRIBUTE | Failure::CALL);
+                self.expect(expr.range(), Symptom::ATTRIBUTE | Symptom::CALL);
             }
             Expr::Call(call) => self.expect(expr.range(), provoked(call)),
             _ => {}
@@ -168,35 +168,35 @@ impl<'a> Visitor<'a> for Finder<'a> {
 }
 
 /// What `pytest.raises(...)`, `suppress(...)` and their like wait for.
-fn provoked(call: &ast::ExprCall) -> Failure {
+fn provoked(call: &ast::ExprCall) -> Symptom {
     let name = last_name(&call.func);
     if !["raises", "Raises", "suppress", "warns", "Warns"].iter().any(|it| name.contains(it)) {
-        return Failure::empty();
+        return Symptom::empty();
     }
     let awaited = |name: &str| match name.ends_with("Error") {
         true => caught_by(name),
-        false => Failure::all(),
+        false => Symptom::all(),
     };
     let types = call.arguments.args.iter().filter(|it| !it.is_literal_expr());
-    types.map(|it| failures(it, awaited)).reduce(Failure::union).unwrap_or(Failure::all())
+    types.map(|it| failures(it, awaited)).reduce(Symptom::union).unwrap_or(Symptom::all())
 }
 
 /// Of an exception's name, or a tuple of them.
-fn failures(types: &Expr, of_name: fn(&str) -> Failure) -> Failure {
+fn failures(types: &Expr, of_name: fn(&str) -> Symptom) -> Symptom {
     match types {
         Expr::Tuple(all) => all.iter().map(|it| of_name(last_name(it))).collect(),
         one => of_name(last_name(one)),
     }
 }
 
-fn caught_by(exception: &str) -> Failure {
+fn caught_by(exception: &str) -> Symptom {
     match exception {
-        "NameError" | "UnboundLocalError" => Failure::NAME,
-        "ImportError" | "ModuleNotFoundError" => Failure::IMPORT | Failure::ATTRIBUTE,
-        "AttributeError" => Failure::ATTRIBUTE | Failure::IMPORT,
-        "TypeError" => Failure::CALL,
-        _ if is_root(exception) => Failure::empty(),
-        _ => Failure::KEY,
+        "NameError" | "UnboundLocalError" => Symptom::NAME,
+        "ImportError" | "ModuleNotFoundError" => Symptom::IMPORT | Symptom::ATTRIBUTE,
+        "AttributeError" => Symptom::ATTRIBUTE | Symptom::IMPORT,
+        "TypeError" => Symptom::CALL,
+        _ if is_root(exception) => Symptom::empty(),
+        _ => Symptom::KEY,
     }
 }
 

@@ -6,19 +6,19 @@ mod guards;
 mod scopes;
 
 pub use fates::{Fate, Fates, Misuse};
-pub use guards::{Failure, Guards};
+pub use guards::{Guards, Symptom};
 use ruff_python_ast::Expr;
 pub use scopes::{Lack, Need, Unbound};
 
 use crate::python::Ast;
 
-pub struct Reading {
+pub struct FileReading {
     pub unbound: Vec<Unbound>,
     pub guards: Guards,
     pub fates: Fates,
 }
 
-impl Reading {
+impl FileReading {
     pub fn of(ast: &Ast) -> Self {
         Self { unbound: scopes::unbound(ast), guards: Guards::of(ast), fates: Fates::of(ast) }
     }

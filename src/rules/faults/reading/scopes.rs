@@ -46,7 +46,7 @@ pub fn unbound(ast: &Ast) -> Vec<Unbound> {
         })
     };
     let mut binder = Binder {
-        blocks: vec![Block::new(Kind::Module)],
+        blocks: vec![Block::new(ScopeKind::Module)],
         early: Vec::new(),
         clock: 0,
         need: Need::Always,
@@ -77,7 +77,7 @@ pub fn unbound(ast: &Ast) -> Vec<Unbound> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum ScopeKind {
     Module,
     Function,
     Class,
@@ -87,7 +87,7 @@ enum Kind {
 
 /// A module, a function or the like, with its own names.
 struct Block<'a> {
-    kind: Kind,
+    kind: ScopeKind,
     /// When each name is first bound at run time, by [`Binder::clock`].
     bound: FxHashMap<&'a str, Option<u32>>,
     globals: FxHashSet<&'a str>,
@@ -110,7 +110,7 @@ struct Read<'a> {
 }
 
 impl Block<'_> {
-    fn new(kind: Kind) -> Self {
+    fn new(kind: ScopeKind) -> Self {
         let (bound, globals, nonlocals, reads) = Default::default();
         Self { kind, bound, globals, nonlocals, reads }
     }
@@ -154,7 +154,7 @@ impl<'a> Binder<'a> {
         if depth > 0 && block.globals.contains(name) {
             self.blocks[0].bound.insert(name, ANY_TIME);
         } else if block.nonlocals.contains(name) {
-            let outer = self.blocks[..depth].iter_mut().filter(|it| it.kind == Kind::Function);
+            let outer = self.blocks[..depth].iter_mut().filter(|it| it.kind == ScopeKind::Function);
             outer.for_each(|block| block.bound.extend([(name, ANY_TIME)]));
         } else {
             let first = block.bound.entry(name).or_default();
@@ -168,22 +168,22 @@ impl<'a> Binder<'a> {
         self.block().reads.push(read);
     }
 
-    fn within(&mut self, kind: Kind, visit: impl FnOnce(&mut Self)) {
+    fn within(&mut self, kind: ScopeKind, visit: impl FnOnce(&mut Self)) {
         self.blocks.push(Block::new(kind));
         visit(self);
         let Some(block) = self.blocks.pop() else { return };
         for read in &block.reads {
-            let is_seen = kind != Kind::Class || !read.skips_classes;
+            let is_seen = kind != ScopeKind::Class || !read.skips_classes;
             let outer = Read {
-                is_deferred: read.is_deferred || kind == Kind::Function,
-                skips_classes: read.skips_classes || kind != Kind::TypeParameters,
+                is_deferred: read.is_deferred || kind == ScopeKind::Function,
+                skips_classes: read.skips_classes || kind != ScopeKind::TypeParameters,
                 ..*read
             };
             if block.globals.contains(read.name) {
                 self.blocks[0].reads.push(outer);
             } else if !(is_seen && block.bound.contains_key(read.name)) {
                 self.block().reads.push(outer);
-            } else if kind == Kind::Function && block.is_early(read) {
+            } else if kind == ScopeKind::Function && block.is_early(read) {
                 self.early.push(*read);
             }
         }
@@ -206,7 +206,7 @@ impl<'a> Binder<'a> {
 
     fn generic(&mut self, parameters: Option<&'a ast::TypeParams>, visit: impl FnOnce(&mut Self)) {
         let Some(parameters) = parameters else { return visit(self) };
-        self.within(Kind::TypeParameters, |this| {
+        self.within(ScopeKind::TypeParameters, |this| {
             parameters.iter().for_each(|parameter| this.bind(parameter.name()));
             this.needing(Need::Never, |this| this.visit_type_params(parameters));
             visit(this);
@@ -214,7 +214,7 @@ impl<'a> Binder<'a> {
     }
 
     fn function(&mut self, parameters: Option<&'a ast::Parameters>, body: impl FnOnce(&mut Self)) {
-        self.within(Kind::Function, |this| {
+        self.within(ScopeKind::Function, |this| {
             parameters.into_iter().flatten().for_each(|parameter| this.bind(parameter.name()));
             body(this);
         });
@@ -224,7 +224,7 @@ impl<'a> Binder<'a> {
         // The first source is evaluated outside.
         clauses.iter().take(1).for_each(|clause| self.visit_expr(&clause.iter));
         self.repeating(|this| {
-            this.within(Kind::Comprehension, |this| {
+            this.within(ScopeKind::Comprehension, |this| {
                 clauses.iter().skip(1).for_each(|clause| this.visit_expr(&clause.iter));
                 for clause in clauses {
                     this.visit_expr(&clause.target);
@@ -270,7 +270,7 @@ impl<'a> Visitor<'a> for Binder<'a> {
                 def.decorator_list.iter().for_each(|it| self.visit_decorator(it));
                 self.generic(def.type_params.as_deref(), |this| {
                     def.arguments.iter().for_each(|it| this.visit_arguments(it));
-                    this.within(Kind::Class, |this| this.visit_body(&def.body));
+                    this.within(ScopeKind::Class, |this| this.visit_body(&def.body));
                 });
                 self.bind(&def.name);
             }
@@ -284,12 +284,12 @@ impl<'a> Visitor<'a> for Binder<'a> {
                 assign.value.iter().for_each(|value| self.visit_expr(value));
                 let kind = self.block().kind;
                 match assign.target.as_name_expr().filter(|_| assign.value.is_none()) {
-                    Some(_) if kind == Kind::Class => {}
+                    Some(_) if kind == ScopeKind::Class => {}
                     // A bare annotation says that something else will bind the name.
                     Some(name) => self.block().bound.extend([(name.id.as_str(), ANY_TIME)]),
                     None => self.visit_expr(&assign.target),
                 }
-                let need = if kind == Kind::Function { Need::Never } else { Need::Always };
+                let need = if kind == ScopeKind::Function { Need::Never } else { Need::Always };
                 self.needing(need, |this| this.visit_annotation(&assign.annotation));
             }
             Stmt::AugAssign(assign) => {
@@ -324,7 +324,7 @@ impl<'a> Visitor<'a> for Binder<'a> {
             Expr::Name(name) => self.read(&name.id, name.range(), self.need),
             Expr::Named(named) => {
                 self.visit_expr(&named.value);
-                let depth = self.blocks.iter().rposition(|it| it.kind != Kind::Comprehension);
+                let depth = self.blocks.iter().rposition(|it| it.kind != ScopeKind::Comprehension);
                 self.bind_in(depth.unwrap_or_default(), last_name(&named.target));
             }
             Expr::If(ast::ExprIf { test, body, orelse, .. })

@@ -12,7 +12,7 @@ use crate::frameworks::bases::among;
 use crate::frameworks::origin::{origin, outside_bases};
 use crate::frameworks::{Codebase, Entry, Invocation, Key, Kind, Site, Tables};
 use crate::graph::{ClassId, FileId, Graph, Sym};
-use crate::python::{Facts, SymbolId, SymbolKind};
+use crate::python::{Facts, Role, SymbolId, SymbolKind};
 
 const FIELD: Kind = Kind { noun: "field", must_exist: true };
 /// Where a method or a property will do as well.
@@ -31,7 +31,7 @@ struct NamedField {
 }
 
 #[derive(Default)]
-struct Names {
+struct FieldNames {
     fields: FxHashMap<String, NamedField>,
     /// What relations from other models give it.
     accessors: FxHashMap<String, NamedField>,
@@ -39,9 +39,9 @@ struct Names {
     is_open: bool,
 }
 
-struct Fields<'m, 'a> {
+struct ModelFields<'m, 'a> {
     graph: &'m Graph<'a>,
-    names: FxHashMap<ClassId, Names>,
+    names: FxHashMap<ClassId, FieldNames>,
     /// Every name that some query of the project annotates.
     annotated: FxHashSet<&'a str>,
 }
@@ -56,7 +56,7 @@ pub fn find(codebase: &Codebase<'_, '_>, also: &[Invocation], out: &mut Tables) 
     let models = Models::new(graph);
     let (names, (annotated, managed)) =
         rayon::join(|| names(&models), || (queries::annotated(graph), queries::managers(&models)));
-    let fields = Fields { graph, names, annotated };
+    let fields = ModelFields { graph, names, annotated };
     // A migration's models are those of its day.
     let files: Vec<FileId> =
         graph.file_ids().filter(|it| !graph.path(*it).contains("/migrations/")).collect();
@@ -74,7 +74,8 @@ pub fn find(codebase: &Codebase<'_, '_>, also: &[Invocation], out: &mut Tables) 
 
 /// Whether the body of `function` can name a field, or add one to a model or a query.
 pub fn is_touched_by(facts: &Facts, function: SymbolId) -> bool {
-    let mut calls = facts.calls().filter(|(site, ..)| site.owner == function);
+    let mut calls =
+        facts.calls().filter(|(site, ..)| site.owner == function && site.role != Role::Decorator);
     calls.any(|(_, callee, arguments)| {
         let name = facts.last_name(callee).unwrap_or_default();
         queries::may_ask(facts, name, arguments)
@@ -82,9 +83,9 @@ pub fn is_touched_by(facts: &Facts, function: SymbolId) -> bool {
     })
 }
 
-fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, Names> {
+fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, FieldNames> {
     let graph = models.graph;
-    let mut all: FxHashMap<ClassId, Names> =
+    let mut all: FxHashMap<ClassId, FieldNames> =
         models.concrete().map(|it| (it, own_names(models, it))).collect();
     let users: Vec<ClassId> =
         models.concrete().filter(|it| all[it].fields.contains_key("last_login")).collect();
@@ -119,8 +120,8 @@ fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, Names> {
     all
 }
 
-fn own_names(models: &Models<'_, '_>, model: ClassId) -> Names {
-    let (graph, mut names) = (models.graph, Names::default());
+fn own_names(models: &Models<'_, '_>, model: ClassId) -> FieldNames {
+    let (graph, mut names) = (models.graph, FieldNames::default());
     let made = NamedField { sym: None, leads_to: None };
     let mut given = vec!["pk".to_owned(), "id".to_owned(), "_order".to_owned()];
     for (by, base) in outside_bases(graph, model) {
@@ -158,7 +159,7 @@ fn own_names(models: &Models<'_, '_>, model: ClassId) -> Names {
     names
 }
 
-impl Fields<'_, '_> {
+impl ModelFields<'_, '_> {
     fn key(&self, model: ClassId, name: &str) -> Key {
         let sym = self.graph.class(model).sym;
         Key::of(&format!(
@@ -194,7 +195,7 @@ impl Fields<'_, '_> {
     }
 
     /// The names of a model that has exactly its own, which an abstract one has not.
-    fn closed(&self, model: ClassId) -> Option<&Names> {
+    fn closed(&self, model: ClassId) -> Option<&FieldNames> {
         self.names.get(&model).filter(|it| !it.is_open)
     }
 
@@ -217,8 +218,9 @@ impl Fields<'_, '_> {
 
     /// Asks for a field, a relation's accessor or any other member.
     fn read(&self, model: ClassId, name: &str, site: &Site, out: &mut Tables) {
-        let has =
-            |names: &Names| names.fields.contains_key(name) || names.accessors.contains_key(name);
+        let has = |names: &FieldNames| {
+            names.fields.contains_key(name) || names.accessors.contains_key(name)
+        };
         let is_made = name.starts_with('_') || name.starts_with("get_") || name.contains("__");
         let is_member = self.graph.class_member(model, name).is_some() || is_common(name);
         if !is_made

@@ -1,6 +1,6 @@
 //! The fields that a class's options name: a model's own, a form's, a serializer's, an admin's.
 
-use super::Fields;
+use super::ModelFields;
 use super::queries::Query;
 use crate::frameworks::origin::{class_named, constant, elements, origin, outside_bases};
 use crate::frameworks::{Site, Tables};
@@ -20,7 +20,7 @@ const ADMIN_LOOKUPS: [&str; 9] = [
     "autocomplete_fields",
 ];
 
-pub fn find(fields: &Fields<'_, '_>, file: FileId, out: &mut Tables) {
+pub fn find(fields: &ModelFields<'_, '_>, file: FileId, out: &mut Tables) {
     let (graph, facts) = (fields.graph, fields.graph.facts(file));
     for class in facts.symbol_ids().filter_map(|id| graph.class_id(file.sym(id))) {
         let sym = graph.class(class).sym;
@@ -29,7 +29,7 @@ pub fn find(fields: &Fields<'_, '_>, file: FileId, out: &mut Tables) {
             let model = graph.class_member(holder, "model")?;
             class_named(graph, model.file, graph.symbol(model).value)
         };
-        let options = |holder, model| Options { fields, class, holder, model };
+        let options = |holder, model| ClassOptions { fields, class, holder, model };
         match (meta, meta.and_then(model_of), model_of(class)) {
             (Some(meta), ..) if fields.names.contains_key(&class) => {
                 options(meta, class).of_model(out)
@@ -66,7 +66,7 @@ pub fn find(fields: &Fields<'_, '_>, file: FileId, out: &mut Tables) {
         };
         let Some(class) = admin.filter(is_admin) else { continue };
         for model in models.iter().filter_map(|it| class_named(graph, file, it.value)) {
-            Options { fields, class, holder: class, model }.of_admin(out);
+            ClassOptions { fields, class, holder: class, model }.of_admin(out);
         }
     }
 }
@@ -80,15 +80,15 @@ fn extends_only(graph: &Graph<'_>, class: ClassId, parts: &[&str]) -> bool {
     bases.peek().is_some() && bases.all(|base| parts.iter().any(|it| base.contains(it)))
 }
 
-struct Options<'o, 'a> {
-    fields: &'o Fields<'o, 'a>,
+struct ClassOptions<'o, 'a> {
+    fields: &'o ModelFields<'o, 'a>,
     class: ClassId,
     /// The class itself, or its `Meta`.
     holder: ClassId,
     model: ClassId,
 }
 
-impl<'a> Options<'_, 'a> {
+impl<'a> ClassOptions<'_, 'a> {
     fn of_model(&self, out: &mut Tables) {
         let names = ["ordering", "unique_together", "get_latest_by", "indexes", "constraints"];
         self.look_up(&names, out);

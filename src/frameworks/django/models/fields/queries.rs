@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Fields;
+use super::ModelFields;
 use crate::frameworks::bases::among;
 use crate::frameworks::django::models::registry::Models;
 use crate::frameworks::origin::{class_named, name_from, outside_bases, text};
@@ -93,9 +93,9 @@ pub fn may_ask(facts: &Facts, name: &str, arguments: &[Item]) -> bool {
     }
 }
 
-pub fn find(fields: &Fields<'_, '_>, managed: &Managed, file: FileId, out: &mut Tables) {
+pub fn find(fields: &ModelFields<'_, '_>, managed: &Managed, file: FileId, out: &mut Tables) {
     let (graph, facts) = (fields.graph, fields.graph.facts(file));
-    let reader = Reader { fields, managed, file, facts };
+    let reader = QueryReader { fields, managed, file, facts };
     for (site, callee, arguments) in facts.calls() {
         let (name, site) =
             (facts.last_name(callee).unwrap_or_default(), || Site::of_use(graph, file, site));
@@ -129,7 +129,7 @@ pub fn find(fields: &Fields<'_, '_>, managed: &Managed, file: FileId, out: &mut 
 }
 
 impl<'a> Query<'a> {
-    pub fn look_up(&self, fields: &Fields<'_, 'a>, path: &str, site: &Site, out: &mut Tables) {
+    pub fn look_up(&self, fields: &ModelFields<'_, 'a>, path: &str, site: &Site, out: &mut Tables) {
         let path = path.trim_start_matches('-');
         let mut starts = path.match_indices("__").map(|(at, _)| &path[..at]).chain([path]);
         let is_annotation = |name| {
@@ -141,14 +141,14 @@ impl<'a> Query<'a> {
     }
 }
 
-struct Reader<'r, 'a> {
-    fields: &'r Fields<'r, 'a>,
+struct QueryReader<'r, 'a> {
+    fields: &'r ModelFields<'r, 'a>,
     managed: &'r Managed,
     file: FileId,
     facts: &'a Facts,
 }
 
-impl<'a> Reader<'_, 'a> {
+impl<'a> QueryReader<'_, 'a> {
     /// The model that `expr` is sure to be.
     fn model(&self, expr: ExprId) -> Option<ClassId> {
         let graph = self.fields.graph;
