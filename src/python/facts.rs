@@ -48,6 +48,8 @@ pub struct Facts {
     pub(super) items: Vec<Item>,
     pub parameters: Vec<Parameter>,
     pub uses: Vec<Use>,
+    /// By use: a hash of the last name of what it calls or else is, for a [`super::Sieve`].
+    pub(super) tags: Vec<u8>,
     pub stores: Vec<Store>,
     /// `__all__`, if the module has one.
     pub exports: Option<Exports>,
@@ -249,8 +251,6 @@ pub struct Use {
     pub line: u32,
     pub role: Role,
     pub setting: Setting,
-    /// A hash of the last name of what is used or called, for a [`super::Sieve`].
-    pub(super) tag: u8,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,15 +20,16 @@ impl Sieve {
         Self(bits)
     }
 
-    pub fn passes(&self, site: &Use) -> bool {
-        self.0[usize::from(site.tag / 64)] >> (site.tag % 64) & 1 == 1
+    fn passes(&self, tag: u8) -> bool {
+        self.0[usize::from(tag / 64)] >> (tag % 64) & 1 == 1
     }
 }
 
 impl Facts {
     /// The uses that pass `sieve`, each with what it calls or else is, and its last name.
     pub fn sifted(&self, sieve: Sieve) -> impl Iterator<Item = (&Use, ExprId, &str)> {
-        self.uses.iter().filter(move |site| sieve.passes(site)).filter_map(|site| {
+        let tagged = self.uses.iter().zip(&self.tags);
+        tagged.filter(move |(_, tag)| sieve.passes(**tag)).filter_map(|(site, _)| {
             let named = self.uncalled(site.expr).0;
             Some((site, named, self.last_name(named)?))
         })
@@ -48,10 +49,8 @@ impl Facts {
     }
 
     pub(super) fn tag_uses(&mut self) {
-        for at in 0..self.uses.len() {
-            let name = self.last_name(self.uncalled(self.uses[at].expr).0);
-            self.uses[at].tag = name.map_or(0, tag);
-        }
+        let name = |site: &Use| self.last_name(self.uncalled(site.expr).0);
+        self.tags = self.uses.iter().map(|site| name(site).map_or(0, tag)).collect();
     }
 }
 

@@ -26,9 +26,11 @@ const FLAG_SERVICES: &str =
 
 pub fn marks(facts: &Facts) -> Vec<Mark> {
     let mut marks: Vec<Mark> = Vec::new();
-    let packages = LIBRARIES.iter().flat_map(|(_, names)| names.split(' '));
-    let uses_library =
-        packages.filter_map(|name| name.split('.').next()).any(|it| facts.may_mention(it));
+    let names = || LIBRARIES.iter().flat_map(|(_, names)| names.split(' '));
+    let mut packages: Vec<_> =
+        facts.imports.iter().filter_map(|it| facts.name(it.module).split('.').next()).collect();
+    packages.dedup();
+    let uses_library = names().any(|name| packages.iter().any(|it| is_within(name, it)));
     for (site, callee, arguments) in facts.calls() {
         marks.extend(call(facts, site, callee, arguments));
         if uses_library {

@@ -145,10 +145,11 @@ impl<'a> Flow<'a> {
             test_roots::add_doctests(snapshot, tests, &strings, &mut out);
             out.all
         };
+        let fillings = registration::Fillings::default();
         let of_file = |file: &FileId| {
             let mut out = Edges::new(&context);
             code::add(&context, &strings, *file, &mut out);
-            registration::add(*file, &mut out);
+            registration::add(*file, &fillings, &mut out);
             dispatch::add(*file, &mut out);
             test_roots::add(tests, &fixtures, *file, &mut out);
             out.all
@@ -169,11 +170,10 @@ impl<'a> Flow<'a> {
                 built = rayon::join(|| of_batch(batch), keep).0;
             }
             built.drain(..).for_each(|part| edges.extend(part));
-            let targets = edges[followed..]
-                .iter()
-                .take_while(|_| unbuilt > 0)
-                .filter_map(|edge| nodes.file_of(edge.to));
-            pending = targets.filter(|file| scope.bring_near(*file)).collect();
+            let fresh = if unbuilt > 0 { &edges[followed..] } else { &[] };
+            let targets = fresh.par_iter().filter_map(|edge| nodes.file_of(edge.to));
+            pending = targets.filter(|file| scope.is_remote(*file)).collect();
+            pending.retain(|file| scope.bring_near(*file));
             (followed, unbuilt) = (edges.len(), unbuilt - pending.len());
         }
         let modules = dispatch::modules_as_objects(&context, &edges);

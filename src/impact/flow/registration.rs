@@ -1,6 +1,6 @@
 //! Code that is handed to something at import, and called later from there.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, RwLock};
 
 use regex::Regex;
 use rustc_hash::FxHashMap;
@@ -12,9 +12,12 @@ use crate::python::{Expr, ExprId, Facts, SymbolKind};
 /// How deep a registering function is followed into those that it calls.
 const MOST_CALLS: u8 = 2;
 
-pub fn add(file: FileId, out: &mut Edges<'_, '_>) {
+/// What [`Holders::filled_by`] has found, by function and depth. One decorator can serve every file.
+pub type Fillings = RwLock<FxHashMap<(Sym, u8), Vec<Node>>>;
+
+pub fn add(file: FileId, fillings: &Fillings, out: &mut Edges<'_, '_>) {
     let (graph, facts) = (out.graph, out.graph.facts(file));
-    let mut finder = Holders { graph, file, filled_by: FxHashMap::default() };
+    let finder = Holders { graph, file, fillings };
     for sym in facts.symbol_ids().map(|id| file.sym(id)) {
         let symbol = graph.symbol(sym);
         if graph.is_test_name(file, graph.name(sym)) {
@@ -103,12 +106,12 @@ fn marks_a_method(name: &str) -> bool {
 struct Holders<'g, 'a> {
     graph: &'g Graph<'a>,
     file: FileId,
-    filled_by: FxHashMap<Sym, Vec<Node>>,
+    fillings: &'g Fillings,
 }
 
 impl Holders<'_, '_> {
     /// `TABLE[key] = handler`, `app.add_route("/", view)` or `register(Plugin)`.
-    fn of_statement(&mut self, expr: ExprId) -> Vec<Node> {
+    fn of_statement(&self, expr: ExprId) -> Vec<Node> {
         match self.graph.facts(self.file).expr(expr) {
             Expr::Call(..) => self.of_call(expr, true),
             Expr::Index(..) | Expr::Attribute(..) => {
@@ -118,7 +121,7 @@ impl Holders<'_, '_> {
         }
     }
 
-    fn of_call(&mut self, call: ExprId, is_statement: bool) -> Vec<Node> {
+    fn of_call(&self, call: ExprId, is_statement: bool) -> Vec<Node> {
         let (graph, file, facts) = (self.graph, self.file, self.graph.facts(self.file));
         let (callee, arguments) = facts.uncalled(call);
         let name = facts.last_name(callee).unwrap_or_default();
@@ -165,9 +168,10 @@ impl Holders<'_, '_> {
     }
 
     /// The variables that `function`, or what it calls, puts things in.
-    fn filled_by(&mut self, function: Sym, depth: u8) -> Vec<Node> {
-        if let Some(known) = self.filled_by.get(&function) {
-            return known.clone();
+    fn filled_by(&self, function: Sym, depth: u8) -> Vec<Node> {
+        let known = self.fillings.read().ok().and_then(|all| all.get(&(function, depth)).cloned());
+        if let Some(known) = known {
+            return known;
         }
         let (graph, file, facts) = (self.graph, function.file, self.graph.facts(function.file));
         let stores = facts.stores.iter().filter(|store| store.owner == function.id);
@@ -185,7 +189,7 @@ impl Holders<'_, '_> {
             }
         }
         filled.dedup();
-        self.filled_by.insert(function, filled.clone());
+        _ = self.fillings.write().map(|mut all| all.insert((function, depth), filled.clone()));
         filled
     }
 }

@@ -100,7 +100,7 @@ impl Extractor {
         if role == Role::Annotation && self.defers_annotations {
             setting |= Setting::DEFERRED;
         }
-        self.out.facts.uses.push(Use { owner, expr, line, role, setting, tag: 0 });
+        self.out.facts.uses.push(Use { owner, expr, line, role, setting });
     }
 
     /// Takes every name below `node` to be both a variable and an attribute, which loses

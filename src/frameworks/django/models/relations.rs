@@ -3,12 +3,12 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::index::is_abstract;
+use super::index::{field, is_abstract};
 use super::registry::{ModelRelation, Models};
 use crate::frameworks::origin::text;
 use crate::frameworks::{Ambient, Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{ClassId, FileId, Graph};
-use crate::python::{Expr, Sieve, SymbolKind};
+use crate::python::{Expr, SymbolKind, Use};
 
 /// Calls whose keywords or strings may follow a relation backwards.
 const LOOKERS: [&str; 14] = [
@@ -97,35 +97,37 @@ fn add(models: &Models<'_, '_>, relation: &ModelRelation<'_>, out: &mut Tables) 
 /// `filter(players__isnull=True)` asks for `players`, as `team.players` does.
 fn add_lookups(graph: &Graph<'_>, names: &FxHashSet<String>, file: FileId, out: &mut Tables) {
     let facts = graph.facts(file);
-    let lookers = Sieve::of(LOOKERS);
-    for site in &facts.uses {
-        // The options of a form, a serializer or the admin.
-        let is_option = facts.symbol(site.owner).kind == SymbolKind::Variable
-            && facts.class_of(site.owner).is_some();
-        let paths = match facts.expr(site.expr) {
-            Expr::Str(text) if is_option || facts.name(text).contains("__") => {
-                vec![facts.name(text)]
-            }
-            Expr::Call(callee, arguments) if lookers.passes(site) => {
-                let Some(name) = facts.last_name(callee).filter(|it| LOOKERS.contains(it)) else {
-                    continue;
-                };
-                let arguments = facts.items(arguments).iter();
-                let strings = arguments.clone().filter(|_| name != "get");
-                let strings = strings.filter_map(|it| facts.string(it.value));
-                arguments.map(|it| facts.name(it.keyword)).chain(strings).collect()
-            }
-            _ => continue,
+    // The options of a form, a serializer or the admin.
+    let is_option = |site: &Use| {
+        facts.symbol(site.owner).kind == SymbolKind::Variable
+            && facts.class_of(site.owner).is_some()
+    };
+    let mut ask = |site: &Use, path: &str| {
+        let is_field = || {
+            is_option(site)
+                && field(graph, file.sym(site.owner)).is_some_and(|it| it.class.is_some())
         };
-        let is_field = is_option
-            && super::index::field(graph, file.sym(site.owner))
-                .is_some_and(|it| it.class.is_some());
-        let steps = paths
-            .iter()
-            .flat_map(|it| it.trim_start_matches('-').split("__"))
-            .flat_map(|it| it.split('.'));
-        for step in steps.filter(|it| !is_field && names.contains(*it)) {
+        let steps = path.trim_start_matches('-').split("__").flat_map(|it| it.split('.'));
+        for step in steps.filter(|it| names.contains(*it) && !is_field()) {
             out.load(Trigger::Site, Effect::Asks(step.to_owned()), Site::of_use(graph, file, site));
+        }
+    };
+    for site in &facts.uses {
+        if let Expr::Str(text) = facts.expr(site.expr)
+            && (is_option(site) || facts.name(text).contains("__"))
+        {
+            ask(site, facts.name(text));
+        }
+    }
+    for (site, callee, arguments) in facts.calls_to(&LOOKERS) {
+        let takes_strings = facts.last_name(callee) != Some("get");
+        for argument in arguments {
+            ask(site, facts.name(argument.keyword));
+            facts
+                .string(argument.value)
+                .filter(|_| takes_strings)
+                .into_iter()
+                .for_each(|it| ask(site, it));
         }
     }
 }
