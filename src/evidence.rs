@@ -1,14 +1,13 @@
 //! Everything that is known about a change, for the parts that judge it.
 
-use std::cell::OnceCell;
-
+use crate::before::Before;
 use crate::capture::Snapshot;
-use crate::frameworks::{Codebase, ROUTE, Tables};
+use crate::frameworks::{ROUTE, Tables};
 use crate::graph::Graph;
 use crate::impact::pytest::Collection;
 use crate::impact::{self, Changed, Reach, SymbolDiff};
 use crate::links::Links;
-use crate::packet::{Change, Edit, Side, SymbolChange};
+use crate::packet::{Change, Edit, SymbolChange};
 use crate::python::SymbolKind;
 use crate::record::Opened;
 use crate::sources::Sources;
@@ -22,8 +21,7 @@ pub struct Evidence<'a> {
     /// One per selected path, with its consumers.
     pub changes: Vec<Change>,
     pub reach: Reach,
-    base: OnceCell<Graph<'a>>,
-    base_frameworks: OnceCell<Tables>,
+    before: Before<'a>,
 }
 
 impl<'a> Evidence<'a> {
@@ -34,23 +32,22 @@ impl<'a> Evidence<'a> {
             || Links::of(&graph, snapshot),
             || (Changed::of(sources, &graph), Collection::new(snapshot, &graph)),
         );
+        let before = Before::new(sources);
         let (changes, reach) = rayon::join(
             || impact::changes(sources, &graph, &links, &changed, depth),
-            || Reach::of(sources, &graph, &links, &changed, &tests, record),
+            || Reach::of(sources, &graph, &links, &changed, &tests, &before, record),
         );
-        let (base, base_frameworks) = Default::default();
-        Self { snapshot, sources, graph, links, changed, changes, reach, base, base_frameworks }
+        Self { snapshot, sources, graph, links, changed, changes, reach, before }
     }
 
     /// The graph before the change. It is built when first asked for, which takes a while.
     pub fn base(&self) -> &Graph<'a> {
-        self.base.get_or_init(|| self.sources.base_graph())
+        self.before.graph()
     }
 
     /// What `links.frameworks` was before the change. Like [`Self::base`], it takes a while.
     pub fn base_frameworks(&self) -> &Tables {
-        let find = || Tables::find(&Codebase::new(self.base(), self.snapshot, Side::Base));
-        self.base_frameworks.get_or_init(find)
+        self.before.frameworks()
     }
 
     /// Whether the change can have altered an entry of a framework's that is in use.

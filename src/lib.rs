@@ -8,6 +8,7 @@
 
 mod adjacency;
 mod analyse;
+mod before;
 mod capture;
 mod check;
 mod claims;

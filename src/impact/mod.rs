@@ -29,6 +29,7 @@ use rustc_hash::FxHashSet;
 use seeds::Seed;
 use selection::Picks;
 
+use crate::before::Before;
 use crate::graph::{Graph, Sym};
 use crate::links::{Dependent, Links};
 use crate::packet::{Gap, Tests};
@@ -52,6 +53,7 @@ impl Reach {
         links: &Links,
         changed: &Changed<'_>,
         tests: &Collection,
+        before: &Before<'_>,
         record: Option<&Opened>,
     ) -> Self {
         let _stage = tracing::info_span!("impact").entered();
@@ -59,7 +61,7 @@ impl Reach {
         let can_matter = changed.can_matter(|path| !tests.in_file(path).is_empty())
             || witness.as_ref().is_some_and(|it| !it.read_files().is_empty());
         let mut reach = if can_matter {
-            Self::follow(sources, graph, links, changed, tests, witness.as_ref())
+            Self::follow(sources, graph, links, changed, tests, before, witness.as_ref())
         } else {
             Self {
                 tests: selection::counted(graph, tests, &[]),
@@ -78,6 +80,7 @@ impl Reach {
         links: &Links,
         changed: &Changed<'_>,
         tests: &Collection,
+        before: &Before<'_>,
         witness: Option<&RecordObserver<'_>>,
     ) -> Self {
         let readers = changed.readings.iter().map(|reading| reading.owner.file);
@@ -89,6 +92,7 @@ impl Reach {
             sources,
             changed,
             tests,
+            before,
         );
         flow.edges.extend(edges);
         let planted = seeds.len();

@@ -7,10 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::shape::{is_mapped, table_name};
 use super::bases::among;
-use super::origin::{class_named, text};
+use super::origin::{class_named, constant, text};
 use super::{Ambient, Codebase, Effect, Entry, Key, Kind, Site, Tables, Trigger, pydantic};
-use crate::graph::{ClassId, FileId, Graph, Sym};
-use crate::python::{Expr, ExprId, Facts, Item, SymbolKind, Use};
+use crate::graph::{ClassId, FileId, Graph, Sym, Target};
+use crate::python::{self, Expr, ExprId, Facts, Item, SymbolKind, Use};
 
 const PACKAGES: [&str; 3] = ["sqlalchemy", "sqlmodel", "flask_sqlalchemy"];
 
@@ -57,7 +57,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         known.classes.entry(entry.name.clone()).or_default().extend(entry.handler);
     }
     codebase.scan(&files, out, |file, out| {
-        graph.facts(file).uses.iter().for_each(|site| add_use(graph, &known, file, site, out));
+        graph.facts(file).uses.iter().for_each(|site| add_use(codebase, &known, file, site, out));
     });
 }
 
@@ -121,8 +121,14 @@ fn add_tables(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     }
 }
 
-fn add_use(graph: &Graph<'_>, known: &MappedNames, file: FileId, site: &Use, out: &mut Tables) {
-    let facts = graph.facts(file);
+fn add_use(
+    codebase: &Codebase<'_, '_>,
+    known: &MappedNames,
+    file: FileId,
+    site: &Use,
+    out: &mut Tables,
+) {
+    let (graph, facts) = (codebase.graph, codebase.graph.facts(file));
     let (named, arguments) = facts.uncalled(site.expr);
     let at = || Site::of_use(graph, file, site);
     let first = arguments.first().and_then(|it| text(graph, file, it.value));
@@ -146,7 +152,9 @@ fn add_use(graph: &Graph<'_>, known: &MappedNames, file: FileId, site: &Use, out
         | "has_table"
         | "get_foreign_keys"
         | "get_unique_constraints" => {
-            for table in words(first.unwrap_or_default()).filter(|it| known.tables.contains(*it)) {
+            let long = || long_string(codebase, file.sym(site.owner), arguments.first()?.value);
+            let sql = first.map(str::to_owned).or_else(long).unwrap_or_default();
+            for table in words(&sql).filter(|it| known.tables.contains(*it)) {
                 out.invoke_tolerantly(TABLE, Key::of(table), at());
             }
         }
@@ -160,6 +168,23 @@ fn add_use(graph: &Graph<'_>, known: &MappedNames, file: FileId, site: &Use, out
         }
         _ => {}
     }
+}
+
+/// Facts keep no long string, so the text of the definition that has it stands in for it.
+fn long_string(codebase: &Codebase<'_, '_>, user: Sym, expr: ExprId) -> Option<String> {
+    let graph = codebase.graph;
+    let holder = match graph.resolve(user.file, expr) {
+        Target::Symbol(constant) => constant,
+        _ => user,
+    };
+    let (file, expr) = constant(graph, user.file, expr);
+    let facts = graph.facts(file);
+    (facts.is_literal(expr, "") || matches!(facts.expr(expr), Expr::Join(_))).then_some(())?;
+    let (first, last) = graph.symbol(holder).lines;
+    let text = python::text(codebase.bytes(graph.path(holder.file))?);
+    let lines =
+        text.split_inclusive('\n').take(last as usize).skip((first as usize).saturating_sub(1));
+    Some(lines.collect())
 }
 
 fn add_relationship(

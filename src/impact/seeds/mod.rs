@@ -1,5 +1,6 @@
 //! Where a change enters the flow.
 
+mod loaded;
 mod lost;
 mod members;
 mod watched;
@@ -13,6 +14,7 @@ use super::flow::{Edge, Edges, FlowContext, Node, NodeId, Verb, is_registering};
 use super::importing::ImportEffects;
 use super::pytest::{Body, Collection, DoctestRun, doctest_runs};
 use super::{Changed, SymbolDiff, diff, importing};
+use crate::before::Before;
 use crate::graph::{FileId, Graph, Sym};
 use crate::links::data_files::Naming;
 use crate::packet::{Side, SymbolChange};
@@ -51,6 +53,7 @@ pub fn plant(
     sources: &Sources<'_>,
     changed: &Changed<'_>,
     tests: &Collection,
+    before: &Before<'_>,
 ) -> (Vec<Seed>, Vec<Edge>) {
     let mut planter = Planter {
         sources,
@@ -79,6 +82,7 @@ pub fn plant(
         let mut effects = ImportEffects::new(graph, file, old);
         diffs.iter().for_each(|diff| planter.symbol(diff, old, &mut effects));
     }
+    planter.former_loaders(&context.links.frameworks, changed, before);
     planter.data_files(changed);
     planter.watched.add_askers(context, &mut planter.out);
     (planter.seeds, planter.out.all)
