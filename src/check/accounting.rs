@@ -86,7 +86,8 @@ fn closing_lines(summary: &PacketField) -> Vec<String> {
     let ledger = summary.get("evidence_ledger").items();
     let entries = ledger.iter().filter(is_overruling);
     fields.extend(entries.flat_map(|entry| [entry.get("claim"), entry.get("evidence_ref")]));
-    fields.iter().map(PacketField::text).collect()
+    // A place or an id alone gives no reason.
+    fields.iter().map(PacketField::text).filter(|it| it.trim().contains(' ')).collect()
 }
 
 /// `tax.py:1` is not named by `tax.py:14`, nor by `old/tax.py:1`.

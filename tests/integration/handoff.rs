@@ -85,6 +85,7 @@ fn a_finding_may_be_overruled_but_only_in_writing() {
         };
         assert_eq!(with(json!([]), "Nothing else."), ["unaccounted"]);
         assert_eq!(with(json!(["broken-call at `cart.py:2`"]), "See cart.py:30."), ["unaccounted"]);
+        assert_eq!(with(json!(["broken-call at `cart.py:2`"]), "cart.py:3"), ["unaccounted"]);
         assert_eq!(
             with(json!([]), "cart.py:2 and cart.py:3 stay: cart.py goes next week."),
             [""; 0]

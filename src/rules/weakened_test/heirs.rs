@@ -60,7 +60,8 @@ impl<'a> Heirs<'a> {
         kept.or(self.by_digest.get(&was.digest)).or(self.by_name.get(&*was.name)).copied()
     }
 
-    /// Whether a new test beside it has most of its name: `test_x_is_none` gave way to `test_x_raises`.
+    /// Whether a new test beside it starts with most of its name, as `test_x_raises` does that of
+    /// `test_x_is_none`, or has all of its words in its own name and its calls.
     pub fn is_renamed(&self, was: &TestFunction<'_>) -> bool {
         let words: Vec<&str> = was.name.split('_').skip(1).collect();
         let mut added =
@@ -68,7 +69,11 @@ impl<'a> Heirs<'a> {
         added.any(|now| {
             let shared =
                 now.name.split('_').skip(1).zip(&words).take_while(|(a, b)| a == *b).count();
+            let is_named = |word: &&str| now.name.split('_').any(|it| it == *word);
+            let has_all = words.iter().any(is_named)
+                && words.iter().all(|word| is_named(word) || now.body.calls.contains(*word));
             shared >= 2 && shared as f64 >= HEIR_SHARE * words.len() as f64
+                || words.len() >= 2 && has_all
         })
     }
 
