@@ -33,9 +33,8 @@ pub fn sections(impact: &Impact, reasons: ChainDisplay) -> Vec<OutlineSection> {
         ("Places that could hide a link to any change", gaps(GapScope::Standing)),
         ("What was read", what_was_read(impact)),
     ];
-    (sections.into_iter().map(|(title, rows)| OutlineSection::new(title, "line", usize::MAX, rows)))
-        .filter(|section| !section.is_empty())
-        .collect()
+    let sections = sections.into_iter().map(|(title, rows)| OutlineSection::whole(title, rows));
+    sections.filter(|section| !section.is_empty()).collect()
 }
 
 fn selected_tests(tests: &Tests, reasons: ChainDisplay) -> Vec<Row> {

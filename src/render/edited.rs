@@ -12,7 +12,7 @@ pub fn section(summary: &Value, document: Option<&Document>) -> OutlineSection {
         Some(_) => "Where the packet's summary differs from what this caveat would write",
         None => "The packet's summary, as written (it comes without evidence)",
     };
-    OutlineSection::new(title, "line", usize::MAX, fields(summary, &ours.unwrap_or_default()))
+    OutlineSection::whole(title, fields(summary, &ours.unwrap_or_default()))
 }
 
 fn fields(theirs: &Value, ours: &Value) -> Vec<Row> {

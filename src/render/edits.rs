@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{OutlineSection, Row, Tone};
+use super::outline::{OutlineSection, Row, Tone, some_names};
 use crate::packet::{
     Change, ChangedSymbol, DefinitionKind, Edit, Impact, State, SymbolChange, digest,
 };
-use crate::words::some_of;
 
 pub fn changed(impact: &Impact) -> OutlineSection {
     let causes: BTreeSet<_> = impact.findings.iter().map(|finding| &finding.cause.at).collect();
@@ -27,10 +26,9 @@ pub fn changed(impact: &Impact) -> OutlineSection {
     if impact.changes.is_empty() {
         rows.push(Row::says("no path was selected, so nothing was examined"));
     }
-    let mut section =
-        OutlineSection { is_sample: true, ..OutlineSection::new("Changed", "file", 5, rows) };
+    let mut section = OutlineSection::sample("Changed", "file", 5, rows);
     if !others.is_empty() {
-        let names = some_of(others.iter().map(|it| format!("`{}`", it.path.file_name())), 3);
+        let names = some_names(others.iter().map(|it| it.path.file_name()), 3);
         section.pinned.push(Row::says(format!("also {names}")).tone(Tone::Aside));
     }
     section
@@ -44,7 +42,7 @@ pub fn in_short(impact: &Impact) -> String {
         let names: Vec<&str> = symbols.map(|symbol| symbol.name.as_str()).collect();
         if names.is_empty() { vec![change.path.as_str()] } else { names }
     });
-    match some_of(names.map(|name| format!("`{name}`")), 3) {
+    match some_names(names, 3) {
         names if names.is_empty() => "No path was selected".to_owned(),
         names => format!("Changed {names}"),
     }
@@ -108,7 +106,7 @@ fn symbols_say(symbols: &[&ChangedSymbol]) -> String {
             (SymbolChange::Annotation, _) => "new annotations for",
             (SymbolChange::Docstring, _) => "new docstrings for",
         };
-        format!("{verb} {}", some_of(symbols.iter().map(|it| format!("`{}`", it.name)), 2))
+        format!("{verb} {}", some_names(symbols.iter().map(|it| &it.name), 2))
     };
     let groups = digest::grouped(symbols, |symbol| symbol.change);
     let rest: usize = groups.iter().skip(2).map(|(_, symbols)| symbols.len()).sum();

@@ -5,12 +5,8 @@ use crate::packet::{Cause, Finding, Impact, Location, NotWorkedOut, Topic, diges
 use crate::words::count;
 
 pub fn breaks(impact: &Impact) -> OutlineSection {
-    let mut section = OutlineSection::new(
-        "Breaks",
-        "cause",
-        12,
-        about(impact, &[Topic::Breakage, Topic::Contract]),
-    );
+    let rows = about(impact, &[Topic::Breakage, Topic::Contract]);
+    let mut section = OutlineSection::new("Breaks", "cause", 12, rows);
     if !impact.dismissed_findings.is_empty() {
         let dismissed = count(impact.dismissed_findings.len(), "finding");
         section.pinned.push(Row::says(format!("{dismissed} dismissed")).tone(Tone::Aside));
@@ -31,23 +27,17 @@ pub fn proof(impact: &Impact) -> OutlineSection {
             Some(Row::says(says).at(Location::new(&it.path, *it.lines.first()?)).tone(Tone::Alert))
         });
         rows.extend(unrun);
-        let listed = |ids: &[String], noun: &str, says: &str| {
-            let row = Row::says(format!("{} {says}", count(ids.len(), noun)));
-            (!ids.is_empty()).then(|| row.over(ids.iter().map(|id| Row::named(id, ""))))
+        let mut list = |ids: &[String], noun: &str, says: &str| {
+            if !ids.is_empty() {
+                rows.push(Row::says(format!("{} {says}", count(ids.len(), noun))).listing(ids));
+            }
         };
         let [passing, failing] = [&ran.new_tests_passing_at_base, &ran.old_tests_failing_now]
             .map(|ids| ids.as_deref().unwrap_or_default());
-        rows.extend(listed(
-            failing,
-            "edited or deleted test",
-            "would fail on the new code, unedited",
-        ));
-        rows.extend(listed(passing, "new test", "passed on the old code too"));
-        rows.extend(listed(
-            &ran.new_tests_failing_at_base,
-            "new test",
-            "failed on the old code, and passed on the new",
-        ));
+        list(failing, "edited or deleted test", "would fail on the new code, unedited");
+        list(passing, "new test", "passed on the old code too");
+        let proving = &ran.new_tests_failing_at_base;
+        list(proving, "new test", "failed on the old code, and passed on the new");
         let unknown = |it: &NotWorkedOut| format!("not worked out: {}, as {}", it.check, it.why);
         asides.extend(ran.not_worked_out.iter().map(|it| Row::says(unknown(it)).tone(Tone::Aside)));
     }
@@ -57,10 +47,7 @@ pub fn proof(impact: &Impact) -> OutlineSection {
 fn about(impact: &Impact, topics: &[Topic]) -> Vec<Row> {
     let findings = impact.findings.iter().filter(|it| topics.contains(&it.rule.topic()));
     let causes = digest::grouped(findings, |finding| &finding.cause);
-    causes
-        .into_iter()
-        .map(|(cause, findings)| of_cause(cause, &findings).tone(Tone::Alert))
-        .collect()
+    causes.iter().map(|(cause, findings)| of_cause(cause, findings).tone(Tone::Alert)).collect()
 }
 
 /// A finding that stands where its cause does takes one line.
@@ -81,6 +68,5 @@ fn of_cause(cause: &Cause, findings: &[&Finding]) -> Row {
 
 pub fn finding(finding: &Finding) -> Row {
     let says = format!("{} ({})", finding.message, finding.rule);
-    Row::named(digest::finding_place(finding), says)
-        .over(finding.chain.iter().map(|step| Row::named(step, "")))
+    Row::named(digest::finding_place(finding), says).listing(&finding.chain)
 }

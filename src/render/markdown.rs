@@ -15,6 +15,7 @@ use crate::words::shortened;
 
 /// How many packages, and how many changed files, the picture shows.
 const PICTURE_NODES: usize = 5;
+const MOST_HEADLINE_CHARS: usize = 200;
 
 /// Tells capture that a file is caveat's own output, and so no input.
 const MARK: &str = "<!-- caveat packet -->\n";
@@ -40,7 +41,7 @@ pub fn markdown_as_written(written: &Value, document: Option<&Document>) -> Stri
 /// The headline, over a packet that holds all the rest.
 pub fn markdown_around(packet: &Value, impact: Option<&Impact>) -> Result<String> {
     let headline = impact.map_or_else(|| "Verification packet".into(), overview::tier);
-    let headline = sentence(&shortened(&headline, 200));
+    let headline = sentence(&shortened(&headline, MOST_HEADLINE_CHARS));
     Ok(format!("{MARK}### caveat · {headline}\n\n{}", fenced("yaml", '`', &to_yaml(packet)?)))
 }
 
@@ -57,8 +58,7 @@ pub fn markdown_within(
     let comment = CommentBody::new(document, files);
     // No line is shorter than this, so a cut that keeps more lines cannot fit.
     let most = budget / "- a\n".len();
-    let cuts = [(true, true), (false, true), (false, false)].into_iter();
-    for (picture, summary) in cuts {
+    for (picture, summary) in [(true, true), (false, true), (false, false)] {
         let write = |lines| comment.write(Cut { lines, picture, summary }, rest);
         if write(0).len() <= budget {
             let (mut fits, mut too_many) = (0, most + 1);
@@ -111,10 +111,10 @@ impl CommentBody {
         let mut lead = format!("### caveat · {}\n\n{}\n", sentence(&tier), sentence(&subject));
         let mut folds = Vec::new();
         for section in overview::sections(impact) {
-            // Saying that one line was left out would take that line.
             let room = section.lines.div_ceil(2);
-            let short = section
-                .shortened(room + usize::from(section.height() - section.pinned.len() == room + 1));
+            // Saying that one line was left out would take that line.
+            let is_one_over = section.height() - section.pinned.len() == room + 1;
+            let short = section.shortened(room + usize::from(is_one_over));
             write_section(&mut lead, &short, &linked);
             if section.height() > short.height() && !section.is_sample {
                 folds.push((format!("{}, in full", section.title), lines(&section)));

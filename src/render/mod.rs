@@ -50,5 +50,10 @@ pub fn to_json(value: &impl Serialize) -> Result<String> {
     Ok(escaped)
 }
 
+/// `text` without its ANSI styles.
+pub fn unstyled(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}
+
 #[cfg(test)]
 mod tests;

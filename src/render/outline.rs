@@ -1,6 +1,8 @@
 //! What the views for people are made of: rows under titles, which can be cut to fit.
 
-use crate::words::count;
+use std::fmt::Display;
+
+use crate::words::{count, some_of};
 
 #[derive(Clone)]
 pub struct OutlineSection {
@@ -45,6 +47,16 @@ pub enum Tone {
 impl OutlineSection {
     pub fn new(title: &'static str, noun: &'static str, lines: usize, rows: Vec<Row>) -> Self {
         Self { title, noun, rows, left_out: 0, pinned: Vec::new(), lines, is_sample: false }
+    }
+
+    /// A section that picks from a list which the details hold in full.
+    pub fn sample(title: &'static str, noun: &'static str, lines: usize, rows: Vec<Row>) -> Self {
+        Self { is_sample: true, ..Self::new(title, noun, lines, rows) }
+    }
+
+    /// A section that deserves as many lines as it has.
+    pub fn whole(title: &'static str, rows: Vec<Row>) -> Self {
+        Self::new(title, "line", usize::MAX, rows)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -110,6 +122,11 @@ impl Row {
         Self { children: children.into_iter().collect(), ..self }
     }
 
+    /// This row over bare names.
+    pub fn listing(self, names: impl IntoIterator<Item: ToString>) -> Self {
+        self.over(names.into_iter().map(|name| Self::named(name, "")))
+    }
+
     pub fn height(&self) -> usize {
         1 + self.children.iter().map(Self::height).sum::<usize>()
     }
@@ -125,4 +142,9 @@ impl Row {
             left_out: self.left_out + self.children.len() - kept,
         }
     }
+}
+
+/// As [`some_of`], with each name marked as code.
+pub fn some_names(names: impl IntoIterator<Item: Display>, most: usize) -> String {
+    some_of(names.into_iter().map(|name| format!("`{name}`")), most)
 }

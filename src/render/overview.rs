@@ -2,22 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{OutlineSection, Row};
+use super::outline::{OutlineSection, Row, some_names};
 use super::{edits, findings, reach, runs, selection};
 use crate::packet::digest::{self, agreeing};
 use crate::packet::{
     Contact, DeclaredKind, DeclaredLink, DependencyGroup, Gap, GapScope, Impact, LinkFreshness,
     RunClass, Source, Surface,
 };
-use crate::words::{count, some_of};
+use crate::words::count;
+
+/// Of the shorter kind of commit id, a SHA-1.
+const COMMIT_DIGITS: usize = 40;
 
 /// "rounding vs origin/main, 3 files, state 4be1c07a".
 pub fn subject(impact: &Impact) -> String {
     let capture = &impact.capture;
     let selection = &capture.selection;
     let commit = capture.commit.as_deref().filter(|_| capture.source == Source::Commit);
-    let base = selection.base_name.as_deref().or(selection.base.as_deref());
-    let base = base.map(|base| if base.len() >= 40 { abbreviated(base) } else { base });
+    let base = selection.base_name.as_deref().or(selection.base.as_deref()).map(abbreviated);
     let mut subject = match (&capture.branch, commit.map(digest::short_id)) {
         (Some(branch), Some(commit)) => format!("`{branch}` as committed in `{commit}`"),
         (Some(branch), None) => format!("`{branch}`"),
@@ -30,7 +32,8 @@ pub fn subject(impact: &Impact) -> String {
 }
 
 fn abbreviated(name: &str) -> &str {
-    if name.bytes().all(|byte| byte.is_ascii_hexdigit()) { digest::short_id(name) } else { name }
+    let is_id = name.len() >= COMMIT_DIGITS && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_id { digest::short_id(name) } else { name }
 }
 
 /// "Suggested tier 2: public API changed", after any regressions, which matter more.
@@ -84,7 +87,7 @@ fn touches(impact: &Impact) -> OutlineSection {
         Row::says(format!("{} ({})", surface.says, surface.name)).at(&surface.at)
     };
     let rows = impact.review.surfaces.iter().filter(is_news).map(row);
-    OutlineSection { is_sample: true, ..OutlineSection::new("Touches", "place", 4, rows.collect()) }
+    OutlineSection::sample("Touches", "place", 4, rows.collect())
 }
 
 fn dependencies(impact: &Impact) -> OutlineSection {
@@ -111,7 +114,7 @@ fn dependencies(impact: &Impact) -> OutlineSection {
         };
         let importers = match dependency.importers.as_slice() {
             [] => String::new(),
-            all => format!(", imported by {}", some_of(all.iter().map(|it| format!("`{it}`")), 2)),
+            all => format!(", imported by {}", some_names(all, 2)),
         };
         Row::says(format!("`{}` {happened}{group}{importers}", dependency.package))
             .at(&dependency.at)
@@ -122,9 +125,10 @@ fn dependencies(impact: &Impact) -> OutlineSection {
 fn questions(impact: &Impact) -> OutlineSection {
     let claims = impact.declared_links.iter().filter_map(claim);
     let questions = impact.review.questions.iter().map(|question| {
-        let owners: Vec<_> = question.owners.iter().map(|owner| format!("`{owner}`")).collect();
-        let owners =
-            if owners.is_empty() { "".into() } else { format!(" ({})", owners.join(", ")) };
+        let owners = match question.owners.as_slice() {
+            [] => String::new(),
+            all => format!(" ({})", some_names(all, all.len())),
+        };
         Row::says(format!("{}{owners}", question.asks)).at(&question.at)
     });
     let cautions = (impact.review.cautions.iter())
@@ -145,11 +149,8 @@ fn claim(link: &DeclaredLink) -> Option<Row> {
         LinkFreshness::Matches | LinkFreshness::Unpinned => {}
     }
     if let built @ 1.. = claim.dependents_count {
-        about.push(format!(
-            "{} {} on it",
-            count(built, "claim"),
-            agreeing(built, "builds", "build")
-        ));
+        let build = agreeing(built, "builds", "build");
+        about.push(format!("{} {build} on it", count(built, "claim")));
     }
     let about = about.join(", ");
     let says = match (link.kind, &claim.text) {
@@ -174,10 +175,7 @@ fn unseen(impact: &Impact) -> OutlineSection {
         }
         only => gap(only[0]),
     });
-    let mut section = OutlineSection {
-        is_sample: true,
-        ..OutlineSection::new("Not seen", "gap", 4, rows.collect())
-    };
+    let mut section = OutlineSection::sample("Not seen", "gap", 4, rows.collect());
     let differing = &impact.capture.differs_from_commit;
     if !differing.is_empty() {
         let says = format!("the pushed version of {}", count(differing.len(), "file"));

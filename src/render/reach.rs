@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{OutlineSection, Row, Tone};
+use super::outline::{OutlineSection, Row, Tone, some_names};
 use crate::packet::{
     self, Change, Contact, Edit, Impact, Qualifier, Relation, Relationship, State, SymbolChange,
     digest,
@@ -45,8 +45,7 @@ pub fn nothing(impact: &Impact) -> Option<String> {
 }
 
 pub fn reaches(impact: &Impact) -> OutlineSection {
-    let mut section =
-        OutlineSection { is_sample: true, ..OutlineSection::new("Reaches", "", 7, vec![]) };
+    let mut section = OutlineSection::sample("Reaches", "", 7, Vec::new());
     let reached =
         impact.review.surfaces.iter().filter(|it| it.contact == Contact::Reached && !it.guess);
     for (name, surfaces) in digest::grouped(reached, |surface| &surface.name) {
@@ -72,7 +71,7 @@ pub fn reaches(impact: &Impact) -> OutlineSection {
     }
     let mentions = outdated_mentions(impact);
     if !mentions.is_empty() {
-        let places = some_of(mentions.iter().map(|place| format!("`{place}`")), 2);
+        let places = some_names(mentions, 2);
         section.pinned.push(Row::says(format!("still named in {places}")).tone(Tone::Aside));
     }
     section
@@ -133,7 +132,7 @@ pub fn in_full(impact: &Impact, change: &Change) -> Row {
 }
 
 fn with_chain(relationship: &Relationship) -> Row {
-    let row = link(relationship, relationship.depth > 1);
+    let row = link(relationship, false);
     let steps = relationship.witnesses.iter().filter(|step| step.path != relationship.consumer);
     let steps: Vec<_> = steps.map(|step| format!("`{}:{}`", step.path, step.line)).collect();
     match steps.is_empty() {
@@ -142,8 +141,9 @@ fn with_chain(relationship: &Relationship) -> Row {
     }
 }
 
+/// The subject of a link that is more than one import away is always named.
 fn link(link: &Relationship, names_subject: bool) -> Row {
-    let names = |names: &[String]| some_of(names.iter().map(|name| format!("`{name}`")), 3);
+    let names = |names: &[String]| some_names(names, 3);
     let is_import = matches!(link.relation, Relation::Import | Relation::Reexport);
     let it = match names_subject || link.depth > 1 {
         true => format!("`{}`", link.subject),

@@ -49,7 +49,7 @@ impl Packet {
         self.is_brief().then(|| self.evidence())?
     }
 
-    fn is_brief(&self) -> bool {
+    pub fn is_brief(&self) -> bool {
         self.document["impact"].get("left_out").is_some()
     }
 

@@ -9,14 +9,12 @@ pub fn runs(impact: &Impact) -> OutlineSection {
     let Some(ran) = &impact.tests.verification else { return section };
     if !ran.matches_state {
         let says = "the tree changed while the tests ran, so these results may not hold for it";
-        let moved = ran.moved.iter().map(|path| Row::named(path, ""));
-        section.rows.push(Row::says(says).tone(Tone::Alert).over(moved));
+        section.rows.push(Row::says(says).tone(Tone::Alert).listing(&ran.moved));
     }
     if !ran.missed.is_empty() {
         let missed = count(ran.missed.len(), "test");
         let says = format!("caveat's own miss: {missed} that it did not select failed");
-        let tests = ran.missed.iter().map(|id| Row::named(id, ""));
-        section.rows.push(Row::says(says).tone(Tone::Alert).over(tests));
+        section.rows.push(Row::says(says).tone(Tone::Alert).listing(&ran.missed));
     }
     for (class, runs) in digest::by_class(&impact.tests.runs) {
         let row = Row::says(digest::class_says(class, runs.len()));

@@ -7,33 +7,29 @@ use crate::words::count;
 /// How many tests are named when most of the suite is selected.
 const NEAREST: usize = 3;
 
-/// "14 of 310 can see this, in 3 files".
+/// "14 of 310 tests can see this, in 3 files".
 pub fn test_count(impact: &Impact) -> String {
     let tests = &impact.tests;
-    let of = format!("{} of {}", tests.count, count(tests.total, "test"));
-    let record = tests.record.as_ref().filter(|record| record.observed > 0);
-    if let Some(record) = record.filter(|_| !digest::is_whole_suite(tests)) {
+    let total = count(tests.total, "test");
+    if digest::is_whole_suite(tests) {
+        let why = if tests.escalations.is_empty() { "can see this" } else { "are selected" };
+        format!("run the whole suite: {} of {total} {why}", tests.count)
+    } else if let Some(record) = tests.record.as_ref().filter(|record| record.observed > 0) {
         let others = match tests.count.saturating_sub(record.observed) {
             0 => String::new(),
             others => format!(", and {others} more can see it"),
         };
-        let total = count(tests.total, "test");
-        format!(
-            "{} of {total} ran this code when recorded, {}{others}",
-            record.observed,
-            record.age()
-        )
-    } else if digest::is_whole_suite(tests) {
-        let why = if tests.escalations.is_empty() { "can see this" } else { "are selected" };
-        format!("run the whole suite: {of} {why}")
+        let (observed, age) = (record.observed, record.age());
+        format!("{observed} of {total} ran this code when recorded, {age}{others}")
     } else if !tests.selected.is_empty() {
-        format!("{of} can see this, in {}", count(digest::test_files(tests), "file"))
+        let files = count(digest::test_files(tests), "file");
+        format!("{} of {total} can see this, in {files}", tests.count)
     } else if tests.total == 0 {
         "no test was found in this repository".to_owned()
     } else if impact.changes.iter().all(digest::was_searched) {
-        format!("none of {} was found to see this", count(tests.total, "test"))
+        format!("none of {total} was found to see this")
     } else {
-        format!("none of {} was selected", count(tests.total, "test"))
+        format!("none of {total} was selected")
     }
 }
 
@@ -51,15 +47,13 @@ pub fn tests(impact: &Impact) -> OutlineSection {
     }
     let mut rows = Vec::new();
     if let [first, others @ ..] = tests.escalations.as_slice() {
-        let likewise = if others.is_empty() {
-            String::new()
-        } else {
-            format!("; likewise {}", count(others.len(), "more file"))
+        let likewise = match others.len() {
+            0 => String::new(),
+            others => format!("; likewise {}", count(others, "more file")),
         };
         rows.push(Row::named(&first.path, format!("{}{likewise}", first.reason)));
     }
-    let mut section =
-        OutlineSection { is_sample: true, ..OutlineSection::new("Tests", "", 5, Vec::new()) };
+    let mut section = OutlineSection::sample("Tests", "", 5, Vec::new());
     if tests.verification.is_none() && !tests.selected.is_empty() {
         rows.extend(files(impact));
         if !digest::is_whole_suite(tests) {

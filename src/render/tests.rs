@@ -82,10 +82,6 @@ fn crowded(times: usize) -> Document {
     Document::new(impact)
 }
 
-fn plain(styled: &str) -> String {
-    anstream::adapter::strip_str(styled).to_string()
-}
-
 proptest! {
     #![proptest_config(seeded())]
 
@@ -194,7 +190,7 @@ fn yaml_that_would_exhaust_the_reader_is_refused() {
 
 #[test]
 fn a_note_stays_short_and_counts_what_it_leaves_out() {
-    let note = plain(&note(&crowded(300), "caveat show"));
+    let note = unstyled(&note(&crowded(300), "caveat show"));
     assert!(note.lines().count() <= 20, "{note}");
     assert!(note.contains("src/shop/billing/refund.py:9  `refund` passes no `year`"), "{note}");
     assert!(note.contains("more causes)") && note.contains("likewise 299 more places"), "{note}");
@@ -211,7 +207,7 @@ fn with_nothing_to_act_on_a_note_is_one_line() {
     impact.gaps.retain(|gap| gap.scope == GapScope::Standing);
     impact.capture.state_id = "sha256:0123456789".into();
     assert_eq!(
-        plain(&note(&Document::new(impact), "caveat show")),
+        unstyled(&note(&Document::new(impact), "caveat show")),
         "caveat: rounding vs origin/main, 2 files, state 01234567. Suggested tier 1. Changed \
          `Rate.apply`, `rate_for`; used in 2 files; 3 of 9 tests can see this, in 3 files. Details: \
          caveat show\n"

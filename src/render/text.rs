@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::details::{self, ChainDisplay};
 use super::outline::{OutlineSection, Row, Tone};
-use super::{brief, edited, edits, findings, overview, reach, selection};
+use super::{brief, edited, edits, findings, overview, reach, selection, unstyled};
 use crate::packet::{Brief, Document, GapScope, Impact, Outcome, RunClass, digest};
 use crate::words::{count, printable, some_of};
 
@@ -34,17 +34,11 @@ pub enum Verbosity {
     Verbose,
 }
 
-/// The push note: one line when there is nothing to act on, and about 20 at most otherwise.
-/// `details` says where the rest is.
-pub fn note(document: &Document, details: &str) -> String {
-    short(&document.impact, details)
-}
-
 pub fn text(document: &Document, verbosity: Verbosity) -> String {
     let _stage = tracing::info_span!("render").entered();
     let impact = &document.impact;
     match verbosity {
-        Verbosity::Quiet => short(impact, "-v in place of -q"),
+        Verbosity::Quiet => note(document, "-v in place of -q"),
         Verbosity::Normal => normal(impact),
         Verbosity::Full | Verbosity::Verbose => {
             let is_verbose = verbosity == Verbosity::Verbose;
@@ -74,7 +68,7 @@ pub fn brief_text(impact: &Impact) -> String {
     if text.len() <= brief::MOST_BYTES {
         return text;
     }
-    let text = anstream::adapter::strip_str(&text).to_string();
+    let text = unstyled(&text);
     let (share, ends) = (brief::MOST_BYTES / text.lines().count(), "…\n".len());
     let cut = |line: &str| match line.len() < share {
         true => format!("{line}\n"),
@@ -101,7 +95,7 @@ pub fn text_of_brief(summary: &Value, brief: &Brief) -> String {
     ];
     let mut out = String::new();
     for (title, rows) in sections.into_iter().filter(|(_, rows)| !rows.is_empty()) {
-        write_in_full(&mut out, &OutlineSection::new(title, "line", usize::MAX, rows));
+        write_in_full(&mut out, &OutlineSection::whole(title, rows));
     }
     out
 }
@@ -126,7 +120,9 @@ fn write_in_full(out: &mut String, section: &OutlineSection) {
     write_rows(out, &section.rows, 2, 0);
 }
 
-fn short(impact: &Impact, details: &str) -> String {
+/// The push note: one line when there is nothing to act on, and about 20 at most otherwise.
+/// `details` says where the rest is.
+pub fn note(Document { impact, .. }: &Document, details: &str) -> String {
     if !deserves_attention(impact) {
         return one_line(impact, details);
     }
@@ -186,11 +182,8 @@ fn one_line(impact: &Impact, details: &str) -> String {
         let files = some_of(&impact.capture.differs_from_commit, 2);
         facts.push(format!("not seen: the pushed version of {files}"));
     }
-    format!(
-        "{} {}. {ASIDE}Details: {details}{ASIDE:#}\n",
-        head(impact),
-        printable(&facts.join("; "))
-    )
+    let facts = facts.join("; ");
+    format!("{} {}. {ASIDE}Details: {details}{ASIDE:#}\n", head(impact), printable(&facts))
 }
 
 fn head(impact: &Impact) -> String {
