@@ -1,7 +1,6 @@
 //! The output of the commands that answer a question, and write no packet.
 
 use std::fmt::Display;
-use std::process::ExitCode;
 
 use serde::Serialize;
 
@@ -17,8 +16,8 @@ pub enum AnswerFormat {
 }
 
 impl AnswerFormat {
-    pub fn print(self, answer: &(impl Display + Serialize)) -> Result<ExitCode> {
-        self.print_as(answer, ToString::to_string).map(|()| ExitCode::SUCCESS)
+    pub fn print(self, answer: &(impl Display + Serialize)) -> Result<()> {
+        self.print_as(answer, ToString::to_string)
     }
 
     pub fn print_as<T: Serialize>(self, answer: &T, text: impl Fn(&T) -> String) -> Result<()> {

@@ -26,6 +26,6 @@ pub fn run(Args { packet, structure_only, format }: Args) -> Result<ExitCode> {
         true => check::structure(&packet),
         false => check::against_tree(&packet, &Workspace::discover()?, &file)?,
     };
-    format.print_as(&report, |report| report.text())?;
+    format.print_as(&report, check::CheckReport::text)?;
     Ok(ExitCode::from(u8::from(!report.defects.is_empty())))
 }

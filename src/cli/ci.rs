@@ -4,7 +4,6 @@ mod worker;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use super::output::{print, say};
 use crate::capture::Workspace;
@@ -46,12 +45,12 @@ struct Github {
     comment_author: String,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<()> {
     match args.system {
         System::Github(github) => report(&github),
         System::GithubWorker(args) => worker::run(&args)?,
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// Each place gets the report whatever became of the others, and the network comes last.
@@ -117,8 +116,7 @@ fn log(report: &Report, event: Option<&WorkflowEvent>, annotate: bool) -> Result
         }
     };
     let (stop, resume) = runner::quoting_lines()?;
-    let note = render::note(document, "the job's summary");
-    let note = anstream::adapter::strip_str(&note).to_string();
+    let note = render::unstyled(&render::note(document, "the job's summary"));
     print(&[&stop, note.trim_end(), &resume].concat())?;
     if annotate {
         let repository = Workspace::discover()?.repository;

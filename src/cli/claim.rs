@@ -1,7 +1,6 @@
 //! `caveat claim`
 
 use std::path::Path;
-use std::process::ExitCode;
 
 use serde::Serialize;
 
@@ -14,7 +13,6 @@ use crate::error::{Failure, Result};
 use crate::git::name_on_disk;
 use crate::packet::Gap;
 use crate::path::RepoPath;
-use crate::words::printable;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -85,7 +83,7 @@ enum ClaimCommand {
     },
 }
 
-pub fn run(Args { command, format }: Args) -> Result<ExitCode> {
+pub fn run(Args { command, format }: Args) -> Result<()> {
     let workspace = &Workspace::discover()?;
     let places = |given: &[String]| -> Result<Vec<Address>> {
         given.iter().map(|given| place(workspace, given)).collect()
@@ -100,22 +98,23 @@ pub fn run(Args { command, format }: Args) -> Result<ExitCode> {
                 }
                 false => format!("caveat: {} is held until you commit it", added.file),
             });
+            Ok(())
         }
         ClaimCommand::Revise { id, text } => {
             let revised = edit::revise(workspace, &id, text.as_deref())?;
-            print(format, &revised, &revised.gaps, text::changed)?;
+            print(format, &revised, &revised.gaps, text::changed)
         }
         ClaimCommand::Retract { id, why } => {
             let retracted = edit::retract(workspace, &id, &why)?;
-            print(format, &retracted, &retracted.gaps, text::changed)?;
+            print(format, &retracted, &retracted.gaps, text::changed)
         }
         ClaimCommand::Move { id, to } => {
             let moved = edit::move_to(workspace, &id, &places(&to)?)?;
-            print(format, &moved, &moved.gaps, |moved| text::moved(&moved.moved))?;
+            print(format, &moved, &moved.gaps, |moved| text::moved(&moved.moved))
         }
         ClaimCommand::FollowRenames => {
             let followed = edit::follow_renames(workspace)?;
-            print(format, &followed, &followed.gaps, text::followed)?;
+            print(format, &followed, &followed.gaps, text::followed)
         }
         ClaimCommand::List { place: given } => {
             let claims = claims::read(workspace)?;
@@ -124,20 +123,19 @@ pub fn run(Args { command, format }: Args) -> Result<ExitCode> {
                 None => Address { path: RepoPath::root(), symbol: None },
             };
             let list = answer::list(workspace, &claims, &place)?;
-            print(format, &list, &list.gaps, |list| text::list(list, &place))?;
+            print(format, &list, &list.gaps, |list| text::list(list, &place))
         }
         ClaimCommand::History { id } => {
             let claims = claims::read(workspace)?;
             let history = answer::history(workspace, &claims, claims.find(&id)?)?;
-            print(format, &history, &history.gaps, text::history)?;
+            print(format, &history, &history.gaps, text::history)
         }
         ClaimCommand::Dependents { target: given } => {
             let claims = claims::read(workspace)?;
             let found = dependents_of(workspace, &claims, &given)?;
-            print(format, &found, &found.gaps, text::dependents)?;
+            print(format, &found, &found.gaps, text::dependents)
         }
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 fn print<T: Serialize>(
@@ -147,7 +145,7 @@ fn print<T: Serialize>(
     text: impl Fn(&T) -> String,
 ) -> Result<()> {
     for Gap { path, reason, .. } in gaps {
-        output::say(printable(&format!("caveat: not read: {path} {reason}")));
+        output::tell(format_args!("not read: {path} {reason}"));
     }
     format.print_as(answer, text)
 }

@@ -1,7 +1,5 @@
 //! `caveat completions`
 
-use std::process::ExitCode;
-
 use super::output;
 use crate::error::Result;
 
@@ -10,9 +8,8 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args, mut command: clap::Command) -> Result<ExitCode> {
+pub fn run(args: Args, mut command: clap::Command) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "caveat", &mut script);
-    output::print(&String::from_utf8_lossy(&script))?;
-    Ok(ExitCode::SUCCESS)
+    output::print(&String::from_utf8_lossy(&script))
 }

@@ -1,9 +1,8 @@
 //! `caveat context`
 
-use std::process::ExitCode;
-
 use super::answer::AnswerFormat;
 use super::selection::SelectionArgs;
+use crate::capture::Workspace;
 use crate::error::Result;
 use crate::evidence::Evidence;
 use crate::map::context::{self, LEAST_BUDGET};
@@ -21,8 +20,8 @@ pub struct Args {
     format: AnswerFormat,
 }
 
-pub fn run(Args { selection, budget, format }: Args) -> Result<ExitCode> {
-    let (snapshot, cache) = selection.capture(None)?;
+pub fn run(Args { selection, budget, format }: Args) -> Result<()> {
+    let (snapshot, cache) = selection.capture(&Workspace::discover()?, None)?;
     let sources = Sources::read(&snapshot, cache);
     format.print(&context::list(&Evidence::gather(&sources, 1, None), budget as usize))
 }

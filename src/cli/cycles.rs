@@ -1,7 +1,5 @@
 //! `caveat cycles`
 
-use std::process::ExitCode;
-
 use super::answer::AnswerFormat;
 use super::selection::open_cache;
 use crate::capture::{self, Request, Workspace};
@@ -15,7 +13,7 @@ pub struct Args {
     format: AnswerFormat,
 }
 
-pub fn run(Args { format }: Args) -> Result<ExitCode> {
+pub fn run(Args { format }: Args) -> Result<()> {
     let workspace = Workspace::discover()?;
     let snapshot = capture::capture(&workspace, &Request::default())?;
     let sources = Sources::read(&snapshot, open_cache(&workspace));

@@ -1,7 +1,5 @@
 //! `caveat graph`
 
-use std::process::ExitCode;
-
 use super::answer::AnswerFormat;
 use super::selection::{SelectionArgs, open_cache};
 use crate::analyse::{Options, analyse};
@@ -25,11 +23,11 @@ enum PictureFormat {
     Json,
 }
 
-pub fn run(Args { selection, format }: Args) -> Result<ExitCode> {
+pub fn run(Args { selection, format }: Args) -> Result<()> {
     let workspace = Workspace::discover()?;
     let picture = match selection {
         Some(selection) => {
-            let (snapshot, cache) = selection.capture_in(&workspace, None)?;
+            let (snapshot, cache) = selection.capture(&workspace, None)?;
             picture::reach(&analyse(&snapshot, &Options::default(), None, cache).impact)
         }
         None => {

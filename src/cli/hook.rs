@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Read};
-use std::process::{Command, ExitCode};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::output::say;
+use super::output::{self, say};
 use super::record::RecordArgs;
 use super::selection::open_cache;
 use crate::analyse::{Options, analyse};
@@ -16,7 +16,6 @@ use crate::git::Repository;
 use crate::hook::{self, PlannedPacket, Push};
 use crate::packet::Document;
 use crate::verify::{self, verify};
-use crate::words::printable;
 use crate::{render, store};
 
 /// The end of the time budget is kept for cleaning up after tests, and for the packet.
@@ -48,14 +47,14 @@ struct FromGit {
     arguments: Vec<OsString>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<()> {
     match args.action {
         Action::Install => tell(hook::install(Workspace::discover()?.require_repository()?)?),
         Action::Uninstall => tell(hook::uninstall(Workspace::discover()?.require_repository()?)?),
         Action::PrePush(from_git) => without_failing(|| start_worker(&from_git)),
         Action::PrePushWorker(from_git) => without_failing(|| report_push(&from_git)),
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// Ends an error or a panic in one line, and in success.
@@ -90,17 +89,16 @@ fn report_push(from_git: &FromGit) -> Result<()> {
     let mut to_verify = Vec::new();
     let default_branch = settings.hook.default_branch.as_deref();
     for PlannedPacket { refs, request } in hook::plan(repository, &push, default_branch)? {
-        let (snapshot, base) = match request
-            .and_then(|request| Ok((capture::capture(&workspace, &request)?, request.base)))
-        {
+        let captured = request.and_then(|it| Ok((capture::capture(&workspace, &it)?, it.base)));
+        let (snapshot, base) = match captured {
             Ok(captured) => captured,
             Err(failure) => {
                 tell(format_args!("no packet for {refs}: {failure}"));
                 continue;
             }
         };
-        let (record, cache) =
-            (RecordArgs::default().open(&workspace, &snapshot), open_cache(&workspace));
+        let record = RecordArgs::default().open(&workspace, &snapshot);
+        let cache = open_cache(&workspace);
         let document = analyse(&snapshot, &Options::default(), record.as_ref(), cache);
         if !settings.hook.verify || document.impact.tests.selected.is_empty() {
             report(repository, &document);
@@ -155,6 +153,5 @@ fn report(repository: &Repository, document: &Document) {
 /// Says one line, however many `message` has.
 fn tell(message: impl Display) {
     let message = message.to_string();
-    let line = message.lines().map(str::trim).collect::<Vec<_>>().join(" ");
-    say(format_args!("caveat: {}", printable(&line)));
+    output::tell(message.lines().map(str::trim).collect::<Vec<_>>().join(" "));
 }

@@ -21,7 +21,7 @@ mod why;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::error::{Failure, Result};
 use crate::words::printable;
@@ -58,7 +58,7 @@ enum Command {
     /// Record claims about code, and ask what was built on them
     Claim(claim::Args),
     /// Print the packet's JSON Schema
-    Schema(schema::Args),
+    Schema,
     /// Print shell completions
     Completions(completions::Args),
 }
@@ -70,7 +70,8 @@ impl Command {
             Self::Tests(args) => tests::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Record(args) => record::run(args),
-            Self::Check(args) => check::run(args),
+            // Only `check` has an exit code of its own.
+            Self::Check(args) => return check::run(args),
             Self::Show(args) => show::run(args),
             Self::Hook(args) => hook::run(args),
             Self::Ci(args) => ci::run(args),
@@ -79,11 +80,10 @@ impl Command {
             Self::Graph(args) => graph::run(args),
             Self::Cycles(args) => cycles::run(args),
             Self::Claim(args) => claim::run(args),
-            Self::Schema(args) => schema::run(args),
-            Self::Completions(args) => {
-                completions::run(args, <Self as clap::CommandFactory>::command())
-            }
-        }
+            Self::Schema => schema::run(),
+            Self::Completions(args) => completions::run(args, Self::command()),
+        }?;
+        Ok(ExitCode::SUCCESS)
     }
 }
 

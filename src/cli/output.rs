@@ -14,10 +14,12 @@ use serde_json::{Value, json};
 
 use crate::capture::Workspace;
 use crate::error::{Context, Failure, Result};
+use crate::git::Repository;
 use crate::packet::{Document, Impact};
-use crate::render::{self, Verbosity};
+use crate::render::{self, Verbosity, unstyled};
 use crate::settings::{Limits, Settings};
 use crate::store::packets;
+use crate::words::printable;
 
 /// How and where to write a document.
 #[derive(clap::Args)]
@@ -51,7 +53,9 @@ pub enum PacketFormat {
 impl OutputArgs {
     pub fn write(&self, document: &Document) -> Result<()> {
         if self.brief {
-            keep_whole(document);
+            // What a brief packet leaves out is saved for `show`.
+            let repository = Workspace::discover().ok().and_then(|workspace| workspace.repository);
+            save(repository.as_ref(), document);
             return self.write_brief(&json!(document.verification_packet), Some(&document.impact));
         }
         self.write_text(&match self.format() {
@@ -97,8 +101,7 @@ impl OutputArgs {
             Some("json") => PacketFormat::Json,
             Some("md") => PacketFormat::Markdown,
             Some("yaml" | "yml") => PacketFormat::Yaml,
-            _ if self.quiet || self.verbose => PacketFormat::Text,
-            _ if self.is_on_a_terminal() => PacketFormat::Text,
+            _ if self.quiet || self.verbose || self.is_on_a_terminal() => PacketFormat::Text,
             _ => PacketFormat::Yaml,
         })
     }
@@ -120,11 +123,10 @@ impl OutputArgs {
     }
 }
 
-/// What a brief packet leaves out is saved for `show`, where there is a place to save it.
-fn keep_whole(document: &Document) {
-    let repository = Workspace::discover().ok().and_then(|workspace| workspace.repository);
+/// Saves the packet, where there is a place to save it. A failure costs only a line on stderr.
+pub fn save(repository: Option<&Repository>, document: &Document) {
     if let Some(Err(failure)) = repository.map(|it| packets::save(&it.store_dir(), document)) {
-        say(format_args!("caveat: {}", crate::words::printable(&failure.to_string())));
+        tell(failure);
     }
 }
 
@@ -179,6 +181,11 @@ pub fn say(line: impl Display) {
     let _ = writeln!(anstream::stderr(), "{line}");
 }
 
+/// Says `message` as a line of caveat's own, in which nothing can drive a terminal.
+pub fn tell(message: impl Display) {
+    say(format_args!("caveat: {}", printable(&message.to_string())));
+}
+
 /// Replaces the file at `path` in one step, so that no reader sees half of it.
 pub fn write_file(path: &Path, text: &str) -> Result<()> {
     replace(path, text.as_bytes()).map_err(|error| {
@@ -204,8 +211,4 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)?;
     file.persist(&target)?;
     Ok(())
-}
-
-fn unstyled(text: &str) -> String {
-    anstream::adapter::strip_str(text).to_string()
 }

@@ -1,19 +1,18 @@
 //! `caveat record`, and the flags that choose a record.
 
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::path::PathBuf;
 
-use super::output::{destination, say};
+use super::output::{destination, tell};
 use super::selection::open_cache;
 use crate::analyse::{self, analyse};
 use crate::capture::{self, Request, Snapshot, Workspace};
 use crate::error::{Failure, Result};
 use crate::packet::{Document, Run, RunClass};
 use crate::path::RepoPath;
-use crate::record::{self, Opened, Record};
+use crate::record::{self, Opened};
 use crate::recorder::Recorder;
 use crate::verify::{self, RunOptions};
-use crate::words::{count, printable};
+use crate::words::count;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -43,11 +42,11 @@ impl RecordArgs {
     pub fn open(&self, workspace: &Workspace, snapshot: &Snapshot) -> Option<Opened> {
         let kept = || record::default_path(workspace).filter(|path| path.exists());
         let path = self.record.clone().or_else(kept).filter(|_| !self.no_record)?;
-        Opened::read(&path, workspace, snapshot).inspect_err(warn).ok()
+        Opened::read(&path, workspace, snapshot).map_err(tell).ok()
     }
 }
 
-pub fn run(Args { output, command }: Args) -> Result<ExitCode> {
+pub fn run(Args { output, command }: Args) -> Result<()> {
     let workspace = Workspace::discover()?;
     let path = output.clone().or_else(|| record::default_path(&workspace)).ok_or_else(|| {
         Failure::input("outside a git repository there is no place to keep a record")
@@ -80,8 +79,8 @@ pub fn run(Args { output, command }: Args) -> Result<ExitCode> {
         return Err(Failure::input(format!("no test was recorded: {why}")).hint(hint));
     }
 
-    let (all, whole) =
-        (recording.tests.len(), recording.tests.iter().filter(|it| it.is_whole).count());
+    let all = recording.tests.len();
+    let broken = recording.tests.iter().filter(|it| !it.is_whole).count();
     let never_ended =
         |run: &&Run| matches!(run.class, RunClass::Environment | RunClass::HarnessError);
     let cut = suite.runs.iter().find(never_ended);
@@ -90,22 +89,20 @@ pub fn run(Args { output, command }: Args) -> Result<ExitCode> {
     let now = capture::capture(&workspace, &request).map(|it| it.record.roster).unwrap_or_default();
     let moved = snapshot.record.roster.iter().filter(|(path, hash)| now.get(*path) != Some(hash));
     let moved = Vec::from_iter(moved.map(|(path, _)| path.clone()));
-    record::write(
-        &path,
-        &recorder.add_to(older.unwrap_or_default(), recording, &workspace, &moved),
-    )?;
+    let renewed = recorder.add_to(older.unwrap_or_default(), recording, &workspace, &moved);
+    record::write(&path, &renewed)?;
 
-    tell(&format!("recorded {} in {}", count(all, "test"), path.display()));
-    if whole < all {
-        let rest = count(all - whole, "test");
-        tell(&format!(
+    tell(format!("recorded {} in {}", count(all, "test"), path.display()));
+    if broken > 0 {
+        let rest = count(broken, "test");
+        tell(format!(
             "{rest} did not pass, or ran something unseen: the record never leaves those out"
         ));
     }
     if let Some(Run { id, detail: Some(detail), .. }) = cut {
-        tell(&format!("not everything ran: {id}: {detail}"));
+        tell(format!("not everything ran: {id}: {detail}"));
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// Does as [`verify::verify`], and gives the record new traces of the tests that ran.
@@ -128,21 +125,11 @@ pub fn verify_and_refresh(
     let moved = tests.verification.as_ref().map_or(&[][..], |it| &it.moved);
     let recording = recorder.recording(&tests.runs);
     if !recording.tests.is_empty() {
-        let _ = refresh(&path, |older| recorder.add_to(older, recording, workspace, moved))
-            .inspect_err(warn);
+        // It is read anew, as another run may have written it meanwhile.
+        record::read(&path)
+            .map(|(older, _)| recorder.add_to(older, recording, workspace, moved))
+            .and_then(|renewed| record::write(&path, &renewed))
+            .unwrap_or_else(tell);
     }
     Ok(document)
-}
-
-/// Reads the record anew, as another run may have written it meanwhile.
-fn refresh(path: &Path, renew: impl FnOnce(Record) -> Record) -> Result<()> {
-    record::write(path, &renew(record::read(path)?.0))
-}
-
-fn warn(failure: &Failure) {
-    tell(&failure.to_string());
-}
-
-fn tell(line: &str) {
-    say(format_args!("caveat: {}", printable(line)));
 }

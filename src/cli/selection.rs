@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use super::output::tell;
 use crate::capture::{self, Base, Paths, Request, Snapshot, Workspace};
 use crate::error::{Context, Failure, Result};
 use crate::packet::SelectionSource;
@@ -32,12 +33,8 @@ pub struct SelectionArgs {
 }
 
 impl SelectionArgs {
-    /// Captures the project around the current directory. `output` is never an input.
-    pub fn capture(&self, output: Option<&Path>) -> Result<(Snapshot, Cache)> {
-        self.capture_in(&Workspace::discover()?, output)
-    }
-
-    pub fn capture_in(
+    /// Captures the project with these paths selected. `output` is never an input.
+    pub fn capture(
         &self,
         workspace: &Workspace,
         output: Option<&Path>,
@@ -73,8 +70,7 @@ pub fn open_cache(workspace: &Workspace) -> Cache {
     match crate::store::cache_dir(workspace) {
         Ok(folder) => folder.map_or_else(Cache::disabled, |folder| Cache::open(&folder)),
         Err(failure) => {
-            let reason = failure.to_string();
-            super::output::say(format_args!("caveat: {}", crate::words::printable(&reason)));
+            tell(failure);
             Cache::disabled()
         }
     }

@@ -2,8 +2,6 @@
 
 mod input;
 
-use std::process::ExitCode;
-
 pub use input::PacketArg;
 
 use super::output::{OutputArgs, PacketFormat};
@@ -19,13 +17,12 @@ pub struct Args {
     output: OutputArgs,
 }
 
-pub fn run(Args { packet, output }: Args) -> Result<ExitCode> {
+pub fn run(Args { packet, output }: Args) -> Result<()> {
     let (packet, _) = packet.read()?;
     let document = packet.impact().transpose()?.map(Document::new);
     let (summary, document) = (packet.summary(), document.as_ref());
-    if output.brief && packet.brief().is_none() {
-        output.write_brief(summary, document.map(|document| &document.impact))?;
-        return Ok(ExitCode::SUCCESS);
+    if output.brief && !packet.is_brief() {
+        return output.write_brief(summary, document.map(|document| &document.impact));
     }
     let by_default = if output.is_on_a_terminal() { Verbosity::Normal } else { Verbosity::Full };
     output.write_text(&match output.format() {
@@ -35,10 +32,9 @@ pub fn run(Args { packet, output }: Args) -> Result<ExitCode> {
             Some(brief) => render::text_of_brief(summary, &brief),
             None => render::text_as_written(summary, document, output.verbosity(by_default)),
         },
-        PacketFormat::Markdown if packet.brief().is_some() => {
+        PacketFormat::Markdown if packet.is_brief() => {
             render::markdown_around(&packet.document, None)?
         }
         PacketFormat::Markdown => render::markdown_as_written(summary, document),
-    })?;
-    Ok(ExitCode::SUCCESS)
+    })
 }

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::process::ExitCode;
 use std::str::FromStr;
 
-use super::output::{print, say};
+use super::output::{print, tell};
 use super::record::RecordArgs;
 use super::selection::SelectionArgs;
 use crate::analyse::{Options, analyse};
 use crate::capture::{Snapshot, Workspace};
 use crate::error::{Context, Result};
-use crate::packet::{Basis, GapScope, Impact, SelectedTest, Side};
+use crate::packet::{Basis, GapScope, Impact, SelectedTest, Side, digest};
 use crate::verify::arguments::{self, Argument};
 use crate::verify::{KnownSuite, RunnerSelection, read_again};
 use crate::words::{as_argument, count, printable, some_of};
@@ -45,16 +44,13 @@ struct Shard {
     of: usize,
 }
 
-pub fn run(
-    Args { selection, record, why, shard, labels, null, for_plugin }: Args,
-) -> Result<ExitCode> {
+pub fn run(Args { selection, record, why, shard, labels, null, for_plugin }: Args) -> Result<()> {
     let workspace = Workspace::discover()?;
-    let (snapshot, cache) = selection.capture_in(&workspace, None)?;
+    let (snapshot, cache) = selection.capture(&workspace, None)?;
     let record = record.open(&workspace, &snapshot);
     let impact = analyse(&snapshot, &Options::default(), record.as_ref(), cache).impact;
     if for_plugin {
-        tell_plugin(&workspace, &snapshot, &impact, selection.no_cache)?;
-        return Ok(ExitCode::SUCCESS);
+        return tell_plugin(&workspace, &snapshot, &impact, selection.no_cache);
     }
     let here = workspace.locate_arguments(&[".".into()])?.pop().unwrap_or_default();
     let runnable = impact.tests.runnable_in(&here);
@@ -64,7 +60,7 @@ pub fn run(
     let all = name(&snapshot, &runnable, &here);
     let part = Vec::from_iter(all.into_iter().skip(index).step_by(of));
 
-    let (listed, end) = (part.len(), if null { '\0' } else { '\n' });
+    let end = if null { '\0' } else { '\n' };
     let mut text = String::new();
     for Argument { text: argument, test } in &part {
         let is_marked = why && test.basis != Basis::Witnessed;
@@ -77,13 +73,12 @@ pub fn run(
     }
     print(&text)?;
     if !null && part.iter().any(|it| it.text.contains([' ', '\'', '"'])) {
-        say("caveat: A path holds a space or a quote: use `caveat tests -0 | xargs -0`.");
+        tell("A path holds a space or a quote: use `caveat tests -0 | xargs -0`.");
     }
     let outside = impact.tests.selected.iter().filter(|test| test.id_in(&here).is_none()).count();
-    notes(&impact, listed, outside, impact.tests.selected.len() - outside - runnable.len())
-        .iter()
-        .for_each(|note| say(format_args!("caveat: {}", printable(note))));
-    Ok(ExitCode::SUCCESS)
+    let in_examples = impact.tests.selected.len() - outside - runnable.len();
+    notes(&impact, part.len(), outside, in_examples).into_iter().for_each(tell);
+    Ok(())
 }
 
 fn tell_plugin(
@@ -102,7 +97,7 @@ fn tell_plugin(
 
 /// Where a link to the change could be hidden.
 fn gaps(impact: &Impact) -> Option<String> {
-    let places = impact.gaps.iter().filter(|gap| gap.scope == GapScope::Change).map(|gap| {
+    let places = digest::gaps(impact, GapScope::Change).into_iter().map(|gap| {
         let line = gap.line.map(|line| format!(":{line}")).unwrap_or_default();
         format!("{}{line} {}", gap.path, gap.reason)
     });
@@ -133,8 +128,8 @@ fn notes(impact: &Impact, listed: usize, elsewhere: usize, in_examples: usize) -
     }
     notes.extend(tests.record_hint().map(str::to_owned));
     if elsewhere > 0 {
-        notes
-            .push(format!("Left out: {} outside the current directory.", count(elsewhere, "line")));
+        let lines = count(elsewhere, "line");
+        notes.push(format!("Left out: {lines} outside the current directory."));
     }
     if in_examples > 0 {
         let lines = count(in_examples, "line");

@@ -1,16 +1,13 @@
 //! `caveat verify`
 
-use std::process::ExitCode;
-
-use super::output::{OutputArgs, say};
+use super::output::{OutputArgs, save};
+use super::packet::DeclaredArgs;
 use super::record::{RecordArgs, verify_and_refresh};
 use super::selection::SelectionArgs;
-use crate::analyse::{self, analyse};
+use crate::analyse::analyse;
 use crate::capture::Workspace;
 use crate::error::Result;
-use crate::store::packets;
 use crate::verify::RunOptions;
-use crate::words::printable;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -25,12 +22,8 @@ pub struct Args {
     /// Also run the commands in `verify.gate`, or without any the whole suite
     #[arg(long)]
     full: bool,
-    /// What the change is for, to be recorded in the packet
-    #[arg(long, value_name = "TEXT")]
-    objective: Option<String>,
-    /// The review tier that you declare, from 0 to 3
-    #[arg(long, value_parser = clap::value_parser!(u8).range(..=3))]
-    tier: Option<u8>,
+    #[command(flatten)]
+    declared: DeclaredArgs,
     #[command(flatten)]
     output: OutputArgs,
     /// What runs the tests, such as `uv run pytest` or `python manage.py test` [default:
@@ -39,14 +32,11 @@ pub struct Args {
     command: Vec<String>,
 }
 
-pub fn run(
-    Args { selection, record, full, objective, tier, output, command }: Args,
-) -> Result<ExitCode> {
+pub fn run(Args { selection, record, full, declared, output, command }: Args) -> Result<()> {
     let workspace = Workspace::discover()?;
-    let (snapshot, cache) = selection.capture_in(&workspace, output.output.as_deref())?;
-    let declared = analyse::Options { objective, tier, ..analyse::Options::default() };
+    let (snapshot, cache) = selection.capture(&workspace, output.output.as_deref())?;
     let record = record.open(&workspace, &snapshot);
-    let document = analyse(&snapshot, &declared, record.as_ref(), cache);
+    let document = analyse(&snapshot, &declared.options(), record.as_ref(), cache);
     let options = RunOptions {
         settings: snapshot.settings.verify.clone(),
         command,
@@ -58,11 +48,6 @@ pub fn run(
     };
     let document = verify_and_refresh(&workspace, &snapshot, &document, &options, record)?;
     // Saved first, so that an output that cannot be written does not cost the run.
-    if let Some(repository) = &workspace.repository
-        && let Err(failure) = packets::save(&repository.store_dir(), &document)
-    {
-        say(format_args!("caveat: {}", printable(&failure.to_string())));
-    }
-    output.write(&document)?;
-    Ok(ExitCode::SUCCESS)
+    save(workspace.repository.as_ref(), &document);
+    output.write(&document)
 }

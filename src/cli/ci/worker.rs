@@ -123,10 +123,6 @@ fn verified(workspace: &Workspace, snapshot: &Snapshot, document: &Document) -> 
         .hint("run on `pull_request`"));
     }
     let settings = snapshot.settings.verify.clone();
-    verify::verify(
-        workspace,
-        snapshot,
-        document,
-        &verify::RunOptions { settings, ..Default::default() },
-    )
+    let options = verify::RunOptions { settings, ..Default::default() };
+    verify::verify(workspace, snapshot, document, &options)
 }

@@ -23,10 +23,8 @@ impl PacketArg {
     pub fn read(&self) -> Result<(Packet, PathBuf)> {
         let path = match &self.packet {
             Some(path) if path == Path::new("-") => {
-                return Ok((
-                    read_from(io::stdin(), "stdin", limits().packet_bytes)?,
-                    "/dev/stdin".into(),
-                ));
+                let packet = read_from(io::stdin(), "stdin", limits().packet_bytes)?;
+                return Ok((packet, "/dev/stdin".into()));
             }
             Some(path) => path.clone(),
             None => newest()?,
