@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -25,10 +25,16 @@ use crate::git::name_on_disk;
 use crate::packet::{CommandRun, Outcome};
 use crate::path::RepoPath;
 use crate::project::Project;
+use crate::render::unstyled;
 use crate::words::{count, printable};
 
 /// How often a runner that a test has killed is started again for the tests after that one.
 const MOST_RESTARTS: usize = 5;
+/// How much of the end of a log is searched for the reason of a failure, and how much is quoted.
+const TAIL_BYTES: i64 = 4096;
+const MOST_REASON_CHARS: usize = 200;
+
+const BAR: &str = "{bar:30} {pos}/{len} tests, {elapsed}";
 
 pub struct Launcher<'a> {
     workspace: &'a Workspace,
@@ -135,22 +141,8 @@ impl<'a> Launcher<'a> {
     /// Adds to `results`, and gives the tests that a crash kept from running.
     fn run_once(&mut self, job: Job<'_>, results: &mut Results) -> Result<Vec<String>> {
         let mut probe = self.probe(job)?;
-        let original = self.workspace.root.join(name_on_disk(job.folder));
-        let environment = self.environments.get(job.folder).cloned().or_else(|| {
-            let near = [&original, &self.workspace.root].into_iter().chain(self.checkouts.first());
-            find_environment(near.cloned())
-        });
-        let (mut command, mut shown) = job.command.prepare(&Surroundings {
-            folder: &job.site.path(job.folder),
-            original: (job.site.root != self.workspace.root).then_some(&original),
-            environment: environment.as_deref(),
-            probe: &probe,
-            is_for_django: self.folders.is_for_django(job.folder),
-        })?;
+        let (mut command, shown) = self.command(job, &probe)?;
         let program = command.get_program().to_string_lossy().into_owned();
-        if !job.folder.is_empty() {
-            shown = format!("cd {} && {shown}", job.folder);
-        }
         let (mut log, cited) = self.logs.create(&job.stage.to_string())?;
         let stream = || log.try_clone().context("cannot open the log");
         command.stdin(Stdio::null()).stdout(stream()?).stderr(stream()?);
@@ -242,6 +234,26 @@ impl<'a> Launcher<'a> {
         Ok(report.unreached().filter(|_| has_crashed).cloned().collect())
     }
 
+    /// The process to start, and the command as a person would type it in the root.
+    fn command(&self, job: Job<'_>, probe: &Probe) -> Result<(Command, String)> {
+        let original = self.workspace.root.join(name_on_disk(job.folder));
+        let environment = self.environments.get(job.folder).cloned().or_else(|| {
+            let near = [&original, &self.workspace.root].into_iter().chain(self.checkouts.first());
+            find_environment(near.cloned())
+        });
+        let (command, mut shown) = job.command.prepare(&Surroundings {
+            folder: &job.site.path(job.folder),
+            original: (job.site.root != self.workspace.root).then_some(&original),
+            environment: environment.as_deref(),
+            probe,
+            is_for_django: self.folders.is_for_django(job.folder),
+        })?;
+        if !job.folder.is_empty() {
+            shown = format!("cd {} && {shown}", job.folder);
+        }
+        Ok((command, shown))
+    }
+
     fn probe(&self, job: Job<'_>) -> Result<Probe> {
         let Job { site, folder, wanted, known, .. } = job;
         let mut roots: Vec<_> = (self.project.roots.iter())
@@ -284,8 +296,6 @@ impl<'a> Launcher<'a> {
     }
 }
 
-const BAR: &str = "{bar:30} {pos}/{len} tests, {elapsed}";
-
 fn exited(status: &ExitStatus) -> String {
     format!("the runner exited with {}", status.code().unwrap_or_default())
 }
@@ -294,11 +304,12 @@ fn exited(status: &ExitStatus) -> String {
 fn last_words(log: &Path) -> String {
     let mut tail = Vec::new();
     if let Ok(mut file) = File::open(log) {
-        let _ = file.seek(SeekFrom::End(-4096));
+        let _ = file.seek(SeekFrom::End(-TAIL_BYTES));
         let _ = file.read_to_end(&mut tail);
     }
-    let tail = anstream::adapter::strip_str(&String::from_utf8_lossy(&tail)).to_string();
+    let tail = unstyled(&String::from_utf8_lossy(&tail));
     let lines = || tail.lines().map(str::trim).filter(|line| !line.is_empty());
     let error = lines().rfind(|line| line.to_lowercase().contains("error:"));
-    error.or_else(|| lines().next_back()).unwrap_or("it said nothing").chars().take(200).collect()
+    let reason = error.or_else(|| lines().next_back()).unwrap_or("it said nothing");
+    reason.chars().take(MOST_REASON_CHARS).collect()
 }

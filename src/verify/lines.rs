@@ -81,9 +81,8 @@ impl LineWatch {
             match cut {
                 Some(why) => answer.doubts.push(why.to_owned()),
                 None if has_run(UNWATCHED) => {
-                    answer
-                        .doubts
-                        .push(format!("{path} ran where only another tool could trace it"));
+                    let why = format!("{path} ran where only another tool could trace it");
+                    answer.doubts.push(why);
                 }
                 None => answer.found.push(UnrunLines { path: path.clone(), lines }),
             }

@@ -46,6 +46,8 @@ pub use suite::run_suite;
 const TIMEOUT: Duration = Duration::from_secs(1800);
 const RERUNS: u32 = 2;
 
+type Roster = BTreeMap<RepoPath, ContentHash>;
+
 /// How to run. Whoever fills this in decides whose settings are trusted.
 #[derive(Clone, Debug, Default)]
 pub struct RunOptions {
@@ -113,7 +115,16 @@ pub fn verify(
     let ran = session.close();
     drop((watch, interrupts));
 
-    let after = roster(workspace, snapshot, options);
+    let moved = moved(snapshot, &before, &roster(workspace, snapshot, options));
+    runs.sort_by(|a, b| (a.class, &a.id).cmp(&(b.class, &b.id)));
+    impact.tests.runs = runs;
+    impact.tests.verification =
+        Some(Verification { matches_state: moved.is_empty(), moved, ..ran });
+    Ok(Document::new(impact))
+}
+
+/// The files that changed while the tests ran, or between the capture and their start.
+fn moved(snapshot: &Snapshot, before: &Roster, after: &Roster) -> Vec<RepoPath> {
     let captured = &snapshot.record.roster;
     let came_or_changed = after.iter().filter(|(path, hash)| before.get(*path) != Some(hash));
     let went = before.iter().filter(|(path, _)| !after.contains_key(*path));
@@ -122,13 +133,7 @@ pub fn verify(
             && captured.get(*path).is_some_and(|captured| captured != *hash)
     });
     let moved = came_or_changed.chain(went).chain(since_capture).map(|(path, _)| path.clone());
-    let moved = Vec::from_iter(moved.collect::<BTreeSet<_>>());
-
-    runs.sort_by(|a, b| (a.class, &a.id).cmp(&(b.class, &b.id)));
-    impact.tests.runs = runs;
-    impact.tests.verification =
-        Some(Verification { matches_state: moved.is_empty(), moved, ..ran });
-    Ok(Document::new(impact))
+    Vec::from_iter(moved.collect::<BTreeSet<_>>())
 }
 
 /// What the document was made from, which by now is in the cache.
@@ -184,11 +189,7 @@ fn can_act(change: &Change) -> bool {
 }
 
 /// The inputs in the working tree now; none if the tests run in a copy, which nobody else edits.
-fn roster(
-    workspace: &Workspace,
-    snapshot: &Snapshot,
-    options: &RunOptions,
-) -> BTreeMap<RepoPath, ContentHash> {
+fn roster(workspace: &Workspace, snapshot: &Snapshot, options: &RunOptions) -> Roster {
     if site::commit_to_copy(workspace, snapshot).is_some() {
         return BTreeMap::new();
     }

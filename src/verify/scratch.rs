@@ -39,7 +39,7 @@ impl Scratch {
 }
 
 /// Removes the folders of this user's runs that were killed.
-pub fn sweep() {
+fn sweep() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         let user = rustix::process::geteuid().as_raw();

@@ -81,8 +81,7 @@ impl<'a> Session<'a> {
         }
         let mut runs = BTreeMap::new();
         for (folder, wanted) in &by_folder {
-            let found = self.run_selected(folder, wanted, Some(known), observers, tests)?;
-            runs.extend(found.into_iter().map(|run| (run.id.clone(), run)));
+            runs.extend(self.run_selected(folder, wanted, Some(known), observers, tests)?);
         }
 
         // A nested project's tests may need its own settings, or be collected only in its folder.
@@ -101,12 +100,12 @@ impl<'a> Session<'a> {
         });
         self.apart = doubtful.iter().map(|id| file_of(id)).collect();
         for (folder, wanted) in &self.by_folder(doubtful.iter().map(String::as_str)) {
-            let found = self.run_selected(folder, wanted, None, observers, tests)?;
-            runs.extend(found.into_iter().map(|run| (run.id.clone(), run)));
+            runs.extend(self.run_selected(folder, wanted, None, observers, tests)?);
         }
         Ok(runs.into_values().collect())
     }
 
+    /// Gives the runs by their ids.
     fn run_selected(
         &mut self,
         folder: &RepoPath,
@@ -114,18 +113,19 @@ impl<'a> Session<'a> {
         known: Option<&KnownSuite>,
         observers: &[Observer],
         tests: &Tests,
-    ) -> Result<Vec<Run>> {
+    ) -> Result<BTreeMap<String, Run>> {
         let job = Job::new(Stage::Focused, &self.command, &self.now, folder, wanted);
         let mut results = self.launcher.run(Job { known, observers, ..job })?;
         // The runner was only asked whether it has more tests than caveat knows of.
         results.endings.remove("");
         if wanted.is_empty() && results.endings.is_empty() {
-            return Ok(Vec::new());
+            return Ok(BTreeMap::new());
         }
         self.ran.focused.append(&mut results.commands);
         let strayed = results.strayed.as_ref().map(|file| format!("the run imported {file}"));
         self.cut = self.cut.take().or(results.cut.take()).or(strayed);
-        self.judge(folder, results, tests)
+        let runs = self.judge(folder, results, tests)?;
+        Ok(runs.into_iter().map(|run| (run.id.clone(), run)).collect())
     }
 
     /// The tests by the folder that the runner is started in for them.
