@@ -40,13 +40,9 @@ pub fn check(
             Standing::Retracted => "retracted",
             Standing::Moved => "retracted and moved",
         };
+        let message = format!("{cites}, which was since {fate}");
         let mend = format!("see `caveat claim history {id}`, then {WRITE_AGAIN}");
-        report.defect(
-            DefectKind::OutdatedClaim,
-            field,
-            format!("{cites}, which was since {fate}"),
-            mend,
-        );
+        report.defect(DefectKind::OutdatedClaim, field, message, mend);
     }
     report.examined.push(format!("{} that it cites", count(citations.len(), "claim")));
     Ok(())

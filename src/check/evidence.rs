@@ -79,12 +79,8 @@ fn consumers(field: &str, change: &Change, report: &mut CheckReport) {
     }
     if let Some(name) = packages.keys().next() {
         let message = format!("leaves out `{name}`, which has a consumer");
-        report.defect(
-            DefectKind::CountMismatch,
-            &format!("{field}.packages"),
-            message,
-            WRITE_AGAIN,
-        );
+        let field = format!("{field}.packages");
+        report.defect(DefectKind::CountMismatch, &field, message, WRITE_AGAIN);
     }
 }
 

@@ -125,12 +125,8 @@ pub fn check(summary: &PacketField, report: &mut CheckReport) {
         && listed.iter().all(|decision| ROOT_OWNED.contains(decision));
     if owned.value.is_array() && !is_exact {
         let mend = format!("list exactly {}", ROOT_OWNED.join(", "));
-        report.defect(
-            DefectKind::WrongValue,
-            &owned.name,
-            "is not the format's six decisions",
-            mend,
-        );
+        let message = "is not the format's six decisions";
+        report.defect(DefectKind::WrongValue, &owned.name, message, mend);
     }
 }
 

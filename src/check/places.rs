@@ -47,12 +47,9 @@ pub fn in_summary(summary: &PacketField, is_file: impl Fn(&RepoPath) -> bool) ->
             Some(place) => vec![place],
             None => words.filter_map(|word| place(word, &is_file)).collect(),
         };
-        let field = &reference.name;
-        places.extend(found.into_iter().map(|(path, line)| Citation {
-            field: field.clone(),
-            path,
-            line,
-        }));
+        for (path, line) in found {
+            places.push(Citation { field: reference.name.clone(), path, line });
+        }
     }
     places
 }

@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 
 use serde::Serialize;
 
-use crate::packet::vocabulary;
+use crate::packet::{digest, vocabulary};
 use crate::words::{count, printable};
 
 #[derive(Debug, Default, Serialize)]
@@ -81,7 +81,7 @@ impl CheckReport {
     pub fn text(&self) -> String {
         let mut out = String::new();
         let mut line = |text: String| _ = writeln!(out, "{}", printable(&text));
-        for (rule, defects) in crate::packet::digest::grouped(&self.defects, |defect| defect.rule) {
+        for (rule, defects) in digest::grouped(&self.defects, |defect| defect.rule) {
             for Defect { field, message, mend, .. } in defects.iter().take(MOST_OF_A_RULE) {
                 line(format!("defect[{rule}] {field}: {message}"));
                 line(format!("  to mend: {mend}"));
@@ -109,7 +109,7 @@ impl CheckReport {
             true => line("The packet lists nothing as open.".into()),
             false => line("The packet still lists as open:".into()),
         }
-        for (field, items) in crate::packet::digest::grouped(&self.open, |note| &note.field) {
+        for (field, items) in digest::grouped(&self.open, |note| &note.field) {
             line(format!("  {}:", field.rsplit('.').next().unwrap_or(field).replace('_', " ")));
             items.iter().for_each(|item| line(format!("    {}", item.message)));
         }

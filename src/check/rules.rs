@@ -15,12 +15,8 @@ fn ledger(summary: &PacketField, report: &mut CheckReport) {
     let ledger = summary.get("evidence_ledger");
     for list in [&summary.get("artifact_state.evidence_refs"), &ledger] {
         if list.is_empty_list() {
-            report.defect(
-                DefectKind::NoEvidence,
-                &list.name,
-                "is empty",
-                "cite what was looked at",
-            );
+            let mend = "cite what was looked at";
+            report.defect(DefectKind::NoEvidence, &list.name, "is empty", mend);
         }
     }
     let source = summary.get("artifact_state.source");
@@ -44,12 +40,8 @@ fn ledger(summary: &PacketField, report: &mut CheckReport) {
         let supports = entry.get("supports");
         if entry.get("evidence_kind").word() == "none" && supports.word() == "yes" {
             let mend = "cite evidence, or set it to unknown";
-            report.defect(
-                DefectKind::WeakEvidence,
-                &supports.name,
-                "is yes, with no evidence",
-                mend,
-            );
+            let message = "is yes, with no evidence";
+            report.defect(DefectKind::WeakEvidence, &supports.name, message, mend);
         }
     }
 }
@@ -60,33 +52,21 @@ fn tier(summary: &PacketField, report: &mut CheckReport) {
         let list = summary.get("scope").get(list);
         if tier >= 1 && list.is_empty_list() {
             let message = format!("is empty at tier {tier}");
-            report.defect(
-                DefectKind::ScopeUnstated,
-                &list.name,
-                message,
-                "state at least one item",
-            );
+            let mend = "state at least one item";
+            report.defect(DefectKind::ScopeUnstated, &list.name, message, mend);
         }
     }
     let drivers = summary.get("tier.drivers");
     if tier >= 2 && drivers.is_empty_list() {
         let message = format!("is empty at tier {tier}");
-        report.defect(
-            DefectKind::TierUnsupported,
-            &drivers.name,
-            message,
-            "say what sets the tier",
-        );
+        let mend = "say what sets the tier";
+        report.defect(DefectKind::TierUnsupported, &drivers.name, message, mend);
     }
     let surfaces = summary.get("blast_radius.surfaces_checked");
     if tier >= 2 && !surfaces.items().iter().any(|it| it.get("status").word() == "checked") {
         let message = format!("has no surface with status checked, at tier {tier}");
-        report.defect(
-            DefectKind::TierUnsupported,
-            &surfaces.name,
-            message,
-            "check one, and cite it",
-        );
+        let mend = "check one, and cite it";
+        report.defect(DefectKind::TierUnsupported, &surfaces.name, message, mend);
     }
 }
 
@@ -113,12 +93,8 @@ fn delegation(summary: &PacketField, report: &mut CheckReport) {
     let reviews = summary.get("authority.subagent_packets");
     if summary.get("authority.fanout.required").word() == "yes" && reviews.is_empty_list() {
         let message = "is empty, though fanout is required";
-        report.defect(
-            DefectKind::DelegatedReview,
-            &reviews.name,
-            message,
-            "add the delegated review",
-        );
+        let mend = "add the delegated review";
+        report.defect(DefectKind::DelegatedReview, &reviews.name, message, mend);
     }
     for review in reviews.items() {
         let fits = matches_state(&review) && review.get("scope_match").word() == "yes";
@@ -141,23 +117,15 @@ fn closure(summary: &PacketField, report: &mut CheckReport) {
     let blockers = summary.get("closure.blockers");
     if matches!(readiness, "blocked" | "defer") && blockers.is_empty_list() {
         let message = format!("is empty, though readiness is {readiness}");
-        report.defect(
-            DefectKind::BlockerUnstated,
-            &blockers.name,
-            message,
-            "say what is in the way",
-        );
+        let mend = "say what is in the way";
+        report.defect(DefectKind::BlockerUnstated, &blockers.name, message, mend);
     }
     for entry in summary.get("evidence_ledger").items() {
         let action = entry.get("actionability");
         if readiness == "no-change" && action.word() == "implement" {
             let message = "is implement, though readiness is no-change";
-            report.defect(
-                DefectKind::NoChangeContradicted,
-                &action.name,
-                message,
-                "change one of them",
-            );
+            let mend = "change one of them";
+            report.defect(DefectKind::NoChangeContradicted, &action.name, message, mend);
         }
     }
 }

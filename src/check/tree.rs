@@ -34,12 +34,8 @@ pub fn check(
     let freshness = summary.get("artifact_state.freshness");
     if let word @ ("stale" | "superseded") = freshness.word() {
         let rule = if word == "stale" { DefectKind::Stale } else { DefectKind::Superseded };
-        report.defect(
-            rule,
-            &freshness.name,
-            format!("says that the packet is {word}"),
-            WRITE_AGAIN,
-        );
+        let message = format!("says that the packet is {word}");
+        report.defect(rule, &freshness.name, message, WRITE_AGAIN);
     }
 
     // A comment or a brief packet has no roster, but the packet that it came from may be saved here.
@@ -61,9 +57,7 @@ pub fn check(
     // A summary alone does not say by which rule its state was named.
     let is_of_rule_0 = match impact {
         Some(impact) => impact.capture.roster_rule == 0,
-        None => {
-            packet.brief().is_none() && summary.get(STATE_ID).word() != snapshot.record.state_id
-        }
+        None => !packet.is_brief() && summary.get(STATE_ID).word() != snapshot.record.state_id,
     };
     if is_of_rule_0 {
         name_state_by_rule_0(&mut snapshot);
@@ -71,7 +65,7 @@ pub fn check(
 
     branch_tip(&request, workspace, report);
     let moved = impact.map(|impact| moved(impact, &snapshot)).unwrap_or_default();
-    state(&summary, (impact.is_some(), has_paths), &moved, &snapshot, report);
+    state(&summary, impact.is_some(), has_paths, &moved, &snapshot, report);
     claims::check(&summary, impact, workspace, report)?;
 
     let roster = impact.map(|impact| &impact.capture.roster);
@@ -163,13 +157,10 @@ fn branch_tip(request: &Request, workspace: &Workspace, report: &mut CheckReport
             let message = format!("is about commit {commit}, but `{name}` is now at {tip}");
             report.defect(DefectKind::Superseded, STATE_ID, message, WRITE_AGAIN);
         }
-        None => report.note(
-            STATE_ID,
-            format!(
-                "is about commit {}; no branch here says if that is the latest",
-                commit.short()
-            ),
-        ),
+        None => {
+            let about = format!("is about commit {}", commit.short());
+            report.note(STATE_ID, format!("{about}; no branch here says if that is the latest"));
+        }
     }
 }
 
@@ -178,14 +169,13 @@ fn moved(impact: &Impact, snapshot: &Snapshot) -> BTreeMap<RepoPath, &'static st
     let (then, now) = (&impact.capture.roster, &snapshot.record.roster);
     let mut moved = BTreeMap::new();
     for (path, hash) in then {
-        match now.get(path) {
-            Some(current) if current == hash => {}
-            Some(_) => _ = moved.insert(path.clone(), "edited"),
-            None if snapshot.listing.binary_search(path).is_ok() => {
-                moved.insert(path.clone(), "no longer read");
-            }
-            None => _ = moved.insert(path.clone(), "gone"),
-        }
+        let how = match now.get(path) {
+            Some(current) if current == hash => continue,
+            Some(_) => "edited",
+            None if snapshot.listing.binary_search(path).is_ok() => "no longer read",
+            None => "gone",
+        };
+        moved.insert(path.clone(), how);
     }
     moved.extend(now.keys().filter(|path| !then.contains_key(*path)).map(|it| (it.clone(), "new")));
     moved
@@ -193,7 +183,8 @@ fn moved(impact: &Impact, snapshot: &Snapshot) -> BTreeMap<RepoPath, &'static st
 
 fn state(
     summary: &PacketField,
-    (has_roster, has_paths): (bool, bool),
+    has_roster: bool,
+    has_paths: bool,
     moved: &BTreeMap<RepoPath, &str>,
     snapshot: &Snapshot,
     report: &mut CheckReport,
@@ -216,16 +207,11 @@ fn state(
         let files = count(now.roster.len(), "file");
         report.examined.push(format!("its state, which is that of {source} ({files})"));
     } else if is_computed(claimed) {
-        let (message, mend) = match has_paths {
+        let (why, mend) = match has_paths {
             true => ("with no roster, the files that moved are unknown", WRITE_AGAIN),
             false => ("the packet names only some of its paths", "check the whole packet instead"),
         };
-        report.defect(
-            DefectKind::Stale,
-            STATE_ID,
-            format!("is not that of {source}; {message}"),
-            mend,
-        );
+        report.defect(DefectKind::Stale, STATE_ID, format!("is not that of {source}; {why}"), mend);
     }
 }
 
@@ -238,11 +224,8 @@ fn locations(
 ) -> Result<()> {
     let cited: BTreeSet<&RepoPath> = places.iter().map(|place| &place.path).collect();
     // A person may cite a file that analysis has no use for.
-    let unread: Vec<RepoPath> = cited
-        .iter()
-        .filter(|it| !snapshot.inputs.contains_key(**it))
-        .map(|&it| it.clone())
-        .collect();
+    let unread = cited.iter().copied().filter(|path| !snapshot.inputs.contains_key(*path));
+    let unread: Vec<RepoPath> = unread.cloned().collect();
     let wider = match unread.is_empty() {
         true => None,
         false => {

@@ -14,6 +14,8 @@ use crate::error::{Context, Failure, Result};
 
 /// GitHub itself gives up on a request after 10 seconds.
 const TIMEOUT: Duration = Duration::from_secs(12);
+/// How long a rate limit is taken to hold, if GitHub does not say.
+const RATE_LIMIT_WAIT: Duration = Duration::from_secs(60);
 const MOST_REASON_CHARACTERS: usize = 300;
 const MOST_REDIRECTS: usize = 5;
 const MOST_PAGES: usize = 100;
@@ -184,7 +186,7 @@ impl Api {
         let asked = asked_wait(headers);
         let is_limit = asked.is_some() || message.to_lowercase().contains("rate limit");
         if status == 429 || (status == 403 && is_limit) {
-            let wait = asked.unwrap_or(Duration::from_secs(60));
+            let wait = asked.unwrap_or(RATE_LIMIT_WAIT);
             let why = format!("GitHub's rate limit holds for another {} s", wait.as_secs());
             ApiFault::Passing { why, wait }
         } else if status >= 500 {

@@ -8,6 +8,10 @@ use crate::packet::SelectionSource;
 use crate::packet::digest::short_id;
 use crate::path::RepoPath;
 
+/// The `fetch-depth` with which actions/checkout brings all history, or a commit and its parents.
+const ALL_HISTORY: u8 = 0;
+const WITH_PARENTS: u8 = 2;
+
 /// What the workflow chose itself, in place of what the event implies.
 pub struct Overrides {
     pub paths: Option<Vec<RepoPath>>,
@@ -80,7 +84,7 @@ fn pull_request(
         && second.to_string() == pull.head.sha
     {
         return Ok(CommitRange {
-            base: base(fetched(repository, "the base", &first.to_string(), 2)?),
+            base: base(fetched(repository, "the base", &first.to_string(), WITH_PARENTS)?),
             head: checkout,
             how: format!("{about}: its merge commit against the first parent"),
         });
@@ -97,18 +101,15 @@ fn pull_request(
         tips.push(tip);
     }
     let shared = repository.nearest_shared(head, &tips)?;
-    let shared = shared.ok_or_else(|| not_fetched(repository, "the merge base", 0))?;
-    Ok(CommitRange {
-        base: base(shared),
-        head,
-        how: format!("{about}: its head against the merge base"),
-    })
+    let shared = shared.ok_or_else(|| not_fetched(repository, "the merge base", ALL_HISTORY))?;
+    let how = format!("{about}: its head against the merge base");
+    Ok(CommitRange { base: base(shared), head, how })
 }
 
 fn merge_group(repository: &Repository, group: &MergeGroup) -> Result<CommitRange> {
     Ok(CommitRange {
-        base: Some(unnamed(fetched(repository, "the base", &group.base_sha, 0)?)),
-        head: fetched(repository, "the merge group", &group.head_sha, 0)?,
+        base: Some(unnamed(fetched(repository, "the base", &group.base_sha, ALL_HISTORY)?)),
+        head: fetched(repository, "the merge group", &group.head_sha, ALL_HISTORY)?,
         how: "a merge group against its base".into(),
     })
 }
@@ -118,7 +119,7 @@ fn push(repository: &Repository, push: &PushEvent) -> Result<CommitRange> {
     if is_none(&push.after) {
         return Err(Failure::input("this push deletes its ref, so no code has changed"));
     }
-    let head = fetched(repository, "the pushed commit", &push.after, 0)?;
+    let head = fetched(repository, "the pushed commit", &push.after, ALL_HISTORY)?;
     let span = |base, how: &str| Ok(CommitRange { base, head, how: format!("a push: {how}") });
     let default = push.repository.as_ref().and_then(|it| it.default_branch.as_deref());
     let default = default.filter(|default| Some(*default) != pushed_branch(push));
@@ -133,11 +134,11 @@ fn push(repository: &Repository, push: &PushEvent) -> Result<CommitRange> {
     let Some(name) = default else {
         return match is_none(&push.before) {
             true => span(None, "the first, so every file is new"),
-            false => Err(not_fetched(repository, "the commit before the push", 0)),
+            false => Err(not_fetched(repository, "the commit before the push", ALL_HISTORY)),
         };
     };
     let shared = repository.nearest_shared(head, repository.find(&name).as_slice())?;
-    let commit = shared.ok_or_else(|| not_fetched(repository, "the merge base", 0))?;
+    let commit = shared.ok_or_else(|| not_fetched(repository, "the merge base", ALL_HISTORY))?;
     span(Some(Base { commit, name }), "the new tip against its merge base with the default branch")
 }
 

@@ -11,6 +11,7 @@ use crate::words::as_argument;
 
 /// A step passes an output on in a variable, which Linux limits to 128 KiB.
 const MOST_LIST_BYTES: usize = 100_000;
+const MOST_REASON_CHARS: usize = 1000;
 
 pub struct Report {
     /// The document, or why there is none.
@@ -38,7 +39,7 @@ impl Report {
                 markdown_within(document, budget, &rest, files.as_deref())
             }
             Err(failure) => {
-                let why: String = one_line(failure).chars().take(1000).collect();
+                let why: String = one_line(failure).chars().take(MOST_REASON_CHARS).collect();
                 let why = escape::sentence(&why);
                 format!("### caveat · No report\n\nNothing was examined in {run}: {why}.\n")
             }

@@ -1,17 +1,17 @@
 //! A reading list for a change, within a budget of lines.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::{place, write_gaps};
+use crate::capture::Snapshot;
 use crate::claims;
 use crate::evidence::Evidence;
 use crate::graph::{FileId, Sym};
-use crate::links::gaps;
-use crate::packet::{DeclaredLink, Gap, GapScope, Side, SymbolChange};
+use crate::links::{Dependent, gaps};
+use crate::packet::{DeclaredLink, Gap, GapScope, SelectedTest, Side, SymbolChange, digest};
 use crate::path::RepoPath;
 use crate::python::{self, SymbolId, SymbolKind};
 use crate::words::{count, printable, some_of};
@@ -25,6 +25,10 @@ const WINDOW: u32 = 30;
 const SHORT: usize = 8;
 /// The unchanged lines that are shown on each side of an edit in a longer one.
 const MARGIN: usize = 2;
+/// An excerpt also takes a blank line and a heading.
+const HEADING_LINES: usize = 2;
+/// A change is not cut to fewer lines than this.
+const SHORTEST_CUT: usize = 3;
 
 #[derive(Serialize)]
 pub struct ReadingList {
@@ -32,6 +36,7 @@ pub struct ReadingList {
     /// People's words on the changed code: weak evidence, never proof.
     claims: Vec<DeclaredLink>,
     excerpts: Vec<Excerpt>,
+    /// Sorted by role.
     left_out: Vec<Passage>,
     gaps: Vec<Gap>,
 }
@@ -77,13 +82,8 @@ pub fn list(evidence: &Evidence<'_>, budget: usize) -> ReadingList {
     let mut shelf = Shelf::new(evidence, room);
     shelf.left_out.extend(unshown.into_iter().map(|link| {
         let lines = (link.origin.line, link.origin.line);
-        Passage::new(
-            ContextRole::Claim,
-            &link.origin.path,
-            link.target,
-            lines,
-            format!("is on {}", link.subject),
-        )
+        let says = format!("is on {}", link.subject);
+        Passage::new(ContextRole::Claim, &link.origin.path, link.target, lines, says)
     }));
     let (changes, callers, tests) = (changes(evidence), callers(evidence), tests(evidence));
     // The changed lines come before all else.
@@ -180,7 +180,7 @@ impl Passage {
 
 /// Takes excerpts until the room is used up, and never the same line twice.
 struct Shelf<'s> {
-    snapshot: &'s crate::capture::Snapshot,
+    snapshot: &'s Snapshot,
     room: usize,
     excerpts: Vec<Excerpt>,
     left_out: Vec<Passage>,
@@ -200,11 +200,10 @@ impl<'s> Shelf<'s> {
         if self.shown.contains(&key(passage.focus)) {
             return None;
         }
-        // An excerpt also takes a blank line and a heading.
-        let fits = self.room.saturating_sub(2);
+        let fits = self.room.saturating_sub(HEADING_LINES);
         let mut rest = None;
         if passage.len() > fits {
-            if passage.role != ContextRole::Change || fits < 3 {
+            if passage.role != ContextRole::Change || fits < SHORTEST_CUT {
                 return Some(passage);
             }
             let cut = passage.first_line + fits as u32;
@@ -224,13 +223,13 @@ impl<'s> Shelf<'s> {
         let lines = text.lines().skip(first_line as usize - 1).take(passage.len());
         let text = lines.flat_map(|line| [line, "\n"]).collect();
         self.shown.extend((first_line..=last_line).map(|line| (path.clone(), side, line)));
-        self.room -= passage.len() + 2;
+        self.room -= passage.len() + HEADING_LINES;
         self.excerpts.push(Excerpt { passage, text });
         rest
     }
 }
 
-fn source(snapshot: &crate::capture::Snapshot, path: &RepoPath, side: Side) -> String {
+fn source(snapshot: &Snapshot, path: &RepoPath, side: Side) -> String {
     let input = match side {
         Side::Current => snapshot.inputs.get(path),
         Side::Base => snapshot.base.as_ref().and_then(|base| base.get(path)),
@@ -247,11 +246,8 @@ fn changes(evidence: &Evidence<'_>) -> Vec<Passage> {
     diffs.sort_by_cached_key(|diff| {
         let (old, new) = versions(diff.file);
         let (facts, id) = diff.latest(old, new);
-        (
-            facts.symbol(id).kind == SymbolKind::Import,
-            graph.file(diff.file).is_test_code,
-            diff.change,
-        )
+        let is_import = facts.symbol(id).kind == SymbolKind::Import;
+        (is_import, graph.file(diff.file).is_test_code, diff.change)
     });
     let symbols = diffs.into_iter().map(|diff| {
         let ((old, new), described) = (versions(diff.file), diff.describe(sources, graph));
@@ -290,7 +286,7 @@ fn changes(evidence: &Evidence<'_>) -> Vec<Passage> {
 }
 
 /// The runs of lines that differ from the base, each with `MARGIN` lines around it.
-fn edited_lines(snapshot: &crate::capture::Snapshot, path: &RepoPath) -> Vec<(u32, u32)> {
+fn edited_lines(snapshot: &Snapshot, path: &RepoPath) -> Vec<(u32, u32)> {
     let [old, new] = [Side::Base, Side::Current].map(|side| source(snapshot, path, side));
     let diff = similar::TextDiff::configure()
         .algorithm(similar::Algorithm::Patience)
@@ -309,7 +305,7 @@ fn callers(evidence: &Evidence<'_>) -> Vec<Passage> {
             && !graph.file(it.sym.file).is_test_code
             && graph.symbol(it.sym).kind > SymbolKind::Module
     });
-    let passage = |it: &crate::links::Dependent| {
+    let passage = |it: &Dependent| {
         let changed = match it.changed == it.changed.file.module() {
             true => graph.module_name(it.changed.file).to_owned(),
             false => graph.qualified_name(it.changed),
@@ -322,7 +318,7 @@ fn callers(evidence: &Evidence<'_>) -> Vec<Passage> {
 /// Likeliest to fail first.
 fn tests(evidence: &Evidence<'_>) -> Vec<Passage> {
     let (graph, tests) = (&evidence.graph, &evidence.reach.tests);
-    let passage = |test: &crate::packet::SelectedTest| {
+    let passage = |test: &SelectedTest| {
         let file = graph.file_at(test.file())?;
         let step = tests.reason(test).next()?;
         let line = step.line.filter(|_| step.path == *graph.path(file));
@@ -365,28 +361,18 @@ impl fmt::Display for ReadingList {
             writeln!(f, "{}", printable(&claim))?;
         }
         for Excerpt { passage, text } in &self.excerpts {
-            let Passage { role, name, says, .. } = passage;
-            writeln!(
-                f,
-                "\n## {role} {}  {} {}",
-                passage.place(),
-                printable(name),
-                printable(says)
-            )?;
+            let (name, says) = (printable(&passage.name), printable(&passage.says));
+            writeln!(f, "\n## {} {}  {name} {says}", passage.role, passage.place())?;
             for (line, number) in text.lines().zip(passage.first_line..) {
                 let parts: Vec<_> = line.split('\t').map(printable).collect();
                 writeln!(f, "{}", format!("{number:>5}  {}", parts.join("\t")).trim_end())?;
             }
         }
-        let mut roles: BTreeMap<ContextRole, usize> = BTreeMap::new();
-        self.left_out.iter().for_each(|passage| *roles.entry(passage.role).or_default() += 1);
-        if !roles.is_empty() {
-            let counts = roles.iter().map(|(role, number)| count(*number, &role.to_string()));
-            writeln!(
-                f,
-                "\nLeft out: {}. Raise --budget, or see --format json.",
-                some_of(counts, 4)
-            )?;
+        if !self.left_out.is_empty() {
+            let roles = digest::grouped(&self.left_out, |passage| passage.role);
+            let counts = roles.iter().map(|(role, all)| count(all.len(), &role.to_string()));
+            let counts = some_of(counts, 4);
+            writeln!(f, "\nLeft out: {counts}. Raise --budget, or see --format json.")?;
             writeln!(f, "Next: {}", some_of(self.left_out.iter().map(Passage::place), 4))?;
         }
         write_gaps(f, "", &self.gaps)

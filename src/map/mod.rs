@@ -19,7 +19,7 @@ use crate::words::printable;
 
 /// One line of a chain.
 #[derive(Serialize)]
-pub struct ChainLine {
+struct ChainLine {
     path: RepoPath,
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<u32>,

@@ -15,6 +15,8 @@ use crate::words::count;
 /// More boxes than this cannot be read, and Mermaid refuses more than 500 arrows.
 const MOST_NODES: usize = 40;
 const MOST_EDGES: usize = 300;
+/// The most parts of a dotted name that a box has.
+const DEEPEST: usize = 8;
 
 #[derive(Serialize)]
 pub struct Picture {
@@ -57,15 +59,13 @@ pub fn reach(impact: &Impact) -> Picture {
     });
     let nothing = || {
         let searched = count(impact.capture.python_files, "Python file");
-        format!(
-            "flowchart LR\n  none[{}]\n",
-            mermaid::label(&format!("no consumer found in {searched}"))
-        )
+        let label = mermaid::label(&format!("no consumer found in {searched}"));
+        format!("flowchart LR\n  none[{label}]\n")
     };
     Picture {
         nodes: paths.chain(packages).collect(),
         edges: edges.collect(),
-        gaps: impact.gaps.iter().filter(|gap| gap.scope == GapScope::Change).cloned().collect(),
+        gaps: digest::gaps(impact, GapScope::Change).into_iter().cloned().collect(),
         mermaid: mermaid::reach(impact, MOST_NODES / 2).unwrap_or_else(nothing),
     }
 }
@@ -79,7 +79,8 @@ pub fn structure(graph: &Graph<'_>) -> Picture {
     };
     let parts = |depth| files.iter().map(|file| part(*file, depth)).collect::<BTreeSet<_>>().len();
     // One box says nothing, however many the next level has.
-    let depth = (1..8).find(|it| parts(*it) > 1 && parts(it + 1) > MOST_NODES).unwrap_or(8);
+    let depth =
+        (1..DEEPEST).find(|it| parts(*it) > 1 && parts(it + 1) > MOST_NODES).unwrap_or(DEEPEST);
     let mut sizes: BTreeMap<&str, usize> = BTreeMap::new();
     let mut arrows: BTreeMap<(&str, &str), usize> = BTreeMap::new();
     for &file in &files {

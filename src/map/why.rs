@@ -49,10 +49,8 @@ pub fn ask(snapshot: &Snapshot, graph: &Graph<'_>, from: Sym, to: Sym) -> Result
     let chain = |from: Sym, to: Sym| {
         let flow = |basis, strength| {
             let steps = explainer.chain(from, to, basis)?.into_iter();
-            Some((
-                strength,
-                steps.map(|it| ChainLine { path: it.path, line: it.line, says: it.says }).collect(),
-            ))
+            let lines = steps.map(|it| ChainLine { path: it.path, line: it.line, says: it.says });
+            Some((strength, lines.collect()))
         };
         let imports = || Some((ChainStrength::Imports, import_chain(graph, from.file, to.file)?));
         let is_file = to == to.file.module();
@@ -86,13 +84,11 @@ pub fn locate(graph: &Graph<'_>, text: &str, path: Option<&RepoPath>) -> Result<
     if let Some(file) = file {
         let symbol = symbol.split('[').next().unwrap_or_default().replace("::", ".");
         let names = symbol.split('.').filter(|name| !name.is_empty());
-        return follow(graph, Target::Module(graph.module_of(file)), file, names).ok_or_else(
-            || {
-                Failure::input(format!("{start} defines no `{symbol}`")).hint(
-                    "name a function, class, method or variable in it, as in FILE::Class.method",
-                )
-            },
-        );
+        let found = follow(graph, Target::Module(graph.module_of(file)), file, names);
+        return found.ok_or_else(|| {
+            Failure::input(format!("{start} defines no `{symbol}`"))
+                .hint("name a function, class, method or variable in it, as in FILE::Class.method")
+        });
     }
     let dotted = text.replace("::", ".").replace(':', ".");
     let found = graph.find_module_from(&RepoPath::root(), &dotted);
@@ -132,7 +128,9 @@ fn follow<'n>(
 }
 
 fn import_chain(graph: &Graph<'_>, from: FileId, to: FileId) -> Option<Vec<ChainLine>> {
-    (from != to).then_some(())?;
+    if from == to {
+        return None;
+    }
     let chain = shortest(from, to, |file| steps(graph, file, |_| true))?;
     Some(chain.into_iter().map(|step| ChainLine::import(graph, step)).collect())
 }
