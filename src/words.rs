@@ -75,3 +75,7 @@ pub fn as_argument(id: &str) -> String {
     let guard = if id.starts_with(['-', '@']) { "./" } else { "" };
     format!("{guard}{}", printable(id))
 }
+
+pub fn one_line(message: impl Display) -> String {
+    message.to_string().lines().map(str::trim).collect::<Vec<_>>().join(" ")
+}

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::github::runner::{self, Level};
 use crate::github::{self, Api, Comment, Report, WorkflowEvent};
 use crate::render::{self, escape};
+use crate::words::one_line;
 
 /// The runner drops a summary of over 1 MiB. This leaves room for the line about the comment.
 const MOST_SUMMARY_BYTES: usize = 1_000_000;
@@ -88,7 +89,7 @@ fn report(args: &Github) {
             Ok(outcome) => tell(outcome),
             Err(failure) => {
                 tell(format_args!("no comment: {failure}"));
-                let why = escape::sentence(&runner::one_line(failure));
+                let why = escape::sentence(&one_line(failure));
                 runner::add_to_summary(&format!("No comment: {why}.")).unwrap_or_else(tell);
             }
         }
@@ -100,7 +101,7 @@ fn set_outputs(report: &Report, packet: Option<&Path>) -> Result<()> {
         ("packet", packet.map(|packet| packet.display().to_string())),
         ("tier", report.tier().map(|tier| tier.to_string())),
         // An artifact's list would be the pull request's own words, in a privileged job.
-        ("tests", packet.and_then(|_| report.test_list())),
+        ("tests", packet.map(worker::test_list_beside).transpose()?),
     ];
     let mut known = outputs.into_iter().filter_map(|(name, value)| Some((name, value?)));
     known.try_for_each(|(name, value)| runner::set_output(name, &value))
@@ -112,7 +113,7 @@ fn log(report: &Report, event: Option<&WorkflowEvent>, annotate: bool) -> Result
         Err(failure) => {
             tell(format_args!("no report: {failure}"));
             let title = [("title", "caveat: no report".into())];
-            return print(&runner::annotation(Level::Warning, &title, &runner::one_line(failure)));
+            return print(&runner::annotation(Level::Warning, &title, &one_line(failure)));
         }
     };
     let (stop, resume) = runner::quoting_lines()?;

@@ -16,6 +16,7 @@ use crate::git::Repository;
 use crate::hook::{self, PlannedPacket, Push};
 use crate::packet::Document;
 use crate::verify::{self, verify};
+use crate::words::one_line;
 use crate::{render, store};
 
 /// The end of the time budget is kept for cleaning up after tests, and for the packet.
@@ -153,5 +154,5 @@ fn report(repository: &Repository, document: &Document) {
 /// Says one line, however many `message` has.
 fn tell(message: impl Display) {
     let message = message.to_string();
-    output::tell(message.lines().map(str::trim).collect::<Vec<_>>().join(" "));
+    output::tell(one_line(message));
 }

@@ -16,4 +16,4 @@ pub use artifact::read_artifact;
 pub use comment::{Comment, keep_one};
 pub use event::WorkflowEvent;
 pub use plan::{Overrides, plan};
-pub use report::Report;
+pub use report::{Report, test_list};

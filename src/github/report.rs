@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::runner::one_line;
 use crate::error::Result;
-use crate::packet::{Document, SelectedTest, Tests};
-use crate::path::RepoPath;
+use crate::packet::Document;
 use crate::render::{escape, markdown_within};
-use crate::words::as_argument;
+use crate::words::{as_argument, one_line};
 
 /// A step passes an output on in a variable, which Linux limits to 128 KiB.
 const MOST_LIST_BYTES: usize = 100_000;
@@ -49,24 +47,26 @@ impl Report {
     pub fn tier(&self) -> Option<u8> {
         Some(self.outcome.as_ref().ok()?.impact.review.tier.in_force())
     }
-
-    /// pytest's arguments, one a line. A list that is too long is widened, never cut.
-    pub fn test_list(&self) -> Option<String> {
-        Some(test_list(&self.outcome.as_ref().ok()?.impact.tests, MOST_LIST_BYTES))
-    }
 }
 
-fn test_list(tests: &Tests, most_bytes: usize) -> String {
-    let runnable = tests.runnable_in(&RepoPath::root());
-    let list = |name: fn(&SelectedTest) -> &str| {
+/// pytest's arguments, one a line. A list that is too long is widened, never cut.
+pub fn test_list(arguments: &[String]) -> String {
+    list_within(arguments, MOST_LIST_BYTES)
+}
+
+fn list_within(arguments: &[String], most_bytes: usize) -> String {
+    fn file(id: &str) -> &str {
+        id.split_once("::").map_or(id, |(file, _)| file)
+    }
+    let list = |name: fn(&str) -> &str| {
         let mut seen = BTreeSet::new();
-        let names = runnable.iter().copied().map(name).filter(|name| seen.insert(*name));
+        let names = arguments.iter().map(|it| name(it)).filter(|name| seen.insert(*name));
         let lines: Vec<_> = names.map(as_argument).collect();
         Some(lines.join("\n")).filter(|list| list.len() <= most_bytes)
     };
-    (list(|test| &test.id))
-        .or_else(|| list(SelectedTest::file))
-        .or_else(|| list(|test| test.file().rsplit_once('/').map_or(test.file(), |it| it.0)))
+    (list(|id| id))
+        .or_else(|| list(file))
+        .or_else(|| list(|id| file(id).rsplit_once('/').map_or(file(id), |it| it.0)))
         .unwrap_or_else(|| ".".into())
 }
 
@@ -81,22 +81,12 @@ fn without_source_text(Document { mut impact, .. }: Document) -> Document {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::packet::Basis;
-    use crate::render::read_packet;
 
     #[test]
     fn a_long_test_list_is_widened_to_files_then_folders_then_everything() {
-        let sample = read_packet(include_bytes!("../../fixtures/packets/format-1.yaml")).unwrap();
-        let mut tests = sample.to_document().unwrap().impact.tests;
-        let test = |id: &str| SelectedTest {
-            id: id.into(),
-            basis: Basis::Witnessed,
-            reason: 1,
-            project: Default::default(),
-        };
-        tests.selected = ["t/b.py::one", "-t/a.py", "t/b.py::two"].map(test).into();
+        let tests = ["t/b.py::one", "-t/a.py", "t/b.py::two"].map(String::from);
         assert_eq!(
-            [40, 20, 10, 2].map(|most| test_list(&tests, most)),
+            [40, 20, 10, 2].map(|most| list_within(&tests, most)),
             ["t/b.py::one\n./-t/a.py\nt/b.py::two", "t/b.py\n./-t/a.py", "t\n./-t", "."]
         );
     }

@@ -5,6 +5,7 @@ use std::fs::OpenOptions;
 use std::io::Write;
 
 use crate::error::{Context, Failure, Result};
+use crate::words::one_line;
 use crate::words::printable;
 
 /// What would let a child process write to GitHub, or to later steps.
@@ -67,10 +68,6 @@ pub fn quoting_lines() -> Result<(String, String)> {
 /// `message` as one line in which the runner finds no command.
 pub fn log_line(message: impl Display) -> String {
     format!("caveat: {}", inert(&one_line(message)))
-}
-
-pub fn one_line(message: impl Display) -> String {
-    message.to_string().lines().map(str::trim).collect::<Vec<_>>().join(" ")
 }
 
 pub fn annotation(level: Level, properties: &[(&str, String)], message: &str) -> String {

@@ -14,9 +14,12 @@ use crate::cli::selection::{open_cache, read_list};
 use crate::error::{Context, Failure, Result};
 use crate::github::{self, Overrides, WorkflowEvent, runner};
 use crate::packet::Document;
+use crate::path::RepoPath;
+use crate::verify::arguments::for_pytest;
 use crate::{hook, render, verify};
 
 const PACKET: &str = "packet.json";
+const TESTS: &str = "tests.txt";
 const FAILURE: &str = "failure.txt";
 
 /// Far more than the largest project takes. Tests have a time limit of their own.
@@ -69,9 +72,18 @@ pub fn analyse_apart(analysis: &Analysis) -> Result<(Document, PathBuf)> {
     Ok((document, file))
 }
 
+/// pytest's arguments, which rest on more of the tree than the packet holds.
+pub fn test_list_beside(packet: &Path) -> Result<String> {
+    fs::read_to_string(packet.with_file_name(TESTS)).context("cannot read the list of tests back")
+}
+
 pub fn run(Args { folder, analysis }: &Args) -> Result<()> {
-    match analysis.document().and_then(|document| render::to_json(&document)) {
-        Ok(packet) => write_file(&folder.join(PACKET), &packet),
+    let outcome = analysis.document().and_then(|(it, tests)| Ok((render::to_json(&it)?, tests)));
+    match outcome {
+        Ok((packet, tests)) => {
+            write_file(&folder.join(TESTS), &tests)?;
+            write_file(&folder.join(PACKET), &packet)
+        }
         Err(failure) => write_file(&folder.join(FAILURE), &failure.to_string()),
     }
 }
@@ -83,7 +95,7 @@ impl Analysis {
         worker.args(self.paths_from.iter().map(|list| format!("--paths-from={}", list.display())));
         worker.args(self.base.iter().map(|base| format!("--base={base}")));
         worker.args(self.verify.then_some("--verify"));
-        worker.args(self.record.record.iter().flat_map(|file| [Path::new("--record"), file]));
+        worker.args(self.record.record.iter().map(|file| format!("--record={}", file.display())));
         worker.args(self.record.no_record.then_some("--no-record"));
         for name in runner::POWERS {
             worker.env_remove(name);
@@ -93,7 +105,8 @@ impl Analysis {
         Ok(worker)
     }
 
-    fn document(&self) -> Result<Document> {
+    /// With its list of tests.
+    fn document(&self) -> Result<(Document, String)> {
         let workspace = Workspace::discover()?;
         let repository = workspace.require_repository().map_err(|failure| {
             failure.hint("run actions/checkout first, with git 2.18 or later on the PATH")
@@ -105,13 +118,17 @@ impl Analysis {
         let snapshot = capture::capture(&workspace, &request)?;
         let (record, cache) = (self.record.open(&workspace, &snapshot), open_cache(&workspace));
         let document = analyse(&snapshot, &Options::default(), record.as_ref(), cache);
+        let root = RepoPath::root();
+        let arguments = for_pytest(&snapshot, &document.impact.tests.runnable_in(&root), &root);
+        let tests = github::test_list(&Vec::from_iter(arguments.into_iter().map(|it| it.text)));
         if !self.verify {
-            return Ok(document);
+            return Ok((document, tests));
         }
-        Ok(verified(&workspace, &snapshot, &document).unwrap_or_else(|failure| {
+        let document = verified(&workspace, &snapshot, &document).unwrap_or_else(|failure| {
             say(runner::log_line(format_args!("no test was run: {failure}")));
             document
-        }))
+        });
+        Ok((document, tests))
     }
 }
 

@@ -101,6 +101,16 @@ fn listed_paths_and_a_named_base_replace_the_events() {
 }
 
 #[test]
+fn the_list_of_tests_is_the_one_that_pytest_accepts() {
+    let skipping = "#- both tests/conftest.py\nimport pytest\npytest.importorskip('absent')";
+    let mut job = Job::new(&format!("{SHOP}{skipping}"));
+    job.push_to_pull(&[NEW_BODY]);
+    let listed = job.repo.stdout(&["tests", "--base", "main", "shop/tax.py"]);
+    assert!(!listed.contains("::"), "{listed}");
+    assert_eq!(job.run().outputs["tests"], listed.trim_end());
+}
+
+#[test]
 fn a_pull_request_cannot_silence_its_own_report() {
     let silence = "exclude = ['shop/']";
     for (file, text) in [
