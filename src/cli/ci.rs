@@ -24,7 +24,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum System {
-    /// Write the summary, annotations, outputs and pull-request comment; always exits 0
+    /// Write the summary, annotations, outputs and pull-request comment; exits 0 whatever it finds
     Github(Github),
     /// The process that `github` supervises
     #[command(hide = true)]

@@ -1,7 +1,7 @@
 //! The findings under their headings, and what a run showed about the proof.
 
 use super::outline::{OutlineSection, Row, Tone};
-use crate::packet::{Cause, Finding, Impact, Location, NotWorkedOut, Topic, digest};
+use crate::packet::{Cause, Finding, Impact, Location, NotWorkedOut, Rule, Topic, digest};
 use crate::words::count;
 
 pub fn breaks(impact: &Impact) -> OutlineSection {
@@ -45,15 +45,20 @@ pub fn proof(impact: &Impact) -> OutlineSection {
 }
 
 fn about(impact: &Impact, topics: &[Topic]) -> Vec<Row> {
-    let findings = impact.findings.iter().filter(|it| topics.contains(&it.rule.topic()));
+    by_cause(impact.findings.iter().filter(|it| topics.contains(&it.rule.topic())))
+}
+
+pub fn by_cause<'f>(findings: impl IntoIterator<Item = &'f Finding>) -> Vec<Row> {
     let causes = digest::grouped(findings, |finding| &finding.cause);
     causes.iter().map(|(cause, findings)| of_cause(cause, findings).tone(Tone::Alert)).collect()
 }
 
 /// A finding that stands where its cause does takes one line.
 fn of_cause(cause: &Cause, findings: &[&Finding]) -> Row {
+    // These messages name a use, and leave it to the cause to say what is wrong with it.
+    let needs_cause = |it: &Finding| matches!(it.rule, Rule::BrokenReference | Rule::BrokenCall | Rule::MissingAwait);
     match findings {
-        [only] if digest::finding_place(only) == cause.at && only.chain.is_empty() => {
+        [only] if digest::finding_place(only) == cause.at && only.chain.is_empty() && !needs_cause(only) => {
             let subject =
                 cause.says.split('`').nth(1).unwrap_or(&cause.says).trim_end_matches(".__init__");
             let lead = match only.message.contains(subject) {
@@ -66,7 +71,7 @@ fn of_cause(cause: &Cause, findings: &[&Finding]) -> Row {
     }
 }
 
-pub fn finding(finding: &Finding) -> Row {
+fn finding(finding: &Finding) -> Row {
     let says = format!("{} ({})", finding.message, finding.rule);
     Row::named(digest::finding_place(finding), says).listing(&finding.chain)
 }

@@ -87,7 +87,7 @@ pub fn text_of_brief(summary: &Value, brief: &Brief) -> String {
     let sections = [
         ("Change", lines(&summary["objective"]["semantic_change"])),
         ("Tier", lines(&summary["tier"]["drivers"])),
-        ("Findings", brief.findings.iter().map(findings::finding).collect()),
+        ("Findings", findings::by_cause(&brief.findings)),
         ("Blockers", lines(&closure["blockers"])),
         ("Remaining risk", lines(&closure["remaining_risk"])),
         ("Next", lines(&closure["next_action"])),

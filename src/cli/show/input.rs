@@ -40,7 +40,7 @@ impl PacketArg {
 }
 
 fn newest() -> Result<PathBuf> {
-    let hint = "name a packet, or `-` for stdin; the pre-push hook and --brief save one";
+    let hint = "name a packet, or `-` for stdin; the pre-push hook, `verify` and --brief save one";
     let Some(repository) = Workspace::discover()?.repository else {
         return Err(Failure::input("outside a git repository no packet is saved").hint(hint));
     };
