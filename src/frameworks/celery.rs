@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use super::origin::{constant, elements, listed_bases, origin, text, texts};
+use super::expressions::{called_name, object_of, parameter_name, value_under};
+use super::origin::{constant, elements, is_from, listed_bases, symbol_named, text, texts};
 use super::{Codebase, Effect, Entry, Key, Kind, Site, Speller, Tables, Trigger};
 use crate::graph::{FileId, Graph, Sym, Target};
-use crate::python::{Expr, ExprId, Item, Setting, SymbolKind, Use};
+use crate::python::{Expr, ExprId, Facts, Item, Setting, SymbolKind, Use};
 
 const TASK: Kind = Kind { noun: "task", must_exist: true };
 
@@ -19,46 +20,46 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         graph.facts(file).symbol_ids().for_each(|id| add_task(graph, file.sym(id), out));
     });
     let names: FxHashSet<String> = out.entries_of(TASK).map(|it| it.name.clone()).collect();
-    codebase.scan(&Vec::from_iter(graph.file_ids()), out, |file, out| {
+    codebase.scan(&codebase.files(), out, |file, out| {
         let facts = graph.facts(file);
         for site in &facts.uses {
-            match facts.string(site.expr).filter(|_| matches!(facts.expr(site.expr), Expr::Str(_)))
-            {
+            match facts.expr(site.expr) {
                 // It may be on its way to `send_task`.
-                Some(name)
-                    if names.contains(name)
-                        && !is_declaration(graph, file.sym(site.owner), site) =>
-                {
-                    out.invoke_tolerantly(TASK, Key::of(name), Site::of_use(graph, file, site));
+                Expr::Str(text) => {
+                    let name = facts.name(text);
+                    if names.contains(name) && !is_declaration(facts, site) {
+                        out.invoke_tolerantly(TASK, Key::of(name), Site::of_use(graph, file, site));
+                    }
                 }
-                Some(_) => {}
-                None => add_use(graph, file, site, out),
+                _ => add_use(graph, file, site, out),
             }
         }
-        add_schedules(graph, file, out);
+        if facts.may_mention("schedule") {
+            add_schedules(graph, file, out);
+        }
     });
 }
 
 /// Whether the string stands in a decorator of its owner.
-fn is_declaration(graph: &Graph<'_>, owner: Sym, site: &Use) -> bool {
-    let symbol = graph.symbol(owner);
+fn is_declaration(facts: &Facts, site: &Use) -> bool {
+    let symbol = facts.symbol(site.owner);
     symbol.kind == SymbolKind::Function && site.line < symbol.line
 }
 
 /// An application, or what is named like one.
 fn is_app(graph: &Graph<'_>, file: FileId, expr: ExprId) -> bool {
     let (made_in, value) = constant(graph, file, expr);
-    let maker = graph.facts(made_in).last_name(graph.facts(made_in).uncalled(value).0);
+    let maker = called_name(graph.facts(made_in), value);
     let facts = graph.facts(file);
     let name = match facts.expr(expr) {
-        Expr::Parameter(it) => Some(facts.name(facts.parameters[it.index()].name)),
+        Expr::Parameter(it) => Some(parameter_name(facts, it)),
         _ => facts.last_name(expr),
     };
     let names = [maker, name];
     !matches!(graph.resolve(file, expr), Target::Module(_))
         && (names.iter().flatten().any(|it| it.to_lowercase().contains("celery"))
             || name.is_some_and(|it| it == "app" || it.ends_with("_app"))
-            || origin(graph, file, expr).is_some_and(|it| it.starts_with("celery.")))
+            || is_from(graph, file, expr, "celery."))
 }
 
 fn declares_task(graph: &Graph<'_>, file: FileId, decorator: ExprId) -> bool {
@@ -66,7 +67,7 @@ fn declares_task(graph: &Graph<'_>, file: FileId, decorator: ExprId) -> bool {
     match (facts.last_name(decorator), facts.expr(decorator)) {
         (Some("task"), Expr::Attribute(app, _)) if is_app(graph, file, app) => true,
         (Some("shared_task" | "periodic_task" | "task"), _) => {
-            origin(graph, file, decorator).is_some_and(|it| it.starts_with("celery."))
+            is_from(graph, file, decorator, "celery.")
         }
         _ => false,
     }
@@ -85,14 +86,15 @@ fn add_task(graph: &Graph<'_>, sym: Sym, out: &mut Tables) {
         },
         (None, Some(class)) => {
             let is_task = |(by, base): (Sym, _)| {
-                graph.facts(by.file).last_name(base) == Some("Task")
-                    && is_app(graph, by.file, base_owner(graph, by.file, base))
+                let facts = graph.facts(by.file);
+                facts.last_name(base) == Some("Task")
+                    && is_app(graph, by.file, object_of(facts, base))
             };
             let name = graph
                 .class_member(class, "name")
                 .filter(|_| listed_bases(graph, class).any(is_task));
             let Some(name) = name else { return };
-            (Speller::new(graph, name.file).keys(graph.symbol(name).value), false)
+            (Speller::keys_in(graph, name), false)
         }
         (None, None) => return,
     };
@@ -105,24 +107,18 @@ fn add_task(graph: &Graph<'_>, sym: Sym, out: &mut Tables) {
     }
 }
 
-/// `app` in `app.Task`.
-fn base_owner(graph: &Graph<'_>, file: FileId, base: ExprId) -> ExprId {
-    if let Expr::Attribute(app, _) = graph.facts(file).expr(base) { app } else { base }
-}
-
 fn add_use(graph: &Graph<'_>, file: FileId, site: &Use, out: &mut Tables) {
     let facts = graph.facts(file);
     let (named, arguments) = facts.uncalled(site.expr);
-    let object = base_owner(graph, file, named);
+    let object = object_of(facts, named);
     let at = || Site::of_use(graph, file, site);
     let mut ask = |name: Option<ExprId>| {
-        let keys = name.map_or(vec![Key::unknown()], |it| Speller::new(graph, file).keys(it));
+        let keys = Speller::new(graph, file).keys(name.unwrap_or_default());
         keys.into_iter().for_each(|key| out.invoke(TASK, key, at()));
     };
     let is_registry = |expr| {
         facts.last_name(expr) == Some("tasks")
-            && expr != base_owner(graph, file, expr)
-            && is_app(graph, file, base_owner(graph, file, expr))
+            && matches!(facts.expr(expr), Expr::Attribute(app, _) if is_app(graph, file, app))
     };
     match facts.last_name(named).unwrap_or_default() {
         "send_task" if named != site.expr => ask(facts.argument(arguments, 0, "name")),
@@ -130,17 +126,21 @@ fn add_use(graph: &Graph<'_>, file: FileId, site: &Use, out: &mut Tables) {
             if named != site.expr && is_app(graph, file, object) =>
         {
             let name = facts.argument(arguments, 0, "task");
-            let is_function = |it| matches!(graph.resolve(file, it), Target::Symbol(sym) if graph.symbol(sym).kind == SymbolKind::Function);
-            name.filter(|it| !is_function(*it)).into_iter().for_each(|name| ask(Some(name)));
+            let given = name.and_then(|it| symbol_named(graph, file, it));
+            if name.is_some()
+                && given.is_none_or(|it| graph.symbol(it).kind != SymbolKind::Function)
+            {
+                ask(name);
+            }
         }
         "tasks" if is_registry(named) => {
-            let keys = facts.exprs.iter().filter_map(|it| match it {
+            let mut keys = facts.exprs.iter().filter_map(|it| match it {
                 Expr::Index(registry, key) if *registry == named => Some(*key),
                 _ => None,
             });
             let is_here =
                 |key: &ExprId| facts.uses.iter().any(|it| (it.expr, it.line) == (*key, site.line));
-            ask(keys.into_iter().find(is_here));
+            ask(keys.find(is_here));
         }
         _ if is_registry(object) => ask(None),
         "autodiscover_tasks" => {
@@ -186,21 +186,14 @@ fn discovered(graph: &Graph<'_>, file: FileId, arguments: &[Item]) -> Vec<FileId
 /// `{"task": "shop.tasks.settle", "schedule": 60}`
 fn add_schedules(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     let facts = graph.facts(file);
-    for expr in facts.exprs.iter().take(if facts.may_mention("schedule") { usize::MAX } else { 0 })
-    {
-        let Expr::Dict(pairs) = expr else { continue };
-        let value = |key| {
-            Some(
-                facts.items(*pairs).chunks(2).find(|it| facts.string(it[0].value) == Some(key))?[1]
-                    .value,
-            )
-        };
+    for &expr in &facts.exprs {
+        let value = |key| value_under(facts, expr, key);
         let Some(name) = value("schedule").and(value("task")) else { continue };
         let Some(text) = text(graph, file, name) else { continue };
         let sites = facts.uses.iter().filter(|it| {
             it.expr == name && !it.setting.intersects(Setting::KEY | Setting::COMPARED)
         });
-        for site in sites.filter(|it| !is_declaration(graph, file.sym(it.owner), it)) {
+        for site in sites.filter(|it| !is_declaration(facts, it)) {
             out.invoke(TASK, Key::of(text), Site::of_use(graph, file, site));
         }
     }

@@ -55,10 +55,19 @@ impl<'g, 'a> Codebase<'g, 'a> {
     /// The files that import from one of these top-level packages.
     pub fn importers(&self, packages: &[&str]) -> Vec<FileId> {
         let lists = packages.iter().filter_map(|package| self.importers.get(package));
-        let mut files: Vec<FileId> = lists.flatten().copied().collect();
-        files.sort_unstable();
-        files.dedup();
-        files
+        in_order(lists.flatten().copied().collect())
+    }
+
+    pub fn files(&self) -> Vec<FileId> {
+        self.graph.file_ids().collect()
+    }
+
+    pub fn files_where(&self, is_wanted: impl Fn(FileId) -> bool) -> Vec<FileId> {
+        self.graph.file_ids().filter(|file| is_wanted(*file)).collect()
+    }
+
+    pub fn test_files(&self) -> Vec<FileId> {
+        self.files_where(|file| self.graph.file(file).is_test_code)
     }
 
     /// The files that may have one of these words in a name or a string.
@@ -66,7 +75,7 @@ impl<'g, 'a> Codebase<'g, 'a> {
         let mentions = self
             .graph
             .map_files(|file| words.iter().any(|it| self.graph.facts(file).may_mention(it)));
-        self.graph.file_ids().filter(|file| mentions[file.index()]).collect()
+        self.files_where(|file| mentions[file.index()])
     }
 
     /// Runs `work` on the files in parallel, and adds what it finds to `out` in their order.
@@ -122,4 +131,11 @@ impl<'g, 'a> Codebase<'g, 'a> {
         let selected = &self.snapshot.selected;
         Some(selected[selected.binary_search_by(|it| it.path.cmp(path)).ok()?].presence)
     }
+}
+
+/// Sorted, with each file once.
+pub fn in_order(mut files: Vec<FileId>) -> Vec<FileId> {
+    files.sort_unstable();
+    files.dedup();
+    files
 }

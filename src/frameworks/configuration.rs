@@ -5,13 +5,14 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 use regex::Regex;
 
-use super::origin::{constant, origin};
-use super::{Ambient, Codebase, Effect, Site, Tables, Trigger};
+use super::expressions::pairs_of;
+use super::origin::{constant, is_from};
+use super::{Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{FileId, Graph, Named, Target};
 use crate::packet::Relation;
 use crate::path::RepoPath;
 use crate::project;
-use crate::python::{Expr, ExprId, Item};
+use crate::python::{Expr, ExprId};
 
 /// What reads a file whose path the code need not spell out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,15 +32,13 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
     let paths: Vec<&RepoPath> =
         codebase.paths().filter(|it| project::is_configuration(it)).collect();
-    let mut files: Vec<Configuration<'_>> =
+    let files: Vec<Configuration<'_>> =
         paths.par_iter().filter_map(|path| read(codebase, path)).collect();
-    files.retain(|it| !it.names.is_empty());
-    for (path, (line, named)) in
-        files.iter().flat_map(|it| it.names.iter().map(|name| (it.path, name)))
-    {
-        let load =
-            Ambient::new(Trigger::Site, Effect::Named(named.clone()), Site::in_text(path, *line));
-        out.ambient.push(load.named_as(Relation::DynamicImport));
+    for Configuration { path, names, .. } in &files {
+        for (line, named) in names {
+            let site = Site::in_text(path, *line);
+            out.load_as(Relation::DynamicImport, Effect::Named(named.clone()), site);
+        }
     }
     let mut words = vec!["dictConfig"];
     if files.iter().any(|it| it.reader.is_some()) {
@@ -52,12 +51,17 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     }
 }
 
+/// Absent if the file names no code.
 fn read<'p>(codebase: &Codebase<'_, '_>, path: &'p RepoPath) -> Option<Configuration<'p>> {
     // A dotted name that is all of a value, of an item, or of what follows `!!python/name:`.
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r#"(?m-u)(?:[:=-][ \t]+|=|ext://|python/[a-z/]+:)["']?([A-Za-z_]\w*(?:[.:][A-Za-z_]\w*)+)["']?[ \t]*(?:$|[,#;}\r\[])"#;
         Regex::new(pattern).expect("the pattern is valid")
     });
+    // Entry points and the settings of test runners have producers of their own.
+    if matches!(path.file_name(), "setup.cfg" | "tox.ini" | "pytest.ini") {
+        return None;
+    }
     let text = codebase.text(path)?;
     let mut names = Vec::new();
     let (mut line, mut counted) = (1, 0);
@@ -75,14 +79,15 @@ fn read<'p>(codebase: &Codebase<'_, '_>, path: &'p RepoPath) -> Option<Configura
         let named = codebase.graph.named_from(path, name.as_str()).filter(is_code);
         names.extend(named.filter(|_| !start.starts_with(['#', ';'])).map(|it| (line, it)));
     }
-    let reader = match () {
-        _ if names.is_empty() => None,
-        _ if text.contains("_target_") => Some(ConfigurationLibrary::Hydra),
-        _ => text.contains("handlers").then_some(ConfigurationLibrary::Logging),
+    if names.is_empty() {
+        return None;
+    }
+    let reader = if text.contains("_target_") {
+        Some(ConfigurationLibrary::Hydra)
+    } else {
+        text.contains("handlers").then_some(ConfigurationLibrary::Logging)
     };
-    // Entry points and the settings of test runners have producers of their own.
     Some(Configuration { path, reader, names })
-        .filter(|_| !matches!(path.file_name(), "setup.cfg" | "tox.ini" | "pytest.ini"))
 }
 
 fn add_readers(graph: &Graph<'_>, files: &[Configuration<'_>], file: FileId, out: &mut Tables) {
@@ -91,7 +96,7 @@ fn add_readers(graph: &Graph<'_>, files: &[Configuration<'_>], file: FileId, out
         let reader = match facts.last_name(callee) {
             Some("fileConfig" | "dictConfig") => ConfigurationLibrary::Logging,
             Some("compose" | "main" | "instantiate" | "call")
-                if origin(graph, file, callee).is_some_and(|it| it.starts_with("hydra.")) =>
+                if is_from(graph, file, callee, "hydra.") =>
             {
                 ConfigurationLibrary::Hydra
             }
@@ -114,8 +119,7 @@ fn add_readers(graph: &Graph<'_>, files: &[Configuration<'_>], file: FileId, out
             for (_, lost) in
                 read.names.iter().filter(|it| matches!(it.1.target, Target::Missing(_)))
             {
-                let load = Ambient::new(Trigger::Site, Effect::Named(lost.clone()), at.clone());
-                out.ambient.push(load.named_as(Relation::DynamicImport));
+                out.load_as(Relation::DynamicImport, Effect::Named(lost.clone()), at.clone());
             }
         }
     }
@@ -124,13 +128,12 @@ fn add_readers(graph: &Graph<'_>, files: &[Configuration<'_>], file: FileId, out
 /// What `logging` makes of a dictionary. A filter needs no base class to have its method called.
 fn built_by(graph: &Graph<'_>, file: FileId, settings: ExprId) -> Vec<Named> {
     let facts = graph.facts(file);
-    let Expr::Dict(pairs) = facts.expr(settings) else { return Vec::new() };
-    let in_pair = |pair: &[Item]| match (facts.string(pair[0].value), facts.string(pair[1].value)) {
+    let in_pair = |(key, value)| match (facts.string(key), facts.string(value)) {
         (Some("()" | "class"), Some(name)) => Vec::from_iter(graph.named(file, name)),
         (_, Some(value)) => {
             Vec::from_iter(value.strip_prefix("ext://").and_then(|it| graph.named(file, it)))
         }
-        (_, None) => built_by(graph, file, pair[1].value),
+        (_, None) => built_by(graph, file, value),
     };
-    facts.items(pairs).chunks(2).flat_map(in_pair).collect()
+    pairs_of(facts, facts.expr(settings)).flat_map(in_pair).collect()
 }

@@ -1,5 +1,6 @@
 //! Flask: its routes, the endpoints that name them, and the templates that it renders.
 
+use super::bases::among;
 use super::http::routers::{Routers, Style};
 use super::templates::{self, TEMPLATE};
 use super::{Codebase, Entry, Key, Kind, Site, Speller, Tables};
@@ -36,7 +37,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
             .or(declared.handler.map(|it| Key::of(graph.name(it))));
         let key = mounted.names.then(&name.unwrap_or_else(Key::unknown));
         if let Some(name) = key.literal() {
-            out.paths_by_name.entry(name.to_owned()).or_default().push(address.key.clone());
+            out.name_path(name, &address.key);
         }
         let entry = Entry::new(ENDPOINT, key, declared.site.clone());
         out.entries.push(Entry { handler: declared.handler, ..entry });
@@ -47,37 +48,37 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let extensions: Vec<&str> =
         codebase.packages().filter_map(|it| it.strip_prefix("flask_")).collect();
     if !routers.is_whole
-        || extensions.iter().any(|it| !WITHOUT_VIEWS.split(' ').any(|known| known == *it))
+        || extensions.iter().any(|it| !among(WITHOUT_VIEWS, it))
         || out.entries_of(ENDPOINT).next().is_none()
     {
         out.open.push((ENDPOINT, Key::unknown()));
     }
     out.outside.extend(extensions.iter().map(|it| (TEMPLATE, Key::starting(it))));
 
-    codebase.scan(&codebase.importers(STYLE.packages), out, |file, out| {
-        let (facts, speller) = (graph.facts(file), Speller::new(graph, file));
-        for (site, callee, arguments) in facts.calls() {
-            let is_ours = |name| {
-                STYLE.packages.iter().any(|it| facts.is_named(callee, &format!("{it}.{name}")))
-            };
-            let (Some(name), Some(first)) = (facts.last_name(callee), arguments.first()) else {
-                continue;
-            };
-            let at = || Site::of_use(graph, file, site);
-            match name {
-                "url_for" if is_ours(name) => {
-                    speller
-                        .keys(first.value)
-                        .into_iter()
-                        .for_each(|key| ask_for_endpoint(key, at(), out));
-                }
-                "render_template" | "stream_template" if is_ours(name) => {
-                    templates::render(&speller, first.value, &at(), out);
-                }
-                _ => {}
+    codebase.scan(&codebase.importers(STYLE.packages), out, |file, out| in_code(graph, file, out));
+    in_templates(codebase, out);
+}
+
+fn in_code(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+    let (facts, speller) = (graph.facts(file), Speller::new(graph, file));
+    let askers = ["url_for", "render_template", "stream_template"];
+    for (site, callee, arguments) in facts.calls_to(&askers) {
+        let name = facts.last_name(callee).unwrap_or_default();
+        let is_ours =
+            STYLE.packages.iter().any(|it| facts.is_named(callee, &format!("{it}.{name}")));
+        let Some(first) = arguments.first().filter(|_| is_ours) else { continue };
+        let site = Site::of_use(graph, file, site);
+        if name == "url_for" {
+            for key in speller.keys(first.value) {
+                ask_for_endpoint(key, site.clone(), out);
             }
+        } else {
+            templates::render(&speller, first.value, &site, out);
         }
-    });
+    }
+}
+
+fn in_templates(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     for (path, text) in templates::texts(codebase) {
         for tag in templates::tags(&text) {
             let calls = tag

@@ -1,10 +1,11 @@
 //! The names that lazy_loader serves from a package's table or its stub.
 
+use super::expressions::pairs_of;
 use super::origin::{constant, text, texts};
-use super::{Ambient, Codebase, Effect, Site, Tables, Trigger};
+use super::{Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{FileId, Graph, Named, Target};
 use crate::packet::Relation;
-use crate::python::{Expr, Item};
+use crate::python::Item;
 
 /// How many lazy packages may pass a name on.
 const MOST_PACKAGES: usize = 4;
@@ -43,8 +44,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         out.lazy_names.insert((*loader, name.clone()), last.unwrap_or(named).clone());
     }
     if !served.lazy_names.is_empty() {
-        let files = Vec::from_iter(graph.file_ids());
-        codebase.scan(&files, out, |file, out| add_unserved(graph, &served, file, out));
+        codebase.scan(&codebase.files(), out, |file, out| add_unserved(graph, &served, file, out));
     }
 }
 
@@ -63,8 +63,7 @@ fn add_unserved(graph: &Graph<'_>, served: &Tables, file: FileId, out: &mut Tabl
                 Named { file: loader.file, target: Target::Missing(stub), hops }
             }
         };
-        let load = Ambient::new(Trigger::Site, Effect::Named(lost), Site::of_symbol(graph, loader));
-        out.ambient.push(load.named_as(Relation::DynamicImport));
+        out.load_as(Relation::DynamicImport, Effect::Named(lost), Site::of_symbol(graph, loader));
     }
 }
 
@@ -78,13 +77,13 @@ fn in_table<'a>(graph: &Graph<'a>, file: FileId, arguments: &[Item]) -> Vec<(&'a
         return Vec::new();
     };
     let (within, table) = constant(graph, file, table);
-    let Expr::Dict(pairs) = graph.facts(within).expr(table) else { return Vec::new() };
-    let of_module = |pair: &[Item]| {
-        let module = graph.find_module(file, 1, text(graph, within, pair[0].value)?).whole()?;
-        let (module, names) = (graph.file_of(module)?, texts(graph, within, pair[1].value)?);
+    let facts = graph.facts(within);
+    let of_module = |(module, names)| {
+        let module = graph.find_module(file, 1, text(graph, within, module)?).whole()?;
+        let (module, names) = (graph.file_of(module)?, texts(graph, within, names)?);
         Some(names.into_iter().map(move |name| (name, graph.named_in(module, [name].into_iter()))))
     };
-    graph.facts(within).items(pairs).chunks(2).filter_map(of_module).flatten().collect()
+    pairs_of(facts, facts.expr(table)).filter_map(of_module).flatten().collect()
 }
 
 /// `from ._area import square`

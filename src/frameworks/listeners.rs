@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::origin::origin;
+use super::origin::{maker_of, origin};
 use super::{Ambient, Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{FileId, Graph, Sym, Target, Value};
 use crate::python::{Expr, ExprId, Item, Role, Setting, Sieve, SymbolKind};
@@ -97,9 +97,7 @@ fn attaches(graph: &Graph<'_>, file: FileId, callee: ExprId) -> bool {
         (Some("connect" | "connect_via"), Expr::Attribute(signal, _)) => {
             match graph.resolve(file, signal) {
                 Target::Symbol(sym) => {
-                    let facts = graph.facts(sym.file);
-                    let maker = facts.last_name(facts.uncalled(graph.symbol(sym).value).0);
-                    maker.is_some_and(|it| it.to_lowercase().ends_with("signal"))
+                    maker_of(graph, sym).is_some_and(|it| it.to_lowercase().ends_with("signal"))
                 }
                 _ => comes_from(signal, &["signals.", "flask."]),
             }

@@ -11,6 +11,7 @@ mod codebase;
 pub mod commands;
 mod configuration;
 mod django;
+pub mod expressions;
 mod fastapi;
 mod flask;
 mod http;

@@ -1,7 +1,8 @@
 //! Where a name comes from, however the project passes it on.
 
+use super::expressions::{called_name, positional, unsubscripted};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target};
-use crate::python::{Binds, Expr, ExprId, SymbolKind, Traits};
+use crate::python::{Binds, Expr, ExprId, Item, SymbolKind, Traits};
 
 /// How many variables may stand between a name and its value.
 const MAX_ALIASES: usize = 4;
@@ -31,6 +32,11 @@ pub fn origin(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<String> {
     }
 }
 
+/// Whether the [`origin`] of `expr` begins with `start`.
+pub fn is_from(graph: &Graph<'_>, file: FileId, expr: ExprId, start: &str) -> bool {
+    origin(graph, file, expr).is_some_and(|it| it.starts_with(start))
+}
+
 /// The last part of the name of `expr`, if it comes from `package`.
 pub fn name_from(graph: &Graph<'_>, file: FileId, expr: ExprId, package: &str) -> Option<String> {
     let origin = origin(graph, file, expr)?;
@@ -43,11 +49,8 @@ pub fn name_from(graph: &Graph<'_>, file: FileId, expr: ExprId, package: &str) -
 pub fn listed_bases(graph: &Graph<'_>, class: ClassId) -> impl Iterator<Item = (Sym, ExprId)> {
     graph.ancestors(class).flat_map(move |ancestor| {
         let facts = graph.facts(ancestor.sym.file);
-        let listed = facts.items(graph.symbol(ancestor.sym).bases).iter();
-        listed.filter(|it| facts.name(it.keyword).is_empty()).map(|it| match facts.expr(it.value) {
-            Expr::Index(generic, _) => (ancestor.sym, generic),
-            _ => (ancestor.sym, it.value),
-        })
+        let listed = positional(facts, facts.items(graph.symbol(ancestor.sym).bases));
+        listed.map(|base| (ancestor.sym, unsubscripted(facts, base)))
     })
 }
 
@@ -56,10 +59,34 @@ pub fn outside_bases(graph: &Graph<'_>, class: ClassId) -> impl Iterator<Item = 
     listed_bases(graph, class).filter(|(by, base)| class_named(graph, by.file, *base).is_none())
 }
 
+/// The last name of each of [`outside_bases`]. It is empty for one that has none.
+pub fn outside_base_names<'a>(graph: &Graph<'a>, class: ClassId) -> impl Iterator<Item = &'a str> {
+    outside_bases(graph, class)
+        .map(|(by, base)| graph.facts(by.file).last_name(base).unwrap_or_default())
+}
+
+/// Whether one of [`listed_bases`] has this last name.
+pub fn extends(graph: &Graph<'_>, class: ClassId, name: &str) -> bool {
+    listed_bases(graph, class).any(|(by, base)| graph.facts(by.file).last_name(base) == Some(name))
+}
+
+pub fn symbol_named(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<Sym> {
+    if let Target::Symbol(sym) = graph.resolve(file, expr) { Some(sym) } else { None }
+}
+
+/// The function or the class that `expr` names.
+pub fn definition_named(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<Sym> {
+    symbol_named(graph, file, expr).filter(|it| graph.symbol(*it).kind >= SymbolKind::Function)
+}
+
 pub fn class_named(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<ClassId> {
     let (file, expr) = constant(graph, file, expr);
-    let Target::Symbol(sym) = graph.resolve(file, expr) else { return None };
-    graph.class_id(sym)
+    graph.class_id(symbol_named(graph, file, expr)?)
+}
+
+/// `Signal` for `paid = dispatch.Signal()`.
+pub fn maker_of<'a>(graph: &Graph<'a>, variable: Sym) -> Option<&'a str> {
+    called_name(graph.facts(variable.file), graph.symbol(variable).value)
 }
 
 /// What `expr` stands for, if it names a variable that is bound once. Otherwise `expr`.
@@ -97,7 +124,7 @@ pub fn elements(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Vec<(FileId, E
         let (file, expr) = if fuel == 0 { at } else { constant(graph, at.0, at.1) };
         let facts = graph.facts(file);
         let inner = |part| gather(graph, (file, part), fuel - usize::from((file, expr) != at));
-        let item = |it: &crate::python::Item| match facts.expr(it.value) {
+        let item = |it: &Item| match facts.expr(it.value) {
             Expr::Spread(list) => inner(list),
             _ => vec![(file, it.value)],
         };

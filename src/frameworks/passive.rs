@@ -3,6 +3,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::origin::maker_of;
 use super::{Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{Class, FileId, Foreign, Graph, Target};
 use crate::python::{Expr, ExprId, Setting, SymbolKind};
@@ -49,8 +50,10 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let members = passive.flat_map(|class| &class.lineage).flat_map(|it| &graph.class(*it).members);
     let methods = members.filter(|member| graph.symbol(**member).kind == SymbolKind::Function);
     let methods: FxHashSet<&str> = methods.map(|method| graph.name(*method)).collect();
-    let files: Vec<FileId> = graph.file_ids().filter(|_| !methods.is_empty()).collect();
-    codebase.scan(&files, out, |file, out| {
+    if methods.is_empty() {
+        return;
+    }
+    codebase.scan(&codebase.files(), out, |file, out| {
         let facts = graph.facts(file);
         for site in facts.uses.iter().filter(|it| !it.setting.contains(Setting::COMPARED)) {
             let Expr::Str(text) = facts.expr(site.expr) else { continue };
@@ -76,13 +79,12 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
 fn is_passive_base(graph: &Graph<'_>, file: FileId, base: ExprId) -> bool {
     let facts = graph.facts(file);
     // `Base = declarative_base()`, or `db.Model` after `db = SQLAlchemy()`.
-    let (holder, makers) = match facts.expr(base) {
+    let (holder, maker) = match facts.expr(base) {
         Expr::Attribute(object, name) if facts.name(name) == "Model" => (object, "SQLAlchemy"),
         _ => (base, "declarative_base"),
     };
     if let Target::Symbol(sym) = graph.resolve(file, holder) {
-        let facts = graph.facts(sym.file);
-        return facts.last_name(facts.uncalled(graph.symbol(sym).value).0) == Some(makers);
+        return maker_of(graph, sym) == Some(maker);
     }
     let name = facts.last_name(base).unwrap_or_default();
     matches!(

@@ -6,11 +6,13 @@ pub const MODEL: &str = "model_* parse_* schema* Config construct copy dict from
     update_forward_refs validate root";
 
 pub fn provides(base: &str, member: &str) -> Option<bool> {
-    let (module, class) = base.rsplit_once('.').filter(|_| base.starts_with("pydantic"))?;
-    let is_ours = matches!(module.split('.').next(), Some("pydantic" | "pydantic_settings"));
+    let (module, class) = base.rsplit_once('.')?;
+    if !matches!(module.split('.').next(), Some("pydantic" | "pydantic_settings")) {
+        return None;
+    }
     let own = match class {
-        "BaseModel" | "RootModel" | "GenericModel" if is_ours => "",
-        "BaseSettings" if is_ours => "settings_*",
+        "BaseModel" | "RootModel" | "GenericModel" => "",
+        "BaseSettings" => "settings_*",
         _ => return None,
     };
     Some(among(MODEL, member) || among(own, member))

@@ -9,40 +9,37 @@ use crate::python::{ExprId, SymbolKind};
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
     codebase.scan(&codebase.importers(&["pytest_cases"]), out, |file, out| {
-        let facts = graph.facts(file);
         add_made_fixtures(graph, file, out);
-        for (site, callee, arguments) in facts.calls() {
-            if !matches!(facts.last_name(callee), Some("parametrize_with_cases" | "get_all_cases"))
-            {
-                continue;
-            }
-            let at = Site::of_use(graph, file, site);
-            let prefix = facts
-                .argument(arguments, 2, "prefix")
-                .map_or(Some("case_"), |it| text(graph, file, it));
-            let holders: Vec<Sym> = match facts.argument(arguments, 1, "cases") {
-                Some(given) => elements(graph, file, given)
-                    .into_iter()
-                    .flat_map(|it| holders(graph, file, it))
-                    .collect(),
-                None => siblings(graph, file),
-            };
-            for holder in holders {
-                out.load(Trigger::Site, Effect::Import(holder.file), at.clone());
-                for case in cases_in(graph, holder, prefix.unwrap_or_default()) {
-                    let needed =
-                        graph.facts(case.file).class_of(case.id).map(|it| case.file.sym(it));
-                    for sym in [case].into_iter().chain(needed).chain(fixtures(
-                        graph,
-                        [file, case.file],
-                        parameters(graph, case).collect(),
-                    )) {
-                        out.load(Trigger::Site, Effect::Value(sym), at.clone());
-                    }
+        add_cases(graph, file, out);
+    });
+}
+
+fn add_cases(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+    let facts = graph.facts(file);
+    for (site, _, arguments) in facts.calls_to(&["parametrize_with_cases", "get_all_cases"]) {
+        let mut load = |effect| out.load(Trigger::Site, effect, Site::of_use(graph, file, site));
+        let prefix = facts
+            .argument(arguments, 2, "prefix")
+            .map_or(Some("case_"), |it| text(graph, file, it));
+        let holders: Vec<Sym> = match facts.argument(arguments, 1, "cases") {
+            Some(given) => elements(graph, file, given)
+                .into_iter()
+                .flat_map(|it| holders(graph, file, it))
+                .collect(),
+            None => siblings(graph, file),
+        };
+        for holder in holders {
+            load(Effect::Import(holder.file));
+            for case in cases_in(graph, holder, prefix.unwrap_or_default()) {
+                let class = graph.facts(case.file).class_of(case.id).map(|it| case.file.sym(it));
+                let requested =
+                    fixtures(graph, [file, case.file], parameters(graph, case).collect());
+                for sym in [case].into_iter().chain(class).chain(requested) {
+                    load(Effect::Value(sym));
                 }
             }
         }
-    });
+    }
 }
 
 /// The modules, classes or functions that one item of `cases` stands for.

@@ -192,6 +192,16 @@ impl Tables {
         self.ambient.push(Ambient::new(when, effect, site));
     }
 
+    /// Adds an [`Ambient`] whose site names its target outright.
+    pub fn load_as(&mut self, relation: Relation, effect: Effect, site: Site) {
+        self.ambient.push(Ambient::new(Trigger::Site, effect, site).named_as(relation));
+    }
+
+    /// Adds to [`Self::paths_by_name`].
+    pub fn name_path(&mut self, name: &str, path: &Key) {
+        self.paths_by_name.entry(name.to_owned()).or_default().push(path.clone());
+    }
+
     pub(super) fn extend(&mut self, more: Self) {
         self.entries.extend(more.entries);
         self.invocations.extend(more.invocations);

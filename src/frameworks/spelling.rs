@@ -1,5 +1,10 @@
 //! The keys that an expression may spell.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::expressions::{has_spread, parameter_name};
 use super::key::{Hole, Key};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target, Value};
 use crate::python::{Expr, ExprId, Facts, Item, ParameterId, ParameterKind, SymbolKind, Traits};
@@ -57,6 +62,11 @@ impl<'s, 'a> Speller<'s, 'a> {
             return vec![Key::unknown()];
         }
         keys
+    }
+
+    /// The keys that a variable may hold.
+    pub fn keys_in(graph: &'s Graph<'a>, variable: Sym) -> Vec<Key> {
+        Self::new(graph, variable.file).keys(graph.symbol(variable).value)
     }
 
     /// The one text that `expr` is sure to be.
@@ -143,8 +153,7 @@ impl<'s, 'a> Speller<'s, 'a> {
             return Vec::new();
         };
         let calling = caller.speller.facts();
-        let is_spread = |item: &Item| matches!(calling.expr(item.value), Expr::Spread(_));
-        if caller.arguments.iter().any(is_spread)
+        if has_spread(calling, caller.arguments)
             || matches!(parameter.kind, ParameterKind::Positionals | ParameterKind::Keywords)
         {
             return Vec::new();
@@ -218,7 +227,7 @@ impl<'s, 'a> Speller<'s, 'a> {
 pub fn names_an_id(facts: &Facts, expr: ExprId) -> bool {
     const WORDS: [&str; 9] = ["id", "pk", "uuid", "uuid4", "code", "slug", "token", "key", "n"];
     let name = match facts.expr(expr) {
-        Expr::Parameter(parameter) => Some(facts.name(facts.parameters[parameter.index()].name)),
+        Expr::Parameter(parameter) => Some(parameter_name(facts, parameter)),
         Expr::Index(_, key) => facts.string(key),
         Expr::Call(callee, arguments) => match (facts.last_name(callee), facts.items(arguments)) {
             (Some("str"), [only]) => return names_an_id(facts, only.value),
@@ -231,8 +240,8 @@ pub fn names_an_id(facts: &Facts, expr: ExprId) -> bool {
 
 /// Turns the `{}` and `%s` of a template into holes.
 fn with_fields_as(template: &Key, hole: Hole) -> Key {
-    static FIELD: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r"\{[^}]*\}|%(\(\w*\))?\d*[sdr]").expect("the pattern is valid")
+    static FIELD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\{[^}]*\}|%(\(\w*\))?\d*[sdr]").expect("the pattern is valid")
     });
     Key::of(&FIELD.replace_all(template.raw(), hole.as_char().to_string()))
 }

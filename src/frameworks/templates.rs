@@ -54,7 +54,7 @@ pub fn add_table(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     }
     out.in_use.push(TEMPLATE);
     for path in codebase.paths().filter(|path| is_template(path) || path.contains("templates/")) {
-        let name = path.rsplit_once("templates/").map(|(_, name)| name);
+        let name = name_of(path);
         out.entries
             .extend(name.map(|name| Entry::new(TEMPLATE, Key::of(name), Site::in_text(path, 1))));
         // Any folder may be one that templates are looked for in.
@@ -74,6 +74,11 @@ pub fn add_table(codebase: &Codebase<'_, '_>, out: &mut Tables) {
             }
         }
     }
+}
+
+/// The path from the nearest folder of templates.
+pub fn name_of(path: &str) -> Option<&str> {
+    path.rsplit_once("templates/").map(|(_, name)| name)
 }
 
 /// For the argument of a call that renders a template.

@@ -56,9 +56,15 @@ pub fn by_cause<'f>(findings: impl IntoIterator<Item = &'f Finding>) -> Vec<Row>
 /// A finding that stands where its cause does takes one line.
 fn of_cause(cause: &Cause, findings: &[&Finding]) -> Row {
     // These messages name a use, and leave it to the cause to say what is wrong with it.
-    let needs_cause = |it: &Finding| matches!(it.rule, Rule::BrokenReference | Rule::BrokenCall | Rule::MissingAwait);
+    let needs_cause = |it: &Finding| {
+        matches!(it.rule, Rule::BrokenReference | Rule::BrokenCall | Rule::MissingAwait)
+    };
     match findings {
-        [only] if digest::finding_place(only) == cause.at && only.chain.is_empty() && !needs_cause(only) => {
+        [only]
+            if digest::finding_place(only) == cause.at
+                && only.chain.is_empty()
+                && !needs_cause(only) =>
+        {
             let subject =
                 cause.says.split('`').nth(1).unwrap_or(&cause.says).trim_end_matches(".__init__");
             let lead = match only.message.contains(subject) {

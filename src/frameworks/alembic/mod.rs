@@ -29,11 +29,11 @@ const RUNNERS: [&str; 9] = [
 
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
-    let mut scripts = codebase.importers(&["alembic"]);
-    scripts.retain(|it| graph.path(*it).file_name() == "env.py");
-    if scripts.is_empty() && !codebase.uses(&["alembic"]) {
+    if !codebase.uses(&["alembic"]) {
         return;
     }
+    let mut scripts = codebase.importers(&["alembic"]);
+    scripts.retain(|it| graph.path(*it).file_name() == "env.py");
     let mut load = |file: FileId, effect| {
         out.load(Trigger::Event(COMMAND), effect, Site::of_symbol(graph, file.module()))
     };

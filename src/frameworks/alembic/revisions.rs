@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::frameworks::origin::{elements, literal, origin, text, texts};
-use crate::frameworks::schema::{Aspects, Migration, Schema, SchemaStep, TablePart};
+use crate::frameworks::expressions::{called_name, positional};
+use crate::frameworks::origin::{elements, is_from, literal, text, texts};
+use crate::frameworks::schema::{Migration, Schema, SchemaStep, TablePart};
 use crate::frameworks::sqlalchemy::column::{
-    boolean, column, column_arguments, given_name, index_name, positional, spelled, type_aspects,
+    boolean, column, column_arguments, given_name, index_name, spelled, type_aspects,
 };
 use crate::frameworks::sqlalchemy::shape;
 use crate::graph::{FileId, Graph, Target};
@@ -59,7 +60,7 @@ fn revision(graph: &Graph<'_>, file: FileId) -> Migration {
     let id = given("revision").and_then(|it| text(graph, file, it));
     let follows = given("down_revision").map_or(Some(Vec::new()), |it| texts(graph, file, it));
     let follows = follows.filter(|_| id.is_some() && graph.facts(file).problem.is_none());
-    let is_labelled =
+    let starts_branch =
         given("branch_labels").is_some_and(|it| !elements(graph, file, it).is_empty());
     Migration {
         file,
@@ -67,7 +68,7 @@ fn revision(graph: &Graph<'_>, file: FileId) -> Migration {
         line: symbol("down_revision").map_or(1, |it| it.line),
         follows: follows.map(|ids| ids.into_iter().map(str::to_owned).collect()),
         replaces: Vec::new(),
-        starts_branch: is_labelled,
+        starts_branch,
         steps: steps(graph, file),
     }
 }
@@ -100,8 +101,7 @@ fn add_steps(
     for (_, callee, arguments) in facts.calls().filter(|(site, ..)| site.owner == function) {
         let name = facts.last_name(callee).unwrap_or_default();
         let batch = batch_table(graph, file, callee);
-        let is_operation = batch.is_some()
-            || origin(graph, file, callee).is_some_and(|it| it.starts_with("alembic.op."));
+        let is_operation = batch.is_some() || is_from(graph, file, callee, "alembic.op.");
         match graph.resolve(file, callee) {
             _ if is_operation => {
                 let read =
@@ -143,10 +143,7 @@ fn add_steps(
 /// `sa.Enum(...).create(bind)` makes no table.
 fn is_of_type(facts: &Facts, method: ExprId) -> bool {
     let Expr::Attribute(object, _) = facts.expr(method) else { return false };
-    matches!(
-        facts.last_name(facts.uncalled(facts.through_constant(object)).0),
-        Some("Enum" | "ENUM")
-    )
+    matches!(called_name(facts, facts.through_constant(object)), Some("Enum" | "ENUM"))
 }
 
 /// Present for a method of `op.batch_alter_table(...)`, with the table if that can be read.
@@ -194,9 +191,7 @@ impl AlembicOperation<'_, '_> {
                 let (table, name) = (self.table(1)?, self.index_name());
                 let columns = self.after_table(2, "columns").and_then(|it| texts(graph, file, it));
                 let mut steps = indexed(&table, &columns.unwrap_or_default());
-                steps.extend(
-                    name.map(|it| SchemaStep::Put(table, TablePart::new(it, Aspects::new()))),
-                );
+                steps.extend(name.map(|it| SchemaStep::Put(table, TablePart::bare(it))));
                 steps
             }
             "drop_index" | "drop_constraint" => {
@@ -217,8 +212,7 @@ impl AlembicOperation<'_, '_> {
                 let columns: Vec<_> =
                     positional(facts, arguments).filter_map(|it| text(graph, file, it)).collect();
                 steps.extend(indexed(&table, &columns));
-                let part =
-                    index_name(graph, file, item).map(|it| TablePart::new(it, Aspects::new()));
+                let part = index_name(graph, file, item).map(TablePart::bare);
                 steps.extend(part.map(|part| SchemaStep::Put(table.clone(), part)));
             } else if !maker.ends_with("Constraint") {
                 let part = column_arguments(facts, item)

@@ -2,9 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{DEEPEST, Subcommand, method_calls};
+use super::{DEEPEST, Subcommand};
+use crate::frameworks::expressions::{method_calls, pairs_of};
+use crate::frameworks::origin::definition_named;
 use crate::graph::{FileId, Graph, Sym, Target};
-use crate::python::{Expr, ExprId, Facts, Item, SymbolKind, Use};
+use crate::python::{Expr, ExprId, Facts, Item, Parameter, Use};
 
 pub struct Argparse<'g, 'a> {
     graph: &'g Graph<'a>,
@@ -68,47 +70,34 @@ impl<'g, 'a> Argparse<'g, 'a> {
                     let arguments = facts.items(arguments);
                     let names =
                         [facts.argument(arguments, 0, "name"), facts.keyword(arguments, "aliases")];
-                    words.push(
-                        names
-                            .into_iter()
-                            .flatten()
-                            .flat_map(|it| facts.strings(it))
-                            .map(str::to_owned)
-                            .collect(),
-                    );
+                    let spellings = names.into_iter().flatten().flat_map(|it| facts.strings(it));
+                    words.push(spellings.map(str::to_owned).collect());
                 }
                 words
             }
             Expr::Parameter(id) => {
-                let parameter = &facts.parameters[id.index()];
-                let position = facts
-                    .parameters_of(parameter.function)
-                    .iter()
-                    .position(|it| it.name == parameter.name);
-                let passed = self.calls.get(&file.sym(parameter.function)).and_then(
-                    |(caller, arguments)| {
-                        Some((
-                            *caller,
-                            self.graph.facts(*caller).argument(
-                                arguments,
-                                position?,
-                                facts.name(parameter.name),
-                            )?,
-                        ))
-                    },
-                );
-                passed
-                    .map_or_else(Vec::new, |(caller, argument)| self.words(caller, argument, less))
+                let passed = self.passed(file, &facts.parameters[id.index()]);
+                passed.map_or_else(Vec::new, |(caller, it)| self.words(caller, it, less))
             }
             _ => Vec::new(),
         }
+    }
+
+    /// What a caller gives for the parameter, with the caller's file.
+    fn passed(&self, file: FileId, parameter: &Parameter) -> Option<(FileId, ExprId)> {
+        let (facts, function) = (self.graph.facts(file), parameter.function);
+        let &(caller, arguments) = self.calls.get(&file.sym(function))?;
+        let position =
+            facts.parameters_of(function).iter().position(|it| it.name == parameter.name)?;
+        let name = facts.name(parameter.name);
+        Some((caller, self.graph.facts(caller).argument(arguments, position, name)?))
     }
 
     /// The handlers in `{"name": handler}`, or under `if command == "name":` or `case "name":`.
     fn dispatched(&self, file: FileId, name: &str, text: &str) -> Vec<Sym> {
         let facts = self.graph.facts(file);
         let mut handlers: Vec<Sym> =
-            rows(facts, name).filter_map(|it| function(self.graph, file, it)).collect();
+            rows(facts, name).filter_map(|it| definition_named(self.graph, file, it)).collect();
 
         let tests = ["== \"", "== '", "case \"", "case '"]
             .map(|start| format!("{start}{name}{}:", &start[start.len() - 1..]));
@@ -120,13 +109,8 @@ impl<'g, 'a> Argparse<'g, 'a> {
             let block =
                 lines.take_while(|(_, line)| line.trim().is_empty() || indent(line) > indent(test));
             let block = first..=first + block.count() as u32;
-            handlers.extend(
-                facts
-                    .uses
-                    .iter()
-                    .filter(|it| block.contains(&it.line))
-                    .filter_map(|it| self.handler(file, it)),
-            );
+            let inside = facts.uses.iter().filter(|it| block.contains(&it.line));
+            handlers.extend(inside.filter_map(|it| self.handler(file, it)));
         }
         handlers
     }
@@ -134,7 +118,7 @@ impl<'g, 'a> Argparse<'g, 'a> {
     fn handler(&self, file: FileId, site: &Use) -> Option<Sym> {
         let facts = self.graph.facts(file);
         let (callee, arguments) = facts.uncalled(site.expr);
-        let named = function(self.graph, file, callee)?;
+        let named = definition_named(self.graph, file, callee)?;
         let key = arguments.first().and_then(|it| facts.string(it.value));
         Some(key.and_then(|key| self.loaded(named, key)).unwrap_or(named))
     }
@@ -154,16 +138,6 @@ impl<'g, 'a> Argparse<'g, 'a> {
 
 /// What the file's dictionaries hold under `key`.
 fn rows<'a>(facts: &'a Facts, key: &'a str) -> impl Iterator<Item = ExprId> {
-    let tables = facts.exprs.iter().filter_map(|expr| {
-        if let Expr::Dict(pairs) = expr { Some(facts.items(*pairs)) } else { None }
-    });
-    let rows = tables.flat_map(|pairs| pairs.chunks_exact(2));
-    rows.filter(move |row| facts.string(row[0].value) == Some(key)).map(|row| row[1].value)
-}
-
-fn function(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<Sym> {
-    match graph.resolve(file, expr) {
-        Target::Symbol(sym) if graph.symbol(sym).kind >= SymbolKind::Function => Some(sym),
-        _ => None,
-    }
+    let rows = facts.exprs.iter().flat_map(|expr| pairs_of(facts, *expr));
+    rows.filter(move |(it, _)| facts.string(*it) == Some(key)).map(|(_, value)| value)
 }

@@ -1,9 +1,11 @@
 //! The commands and groups of click and typer programs.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::{DEEPEST, Subcommand, method_calls};
-use crate::graph::{FileId, Graph, Sym, Target};
+use super::{DEEPEST, Subcommand};
+use crate::frameworks::expressions::method_calls;
+use crate::frameworks::origin::symbol_named;
+use crate::graph::{FileId, Graph, Sym};
 use crate::python::{Expr, SymbolKind};
 
 /// Where a command or a group hangs, and the spellings of its word, if it has one.
@@ -15,38 +17,30 @@ struct CommandMount {
 }
 
 pub fn subcommands(graph: &Graph<'_>, files: Vec<FileId>) -> Vec<Subcommand> {
-    let symbol = |file, expr| {
-        if let Target::Symbol(sym) = graph.resolve(file, expr) { Some(sym) } else { None }
-    };
     let mut mounts: FxHashMap<Sym, CommandMount> = FxHashMap::default();
     let mut commands = Vec::new();
     for file in files {
         let facts = graph.facts(file);
-        for (id, decorator) in facts
-            .symbol_ids()
-            .flat_map(|id| facts.items(facts.symbol(id).decorators).iter().map(move |it| (id, it)))
-        {
-            let (callee, _) = facts.uncalled(decorator.value);
-            if matches!(facts.last_name(callee), Some("command" | "group")) {
-                commands.push(file.sym(id));
+        let symbol = |expr| symbol_named(graph, file, expr);
+        for sym in facts.symbol_ids().map(|id| file.sym(id)) {
+            for decorator in facts.items(graph.symbol(sym).decorators) {
+                let (callee, _) = facts.uncalled(decorator.value);
+                if !matches!(facts.last_name(callee), Some("command" | "group")) {
+                    continue;
+                }
+                commands.push(sym);
                 if let Expr::Attribute(group, _) = facts.expr(callee)
-                    && let Some(parent) = symbol(file, group)
+                    && let Some(parent) = symbol(group)
                 {
-                    mounts.insert(
-                        file.sym(id),
-                        CommandMount {
-                            parent,
-                            spellings: own_spellings(graph, file.sym(id)),
-                            by: file.sym(id),
-                        },
-                    );
+                    let spellings = own_spellings(graph, sym);
+                    mounts.insert(sym, CommandMount { parent, spellings, by: sym });
                 }
             }
         }
         let methods = ["add_command", "add_typer"].into_iter();
         for (site, group, arguments) in methods.flat_map(|method| method_calls(facts, method)) {
-            let child = arguments.first().and_then(|it| symbol(file, it.value));
-            let (Some(parent), Some(child)) = (symbol(file, group), child) else { continue };
+            let child = arguments.first().and_then(|it| symbol(it.value));
+            let (Some(parent), Some(child)) = (symbol(group), child) else { continue };
             let given = facts.argument(arguments, 1, "name").and_then(|it| facts.string(it));
             let spellings =
                 given.map_or_else(|| own_spellings(graph, child), |name| vec![name.to_owned()]);
@@ -55,10 +49,10 @@ pub fn subcommands(graph: &Graph<'_>, files: Vec<FileId>) -> Vec<Subcommand> {
     }
     commands.sort();
     commands.dedup();
-    let parents: FxHashSet<Sym> = mounts.values().map(|mount| mount.parent).collect();
     let subcommand = |command: &Sym| {
-        let chain = std::iter::successors(mounts.get(command), |mount| mounts.get(&mount.parent))
-            .take(DEEPEST);
+        let own = mounts.get(command)?;
+        let chain =
+            std::iter::successors(Some(own), |mount| mounts.get(&mount.parent)).take(DEEPEST);
         let mut words: Vec<_> = chain
             .clone()
             .map(|mount| mount.spellings.clone())
@@ -66,10 +60,9 @@ pub fn subcommands(graph: &Graph<'_>, files: Vec<FileId>) -> Vec<Subcommand> {
             .collect();
         words.reverse();
         // A typer application with one command runs it without its name.
-        let parent = mounts.get(command)?.parent;
         if mounts.len() == 1
-            && !parents.contains(command)
-            && graph.symbol(parent).kind == SymbolKind::Variable
+            && own.parent != *command
+            && graph.symbol(own.parent).kind == SymbolKind::Variable
         {
             words.clear();
         }
@@ -78,7 +71,7 @@ pub fn subcommands(graph: &Graph<'_>, files: Vec<FileId>) -> Vec<Subcommand> {
             owner: *command,
             line: graph.symbol(*command).line,
             handlers: vec![*command],
-            mounted_by: mounts.get(command)?.by,
+            mounted_by: own.by,
             groups: chain
                 .flat_map(|mount| [mount.parent, mount.by])
                 .filter(|it| it != command)

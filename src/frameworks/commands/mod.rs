@@ -11,9 +11,11 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::argparse::Argparse;
+use super::expressions::object_of;
+use super::origin::symbol_named;
 use super::{Codebase, Effect, Entry, Key, Kind, Program, Site, Speller, Tables, Trigger};
 use crate::graph::{FileId, Graph, Sym, Target};
-use crate::python::{self, Expr, ExprId, Facts, Item, Role, Sieve, SymbolKind, Use};
+use crate::python::{self, Expr, ExprId, Role, SymbolKind};
 
 /// Its keys are the name of a program and the words after it.
 pub const COMMAND: Kind = Kind { noun: "command", must_exist: false };
@@ -39,6 +41,16 @@ pub struct Subcommand {
 }
 
 impl Subcommand {
+    /// `shop orders refund`, with the first spelling of each word.
+    fn typed(&self, program: &str) -> String {
+        let words = self.words.iter().filter_map(|spellings| spellings.first());
+        words.fold(program.to_owned(), |line, word| line + " " + word)
+    }
+
+    fn key(&self, package: &str) -> Key {
+        Key::of(&format!("{} ", self.typed(package)))
+    }
+
     /// Whether `arguments` start with its words, options aside.
     pub fn matches(&self, arguments: &[&str]) -> bool {
         let mut words = self.words.iter().peekable();
@@ -78,7 +90,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         return;
     }
     let graph = codebase.graph;
-    let files = Vec::from_iter(graph.file_ids().filter(|it| !graph.file(*it).is_test_code));
+    let files = codebase.files_where(|it| !graph.file(it).is_test_code);
     let mut by_package: BTreeMap<&str, Vec<Subcommand>> = BTreeMap::new();
     for it in
         declared_in(graph, &files, |file| codebase.bytes(graph.path(file)).unwrap_or_default())
@@ -106,10 +118,6 @@ fn add_program(
     let is_part = |target| matches!(target, Target::Symbol(sym) if parts.contains(&sym));
     let script =
         scripts.find(|it| graph.entry_target(it).is_some_and(|named| is_part(named.target)));
-    let key_of = |program: &str, subcommand: &Subcommand| {
-        let words = subcommand.words.iter().filter_map(|spellings| spellings.first());
-        words.fold(program.to_owned(), |line, word| line + " " + word)
-    };
     for subcommand in subcommands {
         let mut site = Site::of_symbol(graph, subcommand.mounted_by);
         if subcommand.mounted_by == subcommand.owner {
@@ -117,15 +125,27 @@ fn add_program(
         }
         let is_group = subcommand.handlers.iter().any(|it| parts.contains(it));
         out.entries.push(Entry {
-            name: key_of(script.map_or(package, |it| &it.name), subcommand),
+            name: subcommand.typed(script.map_or(package, |it| &it.name)),
             handler: subcommand.handlers.first().copied(),
             effects: subcommand.handlers.iter().copied().map(Effect::Value).collect(),
             needs: Some(Trigger::Runs(subcommand.mounted_by.file.module())),
             is_exclusive: !is_group
                 && (!subcommand.groups.is_empty() || parts.contains(&subcommand.owner)),
-            ..Entry::new(COMMAND, Key::of(&format!("{} ", key_of(package, subcommand))), site)
+            ..Entry::new(COMMAND, subcommand.key(package), site)
         });
     }
+    add_invocations(codebase, package, subcommands, parts, out);
+}
+
+/// Adds what tests ask of the program that is made of `parts`, and then the program.
+fn add_invocations(
+    codebase: &Codebase<'_, '_>,
+    package: &str,
+    subcommands: &[Subcommand],
+    parts: FxHashSet<Sym>,
+    out: &mut Tables,
+) {
+    let graph = codebase.graph;
     let any = Key::starting(&format!("{package} "));
     let names: Vec<&str> =
         parts.iter().map(|it| graph.name(*it)).filter(|it| !it.is_empty()).collect();
@@ -136,7 +156,8 @@ fn add_program(
         let mut others: FxHashMap<Sym, i32> = FxHashMap::default();
         for site in facts.uses.iter().filter(|site| site.role != Role::Annotation) {
             let (callee, arguments) = facts.uncalled(site.expr);
-            let is_program = |expr| is_part(graph.resolve(file, expr));
+            let is_program =
+                |expr| symbol_named(graph, file, expr).is_some_and(|it| parts.contains(&it));
             let line = match (facts.last_name(callee), arguments) {
                 (Some("invoke"), [program, rest @ ..]) if is_program(program.value) => {
                     *others.entry(file.sym(site.owner)).or_default() -= 1;
@@ -144,9 +165,7 @@ fn add_program(
                 }
                 (_, [only]) if is_program(callee) => only.value,
                 _ => {
-                    let object =
-                        if let Expr::Attribute(it, _) = facts.expr(callee) { it } else { callee };
-                    if is_program(callee) || is_program(object) {
+                    if is_program(callee) || is_program(object_of(facts, callee)) {
                         *others.entry(file.sym(site.owner)).or_default() += 1;
                     }
                     continue;
@@ -154,7 +173,7 @@ fn add_program(
             };
             others.entry(file.sym(site.owner)).or_default();
             let chosen = chosen_by(&words_of(&Speller::new(graph, file), line), subcommands);
-            let keys = chosen.iter().map(|it| Key::of(&format!("{} ", key_of(package, it))));
+            let keys = chosen.iter().map(|it| it.key(package));
             for key in keys.chain(chosen.is_empty().then(|| any.clone())) {
                 out.invoke(COMMAND, key, Site::of_use(graph, file, site));
             }
@@ -234,19 +253,4 @@ fn chosen_by<'s>(words: &[Option<String>], subcommands: &'s [Subcommand]) -> Vec
     let is_decided =
         (is_value || known.len() == words.len()) && !chosen.iter().all(|it| is_group(it));
     if is_decided { chosen } else { Vec::new() }
-}
-
-/// Each call of a method with this name, with the object and the arguments.
-fn method_calls<'a>(
-    facts: &'a Facts,
-    method: &'a str,
-) -> impl Iterator<Item = (&'a Use, ExprId, &'a [Item])> {
-    facts.sifted(Sieve::of([method])).filter_map(move |(site, callee, _)| {
-        match facts.expr(callee) {
-            Expr::Attribute(object, name) if facts.name(name) == method && callee != site.expr => {
-                Some((site, object, facts.uncalled(site.expr).1))
-            }
-            _ => None,
-        }
-    })
 }

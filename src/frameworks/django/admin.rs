@@ -1,8 +1,8 @@
 //! The admin. What is registered with it runs only for code that goes to an admin site.
 
-use crate::frameworks::origin::{class_named, listed_bases, origin};
+use crate::frameworks::origin::{class_named, extends, is_from};
 use crate::frameworks::{Codebase, Effect, Entry, Key, Kind, Site, Tables, Trigger};
-use crate::graph::{ClassId, FileId, Graph, Sym, Target};
+use crate::graph::{FileId, Graph, Sym, Target};
 use crate::python::{Expr, ExprId, Role, SymbolKind};
 
 const REGISTERED: Kind = Kind { noun: "admin", must_exist: false };
@@ -28,7 +28,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
 }
 
 fn is_from_admin(graph: &Graph<'_>, file: FileId, expr: ExprId) -> bool {
-    origin(graph, file, expr).is_some_and(|it| it.starts_with("django.contrib.admin."))
+    is_from(graph, file, expr, "django.contrib.admin.")
 }
 
 fn add_registered(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
@@ -67,12 +67,10 @@ fn add_visits(graph: &Graph<'_>, file: FileId, is_routed: bool, out: &mut Tables
             Expr::Attribute(object, _) => Some(object),
             _ => None,
         });
-        let sets_up = matches!(
-            facts.last_name(used),
-            Some("register" | "unregister" | "add_action" | "disable_action")
-        ) || is_routed && facts.last_name(used) == Some("urls");
-        let is_visit = facts.last_name(used) == Some("run_checks")
-            || !sets_up && chain.any(|it| is_site(graph, file, it));
+        let name = facts.last_name(used).unwrap_or_default();
+        let sets_up = matches!(name, "register" | "unregister" | "add_action" | "disable_action")
+            || is_routed && name == "urls";
+        let is_visit = name == "run_checks" || !sets_up && chain.any(|it| is_site(graph, file, it));
         if is_visit {
             out.invoke(REGISTERED, Key::unknown(), Site::of_use(graph, file, site));
         }
@@ -80,15 +78,12 @@ fn add_visits(graph: &Graph<'_>, file: FileId, is_routed: bool, out: &mut Tables
 }
 
 fn is_site(graph: &Graph<'_>, file: FileId, expr: ExprId) -> bool {
-    let extends_site = |class: ClassId| {
-        listed_bases(graph, class)
-            .any(|(by, it)| graph.facts(by.file).last_name(it) == Some("AdminSite"))
-    };
     let holds_site = |sym: Sym| {
         let maker = graph.facts(sym.file).uncalled(graph.symbol(sym).value).0;
         graph.facts(sym.file).last_name(maker) == Some("AdminSite")
             || graph.symbol(sym).kind == SymbolKind::Variable
-                && class_named(graph, sym.file, maker).is_some_and(extends_site)
+                && class_named(graph, sym.file, maker)
+                    .is_some_and(|it| extends(graph, it, "AdminSite"))
     };
     match (graph.facts(file).last_name(expr), graph.resolve(file, expr)) {
         (Some("site" | "all_sites"), _) if is_from_admin(graph, file, expr) => true,

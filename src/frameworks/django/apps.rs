@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::settings::altered_by;
 use super::{DjangoProject, SET_UP};
-use crate::frameworks::{Ambient, Codebase, Effect, Site, Tables, Trigger};
+use crate::frameworks::{Codebase, Effect, Site, Tables, Trigger};
 use crate::graph::{FileId, Graph, Named, Sym, Target};
 use crate::packet::Relation;
 use crate::path::RepoPath;
@@ -79,8 +79,7 @@ pub fn load(graph: &Graph<'_>, named: Named, site: &Site, out: &mut Tables) {
     }
     let is_module = matches!(named.target, Target::Module(_));
     let effect = if is_module { Effect::Import(named.file) } else { Effect::Named(named) };
-    out.ambient
-        .push(Ambient::new(Trigger::Site, effect, site.clone()).named_as(Relation::DjangoSetting));
+    out.load_as(Relation::DjangoSetting, effect, site.clone());
 }
 
 /// Django imports an app's models, admin and configuration, and runs its migrations.

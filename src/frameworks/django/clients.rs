@@ -8,20 +8,14 @@ use crate::python::{Expr, ExprId, Facts};
 
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
-    codebase.scan(&Vec::from_iter(graph.file_ids()), out, |file, out| in_file(graph, file, out));
+    codebase.scan(&codebase.files(), out, |file, out| in_file(graph, file, out));
 }
 
 fn in_file(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     let facts = graph.facts(file);
     let mut last = None;
-    if facts.may_mention_any(&[
-        "lient",
-        "live_server",
-        "reverse",
-        "resolve",
-        "_application",
-        "django_db",
-    ]) {
+    let words = ["lient", "live_server", "reverse", "resolve", "_application", "django_db"];
+    if facts.may_mention_any(&words) {
         for site in &facts.uses {
             let Some(event) = set_going_by(facts, facts.uncalled(site.expr).0) else { continue };
             if last.replace((site.owner, event)) != Some((site.owner, event)) {

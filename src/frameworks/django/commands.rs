@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::frameworks::commands::COMMAND;
 use crate::frameworks::{Codebase, Effect, Entry, Key, Site, Speller, Tables};
 use crate::graph::{FileId, Graph, Target, Value};
-use crate::python::{Expr, ExprId, Facts, Setting};
+use crate::python::{Expr, ExprId, Facts, Item, Setting};
 
 pub const PROGRAMS: [&str; 2] = ["manage.py", "django-admin"];
 /// The function that runs one in the same process.
@@ -19,7 +19,6 @@ pub fn name_of<'a>(graph: &Graph<'a>, file: FileId) -> Option<&'a str> {
 
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
-    let key = |name: &Key| Key::of("manage.py ").then(name);
     let mut names = FxHashSet::default();
     for (file, name) in graph.file_ids().filter_map(|file| Some((file, name_of(graph, file)?))) {
         let class = graph.named_in(file, std::iter::once("Command"));
@@ -38,44 +37,46 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         return;
     }
     // A test may hand the name to anything.
-    let tests = Vec::from_iter(graph.file_ids().filter(|it| graph.file(*it).is_test_code));
-    codebase.scan(&tests, out, |file, out| {
+    codebase.scan(&codebase.test_files(), out, |file, out| {
         let facts = graph.facts(file);
         for site in facts.uses.iter().filter(|it| !it.setting.contains(Setting::COMPARED)) {
             if let Some(name) = facts.string(site.expr).filter(|it| names.contains(it)) {
-                out.invoke_tolerantly(
-                    COMMAND,
-                    key(&Key::of(name)),
-                    Site::of_use(graph, file, site),
-                );
+                let site = Site::of_use(graph, file, site);
+                out.invoke_tolerantly(COMMAND, key(&Key::of(name)), site);
             }
         }
     });
     let files = codebase.mentioning(&[CALLER, PROGRAMS[0], PROGRAMS[1]]);
     codebase.scan(&files, out, |file, out| {
-        let facts = graph.facts(file);
-        for (site, callee, arguments) in facts.calls() {
-            let mut asked = Vec::new();
-            if facts.last_name(callee) == Some(CALLER) {
-                // An instance that is given in place of a name is followed like any other.
-                let name = facts.argument(arguments, 0, "command_name").unwrap_or_default();
-                if !matches!(graph.value(file, name), Value::Instance { .. }) {
-                    asked = Speller::new(graph, file).keys(name);
-                }
-            } else {
-                let mut words = Vec::new();
-                arguments.iter().for_each(|it| words_in(facts, it.value, &mut words));
-                let is_program = |word: &Option<&str>| {
-                    word.is_some_and(|it| PROGRAMS.iter().any(|end| it.ends_with(end)))
-                };
-                let after = words.iter().position(is_program).and_then(|at| words.get(at + 1));
-                asked.extend(after.map(|word| word.map_or_else(Key::unknown, Key::of)));
-            }
-            for name in asked {
+        for (site, callee, arguments) in graph.facts(file).calls() {
+            for name in run_by(graph, file, callee, arguments) {
                 out.invoke_tolerantly(COMMAND, key(&name), Site::of_use(graph, file, site));
             }
         }
     });
+}
+
+fn key(name: &Key) -> Key {
+    Key::of("manage.py ").then(name)
+}
+
+/// The names of the commands that a call may run.
+fn run_by(graph: &Graph<'_>, file: FileId, callee: ExprId, arguments: &[Item]) -> Vec<Key> {
+    let facts = graph.facts(file);
+    if facts.last_name(callee) == Some(CALLER) {
+        let name = facts.argument(arguments, 0, "command_name").unwrap_or_default();
+        return match graph.value(file, name) {
+            // An instance that is given in place of a name is followed like any other.
+            Value::Instance { .. } => Vec::new(),
+            _ => Speller::new(graph, file).keys(name),
+        };
+    }
+    let mut words = Vec::new();
+    arguments.iter().for_each(|it| words_in(facts, it.value, &mut words));
+    let is_program =
+        |word: &Option<&str>| word.is_some_and(|it| PROGRAMS.iter().any(|end| it.ends_with(end)));
+    let after = words.iter().position(is_program).and_then(|at| words.get(at + 1));
+    Vec::from_iter(after.map(|word| word.map_or_else(Key::unknown, Key::of)))
 }
 
 /// The words of a command line, however it is put together. What is computed is `None`.
@@ -86,9 +87,7 @@ fn words_in<'a>(facts: &'a Facts, expr: ExprId, words: &mut Vec<Option<&'a str>>
         }
         Expr::Spread(inner) | Expr::Attribute(inner, _) => words_in(facts, inner, words),
         Expr::Call(callee, arguments)
-            if facts
-                .last_name(callee)
-                .is_some_and(|it| matches!(it, "split" | "str" | "joinpath")) =>
+            if matches!(facts.last_name(callee), Some("split" | "str" | "joinpath")) =>
         {
             words_in(facts, callee, words);
             facts.items(arguments).iter().for_each(|it| words_in(facts, it.value, words));

@@ -75,12 +75,7 @@ fn makes_settings_unseen(graph: &Graph<'_>, file: FileId) -> bool {
             && graph.imported(file, ImportId(id)).whole().is_none()
     };
     facts.imports.iter().zip(0..).any(is_unseen)
-        || facts.calls().any(|(_, callee, _)| {
-            matches!(
-                facts.last_name(callee),
-                Some("globals" | "locals" | "vars" | "exec" | "setattr")
-            )
-        })
+        || facts.calls_to(&["globals", "locals", "vars", "exec", "setattr"]).next().is_some()
 }
 
 fn settings_in(graph: &Graph<'_>, file: FileId, out: &mut Tables) {

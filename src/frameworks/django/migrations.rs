@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::models::index::{all_models, app_folder, app_label, file_in, label_of};
 use super::models::shape::{OPTIONS, column, index_names, option_aspect, options, table};
+use crate::frameworks::expressions::{called_name, value_under};
 use crate::frameworks::origin::{elements, name_from, text, texts};
-use crate::frameworks::schema::{Aspects, Migration, Schema, SchemaStep, TablePart};
+use crate::frameworks::schema::{Migration, Schema, SchemaStep, TablePart};
 use crate::graph::{FileId, Graph, Sym};
 use crate::path::folder_of;
 use crate::python::{Expr, ExprId, Facts, Item, Traits};
@@ -91,8 +92,7 @@ fn is_altered(graph: &Graph<'_>, list: Sym) -> bool {
 fn ids(graph: &Graph<'_>, list: Sym, label: &str) -> Option<Vec<String>> {
     let mut ids = Vec::new();
     for (file, pair) in elements(graph, list.file, graph.symbol(list).value) {
-        let facts = graph.facts(file);
-        if facts.last_name(facts.uncalled(pair).0) != Some("swappable_dependency") {
+        if called_name(graph.facts(file), pair) != Some("swappable_dependency") {
             let [app, id] = texts(graph, file, pair)?[..] else { return None };
             ids.extend((app == label && !id.starts_with("__")).then(|| id.to_owned()));
         }
@@ -180,23 +180,15 @@ impl DjangoOperation<'_, '_> {
             let [(_, name), (file, call)] = elements(graph, file, pair)[..] else { return None };
             let mut part = column(graph, file, text(graph, file, name)?, call);
             // No model spells out its `id`, or the link to its parent.
-            part.is_sure = graph
-                .facts(file)
-                .keyword(graph.facts(file).uncalled(call).1, "auto_created")
-                .is_none();
+            let facts = graph.facts(file);
+            part.is_sure = facts.keyword(facts.uncalled(call).1, "auto_created").is_none();
             steps.push(SchemaStep::Put(table.clone(), part));
         }
-        let pairs = match self.argument(2, "options").map(|it| facts.expr(it)) {
-            Some(Expr::Dict(pairs)) => facts.items(pairs),
-            Some(_) => return None,
-            None => &[],
-        };
-        let given = |name: &str| {
-            Some((
-                file,
-                pairs.chunks(2).find(|it| facts.string(it[0].value) == Some(name))?[1].value,
-            ))
-        };
+        let dict = self.argument(2, "options").map(|it| facts.expr(it));
+        if dict.is_some_and(|it| !matches!(it, Expr::Dict(_))) {
+            return None;
+        }
+        let given = |name: &str| Some((file, value_under(facts, dict?, name)?));
         let aspects = options(graph, given);
         steps.push(SchemaStep::Put(
             table.clone(),
@@ -209,8 +201,7 @@ impl DjangoOperation<'_, '_> {
     }
 
     fn state_operations(&self, position: usize) -> Vec<SchemaStep> {
-        let list = self.argument(position, "state_operations");
-        match list {
+        match self.argument(position, "state_operations") {
             Some(_) if self.is_nested => vec![SchemaStep::Unknown],
             Some(list) => operations(self.graph, self.file, list, true),
             None => Vec::new(),
@@ -228,7 +219,7 @@ impl DjangoOperation<'_, '_> {
 
 fn indexes(graph: &Graph<'_>, file: FileId, table: &str, index: ExprId) -> Vec<SchemaStep> {
     let mut names = index_names(graph, file, index).into_iter();
-    let named = names.next().map(|name| TablePart::new(name, Aspects::new()));
+    let named = names.next().map(TablePart::bare);
     let parts = named.into_iter().chain(names.map(TablePart::possible));
     let steps: Vec<SchemaStep> =
         parts.map(|part| SchemaStep::Put(table.to_owned(), part)).collect();

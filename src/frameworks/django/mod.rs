@@ -14,8 +14,7 @@ mod templates;
 mod urls;
 mod viewsets;
 
-pub use apps::App;
-
+use self::apps::App;
 use super::{Codebase, Effect, Event, Site, Tables, Trigger};
 use crate::graph::FileId;
 
@@ -33,9 +32,9 @@ pub const ADMIN: Event = Event { noun: "Django's admin", after: Some(&REQUEST) }
 /// What the parts of Django's support share.
 pub struct DjangoProject {
     /// The settings modules, sorted.
-    pub settings: Vec<FileId>,
+    settings: Vec<FileId>,
     /// The installed apps that are in the tree.
-    pub apps: Vec<App>,
+    apps: Vec<App>,
     /// Apps of other distributions than Django are installed too.
     has_outside_apps: bool,
 }
@@ -53,7 +52,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     clients::find(codebase, out);
     models::find(codebase, &project, out);
     signals::find(codebase, &project, out);
-    urls::find(codebase, &project, out);
+    urls::find(codebase, out);
     admin::find(codebase, out);
     keys::find(codebase, &project, out);
     templates::find(codebase, &project, out);

@@ -1,7 +1,9 @@
 //! What a view of Django REST framework takes and gives, as its serializer lists it.
 
+use crate::frameworks::expressions::is_given_as;
+use crate::frameworks::origin::symbol_named;
 use crate::frameworks::{Contract, ContractField, Entry};
-use crate::graph::{ClassId, Graph, Sym, Target};
+use crate::graph::{ClassId, Graph, Sym};
 use crate::python::{Expr, Item};
 
 /// With one of these, a view or a serializer may not keep to the list.
@@ -20,9 +22,7 @@ pub fn contract(graph: &Graph<'_>, entry: &Entry) -> Option<Contract> {
     // A handler that is a method is the project's own, and may do anything.
     let view = graph.class_id(entry.handler?).filter(is_plain)?;
     let named = graph.class_member(view, "serializer_class")?;
-    let Target::Symbol(serializer) = graph.resolve(named.file, graph.symbol(named).value) else {
-        return None;
-    };
+    let serializer = symbol_named(graph, named.file, graph.symbol(named).value)?;
     let serializer = graph.class_id(serializer).filter(is_plain)?;
     let (reads, writes) = match entry.name.split_once(' ') {
         Some((method, _)) => (method != "DELETE", matches!(method, "POST" | "PUT")),
@@ -35,14 +35,10 @@ pub fn contract(graph: &Graph<'_>, entry: &Entry) -> Option<Contract> {
     for (name, listed_by) in names(graph, serializer)? {
         let declared = graph.class_member(serializer, name);
         let (kind, options) = declared.and_then(|it| declaration(graph, it)).unwrap_or_default();
-        let facts = graph.facts(declared.unwrap_or(listed_by).file);
-        let is_set = |option, value| {
-            facts.keyword(options, option).is_some_and(|it| facts.is_literal(it, value))
-        };
-        let field = || ContractField {
-            name: name.to_owned(),
-            at: graph.location(declared.unwrap_or(listed_by)),
-        };
+        let source = declared.unwrap_or(listed_by);
+        let facts = graph.facts(source.file);
+        let is_set = |option, value| is_given_as(facts, options, option, value);
+        let field = || ContractField { name: name.to_owned(), at: graph.location(source) };
         if reads && !is_set("write_only", "True") {
             contract.given.push(field());
         }

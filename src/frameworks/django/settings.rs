@@ -74,12 +74,9 @@ fn stage_of(name: &str) -> Event {
 
 fn in_module(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     let facts = graph.facts(file);
-    out.load(Trigger::Event(SET_UP), Effect::Import(file), Site::of_symbol(graph, file.module()));
-    out.load(
-        Trigger::Event(REQUESTED),
-        Effect::Event(REQUEST),
-        Site::of_symbol(graph, file.module()),
-    );
+    let top = Site::of_symbol(graph, file.module());
+    out.load(Trigger::Event(SET_UP), Effect::Import(file), top.clone());
+    out.load(Trigger::Event(REQUESTED), Effect::Event(REQUEST), top.clone());
     for sym in facts.symbol_ids().map(|id| file.sym(id)).filter(|it| is_setting(graph.name(*it))) {
         let (name, site) = (graph.name(sym), Site::of_symbol(graph, sym));
         out.load(Trigger::Event(stage_of(name)), Effect::Value(sym), site.clone());
@@ -87,15 +84,9 @@ fn in_module(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         out.load(Trigger::Asked(name.to_owned()), Effect::Value(sym), site);
     }
     // Without it, Django's default holds for code that never names it.
-    if graph
-        .former_names(file)
-        .any(|it| is_setting(it) && graph.own_member(file.module(), it).is_none())
-    {
-        out.load(
-            Trigger::Event(SET_UP),
-            Effect::Whole(file),
-            Site::of_symbol(graph, file.module()),
-        );
+    let is_gone = |name| is_setting(name) && graph.own_member(file.module(), name).is_none();
+    if graph.former_names(file).any(is_gone) {
+        out.load(Trigger::Event(SET_UP), Effect::Whole(file), top);
     }
     for site in &facts.uses {
         string_in(graph, file, site, altered_by(facts, site.owner), out);

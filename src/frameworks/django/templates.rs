@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use super::urls::URL_NAME;
 use super::{REQUEST, URLS};
+use crate::frameworks::bases::among;
+use crate::frameworks::origin::symbol_named;
 use crate::frameworks::templates::{self, TEMPLATE, Tag};
 use crate::frameworks::{Codebase, Effect, Entry, Key, Kind, Site, Tables, Trigger};
 use crate::graph::{ClassId, FileId, Foreign, Graph, Sym, Target};
@@ -64,7 +66,7 @@ pub fn find(codebase: &Codebase<'_, '_>, project: &super::DjangoProject, out: &m
         out.open.extend([FILTER, TAG].map(|kind| (kind, Key::unknown())));
     }
     let is_error_page = |path: &&RepoPath| {
-        let name = path.rsplit_once("templates/").map_or("", |(_, name)| name);
+        let name = templates::name_of(path).unwrap_or_default();
         matches!(name, "400.html" | "403.html" | "403_csrf.html" | "404.html" | "500.html")
     };
     for page in codebase.paths().filter(is_error_page) {
@@ -81,10 +83,7 @@ pub fn implied_by(codebase: &Codebase<'_, '_>, file: FileId, view: ExprId) -> Ve
     else {
         return arguments.iter().flat_map(|it| implied_by(codebase, file, it.value)).collect();
     };
-    let class = match graph.resolve(file, class) {
-        Target::Symbol(sym) => graph.class_id(sym),
-        _ => None,
-    };
+    let class = symbol_named(graph, file, class).and_then(|it| graph.class_id(it));
     let is_generic = |class: &ClassId| {
         graph.class(*class).foreign == Foreign::Framework
             && graph.class_member(*class, "template_name").is_none()
@@ -113,7 +112,7 @@ pub fn implied_by(codebase: &Codebase<'_, '_>, file: FileId, view: ExprId) -> Ve
 /// The project's templates that the views of another distribution may render.
 pub fn provided_to_outside(codebase: &Codebase<'_, '_>, is_admin: bool) -> Vec<Effect> {
     let is_theirs = |path: &&RepoPath| {
-        let name = path.rsplit_once("templates/").map_or("", |(_, name)| name);
+        let name = templates::name_of(path).unwrap_or_default();
         let folder = name.split_once('/').map_or("", |(folder, _)| folder);
         if is_admin {
             matches!(folder, "admin" | "registration")
@@ -132,10 +131,9 @@ fn is_from_outside(codebase: &Codebase<'_, '_>, folder: &str) -> bool {
 
 /// The name of the model in a view's `model` or `queryset`.
 pub fn model_of<'a>(graph: &Graph<'a>, class: ClassId) -> Option<&'a str> {
-    let members = ["model", "queryset"].into_iter().filter_map(|it| graph.class_member(class, it));
-    members
-        .into_iter()
-        .find_map(|member| head_name(graph.facts(member.file), graph.symbol(member).value))
+    let mut members =
+        ["model", "queryset"].into_iter().filter_map(|it| graph.class_member(class, it));
+    members.find_map(|member| head_name(graph.facts(member.file), graph.symbol(member).value))
 }
 
 /// `Order` in `models.Order.objects.all()`.
@@ -179,15 +177,11 @@ fn read_library(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         let name = given
             .or(handler.map(|it| graph.name(it)))
             .or_else(|| facts.last_name(arguments.first()?.value));
-        let mut entry = Entry::new(
-            kind,
-            name.map_or_else(Key::unknown, Key::of),
-            Site::of_use(graph, file, site),
-        );
+        let key = name.map_or_else(Key::unknown, Key::of);
+        let mut entry = Entry::new(kind, key, Site::of_use(graph, file, site));
         entry.needs = Some(Trigger::Runs(file.module()));
-        out.entries.push(
-            handler.into_iter().fold(Entry { is_exclusive: true, ..entry }, Entry::handled_by),
-        );
+        entry.is_exclusive = true;
+        out.entries.push(handler.into_iter().fold(entry, Entry::handled_by));
         // Its parser may read tags of any name.
         if facts.name(method) == "tag" {
             out.open.push((TAG, Key::unknown()));
@@ -209,10 +203,7 @@ fn read_template(path: &RepoPath, tags: &[Tag<'_>], libraries: &[String], out: &
         match tag.name {
             Some("load") => {
                 let named = rest.rsplit_once(" from ").map_or(rest, |(_, library)| library);
-                for name in named
-                    .split_whitespace()
-                    .filter(|name| !OWN_LIBRARIES.split(' ').any(|it| it == *name))
-                {
+                for name in named.split_whitespace().filter(|name| !among(OWN_LIBRARIES, name)) {
                     let is_ours = libraries.iter().any(|it| it == name);
                     (loads_ours, loads_others) = (loads_ours || is_ours, loads_others || !is_ours);
                     // Django's optional apps have libraries too.

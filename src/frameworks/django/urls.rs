@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::templates::{implied_by, provided_to_outside};
-use super::{ADMIN, DjangoProject, serializers, viewsets};
+use super::{ADMIN, serializers, viewsets};
+use crate::frameworks::expressions::positional;
 use crate::frameworks::http::{ROUTE, RouteAddress, route};
 use crate::frameworks::{Codebase, Effect, Entry, Hole, Key, Kind, Site, Speller, Tables, Trigger};
 use crate::graph::{FileId, Graph, Pattern, Sym, Target, Value};
@@ -26,9 +27,9 @@ pub struct Included {
 }
 
 pub struct UrlWalk<'w, 'g, 'a> {
-    pub codebase: &'w Codebase<'g, 'a>,
+    codebase: &'w Codebase<'g, 'a>,
     pub graph: &'g Graph<'a>,
-    pub out: &'w mut Tables,
+    out: &'w mut Tables,
     visited: FxHashSet<FileId>,
     /// The lists that are being gone through, outermost first.
     within: Vec<Sym>,
@@ -40,7 +41,7 @@ pub struct UrlWalk<'w, 'g, 'a> {
     pub registrations: FxHashMap<Sym, Vec<(FileId, &'a Use)>>,
 }
 
-pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tables) {
+pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
     out.in_use.push(ROUTE);
     let (visited, within, uses) = Default::default();
@@ -62,7 +63,7 @@ pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tabl
         is_in_tests,
         depth: DEEPEST,
     };
-    let roots = roots(codebase, project);
+    let roots = roots(codebase);
     for &(root, is_in_tests) in &roots {
         walk.module(root, &top(RouteAddress::root(), is_in_tests));
     }
@@ -80,14 +81,13 @@ pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tabl
 }
 
 /// The modules that `ROOT_URLCONF` is set to, each with whether only tests do that.
-fn roots(codebase: &Codebase<'_, '_>, project: &DjangoProject) -> Vec<(FileId, bool)> {
+fn roots(codebase: &Codebase<'_, '_>) -> Vec<(FileId, bool)> {
     let graph = codebase.graph;
     let mut roots = Vec::new();
     for file in codebase.mentioning(&["ROOT_URLCONF", "urlconf", "urls"]) {
         let facts = graph.facts(file);
-        let is_settings = project.settings.contains(&file);
         let mut values = Vec::new();
-        if is_settings || facts.may_mention("ROOT_URLCONF") {
+        if facts.may_mention("ROOT_URLCONF") {
             let named = facts.symbols.iter().filter(|it| facts.name(it.name) == "ROOT_URLCONF");
             values.extend(named.filter(|it| it.kind == SymbolKind::Variable).map(|it| it.value));
         }
@@ -96,13 +96,8 @@ fn roots(codebase: &Codebase<'_, '_>, project: &DjangoProject) -> Vec<(FileId, b
             || graph.file(file).is_test_code
         {
             let is_root = |name| matches!(name, Some("ROOT_URLCONF" | "urlconf"));
-            values.extend(
-                facts
-                    .stores
-                    .iter()
-                    .filter(|it| is_root(facts.last_name(it.target)))
-                    .map(|it| it.value),
-            );
+            let stored = facts.stores.iter().filter(|it| is_root(facts.last_name(it.target)));
+            values.extend(stored.map(|it| it.value));
             values.extend(facts.calls().filter_map(|(_, callee, arguments)| {
                 match facts.last_name(callee) {
                     Some("urls") => arguments.first().map(|it| it.value),
@@ -133,11 +128,7 @@ impl<'a> UrlWalk<'_, '_, 'a> {
         entry.contract = Some(serializers::contract);
         for key in at.namespaces.iter().filter_map(|namespace| Some(namespace.then(name?))) {
             if let Some(name) = key.literal() {
-                self.out
-                    .paths_by_name
-                    .entry(name.to_owned())
-                    .or_default()
-                    .push(address.key.clone());
+                self.out.name_path(name, &address.key);
             }
             let named = Entry::new(URL_NAME, key, entry.site.clone());
             self.out.entries.push(Entry {
@@ -220,7 +211,6 @@ impl<'a> UrlWalk<'_, '_, 'a> {
         at: &Included,
     ) {
         let (graph, file, facts) = (self.graph, holder.file, self.graph.facts(holder.file));
-        let given = || arguments.iter().filter(|it| facts.name(it.keyword).is_empty());
         match (facts.last_name(callee).unwrap_or_default(), graph.value(file, callee)) {
             (_, Value::Function(function)) if arguments.is_empty() && at.depth > 0 => {
                 let at = Included { depth: at.depth - 1, ..at.clone() };
@@ -234,11 +224,11 @@ impl<'a> UrlWalk<'_, '_, 'a> {
             ("i18n_patterns", _) => {
                 let address = at.address.then(&RouteAddress::of(&Key::of("<language>/")));
                 for at in [at, &Included { address, ..at.clone() }] {
-                    given().for_each(|item| self.patterns(holder, item.value, at));
+                    positional(facts, arguments).for_each(|it| self.patterns(holder, it, at));
                 }
             }
             ("format_suffix_patterns", _) => {
-                given().for_each(|it| self.patterns(holder, it.value, at))
+                positional(facts, arguments).for_each(|it| self.patterns(holder, it, at))
             }
             ("static" | "staticfiles_urlpatterns" | "debug_toolbar_urls", _) => {
                 self.out.outside.push((URL_NAME, Key::starting("djdt:")));
@@ -332,7 +322,7 @@ impl<'a> UrlWalk<'_, '_, 'a> {
             _ => None,
         };
         if let Some(name) = module.and_then(|it| graph.own_member(it.module(), "app_name")) {
-            names.extend(Speller::new(graph, name.file).keys(graph.symbol(name).value));
+            names.extend(Speller::keys_in(graph, name));
         }
         let is_admin = matches!(facts.expr(target), Expr::Attribute(object, _)
             if facts.last_name(object).is_some_and(|it| it.ends_with("site")));

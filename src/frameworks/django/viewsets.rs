@@ -4,10 +4,12 @@ use rustc_hash::FxHashMap;
 
 use super::templates::model_of;
 use super::urls::{Included, UrlWalk};
+use crate::frameworks::expressions::{method_calls, unsubscripted};
 use crate::frameworks::http::{RouteAddress, route};
+use crate::frameworks::origin::symbol_named;
 use crate::frameworks::{Codebase, Entry, Key, Site, Speller};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target};
-use crate::python::{Expr, ExprId, Use};
+use crate::python::{ExprId, Use};
 
 /// Each standard action with its method, whether it is for one object, and the mixin that has it.
 const ACTIONS: [(&str, &str, bool, &str); 6] = [
@@ -26,12 +28,8 @@ pub fn registrations<'a>(codebase: &Codebase<'_, 'a>) -> FxHashMap<Sym, Vec<(Fil
         return found;
     }
     for file in codebase.mentioning(&["register"]) {
-        let facts = graph.facts(file);
-        for (site, callee, _) in facts.calls() {
-            if let Expr::Attribute(router, method) = facts.expr(callee)
-                && facts.name(method) == "register"
-                && let Target::Symbol(router) = graph.resolve(file, router)
-            {
+        for (site, router, _) in method_calls(graph.facts(file), "register") {
+            if let Some(router) = symbol_named(graph, file, router) {
                 found.entry(router).or_default().push((file, site));
             }
         }
@@ -68,10 +66,7 @@ fn add_viewset(
     let (graph, facts) = (walk.graph, walk.graph.facts(file));
     let (arguments, speller) = (facts.uncalled(site.expr).1, Speller::new(graph, file));
     let prefix = speller.literal(facts.argument(arguments, 0, "prefix")?)?;
-    let Target::Symbol(viewset) = graph.resolve(file, facts.argument(arguments, 1, "viewset")?)
-    else {
-        return None;
-    };
+    let viewset = symbol_named(graph, file, facts.argument(arguments, 1, "viewset")?)?;
     let class = graph.class_id(viewset)?;
     let basename = match facts.argument(arguments, 2, "basename") {
         Some(given) => speller.literal(given),
@@ -88,12 +83,8 @@ fn add_viewset(
     let mut add = |address: &RouteAddress, method, name: &str, action: Option<Sym>| {
         let entry = route(address, method, Site::of_use(graph, file, site)).handled_by(viewset);
         let name = basename.then(&Key::of(&format!("-{name}")));
-        walk.add(
-            Entry { handler: action.or(entry.handler), is_exclusive: true, ..entry },
-            address,
-            Some(&name),
-            at,
-        );
+        let entry = Entry { handler: action.or(entry.handler), is_exclusive: true, ..entry };
+        walk.add(entry, address, Some(&name), at);
     };
     for (action, method, is_detail, mixin) in ACTIONS {
         if graph.class_member(class, action).is_some() || inherits(graph, class, mixin, method) {
@@ -113,13 +104,9 @@ fn add_viewset(
             let path = given("url_path").unwrap_or_else(|| graph.name(*member).to_owned());
             let address = (if is_detail { &detail } else { &list })
                 .then(&RouteAddress::of_regex(&Key::of(&format!("{path}/")), true));
+            let name = given("url_name").unwrap_or_else(|| graph.name(*member).replace('_', "-"));
             // `@action.mapping` may add to the methods that it lists.
-            add(
-                &address,
-                None,
-                &given("url_name").unwrap_or_else(|| graph.name(*member).replace('_', "-")),
-                Some(*member),
-            );
+            add(&address, None, &name, Some(*member));
         }
     }
     Some(())
@@ -130,11 +117,7 @@ fn inherits(graph: &Graph<'_>, class: ClassId, mixin: &str, method: &str) -> boo
     graph.ancestors(class).any(|ancestor| {
         let (file, facts) = (ancestor.sym.file, graph.facts(ancestor.sym.file));
         facts.items(graph.symbol(ancestor.sym).bases).iter().any(|base| {
-            let named = if let Expr::Index(generic, _) = facts.expr(base.value) {
-                generic
-            } else {
-                base.value
-            };
+            let named = unsubscripted(facts, base.value);
             match facts.last_name(named).unwrap_or_default() {
                 _ if matches!(graph.resolve(file, named), Target::Symbol(_)) => false,
                 "ViewSet" | "GenericViewSet" => false,

@@ -2,6 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::frameworks::expressions::{is_given_as, unsubscripted};
+use crate::frameworks::origin::{listed_bases, symbol_named};
 use crate::frameworks::{Contract, ContractField, Entry};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target};
 use crate::python::{Expr, ExprId, ParameterKind, SymbolKind, Traits};
@@ -111,10 +113,7 @@ fn fields<'a>(graph: &Graph<'a>, model: ClassId) -> Vec<(Sym, &'a str, DeclaredI
     let members = graph.ancestors(model).flat_map(|class| &class.members);
     let field = |member: &Sym| {
         let (facts, symbol) = (graph.facts(member.file), graph.symbol(*member));
-        let form = match facts.expr(symbol.annotation) {
-            Expr::Index(form, _) => facts.last_name(form),
-            _ => facts.last_name(symbol.annotation),
-        };
+        let form = facts.last_name(unsubscripted(facts, symbol.annotation));
         if symbol.kind != SymbolKind::Variable
             || symbol.digests.annotations == 0
             || form == Some("ClassVar")
@@ -159,24 +158,12 @@ fn model_in(graph: &Graph<'_>, file: FileId, annotation: ExprId, depth: u8) -> O
 /// Whether all its fields are in the project.
 fn is_model(graph: &Graph<'_>, class: ClassId) -> bool {
     let mut is_pydantic = false;
-    for ancestor in graph.ancestors(class) {
-        let (file, facts) = (ancestor.sym.file, graph.facts(ancestor.sym.file));
-        for base in facts
-            .items(graph.symbol(ancestor.sym).bases)
-            .iter()
-            .filter(|it| facts.name(it.keyword).is_empty())
-        {
-            let named = if let Expr::Index(generic, _) = facts.expr(base.value) {
-                generic
-            } else {
-                base.value
-            };
-            match (graph.resolve(file, named), facts.last_name(named)) {
-                (Target::Symbol(sym), _) if graph.class_id(sym).is_some() => {}
-                (_, Some("BaseModel" | "SQLModel")) => is_pydantic = true,
-                (_, Some("Generic" | "ABC")) => {}
-                _ => return false,
-            }
+    for (by, base) in listed_bases(graph, class) {
+        match (graph.resolve(by.file, base), graph.facts(by.file).last_name(base)) {
+            (Target::Symbol(sym), _) if graph.class_id(sym).is_some() => {}
+            (_, Some("BaseModel" | "SQLModel")) => is_pydantic = true,
+            (_, Some("Generic" | "ABC")) => {}
+            _ => return false,
         }
     }
     is_pydantic
@@ -224,20 +211,15 @@ impl<'a> DeclaredInput<'a> {
         let (name, arguments) =
             (facts.last_name(callee).unwrap_or_default(), facts.items(arguments));
         if matches!(name, "Depends" | "Security") {
+            let named = arguments.first().and_then(|it| symbol_named(graph, file, it.value));
             self.dependency =
-                Some(match arguments.first().map(|it| graph.resolve(file, it.value)) {
-                    Some(Target::Symbol(sym)) if graph.symbol(sym).kind == SymbolKind::Function => {
-                        Some(sym)
-                    }
-                    _ => None,
-                });
+                Some(named.filter(|it| graph.symbol(*it).kind == SymbolKind::Function));
         } else if SOURCES.contains(&name) {
             let default = facts.argument(arguments, 0, "default");
             self.has_default |= default.is_some_and(|it| !facts.is_literal(it, "..."))
                 || facts.keyword(arguments, "default_factory").is_some();
             self.is_from_client = true;
-            self.is_excluded |=
-                facts.keyword(arguments, "exclude").is_some_and(|it| facts.is_literal(it, "True"));
+            self.is_excluded |= is_given_as(facts, arguments, "exclude", "True");
             let mut aliases = ["alias", "serialization_alias"]
                 .iter()
                 .filter_map(|it| facts.keyword(arguments, it));

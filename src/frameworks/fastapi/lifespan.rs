@@ -1,7 +1,9 @@
 //! What an application does when it starts and stops. A test client runs it only inside `with`.
 
+use crate::frameworks::codebase::in_order;
+use crate::frameworks::origin::symbol_named;
 use crate::frameworks::{Codebase, Entry, Key, Kind, Site, Tables, Trigger};
-use crate::graph::{FileId, Graph, Target, Value};
+use crate::graph::{FileId, Graph, Value};
 use crate::python::{Expr, ExprId, Role, Setting, SymbolKind, Use};
 
 const LIFESPAN: Kind = Kind { noun: "lifespan", must_exist: false };
@@ -23,29 +25,25 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let before = out.entries.len();
     codebase.scan(&codebase.mentioning(&["lifespan", "on_event"]), out, |file, out| {
         let facts = graph.facts(file);
-        for (site, callee, arguments) in facts.calls() {
+        for (site, callee, arguments) in facts.calls_to(&["FastAPI", "Starlette", "on_event"]) {
             let handler = match facts.last_name(callee) {
-                Some("FastAPI" | "Starlette") => {
-                    facts.keyword(arguments, "lifespan").map(|it| graph.resolve(file, it))
-                }
+                Some("FastAPI" | "Starlette") => facts
+                    .keyword(arguments, "lifespan")
+                    .and_then(|it| symbol_named(graph, file, it)),
                 Some("on_event")
                     if site.role == Role::Decorator
                         && !site.setting.contains(Setting::DEFERRED) =>
                 {
                     let stage = arguments.first().and_then(|it| facts.string(it.value));
-                    matches!(stage, Some("startup" | "shutdown"))
-                        .then(|| Target::Symbol(file.sym(site.owner)))
+                    matches!(stage, Some("startup" | "shutdown")).then(|| file.sym(site.owner))
                 }
                 _ => None,
             };
-            if let Some(Target::Symbol(handler)) = handler
+            if let Some(handler) = handler
                 && graph.symbol(handler).kind == SymbolKind::Function
             {
-                let entry = Entry::new(
-                    LIFESPAN,
-                    Key::of(graph.name(handler)),
-                    Site::of_use(graph, file, site),
-                );
+                let key = Key::of(graph.name(handler));
+                let entry = Entry::new(LIFESPAN, key, Site::of_use(graph, file, site));
                 let needs = Some(Trigger::Runs(file.module()));
                 out.entries.push(Entry { needs, is_exclusive: true, ..entry.handled_by(handler) });
             }
@@ -54,10 +52,8 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     if out.entries.len() == before {
         return;
     }
-    let mut files = codebase.mentioning(&[&STARTERS[..], &["TestClient"]].concat());
-    files.extend(graph.file_ids().filter(|it| graph.file(*it).is_test_code));
-    files.sort_unstable();
-    files.dedup();
+    let starting = codebase.mentioning(&[&STARTERS[..], &["TestClient"]].concat());
+    let files = in_order([starting, codebase.test_files()].concat());
     codebase.scan(&files, out, |file, out| add_starts(codebase, file, out));
 }
 

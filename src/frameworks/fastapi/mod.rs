@@ -52,7 +52,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
             facts.string(facts.keyword(declared.arguments, "name")?)
         });
         if let Some(name) = given.or(declared.handler.map(|it| graph.name(it))) {
-            out.paths_by_name.entry(name.to_owned()).or_default().push(address.key.clone());
+            out.name_path(name, &address.key);
         }
     });
 }

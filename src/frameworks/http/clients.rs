@@ -4,6 +4,7 @@
 //! something unknown for a URL that cannot be worked out reaches every route.
 
 use super::{METHODS, key};
+use crate::frameworks::expressions::{is_given_as, parameter_name};
 use crate::frameworks::spelling::names_an_id;
 use crate::frameworks::{Key, Speller};
 use crate::graph::{FileId, Foreign, Graph, Sym, Target, Value};
@@ -86,8 +87,7 @@ pub fn request_at<'a>(graph: &Graph<'a>, file: FileId, site: &Use) -> Option<Htt
         given.or(spread.map(|it| it.value))
     };
     let sure = |url| Some(HttpRequest { url, method: None, is_sure: true });
-    let is_off =
-        |keyword| facts.keyword(arguments, keyword).is_some_and(|it| facts.is_literal(it, "False"));
+    let is_off = |keyword| is_given_as(facts, arguments, keyword, "False");
     match name {
         // Starlette's client follows it unasked.
         "RedirectResponse" => return sure(url_at(0)?),
@@ -133,7 +133,7 @@ pub fn request_at<'a>(graph: &Graph<'a>, file: FileId, site: &Use) -> Option<Htt
 /// The last name in `self.client`, `Client()` or a parameter.
 fn receiver_name(facts: &Facts, object: ExprId) -> &str {
     match facts.expr(object) {
-        Expr::Parameter(id) => facts.name(facts.parameters[id.index()].name),
+        Expr::Parameter(id) => parameter_name(facts, id),
         Expr::Call(inner, _) | Expr::Either(inner, _) => receiver_name(facts, inner),
         Expr::Index(inner, key) => facts.string(key).unwrap_or_else(|| receiver_name(facts, inner)),
         _ => facts.last_name(object).unwrap_or_default(),

@@ -7,6 +7,8 @@ use super::clients::{
     sets_base_path,
 };
 use super::{REQUESTED, ROUTE, key};
+use crate::frameworks::codebase::in_order;
+use crate::frameworks::expressions::called_name;
 use crate::frameworks::spelling::{Builtin, Caller};
 use crate::frameworks::{Codebase, Effect, Key, Site, Speller, Tables, Trigger};
 use crate::graph::{FileId, Foreign, Graph, Sym, Value};
@@ -43,16 +45,14 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
             names.iter().flat_map(of_name).collect()
         })
     };
-    let tests: Vec<FileId> = graph.file_ids().filter(|it| graph.file(*it).is_test_code).collect();
+    let tests = codebase.test_files();
     let finder = RequestFinder {
         graph,
         reverse: &reverse,
         has_base_path: tests.iter().any(|file| sets_base_path(graph, *file)),
         uses: uses_of_helpers(graph, &tests),
     };
-    let mut files = [tests, codebase.mentioning(&["lient", "RedirectResponse"])].concat();
-    files.sort_unstable();
-    files.dedup();
+    let files = in_order([tests, codebase.mentioning(&["lient", "RedirectResponse"])].concat());
     codebase.scan(&files, out, |file, out| finder.in_file(file, out));
 }
 
@@ -189,8 +189,7 @@ fn uses_of_helpers<'a>(
     let found = graph.map_files(|file| {
         let facts = graph.facts(file);
         let named = |site: &'a Use| {
-            let name =
-                facts.last_name(facts.uncalled(site.expr).0).filter(|it| names.contains(it))?;
+            let name = called_name(facts, site.expr).filter(|it| names.contains(it))?;
             Some((name, file, site))
         };
         let sites = if graph.file(file).is_test_code { &facts.uses[..] } else { &[] };

@@ -3,11 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::{METHODS, ROUTE, RouteAddress, route};
+use crate::frameworks::expressions::{has_spread, parameter_name};
+use crate::frameworks::origin::definition_named;
 use crate::frameworks::{
     Codebase, ContractReader, Effect, Entry, Key, Site, Speller, Tables, Trigger,
 };
 use crate::graph::{FileId, Graph, Sym, Target, Value};
-use crate::python::{Expr, ExprId, Item, Role, Setting, SymbolKind, Use};
+use crate::python::{Expr, ExprId, Item, Role, Setting, Use};
 
 /// Deeper nesting than this is a circle.
 const DEEPEST: u8 = 8;
@@ -157,10 +159,7 @@ impl<'g, 'a> Routers<'g, 'a> {
             Expr::Attribute(class, name) if facts.name(name) == "as_view" => class,
             _ => expr,
         };
-        match self.graph.resolve(file, named) {
-            Target::Symbol(sym) if self.graph.symbol(sym).kind >= SymbolKind::Function => Some(sym),
-            _ => None,
-        }
+        definition_named(self.graph, file, named)
     }
 
     fn leading_to_handler(&self, entry: Entry, declared: &Declared<'_>) -> Entry {
@@ -229,6 +228,7 @@ impl<'g, 'a> Routers<'g, 'a> {
             }
             _ => facts.alternatives(child),
         };
+        let prefix = prefix.or(has_spread(facts, arguments).then_some(ExprId::UNKNOWN));
         let speller = Speller::new(graph, file);
         for child in children {
             let router = self.router(file, child);
@@ -237,20 +237,16 @@ impl<'g, 'a> Routers<'g, 'a> {
             if router == Router::Unknown && (method != "mount" || !is_outside && parent != router) {
                 self.is_whole = false;
             }
-            let is_spread =
-                arguments.iter().any(|it| matches!(facts.expr(it.value), Expr::Spread(_)));
             self.mounts.entry(router).or_default().push(Mount {
                 parent,
-                prefixes: prefix
-                    .or(is_spread.then_some(ExprId::UNKNOWN))
-                    .map(|it| speller.keys(it)),
+                prefixes: prefix.map(|it| speller.keys(it)),
                 name: facts.keyword(arguments, "name").and_then(|it| speller.literal(it)),
                 is_in_tests: graph.file(file).is_test_code,
             });
         }
     }
 
-    /// None for a router that is sure to be mounted nowhere.
+    /// Empty for a router that is sure to be mounted nowhere.
     fn mounted(&self, router: Router, depth: u8) -> Vec<Mounted> {
         let at = |prefix: Key, is_in_tests| Mounted { names: prefix.clone(), prefix, is_in_tests };
         let (file, call, is_application, depth) = match (router, depth.checked_sub(1)) {
@@ -328,7 +324,7 @@ impl<'g, 'a> Routers<'g, 'a> {
                 self.router_within(sym.file, graph.symbol(sym).value, Some(sym), depth)
             }
             (Target::Outside, _) if facts.last_name(expr) == Some("current_app") => Router::Given,
-            (_, Expr::Parameter(id)) => named(facts.name(facts.parameters[id.index()].name)),
+            (_, Expr::Parameter(id)) => named(parameter_name(facts, id)),
             (_, Expr::Either(first, _)) => self.router_within(file, first, variable, depth),
             (_, Expr::Call(callee, _)) => {
                 match (graph.value(file, callee), self.class_name(file, callee)) {

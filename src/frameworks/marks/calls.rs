@@ -1,7 +1,8 @@
 //! Surfaces that a call declares or acts on.
 
 use super::{
-    Extent, Mark, SurfaceKind, among, digest_arguments, first_string, imports_any, is_within,
+    Extent, Mark, SurfaceKind, among, comes_from, digest_arguments, digest_expr, first_string,
+    imports_any, is_within,
 };
 use crate::python::{Expr, ExprId, Facts, Item, SymbolKind, Use};
 
@@ -81,7 +82,7 @@ fn call(facts: &Facts, site: &Use, callee: ExprId, arguments: &[Item]) -> Option
     };
     let placed =
         |kind| Some(mark(kind, format!("`{name}` in `{}`", facts.qualified_name(site.owner))));
-    let from = |packages| super::comes_from(facts, callee, packages);
+    let from = |packages| comes_from(facts, callee, packages);
     let route = |position, keyword| {
         let handler = facts.argument(arguments, position, keyword).unwrap_or_default();
         let url = first_string(facts, arguments)?;
@@ -119,10 +120,8 @@ fn call(facts: &Facts, site: &Use, callee: ExprId, arguments: &[Item]) -> Option
         "set" | "add" | "get" | "get_or_set" | "set_many" | "delete"
             if from("django.core.cache") =>
         {
-            Some(mark(
-                SurfaceKind::Caches,
-                format!("`cache.{name}` in `{}`", facts.qualified_name(site.owner)),
-            ))
+            let thing = format!("`cache.{name}` in `{}`", facts.qualified_name(site.owner));
+            Some(mark(SurfaceKind::Caches, thing))
         }
         "add_periodic_task" | "send_task" => placed(SurfaceKind::Jobs),
         "add_job" | "crontab" | "every" | "enqueue"
@@ -133,10 +132,9 @@ fn call(facts: &Facts, site: &Use, callee: ExprId, arguments: &[Item]) -> Option
         "has_perm" | "has_perms" | "check_permissions" | "check_object_permissions" => {
             Some(placed(SurfaceKind::Authentication)?.extending(Extent::Check))
         }
-        "delete" if starts_at_manager(facts, callee) => Some(Mark {
-            digest: super::digest_expr(facts, callee),
-            ..placed(SurfaceKind::DataDeletion)?
-        }),
+        "delete" if starts_at_manager(facts, callee) => {
+            Some(Mark { digest: digest_expr(facts, callee), ..placed(SurfaceKind::DataDeletion)? })
+        }
         _ if among(FLAG_CHECKS, name) && imports_any(facts, FLAG_SERVICES) => {
             let flag = arguments.iter().find_map(|it| facts.string(it.value))?;
             Some(mark(SurfaceKind::FeatureFlags, format!("flag `{flag}`")))

@@ -132,13 +132,8 @@ fn checks<'a>(facts: &'a Facts, id: SymbolId, items: &'a [Item]) -> impl Iterato
         }
         let name = facts.last_name(callee).filter(|name| among(GUARDS, name))?;
         let thing = format!("`{name}` on `{}`", facts.qualified_name(id));
-        let mark = Mark::new(
-            SurfaceKind::Authentication,
-            thing,
-            id,
-            facts.symbol(id).line,
-            digest_arguments(facts, arguments),
-        );
+        let (line, digest) = (facts.symbol(id).line, digest_arguments(facts, arguments));
+        let mark = Mark::new(SurfaceKind::Authentication, thing, id, line, digest);
         // An exemption opens something up, even on new code.
         Some(if among("csrf_exempt login_not_required", name) {
             mark

@@ -47,15 +47,8 @@ pub fn marks(facts: &Facts, bytes: &[u8]) -> Vec<Mark> {
         }
         let is_one_way =
             name == "RunPython" && facts.argument(arguments, 1, "reverse_code").is_none();
-        let mark = |thing| {
-            Mark::new(
-                SurfaceKind::Migrations,
-                thing,
-                site.owner,
-                site.line,
-                digest_arguments(facts, arguments),
-            )
-        };
+        let digest = digest_arguments(facts, arguments);
+        let mark = |thing| Mark::new(SurfaceKind::Migrations, thing, site.owner, site.line, digest);
         marks.push(match (among(DESTRUCTIVE, name), is_one_way) {
             (true, _) => mark(format!("destructive {thing}")).at_tier(3),
             (false, true) => mark(format!("irreversible {thing}")).at_tier(3),

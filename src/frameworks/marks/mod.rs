@@ -16,6 +16,7 @@ pub use migrations::destructive_sql;
 pub use surface_kind::SurfaceKind;
 
 use super::bases::among;
+use super::expressions::parameter_name;
 use crate::path::RepoPath;
 use crate::python::{Expr, ExprId, Facts, Item, SymbolId};
 
@@ -144,9 +145,7 @@ fn digest_expr(facts: &Facts, id: ExprId) -> u64 {
             digest_arguments(facts, facts.items(span))
         }
         Expr::Element(inner) | Expr::Spread(inner) => digest_expr(facts, inner),
-        Expr::Parameter(parameter) => {
-            digest_of(facts.name(facts.parameters[parameter.index()].name))
-        }
+        Expr::Parameter(parameter) => digest_of(parameter_name(facts, parameter)),
         Expr::Unknown | Expr::Receiver(_) | Expr::ReceiverClass(_) | Expr::Super(_) => 0,
     }
 }

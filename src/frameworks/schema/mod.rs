@@ -77,6 +77,11 @@ impl TablePart {
         Self { name: name.into(), aspects, is_sure: true }
     }
 
+    /// It is there, and nothing more is known of it.
+    pub fn bare(name: impl Into<String>) -> Self {
+        Self::new(name, Aspects::new())
+    }
+
     pub fn possible(name: impl Into<String>) -> Self {
         Self { name: name.into(), aspects: Aspects::new(), is_sure: false }
     }

@@ -1,5 +1,6 @@
 //! The arguments of `Column`, `mapped_column` and `Table`, in a model or in a migration.
 
+use crate::frameworks::expressions::positional;
 use crate::frameworks::origin::{constant, literal, origin, text};
 use crate::frameworks::schema::{Aspects, TablePart};
 use crate::graph::{FileId, Graph};
@@ -25,10 +26,6 @@ pub fn column_arguments(facts: &Facts, expr: ExprId) -> Option<&[Item]> {
         ("deferred" | "column_property", [inner, ..]) => column_arguments(facts, inner.value),
         _ => None,
     }
-}
-
-pub fn positional<'a>(facts: &'a Facts, arguments: &'a [Item]) -> impl Iterator<Item = ExprId> {
-    arguments.iter().filter(|it| facts.name(it.keyword).is_empty()).map(|it| it.value)
 }
 
 /// `attribute` names the column unless the arguments do. It may hold nulls if `nullable` says so,

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::shape::{is_mapped, table_name};
 use super::bases::among;
+use super::codebase::in_order;
 use super::origin::{class_named, constant, text};
 use super::{Ambient, Codebase, Effect, Entry, Key, Kind, Site, Tables, Trigger, pydantic};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target};
@@ -32,24 +33,13 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     if !codebase.uses(&PACKAGES) {
         return;
     }
-    let is_revision = |file: &FileId| graph.own_member(file.module(), "down_revision").is_some();
-    let files: Vec<FileId> = graph.file_ids().filter(|it| !is_revision(it)).collect();
-    codebase.scan(&files, out, |file, out| {
+    codebase.scan(&codebase.files_where(|it| !is_revision(graph, it)), out, |file, out| {
         let classes = graph.facts(file).symbol_ids().filter_map(|id| graph.class_id(file.sym(id)));
         classes.for_each(|class| add_class(graph, class, out));
     });
-    let mut files = codebase.mentioning(&[
-        "elationship",
-        "ForeignKey",
-        "metadata",
-        "execute",
-        "inspect",
-        "alembic",
-    ]);
-    files.extend(codebase.importers(&PACKAGES));
-    files.sort_unstable();
-    files.dedup();
-    files.retain(|it| !is_revision(it));
+    let words = ["elationship", "ForeignKey", "metadata", "execute", "inspect", "alembic"];
+    let mut files = in_order([codebase.mentioning(&words), codebase.importers(&PACKAGES)].concat());
+    files.retain(|it| !is_revision(graph, *it));
     codebase.scan(&files, out, |file, out| add_tables(graph, file, out));
     let mut known = MappedNames::default();
     known.tables.extend(out.entries_of(TABLE).map(|it| it.name.clone()));
@@ -79,6 +69,11 @@ pub fn provides(base: &str, member: &str) -> Option<bool> {
     }
 }
 
+/// Whether the file is a migration of Alembic's.
+fn is_revision(graph: &Graph<'_>, file: FileId) -> bool {
+    graph.own_member(file.module(), "down_revision").is_some()
+}
+
 fn add_class(graph: &Graph<'_>, class: ClassId, out: &mut Tables) {
     let sym = graph.class(class).sym;
     let has_table =
@@ -101,7 +96,7 @@ fn add_class(graph: &Graph<'_>, class: ClassId, out: &mut Tables) {
 /// `Table("plots", ...)`, and `map_imperatively(Plot, plots)`.
 fn add_tables(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     let facts = graph.facts(file);
-    for (site, callee, arguments) in facts.calls() {
+    for (site, callee, arguments) in facts.calls_to(&["Table", "map_imperatively", "mapper"]) {
         let (Some(first), owner) = (arguments.first(), file.sym(site.owner)) else { continue };
         let at = || Site::of_use(graph, file, site);
         match facts.last_name(callee) {
@@ -162,7 +157,7 @@ fn add_use(
             out.invoke(TABLE, Key::unknown(), at())
         }
         // Emptying every table after a test shows nothing of any.
-        "sorted_tables" if graph.facts(file).has_decorator(site.owner, "fixture") => {}
+        "sorted_tables" if facts.has_decorator(site.owner, "fixture") => {}
         name if LISTINGS.contains(&name) || name == "tables" && is_of_metadata(named) => {
             out.invoke(TABLE, Key::unknown(), at());
         }
@@ -224,11 +219,8 @@ fn add_relationship(
         out.load(Trigger::Instance(other), Effect::Value(owner), at.clone());
         if let (Some(name), Some(class)) = (text(graph, file, backref), facts.class_of(site.owner))
         {
-            let load = Ambient::new(
-                Trigger::Asked(name.to_owned()),
-                Effect::Value(file.sym(class)),
-                at.clone(),
-            );
+            let asked = Trigger::Asked(name.to_owned());
+            let load = Ambient::new(asked, Effect::Value(file.sym(class)), at.clone());
             out.ambient.push(load.and(Trigger::Instance(other)));
         }
     }

@@ -2,11 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::column::{boolean, column, column_arguments, index_name, positional, spelled};
-use crate::frameworks::origin::{elements, listed_bases, literal, name_from, outside_bases, text};
+use super::column::{boolean, column, column_arguments, index_name, spelled};
+use super::is_revision;
+use crate::frameworks::expressions::{
+    called_name, is_given_as, object_of, positional, unsubscripted,
+};
+use crate::frameworks::origin::{
+    elements, extends, listed_bases, literal, maker_of, name_from, outside_base_names, text,
+};
 use crate::frameworks::schema::{Aspects, Table, TablePart};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target};
-use crate::python::{Expr, ExprId, Facts, Item, Setting, SymbolKind, Traits};
+use crate::python::{Expr, ExprId, Facts, Item, Setting, SymbolKind, Traits, Use};
 
 /// What collects a group of tables: a declarative base or a `MetaData`. SQLModel's is no symbol.
 pub type Metadata = Option<Sym>;
@@ -23,12 +29,12 @@ const NO_COLUMNS: [&str; 6] = [
 
 pub fn tables(graph: &Graph<'_>) -> BTreeMap<Metadata, Vec<Table>> {
     let found = graph.map_files(|file| {
-        let is_product = !graph.file(file).is_test_code
-            && graph.own_member(file.module(), "down_revision").is_none();
-        let symbols = graph.facts(file).symbol_ids().take_while(|_| is_product);
-        let classes = symbols.filter_map(|id| graph.class_id(file.sym(id)));
+        if graph.file(file).is_test_code || is_revision(graph, file) {
+            return Vec::new();
+        }
+        let classes = graph.facts(file).symbol_ids().filter_map(|id| graph.class_id(file.sym(id)));
         let mut tables: Vec<_> = classes.filter_map(|class| mapped(graph, class)).collect();
-        tables.extend(is_product.then(|| declared(graph, file)).into_iter().flatten());
+        tables.extend(declared(graph, file));
         tables
     });
     let mut by_name: BTreeMap<(Metadata, String), Table> = BTreeMap::new();
@@ -57,14 +63,11 @@ pub fn tables(graph: &Graph<'_>) -> BTreeMap<Metadata, Vec<Table>> {
 /// `Table("plots", metadata, Column(...))`
 fn declared(graph: &Graph<'_>, file: FileId) -> Vec<(Metadata, Table)> {
     let facts = graph.facts(file);
-    let calls = facts.calls().take_while({
-        let may_hold = facts.may_mention("Column");
-        move |_| may_hold
-    });
-    let calls = calls.filter(|(site, callee, _)| {
-        site.setting.is_empty() && facts.last_name(*callee) == Some("Table")
-    });
-    let table = |(site, callee, arguments): (&crate::python::Use, _, &[Item])| {
+    if !facts.may_mention("Column") {
+        return Vec::new();
+    }
+    let calls = facts.calls_to(&["Table"]).filter(|(site, ..)| site.setting.is_empty());
+    let table = |(site, callee, arguments): (&Use, _, &[Item])| {
         let (model, mut given) = (file.sym(site.owner), positional(facts, arguments));
         let name = text(graph, file, given.next()?)?.to_owned();
         let metadata = match (name_from(graph, file, callee, "sqlalchemy"), facts.expr(callee)) {
@@ -86,18 +89,16 @@ fn add_item(graph: &Graph<'_>, (file, item): (FileId, ExprId), owner: Sym, table
     let facts = graph.facts(file);
     let as_column =
         column_arguments(facts, item).and_then(|it| column(graph, file, it, None, Some(true)));
-    let as_index = || Some(TablePart::new(index_name(graph, file, item)?, Aspects::new()));
+    let as_index = || Some(TablePart::bare(index_name(graph, file, item)?));
     match as_column.or_else(as_index) {
         Some(part) => table.parts.push((part, owner)),
-        None => table
-            .unread
-            .push(facts.last_name(facts.uncalled(item).0).unwrap_or_default().to_owned()),
+        None => table.unread.push(called_name(facts, item).unwrap_or_default().to_owned()),
     }
 }
 
 fn metadata_in(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<Metadata> {
     let facts = graph.facts(file);
-    let owner = if let Expr::Attribute(base, _) = facts.expr(expr) { base } else { expr };
+    let owner = object_of(facts, expr);
     match (graph.resolve(file, owner), graph.resolve(file, expr)) {
         (Target::Symbol(sym), _) | (_, Target::Symbol(sym)) => {
             graph.class_id(sym).map_or(Some(Some(sym)), |class| metadata_of(graph, class))
@@ -107,17 +108,15 @@ fn metadata_in(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<Metadata
 }
 
 /// Absent if the class does not descend from a declarative base.
-pub fn metadata_of(graph: &Graph<'_>, class: ClassId) -> Option<Metadata> {
+fn metadata_of(graph: &Graph<'_>, class: ClassId) -> Option<Metadata> {
     let is_declarative = |sym: Sym| {
-        let facts = graph.facts(sym.file);
-        let maker = facts.last_name(facts.uncalled(graph.symbol(sym).value).0).unwrap_or_default();
+        let maker = maker_of(graph, sym).unwrap_or_default();
         matches!(maker, "declarative_base" | "generate_base") || maker.ends_with("SQLAlchemy")
     };
     let root = |(by, base): (Sym, ExprId)| {
         let facts = graph.facts(by.file);
-        let (name, (file, value)) = (facts.last_name(base)?, (by.file, base));
-        let holder = if let Expr::Attribute(db, _) = facts.expr(value) { db } else { value };
-        match (name, graph.resolve(file, holder), graph.resolve(file, value)) {
+        let (name, holder) = (facts.last_name(base)?, object_of(facts, base));
+        match (name, graph.resolve(by.file, holder), graph.resolve(by.file, base)) {
             ("DeclarativeBase" | "DeclarativeBaseNoMeta", ..) => Some(Some(by)),
             ("SQLModel", ..) => Some(graph.class_member(class, "metadata")),
             (_, Target::Symbol(sym), _) | (_, _, Target::Symbol(sym)) => {
@@ -129,12 +128,8 @@ pub fn metadata_of(graph: &Graph<'_>, class: ClassId) -> Option<Metadata> {
         }
     };
     let root = listed_bases(graph, class).find_map(root)?;
-    Some(
-        graph
-            .class_member(class, "metadata")
-            .filter(|it| graph.symbol(*it).value != ExprId::UNKNOWN)
-            .or(root),
-    )
+    let own = graph.class_member(class, "metadata");
+    Some(own.filter(|it| graph.symbol(*it).value != ExprId::UNKNOWN).or(root))
 }
 
 fn mapped(graph: &Graph<'_>, class: ClassId) -> Option<(Metadata, Table)> {
@@ -154,9 +149,8 @@ fn mapped(graph: &Graph<'_>, class: ClassId) -> Option<(Metadata, Table)> {
         .copied()
         .find(|it| is_mapped(graph, *it) && table_name(graph, *it).is_some());
     let name = table_name(graph, class)?;
-    let unread = outside_bases(graph, class)
-        .map(|(by, it)| graph.facts(by.file).last_name(it).unwrap_or_default().to_owned());
-    let mut table = Table { name, model: sym, parts: Vec::new(), unread: unread.collect() };
+    let unread = outside_base_names(graph, class).map(str::to_owned).collect();
+    let mut table = Table { name, model: sym, parts: Vec::new(), unread };
     let own = lineage
         .iter()
         .filter(|it| parent.is_none_or(|parent| !graph.class(parent).lineage.contains(it)));
@@ -170,8 +164,7 @@ fn mapped(graph: &Graph<'_>, class: ClassId) -> Option<(Metadata, Table)> {
 }
 
 fn is_sqlmodel(graph: &Graph<'_>, class: ClassId) -> bool {
-    listed_bases(graph, class)
-        .any(|(by, it)| graph.facts(by.file).last_name(it) == Some("SQLModel"))
+    extends(graph, class, "SQLModel")
 }
 
 /// Neither abstract, nor a mixin, nor the declarative base itself.
@@ -180,7 +173,7 @@ pub fn is_mapped(graph: &Graph<'_>, class: ClassId) -> bool {
     let facts = graph.facts(sym.file);
     let bases = facts.items(graph.symbol(sym).bases);
     if is_sqlmodel(graph, class) {
-        return facts.keyword(bases, "table").is_some_and(|it| facts.is_literal(it, "True"));
+        return is_given_as(facts, bases, "table", "True");
     }
     let is_base =
         |it: &Item| facts.last_name(it.value).is_some_and(|it| it.starts_with("DeclarativeBase"));
@@ -192,15 +185,13 @@ pub fn is_mapped(graph: &Graph<'_>, class: ClassId) -> bool {
 pub fn table_name(graph: &Graph<'_>, class: ClassId) -> Option<String> {
     let name = graph.name(graph.class(class).sym);
     let Some(given) = graph.class_member(class, "__tablename__") else {
-        let is_flask = |(by, it): (Sym, _)| graph.facts(by.file).last_name(it) == Some("Model");
+        if is_sqlmodel(graph, class) {
+            return Some(name.to_lowercase());
+        }
+        let is_flask = outside_base_names(graph, class).any(|it| it == "Model");
         // Flask-SQLAlchemy names the table of a class, unless that shares its parent's.
-        let has_parent = graph.class(class).lineage[1..].iter().any(|it| is_mapped(graph, *it));
-        return match is_sqlmodel(graph, class) {
-            true => Some(name.to_lowercase()),
-            false => {
-                (outside_bases(graph, class).any(is_flask) && !has_parent).then(|| snake_case(name))
-            }
-        };
+        let has_parent = || graph.class(class).lineage[1..].iter().any(|it| is_mapped(graph, *it));
+        return (is_flask && !has_parent()).then(|| snake_case(name));
     };
     let (facts, symbol) = (graph.facts(given.file), graph.symbol(given));
     match facts.expr(facts.uncalled(symbol.result).0) {
@@ -261,13 +252,8 @@ fn add_member(graph: &Graph<'_>, member: Sym, is_pydantic: bool, table: &mut Tab
         Some(arguments) => {
             let follows_annotation =
                 maker == Some("mapped_column") && symbol.annotation != ExprId::UNKNOWN;
-            column(
-                graph,
-                file,
-                arguments,
-                Some(name),
-                if follows_annotation { nullable } else { Some(true) },
-            )
+            let nullable = if follows_annotation { nullable } else { Some(true) };
+            column(graph, file, arguments, Some(name), nullable)
         }
         None if name.starts_with("__") || maker.is_some_and(|it| NO_COLUMNS.contains(&it)) => {
             return Some(());
@@ -305,11 +291,7 @@ fn is_bare_column(graph: &Graph<'_>, member: Sym) -> bool {
 fn is_pydantic_field(graph: &Graph<'_>, member: Sym) -> bool {
     let (facts, symbol, name) =
         (graph.facts(member.file), graph.symbol(member), graph.name(member));
-    let form = if let Expr::Index(form, _) = facts.expr(symbol.annotation) {
-        form
-    } else {
-        symbol.annotation
-    };
+    let form = unsubscripted(facts, symbol.annotation);
     let (callee, _) = facts.uncalled(symbol.value);
     symbol.kind == SymbolKind::Variable
         && symbol.digests.annotations != 0
@@ -334,7 +316,7 @@ fn pydantic_column(
     if let Some(more) = facts.keyword(arguments, "sa_column_kwargs") {
         let Expr::Dict(pairs) = facts.expr(more) else { return None };
         let renames = facts.items(pairs).iter().any(|it| facts.string(it.value) == Some("name"));
-        return (!renames).then(|| TablePart::new(name, Aspects::new()));
+        return (!renames).then(|| TablePart::bare(name));
     }
     let flag = |name| facts.keyword(arguments, name).map(|it| boolean(graph, file, it));
     let nullable = flag("nullable").unwrap_or(nullable).filter(|_| flag("primary_key").is_none());

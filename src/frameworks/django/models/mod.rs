@@ -11,6 +11,7 @@ pub mod shape;
 use self::registry::Models;
 use super::DjangoProject;
 use crate::frameworks::{Codebase, Tables};
+use crate::graph::FileId;
 
 pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tables) {
     let models = Models::new(codebase.graph);
@@ -18,4 +19,9 @@ pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tabl
         named::find(codebase, &models, project, out);
         relations::find(codebase, &models, out);
     }
+}
+
+/// A migration gets models of its own: those of its day, with none of the project's code.
+fn outside_migrations(codebase: &Codebase<'_, '_>) -> Vec<FileId> {
+    codebase.files_where(|file| !codebase.graph.path(file).contains("/migrations/"))
 }

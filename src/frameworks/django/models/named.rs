@@ -1,8 +1,10 @@
 //! Models that are named by a string, and the user model.
 
 use super::super::{DjangoProject, REQUEST};
+use super::outside_migrations;
 use super::registry::Models;
-use crate::frameworks::origin::{origin, text};
+use crate::frameworks::expressions::object_of;
+use crate::frameworks::origin::{is_from, text};
 use crate::frameworks::{Codebase, Effect, Event, Key, Site, Speller, Tables, Trigger};
 use crate::graph::{ClassId, FileId};
 use crate::python::{Expr, ExprId, Item, Setting};
@@ -32,10 +34,7 @@ pub fn find(
     for model in models.concrete().map(|it| graph.class(it).sym) {
         out.load(Trigger::Event(REGISTRY), Effect::Value(model), Site::of_symbol(graph, model));
     }
-    // A migration gets models of its own, which have none of the project's code.
-    let files: Vec<FileId> =
-        graph.file_ids().filter(|it| !graph.path(*it).contains("/migrations/")).collect();
-    codebase.scan(&files, out, |file, out| {
+    codebase.scan(&outside_migrations(codebase), out, |file, out| {
         in_file(models, file, project.settings.contains(&file), out);
         if has_user {
             add_user_requests(models, file, out);
@@ -51,7 +50,7 @@ fn add_user_model(models: &Models<'_, '_>, project: &DjangoProject, out: &mut Ta
     let mut has_user = false;
     for setting in settings {
         let site = Site::of_symbol(graph, setting);
-        let keys = Speller::new(graph, setting.file).keys(graph.symbol(setting).value);
+        let keys = Speller::keys_in(graph, setting);
         let is_user = |model: &ClassId| {
             ["USERNAME_FIELD", "REQUIRED_FIELDS"]
                 .iter()
@@ -63,12 +62,9 @@ fn add_user_model(models: &Models<'_, '_>, project: &DjangoProject, out: &mut Ta
             None => models.concrete().filter(is_user).collect(),
         });
         for user in users {
+            let user = graph.class(user).sym;
             // Django's own code calls many of its methods.
-            out.load(
-                Trigger::Event(USER_MODEL),
-                Effect::HandedOver(graph.class(user).sym),
-                site.clone(),
-            );
+            out.load(Trigger::Event(USER_MODEL), Effect::HandedOver(user), site.clone());
             out.load(Trigger::Event(REQUEST), Effect::Event(USER_MODEL), site.clone());
             has_user = true;
         }
@@ -94,8 +90,7 @@ fn add_user_requests(models: &Models<'_, '_>, file: FileId, out: &mut Tables) {
         let is_asked = || {
             matches!(facts.last_name(named), Some("get_user_model" | "AUTH_USER_MODEL"))
                 || matches!(facts.string(named), Some("createsuperuser" | "changepassword"))
-                || origin(graph, file, named)
-                    .is_some_and(|it| it.starts_with("django.contrib.auth."))
+                || is_from(graph, file, named, "django.contrib.auth.")
         };
         if *known[named.index()].get_or_insert_with(is_asked) {
             load(Site::of_use(graph, file, site));
@@ -134,10 +129,8 @@ fn fetched(
     arguments: &[Item],
 ) -> Option<Vec<ClassId>> {
     let (graph, facts) = (models.graph, models.graph.facts(file));
-    let spelled = |expr: Option<ExprId>| {
-        expr.map_or(vec![Key::unknown()], |it| Speller::new(graph, file).keys(it))
-    };
-    let object = if let Expr::Attribute(object, _) = facts.expr(callee) { object } else { callee };
+    let spelled = |expr: Option<ExprId>| Speller::new(graph, file).keys(expr.unwrap_or_default());
+    let object = object_of(facts, callee);
     let (maker, given) = facts.uncalled(facts.through_constant(object));
     let app = Some(given).filter(|_| facts.last_name(maker) == Some("get_app_config"));
     let app = app.and_then(|it| facts.argument(it, 0, "app_label"));

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::index::{ModelField, all_models, field, is_abstract, label_of, option, option_value};
-use crate::frameworks::origin::{class_named, text};
+use crate::frameworks::origin::{class_named, maker_of, text};
 use crate::graph::{ClassId, FileId, Graph};
 use crate::python::ExprId;
 
@@ -104,7 +104,7 @@ impl<'g, 'a> Models<'g, 'a> {
 
     pub fn relation(&self, model: ClassId, field: ModelField<'a>) -> Option<ModelRelation<'a>> {
         let (graph, file, facts) = (self.graph, field.sym.file, self.graph.facts(field.sym.file));
-        let maker = facts.last_name(facts.uncalled(graph.symbol(field.sym).value).0);
+        let maker = maker_of(graph, field.sym);
         let class = field.class.as_deref().or(maker)?;
         ["ForeignKey", "OneToOneField", "ManyToManyField", "ParentalKey", "GenericRelation"]
             .iter()

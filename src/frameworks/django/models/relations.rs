@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::index::{field, is_abstract};
+use super::outside_migrations;
 use super::registry::{ModelRelation, Models};
 use crate::frameworks::origin::text;
 use crate::frameworks::{Ambient, Codebase, Effect, Site, Tables, Trigger};
@@ -51,9 +52,9 @@ pub fn find(codebase: &Codebase<'_, '_>, models: &Models<'_, '_>, out: &mut Tabl
             names.extend(relation.accessor.into_iter().chain(relation.query_name));
         }
     }
-    let files: Vec<FileId> =
-        graph.file_ids().filter(|it| !graph.path(*it).contains("/migrations/")).collect();
-    codebase.scan(&files, out, |file, out| add_lookups(graph, &names, file, out));
+    codebase.scan(&outside_migrations(codebase), out, |file, out| {
+        add_lookups(graph, &names, file, out)
+    });
 }
 
 fn instance(graph: &Graph<'_>, model: ClassId) -> Trigger {
@@ -123,11 +124,9 @@ fn add_lookups(graph: &Graph<'_>, names: &FxHashSet<String>, file: FileId, out: 
         let takes_strings = facts.last_name(callee) != Some("get");
         for argument in arguments {
             ask(site, facts.name(argument.keyword));
-            facts
-                .string(argument.value)
-                .filter(|_| takes_strings)
-                .into_iter()
-                .for_each(|it| ask(site, it));
+            if takes_strings && let Some(path) = facts.string(argument.value) {
+                ask(site, path);
+            }
         }
     }
 }

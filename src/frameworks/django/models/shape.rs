@@ -1,10 +1,13 @@
 //! What a model has stored. Migrations spell fields and options the same way.
 
 use super::index::{field, field_class, is_abstract, is_model, option, option_value};
-use crate::frameworks::origin::{constant, elements, literal, outside_bases, text, texts};
+use crate::frameworks::expressions::has_spread;
+use crate::frameworks::origin::{
+    constant, elements, literal, outside_base_names, outside_bases, text, texts,
+};
 use crate::frameworks::schema::{Aspects, Table, TablePart};
 use crate::graph::{ClassId, FileId, Graph, Sym};
-use crate::python::{Expr, ExprId, SymbolKind, Traits};
+use crate::python::{ExprId, SymbolKind, Traits};
 
 /// The part that holds a table's options.
 pub const OPTIONS: &str = "Meta";
@@ -19,14 +22,12 @@ pub fn table(graph: &Graph<'_>, model: ClassId) -> Option<Table> {
     if !has_table || graph.symbol(sym).traits.contains(Traits::CONDITIONAL) {
         return None;
     }
-    let outside = outside_bases(graph, model);
-    let unread = outside.map(|(by, base)| graph.facts(by.file).last_name(base).unwrap_or_default());
     let decorators = graph.facts(sym.file).decorators(sym.id).map(|(name, _)| name);
     let mut table = Table {
         name: graph.name(sym).to_lowercase(),
         model: sym,
         parts: Vec::new(),
-        unread: unread.chain(decorators).map(str::to_owned).collect(),
+        unread: outside_base_names(graph, model).chain(decorators).map(str::to_owned).collect(),
     };
     add_fields(graph, model, &mut table);
     add_options(graph, model, &mut table);
@@ -64,7 +65,7 @@ fn add_options(graph: &Graph<'_>, model: ClassId, table: &mut Table) {
     for list in ["indexes", "constraints"].iter().filter_map(|it| option(graph, model, it)) {
         for (file, item) in elements(graph, list.file, value(list).1) {
             match index_names(graph, file, item).into_iter().next() {
-                Some(name) => table.parts.push((TablePart::new(name, Aspects::new()), list)),
+                Some(name) => table.parts.push((TablePart::bare(name), list)),
                 None => table.unread.push(graph.name(list).to_owned()),
             }
         }
@@ -136,9 +137,9 @@ pub fn column(graph: &Graph<'_>, file: FileId, name: &str, call: ExprId) -> Tabl
     let facts = graph.facts(file);
     let (callee, arguments) = facts.uncalled(call);
     let Some(class) = field_class(graph, file, callee) else {
-        return TablePart::new(name, Aspects::new());
+        return TablePart::bare(name);
     };
-    let has_spread = arguments.iter().any(|it| matches!(facts.expr(it.value), Expr::Spread(_)));
+    let may_have_more = has_spread(facts, arguments);
     let is_key = matches!(class.as_str(), "ForeignKey" | "OneToOneField");
     let usual_length = match class.as_str() {
         "EmailField" => "254",
@@ -148,7 +149,7 @@ pub fn column(graph: &Graph<'_>, file: FileId, name: &str, call: ExprId) -> Tabl
         _ => "None",
     };
     let stored = [
-        ("null", Some("False").filter(|_| !matches!(class.as_str(), "NullBooleanField"))),
+        ("null", Some("False").filter(|_| class != "NullBooleanField")),
         ("unique", Some("False").filter(|_| class != "OneToOneField")),
         ("primary_key", Some("False")),
         ("db_index", Some(if is_key || class == "SlugField" { "True" } else { "False" })),
@@ -164,7 +165,7 @@ pub fn column(graph: &Graph<'_>, file: FileId, name: &str, call: ExprId) -> Tabl
     let read = |(aspect, usual): (&'static str, Option<&str>)| {
         let value = match facts.keyword(arguments, aspect) {
             Some(value) => usual.and(literal(graph, file, value)),
-            None => usual.filter(|_| !has_spread),
+            None => usual.filter(|_| !may_have_more),
         };
         Some((aspect, value?.to_owned()))
     };

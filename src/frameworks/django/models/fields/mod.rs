@@ -6,12 +6,13 @@ mod queries;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::index::{field, is_abstract};
+use super::outside_migrations;
 use super::provided::{given_fields, is_common};
 use super::registry::Models;
 use crate::frameworks::bases::among;
 use crate::frameworks::origin::{origin, outside_bases};
 use crate::frameworks::{Codebase, Entry, Invocation, Key, Kind, Site, Tables};
-use crate::graph::{ClassId, FileId, Graph, Sym};
+use crate::graph::{ClassId, Graph, Sym};
 use crate::python::{Facts, Role, SymbolId, SymbolKind};
 
 const FIELD: Kind = Kind { noun: "field", must_exist: true };
@@ -57,10 +58,7 @@ pub fn find(codebase: &Codebase<'_, '_>, also: &[Invocation], out: &mut Tables) 
     let (names, (annotated, managed)) =
         rayon::join(|| names(&models), || (queries::annotated(graph), queries::managers(&models)));
     let fields = ModelFields { graph, names, annotated };
-    // A migration's models are those of its day.
-    let files: Vec<FileId> =
-        graph.file_ids().filter(|it| !graph.path(*it).contains("/migrations/")).collect();
-    codebase.scan(&files, out, |file, out| {
+    codebase.scan(&outside_migrations(codebase), out, |file, out| {
         queries::find(&fields, &managed, file, out);
         options::find(&fields, file, out);
     });
@@ -111,8 +109,8 @@ fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, FieldNames> {
                 give(target, relation.query_name.as_ref(), relation.accessor.as_ref(), named);
             }
         }
-        let (sym, name) =
-            (graph.class(model).sym, graph.name(graph.class(model).sym).to_lowercase());
+        let sym = graph.class(model).sym;
+        let name = graph.name(sym).to_lowercase();
         for &parent in graph.class(model).lineage[1..].iter().filter(has_table) {
             give(parent, Some(&name), Some(&name), NamedField { sym: Some(sym), leads_to: None });
         }

@@ -2,10 +2,14 @@
 
 use super::ModelFields;
 use super::queries::Query;
+use crate::frameworks::expressions::value_under;
 use crate::frameworks::origin::{class_named, constant, elements, origin, outside_bases};
 use crate::frameworks::{Site, Tables};
 use crate::graph::{ClassId, FileId, Graph, Sym};
 use crate::python::{Expr, ExprId, Role};
+
+const ADMIN_BASES: [&str; 2] = ["django.contrib.admin.", "django.contrib.auth.admin."];
+const VIEW_BASES: [&str; 2] = ["django.views.", "django.contrib.auth.mixins."];
 
 /// Options that hold lookups.
 const ADMIN_LOOKUPS: [&str; 9] = [
@@ -38,33 +42,21 @@ pub fn find(fields: &ModelFields<'_, '_>, file: FileId, out: &mut Tables) {
             (.., Some(model)) if extends_only(graph, class, &["django.contrib.admin."]) => {
                 options(class, model).of_admin(out)
             }
-            (.., Some(model))
-                if extends_only(
-                    graph,
-                    class,
-                    &["django.views.", "django.contrib.auth.mixins."],
-                ) =>
-            {
+            (.., Some(model)) if extends_only(graph, class, &VIEW_BASES) => {
                 options(class, model).of_view(out)
             }
             _ => {}
         }
     }
-    for (site, callee, arguments) in facts.calls_to(&["register"]) {
+    for (site, _, arguments) in facts.calls_to(&["register"]) {
         let (admin, models) = match (site.role, arguments) {
             (Role::Decorator, models) => (graph.class_id(file.sym(site.owner)), models),
             (_, [models @ .., admin]) => (class_named(graph, file, admin.value), models),
             _ => continue,
         };
-        let is_admin = |it: &ClassId| {
-            callee != site.expr
-                && extends_only(
-                    graph,
-                    *it,
-                    &["django.contrib.admin.", "django.contrib.auth.admin."],
-                )
+        let Some(class) = admin.filter(|it| extends_only(graph, *it, &ADMIN_BASES)) else {
+            continue;
         };
-        let Some(class) = admin.filter(is_admin) else { continue };
         for model in models.iter().filter_map(|it| class_named(graph, file, it.value)) {
             ClassOptions { fields, class, holder: class, model }.of_admin(out);
         }
@@ -123,12 +115,15 @@ impl<'a> ClassOptions<'_, 'a> {
         let has_form = ["form", "get_form", "get_formset"]
             .iter()
             .any(|it| graph.class_member(class, it).is_some());
-        let shown = ["list_display", "readonly_fields", "fields", "fieldsets"];
+        let mut shown = vec!["list_display", "readonly_fields"];
+        if !has_form {
+            shown.extend(["fields", "fieldsets"]);
+        }
         let is_dynamic = graph.class_member(class, "__getattr__").is_some();
-        for (name, site) in self.strings(&shown[..if has_form { 2 } else { 4 }]) {
+        for (name, site) in self.strings(&shown) {
             if !is_dynamic
                 && graph.class_member(class, name).is_none()
-                && graph.field_values(class, name).is_empty()
+                && !graph.has_field(class, name)
                 && name != "action_checkbox"
             {
                 self.fields.read(self.model, name, &site, out);
@@ -137,13 +132,10 @@ impl<'a> ClassOptions<'_, 'a> {
     }
 
     fn look_up(&self, options: &[&str], out: &mut Tables) {
-        let query = Query {
-            model: self.model,
-            annotations: Vec::new(),
-            is_foreign: self.class != self.model
-                && self.fields.graph.class_member(self.class, "get_queryset").is_some()
-                || self.fields.graph.class_member(self.model, "objects").is_some(),
-        };
+        let defines = |class, name| self.fields.graph.class_member(class, name).is_some();
+        let is_foreign = self.class != self.model && defines(self.class, "get_queryset")
+            || defines(self.model, "objects");
+        let query = Query::new(self.model, is_foreign);
         for (path, site) in self.strings(options) {
             query.look_up(self.fields, path.trim_start_matches(['^', '=', '@']), &site, out);
         }
@@ -156,13 +148,8 @@ impl<'a> ClassOptions<'_, 'a> {
         for option in options.iter().filter_map(|it| graph.class_member(self.holder, it)) {
             let mut names = Vec::new();
             let is_fieldsets = graph.name(option) == "fieldsets";
-            gather(
-                graph,
-                (option.file, graph.symbol(option).value),
-                !is_fieldsets,
-                MOST_NESTING,
-                &mut names,
-            );
+            let value = (option.file, graph.symbol(option).value);
+            gather(graph, value, !is_fieldsets, MOST_NESTING, &mut names);
             found.extend(names.into_iter().map(|name| (name, site_of(graph, option, name))));
         }
         found
@@ -192,12 +179,7 @@ fn gather<'a>(
             return items.for_each(|it| gather(graph, it, takes, depth, found));
         }
         Expr::Call(_, arguments) => facts.keyword(facts.items(arguments), "fields"),
-        Expr::Dict(pairs) => facts
-            .items(pairs)
-            .chunks(2)
-            .find(|it| facts.string(it[0].value) == Some("fields"))
-            .map(|it| it[1].value),
-        _ => None,
+        other => value_under(facts, other, "fields"),
     };
     fields.into_iter().for_each(|it| gather(graph, (file, it), true, depth, found));
 }

@@ -7,9 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::ModelFields;
 use crate::frameworks::bases::among;
 use crate::frameworks::django::models::registry::Models;
+use crate::frameworks::expressions::has_spread;
 use crate::frameworks::origin::{class_named, name_from, outside_bases, text};
 use crate::frameworks::{Site, Tables};
-use crate::graph::{ClassId, FileId, Graph, Value};
+use crate::graph::{Class, ClassId, FileId, Graph, Value};
 use crate::python::{Expr, ExprId, Facts, Item};
 
 /// Methods that give a query for the same model.
@@ -29,12 +30,11 @@ static ASKERS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
 /// By the class of a manager or a queryset: its model, if there is only one.
 pub type Managed = FxHashMap<ClassId, Option<ClassId>>;
 
-#[derive(Clone)]
 pub struct Query<'a> {
-    pub model: ClassId,
-    pub annotations: Vec<&'a str>,
+    model: ClassId,
+    annotations: Vec<&'a str>,
     /// It has passed through code that may have annotated it.
-    pub is_foreign: bool,
+    is_foreign: bool,
 }
 
 pub fn annotated<'a>(graph: &Graph<'a>) -> FxHashSet<&'a str> {
@@ -110,18 +110,14 @@ pub fn find(fields: &ModelFields<'_, '_>, managed: &Managed, file: FileId, out: 
                 }
             }
             Expr::Attribute(object, _) if ASKERS.contains(name) => {
-                reader
-                    .query(object)
-                    .into_iter()
-                    .for_each(|it| reader.ask(it, name, arguments, &site(), out));
+                if let Some(query) = reader.query(object) {
+                    reader.ask(query, name, arguments, &site(), out);
+                }
             }
             _ if name.starts_with(char::is_uppercase) => {
-                let query = reader.model(callee).map(|model| Query {
-                    model,
-                    annotations: Vec::new(),
-                    is_foreign: false,
-                });
-                query.into_iter().for_each(|it| reader.ask(it, "create", arguments, &site(), out));
+                if let Some(model) = reader.model(callee) {
+                    reader.ask(Query::new(model, false), "create", arguments, &site(), out);
+                }
             }
             _ => {}
         }
@@ -129,6 +125,10 @@ pub fn find(fields: &ModelFields<'_, '_>, managed: &Managed, file: FileId, out: 
 }
 
 impl<'a> Query<'a> {
+    pub fn new(model: ClassId, is_foreign: bool) -> Self {
+        Self { model, annotations: Vec::new(), is_foreign }
+    }
+
     pub fn look_up(&self, fields: &ModelFields<'_, 'a>, path: &str, site: &Site, out: &mut Tables) {
         let path = path.trim_start_matches('-');
         let mut starts = path.match_indices("__").map(|(at, _)| &path[..at]).chain([path]);
@@ -167,7 +167,7 @@ impl<'a> QueryReader<'_, 'a> {
                     .filter(|_| graph.class(class).subclasses.is_empty())?;
                 let is_plain = is_plain(graph, class)
                     && !matches!(facts.expr(expr), Expr::Super(_) if !graph.class(class).bases.is_empty());
-                is_plain.then_some(Query { model, annotations: Vec::new(), is_foreign: true })
+                is_plain.then_some(Query::new(model, true))
             }
             Expr::Attribute(object, name) => match graph.value(self.file, object) {
                 Value::Instance { class, .. } => {
@@ -207,19 +207,15 @@ impl<'a> QueryReader<'_, 'a> {
             Some(member) => {
                 let value = graph.symbol(member).value;
                 let classes = classes_in(graph, member.file, value);
-                let maker = name_from(
-                    graph,
-                    member.file,
-                    graph.facts(member.file).uncalled(value).0,
-                    "django",
-                );
+                let callee = graph.facts(member.file).uncalled(value).0;
+                let maker = name_from(graph, member.file, callee, "django");
                 let is_known =
                     !classes.is_empty() || maker.is_some_and(|it| it.ends_with("Manager"));
                 (is_known && classes.iter().all(|it| is_plain(graph, *it))).then_some(())?;
                 classes.iter().any(|it| graph.class_member(*it, "get_queryset").is_some())
             }
         };
-        Some(Query { model, annotations: Vec::new(), is_foreign })
+        Some(Query::new(model, is_foreign))
     }
 
     /// With what the call annotates. Absent if that cannot be read.
@@ -230,8 +226,9 @@ impl<'a> QueryReader<'_, 'a> {
         arguments: &'a [Item],
     ) -> Option<Query<'a>> {
         if among("annotate alias aggregate values values_list", method) {
-            let is_spread = |it: &Item| matches!(self.facts.expr(it.value), Expr::Spread(_));
-            (!arguments.iter().any(is_spread)).then_some(())?;
+            if has_spread(self.facts, arguments) {
+                return None;
+            }
             query.annotations.extend(arguments.iter().map(|it| self.facts.name(it.keyword)));
         }
         Some(query)
@@ -261,15 +258,20 @@ impl<'a> QueryReader<'_, 'a> {
                 ("", Some(path)) if method == "prefetch_related" => {
                     let first = path.split("__").next().unwrap_or_default();
                     // An earlier `Prefetch` may have made the attribute.
-                    (!facts.may_mention("to_attr"))
-                        .then(|| fields.read(query.model, first, site, out));
+                    if !facts.may_mention("to_attr") {
+                        fields.read(query.model, first, site, out);
+                    }
                 }
                 ("", _) => self.ask_within(&query, item.value, site, out),
                 (name, _) if method.ends_with("create") && !method.contains("_or_") => {
-                    (!has_constructor()).then(|| fields.read(query.model, name, site, out));
+                    if !has_constructor() {
+                        fields.read(query.model, name, site, out);
+                    }
                 }
                 (path, _) => {
-                    among(BY_KEYWORD, method).then(|| query.look_up(fields, path, site, out));
+                    if among(BY_KEYWORD, method) {
+                        query.look_up(fields, path, site, out);
+                    }
                     self.ask_within(&query, item.value, site, out);
                 }
             }
@@ -299,8 +301,7 @@ impl<'a> QueryReader<'_, 'a> {
 
 /// A manager or a queryset that leaves Django's methods as they are.
 fn is_plain(graph: &Graph<'_>, class: ClassId) -> bool {
-    let is_djangos =
-        |it: &crate::graph::Class| graph.module_name(it.sym.file).starts_with("django.db.");
+    let is_djangos = |it: &Class| graph.module_name(it.sym.file).starts_with("django.db.");
     let own = graph.ancestors(class).filter(|it| !is_djangos(it)).flat_map(|it| &it.members);
     let mut names = own.map(|it| graph.name(*it));
     outside_bases(graph, class)
