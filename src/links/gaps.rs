@@ -113,22 +113,21 @@ impl GapFinder<'_, '_> {
             graph.file_of(member.unwrap_or(module))
         };
         let Some(module) = found.module else {
-            let stray =
-                (import.level == 0).then(|| graph.find_module_anywhere(facts.name(import.module)));
-            let strays = stray
-                .iter()
-                .flat_map(|stray| stray.whole().into_iter().chain(stray.rivals.iter().copied()));
+            if import.level > 0 {
+                return Vec::new();
+            }
+            let stray = graph.find_module_anywhere(facts.name(import.module));
+            let strays = stray.whole().into_iter().chain(stray.rivals.iter().copied());
             let strays: Vec<FileId> = strays
                 .filter_map(files)
                 .filter(|stray| *stray != file && self.changed.contains(stray))
                 .collect();
+            if strays.is_empty() {
+                return Vec::new();
+            }
             let gap =
-                || unresolved(format!("imports `{}`, which is under no known import root", name()));
-            return (!strays.is_empty())
-                .then(|| self.bearing(gap(), strays))
-                .flatten()
-                .into_iter()
-                .collect();
+                unresolved(format!("imports `{}`, which is under no known import root", name()));
+            return Vec::from_iter(self.bearing(gap, strays));
         };
         if found.unmatched > 0 {
             if import.setting.intersects(Setting::GUARDED | Setting::TYPE_ONLY)
@@ -161,10 +160,8 @@ impl GapFinder<'_, '_> {
         let names: Vec<&str> = dotted.split('.').collect();
         let matched = &names[..names.len().saturating_sub(found.unmatched as usize)];
         let is_bare_in = |root: &RepoPath| {
-            let folders = (1..=matched.len()).map(|end| root.join(&matched[..end].join("/")));
-            folders
-                .into_iter()
-                .all(|it| it.is_some_and(|it| tree.has_python(&it) && !tree.is_package(&it)))
+            let mut folders = (1..=matched.len()).map(|end| root.join(&matched[..end].join("/")));
+            folders.all(|it| it.is_some_and(|it| tree.has_python(&it) && !tree.is_package(&it)))
         };
         let package = found.module.and_then(|module| graph.file_of(module));
         let pythonpath = graph.project.suites.iter().flat_map(|suite| &suite.pythonpath);

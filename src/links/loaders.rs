@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BlindSpot, Link, Links};
+use crate::frameworks::expressions::parameter_name;
 use crate::graph::{FileId, Graph, Pattern, Sym};
 use crate::packet::{GapKind, Relation};
 use crate::python::{Expr, ExprId, Facts, Use};
@@ -72,7 +73,7 @@ fn loads_through_wrappers<'a>(graph: &Graph<'a>, loads: &[Load<'a>]) -> Vec<Load
         let Expr::Parameter(parameter) = facts.expr(whole_of(facts, load.name)) else {
             return None;
         };
-        let name = facts.name(facts.parameters[parameter.index()].name);
+        let name = parameter_name(facts, parameter);
         Some((load.file.sym(load.site.owner), (name, load.package.clone())))
     };
     let wrappers: FxHashMap<Sym, _> = loads.iter().filter_map(wrapper).collect();

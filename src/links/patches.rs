@@ -22,15 +22,13 @@ pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
 }
 
 fn is_patch(facts: &Facts, callee: ExprId) -> bool {
-    let object = match facts.expr(callee) {
-        Expr::Attribute(object, _) => object,
-        _ => ExprId::UNKNOWN,
+    let Expr::Attribute(object, _) = facts.expr(callee) else {
+        // The builtins `setattr` and `delattr` are not attributes of anything.
+        return facts.last_name(callee) == Some("patch");
     };
     match facts.last_name(callee) {
-        Some("patch") => true,
+        Some("patch" | "setattr" | "delattr") => true,
         Some("object" | "dict" | "multiple") => facts.last_name(object) == Some("patch"),
-        // The builtins of these names are not attributes of anything.
-        Some("setattr" | "delattr") => matches!(facts.expr(callee), Expr::Attribute(..)),
         _ => false,
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::loaders::{self, Load, whole_of};
 use super::{BlindSpot, Link, Links};
-use crate::graph::{FileId, Graph, Named, Pattern, Sym, Target, Value};
+use crate::frameworks::expressions::{pairs_of, parameter_name};
+use crate::graph::{FileId, Graph, Lookup, Named, Pattern, Sym, Target, Value};
 use crate::packet::{GapKind, Location, Relation};
 use crate::path::RepoPath;
-use crate::python::{Expr, ExprId, SymbolKind};
+use crate::python::{Expr, ExprId, SymbolKind, Use};
 use crate::settings;
 
 /// A load whose name comes out of a table.
@@ -72,21 +73,13 @@ pub fn find<'a>(
         let entries = tables.entry(table).or_insert_with(|| entries(graph, table, name));
         let facts = graph.facts(load.file);
         if let Some(Expr::Parameter(parameter)) = key.map(|key| facts.expr(key)) {
-            let parameter = facts.name(facts.parameters[parameter.index()].name);
+            let parameter = parameter_name(facts, parameter);
             loaders.insert(load.file.sym(load.site.owner), Loader { table, parameter });
             continue;
         }
         let key = key.and_then(|key| facts.string(key));
-        for entry in entries.iter().filter(|entry| key.is_none_or(|key| entry.keys.contains(&key)))
-        {
-            out.links.push(entry.used(Link::at_use(
-                graph,
-                load.file,
-                load.site,
-                Relation::RegistryUse,
-                entry.to.clone(),
-            )));
-        }
+        let chosen = entries.iter().filter(|entry| key.is_none_or(|key| entry.keys.contains(&key)));
+        out.links.extend(chosen.map(|entry| entry.used_at(graph, load.file, load.site)));
     }
     for registry in declared {
         let symbol = |name: &str| match graph.named_from(&RepoPath::root(), name)?.target {
@@ -121,6 +114,10 @@ impl TableRow<'_> {
     fn used(&self, link: Link) -> Link {
         Link { through: Some(self.at.clone()), ..link }
     }
+
+    fn used_at(&self, graph: &Graph<'_>, file: FileId, site: &Use) -> Link {
+        self.used(Link::at_use(graph, file, site, Relation::RegistryUse, self.to.clone()))
+    }
 }
 
 /// Gives the loaders that are called.
@@ -129,8 +126,8 @@ fn key_uses(
     tables: &BTreeMap<Sym, Vec<TableRow<'_>>>,
     loaders: &FxHashMap<Sym, Loader<'_>>,
     out: &mut Links,
-) -> Vec<Sym> {
-    let mut called = Vec::new();
+) -> FxHashSet<Sym> {
+    let mut called = FxHashSet::default();
     for call in graph.calls_of(&loaders.keys().copied().collect()) {
         let Loader { table, parameter } = loaders[&call.function];
         let keys = graph.patterns(call.file, call.argument(graph, parameter).unwrap_or_default());
@@ -138,16 +135,7 @@ fn key_uses(
             let entries =
                 tables[&table].iter().filter(|entry| entry.keys.iter().any(|it| key.matches(it)));
             if key.exact().is_some() {
-                let link = |entry: &TableRow<'_>| {
-                    entry.used(Link::at_use(
-                        graph,
-                        call.file,
-                        call.site,
-                        Relation::RegistryUse,
-                        entry.to.clone(),
-                    ))
-                };
-                out.links.extend(entries.map(link));
+                out.links.extend(entries.map(|entry| entry.used_at(graph, call.file, call.site)));
             } else {
                 let reason = format!("asks `{}` for a computed key", graph.name(table));
                 let spot = BlindSpot::new(GapKind::ComputedKey, call.file, call.site, reason);
@@ -157,9 +145,7 @@ fn key_uses(
                 });
             }
         }
-        if !called.contains(&call.function) {
-            called.push(call.function);
-        }
+        called.insert(call.function);
     }
     called
 }
@@ -184,16 +170,13 @@ fn lazy_uses(
     }
     let named = |key: &str, entry: &TableRow<'_>| with_member(graph, entry.to.clone(), key);
     let uses = graph.map_files(|file| {
-        let link = |lookup: crate::graph::Lookup<'_>| {
+        let link = |lookup: Lookup<'_>| {
             let (Target::Lazy(function), key) = (lookup.target, lookup.hops.last()?.name) else {
                 return None;
             };
             let entry = offered.get(&(function, key))?;
-            let link = Link::declared(
-                Relation::RegistryUse,
-                Location::new(graph.path(file), lookup.line),
-                named(key, entry),
-            );
+            let at = Location::new(graph.path(file), lookup.line);
+            let link = Link::declared(Relation::RegistryUse, at, named(key, entry));
             Some(entry.used(Link { setting: lookup.setting, ..link }))
         };
         graph.lookups(file).into_iter().filter_map(link).collect::<Vec<_>>()
@@ -265,12 +248,9 @@ fn rows_of<'a>(graph: &Graph<'a>, table: Sym) -> Vec<(Option<&'a str>, Vec<&'a s
         let keywords = arguments.iter().filter(|it| !facts.name(it.keyword).is_empty());
         rows.extend(keywords.map(|it| (Some(facts.name(it.keyword)), strings(it.value))));
         match facts.expr(facts.argument(arguments, 0, "").unwrap_or(value)) {
-            Expr::Dict(pairs) => rows.extend(
-                facts
-                    .items(pairs)
-                    .chunks(2)
-                    .map(|pair| (facts.string(pair[0].value), strings(pair[1].value))),
-            ),
+            dict @ Expr::Dict(_) => {
+                rows.extend(pairs_of(facts, dict).map(|(key, it)| (facts.string(key), strings(it))))
+            }
             Expr::Sequence(items) => {
                 rows.extend(facts.items(items).iter().map(|item| (None, strings(item.value))))
             }
@@ -334,6 +314,7 @@ fn with_member(graph: &Graph<'_>, module: Named, name: &str) -> Named {
 
 fn first_parameter<'a>(graph: &Graph<'a>, function: Sym) -> Option<&'a str> {
     let facts = graph.facts(function.file);
-    let names = facts.parameters_of(function.id).iter().map(|parameter| facts.name(parameter.name));
-    names.into_iter().find(|name| !matches!(*name, "self" | "cls"))
+    let mut names =
+        facts.parameters_of(function.id).iter().map(|parameter| facts.name(parameter.name));
+    names.find(|name| !matches!(*name, "self" | "cls"))
 }

@@ -1,5 +1,6 @@
 //! From imports and links to the relationships of each selected file.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,8 +12,10 @@ use crate::packet::{Location, Producer, Qualifier, Relation, Relationship, Secti
 use crate::path::RepoPath;
 use crate::python::{Binds, Setting};
 
+/// A consumer may use a file on any number of lines.
+const MOST_WITNESSES: usize = 8;
+
 /// One place where a file consumes a Python file.
-#[derive(Clone)]
 struct Usage {
     consumer: RepoPath,
     subject: FileId,
@@ -44,11 +47,9 @@ impl Consumers {
             .filter(|usage| wanted(usage.subject));
         let mut merged: BTreeMap<(FileId, RepoPath, Relation), Usage> = BTreeMap::new();
         for usage in imported.chain(linked).filter(|usage| !usage.witnesses.is_empty()) {
-            match merged.get_mut(&(usage.subject, usage.consumer.clone(), usage.relation)) {
-                Some(known) => known.merge(usage),
-                None => drop(
-                    merged.insert((usage.subject, usage.consumer.clone(), usage.relation), usage),
-                ),
+            match merged.entry((usage.subject, usage.consumer.clone(), usage.relation)) {
+                Entry::Occupied(known) => known.into_mut().merge(usage),
+                Entry::Vacant(place) => _ = place.insert(usage),
             }
         }
         let mut consumers: FxHashMap<FileId, Vec<Relationship>> = FxHashMap::default();
@@ -232,7 +233,7 @@ impl Usage {
         let is_next_line =
             |last: &Witness| last.path == self.consumer && last.line < other.witnesses[0].line;
         if self.relation != Relation::Reexport
-            && self.witnesses.len() < 8
+            && self.witnesses.len() < MOST_WITNESSES
             && self.witnesses.last().is_some_and(is_next_line)
         {
             self.witnesses.extend(other.witnesses.into_iter().take(1));

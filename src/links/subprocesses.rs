@@ -1,6 +1,7 @@
 //! Subprocesses that run one of the project's modules, scripts or console scripts.
 
 use super::{BlindSpot, Link, Links};
+use crate::frameworks::expressions::positional;
 use crate::graph::{FileId, Graph, Named, Target};
 use crate::packet::{GapKind, Relation};
 use crate::python::{self, Expr, ExprId};
@@ -22,6 +23,9 @@ const STARTERS: [&str; 11] = [
 /// Stands for a word, or part of one, that is computed.
 const COMPUTED: &str = "\u{fffc}";
 
+/// How many constants deep a command is followed.
+const MOST_CONSTANTS: u8 = 2;
+
 enum Runs {
     Code(Vec<Named>),
     /// An interpreter, with something computed to run.
@@ -34,15 +38,12 @@ pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
         let Some(starter) = STARTERS.iter().find(|it| facts.is_named(callee, it)) else { continue };
         let reader = CommandLineReader { graph, file };
         let commands: Vec<Vec<String>> = if starter.ends_with("_exec") {
-            let positional = arguments.iter().filter(|item| facts.name(item.keyword).is_empty());
-            vec![positional.flat_map(|item| reader.item(item.value, 2)).collect()]
+            let items = positional(facts, arguments);
+            vec![items.flat_map(|item| reader.item(item, MOST_CONSTANTS)).collect()]
         } else {
             let command = facts.argument(arguments, 0, "args").unwrap_or_default();
-            facts
-                .alternatives(command)
-                .into_iter()
-                .map(|command| reader.words(command, 2))
-                .collect()
+            let commands = facts.alternatives(command).into_iter();
+            commands.map(|command| reader.words(command, MOST_CONSTANTS)).collect()
         };
         let elsewhere =
             facts.keyword(arguments, "cwd").or(facts.keyword(arguments, "env")).is_some();
@@ -57,12 +58,8 @@ pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
                 })),
                 Runs::Anything => {
                     let reason = "starts an interpreter on computed code";
-                    out.blind_spots.push(BlindSpot::new(
-                        GapKind::ComputedCommand,
-                        file,
-                        site,
-                        reason,
-                    ));
+                    let spot = BlindSpot::new(GapKind::ComputedCommand, file, site, reason);
+                    out.blind_spots.push(spot);
                 }
             }
         }
@@ -199,12 +196,8 @@ impl CommandLineReader<'_, '_> {
                     let module = |name: &str| {
                         graph.named(self.file, name).filter(|named| named.hops.is_empty())
                     };
-                    Runs::Code(
-                        module(&format!("{subject}.__main__"))
-                            .or_else(|| module(subject))
-                            .into_iter()
-                            .collect(),
-                    )
+                    let main = module(&format!("{subject}.__main__"));
+                    Runs::Code(Vec::from_iter(main.or_else(|| module(subject))))
                 }
                 "c" => {
                     let code = python::facts(subject.as_bytes());

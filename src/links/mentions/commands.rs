@@ -18,7 +18,6 @@ use crate::python::{Expr, Facts, Item, Role, SymbolKind};
 const MOST_STEPS: u32 = 3;
 
 /// A way from a command into a change.
-#[derive(Clone)]
 pub struct CommandLead {
     pub change: usize,
     pub symbol: Option<String>,
@@ -92,43 +91,42 @@ impl<'a> Commands<'a> {
                     .push((subcommand, leads));
             }
         }
-        for script in graph
-            .project
-            .entry_points
-            .iter()
-            .filter(|it| it.group.ends_with("_scripts") && !it.name.is_empty())
+        this.add_scripts(&around, &handlers);
+        near_files.into_iter().for_each(|file| this.add_module(&around, &handlers, file));
+        this
+    }
+
+    fn add_scripts(&mut self, around: &CommandContext<'_>, handlers: &FxHashSet<Sym>) {
+        let graph = self.graph;
+        let entry_points = graph.project.entry_points.iter();
+        for script in
+            entry_points.filter(|it| it.group.ends_with("_scripts") && !it.name.is_empty())
         {
             let Some(Target::Symbol(entry)) = graph.entry_target(script).map(|it| it.target) else {
                 continue;
             };
-            this.add_entry(entry, around.leads_from(&[entry], &handlers));
-            if this.entries.contains_key(&entry)
-                || this.subcommands.contains_key(top_package(graph, entry.file))
+            self.add_entry(entry, around.leads_from(&[entry], handlers));
+            if self.entries.contains_key(&entry)
+                || self.subcommands.contains_key(top_package(graph, entry.file))
             {
-                this.scripts.push((&script.name, entry));
+                self.scripts.push((&script.name, entry));
             }
         }
-        for file in near_files {
-            let (path, facts) = (graph.path(file), graph.facts(file));
-            let symbols = |wanted: fn(SymbolKind) -> bool| -> Vec<Sym> {
-                facts
-                    .symbol_ids()
-                    .filter(|id| wanted(facts.symbol(*id).kind))
-                    .map(|id| file.sym(id))
-                    .collect()
-            };
-            if let Some(name) = management::name_of(graph, file) {
-                let leads = around.leads_from(&symbols(|_| true), &FxHashSet::default());
-                this.managed.entry(name).or_default().extend(leads);
-            } else if path.file_name() == "__main__.py"
-                || facts.symbols.iter().any(|it| it.kind == SymbolKind::Main)
-            {
-                let leads =
-                    around.leads_from(&symbols(|kind| kind <= SymbolKind::Statement), &handlers);
-                this.add_entry(file.module(), leads);
-            }
+    }
+
+    /// Adds `file` if it is a management command, or can be run with `python -m`.
+    fn add_module(&mut self, around: &CommandContext<'_>, handlers: &FxHashSet<Sym>, file: FileId) {
+        let graph = self.graph;
+        let symbols = graph.facts(file).symbol_ids().map(|id| file.sym(id));
+        if let Some(name) = management::name_of(graph, file) {
+            let leads = around.leads_from(&Vec::from_iter(symbols), &FxHashSet::default());
+            self.managed.entry(name).or_default().extend(leads);
+        } else if graph.path(file).file_name() == "__main__.py"
+            || graph.facts(file).symbols.iter().any(|it| it.kind == SymbolKind::Main)
+        {
+            let top = symbols.filter(|it| graph.symbol(*it).kind <= SymbolKind::Statement);
+            self.add_entry(file.module(), around.leads_from(&Vec::from_iter(top), handlers));
         }
-        this
     }
 
     pub fn is_empty(&self) -> bool {
@@ -143,11 +141,8 @@ impl<'a> Commands<'a> {
     /// What `python -m module` in the file at `path` starts.
     pub fn module_entry(&self, path: &RepoPath, module: &str) -> Option<Sym> {
         let module = self.graph.find_module_from(path, module).whole()?;
-        Some(
-            self.graph
-                .file_of(self.graph.submodule(module, "__main__").unwrap_or(module))?
-                .module(),
-        )
+        let main = self.graph.submodule(module, "__main__").unwrap_or(module);
+        Some(self.graph.file_of(main)?.module())
     }
 
     /// Where the program that starts at `entry` leads when it is given `arguments`.
@@ -182,11 +177,8 @@ impl<'a> Commands<'a> {
                 _ => continue,
             };
             let Target::Symbol(entry) = graph.resolve(test, program) else { continue };
-            found.extend(
-                self.leads(entry, &words(facts, arguments))
-                    .into_iter()
-                    .map(|lead| (site.line, lead)),
-            );
+            let leads = self.leads(entry, &words(facts, arguments));
+            found.extend(leads.into_iter().map(|lead| (site.line, lead)));
         }
         found
     }
@@ -267,12 +259,8 @@ impl CommandContext<'_> {
                 }
                 _ => continue,
             };
-            used.extend(
-                [Some(target), graph.own_member(target, "__init__")]
-                    .into_iter()
-                    .flatten()
-                    .map(|it| (site.line, it)),
-            );
+            used.push((site.line, target));
+            used.extend(graph.own_member(target, "__init__").map(|it| (site.line, it)));
         }
         used
     }

@@ -8,7 +8,7 @@ use crate::graph::{Graph, Target};
 use crate::packet::{Change, ChangedSymbol, Edit, State, SymbolChange};
 use crate::path::RepoPath;
 use crate::project::Tree;
-use crate::python::{SymbolId, SymbolKind};
+use crate::python::{Symbol, SymbolId, SymbolKind};
 
 pub struct ChangedNames<'a> {
     graph: &'a Graph<'a>,
@@ -159,28 +159,21 @@ impl<'a> ChangedNames<'a> {
     fn member(&self, document: &RepoPath, word: &str) -> Option<(usize, Option<String>)> {
         let at = *self.members.get(word)?;
         self.graph.find_module_from(document, self.changes[at].module.as_ref()?).module?;
-        let shared = self.shared_class_names.get_or_init(|| {
-            let (mut seen, mut shared) = (FxHashSet::default(), FxHashSet::default());
-            for file in
-                self.graph.file_ids().map(|id| self.graph.file(id)).filter(|it| !it.is_test_code)
-            {
-                let classes = file
-                    .facts
-                    .symbols
-                    .iter()
-                    .filter(|it| it.kind == SymbolKind::Class && it.parent == SymbolId::MODULE);
-                shared.extend(
-                    classes
-                        .map(|class| file.facts.name(class.name))
-                        .filter(|name| !seen.insert(*name)),
-                );
-            }
-            shared
-        });
+        let shared = self.shared_class_names.get_or_init(|| shared_class_names(self.graph));
         let is_sure = !shared.contains(word.split('.').next()?)
             && !self.graph.project.is_test_code(&self.changes[at].path);
         is_sure.then(|| (at, Some(word.to_owned())))
     }
+}
+
+fn shared_class_names<'a>(graph: &Graph<'a>) -> FxHashSet<&'a str> {
+    let files = graph.file_ids().map(|id| graph.file(id)).filter(|it| !it.is_test_code);
+    let is_class = |it: &&Symbol| it.kind == SymbolKind::Class && it.parent == SymbolId::MODULE;
+    let names = files.flat_map(|file| {
+        file.facts.symbols.iter().filter(is_class).map(|it| file.facts.name(it.name))
+    });
+    let mut seen = FxHashSet::default();
+    names.filter(|name| !seen.insert(*name)).collect()
 }
 
 /// Its name, and the one that it had before a rename.

@@ -2,6 +2,9 @@
 
 use memchr::memmem;
 
+/// How much of a line is read on each side of a name, as a generated file may be one long line.
+const MOST_BYTES: usize = 200;
+
 /// Words after which a command starts.
 const RUNNERS: &[&str] = &[
     "$",
@@ -43,12 +46,11 @@ pub fn runs<'a>(text: &'a str, program: &str, is_prose: bool) -> Vec<(usize, Vec
             // A lone name between backticks more often means the project.
             Position::Quoted => !arguments.is_empty(),
             Position::LineStart => {
-                !is_prose
-                    || fences
-                        .get_or_insert_with(|| self::fences(text))
-                        .partition_point(|it| *it < at)
-                        % 2
-                        == 1
+                let mut is_fenced = || {
+                    let fences = fences.get_or_insert_with(|| self::fences(text));
+                    fences.partition_point(|it| *it < at) % 2 == 1
+                };
+                !is_prose || is_fenced()
             }
             Position::Elsewhere => false,
         };
@@ -124,15 +126,14 @@ fn position(before: &str, is_prose: bool) -> Position {
     }
 }
 
-/// Bounded, as a generated file may be one long line.
 fn line_before(text: &str, at: usize) -> &str {
-    let near = &text[text.floor_char_boundary(at.saturating_sub(200))..at];
+    let near = &text[text.floor_char_boundary(at.saturating_sub(MOST_BYTES))..at];
     near.rsplit('\n').next().unwrap_or(near)
 }
 
 /// The words up to the end of the command, in shell form or as a list of strings.
 fn arguments(rest: &str) -> Vec<&str> {
-    let rest = &rest[..rest.floor_char_boundary(200)];
+    let rest = &rest[..rest.floor_char_boundary(MOST_BYTES)];
     let command = rest.split(['\n', '`', ';', '|', '&', '#', ')', ']']).next().unwrap_or_default();
     let words = command.split_whitespace().map(|word| word.trim_matches(['"', '\'', ',']));
     words.filter(|word| !word.is_empty()).collect()
