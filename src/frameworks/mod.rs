@@ -1,7 +1,7 @@
 //! What frameworks join by a key instead of a name: a URL, a command's words, a task's name.
 //!
 //! Each framework turns facts into the [records](records) of one [`Tables`], and one
-//! [matcher](matcher) joins them. No code outside this folder knows a framework's name.
+//! [matcher](matcher) joins them. The rest of the analysis reads only those.
 
 mod alembic;
 mod attributes;

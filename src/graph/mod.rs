@@ -12,7 +12,7 @@ mod strings;
 mod values;
 
 pub use classes::{Class, ClassId, Foreign};
-pub use lookups::{Lookup, LookupKind};
+pub use lookups::{KnownCall, Lookup, LookupKind};
 use members::{MemberIndex, MemberName};
 pub use modules::ModuleId;
 pub use names::{Hop, MAX_HOPS, Target};

@@ -77,7 +77,7 @@ fn of_cause(cause: &Cause, findings: &[&Finding]) -> Row {
     }
 }
 
-fn finding(finding: &Finding) -> Row {
+pub fn finding(finding: &Finding) -> Row {
     let says = format!("{} ({})", finding.message, finding.rule);
     Row::named(digest::finding_place(finding), says).listing(&finding.chain)
 }

@@ -5,13 +5,13 @@ use rustc_hash::FxHashMap;
 use super::{DEEPEST, Subcommand};
 use crate::frameworks::expressions::{method_calls, pairs_of};
 use crate::frameworks::origin::definition_named;
-use crate::graph::{FileId, Graph, Sym, Target};
+use crate::graph::{FileId, Graph, KnownCall, Sym, Target};
 use crate::python::{Expr, ExprId, Facts, Item, Parameter, Use};
 
 pub struct Argparse<'g, 'a> {
     graph: &'g Graph<'a>,
     /// A call of each function that adds subcommands to the parser that it is given.
-    calls: FxHashMap<Sym, (FileId, &'a [Item])>,
+    calls: FxHashMap<Sym, KnownCall<'a>>,
 }
 
 impl<'g, 'a> Argparse<'g, 'a> {
@@ -20,7 +20,7 @@ impl<'g, 'a> Argparse<'g, 'a> {
             method_calls(graph.facts(*file), "add_parser").map(|(site, ..)| file.sym(site.owner))
         });
         let calls = graph.calls_of(&adders.collect()).into_iter();
-        let calls = calls.map(|call| (call.function, (call.file, call.arguments))).collect();
+        let calls = calls.map(|call| (call.function, call)).collect();
         Self { graph, calls }
     }
 
@@ -85,12 +85,8 @@ impl<'g, 'a> Argparse<'g, 'a> {
 
     /// What a caller gives for the parameter, with the caller's file.
     fn passed(&self, file: FileId, parameter: &Parameter) -> Option<(FileId, ExprId)> {
-        let (facts, function) = (self.graph.facts(file), parameter.function);
-        let &(caller, arguments) = self.calls.get(&file.sym(function))?;
-        let position =
-            facts.parameters_of(function).iter().position(|it| it.name == parameter.name)?;
-        let name = facts.name(parameter.name);
-        Some((caller, self.graph.facts(caller).argument(arguments, position, name)?))
+        let call = self.calls.get(&file.sym(parameter.function))?;
+        Some((call.file, call.argument(self.graph, self.graph.facts(file).name(parameter.name))?))
     }
 
     /// The handlers in `{"name": handler}`, or under `if command == "name":` or `case "name":`.

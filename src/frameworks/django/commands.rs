@@ -14,7 +14,8 @@ pub const CALLER: &str = "call_command";
 /// The name that a file is run by, if it is a management command.
 pub fn name_of<'a>(graph: &Graph<'a>, file: FileId) -> Option<&'a str> {
     let (folder, name) = graph.path(file).strip_suffix(".py")?.rsplit_once('/')?;
-    (folder.ends_with("management/commands") && !name.starts_with('_')).then_some(name)
+    (folder.rsplit('/').take(2).eq(["commands", "management"]) && !name.starts_with('_'))
+        .then_some(name)
 }
 
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
