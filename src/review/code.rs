@@ -13,22 +13,22 @@ use crate::frameworks::marks::{EntryNames, Extent, Mark, marks};
 use crate::graph::{FileId, Graph, Target};
 use crate::links::Dependent;
 use crate::packet::{Contact, DefinitionKind, Location, Relation, Section, SymbolChange};
-use crate::python::{Facts, SymbolId};
+use crate::python::{Facts, SymbolId, SymbolKind};
 
 /// A surface counts as reached from this many calls away. Beyond that, a helper reaches them all.
 const MOST_STEPS: u32 = 2;
 
-/// `old` is absent without a base and for an added file, and `new` for a deleted one.
+/// `old` is absent without a base. The facts of a side on which the file does not exist are empty.
 pub fn changed(
     file: &Edited,
     old: Option<&Facts>,
-    new: Option<&Facts>,
+    new: &Facts,
     named: impl Fn(&Mark) -> Mark,
 ) -> Vec<Touch> {
     let of = |facts: Option<&Facts>, bytes: Option<&[u8]>| {
         facts.zip(bytes).map_or_else(Vec::new, |(facts, bytes)| marks(file.path, facts, bytes))
     };
-    let (mut before, after) = (of(old, file.old), of(new, file.new));
+    let (mut before, after) = (of(old, file.old), of(Some(new), file.new));
     // What a syntax error hides was not removed.
     if file.is_opaque() {
         before.retain(|was| after.iter().any(|mark| mark.thing == was.thing));
@@ -58,7 +58,7 @@ pub fn changed(
         .collect();
     let mut touches: Vec<Touch> = edited
         .map(|mark| {
-            let owner = new.map(|facts| facts.qualified_name(mark.owner)).unwrap_or_default();
+            let owner = new.qualified_name(mark.owner);
             let happened = match were.contains_key(&mark.thing) {
                 false if file.has_base => Happened::Added,
                 true if mark.extent == Extent::Whole && reworked.contains(&*owner) => {
@@ -74,7 +74,7 @@ pub fn changed(
             touch(&named(mark), file.at(mark.line), happened, tier)
         })
         .collect();
-    let new_names = names(new.filter(|_| !before.is_empty()));
+    let new_names = names((!before.is_empty()).then_some(new));
     let is_lost = |id| old.is_none_or(|old| !new_names.contains(&old.qualified_name(id)));
     let is_gone = |mark: &&Mark| {
         are.get(&mark.thing)
@@ -109,37 +109,7 @@ pub fn exports(file: &Edited, graph: &Graph<'_>, id: FileId) -> Vec<Touch> {
     if !graph.project.is_library(file.path) {
         return Vec::new();
     }
-    let facts = graph.facts(id);
-    let is_private =
-        |name: &str| name.split('.').any(|part| part.starts_with('_') && !part.ends_with("__"));
-    let listed = facts
-        .exports
-        .iter()
-        .filter(|_| !is_private(graph.module_name(id)))
-        .flat_map(|it| &it.names);
-    let mut exported: BTreeMap<&str, &str> =
-        listed.map(|name| (facts.name(*name), graph.module_name(id))).collect();
-    for link in
-        file.change.reach().filter(|link| link.depth == 1 && link.section == Section::Imports)
-    {
-        let is_above = link.consumer.file_name() == "__init__.py"
-            && file.path.is_under(&link.consumer.folder());
-        let package = graph
-            .file_at(&link.consumer)
-            .filter(|_| is_above && link.relation != Relation::DynamicImport);
-        let Some(package) = package.filter(|it| !is_private(graph.module_name(*it))) else {
-            continue;
-        };
-        // Without `__all__`, a name that the package itself uses may be imported only for that.
-        let facts = graph.facts(package);
-        let is_plain_list =
-            facts.symbols.iter().all(|it| it.kind < crate::python::SymbolKind::Function);
-        for name in link.symbols.iter().filter(|name| {
-            graph.star_exports(package, name) && (is_plain_list || facts.exports.is_some())
-        }) {
-            exported.insert(name, graph.module_name(package));
-        }
-    }
+    let exported = exported(file, graph, id);
     let touch = |name: &str, from, at, tier| {
         Touch::changed(Kind::PublicApi, &format!("`{name}`, exported from `{from}`"), at)
             .at_tier(tier)
@@ -159,14 +129,42 @@ pub fn exports(file: &Edited, graph: &Graph<'_>, id: FileId) -> Vec<Touch> {
     let touches = symbols.filter(|it| it.kind != DefinitionKind::Import).filter_map(|symbol| {
         let from = exported.get(symbol.name.split('.').next()?)?;
         let at = Location { path: file.path.clone(), line: symbol.line, side: symbol.side };
-        Some(touch(
-            &symbol.name,
-            from,
-            at,
-            if symbol.change <= SymbolChange::Signature { 2 } else { 1 },
-        ))
+        let tier = if symbol.change <= SymbolChange::Signature { 2 } else { 1 };
+        Some(touch(&symbol.name, from, at, tier))
     });
     touches.collect()
+}
+
+/// Each exported name of the file, with the module that exports it.
+fn exported<'g>(file: &Edited<'g>, graph: &'g Graph<'_>, id: FileId) -> BTreeMap<&'g str, &'g str> {
+    let (facts, module) = (graph.facts(id), graph.module_name(id));
+    let listed = facts.exports.iter().filter(|_| !is_private(module)).flat_map(|it| &it.names);
+    let mut exported: BTreeMap<&str, &str> =
+        listed.map(|name| (facts.name(*name), module)).collect();
+    for link in
+        file.change.reach().filter(|link| link.depth == 1 && link.section == Section::Imports)
+    {
+        let is_above = link.consumer.file_name() == "__init__.py"
+            && file.path.is_under(&link.consumer.folder());
+        let package = graph
+            .file_at(&link.consumer)
+            .filter(|_| is_above && link.relation != Relation::DynamicImport);
+        let Some(package) = package.filter(|it| !is_private(graph.module_name(*it))) else {
+            continue;
+        };
+        // Without `__all__`, a name that the package itself uses may be imported only for that.
+        let facts = graph.facts(package);
+        let is_plain_list = facts.symbols.iter().all(|it| it.kind < SymbolKind::Function);
+        if is_plain_list || facts.exports.is_some() {
+            let names = link.symbols.iter().filter(|name| graph.star_exports(package, name));
+            exported.extend(names.map(|name| (name.as_str(), graph.module_name(package))));
+        }
+    }
+    exported
+}
+
+fn is_private(name: &str) -> bool {
+    name.split('.').any(|part| part.starts_with('_') && !part.ends_with("__"))
 }
 
 pub fn reached(
@@ -201,12 +199,8 @@ pub fn reached(
         // What only uses the change is listed, and matters more only where money moves.
         let reached = |mark: Mark| {
             let tier = if mark.kind == Kind::Payments { 2 } else { 1 };
-            touch(
-                &entries.named(*file, &mark),
-                Location::new(path, mark.line),
-                Happened::Reached,
-                tier,
-            )
+            let at = Location::new(path, mark.line);
+            touch(&entries.named(*file, &mark), at, Happened::Reached, tier)
         };
         let mut touches: Vec<Touch> = marks.map(reached).collect();
         let handlers = symbols.keys().filter(|id| is_near(*file, **id));

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::edited::Edited;
 use super::manifests::{Requirement, requirements};
+use crate::graph::Graph;
 use crate::packet::DependencyChange;
-use crate::path::RepoPath;
-use crate::python::{Binds, Facts};
+use crate::python::Binds;
 
 /// Packages whose import name does not follow from their own.
 const IMPORT_NAMES: &[(&str, &str)] = &[
@@ -75,10 +75,7 @@ pub fn changes(file: &Edited) -> Vec<DependencyChange> {
 }
 
 /// Looks at each import of the project once, however many dependencies changed.
-pub fn add_importers<'a>(
-    changes: &mut [DependencyChange],
-    files: impl Iterator<Item = (&'a RepoPath, &'a Facts)>,
-) {
+pub fn add_importers(changes: &mut [DependencyChange], graph: &Graph<'_>) {
     if changes.is_empty() {
         return;
     }
@@ -90,7 +87,8 @@ pub fn add_importers<'a>(
         }
     }
     let mut top = String::new();
-    for (path, facts) in files {
+    for file in graph.file_ids() {
+        let facts = graph.facts(file);
         for import in facts.imports.iter().filter(|import| import.level == 0) {
             let module = facts.name(import.module);
             module.split('.').next().unwrap_or_default().clone_into(&mut top);
@@ -99,7 +97,7 @@ pub fn add_importers<'a>(
                 let member =
                     if let Binds::Member(name) = import.binds { facts.name(name) } else { "" };
                 if format!("{module}.{member}.").to_lowercase().starts_with(name) {
-                    changes[*at].importers.push(path.clone());
+                    changes[*at].importers.push(graph.path(file).clone());
                 }
             }
         }

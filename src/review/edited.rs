@@ -43,6 +43,16 @@ impl<'a> Edited<'a> {
         is_whole || self.change.symbols.iter().any(|it| it.change != SymbolChange::Docstring)
     }
 
+    /// The new bytes, or the old ones if there are none.
+    pub fn latest(&self) -> Option<&'a [u8]> {
+        self.new.or(self.old)
+    }
+
+    /// The file's name as a report gives it.
+    pub fn quoted_name(&self) -> String {
+        format!("`{}`", self.path.file_name())
+    }
+
     /// The old and the new text, each empty if there is none.
     pub fn texts(&self) -> [Cow<'a, str>; 2] {
         [self.old, self.new].map(Option::unwrap_or_default).map(|bytes| {

@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use ruff_python_ast::comparable::ComparableExpr;
 use ruff_python_ast::statement_visitor::{StatementVisitor, walk_stmt};
 use ruff_python_ast::{Expr as Syntax, Stmt};
+use rustc_hash::FxHashSet;
 
 use super::edited::Edited;
 use super::kind::Kind;
 use super::touch::{Happened, Touch};
 use crate::graph::{FileId, Graph};
 use crate::packet::SymbolChange;
-use crate::python::{Ast, Facts, SymbolId, SymbolKind};
+use crate::python::{Ast, Facts, Role, SymbolId, SymbolKind};
 use crate::sources::Sources;
 use crate::words::shortened;
 
@@ -29,10 +30,16 @@ const REFUSALS: [&str; 9] = [
 ];
 /// A function that refuses and is no longer than this does nothing else.
 const GUARD_LINES: u32 = 25;
+/// How many characters of a condition a report shows.
+const MOST_QUOTED: usize = 60;
 
 pub fn touches(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>, id: FileId) -> Vec<Touch> {
     let (Some(old), new) = (sources.old_facts(id), graph.facts(id)) else { return Vec::new() };
-    let mut touches = dropped_guards(file, graph, old, new);
+    let edited: BTreeSet<&str> = (file.change.symbols.iter())
+        .filter(|it| matches!(it.change, SymbolChange::Body | SymbolChange::Signature))
+        .map(|it| it.name.as_str())
+        .collect();
+    let mut touches = dropped_guards(file, graph, &edited, old, new);
     if !old.may_mention_any(&REFUSALS) {
         return touches;
     }
@@ -40,20 +47,12 @@ pub fn touches(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>, id: File
         return touches;
     };
     let (were, are) = (conditions(&before), conditions(&now));
-    let kept: rustc_hash::FxHashSet<ComparableExpr<'_>> =
-        are.iter().map(|it| (*it).into()).collect();
-    let known: rustc_hash::FxHashSet<ComparableExpr<'_>> =
-        were.iter().map(|it| (*it).into()).collect();
-    let edited = |name: &str| {
-        let mut symbols = file.change.symbols.iter();
-        symbols.find(|it| {
-            it.name == name && matches!(it.change, SymbolChange::Body | SymbolChange::Signature)
-        })
-    };
+    let kept: FxHashSet<ComparableExpr<'_>> = are.iter().map(|it| (*it).into()).collect();
+    let known: FxHashSet<ComparableExpr<'_>> = were.iter().map(|it| (*it).into()).collect();
     for lost in were.into_iter().filter(|it| !kept.contains(&(*it).into())) {
         let name = old.qualified_name(old.symbol_at(before.line(lost)));
         // A check that goes with what it guarded lets nobody in.
-        if edited(&name).is_none() {
+        if !edited.contains(&*name) {
             continue;
         }
         let heir = are.iter().find(|it| {
@@ -61,27 +60,23 @@ pub fn touches(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>, id: File
                 && new.qualified_name(new.symbol_at(now.line(**it))) == name
         });
         let condition = before.source(lost).split_whitespace().collect::<Vec<_>>().join(" ");
-        let thing = format!("check `{}` in `{name}`", shortened(&condition, 60));
-        touches.push(match heir {
-            Some(heir) => Touch::changed(Kind::Authentication, &thing, file.at(now.line(*heir))),
-            None => Touch::of(
-                Kind::Authentication,
-                &thing,
-                file.at_base(before.line(lost)),
-                Happened::Removed,
-            ),
-        });
+        let thing = format!("check `{}` in `{name}`", shortened(&condition, MOST_QUOTED));
+        let (at, happened) = match heir {
+            Some(heir) => (file.at(now.line(*heir)), Happened::Changed),
+            None => (file.at_base(before.line(lost)), Happened::Removed),
+        };
+        touches.push(Touch::of(Kind::Authentication, &thing, at, happened));
+    }
+    if !touches.is_empty() {
+        return touches;
     }
     // What a guard decides on may be worked out above its condition.
-    for guard in guards(new)
-        .into_iter()
-        .filter(|id| touches.is_empty() && is_only_called(new, *id))
-        .collect::<Vec<_>>()
-    {
+    for guard in guards(new) {
         let name = new.qualified_name(guard);
-        let Some(was) =
-            edited(&name).and_then(|_| old.symbol_ids().find(|id| old.qualified_name(*id) == name))
-        else {
+        if !edited.contains(&*name) {
+            continue;
+        }
+        let Some(was) = old.symbol_ids().find(|id| old.qualified_name(*id) == name) else {
             continue;
         };
         let own = are.iter().filter(|it| new.symbol_at(now.line(**it)) == guard);
@@ -113,11 +108,13 @@ fn ends_word(c: char) -> bool {
 }
 
 /// A function that no longer calls a guard, or depends on one, which is still there.
-fn dropped_guards(file: &Edited, graph: &Graph<'_>, old: &Facts, new: &Facts) -> Vec<Touch> {
-    let edited: BTreeSet<&str> = (file.change.symbols.iter())
-        .filter(|it| matches!(it.change, SymbolChange::Body | SymbolChange::Signature))
-        .map(|it| it.name.as_str())
-        .collect();
+fn dropped_guards(
+    file: &Edited,
+    graph: &Graph<'_>,
+    edited: &BTreeSet<&str>,
+    old: &Facts,
+    new: &Facts,
+) -> Vec<Touch> {
     let named = |facts: &'_ Facts| -> Vec<(String, String, u32)> {
         let owners: Vec<_> = facts.symbol_ids().map(|id| facts.qualified_name(id)).collect();
         let uses = facts.uses.iter().filter(|it| edited.contains(&*owners[it.owner.index()]));
@@ -136,11 +133,8 @@ fn dropped_guards(file: &Edited, graph: &Graph<'_>, old: &Facts, new: &Facts) ->
     let all = graph.map_files(|it| {
         let facts = graph.facts(it);
         let is_worth_a_look = !graph.file(it).is_test_code && facts.may_mention_any(&REFUSALS);
-        let guards = if is_worth_a_look { guards(facts) } else { BTreeSet::new() }.into_iter();
-        guards
-            .filter(|id| is_only_called(facts, *id))
-            .map(|id| facts.name(facts.symbol(id).name))
-            .collect::<Vec<_>>()
+        let guards = if is_worth_a_look { guards(facts) } else { BTreeSet::new() };
+        guards.into_iter().map(|id| facts.name(facts.symbol(id).name)).collect::<Vec<_>>()
     });
     let all: BTreeSet<&str> = all.into_iter().flatten().collect();
     // A check that has moved to new code, which the function now uses, is not gone.
@@ -159,12 +153,12 @@ fn dropped_guards(file: &Edited, graph: &Graph<'_>, old: &Facts, new: &Facts) ->
     dropped.into_iter().map(touch).collect()
 }
 
-/// The short functions that name a refusal.
+/// The short functions that name a refusal, and are no views.
 fn guards(facts: &Facts) -> BTreeSet<SymbolId> {
     let refusing = facts.uses.iter().filter(|site| {
         let (callee, arguments) = facts.uncalled(site.expr);
         let is_status = |value| ["401", "403"].iter().any(|it| facts.is_literal(value, it));
-        site.role == crate::python::Role::Value
+        site.role == Role::Value
             && (facts.last_name(callee).is_some_and(is_refusal)
                 || arguments.iter().any(|it| is_status(it.value)))
     });
@@ -172,7 +166,10 @@ fn guards(facts: &Facts) -> BTreeSet<SymbolId> {
         let symbol = facts.symbol(*id);
         symbol.kind == SymbolKind::Function && symbol.lines.1 - symbol.lines.0 < GUARD_LINES
     };
-    refusing.map(|site| site.owner).filter(is_short_function).collect()
+    let mut guards: BTreeSet<_> =
+        refusing.map(|site| site.owner).filter(is_short_function).collect();
+    guards.retain(|id| is_only_called(facts, *id));
+    guards
 }
 
 /// A view that refuses does much else, and is known by its decorators or by the response it makes.
@@ -181,7 +178,7 @@ fn is_only_called(facts: &Facts, id: SymbolId) -> bool {
     let is_plain = facts.decorators(id).all(|(it, _)| it.ends_with("method") || it == "wraps");
     let makes_response = facts.uses.iter().filter(|site| site.owner == id).any(|site| {
         let made = facts.last_name(facts.uncalled(site.expr).0).filter(|it| !is_refusal(it));
-        site.role == crate::python::Role::Value
+        site.role == Role::Value
             && made.is_some_and(|it| {
                 it.ends_with("Response") || it.starts_with("render") || it == "redirect"
             })
@@ -189,11 +186,9 @@ fn is_only_called(facts: &Facts, id: SymbolId) -> bool {
     is_plain && !makes_response && !["get", "post", "put", "patch", "delete"].contains(&name)
 }
 
+/// A status code must be the whole word, and a name may be a part of it.
 fn is_refusal(word: &str) -> bool {
-    let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
-    REFUSALS
-        .iter()
-        .any(|it| if is_number || it.starts_with('4') { word == *it } else { word.contains(it) })
+    REFUSALS.iter().any(|it| if it.starts_with('4') { word == *it } else { word.contains(it) })
 }
 
 /// The condition of each `if` that ends in a refusal.

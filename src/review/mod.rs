@@ -65,10 +65,7 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
         local.extend(part.driver);
     }
     let touches = ranked(touches);
-    dependencies::add_importers(
-        &mut review.dependencies,
-        graph.file_ids().map(|it| (graph.path(it), graph.facts(it))),
-    );
+    dependencies::add_importers(&mut review.dependencies, graph);
 
     // A surface that stays local is listed, but is not what makes the tier.
     let (raising, staying): (Vec<_>, Vec<_>) = touches.iter().partition(|touch| touch.tier >= 2);
@@ -103,8 +100,6 @@ fn part(
 ) -> FileReview {
     let mut part = FileReview { cautions: cautions::cautions(file), ..FileReview::default() };
     let kind = FileKind::of(file.path);
-    let local =
-        |says: &str| Some(Driver { tier: 1, says: says.to_owned(), at: Some(file.start()) });
     if matches!(file.change.state, State::Missing | State::OutsideRoots) {
         let says = "a selected path could not be analysed".to_owned();
         part.driver = (kind != FileKind::Prose).then_some(Driver { tier: 1, says, at: None });
@@ -112,13 +107,11 @@ fn part(
     }
     if kind == FileKind::Python {
         // Some comments instruct a tool.
-        let concerns =
-            file.old.zip(file.new).map(|_| project::comment_concerns(file.old, file.new));
-        let touches = concerns
-            .into_iter()
-            .flatten()
-            .filter_map(|(concern, line)| files::of_concern(file, concern, line));
-        part.touches.extend(touches.map(|touch| touch.at_tier(1)));
+        if file.old.is_some() && file.new.is_some() {
+            for (concern, line) in project::comment_concerns(file.old, file.new) {
+                part.touches.extend(files::of_concern(file, concern, line).map(|it| it.at_tier(1)));
+            }
+        }
         let is_release = |id| changed.only_bumps_version(sources, graph, id);
         if !file.changes_code() || graph.file_at(file.path).is_some_and(is_release) {
             return part;
@@ -127,17 +120,14 @@ fn part(
     let own = sources.snapshot.settings.surfaces.iter().filter(|own| own.paths.matches(file.path));
     part.touches.extend(own.map(|own| Touch::own(own, file.start(), Contact::Changed)));
 
-    let is_module =
-        kind == FileKind::Python && !project::is_setup_script(file.path, file.new.or(file.old));
+    let is_module = kind == FileKind::Python && !project::is_setup_script(file.path, file.latest());
     let concerns = if is_module {
         [(Concern::Data, 1)].into()
     } else {
         graph.project.concerns(file.path, file.old, file.new)
     };
-    if concerns.contains_key(&Concern::Dependencies)
-        || concerns.contains_key(&Concern::ToolDependencies)
-        || concerns.contains_key(&Concern::Build)
-    {
+    let may_list_packages = [Concern::Dependencies, Concern::ToolDependencies, Concern::Build];
+    if may_list_packages.iter().any(|it| concerns.contains_key(it)) {
         part.dependencies = dependencies::changes(file);
     }
     let for_developers = !part.dependencies.is_empty()
@@ -152,19 +142,17 @@ fn part(
         return part;
     }
     if graph.project.is_test_code(file.path) {
-        let thing = format!("`{}`", file.path.file_name());
-        part.touches.push(Touch::changed(Kind::TestsAndCheckers, &thing, file.start()));
+        let touch = Touch::changed(Kind::TestsAndCheckers, &file.quoted_name(), file.start());
+        part.touches.push(touch);
         return part;
     }
     part.touches.extend(files::touches(file));
-    part.driver = local(if is_module {
-        "local behaviour changed"
-    } else {
-        "a file that code may read changed"
-    });
+    let says =
+        if is_module { "local behaviour changed" } else { "a file that code may read changed" };
+    part.driver = Some(Driver { tier: 1, says: says.to_owned(), at: Some(file.start()) });
     if let Some(id) = graph.file_at(file.path) {
         let named = |mark: &_| entries.named(id, mark);
-        let mut found = code::changed(file, sources.old_facts(id), Some(graph.facts(id)), named);
+        let mut found = code::changed(file, sources.old_facts(id), graph.facts(id), named);
         if !found.iter().any(|it| it.tier == 3) {
             found.extend(guards::touches(file, sources, graph, id));
         }
