@@ -5,9 +5,10 @@ use std::fmt;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::certainty::has_plain_decorators;
-use super::inheritance::{is_enum, is_self_contained};
+use super::inheritance::{is_enum, is_self_contained, written_bases};
 use crate::graph::{Class, ClassId, Foreign, Graph, Sym};
 use crate::python::{Expr, ExprId, Facts, Item, ParameterKind, SymbolKind, Traits};
+use crate::words::count;
 
 /// The parameters that a caller sees, without `self`.
 pub struct Callable<'a> {
@@ -122,7 +123,7 @@ impl<'a> Callable<'a> {
             }
         }
         if arguments.positional > index.room && !index.takes_positionals {
-            let passed = crate::words::count(arguments.positional, "positional argument");
+            let passed = count(arguments.positional, "positional argument");
             return Some(format!("passes {passed}"));
         }
         let missing = index.required.iter().find(|at| **at >= filled && !passed.contains(at));
@@ -228,7 +229,11 @@ pub fn is_shadowed(graph: &Graph<'_>, class: ClassId, member: Sym) -> bool {
     let mut nearer =
         graph.ancestors(class).take_while(|it| graph.class_id(it.sym) != graph.class_of(member));
     graph.class(class).foreign > Foreign::Inert
-        && nearer.any(|it| graph.facts(it.sym.file).items(graph.symbol(it.sym).bases).len() > 1)
+        && nearer.any(|it| written_bases(graph, it.sym).len() > 1)
+}
+
+pub fn is_async(graph: &Graph<'_>, function: Sym) -> bool {
+    graph.symbol(function).traits.contains(Traits::ASYNC)
 }
 
 pub fn is_abstract(graph: &Graph<'_>, member: Sym) -> bool {
@@ -240,7 +245,7 @@ pub fn is_abstract(graph: &Graph<'_>, member: Sym) -> bool {
 pub fn left_abstract(graph: &Graph<'_>, id: ClassId) -> Option<Sym> {
     let enforces = |it: &Class| {
         let facts = graph.facts(it.sym.file);
-        let mut bases = facts.items(graph.symbol(it.sym).bases).iter();
+        let mut bases = written_bases(graph, it.sym).iter();
         it.is_protocol
             || bases.any(|it| matches!(facts.last_name(it.value), Some("ABC" | "ABCMeta")))
     };
@@ -267,7 +272,7 @@ fn is_made_plainly(graph: &Graph<'_>, id: ClassId) -> bool {
 /// A dataclass or a named tuple.
 pub fn is_record(graph: &Graph<'_>, class: Sym) -> bool {
     let facts = graph.facts(class.file);
-    let mut bases = facts.items(graph.symbol(class).bases).iter();
+    let mut bases = written_bases(graph, class).iter();
     facts.has_decorator(class.id, "dataclass")
         || bases.any(|base| facts.last_name(base.value) == Some("NamedTuple"))
 }

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::callable::{Callable, is_shadowed};
-use super::certainty::{MAX_SUBCLASSES, assignments};
+use super::certainty::{assignments, few_subclasses};
 use super::faults::{FaultSite, Focus};
-use super::inheritance::is_enum;
+use super::inheritance::{is_enum, written_bases};
 use crate::graph::{ClassId, FileId, Graph, Sym, Value};
-use crate::python::{Expr, ExprId, Facts, Item, SymbolId, SymbolKind};
+use crate::python::{Expr, ExprId, Facts, Item, SymbolId, SymbolKind, Use};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Callee {
@@ -39,7 +39,7 @@ pub fn calls_in<'a>(graph: &Graph<'a>, file: FileId, focus: &Focus<'_, '_>) -> V
     let replaced =
         assignments(facts).filter(|(object, _)| !matches!(facts.expr(*object), Expr::Receiver(_)));
     let replaced: FxHashSet<&str> = replaced.map(|(_, name)| name).collect();
-    let call = |(site, function, arguments): (&crate::python::Use, ExprId, &'a [Item])| {
+    let call = |(site, function, arguments): (&Use, ExprId, &'a [Item])| {
         let (callee, receiver) = match (values.of(function), facts.expr(function)) {
             // What is only declared as `type[X]` may be a subclass that is made on the spot.
             (Value::Class { exact: false, .. }, Expr::Call(..) | Expr::Parameter(_)) => {
@@ -139,8 +139,7 @@ impl Call<'_> {
         let Some((class, through)) = self.receiver else { return Some(vec![self.callee]) };
         let mut family = match through {
             Through::Exact => Vec::new(),
-            _ if graph.class(class).subclasses.len() > MAX_SUBCLASSES => return None,
-            Through::AnySubclass | Through::Super => graph.descendants(class, MAX_SUBCLASSES)?,
+            Through::AnySubclass | Through::Super => few_subclasses(graph, class)?,
         };
         let sym = self.callee.sym();
         if through == Through::Super {
@@ -157,7 +156,7 @@ impl Call<'_> {
             let method = graph.class_member(class, graph.name(sym))?;
             let is_known = !graph.class(class).has_metaclass
                 && !is_shadowed(graph, class, method)
-                && graph.field_values(class, graph.name(sym)).is_empty();
+                && !graph.has_field(class, graph.name(sym));
             is_known.then_some(self.callee.with(method))
         };
         family.into_iter().map(alternative).collect()
@@ -166,6 +165,5 @@ impl Call<'_> {
 
 /// Those outside the project too.
 pub fn count_bases(graph: &Graph<'_>, class: ClassId) -> usize {
-    let sym = graph.class(class).sym;
-    graph.facts(sym.file).items(graph.symbol(sym).bases).len()
+    written_bases(graph, graph.class(class).sym).len()
 }

@@ -73,7 +73,7 @@ impl<'e, 'a> Causes<'e, 'a> {
             return self.lost_symbol(member);
         }
         let lineage = base.class_id(class).into_iter().flat_map(|it| &base.class(it).lineage);
-        let first_to_assign = lineage.rev().find(|it| !base.field_values(**it, name).is_empty());
+        let first_to_assign = lineage.rev().find(|it| base.has_field(**it, name));
         let class = first_to_assign.map_or(class, |it| base.class(*it).sym);
         Cause {
             says: format!("`{}` no longer has `{name}`", base.qualified_name(class)),

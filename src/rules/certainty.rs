@@ -6,11 +6,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{Class, ClassId, FileId, Graph, MAX_HOPS, Sym, is_stdlib};
 use crate::python::{
-    Binds, Expr, ExprId, Facts, ImportId, Item, Role, Setting, SymbolId, Traits, Use,
+    Binds, Expr, ExprId, Facts, Import, ImportId, Item, Role, Setting, SymbolId, Traits, Use,
 };
 
 /// A class with more subclasses than this may be anything.
-pub const MAX_SUBCLASSES: usize = 512;
+const MAX_SUBCLASSES: usize = 512;
+
+/// Every subclass, direct or not, unless there are too many to go through.
+pub fn few_subclasses(graph: &Graph<'_>, class: ClassId) -> Option<Vec<ClassId>> {
+    let is_few = graph.class(class).subclasses.len() <= MAX_SUBCLASSES;
+    is_few.then(|| graph.descendants(class, MAX_SUBCLASSES))?
+}
 
 /// Whether the module may have names that no statement in the project binds.
 pub fn is_open_module(graph: &Graph<'_>, file: FileId) -> bool {
@@ -21,7 +27,7 @@ pub fn is_open_module(graph: &Graph<'_>, file: FileId) -> bool {
 /// Whether the file's own statements bind names that cannot be read off them.
 fn hides_bindings(graph: &Graph<'_>, file: FileId) -> bool {
     let facts = graph.facts(file);
-    let is_unseen_star = |(import, id): (&crate::python::Import, u32)| {
+    let is_unseen_star = |(import, id): (&Import, u32)| {
         let module = graph.imported(file, ImportId(id)).whole();
         import.binds == Binds::Star && module.and_then(|it| graph.file_of(it)).is_none()
     };
@@ -65,7 +71,7 @@ pub fn has_attribute(graph: &Graph<'_>, class: ClassId, name: &str) -> bool {
     let in_slots =
         |slots: Sym| graph.facts(slots.file).strings(graph.symbol(slots).value).contains(&name);
     graph.class_member(class, name).is_some()
-        || !graph.field_values(class, name).is_empty()
+        || graph.has_field(class, name)
         || graph.definitions(class, "__slots__").any(in_slots)
 }
 
@@ -144,19 +150,21 @@ fn conjuring_lines(facts: &Facts) -> Vec<u32> {
 
 /// Whether a class's decorators add no attributes but special ones.
 fn keeps_members(facts: &Facts, class: SymbolId) -> bool {
-    facts.items(facts.symbol(class).decorators).iter().all(|decorator| {
-        facts.dotted(facts.uncalled(decorator.value).0).is_some_and(|dotted| {
-            is_plain_decorator(&dotted)
-                || ["attr.", "attrs.", "pytest.mark."].iter().any(|it| dotted.starts_with(it))
-        })
+    all_decorators(facts, class, |dotted| {
+        is_plain_decorator(dotted)
+            || ["attr.", "attrs.", "pytest.mark."].iter().any(|it| dotted.starts_with(it))
     })
 }
 
 /// Whether each decorator is known to leave parameters and members as they are written.
 pub fn has_plain_decorators(facts: &Facts, id: SymbolId) -> bool {
-    facts.items(facts.symbol(id).decorators).iter().all(|decorator| {
-        facts.dotted(facts.uncalled(decorator.value).0).is_some_and(|it| is_plain_decorator(&it))
-    })
+    all_decorators(facts, id, is_plain_decorator)
+}
+
+/// Whether `accepts` holds for each decorator's dotted name. One that this file defines has none.
+pub fn all_decorators(facts: &Facts, id: SymbolId, accepts: impl Fn(&str) -> bool) -> bool {
+    let mut decorators = facts.items(facts.symbol(id).decorators).iter();
+    decorators.all(|it| facts.dotted(facts.uncalled(it.value).0).is_some_and(|it| accepts(&it)))
 }
 
 fn is_plain_decorator(dotted: &str) -> bool {
@@ -175,10 +183,8 @@ pub fn assignments(facts: &Facts) -> impl Iterator<Item = (ExprId, &str)> {
 
 /// The object and the name of each call.
 pub fn setattrs(facts: &Facts) -> impl Iterator<Item = (ExprId, ExprId)> {
-    facts.calls().filter_map(|(_, callee, arguments)| match (facts.last_name(callee), arguments) {
-        (Some("setattr" | "__setattr__"), [object, name, _, ..]) => {
-            Some((object.value, name.value))
-        }
+    facts.calls_to(&["setattr", "__setattr__"]).filter_map(|(.., arguments)| match arguments {
+        [object, name, _, ..] => Some((object.value, name.value)),
         _ => None,
     })
 }

@@ -1,10 +1,10 @@
 //! The change leaves two newest migrations where there was one.
 
 use super::Draft;
+use super::quoting::some_names;
 use crate::evidence::Evidence;
 use crate::frameworks::schema::{Migration, Schema};
 use crate::packet::{Cause, Location};
-use crate::words::some_of;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     if !super::missing_migration::may_alter_a_schema(evidence) {
@@ -33,11 +33,11 @@ fn surplus_at_base(evidence: &Evidence<'_>, schema: &Schema) -> usize {
 fn draft(evidence: &Evidence<'_>, schema: &Schema, mut rivals: Vec<&Migration>) -> Draft {
     let Evidence { graph, changed, .. } = evidence;
     rivals.sort_by_key(|it| (!changed.files.contains(&it.file), &it.id));
-    let place = |it: &&Migration| Location::new(graph.path(it.file), it.line);
+    let at = Location::new(graph.path(rivals[0].file), rivals[0].line);
     let says = format!("{} has {} newest migrations", schema.folder, rivals.len());
-    let others = some_of(rivals[1..].iter().map(|it| format!("`{}`", it.id)), 3);
+    let others = some_names(rivals[1..].iter().map(|it| &it.id), 3);
     let (own, merge) = (&rivals[0].id, schema.merge);
     let message = format!("`{own}` does not follow {others}; make it do so, or run `{merge}`");
-    let cause = Cause { says, subject: schema.folder.replace('/', "."), at: place(&rivals[0]) };
-    Draft::new(cause, place(&rivals[0]), String::new(), message)
+    let cause = Cause { says, subject: schema.folder.replace('/', "."), at };
+    Draft::at_cause(cause, String::new(), message)
 }

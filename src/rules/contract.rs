@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::callable::{Callable, Shown, Slot};
+use super::callable::{Callable, Shown, Slot, is_async};
 use super::causes::Causes;
 use super::certainty::{has_attribute, is_dunder};
 use super::inheritance::{Inherited, from_outside};
@@ -25,6 +25,13 @@ pub struct Breach {
     pub before: Option<Sym>,
     /// The parameter that a deprecation would have named.
     pub parameter: Option<String>,
+}
+
+impl Breach {
+    /// Of the definition itself, and not of a member or a parameter.
+    pub fn new(cause: Cause, says: &str, before: Option<Sym>) -> Self {
+        Self { cause, member: String::new(), says: says.to_owned(), before, parameter: None }
+    }
 }
 
 pub struct ContractComparison<'c, 'a> {
@@ -68,16 +75,8 @@ impl ContractComparison<'_, '_> {
                 (_, Some(now)) if is_read_only(graph, now) => {
                     let was = before.map_or("an attribute", |it| noun(base.facts(it.file), it.id));
                     let what = format!("changed from {was} to a read-only property");
-                    let is_new = before.is_none_or(|it| {
-                        // What a call gives may be a descriptor that was read-only too.
-                        let is_made = matches!(
-                            base.facts(it.file).expr(base.symbol(it).value),
-                            Expr::Call { .. }
-                        );
-                        !(is_any_property(base, it) || is_made)
-                            || base.symbol(it).traits.contains(Traits::SETTABLE)
-                    });
-                    is_new.then(|| self.recast(before, now, what))
+                    let is_new = before.is_none_or(|it| is_writable(base, it));
+                    is_new.then(|| self.recast(before, now, &what))
                 }
                 (Some(before), Some(now)) => self.of_symbol(before, now),
                 _ if has_attribute(graph, new, name)
@@ -86,13 +85,10 @@ impl ContractComparison<'_, '_> {
                 {
                     None
                 }
-                _ => Some(Breach {
-                    cause: self.causes.lost_attribute(base.class(old).sym, name),
-                    member: String::new(),
-                    says: "is gone".to_owned(),
-                    before,
-                    parameter: None,
-                }),
+                _ => {
+                    let cause = self.causes.lost_attribute(base.class(old).sym, name);
+                    Some(Breach::new(cause, "is gone", before))
+                }
             };
             found.extend(breach.map(|breach| Breach { member: format!(".{name}"), ..breach }));
         }
@@ -111,13 +107,12 @@ impl ContractComparison<'_, '_> {
         let lost = base.class(old).bases.iter().map(|it| base.class(*it).sym).find(is_lost)?;
         let what = format!("no longer extends `{}`", base.name(lost));
         let is_known = graph.class(new).foreign != Foreign::Framework;
-        is_known.then(|| self.recast(None, graph.class(new).sym, what))
+        is_known.then(|| self.recast(None, graph.class(new).sym, &what))
     }
 
     fn of_symbol(&self, before: Sym, now: Sym) -> Option<Breach> {
         let (graph, base) = (&self.evidence.graph, self.evidence.base());
         let (old, new) = (callable(base, before), callable(graph, now));
-        let is_async = |graph: &Graph<'_>, sym| graph.symbol(sym).traits.contains(Traits::ASYNC);
         let what = match (&old, &new) {
             (Some(old), Some(new)) => match (is_async(base, before), is_async(graph, now)) {
                 (false, true) => "became async".to_owned(),
@@ -128,7 +123,7 @@ impl ContractComparison<'_, '_> {
             (None, Some(_)) if is_any_property(base, before) => self.change_of_kind(before, now),
             _ => return None,
         };
-        Some(self.recast(Some(before), now, what))
+        Some(self.recast(Some(before), now, &what))
     }
 
     fn change_of_kind(&self, before: Sym, now: Sym) -> String {
@@ -136,9 +131,8 @@ impl ContractComparison<'_, '_> {
         format!("changed from {was} to {}", noun(self.evidence.graph.facts(now.file), now.id))
     }
 
-    fn recast(&self, before: Option<Sym>, now: Sym, what: String) -> Breach {
-        let cause = self.causes.altered(now, &what);
-        Breach { cause, member: String::new(), says: what, before, parameter: None }
+    fn recast(&self, before: Option<Sym>, now: Sym, what: &str) -> Breach {
+        Breach::new(self.causes.altered(now, what), what, before)
     }
 
     fn of_parameters(&self, old: &Callable<'_>, new: &Callable<'_>) -> Option<Breach> {
@@ -272,6 +266,13 @@ fn is_any_property(graph: &Graph<'_>, sym: Sym) -> bool {
 fn is_read_only(graph: &Graph<'_>, sym: Sym) -> bool {
     graph.facts(sym.file).has_decorator(sym.id, "property")
         && !graph.symbol(sym).traits.intersects(Traits::SETTABLE | Traits::REBOUND)
+}
+
+fn is_writable(graph: &Graph<'_>, sym: Sym) -> bool {
+    let symbol = graph.symbol(sym);
+    // What a call gives may be a descriptor that is read-only.
+    let is_made = matches!(graph.facts(sym.file).expr(symbol.value), Expr::Call(..));
+    !(is_any_property(graph, sym) || is_made) || symbol.traits.contains(Traits::SETTABLE)
 }
 
 /// Whether it surely cannot be called.

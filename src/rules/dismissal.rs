@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::quoting::words_in;
 use crate::capture::Snapshot;
 use crate::packet::{Finding, Side};
 use crate::path::RepoPath;
@@ -54,8 +55,9 @@ fn read(path: &RepoPath, bytes: &[u8]) -> FxHashSet<(String, Dismissed)> {
         let parts = rest.and_then(|it| it.strip_prefix("ignore[")?.split_once(']'));
         let Some((rules, remark)) = parts else { continue };
         code = (code.max(line)..).find(|line| !stands_alone(*line)).unwrap_or(line);
-        let words = remark.split(|c: char| !c.is_alphanumeric() && c != '_');
-        for what in words.map(|word| Dismissed::Name(word.into())).chain([Dismissed::Line(code)]) {
+
+        let names = words_in(remark).map(|word| Dismissed::Name(word.into()));
+        for what in names.chain([Dismissed::Line(code)]) {
             found.extend(rules.split(',').map(|rule| (rule.trim().to_owned(), what.clone())));
         }
     }

@@ -47,8 +47,8 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
             };
             let at = Location::new(graph.path(file), import.line);
             let says = format!("`{importer}` now imports `{name}`");
-            let cause = Cause { says, subject: importer.to_owned(), at: at.clone() };
-            drafts.push(Draft::new(cause, at, name, message));
+            let cause = Cause { says, subject: importer.to_owned(), at };
+            drafts.push(Draft::at_cause(cause, name, message));
         }
     }
     drafts

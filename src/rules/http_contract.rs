@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::Draft;
+use super::quoting::some_names;
 use crate::evidence::Evidence;
 use crate::frameworks::{ContractField, Entry, Key, Matcher, ROUTE, Tables};
 use crate::graph::{Graph, Sym};
 use crate::packet::{Cause, Location, Side};
-use crate::words::some_of;
 
 /// How many routes or fields a message names.
 const MOST_NAMED: usize = 2;
@@ -38,7 +38,6 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         return Vec::new();
     }
     let before = evidence.base_frameworks();
-    let (old_graph, graph) = (evidence.base(), &evidence.graph);
     let (were, are) = (served(before), Matcher::new(now));
     let old_keys: FxHashSet<&Key> = were.values().map(|it| &it.key).collect();
     let added: Vec<&Entry> =
@@ -47,7 +46,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     for (name, old) in were {
         // A route that takes any path does not stand in for one that was its own.
         let stands_in = |new: &Entry| {
-            path_start(new) == path_start(old) || has_same_handler(old_graph, old, graph, new)
+            path_start(new) == path_start(old) || has_same_handler(evidence, old, new)
         };
         let matching = are.matches(ROUTE, &old.key).into_iter().map(|index| &now.entries[index]);
         let same: Vec<&Entry> = matching.filter(|new| !new.is_in_tests && stands_in(new)).collect();
@@ -55,9 +54,9 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         if let Some(new) =
             same.iter().max_by_key(|it| (it.key == old.key, it.site.at.path == old.site.at.path))
         {
-            let found = differences(old_graph, old, graph, new);
+            let found = differences(evidence, old, new);
             breaks.extend(found.into_iter().map(|(fault, at)| Break { route: name, fault, at }));
-        } else if let Some(new) = added.iter().find(|new| is_moved(old_graph, old, graph, new)) {
+        } else if let Some(new) = added.iter().find(|new| is_moved(evidence, old, new)) {
             let (fault, at) = (Difference::Moved(new.name.clone()), new.site.at.clone());
             breaks.push(Break { route: name, fault, at });
         } else if !(now.open.contains(&(ROUTE, Key::unknown())) && may_be_unread(evidence, old)) {
@@ -101,10 +100,10 @@ fn draft(group: &[&Break<'_>]) -> Draft {
         (Difference::Withholds(fields), 1) => format!("no longer returns {fields}"),
         (Difference::Withholds(fields), _) => format!("no longer return {fields}"),
     };
-    let routes = some_of(group.iter().map(|it| format!("`{}`", it.route)), MOST_NAMED);
+    let routes = some_names(group.iter().map(|it| it.route), MOST_NAMED);
     let message = format!("{routes} {says}");
     let cause = Cause { says: message.clone(), subject: (*route).to_owned(), at: at.clone() };
-    Draft::new(cause, at.clone(), says, message)
+    Draft::at_cause(cause, says, message)
 }
 
 /// By name: the routes of the product whose whole path is known.
@@ -118,19 +117,19 @@ fn path_start(route: &Entry) -> &str {
     route.key.start().split(' ').next().unwrap_or_default()
 }
 
-fn has_same_handler(old_graph: &Graph<'_>, old: &Entry, graph: &Graph<'_>, new: &Entry) -> bool {
+fn has_same_handler(evidence: &Evidence<'_>, old: &Entry, new: &Entry) -> bool {
     let name = |graph: &Graph<'_>, entry: &Entry| {
         let code = entry.handler.or(entry.site.owner)?;
         Some((code.file, graph.qualified_name(code)))
     };
-    name(old_graph, old) == name(graph, new)
+    name(evidence.base(), old) == name(&evidence.graph, new)
 }
 
 /// One handler may serve several methods, each of which moves by itself.
-fn is_moved(old_graph: &Graph<'_>, old: &Entry, graph: &Graph<'_>, new: &Entry) -> bool {
+fn is_moved(evidence: &Evidence<'_>, old: &Entry, new: &Entry) -> bool {
     let (before, now) = (old.name.split_once(' '), new.name.split_once(' '));
     old.handler.is_some()
-        && has_same_handler(old_graph, old, graph, new)
+        && has_same_handler(evidence, old, new)
         && before.zip(now).is_none_or(|(before, now)| before.0 == now.0 || before.1 == now.1)
 }
 
@@ -144,14 +143,11 @@ fn may_be_unread(evidence: &Evidence<'_>, old: &Entry) -> bool {
     was_whole || old.handler.is_none_or(is_kept)
 }
 
-fn differences(
-    old_graph: &Graph<'_>,
-    old: &Entry,
-    graph: &Graph<'_>,
-    new: &Entry,
-) -> Vec<(Difference, Location)> {
+fn differences(evidence: &Evidence<'_>, old: &Entry, new: &Entry) -> Vec<(Difference, Location)> {
     let contract = |graph, entry: &Entry| entry.contract.and_then(|read| read(graph, entry));
-    let (Some(before), Some(now)) = (contract(old_graph, old), contract(graph, new)) else {
+    let (Some(before), Some(now)) =
+        (contract(evidence.base(), old), contract(&evidence.graph, new))
+    else {
         return Vec::new();
     };
     let mut found = Vec::new();
@@ -174,7 +170,7 @@ fn differences(
 fn named<'f>(fields: impl Iterator<Item = &'f ContractField>) -> Option<(String, &'f Location)> {
     let mut fields = fields.peekable();
     let at = &fields.peek().copied()?.at;
-    Some((some_of(fields.map(|it| format!("`{}`", it.name)), MOST_NAMED), at))
+    Some((some_names(fields.map(|it| &it.name), MOST_NAMED), at))
 }
 
 /// Those that `others` lacks, though it has what they are part of.

@@ -2,8 +2,8 @@
 
 use super::certainty::{is_among, is_builtin, is_dunder};
 use crate::frameworks::outside_base_provides;
-use crate::graph::{ClassId, FileId, Graph, Target, Value, is_stdlib};
-use crate::python::{Expr, ExprId, Name};
+use crate::graph::{ClassId, FileId, Graph, Sym, Target, Value, is_stdlib};
+use crate::python::{Expr, ExprId, Item, Name};
 
 /// From the least to the most likely.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,6 +63,11 @@ pub fn is_common(name: &str) -> bool {
         || ["on_", "do_", "handle_", "visit_", "process_"].iter().any(|it| name.starts_with(it))
 }
 
+/// What stands in the brackets of a `class` statement, keywords too.
+pub fn written_bases<'a>(graph: &Graph<'a>, class: Sym) -> &'a [Item] {
+    graph.facts(class.file).items(graph.symbol(class).bases)
+}
+
 /// The dotted name of each, unless it is computed.
 fn outside_bases<'g>(
     graph: &'g Graph<'_>,
@@ -70,7 +75,7 @@ fn outside_bases<'g>(
 ) -> impl Iterator<Item = Option<String>> + 'g {
     graph.ancestors(class).flat_map(move |ancestor| {
         let (file, facts) = (ancestor.sym.file, graph.facts(ancestor.sym.file));
-        let bases = facts.items(graph.symbol(ancestor.sym).bases).iter();
+        let bases = written_bases(graph, ancestor.sym).iter();
         bases.filter(|it| it.keyword == Name::default()).filter_map(move |base| {
             let expr = match facts.expr(base.value) {
                 Expr::Index(generic, _) => generic,

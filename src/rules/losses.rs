@@ -3,8 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::certainty::star_closure;
+use super::product::listed_names;
 use crate::evidence::Evidence;
-use crate::graph::{FileId, Graph};
+use crate::graph::{FileId, Graph, Target};
 use crate::impact::SymbolDiff;
 use crate::packet::SymbolChange;
 use crate::python::{Binds, Facts, SymbolId, SymbolKind};
@@ -47,7 +48,8 @@ impl SearchWords<'_> {
 
     pub fn may_be_in(&self, facts: &Facts) -> bool {
         // A few scans of the text are quicker than one lookup for each name in it.
-        if self.0.len() <= 8 {
+        const MOST_SCANS: usize = 8;
+        if self.0.len() <= MOST_SCANS {
             return self.0.iter().any(|word| facts.may_mention(word));
         }
         facts.names().flat_map(|name| name.split(['.', ':'])).any(|name| self.contains(name))
@@ -74,7 +76,7 @@ fn lost_symbols<'a>(graph: &Graph<'a>, diff: &SymbolDiff, old: &'a Facts) -> Vec
         "__getattr__" if is_gone => old.names().collect(),
         "__all__" => {
             let listed = old.exports.iter().flat_map(|it| &it.names).map(|it| old.name(*it));
-            let kept = super::product::listed_names(graph, diff.file);
+            let kept = listed_names(graph, diff.file);
             listed.filter(|name| !kept.contains(name)).collect()
         }
         _ if is_gone => vec![name],
@@ -97,7 +99,7 @@ fn inherited<'a>(
             Some(dotted) => {
                 let absolute = absolute(graph, diff.file, &dotted);
                 graph.named(diff.file, &absolute).and_then(|named| match named.target {
-                    crate::graph::Target::Symbol(sym) => Some(sym),
+                    Target::Symbol(sym) => Some(sym),
                     _ => None,
                 })
             }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::Draft;
+use super::callable::is_async;
 use super::callees::{Call, Callee, calls_in};
 use super::certainty::{has_plain_decorators, is_among};
 use super::faults::reading::{Fate, Misuse, Symptom};
@@ -84,14 +85,13 @@ fn faults_in(
         let name = facts.last_name(*function).filter(|name| is_among(STANDARD, name));
         name.is_some_and(|name| facts.dotted(*function) == Some(format!("asyncio.{name}")))
     });
-    for (site, function) in
-        standard.map(|(site, function, _)| (FaultSite::of(file, site), function))
-    {
+    for (site, function, _) in standard {
+        let site = FaultSite::of(file, site);
         found.extend(misuse(site, function).map(|(name, misuse)| fault(site, name, None, misuse)));
     }
     let owners = version.owners(file);
     for (line, name, misuse) in version.reading(file).iter().flat_map(|it| &it.fates.local) {
-        let site = FaultSite { file, owner: owners(*line), line: *line, at_import: false };
+        let site = FaultSite::new(file, owners(*line), *line);
         found.push(fault(site, name, None, *misuse));
     }
     found
@@ -116,10 +116,6 @@ fn gives_coroutine(graph: &Graph<'_>, function: Sym) -> bool {
             if is_as_written(graph, inner) && is_async(graph, inner))
     };
     is_as_written(graph, function) && (is_async(graph, function) || passed_on())
-}
-
-fn is_async(graph: &Graph<'_>, function: Sym) -> bool {
-    graph.symbol(function).traits.contains(Traits::ASYNC)
 }
 
 fn is_as_written(graph: &Graph<'_>, function: Sym) -> bool {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Draft;
 use super::causes::{at_base, dotted};
+use super::quoting::words_in;
 use crate::evidence::Evidence;
 use crate::frameworks::schema::{Migrated, Migration, Schema, SchemaStep, Table};
 use crate::graph::{Graph, Sym};
@@ -142,10 +143,7 @@ impl SchemaComparison<'_, '_> {
             return false;
         };
         let text = String::from_utf8_lossy(&input.bytes).to_lowercase();
-        let words: Vec<&str> = text
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .filter(|it| !it.is_empty())
-            .collect();
+        let words: Vec<&str> = words_in(&text).filter(|it| !it.is_empty()).collect();
         let defines = |pair: &[&str]| {
             matches!(
                 pair,
@@ -196,9 +194,9 @@ impl SchemaComparison<'_, '_> {
             _ => return None,
         };
         let subject = drift.part.map_or(subject.clone(), |part| format!("{subject}.{part}"));
-        let cause = Cause { says: format!("`{name}` {what}"), subject, at: at.clone() };
+        let cause = Cause { says: format!("`{name}` {what}"), subject, at };
         let message = format!("nothing in {} {needed}; run `{}`", self.now.folder, self.now.make);
-        Some(Draft::new(cause, at, name, message))
+        Some(Draft::at_cause(cause, name, message))
     }
 
     /// Whether the symbol of the base is gone, as opposed to moved or no longer managed.

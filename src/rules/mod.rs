@@ -129,6 +129,12 @@ impl Draft {
     fn new(cause: Cause, at: Location, within: String, message: String) -> Self {
         Self { cause, at, within, message, chain: Vec::new() }
     }
+
+    /// A finding that stands where its cause does.
+    fn at_cause(cause: Cause, within: String, message: String) -> Self {
+        let at = cause.at.clone();
+        Self::new(cause, at, within, message)
+    }
 }
 
 fn identified(rule: Rule, mut drafts: Vec<Draft>) -> Vec<Finding> {

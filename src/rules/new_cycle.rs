@@ -6,11 +6,11 @@ use super::Draft;
 use super::causes::Causes;
 use super::import_graph::{ImportStep, Tangles, runs_at_import, steps};
 use super::losses::compared_files;
+use super::quoting::some_names;
 use crate::evidence::Evidence;
 use crate::graph::{FileId, Graph};
 use crate::packet::{Cause, Location};
 use crate::python::Facts;
-use crate::words::some_of;
 
 /// Each takes a search of its group of files, and more would tell a reader nothing new.
 const MAX_CYCLES_PER_GROUP: usize = 5;
@@ -35,6 +35,9 @@ pub fn find(evidence: &Evidence<'_>, causes: &Causes<'_, '_>) -> Vec<Draft> {
         false => causes.other_name(file).or_else(|| whole(file)).unwrap_or(file),
     };
     let old_tangles = Tangles::from(base, tangles.groups.iter().flatten().map(|it| earlier(*it)));
+    // Its two ends were in one cycle already, whichever files the shortest way now goes through.
+    let was_tied =
+        |step: &ImportStep| old_tangles.joining(earlier(step.from), earlier(step.to)).is_some();
     // A new file that joins files that were in one cycle ties no two of them together.
     let was_one_group = |cycle: &[ImportStep]| {
         let mut old = cycle.iter().map(|it| earlier(it.from)).filter(|it| base.file(*it).exists);
@@ -49,7 +52,7 @@ pub fn find(evidence: &Evidence<'_>, causes: &Causes<'_, '_>) -> Vec<Draft> {
         let count = counts.entry(tangles.joining(step.from, step.to)).or_default();
         if *count == MAX_CYCLES_PER_GROUP
             || shown.contains(&(step.from, step.to))
-            || old_tangles.joining(earlier(step.from), earlier(step.to)).is_some()
+            || was_tied(&step)
         {
             continue;
         }
@@ -79,9 +82,9 @@ fn draft(graph: &Graph<'_>, cycle: &[ImportStep]) -> Draft {
     let place = |step: &ImportStep| Location::new(graph.path(step.from), step.line);
     let (from, to) = (graph.module_name(cycle[0].from), graph.module_name(cycle[0].to));
     let says = format!("`{from}` now imports `{to}`, which closes a cycle");
-    let between = cycle[1..].iter().map(|step| format!("`{}`", graph.module_name(step.from)));
-    let message = format!("importing `{from}` leads back to it through {}", some_of(between, 6));
+    let between = some_names(cycle[1..].iter().map(|step| graph.module_name(step.from)), 6);
+    let message = format!("importing `{from}` leads back to it through {between}");
     let cause = Cause { says, subject: from.to_owned(), at: place(&cycle[0]) };
     let chain = cycle.iter().map(place).collect();
-    Draft { chain, ..Draft::new(cause, place(&cycle[0]), to.to_owned(), message) }
+    Draft { chain, ..Draft::at_cause(cause, to.to_owned(), message) }
 }

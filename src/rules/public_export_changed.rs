@@ -28,22 +28,7 @@ pub fn find<'a>(
     causes: &Causes<'_, 'a>,
     losses: &Losses<'_>,
 ) -> Vec<Draft> {
-    let graph = &evidence.graph;
-    let is_suspect = |(file, old): &(FileId, &Facts)| {
-        let diffs = evidence.changed.in_file(*file);
-        let only_imports = !diffs.is_empty()
-            && diffs
-                .iter()
-                .all(|diff| diff.before.is_none_or(|id| old.symbol(id).kind == SymbolKind::Import));
-        let is_declared = || evidence.snapshot.settings.declares_public(graph.module_name(*file));
-        product::is_product(graph, *file)
-            && (graph.project.is_library(graph.path(*file)) || is_declared())
-            && (may_reexport(graph, *file) || old.exports.is_some() || !only_imports)
-            && (losses.files.contains(file)
-                || diffs.iter().any(|diff| may_breach(graph, diff, old)))
-    };
-    let suspects: FxHashSet<FileId> =
-        compared_files(evidence).filter(is_suspect).map(|(file, _)| file).collect();
+    let suspects = suspects(evidence, losses);
     if suspects.is_empty() {
         return Vec::new();
     }
@@ -83,9 +68,28 @@ pub fn find<'a>(
             breach.cause.says.split_once("` ").filter(|_| breach.says.len() > LONGEST_COMPARISON);
         let says = in_short.map_or(&*breach.says, |(_, says)| says);
         let message = format!("the public `{name}` {says}; {notice} at the base");
-        drafts.push(Draft::new(breach.cause.clone(), breach.cause.at, name, message));
+        drafts.push(Draft::at_cause(breach.cause, name, message));
     }
     drafts
+}
+
+/// The changed files that may have broken a promise to the users of a library.
+fn suspects(evidence: &Evidence<'_>, losses: &Losses<'_>) -> FxHashSet<FileId> {
+    let graph = &evidence.graph;
+    let is_suspect = |(file, old): &(FileId, &Facts)| {
+        let diffs = evidence.changed.in_file(*file);
+        let only_imports = !diffs.is_empty()
+            && diffs
+                .iter()
+                .all(|diff| diff.before.is_none_or(|id| old.symbol(id).kind == SymbolKind::Import));
+        let is_declared = || evidence.snapshot.settings.declares_public(graph.module_name(*file));
+        product::is_product(graph, *file)
+            && (graph.project.is_library(graph.path(*file)) || is_declared())
+            && (may_reexport(graph, *file) || old.exports.is_some() || !only_imports)
+            && (losses.files.contains(file)
+                || diffs.iter().any(|diff| may_breach(graph, diff, old)))
+    };
+    compared_files(evidence).filter(is_suspect).map(|(file, _)| file).collect()
 }
 
 /// Where a project has a manual, a name that it neither documents nor exports is its own affair.
@@ -158,13 +162,6 @@ fn breaches<'a>(
     let (graph, base) = (&evidence.graph, evidence.base());
     let (module, module_name) = (base.module_of(file), base.module_name(file));
     let names = public_names(base, file);
-    let gone = |cause, before, says: &str| Breach {
-        cause,
-        member: String::new(),
-        says: says.to_owned(),
-        before,
-        parameter: None,
-    };
     // It may have moved to another import root, or have become a package.
     let found = graph.find_module_from(graph.path(file), module_name).whole();
     let exists = |file: &FileId| graph.file(*file).exists;
@@ -180,7 +177,7 @@ fn breaches<'a>(
                 || certainty::redirects_imports(graph.facts(it))
         });
         let is_news = !is_told && (!names.is_empty() || product::is_package(graph, file));
-        let breach = || gone(causes.deleted_module(file), Some(file.module()), "is gone");
+        let breach = || Breach::new(causes.deleted_module(file), "is gone", Some(file.module()));
         return is_news.then(|| (module_name.to_owned(), breach())).into_iter().collect();
     };
     if graph.facts(heir).problem.is_some() || base.facts(file).problem.is_some() {
@@ -198,14 +195,14 @@ fn breaches<'a>(
         let mut hops = Vec::new();
         let breaches = match (graph.member(graph.module_of(heir), name, &mut hops), before) {
             (Target::Missing(it), _) if !causes.conjurers.binds_unseen(it) => {
-                vec![gone(causes.lost_name(file, name), before, "is gone")]
+                vec![Breach::new(causes.lost_name(file, name), "is gone", before)]
             }
             _ if unlisted.contains(name) => {
                 let line =
                     base.own_member(file.module(), "__all__").map_or(1, |it| base.symbol(it).line);
                 let says = format!("`{name}` left the `__all__` of `{module_name}`");
                 let cause = Cause { says, subject: subject.clone(), at: at_base(base, file, line) };
-                vec![gone(cause, before, "is no longer exported")]
+                vec![Breach::new(cause, "is no longer exported", before)]
             }
             (Target::Symbol(now), Some(before)) => {
                 ContractComparison { evidence, causes }.breaches(before, now)

@@ -51,20 +51,14 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
             .collect();
         for (name, function) in stubs {
             let Some(sym) = graph.symbol_named(file, &name) else { continue };
-            let is_moved = moved.iter().any(|it| *it == sym || it.id == graph.symbol(sym).parent);
-            let was = before.get(&name).copied().zip(old.as_ref());
-            let Some(says) =
-                (!is_moved).then(|| judge(graph, sym, (function, &new), was)).flatten()
-            else {
+            if moved.iter().any(|it| *it == sym || it.id == graph.symbol(sym).parent) {
                 continue;
-            };
-            let at = graph.location(sym);
-            let cause = Cause {
-                says: format!("`{name}` is a stub"),
-                subject: dotted(graph, sym),
-                at: at.clone(),
-            };
-            drafts.push(Draft::new(cause, at, name.clone(), format!("`{name}` {says}")));
+            }
+            let was = before.get(&name).copied().zip(old.as_ref());
+            let Some(says) = judge(graph, sym, (function, &new), was) else { continue };
+            let (subject, at) = (dotted(graph, sym), graph.location(sym));
+            let cause = Cause { says: format!("`{name}` is a stub"), subject, at };
+            drafts.push(Draft::at_cause(cause, name.clone(), format!("`{name}` {says}")));
         }
     }
     drafts
@@ -99,17 +93,14 @@ fn judge(
     }
     let rest_of_line = ast.text()[stub.end().to_usize()..].lines().next().unwrap_or_default();
     let lines = ast.source(function.name.range().cover(stub.range())).lines().chain([rest_of_line]);
-    let remarks =
+    let mut remarks =
         lines.filter_map(|line| line.split_once(['#', '"']).map(|it| it.1.to_lowercase()));
-    let is_marked = remarks.into_iter().any(|it| UNFINISHED.iter().any(|word| it.contains(word)));
+    let is_marked = remarks.any(|it| UNFINISHED.iter().any(|word| it.contains(word)));
     if gives_value(stub) && !is_marked {
         return None;
     }
-    let now = format!(
-        "{}{}",
-        quoted(ast.source(stub)),
-        if is_marked { " with a note that it is unfinished" } else { "" }
-    );
+    let note = if is_marked { " with a note that it is unfinished" } else { "" };
+    let now = format!("{}{note}", quoted(ast.source(stub)));
     match was {
         Some((was, old)) => {
             let body = body_without_leading_docstring(&was.body);
@@ -178,8 +169,6 @@ fn functions<'a>(body: &'a [Stmt], prefix: &str) -> FxHashMap<String, &'a StmtFu
 
 fn is_called(graph: &Graph<'_>, sym: Sym) -> bool {
     let name = graph.name(sym);
-    graph.file_ids().filter(|file| !graph.file(*file).is_test_code).any(|file| {
-        let facts = graph.facts(file);
-        facts.calls_to(&[name]).next().is_some()
-    })
+    let mut files = graph.file_ids().filter(|file| !graph.file(*file).is_test_code);
+    files.any(|file| graph.facts(file).calls_to(&[name]).next().is_some())
 }

@@ -31,8 +31,8 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         }
         let at = Location::new(path, problem.line);
         let says = format!("Python cannot compile `{}`", path.file_name());
-        let cause = Cause { says, subject: path.to_string(), at: at.clone() };
-        Some(Draft::new(cause, at, String::new(), format!("the file {}", problem.reason)))
+        let cause = Cause { says, subject: path.to_string(), at };
+        Some(Draft::at_cause(cause, String::new(), format!("the file {}", problem.reason)))
     };
     changed.files.iter().filter_map(draft).collect()
 }

@@ -29,8 +29,8 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let had: FxHashMap<_, _> = before.entries.iter().map(|it| ((it.kind, &it.key), it)).collect();
     let draft = |asked: &Invocation| {
         let (owner, key) = (asked.site.owner?, asked.key.literal()?);
-        let name = key.rsplitn(3, '.').take(2).collect::<Vec<_>>();
-        let name = format!("{}.{}", name.get(1)?, name[0]);
+        let (model, field) = key.rsplit_once('.')?;
+        let name = format!("{}.{field}", model.rsplit('.').next()?);
         let (says, at) = match had.get(&(asked.kind, &asked.key)) {
             Some(lost) => loss(evidence, lost, &now, &had)?,
             // A test may ask for what is not there, to see it refused.

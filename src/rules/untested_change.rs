@@ -9,6 +9,7 @@ use super::causes::dotted;
 use super::certainty::is_dunder;
 use super::deprecation::Deprecations;
 use super::product::is_product;
+use super::quoting::{some_names, words_in};
 use crate::evidence::Evidence;
 use crate::graph::{Graph, Sym, Target};
 use crate::impact::SymbolDiff;
@@ -16,15 +17,13 @@ use crate::packet::{Cause, SymbolChange};
 use crate::project::is_template;
 use crate::python::{SymbolKind, Traits};
 use crate::text::decode;
-use crate::words::some_of;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let Evidence { graph, changed, reach, .. } = evidence;
-    let is_wanted = |diff: &&SymbolDiff| {
-        diff.sym().is_some_and(|sym| reach.untested.contains(&sym) && wants_test(graph, diff, sym))
+    let wanted = |diff: &SymbolDiff| {
+        diff.sym().filter(|sym| reach.untested.contains(sym) && wants_test(graph, diff, *sym))
     };
-    let mut untested: Vec<Sym> =
-        changed.symbols.iter().filter(is_wanted).filter_map(SymbolDiff::sym).collect();
+    let mut untested: Vec<Sym> = changed.symbols.iter().filter_map(wanted).collect();
     if reach.tests.total == 0 || untested.is_empty() {
         return Vec::new();
     }
@@ -35,14 +34,13 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     // A file is one cause, however many of its symbols changed.
     let of_file = |untested: &[Sym]| {
         let (first, at) = (untested[0], graph.location(untested[0]));
-        let names =
-            some_of(untested.iter().map(|sym| format!("`{}`", graph.qualified_name(*sym))), 3);
+        let names = some_names(untested.iter().map(|sym| graph.qualified_name(*sym)), 3);
         let subject = match untested.len() {
             1 => dotted(graph, first),
             _ => graph.module_name(first.file).to_owned(),
         };
-        let cause = Cause { says: format!("{names} changed"), subject, at: at.clone() };
-        Draft::new(cause, at, String::new(), format!("no test reaches {names}"))
+        let cause = Cause { says: format!("{names} changed"), subject, at };
+        Draft::at_cause(cause, String::new(), format!("no test reaches {names}"))
     };
     untested.chunk_by(|a, b| a.file == b.file).map(of_file).collect()
 }
@@ -95,9 +93,7 @@ fn doubtful(evidence: &Evidence<'_>, untested: &[Sym]) -> FxHashSet<Sym> {
         graph.facts(file).names().for_each(&mut doubt);
     }
     for (_, template) in snapshot.inputs.iter().filter(|(path, _)| is_template(path)) {
-        decode(&template.bytes)
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .for_each(&mut doubt);
+        words_in(&decode(&template.bytes)).for_each(&mut doubt);
     }
     doubtful
 }

@@ -23,7 +23,7 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
         files.par_iter().flat_map_iter(|file| faults_in(version.graph, *file, focus)).collect()
     });
     let mut histories: FxHashMap<Callee, Option<CalleeHistory<'_>>> = FxHashMap::default();
-    let mut draft = |Fault { site, is_sure, detail, .. }: Fault<Wrong<'_>>| {
+    let draft = |Fault { site, is_sure, detail, .. }: Fault<Wrong<'_>>| {
         let graph = inquiry.now.graph;
         let (cause, says) = match detail {
             Wrong::Abstract { class, method } => {
@@ -49,8 +49,9 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
         };
         Some(inquiry.draft(site, cause, &says))
     };
-    let calls: Vec<Draft> = faults.into_iter().filter_map(&mut draft).collect();
-    calls.into_iter().chain(overrides::find(inquiry.evidence, inquiry.causes)).collect()
+    let mut drafts: Vec<Draft> = faults.into_iter().filter_map(draft).collect();
+    drafts.extend(overrides::find(inquiry.evidence, inquiry.causes));
+    drafts
 }
 
 enum Wrong<'a> {

@@ -4,11 +4,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Wanted;
 use super::meddling::{Holder, Meddling};
+use crate::capture::Snapshot;
 use crate::graph::{ClassId, FileId, Graph, ModuleId};
+use crate::path::RepoPath;
 use crate::python::{self, Traits};
 use crate::rules::callable::{is_record, left_abstract};
 use crate::rules::callees::{Through, count_bases};
-use crate::rules::certainty::{self, Conjurers, MAX_SUBCLASSES, has_attribute, is_among};
+use crate::rules::certainty::{self, Conjurers, few_subclasses, has_attribute, is_among};
 use crate::rules::faults::TreeVersion;
 use crate::rules::faults::reading::Lack;
 use crate::rules::inheritance::{Inherited, from_outside};
@@ -86,9 +88,8 @@ impl AbsenceJudge<'_, '_> {
     fn absence(&self, wanted: &Wanted) -> Option<Absence> {
         let graph = self.graph;
         match wanted {
-            Wanted::Module(_) | Wanted::Variable(_, _, Lack::EarlyLocal) => {
-                sure_unless(matches!(wanted, Wanted::Module(_)))
-            }
+            Wanted::Module(_) => Some(Absence::IfItWasThere),
+            Wanted::Variable(_, _, Lack::EarlyLocal) => Some(Absence::Sure),
             Wanted::Submodule(package, name) => {
                 self.lacks_module(*package, name).then_some(Absence::Sure)
             }
@@ -163,13 +164,8 @@ impl AbsenceJudge<'_, '_> {
         };
         let folder = graph.path(file).folder();
         let Some(stem) = folder.join(name) else { return false };
-        let from = snapshot.listing.partition_point(|it| it.as_str() < stem.as_str());
-        let mut alike =
-            snapshot.listing[from..].iter().map_while(|it| it.strip_prefix(stem.as_str()));
         let is_built = |folder: &str| {
-            let paths = BUILD_FILES
-                .iter()
-                .filter_map(|it| crate::path::RepoPath::root().join(folder)?.join(it));
+            let paths = BUILD_FILES.iter().filter_map(|it| RepoPath::new(folder)?.join(it));
             let mut texts =
                 paths.filter_map(|it| snapshot.inputs.get(&it)).map(|it| python::text(&it.bytes));
             let package = graph.module_name(file).rsplit('.').next().unwrap_or_default();
@@ -187,7 +183,7 @@ impl AbsenceJudge<'_, '_> {
         };
         !(name.starts_with('_')
             || name.split('_').any(|word| is_among(GENERATED_WORDS, word))
-            || alike.any(|rest| rest.starts_with(['.', '/']))
+            || listed_after(snapshot, &stem).any(|rest| rest.starts_with(['.', '/']))
             || snapshot.settings.excludes(&stem)
             || folder.join(&format!("{name}.py")).is_some_and(|it| snapshot.settings.excludes(&it))
             || graph.packages_above(file).chain([file]).any(is_open)
@@ -204,17 +200,13 @@ impl AbsenceJudge<'_, '_> {
         let lacks = |class: &ClassId| {
             (!has_attribute(graph, *class, name)).then(|| unless_conjured(*class))?
         };
-        let subclasses = || {
-            let is_few = graph.class(class).subclasses.len() <= MAX_SUBCLASSES;
-            is_few.then(|| graph.descendants(class, MAX_SUBCLASSES))?
-        };
         let (own, others) = match through {
             Through::Exact => (lacks(&class)?, Vec::new()),
-            Through::AnySubclass => (lacks(&class)?, subclasses()?),
+            Through::AnySubclass => (lacks(&class)?, few_subclasses(graph, class)?),
             Through::Super => {
                 let has_mixins = |it: &ClassId| count_bases(graph, *it) > 1;
                 let own = unless_conjured(class)?;
-                (!subclasses()?.iter().any(has_mixins))
+                (!few_subclasses(graph, class)?.iter().any(has_mixins))
                     .then_some((own, graph.class(class).bases.clone()))?
             }
         };
@@ -228,7 +220,13 @@ impl AbsenceJudge<'_, '_> {
     }
 }
 
-const BUILD_FILES: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
+/// The rest of each path in the tree that starts with `stem`.
+pub fn listed_after<'s>(snapshot: &'s Snapshot, stem: &str) -> impl Iterator<Item = &'s str> {
+    let from = snapshot.listing.partition_point(|it| it.as_str() < stem);
+    snapshot.listing[from..].iter().map_while(move |it| it.strip_prefix(stem))
+}
+
+pub const BUILD_FILES: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 
 /// A module with one of these in its name is often written by a tool, or kept out of the repository.
 const GENERATED_WORDS: &str =

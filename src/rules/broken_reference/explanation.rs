@@ -1,14 +1,16 @@
 //! Why something is missing: the change took it away, or it never was there.
 
-use std::cell::{LazyCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Wanted;
+use super::absence::{BUILD_FILES, listed_after};
 use crate::capture::Input;
 use crate::evidence::Evidence;
 use crate::graph::{ClassId, FileId, Graph, Sym, Target, is_stdlib};
 use crate::packet::{Cause, Location};
+use crate::path::folder_of;
 use crate::project;
 use crate::python::{self, Expr, Facts, SymbolId, SymbolKind};
 use crate::rules::callees::Through;
@@ -16,32 +18,25 @@ use crate::rules::causes::{Causes, did_you_mean, dotted};
 use crate::rules::certainty::{self, has_attribute};
 use crate::rules::faults::Inquiry;
 use crate::rules::faults::reading::Lack;
-use crate::rules::inheritance::{Inherited, from_outside};
+use crate::rules::inheritance::{Inherited, from_outside, written_bases};
 use crate::rules::losses::compared_files;
 use crate::rules::product::{is_package, is_product};
 
-pub struct Explainer<'x, 'e, 'a> {
+pub struct Explainer<'e, 'a> {
     evidence: &'e Evidence<'a>,
-    causes: &'x Causes<'e, 'a>,
+    causes: &'e Causes<'e, 'a>,
     lost: RefCell<FxHashMap<Wanted, Option<Cause>>>,
     missing: RefCell<FxHashMap<Wanted, Cause>>,
     /// Whether each deleted file can no longer be imported.
     gone: RefCell<FxHashMap<FileId, bool>>,
-    reintroduced: LazyCell<FxHashSet<&'a str>, Box<dyn Fn() -> FxHashSet<&'a str> + 'e>>,
+    reintroduced: OnceCell<FxHashSet<&'a str>>,
 }
 
-impl<'x, 'e, 'a> Explainer<'x, 'e, 'a> {
-    pub fn new(inquiry: &'x Inquiry<'e, 'a>) -> Self {
+impl<'e, 'a> Explainer<'e, 'a> {
+    pub fn new(inquiry: &Inquiry<'e, 'a>) -> Self {
         let (evidence, causes) = (inquiry.evidence, inquiry.causes);
-        let (lost, missing, gone) = Default::default();
-        Self {
-            evidence,
-            causes,
-            lost,
-            missing,
-            gone,
-            reintroduced: LazyCell::new(Box::new(move || reintroduced(evidence))),
-        }
+        let (lost, missing, gone, reintroduced) = Default::default();
+        Self { evidence, causes, lost, missing, gone, reintroduced }
     }
 
     /// Present if the base had what is wanted.
@@ -79,12 +74,8 @@ impl<'x, 'e, 'a> Explainer<'x, 'e, 'a> {
             Wanted::Name(file, name) => {
                 let hint =
                     did_you_mean(name, globals(graph.facts(*file)).chain(modules_in(graph, *file)));
-                in_module(
-                    *file,
-                    name,
-                    1,
-                    format!("`{}` has no `{name}`{hint}", graph.module_name(*file)),
-                )
+                let says = format!("`{}` has no `{name}`{hint}", graph.module_name(*file));
+                in_module(*file, name, 1, says)
             }
             Wanted::Variable(file, name, lack) => {
                 let what = match lack {
@@ -98,12 +89,8 @@ impl<'x, 'e, 'a> Explainer<'x, 'e, 'a> {
                 };
                 let binding =
                     graph.own_member(file.module(), name).filter(|_| *lack != Lack::EarlyLocal);
-                in_module(
-                    *file,
-                    name,
-                    binding.map_or(line, |it| graph.symbol(it).line),
-                    format!("`{name}` {what}"),
-                )
+                let line = binding.map_or(line, |it| graph.symbol(it).line);
+                in_module(*file, name, line, format!("`{name}` {what}"))
             }
             Wanted::Attribute(class, name, _) | Wanted::Lookalike(class, name) => {
                 let sym = graph.class(*class).sym;
@@ -156,7 +143,7 @@ impl<'x, 'e, 'a> Explainer<'x, 'e, 'a> {
         let holder = *holders.iter().find(|it| has_attribute(base, **it, name))?;
         let inherited = from_outside(graph, class, name);
         let may_be_inherited = inherited != Inherited::No
-            && (self.reintroduced.contains(name)
+            && (self.reintroduced.get_or_init(|| reintroduced(self.evidence)).contains(name)
                 || graph.ancestors(class).any(|it| self.has_new_bases(it.sym))
                 || base.definitions(holder, name).any(|it| was_override(base, it, inherited)));
         (!may_be_inherited).then(|| self.causes.lost_attribute(base.class(holder).sym, name))
@@ -164,12 +151,8 @@ impl<'x, 'e, 'a> Explainer<'x, 'e, 'a> {
 
     fn has_new_bases(&self, class: Sym) -> bool {
         let names = |graph: &Graph<'a>, class: Sym| {
-            let facts = graph.facts(class.file);
-            facts
-                .items(graph.symbol(class).bases)
-                .iter()
-                .map(|it| facts.last_name(it.value))
-                .collect::<Vec<_>>()
+            let (facts, bases) = (graph.facts(class.file), written_bases(graph, class));
+            bases.iter().map(|it| facts.last_name(it.value)).collect::<Vec<_>>()
         };
         let earlier = self.causes.earlier(class);
         earlier
@@ -219,7 +202,7 @@ fn globals(facts: &Facts) -> impl Iterator<Item = &str> {
 }
 
 fn modules_in<'g>(graph: &'g Graph<'_>, package: FileId) -> impl Iterator<Item = &'g str> {
-    let folder = graph.path(package).rsplit_once('/').map_or("", |(folder, _)| folder);
+    let folder = folder_of(graph.path(package));
     let files = graph.files_under(folder).take_while(move |_| is_package(graph, package));
     let inside = files
         .filter(|it| graph.file(*it).exists)
@@ -235,14 +218,13 @@ fn is_gone(evidence: &Evidence<'_>, file: FileId) -> bool {
     // A namespace package may have taken its place, or a compiled module, which gets a stub.
     let is_new = |stub: FileId| !evidence.base().file(stub).exists;
     let has_new_stub = graph.file_at(&format!("{stem}.pyi")).is_some_and(is_new);
-    let has_heir = has_new_stub || graph.files_under(stem).any(|it| graph.file(it).exists) || {
-        let from = snapshot.listing.partition_point(|it| it.as_str() < stem);
-        let mut alike = snapshot.listing[from..].iter().map_while(|it| it.strip_prefix(stem));
-        alike.any(|rest| {
-            rest.starts_with('.')
-                && [".pyx", ".so", ".pyd", ".c", ".py.in"].iter().any(|end| rest.ends_with(end))
-        })
+    let is_compiled = |rest: &str| {
+        rest.starts_with('.')
+            && [".pyx", ".so", ".pyd", ".c", ".py.in"].iter().any(|end| rest.ends_with(end))
     };
+    let has_heir = has_new_stub
+        || graph.files_under(stem).any(|it| graph.file(it).exists)
+        || listed_after(snapshot, stem).any(is_compiled);
     let top = name.split('.').next().unwrap_or_default();
     let is_whole_package = graph.packages_above(file).all(|it| !graph.file(it).exists);
     path.ends_with(".py")
@@ -260,10 +242,8 @@ fn is_new_dependency(evidence: &Evidence<'_>, name: &str) -> bool {
         text.map_or(0, |text| text.matches(&name.to_lowercase()).count())
     };
     let selected = snapshot.selected.iter().map(|it| &it.path);
-    let mut project_files = selected.filter(|path| {
-        matches!(path.file_name(), "pyproject.toml" | "setup.py" | "setup.cfg")
-            || project::is_requirements(path)
-    });
+    let mut project_files = selected
+        .filter(|path| BUILD_FILES.contains(&path.file_name()) || project::is_requirements(path));
     project_files.any(|path| {
         mentions(snapshot.inputs.get(path))
             > mentions(snapshot.base.as_ref().and_then(|base| base.get(path)))

@@ -10,7 +10,7 @@ use crate::packet::{Cause, SymbolChange};
 use crate::python::{Facts, SymbolId, SymbolKind};
 use crate::rules::Draft;
 use crate::rules::causes::{at_base, dotted};
-use crate::rules::certainty::{is_among, is_open_module};
+use crate::rules::certainty::{all_decorators, is_among, is_open_module};
 use crate::rules::faults::reading::Symptom;
 use crate::rules::faults::{Fault, FaultSite, Inquiry};
 use crate::rules::losses::{SearchWords, compared_files};
@@ -45,12 +45,7 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
         let unmet = users.iter().flat_map(|file| unmet(version.graph, &fixtures, *file, &names));
         let distinct = unmet.filter(|it| seen.insert(*it));
         let fault = |(file, line, name): (FileId, u32, &str)| Fault {
-            site: FaultSite {
-                file,
-                owner: version.graph.facts(file).symbol_at(line),
-                line,
-                at_import: false,
-            },
+            site: FaultSite::new(file, version.graph.facts(file).symbol_at(line), line),
             failure: Symptom::NAME,
             gist: name.to_owned(),
             is_sure: true,
@@ -131,12 +126,10 @@ fn unmet<'g>(
     };
     let is_test = |sym: &Sym| {
         // Another decorator may pass arguments itself, as `patch` does.
-        let is_mark = |it: &crate::python::Item| {
-            facts.dotted(facts.uncalled(it.value).0).is_some_and(|it| it.contains("mark."))
-        };
+        let is_mark = |dotted: &str| dotted.contains("mark.");
         graph.symbol(*sym).kind == SymbolKind::Function
             && graph.is_named_as_test(*sym)
-            && facts.items(graph.symbol(*sym).decorators).iter().all(is_mark)
+            && all_decorators(facts, sym.id, is_mark)
             && graph.class_of(*sym).is_none_or(|it| {
                 let class = graph.class(it);
                 class.subclasses.is_empty()

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::Evidence;
 use crate::frameworks::{Entry, Invocation, Kind, Matcher, Served, Tables};
+use crate::graph::Sym;
 use crate::impact::Changed;
 use crate::packet::{Cause, Edit, Location, Side};
 use crate::python::Setting;
@@ -44,21 +45,12 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
         let reading = invocation.site.owner.and_then(|it| inquiry.now.reading(it.file));
         (!reading.is_some_and(|it| it.guards.expects(invocation.site.at.line, Symptom::KEY)))
             .then_some(())?;
-        let says = format!(
-            "{} for the {} `{key}`",
-            if was_there { "still asks" } else { "asks" },
-            kind.noun
-        );
+        let asks = if was_there { "still asks" } else { "asks" };
+        let says = format!("{asks} for the {} `{key}`", kind.noun);
         let at = invocation.site.at.clone();
         Some(match invocation.site.owner {
             Some(owner) => {
-                let site = FaultSite {
-                    file: owner.file,
-                    owner: owner.id,
-                    line: at.line,
-                    at_import: false,
-                };
-                inquiry.draft(site, cause, &says)
+                inquiry.draft(FaultSite::new(owner.file, owner.id, at.line), cause, &says)
             }
             None => Draft::new(cause, at, String::new(), format!("the file {says}")),
         })
@@ -82,7 +74,7 @@ fn unserved<'t>(tables: &'t Tables, matcher: &Matcher<'_>) -> Vec<(&'t Invocatio
 /// Whether the change may have written it, in code that runs with the project's own settings.
 fn may_be_new(inquiry: &Inquiry<'_, '_>, invocation: &Invocation) -> bool {
     let (Evidence { snapshot, graph, .. }, at) = (inquiry.evidence, &invocation.site.at);
-    let is_meant = |owner: crate::graph::Sym| {
+    let is_meant = |owner: Sym| {
         inquiry.now.is_specimen(owner.file)
             || inquiry.now.reading(owner.file).is_none_or(|it| it.guards.is_waived(at.line))
     };
@@ -124,13 +116,7 @@ fn gone(entry: &Entry, key: &str, newcomers: &Newcomers<'_>) -> Cause {
 /// Absent if the project has no key with the same prefix: another program may serve it.
 fn never_there(tables: &Tables, invocation: &Invocation, key: &str) -> Option<Cause> {
     fn prefix(key: &str) -> &str {
-        let separator = if key.contains('/') {
-            '/'
-        } else if key.contains(':') {
-            ':'
-        } else {
-            '.'
-        };
+        let separator = ['/', ':'].into_iter().find(|it| key.contains(*it)).unwrap_or('.');
         key.rsplit_once(separator).map_or("", |(prefix, _)| prefix)
     }
     let keys = || tables.entries_of(invocation.kind).filter_map(|it| it.key.literal());

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{FileId, Graph, Sym, Value};
-use crate::python::{Expr, Facts, SymbolId};
+use crate::python::{Expr, Facts, Store, SymbolId};
 use crate::rules::certainty::{assignments, setattrs};
 use crate::rules::losses::SearchWords;
 
@@ -94,7 +94,7 @@ fn adds_builtins(facts: &Facts) -> bool {
         }
         matches!(facts.last_name(expr), Some("builtins" | "__builtins__"))
     };
-    let is_written = |store: &crate::python::Store| match facts.expr(store.target) {
+    let is_written = |store: &Store| match facts.expr(store.target) {
         Expr::Attribute(object, _) | Expr::Index(object, _) => is_builtins(object),
         _ => false,
     };

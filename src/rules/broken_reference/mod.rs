@@ -10,7 +10,6 @@ mod references;
 mod strings;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use self::absence::{Absence, absences};
 use self::explanation::Explainer;
@@ -60,18 +59,17 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
     drafts
 }
 
-fn in_code<'a>(inquiry: &Inquiry<'_, 'a>, explainer: &Explainer<'_, '_, 'a>) -> Vec<Draft> {
+fn in_code(inquiry: &Inquiry<'_, '_>, explainer: &Explainer<'_, '_>) -> Vec<Draft> {
     let (focus, lookalikes) = (&inquiry.focus, Lookalikes::of(inquiry.evidence));
     let faults =
         inquiry.brought(&[focus.lost, &focus.rerouted, &focus.rebased], |version, files| {
             let in_file = |file: &FileId| references::in_file(version, *file, focus, &lookalikes);
             let found: Vec<Fault<Reference>> = files.par_iter().flat_map_iter(in_file).collect();
             let wanted = found.iter().map(|fault| &fault.detail.wanted);
-            let absences: FxHashMap<Wanted, Absence> = absences(version, wanted, focus.lost);
+            let absences = absences(version, wanted, focus.lost);
             let judged = |fault: Fault<Reference>| {
-                let is_sure =
-                    fault.is_sure && *absences.get(&fault.detail.wanted)? == Absence::Sure;
-                absences.contains_key(&fault.detail.wanted).then_some(Fault { is_sure, ..fault })
+                let absence = *absences.get(&fault.detail.wanted)?;
+                Some(Fault { is_sure: fault.is_sure && absence == Absence::Sure, ..fault })
             };
             found.into_iter().filter_map(judged).collect()
         });

@@ -15,7 +15,7 @@ use crate::python::{
 use crate::rules::callees::{Through, receiver};
 use crate::rules::certainty::{has_attribute, is_builtin, is_open_module};
 use crate::rules::faults::reading::{Lack, Need, Symptom, Unbound};
-use crate::rules::faults::{Fault, FaultSite, Focus, TreeVersion};
+use crate::rules::faults::{Fault, FaultSite, Focus, TreeVersion, attributes_of};
 use crate::rules::product::listed_names;
 
 pub struct Reference {
@@ -138,7 +138,7 @@ impl<'a> ReferenceReader<'_, 'a> {
                 }
                 _ => (deleted(graph, module), dotted),
             };
-            let site = FaultSite { file, owner: import.owner, line: import.line, at_import: false };
+            let site = FaultSite::new(file, import.owner, import.line);
             self.note(wanted, site, Symptom::IMPORT, "imports", name);
         }
     }
@@ -149,8 +149,7 @@ impl<'a> ReferenceReader<'_, 'a> {
         // An import that fails is reported where it is.
         let is_bound = |name: &&str| graph.own_member(file.module(), name).is_some();
         for name in listed_names(graph, file).into_iter().filter(|name| !is_bound(name)) {
-            let site =
-                FaultSite { file, owner: all.id, line: graph.symbol(all).line, at_import: false };
+            let site = FaultSite::new(file, all.id, graph.symbol(all).line);
             let wanted = self.asked_of(graph.module_of(file), name, Setting::TYPE_ONLY);
             self.note(wanted, site, Symptom::ATTRIBUTE, "lists", name);
         }
@@ -288,11 +287,8 @@ impl<'a> ReferenceReader<'_, 'a> {
         let (class, through) = match value {
             Value::Module(module) => {
                 let is_annotation = site.role == Role::Annotation;
-                return self.asked_of(
-                    module,
-                    name,
-                    if is_annotation { Setting::TYPE_ONLY } else { site.setting },
-                );
+                let setting = if is_annotation { Setting::TYPE_ONLY } else { site.setting };
+                return self.asked_of(module, name, setting);
             }
             Value::Unknown => {
                 let class = self.lookalikes.class_for(graph, self.facts, object, name)?;
@@ -349,15 +345,6 @@ enum Excuse<'a> {
     Name(&'a str),
     /// It may be of another class than it was declared with.
     Object(ExprId),
-}
-
-/// The attributes in `a.b.c`, last first, each with its object.
-fn attributes_of(facts: &Facts, expr: ExprId) -> impl Iterator<Item = (ExprId, &str)> {
-    let link = |expr| match facts.expr(expr) {
-        Expr::Attribute(object, name) => Some((object, facts.name(name))),
-        _ => None,
-    };
-    std::iter::successors(link(expr), move |(object, _)| link(*object))
 }
 
 pub fn deleted(graph: &Graph<'_>, module: ModuleId) -> Option<Wanted> {

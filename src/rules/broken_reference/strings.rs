@@ -12,6 +12,7 @@ use crate::rules::Draft;
 use crate::rules::certainty::is_builtin;
 use crate::rules::faults::Inquiry;
 use crate::rules::faults::reading::Symptom;
+use crate::rules::quoting::words_in;
 
 struct Mention {
     wanted: Wanted,
@@ -24,7 +25,7 @@ struct Mention {
     is_new: bool,
 }
 
-pub fn find<'a>(inquiry: &Inquiry<'_, 'a>, explainer: &Explainer<'_, '_, 'a>) -> Vec<Draft> {
+pub fn find(inquiry: &Inquiry<'_, '_>, explainer: &Explainer<'_, '_>) -> Vec<Draft> {
     let (graph, lost) = (inquiry.now.graph, inquiry.focus.lost);
     let certain = inquiry.evidence.links.links.iter().filter(|link| {
         !link.uncertain && link.through.is_none() && !link.setting.contains(Setting::GUARDED)
@@ -87,9 +88,7 @@ fn is_newly_written(inquiry: &Inquiry<'_, '_>, at: &Location, name: &str) -> boo
         let file = inquiry.causes.other_name(inquiry.now.graph.file_at(&at.path)?)?;
         snapshot.base.as_ref()?.get(inquiry.now.graph.path(file))
     };
-    let has_word = |text: &str| {
-        text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
-    };
+    let has_word = |text: &str| words_in(text).any(|word| word == name);
     is_selected && !old.or_else(earlier).is_some_and(|it| has_word(&python::text(&it.bytes)))
 }
 

@@ -7,7 +7,7 @@ use crate::graph::{ClassId, FileId, Graph};
 use crate::impact::SymbolDiff;
 use crate::packet::SymbolChange;
 use crate::python::{Facts, SymbolKind};
-use crate::rules::callable::is_record;
+use crate::rules::callable::{is_abstract, is_record};
 use crate::rules::losses::{Losses, SearchWords, compared_files};
 
 /// More than really changed: it only says where to look.
@@ -35,7 +35,7 @@ impl<'e, 'a> Focus<'e, 'a> {
             let Some(sym) = diff.sym() else { continue };
             if graph.symbol(sym).kind == SymbolKind::Import && diff.before.is_some() {
                 rerouted.0.insert(graph.name(sym));
-            } else if is_recast(diff) {
+            } else if matches!(diff.change, SymbolChange::Signature | SymbolChange::Moved) {
                 recast.0.insert(graph.name(sym));
                 let Some(class) = graph.class_id(sym) else { continue };
                 reshaped.push(class);
@@ -82,18 +82,13 @@ impl<'e, 'a> Focus<'e, 'a> {
     }
 }
 
-fn is_recast(diff: &SymbolDiff) -> bool {
-    matches!(diff.change, SymbolChange::Signature | SymbolChange::Moved)
-}
-
 /// The class whose instances must be made in another way because of this difference in a member.
 fn class_shaped_by(graph: &Graph<'_>, diff: &SymbolDiff, old: &Facts) -> Option<ClassId> {
     let (facts, id) = diff.latest(old, graph.facts(diff.file));
     let sym = graph.symbol_named(diff.file, &facts.qualified_name(facts.class_of(id)?))?;
     let (class, name) = (graph.class_id(sym)?, facts.name(facts.symbol(id).name));
-    let is_abstract = |it| crate::rules::callable::is_abstract(graph, it);
-    let is_reshaped =
-        diff.change <= SymbolChange::Moved || is_recast(diff) || diff.change == SymbolChange::Added;
+    let is_abstract = |it| is_abstract(graph, it);
+    let is_reshaped = diff.change <= SymbolChange::Signature || diff.change == SymbolChange::Added;
     let shapes = match facts.symbol(id).kind {
         SymbolKind::Variable if is_record(graph, sym) => diff.change != SymbolChange::Annotation,
         _ if !is_reshaped => false,

@@ -22,7 +22,7 @@ use super::losses::SearchWords;
 use crate::evidence::Evidence;
 use crate::graph::{FileId, Value};
 use crate::packet::{Cause, Location};
-use crate::python::{Expr, SymbolId};
+use crate::python::{Expr, ExprId, Facts, Setting, SymbolId, Use};
 
 /// Something that fails when its line runs. `T` is what the rule needs to explain it.
 pub struct Fault<T> {
@@ -103,16 +103,12 @@ impl<'e, 'a> Inquiry<'e, 'a> {
         let mut unseen = self.unseen.borrow_mut();
         let unseen = unseen.entry(earlier.file).or_insert_with(|| {
             let (facts, values) = (base.facts(earlier.file), base.values(earlier.file));
-            let mut found = FxHashSet::default();
-            for site in &facts.uses {
-                let mut expr = facts.uncalled(site.expr).0;
-                while let Expr::Attribute(object, name) = facts.expr(expr) {
-                    let is_unknown = values.of(object) == Value::Unknown;
-                    found.extend(is_unknown.then(|| (site.owner, facts.name(name))));
-                    expr = object;
-                }
-            }
-            found
+            let asked = facts.uses.iter().flat_map(|site| {
+                let links = attributes_of(facts, facts.uncalled(site.expr).0);
+                let unknown = links.filter(|(object, _)| values.of(*object) == Value::Unknown);
+                unknown.map(|(_, name)| (site.owner, name))
+            });
+            asked.collect()
         });
         unseen.contains(&(earlier.id, attribute))
     }
@@ -133,13 +129,11 @@ impl<'e, 'a> Inquiry<'e, 'a> {
             (site.file, version.graph.qualified_name(site.file.sym(site.owner)))
         });
         cancel(versions, [&mut now, &mut old], |_, site| site.file);
-        now.retain({
-            let mut moved: FxHashMap<String, usize> = FxHashMap::default();
-            old.into_iter().for_each(|fault| *moved.entry(fault.gist).or_default() += 1);
-            move |fault| {
-                let is_changed = self.focus.changed.contains(&fault.site.file);
-                !(is_changed && moved.get_mut(&fault.gist).is_some_and(take_one))
-            }
+        let mut moved: FxHashMap<String, usize> = FxHashMap::default();
+        old.into_iter().for_each(|fault| *moved.entry(fault.gist).or_default() += 1);
+        now.retain(|fault| {
+            let is_changed = self.focus.changed.contains(&fault.site.file);
+            !(is_changed && moved.get_mut(&fault.gist).is_some_and(take_one))
         });
         now
     }
@@ -183,9 +177,23 @@ fn unguarded<T: Send>(version: &TreeVersion<'_, '_>, mut faults: Vec<Fault<T>>) 
     faults
 }
 
+/// The attributes in `a.b.c`, last first, each with its object.
+pub fn attributes_of(facts: &Facts, expr: ExprId) -> impl Iterator<Item = (ExprId, &str)> {
+    let link = |expr| match facts.expr(expr) {
+        Expr::Attribute(object, name) => Some((object, facts.name(name))),
+        _ => None,
+    };
+    std::iter::successors(link(expr), move |(object, _)| link(*object))
+}
+
 impl FaultSite {
-    pub fn of(file: FileId, site: &crate::python::Use) -> Self {
-        let at_import = !site.setting.contains(crate::python::Setting::DEFERRED);
+    /// For a line that is not known to run at import.
+    pub fn new(file: FileId, owner: SymbolId, line: u32) -> Self {
+        Self { file, owner, line, at_import: false }
+    }
+
+    pub fn of(file: FileId, site: &Use) -> Self {
+        let at_import = !site.setting.contains(Setting::DEFERRED);
         Self { file, owner: site.owner, line: site.line, at_import }
     }
 }

@@ -86,10 +86,8 @@ impl<'e, 'a> TreeVersion<'e, 'a> {
     pub fn defers_annotations(&self, file: FileId) -> bool {
         const FIRST_TO_DEFER: u32 = 14;
         let least_minor = |folder: &str| {
-            let input = self
-                .snapshot
-                .inputs
-                .get(&RepoPath::root().join(folder)?.join("pyproject.toml")?)?;
+            let input =
+                self.snapshot.inputs.get(&RepoPath::new(folder)?.join("pyproject.toml")?)?;
             let table: toml::Table = python::text(&input.bytes).parse().ok()?;
             let required = table.get("project")?.get("requires-python")?.as_str()?;
             let least = required.split(',').find(|it| !it.contains(['<', '!']))?;

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::capture::Snapshot;
 use crate::project::{FileKind, is_changelog};
+use crate::rules::quoting::words_in;
 use crate::text::decode;
 
 /// Fewer pages than this are no account of what is public.
@@ -33,7 +34,7 @@ impl Manual {
         let mut words = ManualWords::default();
         for (_, page) in pages {
             let text = decode(&page.bytes);
-            for name in text.split(|c: char| !c.is_alphanumeric() && c != '_') {
+            for name in words_in(&text) {
                 if !words.names.contains(name) {
                     words.names.insert(name.to_owned());
                 }

@@ -3,10 +3,9 @@
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, Expr, ExprContext, Stmt};
 use ruff_text_size::{Ranged, TextRange};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::last_name;
-use crate::python::Ast;
+use crate::python::{Ast, callee_name};
 use crate::rules::certainty::{is_among, is_dunder};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -169,12 +168,13 @@ impl<'a> Tracker<'a> {
             matches!(events[..], [NameEvent::AsyncDef, ..])
                 && events[1..].iter().all(|it| is_load(&it))
         };
-        let coroutines: rustc_hash::FxHashSet<&str> =
+        let coroutines: FxHashSet<&str> =
             variables.iter().filter(|it| is_coroutine(it.1)).map(|it| *it.0).collect();
         for (call, fate) in self.calls.drain(..) {
-            let name = last_name(&call.func);
+            let name = callee_name(call);
             let line = self.ast.last_line(&*call.func);
-            if let (Fate::Misused(misuse), true) = (fate, call.func.is_name_expr())
+            if let Fate::Misused(misuse) = fate
+                && call.func.is_name_expr()
                 && coroutines.contains(name)
             {
                 self.fates.local.push((line, name.to_owned(), misuse));
@@ -188,7 +188,7 @@ impl<'a> Tracker<'a> {
     }
 
     fn arguments(&mut self, call: &ast::ExprCall) {
-        let name = last_name(&call.func);
+        let name = callee_name(call);
         let is_builtin = |names| call.func.is_name_expr() && is_among(names, name);
         if is_builtin("print str repr format") {
             call.arguments.args.iter().for_each(|it| self.mark(it, Fate::Misused(Misuse::Shown)));

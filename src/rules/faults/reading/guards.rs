@@ -1,14 +1,14 @@
 //! The lines whose author expects them to fail, or has told a checker to look away.
 
-use ruff_python_ast::helpers::{any_over_body, any_over_expr, map_callable};
+use ruff_python_ast::helpers::{any_over_body, any_over_expr};
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, Expr, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::FxHashSet;
 
-use super::last_name;
-use crate::python::Ast;
+use crate::python::{Ast, callee_name};
+use crate::rules::quoting::{bare_name, is_never, last_name};
 
 bitflags::bitflags! {
     /// How a fault shows at run time.
@@ -19,8 +19,8 @@ bitflags::bitflags! {
         const ATTRIBUTE = 1 << 2;
         const CALL = 1 << 3;
         const AWAIT = 1 << 4;
-/// A framework has nothing under a key, and raises an error of its own.
-const KEY = 1 << 5;
+        /// A framework has nothing under a key, and raises an error of its own.
+        const KEY = 1 << 5;
     }
 }
 
@@ -80,7 +80,7 @@ impl GuardFinder<'_> {
         for ast::ExceptHandler::ExceptHandler(handler) in &attempt.handlers {
             let types = handler.type_.as_deref();
             let named = types.map_or(Symptom::empty(), |it| failures(it, caught_by));
-            let is_broad = types.is_none_or(|it| any_over_expr(it, |it| is_root(last_name(it))));
+            let is_broad = types.is_none_or(|it| any_over_expr(it, |it| is_root(bare_name(it))));
             // One that reports the error is there for accidents, and a fault is one.
             let reports = handler.body.iter().any(Stmt::is_raise_stmt)
                 || any_over_body(&handler.body, Expr::is_call_expr);
@@ -97,11 +97,10 @@ impl GuardFinder<'_> {
 
     /// The branches of a test for what exists may be written for other circumstances.
     fn probe(&mut self, test: &Expr, range: TextRange) {
-        let is_never = matches!(self.ast.source(test), "False" | "0");
-        if is_never || any_over_expr(test, |it| is_probe(last_name(it))) {
+        if is_never(self.ast, test) || any_over_expr(test, |it| is_probe(bare_name(it))) {
             self.expect(range, Symptom::all() - Symptom::AWAIT);
         }
-        let is_flag = |expr: &Expr| last_name(expr) == "TYPE_CHECKING";
+        let is_flag = |expr: &Expr| bare_name(expr) == "TYPE_CHECKING";
         // The scopes know only a plain `if TYPE_CHECKING:`.
         if any_over_expr(test, is_flag) && !is_flag(test) {
             self.expect(range, Symptom::NAME | Symptom::IMPORT);
@@ -109,7 +108,7 @@ impl GuardFinder<'_> {
     }
 
     fn decorated(&mut self, decorators: &[ast::Decorator], range: TextRange) {
-        let mut names = decorators.iter().map(|it| last_name(map_callable(&it.expression)));
+        let mut names = decorators.iter().map(|it| last_name(&it.expression));
         if names.any(|it| matches!(it, "xfail" | "expectedFailure" | "skip" | "no_type_check")) {
             self.expect(range, Symptom::all());
         }
@@ -151,12 +150,12 @@ impl<'a> Visitor<'a> for GuardFinder<'a> {
             }
             // The facts take every `super(...)` for that of the class around it.
             Expr::Call(call)
-                if last_name(&call.func) == "super"
+                if callee_name(call) == "super"
                     && call
                         .arguments
                         .args
                         .first()
-                        .is_some_and(|it| last_name(it) != self.class) =>
+                        .is_some_and(|it| bare_name(it) != self.class) =>
             {
                 self.expect(expr.range(), Symptom::ATTRIBUTE | Symptom::CALL);
             }
@@ -169,7 +168,7 @@ impl<'a> Visitor<'a> for GuardFinder<'a> {
 
 /// What `pytest.raises(...)`, `suppress(...)` and their like wait for.
 fn provoked(call: &ast::ExprCall) -> Symptom {
-    let name = last_name(&call.func);
+    let name = callee_name(call);
     if !["raises", "Raises", "suppress", "warns", "Warns"].iter().any(|it| name.contains(it)) {
         return Symptom::empty();
     }
@@ -184,16 +183,17 @@ fn provoked(call: &ast::ExprCall) -> Symptom {
 /// Of an exception's name, or a tuple of them.
 fn failures(types: &Expr, of_name: fn(&str) -> Symptom) -> Symptom {
     match types {
-        Expr::Tuple(all) => all.iter().map(|it| of_name(last_name(it))).collect(),
-        one => of_name(last_name(one)),
+        Expr::Tuple(all) => all.iter().map(|it| of_name(bare_name(it))).collect(),
+        one => of_name(bare_name(one)),
     }
 }
 
 fn caught_by(exception: &str) -> Symptom {
     match exception {
         "NameError" | "UnboundLocalError" => Symptom::NAME,
-        "ImportError" | "ModuleNotFoundError" => Symptom::IMPORT | Symptom::ATTRIBUTE,
-        "AttributeError" => Symptom::ATTRIBUTE | Symptom::IMPORT,
+        "ImportError" | "ModuleNotFoundError" | "AttributeError" => {
+            Symptom::IMPORT | Symptom::ATTRIBUTE
+        }
         "TypeError" => Symptom::CALL,
         _ if is_root(exception) => Symptom::empty(),
         _ => Symptom::KEY,

@@ -7,7 +7,6 @@ mod scopes;
 
 pub use fates::{Fate, Fates, Misuse};
 pub use guards::{Guards, Symptom};
-use ruff_python_ast::Expr;
 pub use scopes::{Lack, Need, Unbound};
 
 use crate::python::Ast;
@@ -21,14 +20,5 @@ pub struct FileReading {
 impl FileReading {
     pub fn of(ast: &Ast) -> Self {
         Self { unbound: scopes::unbound(ast), guards: Guards::of(ast), fates: Fates::of(ast) }
-    }
-}
-
-/// `c` for `a.b.c`. Empty for what is no dotted name.
-fn last_name(expr: &Expr) -> &str {
-    match expr {
-        Expr::Name(name) => &name.id,
-        Expr::Attribute(attribute) => &attribute.attr,
-        _ => "",
     }
 }

@@ -5,8 +5,8 @@ use ruff_python_ast::{self as ast, Expr, ExprContext, Pattern, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::last_name;
 use crate::python::Ast;
+use crate::rules::quoting::bare_name;
 
 pub struct Unbound {
     pub name: String,
@@ -237,7 +237,7 @@ impl<'a> Binder<'a> {
 
     fn branch(&mut self, test: Option<&'a Expr>, body: &'a [Stmt]) {
         test.into_iter().for_each(|test| self.visit_expr(test));
-        if test.is_none_or(|test| last_name(test) != "TYPE_CHECKING") {
+        if test.is_none_or(|test| bare_name(test) != "TYPE_CHECKING") {
             return self.visit_body(body);
         }
         let outer = std::mem::replace(&mut self.is_type_only, true);
@@ -325,10 +325,10 @@ impl<'a> Visitor<'a> for Binder<'a> {
             Expr::Named(named) => {
                 self.visit_expr(&named.value);
                 let depth = self.blocks.iter().rposition(|it| it.kind != ScopeKind::Comprehension);
-                self.bind_in(depth.unwrap_or_default(), last_name(&named.target));
+                self.bind_in(depth.unwrap_or_default(), bare_name(&named.target));
             }
             Expr::If(ast::ExprIf { test, body, orelse, .. })
-                if last_name(test) == "TYPE_CHECKING" =>
+                if bare_name(test) == "TYPE_CHECKING" =>
             {
                 self.needing(Need::Never, |this| this.visit_expr(body));
                 [test, orelse].into_iter().for_each(|it| self.visit_expr(it));
@@ -350,7 +350,7 @@ impl<'a> Visitor<'a> for Binder<'a> {
                 self.block().reads[before..].iter_mut().for_each(|read| read.until = u32::MAX);
             }
             Expr::StringLiteral(string) if self.in_annotation => self.quoted(string),
-            Expr::Subscript(it) if last_name(&it.value) != "Literal" => {
+            Expr::Subscript(it) if bare_name(&it.value) != "Literal" => {
                 visitor::walk_expr(self, expr);
             }
             // The strings in these are values, and no types.
