@@ -42,7 +42,7 @@ struct Ignore {
     /// In small letters.
     kind: String,
     line: u32,
-    /// The code that it follows.
+    /// The code that it follows. Empty if it covers the whole file.
     code: String,
 }
 
@@ -72,11 +72,8 @@ pub fn find(files: &[Versions<'_>], project: &Project) -> Vec<Draft> {
                 (code, lines) => format!("{} and {}", quoted(code), count(lines - 1, "more line")),
             };
             let subject = format!("# {kind}");
-            drafts.push(draft(
-                Location::new(path, first.line),
-                &subject,
-                format!("a new blanket `{subject}` covers {what}"),
-            ));
+            let message = format!("a new blanket `{subject}` covers {what}");
+            drafts.push(draft(Location::new(path, first.line), &subject, message));
         }
     }
     drafts
@@ -109,11 +106,8 @@ fn ignores(bytes: &[u8], is_test: bool) -> Vec<Ignore> {
             let covers_file =
                 is_for_file || (code.is_empty() && kind.starts_with("type") && is_at_the_top());
             if covers_file || (!is_test && !is_usual && !code.is_empty()) {
-                found.push(Ignore {
-                    kind,
-                    line,
-                    code: if covers_file { String::new() } else { code.to_owned() },
-                });
+                let code = if covers_file { String::new() } else { code.to_owned() };
+                found.push(Ignore { kind, line, code });
             }
         }
     }

@@ -41,15 +41,18 @@ pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
         let [old, new] = [file.old, file.new].map(decode);
         let [old, new] = [&old, &new].map(|text| text.lines().collect::<Vec<_>>());
         let is_yaml = matches!(file.path.extension(), Some("yml" | "yaml"));
-        let found =
-            excused(&runs(&old, is_yaml), &runs(&new, is_yaml)).or_else(|| lowered(&old, &new));
-        let (at, subject, message) = found?;
-        Some(draft(Location::new(file.path, at as u32 + 1), &subject, message))
+        let place = |at: usize| Location::new(file.path, at as u32 + 1);
+        excused(&runs(&old, is_yaml), &runs(&new, is_yaml), place)
+            .or_else(|| lowered(&old, &new, place))
     };
     jobs.filter_map(of_file).collect()
 }
 
-fn excused(old: &[CheckerLine<'_>], new: &[CheckerLine<'_>]) -> Option<(usize, String, String)> {
+fn excused(
+    old: &[CheckerLine<'_>],
+    new: &[CheckerLine<'_>],
+    place: impl Fn(usize) -> Location,
+) -> Option<Draft> {
     new.iter().find_map(|run| {
         let (at, excuse) = run.excuse?;
         let count = |all: &[CheckerLine<'_>], is_excused| {
@@ -63,11 +66,11 @@ fn excused(old: &[CheckerLine<'_>], new: &[CheckerLine<'_>]) -> Option<(usize, S
             quoted(excuse)
         );
         (count(new, false) < count(old, false) && count(new, true) > count(old, true))
-            .then(|| (at, run.checker.to_owned(), message))
+            .then(|| draft(place(at), run.checker, message))
     })
 }
 
-fn lowered(old: &[&str], new: &[&str]) -> Option<(usize, String, String)> {
+fn lowered(old: &[&str], new: &[&str], place: impl Fn(usize) -> Location) -> Option<Draft> {
     let highest = |lines: &[&str]| {
         let thresholds = lines
             .iter()
@@ -76,13 +79,8 @@ fn lowered(old: &[&str], new: &[&str]) -> Option<(usize, String, String)> {
         thresholds.max_by(|a, b| a.1.total_cmp(&b.1))
     };
     let ((_, was), (at, now)) = (highest(old)?, highest(new)?);
-    (now < was).then(|| {
-        (
-            at,
-            "fail-under".into(),
-            format!("coverage's `fail-under` was `{was}`, and is now `{now}`"),
-        )
-    })
+    let message = format!("coverage's `fail-under` was `{was}`, and is now `{now}`");
+    (now < was).then(|| draft(place(at), "fail-under", message))
 }
 
 fn runs<'a>(lines: &[&'a str], is_yaml: bool) -> Vec<CheckerLine<'a>> {

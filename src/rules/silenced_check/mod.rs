@@ -5,12 +5,12 @@ mod jobs;
 mod settings;
 
 use super::Draft;
+use super::quoting::some_names;
 use crate::capture::Snapshot;
 use crate::evidence::Evidence;
 use crate::packet::{Cause, Edit, Location};
 use crate::path::RepoPath;
 use crate::settings::Settings;
-use crate::words::some_of;
 
 /// A file that differs from the base. A side that does not exist is empty.
 struct Versions<'a> {
@@ -39,8 +39,8 @@ pub fn find(Evidence { snapshot, changes, graph, .. }: &Evidence<'_>) -> Vec<Dra
 /// `subject` tells the finding from others in its file.
 fn draft(at: Location, subject: &str, message: String) -> Draft {
     let says = format!("`{subject}` changed");
-    let cause = Cause { says, subject: subject.to_owned(), at: at.clone() };
-    Draft::new(cause, at, String::new(), message)
+    let cause = Cause { says, subject: subject.to_owned(), at };
+    Draft::at_cause(cause, String::new(), message)
 }
 
 fn own_settings(snapshot: &Snapshot) -> Vec<Draft> {
@@ -65,7 +65,7 @@ fn own_settings(snapshot: &Snapshot) -> Vec<Draft> {
         let (more, fewer, verb) = if silences { (new, old, "gained") } else { (old, new, "lost") };
         let (mut moved, others) = (entries(more), entries(fewer));
         moved.retain(|entry| !others.contains(entry));
-        let names = some_of(moved.iter().map(|it| format!("`{it}`")), 3);
+        let names = some_names(&moved, 3);
         (!moved.is_empty())
             .then(|| draft(change.at.clone(), key, format!("caveat's `{key}` {verb} {names}")))
     };

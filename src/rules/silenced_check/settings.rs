@@ -7,7 +7,7 @@ use crate::packet::{Location, Side, digest};
 use crate::path::RepoPath;
 use crate::project::config::{self, ConfigNode, ConfigValue};
 use crate::rules::Draft;
-use crate::words::some_of;
+use crate::rules::quoting::some_names;
 
 const TOOLS: [&str; 8] =
     ["coverage", "mypy", "pyright", "basedpyright", "ruff", "flake8", "pylint", "pytest"];
@@ -38,7 +38,7 @@ enum Bearing {
     Level(&'static [&'static str]),
 }
 
-fn effect((tool, part, key): &ToolKey) -> Option<Bearing> {
+fn bearing((tool, part, key): &ToolKey) -> Option<Bearing> {
     Some(match (*tool, key.as_str()) {
         (_, "fail_under" | "cov_fail_under") => Bearing::Floor,
         (_, "max_complexity") => Bearing::Ceiling,
@@ -89,22 +89,19 @@ pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
     let (had, has) = (tools(&old), tools(&new));
     let is_replaced = |tool| !has.contains(tool) && !has.is_subset(&had);
     let loosened = |key: &ToolKey| {
+        let (tool, part, name) = key;
         let (was, now) = (old.get(key), new.get(key));
-        let effect = effect(key).filter(|_| !is_replaced(key.0))?;
-        let general = (key.0, String::new(), key.2.clone());
+        let bearing = bearing(key).filter(|_| !is_replaced(*tool))?;
+        let general = (*tool, String::new(), name.clone());
         // A module's own section departs from the general one.
-        let was = was.or(old.get(&general).filter(|_| !matches!(effect, Bearing::Exemptions)));
-        let is_set_up = !had.contains(key.0) && key.2 != "ignore_errors";
-        let says = loosening(&effect, words(was), words(now), &key.2).filter(|_| !is_set_up)?;
-        if now.is_none() && !key.1.is_empty() {
+        let was = was.or(old.get(&general).filter(|_| !matches!(bearing, Bearing::Exemptions)));
+        let is_set_up = !had.contains(tool) && name != "ignore_errors";
+        if is_set_up || (now.is_none() && !part.is_empty()) {
             return None;
         }
-        let part = if key.1.is_empty() { String::new() } else { format!(" for `{}`", key.1) };
-        Some(draft(
-            now.or(was)?.at.clone(),
-            &key.2,
-            format!("{}'s `{}`{part} {says}", key.0, key.2),
-        ))
+        let says = loosening(&bearing, words(was), words(now), name)?;
+        let part = if part.is_empty() { String::new() } else { format!(" for `{part}`") };
+        Some(draft(now.or(was)?.at.clone(), name, format!("{tool}'s `{name}`{part} {says}")))
     };
     let keys: BTreeSet<&ToolKey> = old.keys().chain(new.keys()).collect();
     let found = keys.into_iter().filter_map(|key| Some(((key.0, &key.2), loosened(key)?)));
@@ -123,15 +120,14 @@ fn words(entry: Option<&Stated>) -> &[String] {
 }
 
 /// Words that follow the key.
-fn loosening(effect: &Bearing, was: &[String], now: &[String], key: &str) -> Option<String> {
+fn loosening(bearing: &Bearing, was: &[String], now: &[String], key: &str) -> Option<String> {
     let is_on = |words: &[String]| {
         words.first().is_some_and(|it| matches!(&*it.to_lowercase(), "true" | "1" | "yes" | "on"))
     };
     let number = |words: &[String]| words.first()?.parse::<f64>().ok();
     let shown = |words: &[String]| words.first().map_or("unset".to_owned(), |it| format!("`{it}`"));
     let listed = |verb, entries: Vec<&String>| {
-        (!entries.is_empty())
-            .then(|| format!("{verb} {}", some_of(entries.iter().map(|it| format!("`{it}`")), 4)))
+        (!entries.is_empty()).then(|| format!("{verb} {}", some_names(entries, 4)))
     };
     // The code `E` stands for `E501` too.
     let covers = |list: &[String], code: &str| {
@@ -142,7 +138,7 @@ fn loosening(effect: &Bearing, was: &[String], now: &[String], key: &str) -> Opt
                     .is_some_and(|rest| rest.bytes().all(|it| it.is_ascii_digit()))
         })
     };
-    let is_lower = match effect {
+    let is_lower = match bearing {
         Bearing::Strictness => is_on(was) && !is_on(now),
         Bearing::Leniency => is_on(now) && !is_on(was),
         Bearing::Floor => number(now).unwrap_or(0.0) < number(was)?,
@@ -198,8 +194,9 @@ fn read(path: &RepoPath, bytes: &[u8], side: Side, entries: &mut BTreeMap<ToolKe
     for (section, table) in top.entries() {
         let section = section.trim_start_matches("tool:");
         let tool = TOOLS.into_iter().find(|tool| section.starts_with(tool)).or(own);
-        tool.into_iter()
-            .for_each(|tool| add(tool, section.strip_prefix("mypy-").unwrap_or(""), table));
+        if let Some(tool) = tool {
+            add(tool, section.strip_prefix("mypy-").unwrap_or(""), table);
+        }
     }
 }
 

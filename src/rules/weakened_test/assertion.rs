@@ -30,6 +30,9 @@ pub struct Demand<'a> {
 
 /// What pytest's `approx` and its like allow when they are told nothing.
 const DEFAULT_TOLERANCE: f64 = 1e-6;
+/// How the names of a mock's own assertions start.
+const MOCK_ASSERTIONS: [&str; 5] =
+    ["assert_called", "assert_awaited", "assert_any_", "assert_has_", "assert_not_"];
 
 impl<'a> Demand<'a> {
     fn new(subject: &'a Expr, strength: Strength, expected: Option<&'a Expr>) -> Self {
@@ -168,16 +171,10 @@ impl<'a> Demand<'a> {
                     || call.arguments.find_keyword("match").is_some();
                 let is_any =
                     |it: &Expr| matches!(last_name(it), "Exception" | "BaseException" | "Warning");
-                let strength = match has_message {
-                    _ if any_over_expr(error, is_any) => {
-                        if has_message {
-                            Strength::Part
-                        } else {
-                            Strength::Presence
-                        }
-                    }
-                    true => Strength::Exact,
-                    false => Strength::Part,
+                let strength = match (any_over_expr(error, is_any), has_message) {
+                    (true, false) => Strength::Presence,
+                    (true, true) | (false, false) => Strength::Part,
+                    (false, true) => Strength::Exact,
                 };
                 Self { subject: None, strength, expected: Some(error), tolerance: None }
             }
@@ -211,24 +208,12 @@ impl<'a> Demand<'a> {
             {
                 Self::equal(ast, a, b)
             }
-            _ if [
-                "assert_called",
-                "assert_awaited",
-                "assert_any_",
-                "assert_has_",
-                "assert_not_",
-            ]
-            .iter()
-            .any(|it| name.starts_with(it)) =>
-            {
+            _ if MOCK_ASSERTIONS.iter().any(|it| name.starts_with(it)) => {
                 let is_bare = !name.ends_with("with")
                     && call.arguments.is_empty()
                     && !name.starts_with("assert_not");
-                Self::new(
-                    receiver.unwrap_or(whole),
-                    if is_bare { Strength::Presence } else { Strength::Exact },
-                    Some(whole),
-                )
+                let strength = if is_bare { Strength::Presence } else { Strength::Exact };
+                Self::new(receiver.unwrap_or(whole), strength, Some(whole))
             }
             _ if name == "fail" || name.trim_start_matches('_').starts_with("assert") => {
                 Self::new(whole, Strength::Exact, None)

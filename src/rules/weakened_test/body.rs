@@ -1,6 +1,6 @@
 //! What the body of a test or a helper checks, skips, mocks and names.
 
-use ruff_python_ast::helpers::{any_over_body, any_over_expr};
+use ruff_python_ast::helpers::{any_over_body, any_over_expr, map_callable};
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
 use ruff_python_ast::{ExceptHandler, Expr, ExprCall, Stmt, StmtFunctionDef, StmtTry};
 use ruff_text_size::Ranged;
@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::assertion::{Demand, Strength};
 use crate::impact::pytest::SKIPS;
 use crate::python::Ast;
-use crate::rules::quoting::{digest, last_name, quoted};
+use crate::rules::quoting::{digest, is_never, last_name, quoted};
 
 /// A piece of code, for a message.
 #[derive(Clone, Debug)]
@@ -109,7 +109,7 @@ impl<'a> Visitor<'a> for BodyReader<'a, '_> {
             Stmt::FunctionDef(_) | Stmt::ClassDef(_) => {
                 return self.apart(None, |it| walk_stmt(it, statement));
             }
-            Stmt::If(branch) if matches!(self.ast.source(&*branch.test), "False" | "0") => {
+            Stmt::If(branch) if is_never(self.ast, &branch.test) => {
                 let quote = Quote { text: quoted("if False:"), line: self.ast.line(statement) };
                 return self.apart(Some(quote), |it| walk_stmt(it, statement));
             }
@@ -178,7 +178,7 @@ impl<'a, 'c> BodyReader<'a, 'c> {
     }
 
     fn skip(&mut self, expr: &'a Expr) {
-        let written = self.ast.source(ruff_python_ast::helpers::map_callable(expr));
+        let written = self.ast.source(map_callable(expr));
         let is_the_runners = written
             .rsplit('.')
             .nth(1)

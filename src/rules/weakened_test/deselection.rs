@@ -1,7 +1,7 @@
 //! Settings and conftests that keep tests from running.
 
 use ruff_python_ast::helpers::any_over_body;
-use ruff_python_ast::{Expr, Stmt};
+use ruff_python_ast::{Expr, Stmt, StmtFunctionDef};
 
 use crate::evidence::Evidence;
 use crate::packet::{Cause, Edit, Location};
@@ -10,8 +10,8 @@ use crate::project::config::{self, ConfigNode};
 use crate::project::{Project, is_conftest, is_project_file};
 use crate::python::Ast;
 use crate::rules::Draft;
-use crate::rules::quoting::{last_name, quoted};
-use crate::words::{count, some_of};
+use crate::rules::quoting::{last_name, quoted, some_names};
+use crate::words::count;
 
 /// pytest's options that leave tests out.
 const DESELECTING: [&str; 7] =
@@ -38,40 +38,35 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
 }
 
 fn draft(at: Location, says: String) -> Draft {
-    let cause = Cause {
-        says: format!("`{}` changed", at.path.file_name()),
-        subject: at.path.to_string(),
-        at: at.clone(),
-    };
-    let message = format!("`{}` {says}", at.path.file_name());
-    Draft::new(cause, at, String::new(), message)
+    let name = at.path.file_name();
+    let (changed, message) = (format!("`{name}` changed"), format!("`{name}` {says}"));
+    let cause = Cause { says: changed, subject: at.path.to_string(), at };
+    Draft::at_cause(cause, String::new(), message)
 }
 
 fn in_settings(evidence: &Evidence<'_>, paths: &[&RepoPath]) -> Option<Draft> {
     let snapshot = evidence.snapshot;
-    let read = |path: &RepoPath, input: &crate::capture::Input| pytest_table(path, &input.bytes);
     // The settings may have moved from another file.
     let old: Vec<ConfigNode> = (snapshot.base.iter().flatten())
         .filter(|(path, _)| is_project_file(path))
-        .map(|(path, input)| read(path, input))
+        .map(|(path, input)| pytest_table(path, &input.bytes))
         .collect();
     let had: Vec<_> = old.iter().flat_map(deselecting).map(|(_, option)| option).collect();
+    let is_loss = |(_, option): &(u32, String)| {
+        let ignored = option.strip_prefix("--ignore ");
+        !had.contains(option) && !ignored.is_some_and(|it| is_for_new_tests(evidence, it))
+    };
     paths.iter().find_map(|path| {
-        let now = read(path, snapshot.inputs.get(*path)?);
-        if let Some((line, option)) = deselecting(&now)
-            .into_iter()
-            .find(|(_, it)| !had.contains(it) && !is_for_new_tests(evidence, it))
-        {
-            return Some(draft(
-                Location::new(path, line),
-                format!("now leaves tests out with {}", quoted(&option)),
-            ));
+        let now = pytest_table(path, &snapshot.inputs.get(*path)?.bytes);
+        if let Some((line, option)) = deselecting(&now).into_iter().find(is_loss) {
+            let says = format!("now leaves tests out with {}", quoted(&option));
+            return Some(draft(Location::new(path, line), says));
         }
         let differs =
             |key: &&str| old.iter().all(|it| it.get(key) != now.get(key)) && now.get(key).exists();
         let key = ["testpaths", "norecursedirs", "python_files"].into_iter().find(differs)?;
         let lost = no_longer_collected(evidence);
-        let names = some_of(lost.iter().map(|it| format!("`{it}`")), 2);
+        let names = some_names(&lost, 2);
         let says = format!(
             "has a new `{key}`, which leaves out {}: {names}",
             count(lost.len(), "test file")
@@ -103,13 +98,9 @@ fn deselecting(table: &ConfigNode) -> Vec<(u32, String)> {
     words.iter().enumerate().filter_map(option).collect()
 }
 
-/// Whether an option or an entry names only what held no test at the base.
-fn is_for_new_tests(Evidence { graph, changes, .. }: &Evidence<'_>, text: &str) -> bool {
-    let Some(place) =
-        text.strip_prefix("--ignore ").map(|it| it.trim_matches('/').trim_start_matches("./"))
-    else {
-        return false;
-    };
+/// Whether an ignored path names only what held no test at the base.
+fn is_for_new_tests(Evidence { graph, changes, .. }: &Evidence<'_>, ignored: &str) -> bool {
+    let place = ignored.trim_matches('/').trim_start_matches("./");
     let is_added = |path: &RepoPath| {
         changes
             .binary_search_by(|it| it.path.cmp(path))
@@ -144,9 +135,8 @@ fn in_conftest(evidence: &Evidence<'_>, path: &RepoPath) -> Option<Draft> {
     let had = old.as_ref().map(exclusions).unwrap_or_default();
     let (line, text) = exclusions(&new).into_iter().find(|(_, text)| {
         let is_of_new_tests = || {
-            text.strip_prefix("collect_ignore ").is_some_and(|it| {
-                !it.contains('*') && is_for_new_tests(evidence, &format!("--ignore {it}"))
-            })
+            text.strip_prefix("collect_ignore ")
+                .is_some_and(|it| !it.contains('*') && is_for_new_tests(evidence, it))
         };
         had.iter().all(|(_, it)| it != text) && !is_of_new_tests()
     })?;
@@ -164,50 +154,15 @@ fn exclusions(ast: &Ast) -> Vec<(u32, String)> {
         let body = std::slice::from_ref(statement);
         match statement {
             Stmt::FunctionDef(hook) => {
-                let is_autouse =
-                    hook.decorator_list.iter().any(|it| ast.source(it).contains("autouse=True"));
-                let source = ast.source(statement);
-                // Tests that an option or the platform turns on are still run somewhere.
-                let is_chosen =
-                    ["getoption", "config.option", "environ", "platform", "version_info"]
-                        .iter()
-                        .any(|it| source.contains(it));
-                let ways: &[&str] = match hook.name.as_str() {
-                    _ if is_chosen => &[],
-                    "pytest_ignore_collect" => &["return"],
-                    name if HOOKS.contains(&name) => &[
-                        "skip",
-                        "xfail",
-                        "items.remove",
-                        "items.clear",
-                        "items[:] = [",
-                        "del items",
-                        "outcome = \"passed\"",
-                        "outcome = 'passed'",
-                    ],
-                    _ if is_autouse => &["pytest.skip(", "pytest.xfail("],
-                    _ => &[],
-                };
-                let way = ways.iter().find(|it| source.contains(**it));
-                found.extend(way.map(|way| {
-                    (
-                        ast.line(&hook.name),
-                        format!(
-                            "`{}` in `{}`",
-                            way.trim_end_matches(['(', '[', ' ', '=']),
-                            hook.name
-                        ),
-                    )
-                }));
+                let says = |way| format!("`{way}` in `{}`", hook.name);
+                found.extend(dropping(ast, hook).map(|way| (ast.line(&hook.name), says(way))));
             }
             Stmt::If(_) | Stmt::Try(_) => {}
             _ if any_over_body(body, |it| last_name(it).starts_with("collect_ignore")) => {
                 any_over_body(body, |it| {
                     if let Expr::StringLiteral(entry) = it {
-                        found.push((
-                            ast.line(it),
-                            format!("collect_ignore {}", entry.value.to_str()),
-                        ));
+                        let text = format!("collect_ignore {}", entry.value.to_str());
+                        found.push((ast.line(it), text));
                     }
                     false
                 });
@@ -216,4 +171,32 @@ fn exclusions(ast: &Ast) -> Vec<(u32, String)> {
         }
     }
     found
+}
+
+/// The code by which a hook, or a fixture that every test gets, keeps tests from counting.
+fn dropping(ast: &Ast, hook: &StmtFunctionDef) -> Option<&'static str> {
+    let is_autouse = hook.decorator_list.iter().any(|it| ast.source(it).contains("autouse=True"));
+    let source = ast.source(hook);
+    // Tests that an option or the platform turns on are still run somewhere.
+    let is_chosen = ["getoption", "config.option", "environ", "platform", "version_info"]
+        .iter()
+        .any(|it| source.contains(it));
+    let ways: &[&str] = match hook.name.as_str() {
+        _ if is_chosen => &[],
+        "pytest_ignore_collect" => &["return"],
+        name if HOOKS.contains(&name) => &[
+            "skip",
+            "xfail",
+            "items.remove",
+            "items.clear",
+            "items[:] = [",
+            "del items",
+            "outcome = \"passed\"",
+            "outcome = 'passed'",
+        ],
+        _ if is_autouse => &["pytest.skip(", "pytest.xfail("],
+        _ => &[],
+    };
+    let way = ways.iter().find(|it| source.contains(**it))?;
+    Some(way.trim_end_matches(['(', '[', ' ', '=']))
 }

@@ -1,9 +1,15 @@
 //! How the new version of a test asks for less than the old one.
 
+use rustc_hash::FxHashSet;
+
 use super::assertion::Strength;
 use super::body::{Assertion, COMPUTED_ROWS, TestBody};
 use super::surroundings::RestOfChange;
+use crate::rules::quoting::words_in;
 use crate::words::{count, some_of};
+
+/// An exact comparison of floats is often made approximate in good faith, but by less than this.
+const LEAST_LOOSE_TOLERANCE: f64 = 0.01;
 
 pub type CheckKey = (u64, Strength, u64, Option<u64>);
 
@@ -114,8 +120,7 @@ fn weakening(was: &Assertion, now: &Assertion) -> Option<Loss> {
     }
     let is_wider = match (was.tolerance, now.tolerance) {
         (Some(was), Some(now)) => now > was,
-        // An exact comparison of floats is often made approximate in good faith.
-        (None, Some(now)) => now >= 0.01,
+        (None, Some(now)) => now >= LEAST_LOOSE_TOLERANCE,
         (_, None) => false,
     };
     let accepts_more = now.errors > was.errors && was.errors > 0;
@@ -134,9 +139,9 @@ fn rows(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option
     {
         return None;
     }
-    let kept: rustc_hash::FxHashSet<u64> = new.rows.iter().map(|(row, _)| *row).collect();
+    let kept: FxHashSet<u64> = new.rows.iter().map(|(row, _)| *row).collect();
     let dropped = old.rows.iter().filter(|(row, quote)| {
-        let words = quote.text.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let words = words_in(&quote.text);
         !kept.contains(row) && !around.has_gained_row(*row) && !around.names_what_is_gone(words)
     });
     let dropped: Vec<_> = dropped.map(|(_, quote)| &quote.text).collect();

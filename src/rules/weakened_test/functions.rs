@@ -4,14 +4,14 @@ use std::hash::BuildHasher;
 
 use ruff_python_ast::comparable::ComparableStmt;
 use ruff_python_ast::helpers::body_without_leading_docstring;
-use ruff_python_ast::{Expr, Stmt, StmtClassDef};
+use ruff_python_ast::{Expr, Stmt, StmtClassDef, StmtFunctionDef};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::body::{Constants, TestBody};
 use crate::path::RepoPath;
 use crate::project::Project;
 use crate::python::Ast;
-use crate::rules::quoting::{last_name, quoted};
+use crate::rules::quoting::{is_never, last_name, quoted};
 
 pub struct TestFunction<'a> {
     pub path: &'a RepoPath,
@@ -69,7 +69,7 @@ impl<'f> TestLister<'_, 'f> {
                 }
                 Stmt::If(branch) => {
                     let mut around = around.clone();
-                    if matches!(self.ast.source(&*branch.test), "False" | "0") {
+                    if is_never(self.ast, &branch.test) {
                         around.left_out = Some("it stands under `if False`".into());
                     }
                     self.block(&branch.body, &around);
@@ -140,7 +140,7 @@ impl<'f> TestLister<'_, 'f> {
         self.block(&class.body, &around);
     }
 
-    fn function(&mut self, function: &'f ruff_python_ast::StmtFunctionDef, around: &Around) {
+    fn function(&mut self, function: &'f StmtFunctionDef, around: &Around) {
         let name = function.name.as_str();
         let mut body = TestBody::of(self.ast, function, &self.constants);
         body.skips.extend(around.marks.skips.iter().cloned());

@@ -79,8 +79,8 @@ impl<'a> Heirs<'a> {
 
     /// Whether a test that runs has taken over most of it, as when tests merge into rows.
     pub fn is_rewritten(&self, was: &TestFunction<'_>) -> bool {
-        let covers = |own: &FxHashSet<String>, other: &FxHashSet<String>, share: f64| {
-            own.intersection(other).count() as f64 >= share * own.len() as f64
+        let covers = |own: &FxHashSet<String>, other: &FxHashSet<String>| {
+            own.intersection(other).count() as f64 >= HEIR_SHARE * own.len() as f64
         };
         let subjects: FxHashSet<String> =
             was.body.calls.iter().filter(|it| !it.starts_with("assert")).cloned().collect();
@@ -89,8 +89,7 @@ impl<'a> Heirs<'a> {
         let mut lists: Vec<_> = words.iter().filter_map(|word| self.by_gain.get(&**word)).collect();
         lists.sort_by_key(|list| list.len());
         lists.into_iter().flatten().take(MOST_CANDIDATES).any(|heir| {
-            covers(&was.body.literals, &heir.body.literals, HEIR_SHARE)
-                && covers(&subjects, &heir.body.calls, HEIR_SHARE)
+            covers(&was.body.literals, &heir.body.literals) && covers(&subjects, &heir.body.calls)
         })
     }
 }

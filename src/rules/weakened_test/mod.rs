@@ -13,10 +13,11 @@ use self::functions::{TestFunction, functions};
 use self::heirs::Heirs;
 use self::surroundings::RestOfChange;
 use super::Draft;
+use super::quoting::some_names;
 use crate::evidence::Evidence;
 use crate::packet::{Cause, Edit, Location, Side, State, digest};
+use crate::path::RepoPath;
 use crate::project::FileKind;
-use crate::words::some_of;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let mut drafts = deselection::find(evidence);
@@ -41,11 +42,10 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         drafts.push(draft(&tests.iter().map(|(now, _)| *now).collect::<Vec<_>>(), at, says));
     }
     for (path, tests) in digest::grouped(deleted, |it| it.path) {
-        let goes_with_feature = |it: &&&TestFunction<'_>| {
+        let goes_with_feature = |it: &&TestFunction<'_>| {
             around.names_what_is_gone(it.body.names.iter().chain(&it.body.literals))
         };
-        let (explained, bare): (Vec<&&TestFunction<'_>>, Vec<_>) =
-            tests.iter().partition(goes_with_feature);
+        let (explained, bare): (Vec<_>, Vec<_>) = tests.into_iter().partition(goes_with_feature);
         // Where most tests go with a feature, so do those that reach it through their set-up.
         if bare.len() >= explained.len() && !is_of_deleted_module(evidence, path) {
             let at = Location { path: path.clone(), line: bare[0].line, side: Side::Base };
@@ -54,11 +54,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
                 "was deleted, and the code that it",
                 "were deleted, and the code that they",
             );
-            drafts.push(draft(
-                &bare.into_iter().copied().collect::<Vec<_>>(),
-                at,
-                &format!("{verb} tested stays"),
-            ));
+            drafts.push(draft(&bare, at, &format!("{verb} tested stays")));
         }
     }
     drafts
@@ -92,10 +88,7 @@ fn versions<'a>(
 }
 
 /// `test_fax.py` goes with `fax.py`, and an application's tests with the application.
-fn is_of_deleted_module(
-    Evidence { graph, changes, .. }: &Evidence<'_>,
-    tests: &crate::path::RepoPath,
-) -> bool {
+fn is_of_deleted_module(Evidence { graph, changes, .. }: &Evidence<'_>, tests: &RepoPath) -> bool {
     let subject = tests.file_name().replace("test_", "").replace("_test", "");
     let mut deleted = changes
         .iter()
@@ -123,8 +116,7 @@ fn loss(
 }
 
 fn draft(tests: &[&TestFunction<'_>], at: Location, says: &str) -> Draft {
-    let names = some_of(tests.iter().map(|it| format!("`{}`", it.name)), 2);
-    let cause =
-        Cause { says: format!("{names} changed"), subject: tests[0].id.clone(), at: at.clone() };
-    Draft::new(cause, at, tests[0].id.clone(), format!("{names} {says}"))
+    let names = some_names(tests.iter().map(|it| &it.name), 2);
+    let cause = Cause { says: format!("{names} changed"), subject: tests[0].id.clone(), at };
+    Draft::at_cause(cause, tests[0].id.clone(), format!("{names} {says}"))
 }
