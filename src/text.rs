@@ -1,4 +1,4 @@
-//! Reading a text file, however it was saved.
+//! Reading a text file, however it was saved, and dividing it into lines and words.
 
 use std::borrow::Cow;
 
@@ -16,6 +16,16 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 pub fn is_valid(bytes: &[u8]) -> bool {
     let (.., has_errors) = encoding_rs::UTF_8.decode(bytes);
     !has_errors
+}
+
+/// The runs of letters, digits and underscores in `text`.
+pub fn words_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// Whether a dotted name is `package`, or lies in it.
+pub fn is_within(dotted: &str, package: &str) -> bool {
+    dotted.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 /// Turns offsets in a text into line numbers.

@@ -76,6 +76,11 @@ pub fn as_argument(id: &str) -> String {
     format!("{guard}{}", printable(id))
 }
 
+/// Like [`some_of`], with each name in backticks.
+pub fn some_names(names: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    some_of(names.into_iter().map(|name| format!("`{name}`")), most)
+}
+
 pub fn one_line(message: impl Display) -> String {
     message.to_string().lines().map(str::trim).collect::<Vec<_>>().join(" ")
 }

@@ -6,6 +6,7 @@ use super::subject::{Subject, enclosing};
 use crate::evidence::Evidence;
 use crate::packet::{ChangedSymbol, Edit, Relation, State, SymbolChange};
 use crate::path::RepoPath;
+use crate::text::words_in;
 
 pub struct TouchedSubjects<'a> {
     /// A file whose symbols cannot be compared has none, and all of it counts as changed.
@@ -76,7 +77,7 @@ impl<'a> TouchedSubjects<'a> {
             return *as_a_whole || !users.is_empty() || !used.is_empty();
         };
         // Where the class of a receiver is unknown, only the name shows who calls a method.
-        let mut words = text.unwrap_or_default().split(|c: char| !c.is_alphanumeric() && c != '_');
+        let mut words = words_in(text.unwrap_or_default());
         *as_a_whole || users.contains(symbol) || words.any(|word| used.contains(word))
     }
 }

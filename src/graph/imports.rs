@@ -40,7 +40,7 @@ impl Graph<'_> {
 
     pub(super) fn find_imported_files(&self, file: FileId) -> Box<[(ImportId, FileId)]> {
         let (facts, mut all) = (self.facts(file), Vec::new());
-        for id in (0..facts.imports.len() as u32).map(ImportId) {
+        for id in facts.import_ids() {
             let found = self.imported(file, id);
             for &module in found.whole().iter().chain(&found.rivals) {
                 let submodule = match facts.import(id).binds {

@@ -230,7 +230,7 @@ impl<'a> File<'a> {
         for (class, name, value) in facts.fields() {
             fields.entry((class, name)).or_default().push(value);
         }
-        let imports = (0..facts.imports.len() as u32).map(ImportId);
+        let imports = facts.import_ids();
         let stars = imports.filter(|id| facts.import(*id).binds == Binds::Star).collect();
         let listed = facts.exports.iter().flat_map(|exports| &exports.names);
         Self {

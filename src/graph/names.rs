@@ -229,9 +229,9 @@ impl<'a> Graph<'a> {
         let mut trail = Vec::new();
         let bind = |import| {
             trail.clear();
-            self.trace_import(file, ImportId(import), &mut trail)
+            self.trace_import(file, import, &mut trail)
         };
-        (0..self.facts(file).imports.len() as u32).map(bind).collect()
+        self.facts(file).import_ids().map(bind).collect()
     }
 
     fn free(&self, file: FileId, name: &'a str, trail: &mut Trail<'a>) -> Target {

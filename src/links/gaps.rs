@@ -11,6 +11,7 @@ use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
 use crate::project::Tree;
 use crate::python::{Binds, Import, ImportId, Setting};
+use crate::text::words_in;
 
 /// `changed` holds the selected Python files whose consumers matter.
 pub fn find(
@@ -73,7 +74,7 @@ fn words_for<'g>(
 
 impl GapFinder<'_, '_> {
     fn in_file(&self, file: FileId) -> Vec<Gap> {
-        let imports = (0..self.graph.facts(file).imports.len() as u32).map(ImportId);
+        let imports = self.graph.facts(file).import_ids();
         self.broken_file(file)
             .into_iter()
             .chain(imports.flat_map(|import| self.import(file, import)))
@@ -89,8 +90,7 @@ impl GapFinder<'_, '_> {
             );
         };
         let text = String::from_utf8_lossy(&input.bytes);
-        let words: FxHashSet<&str> =
-            text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        let words: FxHashSet<&str> = words_in(&text).collect();
         let named = words.iter().filter_map(|word| self.by_word.get(word)).flatten().copied();
         let gap = Gap::standing(GapKind::ParseFailure, path, &problem.reason).at(problem.line);
         self.bearing(gap, named.chain([file]))

@@ -18,7 +18,7 @@ mod template;
 pub use facts::*;
 pub use hashes::TreeHashes;
 pub use sieve::Sieve;
-pub use strict::{Ast, Unparsed, callee_name};
+pub use strict::{Ast, Unparsed, bare_name, callee_name};
 pub use template::{TemplateReference, template_references};
 
 /// The grammar's version, for the packet. A test holds it to `Cargo.lock`.

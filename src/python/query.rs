@@ -31,6 +31,10 @@ impl Facts {
         (0..self.symbols.len() as u32).map(SymbolId)
     }
 
+    pub fn import_ids(&self) -> impl Iterator<Item = ImportId> + use<> {
+        (0..self.imports.len() as u32).map(ImportId)
+    }
+
     pub fn import(&self, id: ImportId) -> &Import {
         &self.imports[id.index()]
     }

@@ -98,7 +98,12 @@ impl Ast {
 
 /// The last name of what is called.
 pub fn callee_name(call: &ExprCall) -> &str {
-    match &*call.func {
+    bare_name(&call.func)
+}
+
+/// `c` for `a.b.c`. Empty for a call, and for all else that is no dotted name.
+pub fn bare_name(expr: &Expr) -> &str {
+    match expr {
         Expr::Name(name) => name.id.as_str(),
         Expr::Attribute(attribute) => attribute.attr.as_str(),
         _ => "",

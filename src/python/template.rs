@@ -1,5 +1,7 @@
 //! What the tags of a Django or Jinja template refer to.
 
+use crate::text::words_in;
+
 pub enum TemplateReference<'a> {
     /// A variable, an attribute, a filter or a tag.
     Name(&'a str),
@@ -11,9 +13,7 @@ pub fn template_references(text: &str) -> impl Iterator<Item = TemplateReference
     let pieces = text.split('{').skip(1);
     let tags = pieces.filter_map(|piece| piece.split_once("%}").or_else(|| piece.split_once("}}")));
     tags.flat_map(|(tag, _)| {
-        let words = move || {
-            tag.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| word.len() > 1)
-        };
+        let words = move || words_in(tag).filter(|word| word.len() > 1);
         let is_load = words().next() == Some("load");
         let libraries =
             words().skip(1).filter(move |_| is_load).map(|name| format!("templatetags/{name}.py"));

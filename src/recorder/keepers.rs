@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::python::Ast;
 use crate::record::STORING;
+use crate::text::words_in;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Keeper {
@@ -187,7 +188,7 @@ impl<'a> KeeperFinder<'a> {
         let Some(function) = self.open.last_mut() else { return };
         let (target, value, named, checks) = match (&*call.func, &*call.arguments.args) {
             (callee, [target, name, value]) if last_name(callee).is_some_and(is_setattr) => {
-                (target, value, words(self.ast.source(name)).collect(), false)
+                (target, value, words_in(self.ast.source(name)).collect(), false)
             }
             (Expr::Attribute(method), [.., value]) if STORING.contains(&method.attr.as_str()) => {
                 let checks = matches!(method.attr.as_str(), "setdefault" | "get_or_set");
@@ -203,9 +204,9 @@ impl<'a> KeeperFinder<'a> {
     fn check(&mut self, condition: impl Ranged) {
         let ast = self.ast;
         let Some(function) = self.open.last_mut() else { return };
-        for word in words(ast.source(condition)) {
+        for word in words_in(ast.source(condition)) {
             let given = function.locals.get(word).copied().flatten();
-            for word in given.into_iter().flat_map(|it| words(ast.source(it))).chain([word]) {
+            for word in given.into_iter().flat_map(|it| words_in(ast.source(it))).chain([word]) {
                 function.checked.insert(word);
                 self.file.checked.insert(word);
             }
@@ -337,8 +338,4 @@ fn is_named_as_cache(name: &str) -> bool {
 
 fn is_for_instances(decorator: &str) -> bool {
     ["property", "attr", "reify"].iter().any(|word| decorator.contains(word))
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }

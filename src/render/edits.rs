@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{OutlineSection, Row, Tone, some_names};
+use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{
     Change, ChangedSymbol, DefinitionKind, Edit, Impact, State, SymbolChange, digest,
 };
+use crate::words::some_names;
 
 pub fn changed(impact: &Impact) -> OutlineSection {
     let causes: BTreeSet<_> = impact.findings.iter().map(|finding| &finding.cause.at).collect();

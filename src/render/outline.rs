@@ -1,8 +1,6 @@
 //! What the views for people are made of: rows under titles, which can be cut to fit.
 
-use std::fmt::Display;
-
-use crate::words::{count, some_of};
+use crate::words::count;
 
 #[derive(Clone)]
 pub struct OutlineSection {
@@ -142,9 +140,4 @@ impl Row {
             left_out: self.left_out + self.children.len() - kept,
         }
     }
-}
-
-/// As [`some_of`], with each name marked as code.
-pub fn some_names(names: impl IntoIterator<Item: Display>, most: usize) -> String {
-    some_of(names.into_iter().map(|name| format!("`{name}`")), most)
 }

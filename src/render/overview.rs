@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{OutlineSection, Row, some_names};
+use super::outline::{OutlineSection, Row};
 use super::{edits, findings, reach, runs, selection};
 use crate::packet::digest::{self, agreeing};
 use crate::packet::{
     Contact, DeclaredKind, DeclaredLink, DependencyGroup, Gap, GapScope, Impact, LinkFreshness,
     RunClass, Source, Surface,
 };
-use crate::words::count;
+use crate::words::{count, some_names};
 
 /// Of the shorter kind of commit id, a SHA-1.
 const COMMIT_DIGITS: usize = 40;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{OutlineSection, Row, Tone, some_names};
+use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{
     self, Change, Contact, Edit, Impact, Qualifier, Relation, Relationship, State, SymbolChange,
     digest,
 };
-use crate::words::{count, some_of};
+use crate::words::{count, some_names, some_of};
 
 /// The files that have to do with what changed, and not just with its module.
 pub fn users(impact: &Impact) -> Vec<&Relationship> {

@@ -1,10 +1,10 @@
 //! The change leaves two newest migrations where there was one.
 
 use super::Draft;
-use super::quoting::some_names;
 use crate::evidence::Evidence;
 use crate::frameworks::schema::{Migration, Schema};
 use crate::packet::{Cause, Location};
+use crate::words::some_names;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     if !super::missing_migration::may_alter_a_schema(evidence) {

@@ -2,12 +2,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::quoting::words_in;
 use crate::capture::Snapshot;
 use crate::packet::{Finding, Side};
 use crate::path::RepoPath;
 use crate::project::FileKind;
 use crate::python;
+use crate::text::words_in;
 
 /// The findings that stand, and those that a comment dismisses.
 pub fn divide(snapshot: &Snapshot, findings: Vec<Finding>) -> (Vec<Finding>, Vec<Finding>) {

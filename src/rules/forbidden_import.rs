@@ -8,6 +8,7 @@ use crate::evidence::Evidence;
 use crate::graph::{FileId, Graph, Target};
 use crate::packet::{Cause, Location};
 use crate::python::{Binds, Facts, Import, ImportId};
+use crate::text::is_within;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let (graph, settings) = (&evidence.graph, super::terms(evidence.snapshot));
@@ -67,8 +68,4 @@ fn origin<'g>(graph: &'g Graph<'_>, file: FileId, import: ImportId) -> Option<&'
     let Target::Symbol(sym) = graph.bound(file, import) else { return None };
     let named = graph.imported(file, import).whole()?;
     (graph.module_of(sym.file) != named).then(|| graph.module_name(sym.file))
-}
-
-fn is_within(name: &str, package: &str) -> bool {
-    name.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::Draft;
-use super::quoting::some_names;
 use crate::evidence::Evidence;
 use crate::frameworks::{ContractField, Entry, Key, Matcher, ROUTE, Tables};
 use crate::graph::{Graph, Sym};
 use crate::packet::{Cause, Location, Side};
+use crate::words::some_names;
 
 /// How many routes or fields a message names.
 const MOST_NAMED: usize = 2;

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use super::Draft;
 use super::causes::{at_base, dotted};
-use super::quoting::words_in;
 use crate::evidence::Evidence;
 use crate::frameworks::schema::{Migrated, Migration, Schema, SchemaStep, Table};
 use crate::graph::{Graph, Sym};
 use crate::packet::{Cause, SymbolChange};
 use crate::python::SymbolKind;
+use crate::text::words_in;
 
 /// One way in which a model and the migrations disagree.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -6,11 +6,11 @@ use super::Draft;
 use super::causes::Causes;
 use super::import_graph::{ImportStep, Tangles, runs_at_import, steps};
 use super::losses::compared_files;
-use super::quoting::some_names;
 use crate::evidence::Evidence;
 use crate::graph::{FileId, Graph};
 use crate::packet::{Cause, Location};
 use crate::python::Facts;
+use crate::words::some_names;
 
 /// Each takes a search of its group of files, and more would tell a reader nothing new.
 const MAX_CYCLES_PER_GROUP: usize = 5;

@@ -19,7 +19,7 @@ use crate::evidence::Evidence;
 use crate::graph::{FileId, Graph, Sym, Target};
 use crate::impact::SymbolDiff;
 use crate::packet::{Cause, SymbolChange};
-use crate::python::{Facts, ImportId, SymbolKind};
+use crate::python::{Facts, SymbolKind};
 
 const LONGEST_COMPARISON: usize = 200;
 
@@ -141,7 +141,7 @@ fn offers_any(base: &Graph<'_>, file: FileId, suspects: &FxHashSet<FileId>) -> b
         suspects.contains(&sym.file) || lineage.any(|class| suspects.contains(&class.sym.file))
     };
     let passes_on = || {
-        let mut bound = (0..facts.imports.len() as u32).map(|id| base.bound(file, ImportId(id)));
+        let mut bound = facts.import_ids().map(|id| base.bound(file, id));
         bound.any(|target| matches!(target, Target::Symbol(sym) if is_suspect(sym)))
             || star_closure(base, file).iter().any(|source| suspects.contains(source))
     };

@@ -2,7 +2,7 @@
 
 use ruff_python_ast::helpers::{body_without_leading_docstring, is_constant};
 use ruff_python_ast::{Expr, Stmt, StmtFunctionDef};
-use ruff_text_size::Ranged;
+use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::FxHashMap;
 
 use super::Draft;
@@ -92,10 +92,18 @@ fn judge(
         return None;
     }
     let rest_of_line = ast.text()[stub.end().to_usize()..].lines().next().unwrap_or_default();
-    let lines = ast.source(function.name.range().cover(stub.range())).lines().chain([rest_of_line]);
+    let above = TextRange::new(function.name.start(), stub.start());
+    let lines = ast.source(above).lines().chain([rest_of_line]);
     let mut remarks =
         lines.filter_map(|line| line.split_once(['#', '"']).map(|it| it.1.to_lowercase()));
-    let is_marked = remarks.any(|it| UNFINISHED.iter().any(|word| it.contains(word)));
+    // A single word in small letters, such as "todo", may be a value like any other.
+    let own = ast.source(stub).split_once(['"', '\'']).map_or("", |(_, text)| text);
+    let is_in_stub = |word: &&str| match word.contains(' ') || !gives_value(stub) {
+        true => own.to_lowercase().contains(word),
+        false => own.contains(&word.to_uppercase()),
+    };
+    let is_marked = remarks.any(|it| UNFINISHED.iter().any(|word| it.contains(word)))
+        || UNFINISHED.iter().any(is_in_stub);
     if gives_value(stub) && !is_marked {
         return None;
     }

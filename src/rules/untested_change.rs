@@ -9,14 +9,14 @@ use super::causes::dotted;
 use super::certainty::is_dunder;
 use super::deprecation::Deprecations;
 use super::product::is_product;
-use super::quoting::{some_names, words_in};
 use crate::evidence::Evidence;
 use crate::graph::{Graph, Sym, Target};
 use crate::impact::SymbolDiff;
 use crate::packet::{Cause, SymbolChange};
 use crate::project::is_template;
 use crate::python::{SymbolKind, Traits};
-use crate::text::decode;
+use crate::text::{decode, words_in};
+use crate::words::some_names;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let Evidence { graph, changed, reach, .. } = evidence;

@@ -19,6 +19,7 @@ use super::bases::among;
 use super::expressions::parameter_name;
 use crate::path::RepoPath;
 use crate::python::{Expr, ExprId, Facts, Item, SymbolId};
+use crate::text::is_within;
 
 #[derive(Clone, Debug)]
 pub struct Mark {
@@ -103,10 +104,6 @@ fn imports_any(facts: &Facts, packages: &str) -> bool {
     let mut modules =
         facts.imports.iter().filter(|it| it.level == 0).map(|it| facts.name(it.module));
     modules.any(|module| packages.split(' ').any(|package| is_within(module, package)))
-}
-
-fn is_within(dotted: &str, package: &str) -> bool {
-    dotted.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 fn first_string<'a>(facts: &'a Facts, arguments: &[Item]) -> Option<&'a str> {

@@ -12,6 +12,7 @@ use super::origin::{class_named, constant, text};
 use super::{Ambient, Codebase, Effect, Entry, Key, Kind, Site, Tables, Trigger, pydantic};
 use crate::graph::{ClassId, FileId, Graph, Sym, Target};
 use crate::python::{self, Expr, ExprId, Facts, Item, SymbolKind, Use};
+use crate::text::words_in;
 
 const PACKAGES: [&str; 3] = ["sqlalchemy", "sqlmodel", "flask_sqlalchemy"];
 
@@ -149,7 +150,7 @@ fn add_use(
         | "get_unique_constraints" => {
             let long = || long_string(codebase, file.sym(site.owner), arguments.first()?.value);
             let sql = first.map(str::to_owned).or_else(long).unwrap_or_default();
-            for table in words(&sql).filter(|it| known.tables.contains(*it)) {
+            for table in words_in(&sql).filter(|it| known.tables.contains(*it)) {
                 out.invoke_tolerantly(TABLE, Key::of(table), at());
             }
         }
@@ -206,7 +207,7 @@ fn add_relationship(
     let options = arguments.iter().filter(|it| {
         !matches!(facts.name(it.keyword), "" | "back_populates" | "backref" | "lazy" | "cascade")
     });
-    for word in options.filter_map(|it| text(graph, file, it.value)).flat_map(words) {
+    for word in options.filter_map(|it| text(graph, file, it.value)).flat_map(words_in) {
         let kind = if word.starts_with(char::is_uppercase) { CLASS } else { TABLE };
         out.invoke_tolerantly(kind, Key::of(word), at.clone());
     }
@@ -233,8 +234,4 @@ fn annotated_class(facts: &Facts, annotation: ExprId) -> Option<&str> {
         Expr::Sequence(items) => annotated_class(facts, facts.items(items).last()?.value),
         _ => facts.last_name(annotation),
     }
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty())
 }

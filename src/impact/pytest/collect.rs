@@ -14,7 +14,7 @@ use crate::graph::{ClassId, FileId, Foreign, Graph, Sym, Target};
 use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
 use crate::project::{Suite, is_conftest};
-use crate::python::{Expr, ImportId, SymbolKind, Traits};
+use crate::python::{Expr, SymbolKind, Traits};
 use left_out::{
     calls_skipping_helper, is_ignored, may_skip_at_import, may_unmake, sets_test_flags, test_flag,
 };
@@ -127,12 +127,10 @@ fn tests_in(graph: &Graph<'_>, file: FileId, unsettling: &FxHashSet<FileId>) -> 
     {
         return Vec::new();
     }
-    let imported = (0..facts.imports.len() as u32).filter_map(|import| {
-        match graph.bound(file, ImportId(import)) {
-            Target::Symbol(sym) => Some(sym.file),
-            Target::Module(module) => graph.file_of(module),
-            _ => None,
-        }
+    let imported = facts.import_ids().filter_map(|import| match graph.bound(file, import) {
+        Target::Symbol(sym) => Some(sym.file),
+        Target::Module(module) => graph.file_of(module),
+        _ => None,
     });
     let mut loaded = imported.chain(graph.packages_above(file)).chain([file]);
     let renames_any = |conftest: FileId| {

@@ -12,7 +12,7 @@ use format::*;
 pub use format::{PACKET_VERSION, ROOT_OWNED, SKILL, VerificationPacket};
 
 use super::{DeclaredKind, Impact, Source, Tier};
-use crate::words::{count, some_of};
+use crate::words::{count, some_names};
 
 /// How many items a list of the summary holds.
 const MOST: usize = 10;
@@ -182,7 +182,7 @@ fn cut(items: impl IntoIterator<Item = String>, most: usize, field: &str) -> Vec
 
 /// "`a`, `b`, `c` and 2 more".
 fn cite<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
-    some_of(items.into_iter().map(|item| format!("`{item}`")), 3)
+    some_names(items, 3)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use super::*;
 use crate::packet::{Change, Outcome, RunClass};
 use crate::path::RepoPath;
 use crate::render::{read_packet, to_yaml};
+use crate::words::some_of;
 
 fn sample() -> Impact {
     let packet = read_packet(include_bytes!("../../../fixtures/packets/format-1.yaml")).unwrap();

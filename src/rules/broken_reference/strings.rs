@@ -12,7 +12,7 @@ use crate::rules::Draft;
 use crate::rules::certainty::is_builtin;
 use crate::rules::faults::Inquiry;
 use crate::rules::faults::reading::Symptom;
-use crate::rules::quoting::words_in;
+use crate::text::words_in;
 
 struct Mention {
     wanted: Wanted,

@@ -4,8 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::capture::Snapshot;
 use crate::project::{FileKind, is_changelog};
-use crate::rules::quoting::words_in;
-use crate::text::decode;
+use crate::text::{decode, words_in};
 
 /// Fewer pages than this are no account of what is public.
 const LEAST_PAGES: usize = 8;

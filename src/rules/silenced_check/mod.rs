@@ -5,12 +5,12 @@ mod jobs;
 mod settings;
 
 use super::Draft;
-use super::quoting::some_names;
 use crate::capture::Snapshot;
 use crate::evidence::Evidence;
 use crate::packet::{Cause, Edit, Location};
 use crate::path::RepoPath;
 use crate::settings::Settings;
+use crate::words::some_names;
 
 /// A file that differs from the base. A side that does not exist is empty.
 struct Versions<'a> {

@@ -7,7 +7,7 @@ use crate::packet::{Location, Side, digest};
 use crate::path::RepoPath;
 use crate::project::config::{self, ConfigNode, ConfigValue};
 use crate::rules::Draft;
-use crate::rules::quoting::some_names;
+use crate::words::some_names;
 
 const TOOLS: [&str; 8] =
     ["coverage", "mypy", "pyright", "basedpyright", "ruff", "flake8", "pylint", "pytest"];

@@ -10,8 +10,8 @@ use crate::project::config::{self, ConfigNode};
 use crate::project::{Project, is_conftest, is_project_file};
 use crate::python::Ast;
 use crate::rules::Draft;
-use crate::rules::quoting::{last_name, quoted, some_names};
-use crate::words::count;
+use crate::rules::quoting::{last_name, quoted};
+use crate::words::{count, some_names};
 
 /// pytest's options that leave tests out.
 const DESELECTING: [&str; 7] =

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::assertion::Strength;
 use super::body::{Assertion, COMPUTED_ROWS, TestBody};
 use super::surroundings::RestOfChange;
-use crate::rules::quoting::words_in;
+use crate::text::words_in;
 use crate::words::{count, some_of};
 
 /// An exact comparison of floats is often made approximate in good faith, but by less than this.

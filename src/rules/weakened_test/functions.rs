@@ -68,11 +68,23 @@ impl<'f> TestLister<'_, 'f> {
                     class.name.as_str()
                 }
                 Stmt::If(branch) => {
-                    let mut around = around.clone();
-                    if is_never(self.ast, &branch.test) {
-                        around.left_out = Some("it stands under `if False`".into());
+                    let others =
+                        branch.elif_else_clauses.iter().map(|it| (it.test.as_ref(), &it.body));
+                    for (test, body) in
+                        [(Some(&*branch.test), &branch.body)].into_iter().chain(others)
+                    {
+                        let mut around = around.clone();
+                        if test.is_some_and(|test| is_never(self.ast, test)) {
+                            around.left_out = Some("it stands under `if False`".into());
+                        }
+                        self.block(body, &around);
                     }
-                    self.block(&branch.body, &around);
+                    continue;
+                }
+                Stmt::Try(attempt) => {
+                    [&attempt.body, &attempt.orelse]
+                        .into_iter()
+                        .for_each(|it| self.block(it, &around));
                     continue;
                 }
                 _ => continue,

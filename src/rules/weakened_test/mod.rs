@@ -13,11 +13,11 @@ use self::functions::{TestFunction, functions};
 use self::heirs::Heirs;
 use self::surroundings::RestOfChange;
 use super::Draft;
-use super::quoting::some_names;
 use crate::evidence::Evidence;
 use crate::packet::{Cause, Edit, Location, Side, State, digest};
 use crate::path::RepoPath;
 use crate::project::FileKind;
+use crate::words::some_names;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let mut drafts = deselection::find(evidence);

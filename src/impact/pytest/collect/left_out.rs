@@ -7,6 +7,7 @@ use super::made::helper_calls;
 use crate::graph::{FileId, Graph, Sym, Value, is_stdlib};
 use crate::path::{RepoPath, folder_of};
 use crate::python::{Expr, ExprId, Facts, Role, Setting, SymbolKind, Traits};
+use crate::text::words_in;
 
 const HOOK: &str = "pytest_ignore_collect";
 const SKIPS: [&str; 3] = ["skip", "importorskip", "SkipTest"];
@@ -132,7 +133,7 @@ fn probes_only_stdlib(conftest: &Facts) -> bool {
 
 /// Whether `text`, which may be a pattern, starts with a part of `path` that not every test has.
 fn hints_at(text: &str, path: &str) -> bool {
-    let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let mut words = words_in(text);
     let word = words.find(|word| !"tests/test_.py".contains(word));
     word.is_some_and(|word| word.len() > 2 && path.contains(word))
 }

@@ -7,8 +7,8 @@ use ruff_python_ast::{self as ast, Expr, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::FxHashSet;
 
-use crate::python::{Ast, callee_name};
-use crate::rules::quoting::{bare_name, is_never, last_name};
+use crate::python::{Ast, bare_name, callee_name};
+use crate::rules::quoting::{is_never, last_name};
 
 bitflags::bitflags! {
     /// How a fault shows at run time.

@@ -5,8 +5,7 @@ use ruff_python_ast::{self as ast, Expr, ExprContext, Pattern, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::python::Ast;
-use crate::rules::quoting::bare_name;
+use crate::python::{Ast, bare_name};
 
 pub struct Unbound {
     pub name: String,
