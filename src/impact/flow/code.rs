@@ -2,6 +2,8 @@
 
 mod reflection;
 
+use std::cell::Cell;
+
 use super::dispatch::annotations;
 use super::strings::Strings;
 use super::{Edges, FlowContext, Lead, Marks, Node, Verb, handover};
@@ -17,7 +19,8 @@ pub fn add<'a>(
 ) {
     add_imports(file, out);
     let facts = context.graph.facts(file);
-    let code = FileCode { context, file, facts, values: context.graph.values(file) };
+    let (values, followed) = (context.graph.values(file), vec![Cell::new(None); facts.exprs.len()]);
+    let code = FileCode { context, file, facts, values, followed };
     let settings = super::strings::settings_tables(context.graph, file);
     // By expression: the last use of it, so that one that is repeated adds no edges.
     let mut last: Vec<Option<(SymbolId, Role, Setting)>> = vec![None; facts.exprs.len()];
@@ -83,6 +86,8 @@ struct FileCode<'c, 'g, 'a> {
     file: FileId,
     facts: &'a Facts,
     values: Values,
+    /// By expression: how it was last followed. A function names the same things over and over.
+    followed: Vec<Cell<Option<(SymbolId, Handling, Verb, Marks)>>>,
 }
 
 /// What is done with a name.
@@ -151,7 +156,10 @@ impl<'a> FileCode<'_, '_, 'a> {
         handling: Handling,
         out: &mut Edges<'_, 'a>,
     ) {
-        let graph = self.context.graph;
+        let (graph, how) = (self.context.graph, Some((owner, handling, lead.verb, lead.marks)));
+        if self.followed[expr.index()].replace(how) == how {
+            return;
+        }
         match self.facts.expr(expr) {
             Expr::Symbol(_) | Expr::Free(_) | Expr::Import(_) => {
                 self.add_resolved(lead, expr, graph.resolve(self.file, expr), handling, out)
