@@ -14,7 +14,7 @@ use crate::capture::{self, Workspace};
 use crate::error::{Context, Failure, Result};
 use crate::git::Repository;
 use crate::hook::{self, PlannedPacket, Push};
-use crate::packet::Document;
+use crate::packet::{Document, Source};
 use crate::verify::{self, verify};
 use crate::words::one_line;
 use crate::{render, store};
@@ -145,7 +145,11 @@ fn read_push(repository: &Repository, from_git: &FromGit) -> Result<Push> {
 
 fn report(repository: &Repository, document: &Document) {
     let saved = store::packets::save(&repository.store_dir(), document);
-    say(render::note(document, "caveat show").trim_end());
+    // On its own, `show` takes the packet of the branch that is checked out.
+    let file = saved.as_ref().ok().filter(|_| document.impact.capture.source == Source::Commit);
+    let file = file.map(|it| it.strip_prefix(repository.root()).unwrap_or(it).to_string_lossy());
+    let words = ["caveat", "show"].into_iter().chain(file.as_deref());
+    say(render::note(document, &shlex::try_join(words).unwrap_or_default()).trim_end());
     if let Err(failure) = saved {
         tell(failure);
     }

@@ -1,7 +1,7 @@
 //! The selected tests in words.
 
 use super::outline::{OutlineSection, Row, Tone};
-use crate::packet::{Impact, SelectedTest, Status, TestChange, digest};
+use crate::packet::{Impact, SelectedTest, SelectionSource, Source, Status, TestChange, digest};
 use crate::words::count;
 
 /// How many tests are named when most of the suite is selected.
@@ -57,7 +57,7 @@ pub fn tests(impact: &Impact) -> OutlineSection {
     if tests.verification.is_none() && !tests.selected.is_empty() {
         rows.extend(files(impact));
         if !digest::is_whole_suite(tests) {
-            section.pinned.push(Row::says("to run them:").at(digest::verify_command(impact)));
+            section.pinned.push(Row::says("to run them:").at(way_to_run(impact)));
         }
     }
     let caution = tests.record.as_ref().and_then(|record| record.caution());
@@ -93,5 +93,17 @@ pub fn edit(change: TestChange) -> &'static str {
         TestChange::Skipped => "newly skipped",
         TestChange::Edited => "edited",
         TestChange::Added => "added",
+    }
+}
+
+/// `verify` runs on the working tree, and a ref can be pushed that is not checked out.
+fn way_to_run(impact: &Impact) -> String {
+    let (capture, verify) = (&impact.capture, digest::verify_command(impact));
+    let is_elsewhere =
+        capture.source == Source::Commit && capture.selection.source == SelectionSource::PrePush;
+    let name = capture.branch.as_ref().or(capture.commit.as_ref()).filter(|_| is_elsewhere);
+    match name.and_then(|name| shlex::try_quote(name).ok()) {
+        Some(name) => format!("git checkout {name} && {verify}"),
+        None => verify,
     }
 }

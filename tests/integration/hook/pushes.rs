@@ -138,6 +138,16 @@ fn a_ref_that_is_not_checked_out_is_read_from_its_commit() {
 }
 
 #[test]
+fn the_note_on_another_branch_leads_to_that_branchs_packet() {
+    let repo = hooked(on_topic());
+    repo.git(&["switch", "--quiet", "main"]);
+    let note = push(&repo, &["origin", "topic"]);
+    let (_, file) = note.trim_end().rsplit_once("caveat show ").unwrap();
+    let packet = repo.json(&["show", file]);
+    assert_eq!(packet["impact"]["capture"]["branch"], "topic", "{note}");
+}
+
+#[test]
 fn many_refs_get_a_few_packets_and_the_rest_are_named() {
     let repo = hooked(on_topic());
     (1..=6).for_each(|number| _ = repo.git(&["branch", &format!("b{number}")]));
