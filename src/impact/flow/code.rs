@@ -87,8 +87,11 @@ struct FileCode<'c, 'g, 'a> {
     facts: &'a Facts,
     values: Values,
     /// By expression: how it was last followed. A function names the same things over and over.
-    followed: Vec<Cell<Option<(SymbolId, Handling, Verb, Marks)>>>,
+    followed: Vec<Cell<Option<Manner>>>,
 }
+
+/// All that the edges for a name depend on, besides its line.
+type Manner = (SymbolId, Handling, Verb, Marks);
 
 /// What is done with a name.
 #[derive(Clone, Copy, PartialEq, Eq)]
