@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Record a project at one commit, and replay the next as changes, with the record and without.
 
-    ageing.py CLONE FIRST [--count N] [--verify] [-- TEST-COMMAND...]
+    ageing.py [--count N] [--verify] CLONE FIRST [-- TEST-COMMAND...]
 
 CLONE is checked out again and again, so use one that holds no work. With --verify, each change
 also refreshes the record, as daily use would. The program is `caveat` on the PATH.
