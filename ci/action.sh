@@ -119,6 +119,8 @@ report() {
 give_up() {
   echo "::warning title=caveat%3A no report::$1"
   printf '### caveat · No report\n\nNothing was examined: %s.\n' "$1" >>"$GITHUB_STEP_SUMMARY"
+  # An empty list would have the job run no test.
+  [[ -n $INPUT_POST ]] || echo "tests=." >>"$GITHUB_OUTPUT"
   exit 0
 }
 

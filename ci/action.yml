@@ -43,7 +43,9 @@ outputs:
     description: The suggested tier, from 0 to 3. Empty if there is no report.
     value: ${{ steps.report.outputs.tier }}
   tests:
-    description: The tests that can see the change, one pytest argument a line.
+    description: >-
+      The tests that can see the change, one pytest argument a line. If there is no report it is
+      `.`, which runs them all.
     value: ${{ steps.report.outputs.tests }}
   binary:
     description: The path of the caveat that was used, for later steps.

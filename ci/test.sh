@@ -1,16 +1,20 @@
 #!/usr/bin/env bash
 # Runs every check. Needs Rust, git, and Python 3.11 or later with venv; the Python tools are
-# installed under target/. shellcheck and actionlint run if they are on the PATH.
+# installed under target/. shellcheck, actionlint, Python 3.9 and a Python from 3.12 on are used if
+# they are on the PATH, and named at the end if not.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-tools=$PWD/target/tools
-if ! cmp -s ci/requirements.txt "$tools/requirements.txt"; then
-  python3 -m venv --clear "$tools"
-  "$tools/bin/pip" install --quiet --disable-pip-version-check -r ci/requirements.txt
-  cp ci/requirements.txt "$tools/"
-fi
-export PATH=$tools/bin:$PATH
+# Takes an interpreter, a list of requirements, and the folder of the environment to make.
+environment() {
+  cmp -s "$2" "$3/requirements.txt" && return
+  "$1" -m venv --clear "$3"
+  "$3/bin/pip" install --quiet --disable-pip-version-check -r "$2"
+  cp "$2" "$3/requirements.txt"
+}
+
+environment python3 ci/requirements.txt "$PWD/target/tools"
+export PATH=$PWD/target/tools/bin:$PATH
 
 run() {
   echo "==> $1 ${2-}"
@@ -20,6 +24,32 @@ run() {
 skipped=()
 run_if_installed() {
   if command -v "$1" >/dev/null; then run "$@"; else skipped+=("$1"); fi
+}
+
+# The first of these versions that starts. pyenv has shims for some that do not.
+find_python() {
+  for version in "$@"; do
+    while IFS= read -r python; do
+      "$python" -c '' 2>/dev/null && echo "$python" && return
+    done < <(type -ap "python$version")
+  done
+  return 1
+}
+
+# The runtime runs in the user's Python, and hears of calls in another way from 3.12 on.
+test_runtime() {
+  local requirements=$1 python folder
+  shift
+  if ! python=$(find_python "$@"); then
+    skipped+=("python${*: -1}")
+    return
+  fi
+  folder=$PWD/target/${python##*/}
+  environment "$python" "$requirements" "$folder"
+  echo "==> the runtime on $("$python" -V), $("$folder/bin/pytest" --version 2>&1)"
+  "$folder/bin/pytest" --quiet tests/python
+  PATH=$folder/bin:$PATH cargo test --locked --test integration -- \
+    verify::{behaviour,each,excuses,harm,processes,proof,runners} record::hazards
 }
 
 # Fixture projects are data. A script is known by its first line, as a hook has no extension.
@@ -39,7 +69,11 @@ run zizmor --offline --quiet --strict-collection --config .github/zizmor.yml ci/
 run_if_installed actionlint "${workflows[@]}"
 run_if_installed shellcheck "${scripts[@]}"
 run cargo clippy --locked --all-targets -- --deny warnings
+run pytest --quiet tests/python
 run cargo test --locked
+test_runtime ci/requirements-oldest.txt 3.9
+test_runtime ci/requirements-newest.txt 3.{20..12}
+run cargo test --locked --test integration -- --ignored
 
 if ((${#skipped[@]})); then
   echo "SKIPPED, as not installed: ${skipped[*]}"

@@ -1,4 +1,9 @@
-//! Lists by node, stored end to end.
+//! Lists by node, stored end to end, and the walk over a graph.
+
+use std::collections::VecDeque;
+use std::hash::Hash;
+
+use rustc_hash::FxHashSet;
 
 pub struct Adjacency<T = u32> {
     starts: Vec<u32>,
@@ -26,4 +31,18 @@ impl<T: Copy + Default> Adjacency<T> {
     pub fn nodes(&self) -> usize {
         self.starts.len() - 2
     }
+}
+
+/// Each node that `next` leads to from `starts`, and those themselves: once, and nearest first.
+pub fn breadth_first<N: Copy + Eq + Hash, I: IntoIterator<Item = N>>(
+    starts: impl IntoIterator<Item = N>,
+    mut next: impl FnMut(N) -> I,
+) -> impl Iterator<Item = N> {
+    let mut seen = FxHashSet::default();
+    let mut pending: VecDeque<N> = starts.into_iter().filter(|node| seen.insert(*node)).collect();
+    std::iter::from_fn(move || {
+        let node = pending.pop_front()?;
+        pending.extend(next(node).into_iter().filter(|node| seen.insert(*node)));
+        Some(node)
+    })
 }

@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use crate::frameworks::{Codebase, Tables};
-use crate::graph::Graph;
 use crate::packet::Side;
+use crate::semantic::Graph;
 use crate::sources::Sources;
 
 pub struct Before<'a> {

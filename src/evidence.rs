@@ -3,43 +3,26 @@
 use crate::before::Before;
 use crate::capture::Snapshot;
 use crate::frameworks::{ROUTE, Tables};
-use crate::graph::Graph;
-use crate::impact::pytest::Collection;
-use crate::impact::{self, Changed, Reach, SymbolDiff};
+use crate::impact::{Changed, Reach, SymbolDiff};
 use crate::links::Links;
 use crate::packet::{Change, Edit, SymbolChange};
 use crate::python::SymbolKind;
-use crate::record::Opened;
+use crate::semantic::Graph;
 use crate::sources::Sources;
 
 pub struct Evidence<'a> {
     pub snapshot: &'a Snapshot,
     pub sources: &'a Sources<'a>,
-    pub graph: Graph<'a>,
-    pub links: Links,
+    pub graph: &'a Graph<'a>,
+    pub links: &'a Links,
     pub changed: Changed<'a>,
     /// One per selected path, with its consumers.
     pub changes: Vec<Change>,
     pub reach: Reach,
-    before: Before<'a>,
+    pub before: Before<'a>,
 }
 
 impl<'a> Evidence<'a> {
-    /// Consumers are listed up to `depth` import hops away.
-    pub fn gather(sources: &'a Sources<'a>, depth: u32, record: Option<&Opened>) -> Self {
-        let (snapshot, graph) = (sources.snapshot, sources.graph());
-        let (links, (changed, tests)) = rayon::join(
-            || Links::of(&graph, snapshot),
-            || (Changed::of(sources, &graph), Collection::new(snapshot, &graph)),
-        );
-        let before = Before::new(sources);
-        let (changes, reach) = rayon::join(
-            || impact::changes(sources, &graph, &links, &changed, depth),
-            || Reach::of(sources, &graph, &links, &changed, &tests, &before, record),
-        );
-        Self { snapshot, sources, graph, links, changed, changes, reach, before }
-    }
-
     /// The graph before the change. It is built when first asked for, which takes a while.
     pub fn base(&self) -> &Graph<'a> {
         self.before.graph()

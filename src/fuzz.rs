@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::analyse::{Options, analyse};
+use crate::analysis::{Analysis, Options};
 use crate::claims::Claim;
 use crate::hash::ContentHash;
 use crate::path::RepoPath;
@@ -40,7 +40,8 @@ fn analysis() {
     let record = sample.unwrap().impact.capture;
     fuzz(&fixtures("cases", "case"), |case| {
         let snapshot = project::snapshot(case, record.clone());
-        let document = analyse(&snapshot, &Options::default(), None, Cache::disabled());
+        let document =
+            Analysis::open(snapshot, Cache::disabled()).packet(&Options::default(), None);
         assert!(document.impact.gaps.iter().all(|gap| !gap.reason.contains("a bug in caveat")));
         render::text(&document, Verbosity::Full);
     });

@@ -7,12 +7,13 @@
 //! ```
 
 mod adjacency;
-mod analyse;
+mod analysis;
 mod before;
 mod capture;
 mod check;
 mod claims;
 mod cli;
+mod command_line;
 mod error;
 mod evidence;
 mod frameworks;
@@ -20,7 +21,6 @@ mod frameworks;
 mod fuzz;
 mod git;
 mod github;
-mod graph;
 mod hash;
 mod hook;
 mod impact;
@@ -35,6 +35,8 @@ mod recorder;
 mod render;
 mod review;
 mod rules;
+mod runtime;
+mod semantic;
 mod settings;
 mod sources;
 mod store;

@@ -9,11 +9,11 @@ use rayon::prelude::*;
 
 use crate::capture::{Input, Presence, Snapshot};
 use crate::error::BECAUSE_OF_A_BUG;
-use crate::graph::{FILES_A_TASK, FileId, Graph, SourceFile};
 use crate::hash::ContentHash;
 use crate::path::RepoPath;
-use crate::project::{FileKind, Project};
+use crate::project::{FileKind, Project, is_notebook};
 use crate::python::{self, Ast, Facts, Problem, TreeHashes, Unparsed};
+use crate::semantic::{FILES_A_TASK, FileId, Graph, SourceFile};
 use crate::store::cache::Cache;
 
 pub struct Sources<'a> {
@@ -41,7 +41,8 @@ struct Revision {
 impl<'a> Sources<'a> {
     pub fn read(snapshot: &'a Snapshot, cache: Cache) -> Self {
         let _stage = tracing::info_span!("facts").entered();
-        let is_python = |path: &&RepoPath| FileKind::of(path) == FileKind::Python;
+        let is_python =
+            |path: &&RepoPath| FileKind::of(path) == FileKind::Python || is_notebook(path);
         let compared = snapshot
             .selected
             .iter()
@@ -117,9 +118,9 @@ impl<'a> Sources<'a> {
         Some([hashes(before.as_ref()?)?, hashes(now)?])
     }
 
-    /// Why Python would refuse a changed file.
+    /// Why Python would refuse a changed file. A notebook's kernel takes more, and cell by cell.
     pub fn refusal(&self, file: FileId) -> Option<&Problem> {
-        self.files[file.index()].now.as_ref()?.refusal()
+        Some(&self.files[file.index()]).filter(|it| !is_notebook(it.path))?.now.as_ref()?.refusal()
     }
 
     /// Like [`Self::refusal`], for the file as it was at the base.

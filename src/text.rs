@@ -23,6 +23,11 @@ pub fn words_in(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
+/// Whether `name` is in a list of words that whitespace separates.
+pub fn is_among(words: &str, name: &str) -> bool {
+    words.split_ascii_whitespace().any(|word| word == name)
+}
+
 /// Whether a dotted name is `package`, or lies in it.
 pub fn is_within(dotted: &str, package: &str) -> bool {
     dotted.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))

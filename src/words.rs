@@ -55,6 +55,12 @@ pub fn split_id(id: &str) -> (&str, &str) {
     id.split_at(after_file.or(id.find("::")).unwrap_or(id.len()))
 }
 
+/// A test's id without its `[parameters]`.
+pub fn without_parameters(id: &str) -> &str {
+    let (file, name) = split_id(id);
+    &id[..file.len() + name.find('[').unwrap_or(name.len())]
+}
+
 /// `path`, or if pytest cannot be given that on a line, the nearest folder that it can.
 pub fn nameable(path: &str) -> &str {
     let is_odd = |c: char| {

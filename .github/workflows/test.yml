@@ -14,7 +14,7 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
     permissions:
       contents: read
     steps:
@@ -22,6 +22,14 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup default 1.95 && rustup component add clippy rustfmt
+      - uses: actions/setup-python@v6
+        with:
+          python-version: |
+            3.9
+            3.x
+            3.11
+      # Ubuntu keeps users from making the namespaces that confine a run.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   # The action as this commit has it, on this commit.

@@ -203,7 +203,7 @@ impl<'a> Attempt<'a> {
             });
         }
         Ok(Capture {
-            roster_rule: 1,
+            roster_rule: crate::project::ROSTER_RULE,
             state_id: String::new(),
             source: if request.commit.is_some() { Source::Commit } else { Source::Worktree },
             commit: request.commit.or_else(|| checkout?.head()).map(|id| id.to_string()),

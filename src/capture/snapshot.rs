@@ -52,6 +52,13 @@ pub struct Input {
     pub hash: ContentHash,
 }
 
+impl Snapshot {
+    /// The bytes of a file at the base and now, where it has any.
+    pub fn versions(&self, path: &RepoPath) -> [Option<&[u8]>; 2] {
+        [self.base.as_ref(), Some(&self.inputs)].map(|files| Some(&files?.get(path)?.bytes[..]))
+    }
+}
+
 impl Input {
     pub fn new(bytes: Vec<u8>) -> Self {
         Self { hash: ContentHash::of(&bytes), bytes }

@@ -1,12 +1,15 @@
 //! Whether the summary accounts for every finding, regression and gap in the evidence.
 //!
 //! A line accounts for what it names, and for as many more of the same cause as it counts. A line
-//! of the form "and 3 more in impact.findings" stands for that many causes.
+//! of the form "and 3 more in impact.findings" stands for that many causes, but never for a
+//! regression.
+
+use std::collections::BTreeSet;
 
 use super::field::PacketField;
 use super::report::{CheckReport, DefectKind};
-use crate::packet::{Finding, GapScope, Impact, RunClass, WHOLE_PACKET, digest, remainder};
-use crate::words::some_of;
+use crate::packet::{Finding, GapScope, Impact, Regressions, WHOLE_PACKET, digest, remainder};
+use crate::words::{count, some_of};
 
 /// What one line of a summary speaks of.
 struct Matter {
@@ -17,12 +20,6 @@ struct Matter {
 
 pub fn of_impact(summary: &PacketField, impact: &Impact, report: &mut CheckReport) {
     let mut matters = causes(&impact.findings);
-    let tests = &impact.tests;
-    if tests.verification.as_ref().is_none_or(|ran| ran.matches_state) {
-        let regressions = tests.runs.iter().filter(|run| run.class == RunClass::Regression);
-        let members = regressions.map(|run| vec![run.id.clone()]).collect();
-        matters.push(Matter { noun: "the regression of".into(), members });
-    }
     let places =
         |scope| digest::gaps(impact, scope).into_iter().map(|it| vec![digest::gap_place(it)]);
     let gaps = |members| Matter { noun: "the gap at".into(), members };
@@ -33,6 +30,53 @@ pub fn of_impact(summary: &PacketField, impact: &Impact, report: &mut CheckRepor
 
 pub fn of_findings(summary: &PacketField, findings: &[Finding], report: &mut CheckReport) {
     hold(summary, &causes(findings), report);
+}
+
+pub fn of_regressions(summary: &PacketField, regressions: &Regressions, report: &mut CheckReport) {
+    let members = Vec::from_iter(regressions.tests.iter().map(|id| vec![id.clone()]));
+    let unlisted = regressions.count.saturating_sub(members.len());
+    let lines = closing_lines(summary);
+    // A person may name each test of a list that was cut. Those names can only be counted.
+    let words = lines.iter().flat_map(|line| line.split(['`', ' ', ',']));
+    let is_other_test =
+        |word: &&str| word.contains(".py::") && !regressions.tests.iter().any(|id| names(word, id));
+    let others = match unlisted {
+        0 => 0,
+        _ => words.filter(is_other_test).collect::<BTreeSet<_>>().len(),
+    };
+    let Some(unnamed) = unaccounted(&lines, &members, unlisted.saturating_sub(others)) else {
+        return;
+    };
+    let what = match unlisted {
+        0 => format!("the regression of {}", listed(&unnamed)),
+        _ => format!("all of the {}", count(regressions.count, "regression")),
+    };
+    report_unaccounted(&what, report);
+}
+
+/// Without the evidence, as in a pasted comment, the ledger still names the first regressions.
+pub fn regressions_in_ledger(summary: &PacketField) -> Option<Regressions> {
+    // A summary that was cut may have kept the entry and lost the blocker.
+    let is_cut = |line: &PacketField| remainder(line.word()).is_some_and(|it| it.1 == WHOLE_PACKET);
+    if summary.get("closure.blockers").items().iter().any(is_cut) {
+        return None;
+    }
+    summary.get("evidence_ledger").items().iter().find_map(|entry| {
+        let is = |field: &str, word: &str| entry.get(field).word() == word;
+        if !is("evidence_ref", "impact.tests.runs") || !is("actionability", "blocked") {
+            return None;
+        }
+        let claim = entry.get("claim").word();
+        let count = claim.split_once(' ')?.0.parse().ok()?;
+        let tests = claim.split_once(" (`")?.1.rsplit_once('`')?.0.split("`, `");
+        Some(Regressions { count, tests: tests.map(str::to_owned).collect() })
+    })
+}
+
+/// Whether one of the blockers names a regression.
+pub fn is_blocker(summary: &PacketField, regressions: &Regressions) -> bool {
+    let blockers = summary.get("closure.blockers").items();
+    blockers.iter().any(|line| regressions.tests.iter().any(|id| names(line.word(), id)))
 }
 
 fn causes(findings: &[Finding]) -> Vec<Matter> {
@@ -52,25 +96,40 @@ fn hold(summary: &PacketField, matters: &[Matter], report: &mut CheckReport) {
         .filter(|(_, place)| matches!(*place, "impact.findings" | "impact.gaps" | WHOLE_PACKET))
         .fold(0, |sum: usize, (rest, _)| sum.saturating_add(rest));
     for Matter { noun, members } in matters {
-        let is_in = |line: &str, member: &[String]| member.iter().any(|name| names(line, name));
-        let (named, unnamed): (Vec<_>, Vec<_>) =
-            members.iter().partition(|member| lines.iter().any(|line| is_in(line, member)));
-        let own = lines.iter().filter(|line| named.iter().any(|member| is_in(line, member)));
-        if unnamed.len() <= own.map(|line| more(line)).fold(0, usize::saturating_add) {
-            continue;
+        let Some(unnamed) = unaccounted(&lines, members, 0) else { continue };
+        match counted.checked_sub(1) {
+            Some(left) => counted = left,
+            None => report_unaccounted(&format!("{noun} {}", listed(&unnamed)), report),
         }
-        if let Some(left) = counted.checked_sub(1) {
-            counted = left;
-            continue;
-        }
-        let unnamed = some_of(unnamed.iter().map(|member| format!("`{}`", member[0])), 3);
-        report.defect(
-            DefectKind::Unaccounted,
-            "closure",
-            format!("does not account for {noun} {unnamed}, which the evidence holds"),
-            "name it among the blockers; to overrule it, name it in `closure.remaining_risk` and say why",
-        );
     }
+}
+
+/// The members that no line names, unless the lines that name the others count them, and the
+/// `unlisted` ones too.
+fn unaccounted<'a>(
+    lines: &[String],
+    members: &'a [Vec<String>],
+    unlisted: usize,
+) -> Option<Vec<&'a Vec<String>>> {
+    let is_in = |line: &str, member: &[String]| member.iter().any(|name| names(line, name));
+    let (named, unnamed): (Vec<_>, Vec<_>) =
+        members.iter().partition(|member| lines.iter().any(|line| is_in(line, member)));
+    let own = lines.iter().filter(|line| named.iter().any(|member| is_in(line, member)));
+    let counted = own.map(|line| more(line)).fold(0, usize::saturating_add);
+    (unnamed.len().saturating_add(unlisted) > counted).then_some(unnamed)
+}
+
+fn listed(members: &[&Vec<String>]) -> String {
+    some_of(members.iter().map(|member| format!("`{}`", member[0])), 3)
+}
+
+fn report_unaccounted(what: &str, report: &mut CheckReport) {
+    report.defect(
+        DefectKind::Unaccounted,
+        "closure",
+        format!("does not account for {what}, which the evidence holds"),
+        "name it among the blockers; to overrule it, name it in `closure.remaining_risk` and say why",
+    );
 }
 
 /// Where a summary says what stands, and where a person says why something does not.
@@ -92,6 +151,10 @@ fn closing_lines(summary: &PacketField) -> Vec<String> {
 
 /// `tax.py:1` is not named by `tax.py:14`, nor by `old/tax.py:1`.
 fn names(line: &str, name: &str) -> bool {
+    // A brief packet cuts a long test id.
+    if let Some(start) = name.strip_suffix('…') {
+        return line.contains(start);
+    }
     let goes_on = |c: char| c.is_alphanumeric() || matches!(c, '_' | '/' | '-');
     line.match_indices(name).any(|(at, _)| {
         !line[..at].ends_with(goes_on) && !line[at + name.len()..].starts_with(goes_on)

@@ -16,10 +16,11 @@ pub use report::CheckReport;
 
 use crate::capture::Workspace;
 use crate::error::Result;
-use crate::packet::Impact;
+use crate::packet::{Impact, Regressions};
 use crate::render::{BadField, Packet};
+use evidence::WRITE_AGAIN;
 use field::PacketField;
-use report::{DefectKind, Note};
+use report::{BLOCKERS, DefectKind, Note, REGRESSIONS};
 
 /// What can be found in the packet alone.
 pub fn structure(packet: &Packet) -> CheckReport {
@@ -55,15 +56,29 @@ fn examine(packet: &Packet) -> (CheckReport, Option<Impact>) {
             "that the summary accounts for each finding, regression and gap".into(),
         ]);
     }
-    if let Some(brief) = readable(packet.brief(), &mut report) {
+    let brief = readable(packet.brief(), &mut report);
+    if let Some(brief) = &brief {
         evidence::same_state(&summary, &brief.capture.state_id, &mut report);
         accounting::of_findings(&summary, &brief.findings, &mut report);
         report.examined.push("that the summary accounts for each finding that is listed".into());
     }
+    let regressions = match &impact {
+        Some(impact) => Regressions::of(impact),
+        None => (brief.and_then(|brief| brief.regressions))
+            .or_else(|| accounting::regressions_in_ledger(&summary)),
+    };
+    if let Some(regressions) = &regressions {
+        accounting::of_regressions(&summary, regressions, &mut report);
+        if impact.is_none() {
+            report.examined.push("that the summary accounts for its regressions".into());
+        }
+        // A test that was overruled still fails.
+        if !accounting::is_blocker(&summary, regressions) {
+            report.open.push(Note { field: REGRESSIONS.into(), message: regressions.sentence() });
+        }
+    }
 
-    for list in
-        ["closure.blockers", "blast_radius.unchecked_material_surfaces", "closure.remaining_risk"]
-    {
+    for list in [BLOCKERS, "blast_radius.unchecked_material_surfaces", "closure.remaining_risk"] {
         let items = summary.get(list).items();
         report.open.extend(items.iter().map(|it| Note { field: list.into(), message: it.text() }));
     }
@@ -71,8 +86,14 @@ fn examine(packet: &Packet) -> (CheckReport, Option<Impact>) {
 }
 
 fn readable<T>(evidence: Option<Result<T, BadField>>, report: &mut CheckReport) -> Option<T> {
-    evidence.transpose().unwrap_or_else(|BadField { field, problem }| {
-        report.defect(DefectKind::UnreadableEvidence, &field, problem, evidence::WRITE_AGAIN);
+    evidence.transpose().unwrap_or_else(|BadField { field, problem, may_be_newer }| {
+        let mend = match may_be_newer {
+            true => format!(
+                "if it is from a newer caveat, upgrade this one; if it was edited, {WRITE_AGAIN}"
+            ),
+            false => WRITE_AGAIN.to_owned(),
+        };
+        report.defect(DefectKind::UnreadableEvidence, &field, problem, mend);
         None
     })
 }

@@ -59,6 +59,10 @@ vocabulary! {
     }
 }
 
+pub const BLOCKERS: &str = "closure.blockers";
+/// The field of `open` for regressions that no blocker names.
+pub const REGRESSIONS: &str = "impact.regressions";
+
 /// How many defects of one rule the text shows.
 const MOST_OF_A_RULE: usize = 20;
 
@@ -78,9 +82,27 @@ impl CheckReport {
         self.notes.push(Note { field: field.into(), message: message.to_string() });
     }
 
+    /// What is open comes first, so that "no defect" is never the first thing said of a change
+    /// whose tests fail.
     pub fn text(&self) -> String {
         let mut out = String::new();
         let mut line = |text: String| _ = writeln!(out, "{}", printable(&text));
+        // Defects must not drown in the lesser risks.
+        let is_shown = |note: &&Note| {
+            self.defects.is_empty() || [REGRESSIONS, BLOCKERS].contains(&note.field.as_str())
+        };
+        let open = digest::grouped(self.open.iter().filter(is_shown), |note| &note.field);
+        if !open.is_empty() {
+            line("Still open in the packet:".into());
+            for (field, items) in open {
+                line(format!("  {}:", field.rsplit('.').next().unwrap_or(field).replace('_', " ")));
+                items.iter().for_each(|item| line(format!("    {}", item.message)));
+            }
+            line(String::new());
+        } else if self.defects.is_empty() {
+            line("The packet lists nothing as open.".into());
+            line(String::new());
+        }
         for (rule, defects) in digest::grouped(&self.defects, |defect| defect.rule) {
             for Defect { field, message, mend, .. } in defects.iter().take(MOST_OF_A_RULE) {
                 line(format!("defect[{rule}] {field}: {message}"));
@@ -104,15 +126,6 @@ impl CheckReport {
         line(String::new());
         line("Examined:".into());
         self.examined.iter().for_each(|what| line(format!("  {what}")));
-        line(String::new());
-        match self.open.is_empty() {
-            true => line("The packet lists nothing as open.".into()),
-            false => line("The packet still lists as open:".into()),
-        }
-        for (field, items) in digest::grouped(&self.open, |note| &note.field) {
-            line(format!("  {}:", field.rsplit('.').next().unwrap_or(field).replace('_', " ")));
-            items.iter().for_each(|item| line(format!("    {}", item.message)));
-        }
         out
     }
 }

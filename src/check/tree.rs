@@ -11,11 +11,12 @@ use super::report::{CheckReport, DefectKind};
 use crate::capture::{Base, Paths, Request, Snapshot, Workspace, capture, state_id};
 use crate::error::{Failure, Result};
 use crate::git::CommitId;
+use crate::hash::ContentHash;
 use crate::packet::{
     BRANCH_REF, COMMIT_REF, Impact, Origin, SelectionSource, Source, State, remainder,
 };
 use crate::path::RepoPath;
-use crate::project::is_input_since_rule_1;
+use crate::project::{ROSTER_RULE, is_input_by};
 use crate::render::{Packet, read_packet};
 use crate::store::packets;
 use crate::words::{count, some_of};
@@ -55,13 +56,12 @@ pub fn check(
     let request = Request { output: Some(file.to_owned()), ..request };
     let mut snapshot = capture(workspace, &request)?;
     // A summary alone does not say by which rule its state was named.
-    let is_of_rule_0 = match impact {
-        Some(impact) => impact.capture.roster_rule == 0,
-        None => !packet.is_brief() && summary.get(STATE_ID).word() != snapshot.record.state_id,
-    };
-    if is_of_rule_0 {
-        name_state_by_rule_0(&mut snapshot);
-    }
+    let names_state =
+        |rule: &u32| state_id(&roster_by(*rule, &snapshot)) == summary.get(STATE_ID).word();
+    let rule =
+        impact.map(|it| it.capture.roster_rule).or_else(|| (0..=ROSTER_RULE).rfind(names_state));
+    snapshot.record.roster = roster_by(rule.unwrap_or(ROSTER_RULE), &snapshot);
+    snapshot.record.state_id = state_id(&snapshot.record.roster);
 
     branch_tip(&request, workspace, report);
     let moved = impact.map(|impact| moved(impact, &snapshot)).unwrap_or_default();
@@ -83,10 +83,16 @@ pub fn check(
 }
 
 /// Earlier packets read fewer kinds of file, and are not stale for that.
-fn name_state_by_rule_0(Snapshot { record, selected, .. }: &mut Snapshot) {
+fn roster_by(
+    rule: u32,
+    Snapshot { record, selected, .. }: &Snapshot,
+) -> BTreeMap<RepoPath, ContentHash> {
     let is_selected = |path: &RepoPath| selected.binary_search_by(|it| it.path.cmp(path)).is_ok();
-    record.roster.retain(|path, _| !is_input_since_rule_1(path) || is_selected(path));
-    record.state_id = state_id(&record.roster);
+    let is_newer =
+        |path: &RepoPath| (0..=ROSTER_RULE).find(|it| is_input_by(*it, path)) > Some(rule);
+    let mut roster = record.roster.clone();
+    roster.retain(|path, _| !is_newer(path) || is_selected(path));
+    roster
 }
 
 fn saved_evidence(summary: &PacketField, workspace: &Workspace) -> Option<Impact> {

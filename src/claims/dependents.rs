@@ -81,7 +81,7 @@ pub fn dependents(workspace: &Workspace, claims: &Claims, target: &Dependee) -> 
         found.insert(id, dependent(claim(it), &edge.id, edge.version));
     }
     let saved = workspace.repository.iter().flat_map(|it| packets::list(&it.store_dir()));
-    let citing = saved.filter_map(|Saved { path, branch, state_id, claims: cited }| {
+    let citing = saved.filter_map(|Saved { path, branch, state_id, claims: cited, .. }| {
         let (id, version) = ids.iter().find_map(|id| Some((*id, *cited.get(&***id)?)))?;
         let file = path.to_string_lossy().into_owned();
         Some(dependent(What::Packet { state_id, branch, file }, id, version))
@@ -104,8 +104,8 @@ pub(super) fn count_claims(claims: &Claims, id: &Id) -> usize {
 
 /// A move changes a claim's id and nothing else, so what was built on it comes along.
 fn with_predecessors<'a>(claims: &'a Claims, ids: &[&'a Id]) -> Vec<&'a Id> {
-    let lineages = ids.iter().filter_map(|id| claims.get(id)).flat_map(|it| claims.lineage(it));
-    let earlier = lineages.filter_map(|claim| Some(&claim.moved_from()?.id));
+    let mros = ids.iter().filter_map(|id| claims.get(id)).flat_map(|it| claims.mro(it));
+    let earlier = mros.filter_map(|claim| Some(&claim.moved_from()?.id));
     ids.iter().copied().chain(earlier).collect()
 }
 

@@ -130,7 +130,7 @@ impl Claims {
     }
 
     /// `claim`, then the claims that it was moved from.
-    pub fn lineage<'a>(&'a self, claim: &'a Claim) -> impl Iterator<Item = &'a Claim> {
+    pub fn mro<'a>(&'a self, claim: &'a Claim) -> impl Iterator<Item = &'a Claim> {
         chain(claim, |claim| self.get(&claim.moved_from()?.id))
     }
 

@@ -15,6 +15,8 @@ use crate::words::one_line;
 
 /// The runner drops a summary of over 1 MiB. This leaves room for the line about the comment.
 const MOST_SUMMARY_BYTES: usize = 1_000_000;
+/// The `tests` output when there is no report. An empty one would have the job run no test.
+const EVERY_TEST: &str = ".";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +36,7 @@ enum System {
 #[derive(clap::Args)]
 struct Github {
     #[command(flatten)]
-    analysis: worker::Analysis,
+    analysis: worker::Inputs,
     /// Analyse nothing, and comment with PACKET, which another run made and is not trusted
     #[arg(long, value_name = "PACKET", conflicts_with_all = ["paths_from", "base", "verify", "record"])]
     post: Option<PathBuf>,
@@ -56,9 +58,11 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Each place gets the report whatever became of the others, and the network comes last.
 fn report(args: &Github) {
-    std::panic::set_hook(Box::new(|panic| {
+    let lists_tests = args.post.is_none();
+    std::panic::set_hook(Box::new(move |panic| {
         tell(format_args!("stopped by a bug in caveat, which {panic}"));
         let _ = runner::add_to_summary("\nA bug stopped caveat. The step's log says where.");
+        let _ = lists_tests.then(|| runner::set_output("tests", EVERY_TEST));
         std::process::exit(0);
     }));
     let event = WorkflowEvent::of_this_job();
@@ -76,8 +80,8 @@ fn report(args: &Github) {
 
     let written = [
         runner::add_to_summary(&report.markdown(MOST_SUMMARY_BYTES)),
-        set_outputs(&report, packet.as_deref()),
-        log(&report, event.as_ref(), args.post.is_none()),
+        set_outputs(&report, packet.as_deref(), lists_tests),
+        log(&report, event.as_ref(), lists_tests),
     ];
     written.into_iter().filter_map(Result::err).for_each(tell);
 
@@ -96,12 +100,13 @@ fn report(args: &Github) {
     }
 }
 
-fn set_outputs(report: &Report, packet: Option<&Path>) -> Result<()> {
+fn set_outputs(report: &Report, packet: Option<&Path>, lists_tests: bool) -> Result<()> {
+    let tests = || packet.and_then(worker::test_list_beside).unwrap_or_else(|| EVERY_TEST.into());
     let outputs = [
         ("packet", packet.map(|packet| packet.display().to_string())),
         ("tier", report.tier().map(|tier| tier.to_string())),
         // An artifact's list would be the pull request's own words, in a privileged job.
-        ("tests", packet.map(worker::test_list_beside).transpose()?),
+        ("tests", lists_tests.then(tests)),
     ];
     let mut known = outputs.into_iter().filter_map(|(name, value)| Some((name, value?)));
     known.try_for_each(|(name, value)| runner::set_output(name, &value))

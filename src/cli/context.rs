@@ -1,17 +1,18 @@
 //! `caveat context`
 
 use super::answer::AnswerFormat;
+use super::record::RecordArgs;
 use super::selection::SelectionArgs;
 use crate::capture::Workspace;
 use crate::error::Result;
-use crate::evidence::Evidence;
 use crate::map::context::{self, LEAST_BUDGET};
-use crate::sources::Sources;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: SelectionArgs,
+    #[command(flatten)]
+    record: RecordArgs,
     /// The most lines that the text may take
     #[arg(long, value_name = "LINES", default_value_t = 400)]
     #[arg(value_parser = clap::value_parser!(u32).range(i64::from(LEAST_BUDGET)..))]
@@ -20,8 +21,9 @@ pub struct Args {
     format: AnswerFormat,
 }
 
-pub fn run(Args { selection, budget, format }: Args) -> Result<()> {
-    let (snapshot, cache) = selection.capture(&Workspace::discover()?, None)?;
-    let sources = Sources::read(&snapshot, cache);
-    format.print(&context::list(&Evidence::gather(&sources, 1, None), budget as usize))
+pub fn run(Args { selection, record, budget, format }: Args) -> Result<()> {
+    let workspace = Workspace::discover()?;
+    let analysis = selection.open(&workspace, None)?;
+    let record = record.open(&workspace, analysis.snapshot());
+    format.print(&context::list(&analysis.evidence(1, record.as_ref()), budget as usize))
 }

@@ -1,11 +1,10 @@
 //! `caveat cycles`
 
 use super::answer::AnswerFormat;
-use super::selection::open_cache;
-use crate::capture::{self, Request, Workspace};
+use super::selection::open_whole;
+use crate::capture::Workspace;
 use crate::error::Result;
 use crate::map::cycles;
-use crate::sources::Sources;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,8 +13,5 @@ pub struct Args {
 }
 
 pub fn run(Args { format }: Args) -> Result<()> {
-    let workspace = Workspace::discover()?;
-    let snapshot = capture::capture(&workspace, &Request::default())?;
-    let sources = Sources::read(&snapshot, open_cache(&workspace));
-    format.print(&cycles::find(&sources.graph()))
+    format.print(&cycles::find(open_whole(&Workspace::discover()?)?.graph()))
 }

@@ -1,12 +1,11 @@
 //! `caveat graph`
 
 use super::answer::AnswerFormat;
-use super::selection::{SelectionArgs, open_cache};
-use crate::analyse::{Options, analyse};
-use crate::capture::{self, Request, Workspace};
+use super::selection::{SelectionArgs, open_whole};
+use crate::analysis::Options;
+use crate::capture::Workspace;
 use crate::error::Result;
 use crate::map::picture;
-use crate::sources::Sources;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,14 +25,10 @@ enum PictureFormat {
 pub fn run(Args { selection, format }: Args) -> Result<()> {
     let workspace = Workspace::discover()?;
     let picture = match selection {
-        Some(selection) => {
-            let (snapshot, cache) = selection.capture(&workspace, None)?;
-            picture::reach(&analyse(&snapshot, &Options::default(), None, cache).impact)
-        }
-        None => {
-            let snapshot = capture::capture(&workspace, &Request::default())?;
-            picture::structure(&Sources::read(&snapshot, open_cache(&workspace)).graph())
-        }
+        Some(selection) => picture::reach(
+            &selection.open(&workspace, None)?.packet(&Options::default(), None).impact,
+        ),
+        None => picture::structure(open_whole(&workspace)?.graph()),
     };
     match format {
         PictureFormat::Mermaid => AnswerFormat::Text.print(&picture),

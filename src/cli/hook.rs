@@ -9,15 +9,17 @@ use std::time::{Duration, Instant};
 use super::output::{self, say};
 use super::record::RecordArgs;
 use super::selection::open_cache;
-use crate::analyse::{Options, analyse};
+use crate::analysis::{Analysis, Options};
 use crate::capture::{self, Workspace};
 use crate::error::{Context, Failure, Result};
 use crate::git::Repository;
 use crate::hook::{self, PlannedPacket, Push};
-use crate::packet::{Document, Source};
+use crate::packet::{Document, RunClass, Source, digest};
+use crate::render;
+use crate::store::packets;
+use crate::store::results::with_earlier_results;
 use crate::verify::{self, verify};
 use crate::words::one_line;
-use crate::{render, store};
 
 /// The end of the time budget is kept for cleaning up after tests, and for the packet.
 const TIME_TO_REPORT: Duration = Duration::from_secs(2);
@@ -99,14 +101,16 @@ fn report_push(from_git: &FromGit) -> Result<()> {
             }
         };
         let record = RecordArgs::default().open(&workspace, &snapshot);
-        let cache = open_cache(&workspace);
-        let document = analyse(&snapshot, &Options::default(), record.as_ref(), cache);
+        let analysis = Analysis::open(snapshot, open_cache(&workspace));
+        let document = analysis.packet(&Options::default(), record.as_ref());
         if !settings.hook.verify || document.impact.tests.selected.is_empty() {
-            report(repository, &document);
+            report(repository, &document, None);
         } else if hook::may_verify(repository, base.map(|base| base.commit)) {
-            to_verify.push((snapshot, document));
+            // The budget may end this process before the results are saved. `report` tells a failure.
+            let _ = packets::save(&repository.store_dir(), &document);
+            to_verify.push((analysis, document));
         } else {
-            report(repository, &document);
+            report(repository, &document, None);
             tell("no test was run: `hook.verify` counts once the base has it too");
         }
     }
@@ -116,9 +120,9 @@ fn report_push(from_git: &FromGit) -> Result<()> {
         deadline: Some(started + budget.saturating_sub(TIME_TO_REPORT)),
         ..verify::RunOptions::default()
     };
-    for (snapshot, document) in to_verify {
-        let verified = verify(&workspace, &snapshot, &document, &options);
-        report(repository, verified.as_ref().unwrap_or(&document));
+    for (analysis, document) in to_verify {
+        let verified = verify(&workspace, &analysis, &document, &options);
+        report(repository, &document, verified.as_ref().ok());
         if let Err(failure) = verified {
             tell(format_args!("no test was run: {failure}"));
         }
@@ -143,13 +147,26 @@ fn read_push(repository: &Repository, from_git: &FromGit) -> Result<Push> {
     Ok(Push { remote, updates: hook::parse_ref_lines(&lines)? })
 }
 
-fn report(repository: &Repository, document: &Document) {
-    let saved = store::packets::save(&repository.store_dir(), document);
+/// `verified` is `analysis` with the results of the tests that the hook itself ran.
+fn report(repository: &Repository, analysis: &Document, verified: Option<&Document>) {
+    let earlier = with_earlier_results(repository, &analysis.impact, verified.map(|it| &it.impact));
+    let document = earlier.as_ref().or(verified).unwrap_or(analysis);
+    let saved = match earlier {
+        Some(_) => packets::save_with_earlier_results(&repository.store_dir(), document),
+        None => packets::save(&repository.store_dir(), document),
+    };
     // On its own, `show` takes the packet of the branch that is checked out.
     let file = saved.as_ref().ok().filter(|_| document.impact.capture.source == Source::Commit);
     let file = file.map(|it| it.strip_prefix(repository.root()).unwrap_or(it).to_string_lossy());
     let words = ["caveat", "show"].into_iter().chain(file.as_deref());
     say(render::note(document, &shlex::try_join(words).unwrap_or_default()).trim_end());
+    let has_failure = document.impact.tests.runs.iter().any(|run| run.class < RunClass::Skipped);
+    if earlier.is_some() && has_failure {
+        let verify = digest::verify_command(&document.impact);
+        tell(format_args!(
+            "these results are from an earlier run; `{verify}` runs the tests again"
+        ));
+    }
     if let Err(failure) = saved {
         tell(failure);
     }

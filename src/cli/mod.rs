@@ -61,6 +61,13 @@ enum Command {
     Schema,
     /// Print shell completions
     Completions(completions::Args),
+    /// Confine this process, and run the command in it
+    #[command(hide = true)]
+    Confine {
+        rules: std::path::PathBuf,
+        #[arg(last = true)]
+        command: Vec<std::ffi::OsString>,
+    },
 }
 
 impl Command {
@@ -80,6 +87,9 @@ impl Command {
             Self::Graph(args) => graph::run(args),
             Self::Cycles(args) => cycles::run(args),
             Self::Claim(args) => claim::run(args),
+            Self::Confine { rules, command } => {
+                return crate::runtime::confine::enter(&rules, &command);
+            }
             Self::Schema => schema::run(),
             Self::Completions(args) => completions::run(args, Self::command()),
         }?;
@@ -89,7 +99,13 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    Command::parse().run().unwrap_or_else(|failure| {
+    let parsed = Command::try_parse().unwrap_or_else(|error| {
+        error.use_stderr().then(tests::after_wrong_usage);
+        error.exit()
+    });
+    let outcome = parsed.run();
+    crate::runtime::process::obey_interrupt();
+    outcome.unwrap_or_else(|failure| {
         report(&failure);
         ExitCode::from(failure.exit_code())
     })

@@ -19,6 +19,7 @@ use crate::packet::{Document, Impact};
 use crate::render::{self, Verbosity, unstyled};
 use crate::settings::{Limits, Settings};
 use crate::store::packets;
+use crate::store::results::with_earlier_results;
 use crate::words::printable;
 
 /// How and where to write a document.
@@ -125,7 +126,14 @@ impl OutputArgs {
 
 /// Saves the packet, where there is a place to save it. A failure costs only a line on stderr.
 pub fn save(repository: Option<&Repository>, document: &Document) {
-    if let Some(Err(failure)) = repository.map(|it| packets::save(&it.store_dir(), document)) {
+    let Some(repository) = repository else { return };
+    // `show` and `check` take the newest packet, which must not hide what tests have found.
+    let untested = Some(&document.impact).filter(|impact| impact.tests.verification.is_none());
+    let saved = match untested.and_then(|impact| with_earlier_results(repository, impact, None)) {
+        Some(joined) => packets::save_with_earlier_results(&repository.store_dir(), &joined),
+        None => packets::save(&repository.store_dir(), document),
+    };
+    if let Err(failure) = saved {
         tell(failure);
     }
 }

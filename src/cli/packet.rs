@@ -5,7 +5,7 @@ use clap::value_parser;
 use super::output::OutputArgs;
 use super::record::RecordArgs;
 use super::selection::SelectionArgs;
-use crate::analyse::{Options, analyse};
+use crate::analysis::Options;
 use crate::capture::Workspace;
 use crate::error::Result;
 
@@ -42,8 +42,8 @@ impl DeclaredArgs {
 
 pub fn run(Args { selection, depth, declared, record, output }: Args) -> Result<()> {
     let workspace = Workspace::discover()?;
-    let (snapshot, cache) = selection.capture(&workspace, output.output.as_deref())?;
+    let analysis = selection.open(&workspace, output.output.as_deref())?;
     let options = Options { depth, ..declared.options() };
-    let record = record.open(&workspace, &snapshot);
-    output.write(&analyse(&snapshot, &options, record.as_ref(), cache))
+    let record = record.open(&workspace, analysis.snapshot());
+    output.write(&analysis.packet(&options, record.as_ref()))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::output::{destination, tell};
 use super::selection::open_cache;
-use crate::analyse::{self, analyse};
+use crate::analysis::{Analysis, Options};
 use crate::capture::{self, Request, Snapshot, Workspace};
 use crate::error::{Failure, Result};
 use crate::packet::{Document, Run, RunClass};
@@ -55,21 +55,20 @@ pub fn run(Args { output, command }: Args) -> Result<()> {
     // Better now than after the whole suite.
     record::prepare(&path)?;
     let request = Request { output, ..Request::default() };
-    let snapshot = capture::capture(&workspace, &request)?;
-    let tests =
-        analyse(&snapshot, &analyse::Options::default(), None, open_cache(&workspace)).impact.tests;
+    let analysis = Analysis::open(capture::capture(&workspace, &request)?, open_cache(&workspace));
+    let (snapshot, tests) =
+        (analysis.snapshot(), analysis.packet(&Options::default(), None).impact.tests);
     let projects = tests.projects.into_iter().filter(|it| !it.separate).map(|it| it.root);
     let mut projects = Vec::from_iter(projects);
     if projects.is_empty() {
         projects.push(RepoPath::root());
     }
 
-    let sources = verify::read_again(&workspace, &snapshot, false);
-    let recorder = Recorder::new(&sources, &sources.graph())?;
-    let (settings, observer) = (snapshot.settings.verify.clone(), Some(recorder.observer()));
-    let options = RunOptions { settings, command, observer, ..RunOptions::default() };
-    let suite = verify::run_suite(&workspace, &snapshot, &projects, &options)?;
-    let recording = recorder.recording(&suite.runs);
+    let recorder = Recorder::new(analysis.sources(), analysis.graph())?;
+    let (settings, trace) = (snapshot.settings.verify.clone(), Some(recorder.folder()));
+    let options = RunOptions { settings, command, trace, ..RunOptions::default() };
+    let suite = verify::run_suite(&workspace, &analysis, &projects, &options)?;
+    let recording = recorder.recording(&options.command, &suite.runs);
     if recording.tests.is_empty() {
         let why = suite.runs.iter().find_map(|run| run.detail.as_deref());
         let log = suite.commands.iter().find_map(|command| command.log.as_deref());
@@ -80,7 +79,7 @@ pub fn run(Args { output, command }: Args) -> Result<()> {
     }
 
     let all = recording.tests.len();
-    let broken = recording.tests.iter().filter(|it| !it.is_whole).count();
+    let broken = recording.tests.iter().filter(|it| !it.is_complete).count();
     let never_ended =
         |run: &&Run| matches!(run.class, RunClass::Environment | RunClass::HarnessError);
     let cut = suite.runs.iter().find(never_ended);
@@ -108,22 +107,29 @@ pub fn run(Args { output, command }: Args) -> Result<()> {
 /// Does as [`verify::verify`], and gives the record new traces of the tests that ran.
 pub fn verify_and_refresh(
     workspace: &Workspace,
-    snapshot: &Snapshot,
+    analysis: &Analysis,
     document: &Document,
     options: &RunOptions,
     record: Option<Opened>,
 ) -> Result<Document> {
-    let Some(Opened { path, .. }) = record.filter(|_| !document.impact.tests.selected.is_empty())
-    else {
-        return verify::verify(workspace, snapshot, document, options);
+    let is_comparable = |it: &Opened| {
+        let recorded = it.record.recordings.first().map(|first| &first.options);
+        let is_same = recorded == Some(&record::options_in(&options.command));
+        if !is_same && !options.is_quiet {
+            tell("the record is not refreshed, as it was made with another test command");
+        }
+        is_same
     };
-    let sources = verify::read_again(workspace, snapshot, options.no_cache);
-    let recorder = Recorder::new(&sources, &sources.graph())?;
-    let options = RunOptions { observer: Some(recorder.observer()), ..options.clone() };
-    let document = verify::verify(workspace, snapshot, document, &options)?;
+    let record = record.filter(|_| !document.impact.tests.selected.is_empty());
+    let Some(Opened { path, .. }) = record.filter(is_comparable) else {
+        return verify::verify(workspace, analysis, document, options);
+    };
+    let recorder = Recorder::new(analysis.sources(), analysis.graph())?;
+    let options = RunOptions { trace: Some(recorder.folder()), ..options.clone() };
+    let document = verify::verify(workspace, analysis, document, &options)?;
     let tests = &document.impact.tests;
     let moved = tests.verification.as_ref().map_or(&[][..], |it| &it.moved);
-    let recording = recorder.recording(&tests.runs);
+    let recording = recorder.recording(&options.command, &tests.runs);
     if !recording.tests.is_empty() {
         // It is read anew, as another run may have written it meanwhile.
         record::read(&path)

@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::output::tell;
-use crate::capture::{self, Base, Paths, Request, Snapshot, Workspace};
+use crate::analysis::Analysis;
+use crate::capture::{self, Base, Paths, Request, Workspace};
 use crate::error::{Context, Failure, Result};
 use crate::packet::SelectionSource;
 use crate::store::cache::Cache;
@@ -29,19 +30,16 @@ pub struct SelectionArgs {
     base: Option<String>,
     /// Parse every file again, and leave the cache as it is
     #[arg(long)]
-    pub no_cache: bool,
+    no_cache: bool,
 }
 
 impl SelectionArgs {
     /// Captures the project with these paths selected. `output` is never an input.
-    pub fn capture(
-        &self,
-        workspace: &Workspace,
-        output: Option<&Path>,
-    ) -> Result<(Snapshot, Cache)> {
+    pub fn open(&self, workspace: &Workspace, output: Option<&Path>) -> Result<Analysis> {
         let request = Request { output: output.map(Path::to_owned), ..self.request(workspace)? };
         let snapshot = capture::capture(workspace, &request)?;
-        Ok((snapshot, if self.no_cache { Cache::disabled() } else { open_cache(workspace) }))
+        let cache = if self.no_cache { Cache::disabled() } else { open_cache(workspace) };
+        Ok(Analysis::open(snapshot, cache))
     }
 
     fn request(&self, workspace: &Workspace) -> Result<Request> {
@@ -66,6 +64,11 @@ impl SelectionArgs {
 }
 
 /// Opens the project's cache. One that may not be used costs a warning and time.
+/// For a question about the whole project, with no change selected.
+pub fn open_whole(workspace: &Workspace) -> Result<Analysis> {
+    Ok(Analysis::open(capture::capture(workspace, &Request::default())?, open_cache(workspace)))
+}
+
 pub fn open_cache(workspace: &Workspace) -> Cache {
     match crate::store::cache_dir(workspace) {
         Ok(folder) => folder.map_or_else(Cache::disabled, |folder| Cache::open(&folder)),

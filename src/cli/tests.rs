@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::str::FromStr;
 
 use super::output::{print, tell};
 use super::record::RecordArgs;
 use super::selection::SelectionArgs;
-use crate::analyse::{Options, analyse};
-use crate::capture::{Snapshot, Workspace};
-use crate::error::{Context, Result};
+use crate::analysis::{Analysis, Options};
+use crate::capture::{Presence, Snapshot, Workspace};
+use crate::error::{Context, Failure, Result};
 use crate::packet::{Basis, GapScope, Impact, SelectedTest, Side, digest};
+use crate::runtime::{KnownSuite, RunnerSelection};
 use crate::verify::arguments::{self, Argument};
-use crate::verify::{KnownSuite, RunnerSelection, read_again};
 use crate::words::{as_argument, count, printable, some_of};
 
 #[derive(clap::Args)]
@@ -44,20 +45,59 @@ struct Shard {
     of: usize,
 }
 
-pub fn run(Args { selection, record, why, shard, labels, null, for_plugin }: Args) -> Result<()> {
+pub fn run(args: Args) -> Result<()> {
+    let (labels, null, is_list) = (args.labels, args.null, !args.for_plugin);
+    let crashed = |_| Err(Failure::input("a bug in caveat stopped the analysis"));
+    let listed = catch_unwind(AssertUnwindSafe(|| list(args))).unwrap_or_else(crashed);
+    if listed.is_err() && is_list {
+        list_everything(labels, null);
+    }
+    listed
+}
+
+/// For a command line that does not parse, as `tests --since $UNSET -0` does not.
+pub fn after_wrong_usage() {
+    let words = Vec::from_iter(std::env::args_os().skip(1));
+    let has = |flags: &[&str]| words.iter().any(|word| flags.iter().any(|flag| word == flag));
+    if words.first().is_some_and(|command| command == "tests") {
+        list_everything(has(&["--labels"]), has(&["-0", "-z", "--null"]));
+    }
+}
+
+/// A pipe hides the exit code, and `xargs -r` would run no test and succeed.
+fn list_everything(labels: bool, null: bool) {
+    // unittest refuses `.`, and discovers the tests when nothing follows `--`.
+    let everything = if labels { "--" } else { "." };
+    let _ = print(&format!("{everything}{}", if null { '\0' } else { '\n' }));
+    tell(format!("There is no list, so `{everything}` is printed, which runs every test."));
+}
+
+/// An empty list for a mistyped path would say that no test can see the change.
+fn refuse_unknown_paths(snapshot: &Snapshot) -> Result<()> {
+    let missing = || snapshot.selected.iter().filter(|it| it.presence == Presence::Missing);
+    let is_all = missing().count() == snapshot.selected.len();
+    missing().find(|it| is_all || it.path.contains("::")).map_or(Ok(()), |it| {
+        Err(Failure::input(format!("`{}` matches no file", it.path)).hint(
+            "name files or folders, not symbols, and for a deleted file a --base that has it",
+        ))
+    })
+}
+
+fn list(Args { selection, record, why, shard, labels, null, for_plugin }: Args) -> Result<()> {
     let workspace = Workspace::discover()?;
-    let (snapshot, cache) = selection.capture(&workspace, None)?;
-    let record = record.open(&workspace, &snapshot);
-    let impact = analyse(&snapshot, &Options::default(), record.as_ref(), cache).impact;
+    let analysis = selection.open(&workspace, None)?;
+    refuse_unknown_paths(analysis.snapshot())?;
+    let record = record.open(&workspace, analysis.snapshot());
+    let impact = analysis.packet(&Options::default(), record.as_ref()).impact;
     if for_plugin {
-        return tell_plugin(&workspace, &snapshot, &impact, selection.no_cache);
+        return tell_plugin(&workspace, &analysis, &impact);
     }
     let here = workspace.locate_arguments(&[".".into()])?.pop().unwrap_or_default();
     let runnable = impact.tests.runnable_in(&here);
     let Shard { index, of } = shard.unwrap_or(Shard { index: 0, of: 1 });
 
     let name = if labels { arguments::labels } else { arguments::for_pytest };
-    let all = name(&snapshot, &runnable, &here);
+    let all = name(&analysis, &runnable, &here);
     let part = Vec::from_iter(all.into_iter().skip(index).step_by(of));
 
     let end = if null { '\0' } else { '\n' };
@@ -81,13 +121,8 @@ pub fn run(Args { selection, record, why, shard, labels, null, for_plugin }: Arg
     Ok(())
 }
 
-fn tell_plugin(
-    workspace: &Workspace,
-    snapshot: &Snapshot,
-    impact: &Impact,
-    no_cache: bool,
-) -> Result<()> {
-    let known = KnownSuite::find(snapshot, &read_again(workspace, snapshot, no_cache).graph());
+fn tell_plugin(workspace: &Workspace, analysis: &Analysis, impact: &Impact) -> Result<()> {
+    let known = KnownSuite::find(analysis);
     let selected = Vec::from_iter(impact.tests.selected.iter().map(|test| test.id.clone()));
     let root = serde_json::to_value(&workspace.root).context("cannot name the repository")?;
     let selection = RunnerSelection { selected: &selected, known: Some(&known) };

@@ -1,11 +1,10 @@
 //! `caveat why`
 
 use super::answer::AnswerFormat;
-use super::selection::open_cache;
-use crate::capture::{self, Request, Workspace};
+use super::selection::open_whole;
+use crate::capture::Workspace;
 use crate::error::Result;
 use crate::map::why;
-use crate::sources::Sources;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,13 +18,11 @@ pub struct Args {
 
 pub fn run(Args { from, to, format }: Args) -> Result<()> {
     let workspace = Workspace::discover()?;
-    let snapshot = capture::capture(&workspace, &Request::default())?;
-    let sources = Sources::read(&snapshot, open_cache(&workspace));
-    let graph = sources.graph();
+    let analysis = open_whole(&workspace)?;
     let locate = |text: &str| {
         let path = text.split("::").next().unwrap_or_default();
         let path = workspace.locate_arguments(&[path.into()]).unwrap_or_default();
-        why::locate(&graph, text, path.first())
+        why::locate(analysis.graph(), text, path.first())
     };
-    format.print(&why::ask(&snapshot, &graph, locate(&from)?, locate(&to)?)?)
+    format.print(&why::ask(&analysis, locate(&from)?, locate(&to)?)?)
 }

@@ -1,17 +1,17 @@
-//! Attributes that a function puts on a class, by assignment or with `setattr`. It may have run at
-//! import, so whoever asks for the name gets the value without calling that function.
+//! Attributes that a function puts on a class, as in `setattr(Dataset, "csv", CsvFormat())`. That may
+//! have run at import, so code that reads the attribute reaches the value without calling the function.
 
 use rustc_hash::FxHashMap;
 
 use super::{Ambient, Codebase, Effect, Site, Tables, Trigger};
-use crate::graph::{ClassId, FileId, Graph, Pattern, Sym, Target, Value};
 use crate::python::{Expr, ExprId, Facts, Parameter, SymbolKind};
+use crate::semantic::{ClassId, FileId, Graph, Key, Sym, Target, Value};
 
 /// `setattr(class, name, value)` in the function `maker`.
 struct MadeAttribute {
     maker: Sym,
     class: ClassId,
-    names: Vec<Pattern>,
+    names: Vec<Key>,
     /// The parameter that fills the hole in its name.
     key: Option<String>,
     value: ExprId,
@@ -35,14 +35,9 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         for made in &keyed[&call.function] {
             let key = made.key.as_deref().and_then(|key| call.argument(graph, key));
             for key in graph.patterns(call.file, key.unwrap_or_default()) {
-                for Pattern { prefix, suffix } in &made.names {
-                    let suffix = Pattern::of(suffix.as_deref().unwrap_or_default());
-                    made.add(
-                        graph,
-                        &Pattern::of(prefix).then(&key).then(&suffix),
-                        given.clone(),
-                        out,
-                    );
+                for name in &made.names {
+                    let name = Key::of(name.start()).then(&key).then(&Key::of(name.end()));
+                    made.add(graph, &name, given.clone(), out);
                 }
             }
         }
@@ -50,7 +45,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
 }
 
 impl MadeAttribute {
-    fn add(&self, graph: &Graph<'_>, name: &Pattern, mut effects: Vec<Effect>, out: &mut Tables) {
+    fn add(&self, graph: &Graph<'_>, name: &Key, mut effects: Vec<Effect>, out: &mut Tables) {
         let (file, class) = (self.maker.file, graph.class(self.class).sym);
         gather(graph, file, self.value, &mut effects);
         // A closure is part of the function that made it.
@@ -58,7 +53,7 @@ impl MadeAttribute {
             effects.push(Effect::Value(self.maker));
         }
         let instance = Trigger::Instance(class);
-        let (when, and) = match name.exact().map(|it| (it, graph.class_member(self.class, it))) {
+        let (when, and) = match name.literal().map(|it| (it, graph.class_member(self.class, it))) {
             Some((_, Some(member))) => (Trigger::Runs(member), None),
             Some((name, None)) if !name.starts_with("__") => {
                 (Trigger::Asked(name.to_owned()), Some(instance))
@@ -89,7 +84,7 @@ fn assignments_in(graph: &Graph<'_>, file: FileId) -> Vec<MadeAttribute> {
     let stored = facts.stores.iter().filter_map(|store| {
         let Expr::Attribute(object, name) = facts.expr(store.target) else { return None };
         let made = assignment(store.owner, object, store.value)?;
-        Some(MadeAttribute { names: vec![Pattern::of(facts.name(name))], ..made })
+        Some(MadeAttribute { names: vec![Key::of(facts.name(name))], ..made })
     });
     let set = facts.calls_to(&["setattr"]).filter_map(|(site, _, arguments)| {
         let [object, name, value] = arguments else { return None };

@@ -2,13 +2,21 @@
 
 use rustc_hash::FxHashSet;
 
-use super::expressions::{called_name, object_of, parameter_name, value_under};
-use super::origin::{constant, elements, is_from, listed_bases, symbol_named, text, texts};
-use super::{Codebase, Effect, Entry, Key, Kind, Site, Speller, Tables, Trigger};
-use crate::graph::{FileId, Graph, Sym, Target};
+use super::decorators::{self, Registration};
+use super::{Codebase, Effect, Entry, Event, Kind, Site, Tables, Trigger};
+use crate::python::expressions::{
+    called_name, has_spread, object_of, parameter_name, positional, value_under,
+};
 use crate::python::{Expr, ExprId, Facts, Item, Setting, SymbolKind, Use};
+use crate::semantic::origin::{
+    constant, definition_named, elements, is_from, listed_bases, symbol_named, text, texts,
+};
+use crate::semantic::{FileId, Graph, Key, StringEvaluator, Sym, Target};
 
-const TASK: Kind = Kind { noun: "task", must_exist: true };
+pub const TASK: Kind = Kind { noun: "task", must_exist: true };
+
+/// Only beat, or code that looks at the schedule, reads the setting that holds it.
+pub const SCHEDULE: Event = Event { noun: "Celery's schedule", after: None };
 
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;
@@ -16,13 +24,22 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         return;
     }
     out.outside.push((TASK, Key::starting("celery.")));
-    codebase.scan(&codebase.mentioning(&["task", "Task"]), out, |file, out| {
-        graph.facts(file).symbol_ids().for_each(|id| add_task(graph, file.sym(id), out));
-    });
+    let is_ours = |file, callee| declares_task(graph, file, callee);
+    let names = ["task", "shared_task", "periodic_task"];
+    for it in decorators::find(graph, &codebase.files(), &names, is_ours) {
+        if is_ours(it.callee.0, it.callee.1) {
+            add_function(graph, &it, out);
+        }
+    }
+    graph.classes().iter().for_each(|class| add_class(graph, class.sym, out));
     let names: FxHashSet<String> = out.entries_of(TASK).map(|it| it.name.clone()).collect();
     codebase.scan(&codebase.files(), out, |file, out| {
         let facts = graph.facts(file);
+        let may_schedule = facts.may_mention("beat");
         for site in &facts.uses {
+            if may_schedule && reads_schedule(facts, site) {
+                out.load(Trigger::Site, Effect::Event(SCHEDULE), Site::of_use(graph, file, site));
+            }
             match facts.expr(site.expr) {
                 // It may be on its way to `send_task`.
                 Expr::Str(text) => {
@@ -38,6 +55,20 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
             add_schedules(graph, file, out);
         }
     });
+}
+
+/// `app.conf.beat_schedule`, `"beat_schedule"`, or anything from `celery.beat`.
+fn reads_schedule(facts: &Facts, site: &Use) -> bool {
+    let named = facts.uncalled(site.expr).0;
+    let mut chain = std::iter::successors(Some(named), |it| {
+        Some(object_of(facts, *it)).filter(|object| object != it)
+    });
+    chain.any(|it| {
+        facts
+            .string(it)
+            .or(facts.last_name(it))
+            .is_some_and(|name| name == "beat" || name == "beat_schedule")
+    }) || facts.dotted(named).is_some_and(|it| it.contains(".beat.") || it.contains("celery_beat."))
 }
 
 /// Whether the string stands in a decorator of its owner.
@@ -73,36 +104,42 @@ fn declares_task(graph: &Graph<'_>, file: FileId, decorator: ExprId) -> bool {
     }
 }
 
-fn add_task(graph: &Graph<'_>, sym: Sym, out: &mut Tables) {
-    let (file, facts, symbol) = (sym.file, graph.facts(sym.file), graph.symbol(sym));
-    let mut decorators = facts.items(symbol.decorators).iter().map(|it| facts.uncalled(it.value));
-    let declared = decorators.find(|(decorator, _)| declares_task(graph, file, *decorator));
-    let (keys, is_exclusive) = match (declared, graph.class_id(sym)) {
-        (Some((_, arguments)), _) => match facts.keyword(arguments, "name") {
-            Some(name) => (Speller::new(graph, file).keys(name), true),
-            None => {
-                (vec![Key::of(&format!("{}.{}", graph.module_name(file), graph.name(sym)))], true)
-            }
-        },
-        (None, Some(class)) => {
-            let is_task = |(by, base): (Sym, _)| {
-                let facts = graph.facts(by.file);
-                facts.last_name(base) == Some("Task")
-                    && is_app(graph, by.file, object_of(facts, base))
-            };
-            let name = graph
-                .class_member(class, "name")
-                .filter(|_| listed_bases(graph, class).any(is_task));
-            let Some(name) = name else { return };
-            (Speller::keys_in(graph, name), false)
+fn add_function(graph: &Graph<'_>, task: &Registration<'_>, out: &mut Tables) {
+    let facts = graph.facts(task.file);
+    let keys = match (facts.keyword(task.arguments, "name"), task.function) {
+        (Some(name), _) => graph.strings(task.file).keys(name),
+        (None, Some(it)) => {
+            vec![Key::of(&format!("{}.{}", graph.module_name(it.file), graph.name(it)))]
         }
-        (None, None) => return,
+        (None, None) => vec![Key::starting(&format!("{}.", graph.module_name(task.file)))],
     };
+    if !task.is_direct || has_spread(facts, task.arguments) {
+        out.open.push((TASK, Key::unknown()));
+    }
+    let Some(function) = task.function else {
+        return out.open.extend(keys.into_iter().map(|key| (TASK, key)));
+    };
+    // Another decorator may schedule it, and the result of a call may be kept.
+    let decorators = graph.facts(function.file).items(graph.symbol(function).decorators);
+    let is_exclusive = task.is_direct && task.site.owner == Some(function) && decorators.len() == 1;
+    add_task(graph, function, keys, is_exclusive, out);
+}
+
+fn add_class(graph: &Graph<'_>, sym: Sym, out: &mut Tables) {
+    let is_task = |(by, base): (Sym, _)| {
+        let facts = graph.facts(by.file);
+        facts.last_name(base) == Some("Task") && is_app(graph, by.file, object_of(facts, base))
+    };
+    let class = graph.class_id(sym).filter(|it| listed_bases(graph, *it).any(is_task));
+    if let Some(name) = class.and_then(|it| graph.class_member(it, "name")) {
+        add_task(graph, sym, StringEvaluator::keys_in(graph, name), false, out);
+    }
+}
+
+fn add_task(graph: &Graph<'_>, sym: Sym, keys: Vec<Key>, is_exclusive: bool, out: &mut Tables) {
     for key in keys {
         let mut entry = Entry::new(TASK, key, Site::of_symbol(graph, sym)).handled_by(sym);
-        entry.effects.push(Effect::Import(file));
-        // Another decorator may schedule it.
-        let is_exclusive = is_exclusive && facts.items(symbol.decorators).len() == 1;
+        entry.effects.push(Effect::Import(sym.file));
         out.entries.push(Entry { is_exclusive, ..entry });
     }
 }
@@ -113,7 +150,7 @@ fn add_use(graph: &Graph<'_>, file: FileId, site: &Use, out: &mut Tables) {
     let object = object_of(facts, named);
     let at = || Site::of_use(graph, file, site);
     let mut ask = |name: Option<ExprId>| {
-        let keys = Speller::new(graph, file).keys(name.unwrap_or_default());
+        let keys = graph.strings(file).keys(name.unwrap_or_default());
         keys.into_iter().for_each(|key| out.invoke(TASK, key, at()));
     };
     let is_registry = |expr| {
@@ -143,6 +180,16 @@ fn add_use(graph: &Graph<'_>, file: FileId, site: &Use, out: &mut Tables) {
             ask(keys.find(is_here));
         }
         _ if is_registry(object) => ask(None),
+        // `app.task(function)`, for a function that is not known.
+        "task" | "shared_task" if declares_task(graph, file, named) => {
+            let applied =
+                facts.calls().filter(|(_, callee, _)| *callee == site.expr && named != site.expr);
+            let mut given =
+                applied.map(|it| it.2).chain([arguments]).flat_map(|it| positional(facts, it));
+            if given.any(|it| definition_named(graph, file, it).is_none()) {
+                out.open.push((TASK, Key::unknown()));
+            }
+        }
         "autodiscover_tasks" => {
             for module in discovered(graph, file, arguments) {
                 out.load(Trigger::Site, Effect::Import(module), at());

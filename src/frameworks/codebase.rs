@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::Tables;
 use crate::capture::{Input, Presence, Snapshot};
-use crate::graph::{FILES_A_TASK, FileId, Graph};
 use crate::packet::Side;
 use crate::path::RepoPath;
 use crate::project::is_template;
+use crate::semantic::{FILES_A_TASK, FileId, Graph};
 use crate::text::decode;
 
 pub struct Codebase<'g, 'a> {

@@ -5,14 +5,15 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 use regex::Regex;
 
-use super::expressions::pairs_of;
-use super::origin::{constant, is_from};
+use super::bases::among;
 use super::{Codebase, Effect, Site, Tables, Trigger};
-use crate::graph::{FileId, Graph, Named, Target};
 use crate::packet::Relation;
 use crate::path::RepoPath;
 use crate::project;
+use crate::python::expressions::pairs_of;
 use crate::python::{Expr, ExprId};
+use crate::semantic::origin::{constant, is_from};
+use crate::semantic::{FileId, Graph, Named, Target};
 
 /// What reads a file whose path the code need not spell out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +41,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
             out.load_as(Relation::DynamicImport, Effect::Named(named.clone()), site);
         }
     }
+    add_parsers(codebase, &files, out);
     let mut words = vec!["dictConfig"];
     if files.iter().any(|it| it.reader.is_some()) {
         words.extend(["hydra", "fileConfig"]);
@@ -48,6 +50,38 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         codebase.scan(&codebase.mentioning(&words), out, |file, out| {
             add_readers(graph, &files, file, out)
         });
+    }
+}
+
+/// A file whose name no code spells out may be found by a computed one, as in
+/// `yaml.safe_load(open(f"{stage}.yaml"))`. It counts for whatever parses its format.
+fn add_parsers(codebase: &Codebase<'_, '_>, files: &[Configuration<'_>], out: &mut Tables) {
+    let graph = codebase.graph;
+    let is_unnamed =
+        |it: &&RepoPath| !it.starts_with('.') && codebase.mentioning(&[it.file_name()]).is_empty();
+    let own = files.iter().filter(|it| it.reader.is_none()).map(|it| it.path);
+    let unnamed: Vec<&RepoPath> = own.filter(is_unnamed).collect();
+    let parsers = codebase.importers(&["yaml", "ruamel", "omegaconf", "configparser"]);
+    for file in parsers.into_iter().filter(|_| !unnamed.is_empty()) {
+        for (site, callee, _) in graph.facts(file).calls() {
+            let name = graph.facts(file).last_name(callee).unwrap_or_default();
+            let is_yaml = name == "YAML"
+                || among("load *_load *load_all", name)
+                    && ["yaml.", "ruamel.", "omegaconf."]
+                        .iter()
+                        .any(|it| is_from(graph, file, callee, it));
+            let is_read = |it: &&&RepoPath| match it.extension() {
+                Some("yaml" | "yml") => is_yaml,
+                _ => name.ends_with("ConfigParser"),
+            };
+            for path in unnamed.iter().filter(is_read) {
+                out.load(
+                    Trigger::Site,
+                    Effect::Reads((*path).clone()),
+                    Site::of_use(graph, file, site),
+                );
+            }
+        }
     }
 }
 

@@ -3,9 +3,9 @@
 use super::bases::among;
 use super::http::routers::{Routers, Style};
 use super::templates::{self, TEMPLATE};
-use super::{Codebase, Entry, Key, Kind, Site, Speller, Tables};
-use crate::graph::{FileId, Graph};
+use super::{Codebase, Entry, Kind, Site, Tables};
 use crate::python::Item;
+use crate::semantic::{FileId, Graph, Key};
 
 const ENDPOINT: Kind = Kind { noun: "endpoint", must_exist: true };
 
@@ -17,6 +17,7 @@ const STYLE: Style = Style {
     include: "register_blueprint",
     replaces_prefix: true,
     adders: &[("add_url_rule", 2, "view_func")],
+    implies_methods: true,
     contract: None,
 };
 
@@ -32,15 +33,14 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     templates::add_table(codebase, out);
     let routers = Routers::read(codebase, &STYLE);
     routers.add_to(out, |declared, mounted, address, out| {
-        let Some(file) = declared.site.owner.map(|owner| owner.file) else { return };
-        let name = given_name(graph, file, declared.arguments)
-            .or(declared.handler.map(|it| Key::of(graph.name(it))));
+        let name = given_name(graph, declared.file, declared.arguments)
+            .or(declared.function.map(|it| Key::of(graph.name(it))));
         let key = mounted.names.then(&name.unwrap_or_else(Key::unknown));
         if let Some(name) = key.literal() {
             out.name_path(name, &address.key);
         }
         let entry = Entry::new(ENDPOINT, key, declared.site.clone());
-        out.entries.push(Entry { handler: declared.handler, ..entry });
+        out.entries.push(Entry { handler: declared.function, ..entry });
     });
     let static_files = Key::unknown().then(&Key::of("static"));
     out.outside.push((ENDPOINT, static_files));
@@ -60,7 +60,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
 }
 
 fn in_code(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
-    let (facts, speller) = (graph.facts(file), Speller::new(graph, file));
+    let (facts, evaluator) = (graph.facts(file), graph.strings(file));
     let askers = ["url_for", "render_template", "stream_template"];
     for (site, callee, arguments) in facts.calls_to(&askers) {
         let name = facts.last_name(callee).unwrap_or_default();
@@ -69,11 +69,11 @@ fn in_code(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         let Some(first) = arguments.first().filter(|_| is_ours) else { continue };
         let site = Site::of_use(graph, file, site);
         if name == "url_for" {
-            for key in speller.keys(first.value) {
+            for key in evaluator.keys(first.value) {
                 ask_for_endpoint(key, site.clone(), out);
             }
         } else {
-            templates::render(&speller, first.value, &site, out);
+            templates::render(&evaluator, first.value, &site, out);
         }
     }
 }
@@ -103,7 +103,7 @@ fn given_name(graph: &Graph<'_>, file: FileId, arguments: &[Item]) -> Option<Key
         let view = facts.through_constant(facts.argument(arguments, 2, "view_func")?);
         facts.argument(facts.uncalled(view).1, 0, "name")
     };
-    let literal = Speller::new(graph, file).literal(stated.or_else(of_view)?);
+    let literal = graph.strings(file).literal(stated.or_else(of_view)?);
     Some(literal.map_or_else(Key::unknown, |name| Key::of(&name)))
 }
 

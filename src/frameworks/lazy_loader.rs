@@ -1,11 +1,11 @@
 //! The names that lazy_loader serves from a package's table or its stub.
 
-use super::expressions::pairs_of;
-use super::origin::{constant, text, texts};
 use super::{Codebase, Effect, Site, Tables, Trigger};
-use crate::graph::{FileId, Graph, Named, Target};
 use crate::packet::Relation;
 use crate::python::Item;
+use crate::python::expressions::pairs_of;
+use crate::semantic::origin::{constant, text, texts};
+use crate::semantic::{FileId, Graph, Named, Target};
 
 /// How many lazy packages may pass a name on.
 const MOST_PACKAGES: usize = 4;

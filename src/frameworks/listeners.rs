@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::origin::{maker_of, origin};
 use super::{Ambient, Codebase, Effect, Site, Tables, Trigger};
-use crate::graph::{FileId, Graph, Sym, Target, Value};
 use crate::python::{Expr, ExprId, Item, Role, Setting, Sieve, SymbolKind};
+use crate::semantic::origin::{maker_of, origin};
+use crate::semantic::{FileId, Graph, Sym, Target, Value};
 
 const PACKAGES: [&str; 6] = ["sqlalchemy", "django", "blinker", "celery", "flask", "sqlmodel"];
 

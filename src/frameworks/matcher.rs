@@ -1,9 +1,10 @@
 //! Which entries a key leads to.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::key::KeyEnding;
-use super::{Entry, Key, Kind, Tables};
+use super::{Entry, Kind, Tables};
+use crate::packet::Location;
+use crate::semantic::{Key, KeyEnding};
 
 pub struct Matcher<'t> {
     tables: &'t Tables,
@@ -11,6 +12,20 @@ pub struct Matcher<'t> {
     by_kind: FxHashMap<Kind, Vec<(&'t str, usize)>>,
     /// By place in the table.
     endings: Vec<KeyEnding>,
+    /// The lines that declare an entry both with a known prefix and with an unknown one.
+    twins: FxHashSet<(Kind, &'t Location)>,
+}
+
+/// Where asking for a key may lead, as places in [`Tables::entries`].
+pub struct Reached {
+    pub matches: Vec<usize>,
+    pub fallback: Fallback,
+}
+
+/// What a key may have been meant for, if it or its entry was misread.
+pub enum Fallback {
+    Entries(Vec<usize>),
+    All,
 }
 
 /// Whether a key is served.
@@ -32,7 +47,14 @@ impl<'t> Matcher<'t> {
         }
         by_kind.values_mut().for_each(|starts| starts.sort_unstable());
         let endings = tables.entries.iter().map(|entry| entry.key.ending()).collect();
-        Self { tables, by_kind, endings }
+        let sites = |is_known| {
+            let entries =
+                tables.entries.iter().filter(move |it| it.key.is_worked_out() == is_known);
+            entries.map(|it| (it.kind, &it.site.at))
+        };
+        let unknown: FxHashSet<_> = sites(false).collect();
+        let twins = sites(true).filter(|it| unknown.contains(it)).collect();
+        Self { tables, by_kind, endings, twins }
     }
 
     /// Places in [`Tables::entries`], in order.
@@ -63,8 +85,35 @@ impl<'t> Matcher<'t> {
         self.answer(kind, key, &self.matches(kind, key))
     }
 
-    /// For one who has the key's [`Self::matches`] already.
-    pub fn answer(&self, kind: Kind, key: &Key, matches: &[usize]) -> Served<'t> {
+    pub fn reach(&self, kind: Kind, key: &Key) -> Reached {
+        let (entries, mut matches) = (&self.tables.entries, self.matches(kind, key));
+        let found = matches.iter().map(|it| &entries[*it]).filter(|it| it.key.is_worked_out());
+        let fallback = match self.answer(kind, key, &matches) {
+            Served::Open | Served::Missing => Fallback::All,
+            // A catch-all must not hide that the key fits nothing else.
+            Served::Found(_) if found.clone().all(|it| it.is_catch_all) => {
+                let starts = found.clone().map(|it| it.key.start());
+                match starts.max_by_key(|it| it.len()).unwrap_or_default() {
+                    "" | "/" => Fallback::All,
+                    start => {
+                        let below = self.by_kind[&kind].iter().filter(|it| it.0.starts_with(start));
+                        Fallback::Entries(below.map(|(_, index)| *index).collect())
+                    }
+                }
+            }
+            Served::Found(_) | Served::Outside => Fallback::Entries(Vec::new()),
+        };
+        // With `prefix = environ.get("ROOT", "")`, a key that starts as a route does without the
+        // prefix shows that it is empty. Taken as unknown, it would make most routes fit.
+        let has_twin = |entry: &Entry| self.twins.contains(&(kind, &entry.site.at));
+        let starts_plainly = |it: &Entry| !matches!(it.key.start(), "" | "/");
+        if found.clone().any(|it| has_twin(it) && starts_plainly(it)) {
+            matches.retain(|it| entries[*it].key.is_worked_out() || !has_twin(&entries[*it]));
+        }
+        Reached { matches, fallback }
+    }
+
+    fn answer(&self, kind: Kind, key: &Key, matches: &[usize]) -> Served<'t> {
         let is_among =
             |keys: &[(Kind, Key)]| keys.iter().any(|(of, it)| *of == kind && it.meets(key));
         let mut entries = matches.iter().map(|index| &self.tables.entries[*index]);

@@ -10,35 +10,34 @@ mod celery;
 mod codebase;
 pub mod commands;
 mod configuration;
+mod decorators;
 mod django;
-pub mod expressions;
+mod expr_ref;
 mod fastapi;
 mod flask;
 mod http;
-mod key;
+mod introspection;
 mod lazy_loader;
 mod listeners;
-pub mod marks;
 mod matcher;
-mod origin;
 pub mod passive;
 mod pydantic;
 mod pytest_cases;
 mod records;
 pub mod schema;
-mod spelling;
 mod sqlalchemy;
 mod templates;
 
-pub use bases::outside_base_provides;
+pub use celery::TASK;
 pub use codebase::Codebase;
 pub use django::commands as management;
 pub use django::models::fields::is_touched_by as touches_fields;
-pub use http::ROUTE;
-pub use key::{Hole, Key};
-pub use matcher::{Matcher, Served};
+use expr_ref::ExprRef;
+pub use http::{METHODS, ROUTE, ROUTE_DECORATORS};
+pub use matcher::{Fallback, Matcher, Served};
 pub use records::*;
-pub use spelling::Speller;
+
+use crate::semantic::Graph;
 
 /// Each sees what those before it found.
 #[rustfmt::skip]
@@ -58,7 +57,24 @@ const FRAMEWORKS: &[fn(&Codebase<'_, '_>, &mut Tables)] = &[
     commands::find,
     templates::find,
     http::requests::find,
+    introspection::find,
 ];
+
+/// Whether `base`, as in `django.db.models.Model`, has `member` or may make it for a subclass.
+/// Absent if the base is not known.
+pub fn outside_base_provides(base: &str, member: &str) -> Option<bool> {
+    let answer = bases::test_case_provides(base, member)
+        .or_else(|| django::models::provided::provides(base, member))
+        .or_else(|| pydantic::provides(base, member))
+        .or_else(|| sqlalchemy::provides(base, member))?;
+    // What is private to a base differs between its versions.
+    Some(answer || member.starts_with('_'))
+}
+
+/// Each chain of migrations, with its models.
+pub fn schemas(graph: &Graph<'_>) -> Vec<schema::Schema> {
+    [django::migrations::schemas(graph), alembic::schemas(graph)].into_iter().flatten().collect()
+}
 
 impl Tables {
     /// The fields of models, and the code that names one which is not there. No test gets anywhere

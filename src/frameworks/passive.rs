@@ -3,10 +3,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::origin::maker_of;
 use super::{Codebase, Effect, Site, Tables, Trigger};
-use crate::graph::{Class, FileId, Foreign, Graph, Target};
 use crate::python::{Expr, ExprId, Setting, SymbolKind};
+use crate::semantic::origin::maker_of;
+use crate::semantic::{Class, FileId, Foreign, Graph, Target};
 
 const PACKAGES: [&str; 6] =
     ["django", "sqlalchemy", "flask_sqlalchemy", "sqlmodel", "pydantic", "pydantic_settings"];
@@ -28,12 +28,12 @@ const HOOKS: &[&str] = &[
 
 /// Whether each base that the class has outside the project is one of these.
 pub fn is_passive(graph: &Graph<'_>, class: &Class) -> bool {
-    let lineage = class.lineage.iter().map(|ancestor| graph.class(*ancestor));
-    let bases = lineage.flat_map(|it| it.framework_bases.iter().map(|base| (it.sym.file, *base)));
-    let mut bases = bases.peekable();
+    let mro = class.mro.iter().map(|ancestor| graph.class(*ancestor));
+    let bases = mro.flat_map(|it| it.outside_bases.iter().map(|base| (it.sym.file, *base)));
+    let mut bases = bases.filter(|(_, (_, kind))| *kind == Foreign::Framework).peekable();
     class.foreign == Foreign::Framework
         && bases.peek().is_some()
-        && bases.all(|(file, base)| is_passive_base(graph, file, base))
+        && bases.all(|(file, (base, _))| is_passive_base(graph, file, base))
 }
 
 pub fn is_hook(name: &str) -> bool {
@@ -47,18 +47,20 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         return;
     }
     let passive = graph.classes().iter().filter(|class| is_passive(graph, class));
-    let members = passive.flat_map(|class| &class.lineage).flat_map(|it| &graph.class(*it).members);
+    let members = passive.flat_map(|class| &class.mro).flat_map(|it| &graph.class(*it).members);
     let methods = members.filter(|member| graph.symbol(**member).kind == SymbolKind::Function);
     let methods: FxHashSet<&str> = methods.map(|method| graph.name(*method)).collect();
     if methods.is_empty() {
         return;
     }
+    let accounted = std::mem::take(&mut out.accounted);
     codebase.scan(&codebase.files(), out, |file, out| {
         let facts = graph.facts(file);
         for site in facts.uses.iter().filter(|it| !it.setting.contains(Setting::COMPARED)) {
             let Expr::Str(text) = facts.expr(site.expr) else { continue };
-            let is_key = site.setting.contains(Setting::KEY);
-            for name in facts.name(text).split('.').filter(|it| !is_key && methods.contains(it)) {
+            let is_other = site.setting.contains(Setting::KEY)
+                || accounted.contains(&(file.sym(site.owner), site.expr));
+            for name in facts.name(text).split('.').filter(|it| !is_other && methods.contains(it)) {
                 let site = Site::of_use(graph, file, site);
                 out.load(Trigger::Site, Effect::Asks(name.to_owned()), site);
             }
@@ -74,6 +76,7 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
             }
         }
     });
+    out.accounted = accounted;
 }
 
 fn is_passive_base(graph: &Graph<'_>, file: FileId, base: ExprId) -> bool {

@@ -1,10 +1,10 @@
 //! The case functions that pytest-cases gives a test.
 
 use super::bases::among;
-use super::origin::{elements, text};
 use super::{Codebase, Effect, Site, Tables, Trigger};
-use crate::graph::{FileId, Graph, Sym, Target};
 use crate::python::{ExprId, SymbolKind};
+use crate::semantic::origin::{elements, text};
+use crate::semantic::{FileId, Graph, Sym, Target};
 
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     let graph = codebase.graph;

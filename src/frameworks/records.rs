@@ -2,11 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Key;
-use crate::graph::{FileId, Graph, Named, Sym};
 use crate::packet::{Location, Relation};
 use crate::path::RepoPath;
 use crate::python::{ExprId, Setting, Use};
+use crate::semantic::{FileId, Graph, Key, Named, Sym};
 
 #[derive(Default)]
 pub struct Tables {
@@ -26,6 +25,10 @@ pub struct Tables {
     pub accounted: FxHashSet<(Sym, ExprId)>,
     /// What a module's `__getattr__` gives for a name.
     pub lazy_names: FxHashMap<(Sym, String), Named>,
+    /// Functions whose annotations a framework may read.
+    pub introspected: FxHashSet<Sym>,
+    /// A function or a type alias, and an application that reads its signature whichever entry is asked for.
+    pub built_with: Vec<(Sym, Sym)>,
 }
 
 /// A space of keys. A framework declares its own as constants.
@@ -49,16 +52,18 @@ pub struct Entry {
     pub handler: Option<Sym>,
     /// What asking for the key brings about.
     pub effects: Vec<Effect>,
-    /// It is there only for a test that also gets to this.
+    /// The entry exists only for a test that also reaches this, such as its module's import.
     pub needs: Option<Trigger>,
-    /// Registering the values among `effects` does not lead to them: only the key does.
+    /// Only its key leads to the values among `effects`. Using the application does not.
     pub is_exclusive: bool,
+    /// It fits nearly any key that starts like its own, and so also one that was misread.
+    pub is_catch_all: bool,
     /// Only tests set it up, so that no client of the product knows it.
     pub is_in_tests: bool,
     pub contract: Option<ContractReader>,
 }
 
-/// It is called only when two sides are compared.
+/// Reads a contract on demand, as only a comparison with the base needs one.
 pub type ContractReader = fn(&Graph<'_>, &Entry) -> Option<Contract>;
 
 /// What an entry asks of its clients and promises them, as far as the code declares it.
@@ -69,6 +74,8 @@ pub struct Contract {
     pub undecided: Vec<String>,
     /// It also takes something of which the code says nothing, such as the raw request.
     pub has_undeclared_input: bool,
+    /// A field's name, and another that it may go by.
+    pub synonyms: Vec<(String, String)>,
     pub given: Vec<ContractField>,
     /// The parts of the answer whose fields are all in `given`: "" for the top, "customer." below.
     pub described: Vec<String>,
@@ -80,15 +87,18 @@ pub struct ContractField {
     pub at: Location,
 }
 
-/// Code that picks among exclusive entries. Whoever gets into it may reach any of them, unless
-/// it is known what they ask for.
+/// A command-line program, which picks one of its exclusive entries. A test that enters it may reach
+/// any of them, unless its arguments are known.
 pub struct Program {
     pub kind: Kind,
-    /// It fits all the entries.
+    /// A key that matches all its entries.
     pub key: Key,
+    /// Its groups, or the functions that make and run its parser.
     pub parts: FxHashSet<Sym>,
     /// The code whose every use of a part is an invocation.
     pub understood: FxHashSet<Sym>,
+    /// The calls that run the chosen entry by a method's name, each with that name.
+    pub dispatches: Vec<(Site, String)>,
 }
 
 /// This code asks for this key. One that matches no entry is taken to reach all of its kind.
@@ -101,7 +111,7 @@ pub struct Invocation {
     pub is_tolerant: bool,
 }
 
-/// This is loaded for that code, unasked.
+/// Code that a framework loads implicitly, as it does middleware.
 pub struct Ambient {
     pub when: Trigger,
     /// A second thing that the same test must get to.
@@ -215,6 +225,8 @@ impl Tables {
         self.in_use.extend(more.in_use);
         self.accounted.extend(more.accounted);
         self.lazy_names.extend(more.lazy_names);
+        self.introspected.extend(more.introspected);
+        self.built_with.extend(more.built_with);
     }
 }
 
@@ -230,9 +242,21 @@ impl Entry {
             effects: Vec::new(),
             needs: None,
             is_exclusive: false,
+            is_catch_all: false,
             is_in_tests: false,
             contract: None,
         }
+    }
+
+    /// Its handler, or else the code that declares it, in a form that both sides can compare.
+    pub fn code(&self, graph: &Graph<'_>) -> Option<(FileId, String)> {
+        let code = self.handler.or(self.site.owner)?;
+        Some((code.file, graph.qualified_name(code)))
+    }
+
+    /// It is there only once the module that declares it is imported.
+    pub fn once_imported(self) -> Self {
+        Self { needs: self.site.owner.map(|owner| Trigger::Runs(owner.file.module())), ..self }
     }
 
     pub fn handled_by(mut self, handler: Sym) -> Self {

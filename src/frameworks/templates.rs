@@ -1,11 +1,13 @@
 //! Templates in the language that Django and Jinja share, and the code that names them.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
-use super::{Codebase, Effect, Entry, Key, Kind, Site, Speller, Tables, Trigger};
+use super::{Codebase, Effect, Entry, Kind, Site, Tables, Trigger};
 use crate::path::RepoPath;
 use crate::project::is_template;
-use crate::python::{Expr, ExprId};
+use crate::python::{Expr, ExprId, template_file};
+use crate::semantic::{Key, StringEvaluator};
 
 /// Its keys are paths from a folder of templates.
 pub const TEMPLATE: Kind = Kind { noun: "template", must_exist: true };
@@ -25,25 +27,28 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     if paths.is_empty() {
         return;
     }
-    // A name that is put together may be that of any template that fits.
-    codebase.scan(&codebase.mentioning(&[".html", ".txt", ".j2", ".jinja"]), out, |file, out| {
+    // A name that is put together, or is that of a partial, may be of any template that fits.
+    let endings = BTreeSet::from_iter(paths.iter().filter_map(|it| Some(&it[it.rfind('.')?..])));
+    let endings = Vec::from_iter(endings);
+    codebase.scan(&codebase.mentioning(&endings), out, |file, out| {
         let facts = graph.facts(file);
         for site in &facts.uses {
-            let Expr::Join(parts) = facts.expr(site.expr) else { continue };
-            let end = facts.items(parts).last().and_then(|it| facts.string(it.value));
-            let extension = end.and_then(|end| end.rsplit_once('.')).map(|(_, it)| it);
-            if matches!(extension, Some("html" | "txt" | "j2" | "jinja" | "jinja2")) {
-                for key in Speller::new(graph, file).keys(site.expr) {
+            let texts = match facts.expr(site.expr) {
+                Expr::Str(text) if facts.name(text).contains('#') => vec![facts.name(text)],
+                Expr::Join(_) => facts.strings(site.expr),
+                _ => continue,
+            };
+            let name = texts.iter().find(|it| it.contains('#')).or(texts.last());
+            if name.is_some_and(|name| endings.iter().any(|it| template_file(name).ends_with(it))) {
+                for key in graph.strings(file).keys(site.expr) {
                     read_all(&paths, &key, &Site::of_use(graph, file, site), out);
                 }
             }
         }
     });
     let asked = out.invocations.iter().filter(|it| it.kind == TEMPLATE && !it.key.is_worked_out());
-    let open_ended: Vec<_> = asked
-        .filter(|it| !it.key.start().is_empty() && it.site.owner.is_some())
-        .map(|it| (it.key.clone(), it.site.clone()))
-        .collect();
+    let asked = asked.filter(|it| !it.key.start().is_empty() && it.site.owner.is_some());
+    let open_ended: Vec<_> = asked.map(|it| (it.key.clone(), it.site.clone())).collect();
     open_ended.iter().for_each(|(key, site)| read_all(&paths, key, site, out));
 }
 
@@ -68,9 +73,11 @@ pub fn add_table(codebase: &Codebase<'_, '_>, out: &mut Tables) {
                 continue;
             };
             let rest = &tag.text[word.len()..];
-            let Some(name) = quoted(rest).filter(|name| !name.starts_with('.')) else { continue };
+            let Some(name) = quoted(rest).filter(|name| !name.starts_with(['.', '#'])) else {
+                continue;
+            };
             if !rest.contains("ignore missing") {
-                out.invoke(TEMPLATE, Key::of(name), Site::in_text(path, tag.line));
+                out.invoke(TEMPLATE, Key::of(template_file(name)), Site::in_text(path, tag.line));
             }
         }
     }
@@ -82,8 +89,9 @@ pub fn name_of(path: &str) -> Option<&str> {
 }
 
 /// For the argument of a call that renders a template.
-pub fn render(speller: &Speller<'_, '_>, name: ExprId, site: &Site, out: &mut Tables) {
-    for key in speller.keys(name).into_iter().filter(|key| !key.is_unknown()) {
+pub fn render(evaluator: &StringEvaluator<'_, '_>, name: ExprId, site: &Site, out: &mut Tables) {
+    let files = evaluator.keys(name).into_iter().map(|it| Key::of(template_file(it.raw())));
+    for key in files.filter(|key| !key.is_unknown()) {
         out.invoke(TEMPLATE, key, site.clone());
     }
 }
@@ -105,6 +113,8 @@ pub fn tags(text: &str) -> Vec<Tag<'_>> {
         let end = match after.as_bytes().first() {
             Some(b'%') => "%}",
             Some(b'{') => "}}",
+            // `a{#nav` in a style sheet opens no comment.
+            Some(b'#') if is_selector(&after[1..]) => continue,
             Some(b'#') => "#}",
             _ => continue,
         };
@@ -123,6 +133,11 @@ pub fn tags(text: &str) -> Vec<Tag<'_>> {
     found
 }
 
+fn is_selector(text: &str) -> bool {
+    text.starts_with(char::is_alphabetic)
+        && text.lines().next().is_some_and(|it| !it.contains("#}"))
+}
+
 /// The string that `text` begins with, unless an operator or a filter makes more of it.
 pub fn quoted(text: &str) -> Option<&str> {
     let text = text.trim_start();
@@ -134,7 +149,7 @@ pub fn quoted(text: &str) -> Option<&str> {
 
 /// Has the site read each template whose path ends in a way that fits `key`.
 fn read_all(paths: &[&RepoPath], key: &Key, site: &Site, out: &mut Tables) {
-    let key = Key::unknown().then(key);
+    let key = Key::unknown().then(&Key::of(template_file(key.raw())));
     for path in paths.iter().filter(|path| key.meets(&Key::of(path))) {
         out.load(Trigger::Site, Effect::Reads((*path).clone()), site.clone());
     }

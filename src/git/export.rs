@@ -31,12 +31,13 @@ const POLL: Duration = Duration::from_millis(2);
 
 impl Repository {
     /// Writes every file of `commit` below the empty folder `into` as a checkout would, unless
-    /// `should_stop`. Neither `export-ignore` nor a sparse checkout leaves files out.
+    /// `should_stop`. Neither `export-ignore` nor a sparse checkout leaves files out. The submodules
+    /// that the working tree has are there, and so is a `.git` that borrows this one's objects.
     pub fn export(
         &self,
         commit: CommitId,
         into: &Path,
-        should_stop: impl Fn() -> bool + Sync,
+        should_stop: &(dyn Fn() -> bool + Sync),
     ) -> Result<()> {
         let entries = self.entries(commit, [&RepoPath::root()])?;
         // A file that is as it was committed is taken from the working tree. There it has been
@@ -62,9 +63,10 @@ impl Repository {
         list.write_all(names.as_bytes())
             .and_then(|()| list.rewind())
             .context("cannot list files")?;
-        let index = into.with_added_extension("index");
+        let own = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let index = self.share_objects(commit, into).unwrap_or_else(|| own.path().join("index"));
         let git =
-            |arguments: &[&OsStr], input| self.run_on_index(arguments, &index, input, &should_stop);
+            |arguments: &[&OsStr], input| self.run_on_index(arguments, &index, input, should_stop);
         // This refuses a crafted commit, whose names could lead out of the copy.
         git(&["read-tree", &commit.to_string()].map(OsStr::new), Stdio::null())?;
 
@@ -80,7 +82,57 @@ impl Repository {
         self.fetch_missing(others.iter().map(|(_, entry)| *entry));
         let prefix = into.join("");
         let check_out = ["checkout-index", "-z", "--stdin", "--prefix"].map(OsStr::new);
-        git(&[&check_out[..], &[prefix.as_os_str()]].concat(), list.into())
+        git(&[&check_out[..], &[prefix.as_os_str()]].concat(), list.into())?;
+
+        for (path, entry) in entries.iter().filter(|(_, entry)| entry.kind == EntryKind::Submodule)
+        {
+            let (here, there) = (self.root.join(name_on_disk(path)), into.join(name_on_disk(path)));
+            if here.join(".git").exists() {
+                let submodule = Self::open(&here)?;
+                let commit = submodule.find(&entry.id.to_string()).ok_or_else(|| {
+                    Failure::input(format!("the submodule `{path}` lacks the commit {}", entry.id))
+                })?;
+                submodule.export(commit, &there, should_stop)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the empty folder `into` a repository at `commit`, with this one's history and no
+    /// remote, for tests that ask git for a version. Gives the path of its index.
+    fn share_objects(&self, commit: CommitId, into: &Path) -> Option<PathBuf> {
+        let own = into.join(".git");
+        ["objects/info", "refs"].iter().try_for_each(|it| fs::create_dir_all(own.join(it))).ok()?;
+        let format = self.shared.objects.object_hash();
+        let config =
+            format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n");
+        let mut tags = self.git().ok()?;
+        tags.args(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]);
+        let objects = self.common_dir.join("objects");
+        let files = [
+            ("HEAD", format!("{commit}\n").into_bytes()),
+            ("config", config.into_bytes()),
+            ("packed-refs", tags.output().ok()?.stdout),
+            ("objects/info/alternates", objects.as_os_str().as_bytes().to_vec()),
+        ];
+        let shallow = fs::read(self.common_dir.join("shallow")).ok().map(|it| ("shallow", it));
+        files
+            .into_iter()
+            .chain(shallow)
+            .try_for_each(|(name, it)| fs::write(own.join(name), it))
+            .ok()?;
+        Some(own.join("index"))
+    }
+
+    /// The files and whole folders of the working tree that git ignores.
+    pub fn ignored(&self) -> Vec<PathBuf> {
+        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listed = self.git().ok().and_then(|mut git| git.args(list).output().ok());
+        let names = listed.iter().flat_map(|it| it.stdout.split(|&byte| byte == 0));
+        let names = names.filter(|name| !name.is_empty());
+        names
+            .map(|name| OsStr::from_bytes(name.strip_suffix(b"/").unwrap_or(name)).into())
+            .collect()
     }
 
     /// The roots of the main working tree and then of the linked ones, with links resolved.
@@ -103,7 +155,7 @@ impl Repository {
         arguments: &[&OsStr],
         index: &Path,
         input: Stdio,
-        should_stop: &impl Fn() -> bool,
+        should_stop: &dyn Fn() -> bool,
     ) -> Result<()> {
         let mut git = self.git()?;
         git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);

@@ -53,8 +53,23 @@ impl Repository {
             Err(error) if error.downcast_any_ref::<upwards::Error>().is_some() => return Ok(None),
             Err(error) => return Err(failure("cannot open the git repository", &error)),
         };
-        let mut local = shared.to_thread_local();
         let named = std::env::var_os("GIT_WORK_TREE").map(|root| folder.join(root));
+        Self::of(&shared, folder, named).map(Some)
+    }
+
+    /// The repository whose working tree is `root`, whatever git's variables say.
+    fn open(root: &Path) -> Result<Self> {
+        let shared = gix::ThreadSafeRepository::open(root).reading("cannot open a submodule")?;
+        Self::of(&shared, root, Some(root.to_owned()))
+    }
+
+    /// `named` is its working tree, if that is given.
+    fn of(
+        shared: &gix::ThreadSafeRepository,
+        folder: &Path,
+        named: Option<PathBuf>,
+    ) -> Result<Self> {
+        let mut local = shared.to_thread_local();
         let Some(root) = named.or_else(|| local.workdir().map(|root| folder.join(root))) else {
             return Err(Failure::input("this git repository has no working tree")
                 .hint("run caveat in a checkout of it"));
@@ -65,7 +80,7 @@ impl Repository {
         let common_dir = common_dir.canonicalize().context("cannot open git's directory")?;
         let has_reftable = common_dir.join("reftable").is_dir();
         let promisors = Mutex::new(partial::promisors(&local));
-        Ok(Some(Self { shared: local.into_sync(), root, common_dir, has_reftable, promisors }))
+        Ok(Self { shared: local.into_sync(), root, common_dir, has_reftable, promisors })
     }
 
     /// The top of the working tree: absolute, with links resolved.

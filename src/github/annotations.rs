@@ -4,7 +4,7 @@ use similar::{DiffOp, TextDiff};
 
 use super::runner::{Level, annotation};
 use crate::git::Repository;
-use crate::packet::{GapScope, Impact, Rule, Side, digest};
+use crate::packet::{GapScope, Impact, MOST_OF_A_KIND, Rule, Side, digest};
 use crate::path::RepoPath;
 use crate::words::count;
 
@@ -92,7 +92,39 @@ fn notes(impact: &Impact) -> Vec<Annotation<'_>> {
             message: format!("{} {}", gap.path, gap.reason),
         })
     });
-    findings.chain(lines_not_run(impact)).chain(gaps).collect()
+    findings.chain(behaviour(impact)).chain(lines_not_run(impact)).chain(gaps).collect()
+}
+
+fn behaviour(impact: &Impact) -> Vec<Annotation<'_>> {
+    let Some(ran) = impact.tests.verification.as_ref().filter(|ran| ran.matches_state) else {
+        return Vec::new();
+    };
+    let note = |level, title: &str, path, line, message| Annotation {
+        level,
+        path,
+        side: Side::Current,
+        lines: (line, line),
+        title: title.into(),
+        message,
+    };
+    let differences = ran.differences.iter().flatten().filter(|it| it.is_news());
+    let differences =
+        differences.map(|it| note(Level::Warning, "differs", &it.path, it.line, it.says()));
+    let lines = ran
+        .lines_not_checked
+        .iter()
+        .flatten()
+        .map(|it| note(Level::Notice, "not checked", &it.path, it.line, it.says()));
+    let branches = ran
+        .branches_not_taken
+        .iter()
+        .flatten()
+        .map(|it| note(Level::Notice, "not taken", &it.path, it.line, it.says()));
+    differences
+        .take(MOST_OF_A_KIND)
+        .chain(lines.take(MOST_OF_A_KIND))
+        .chain(branches.take(MOST_OF_A_KIND))
+        .collect()
 }
 
 /// One note for each run of adjacent lines.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::dependencies::{self, PackageUser};
 use super::diff::{self, SymbolDiff};
-use crate::capture::{Presence, Snapshot};
-use crate::graph::{FileId, Graph};
+use crate::capture::{Presence, Selected, Snapshot};
 use crate::links::data_files::{self, DataRead, Naming, Readings};
 use crate::packet::{Edit, Escalation, Gap, SymbolChange};
 use crate::path::RepoPath;
 use crate::project::{self, FileKind, SuiteEffect, Tree};
+use crate::semantic::{FileId, Graph};
 use crate::sources::Sources;
 
 /// What differs from the base, or everything that is selected if there is none.
@@ -25,6 +26,8 @@ pub struct Changed<'a> {
     pub gaps: Vec<Gap>,
     pub prose: Vec<&'a RepoPath>,
     pub escalations: Vec<Escalation>,
+    /// For changes of dependencies that concern only some code.
+    pub package_users: Vec<PackageUser>,
     /// Python files in which more than comments and layout changed.
     pub substantial: Vec<FileId>,
 }
@@ -33,30 +36,13 @@ impl<'a> Changed<'a> {
     pub fn of(sources: &Sources<'a>, graph: &Graph<'_>) -> Self {
         let snapshot = sources.snapshot;
         let (mut this, tree) = (Self::default(), Tree(&snapshot.listing));
-        let in_tree = snapshot
-            .selected
-            .iter()
-            .filter(|it| !matches!(it.presence, Presence::Missing | Presence::Outside));
-        for path in in_tree
-            .map(|it| &it.path)
-            .filter(|path| Self::edit(snapshot, path) != Some(Edit::Unchanged))
-        {
-            let old = snapshot
-                .base
-                .as_ref()
-                .and_then(|base| base.get(path))
-                .map(|input| &input.bytes[..]);
-            let effect = || {
-                graph.project.effect(
-                    path,
-                    old,
-                    snapshot.inputs.get(path).map(|input| &input.bytes[..]),
-                )
-            };
-            let is_build_script = project::is_setup_script(
-                path,
-                snapshot.inputs.get(path).map(|input| &input.bytes[..]).or(old),
-            );
+        let is_in_tree =
+            |it: &&Selected| !matches!(it.presence, Presence::Missing | Presence::Outside);
+        let in_tree = snapshot.selected.iter().filter(is_in_tree);
+        let is_edited = |path: &&RepoPath| Self::edit(snapshot, path) != Some(Edit::Unchanged);
+        for path in in_tree.map(|it| &it.path).filter(is_edited) {
+            let [old, new] = snapshot.versions(path);
+            let is_build_script = project::is_setup_script(path, new.or(old));
             this.files.extend(graph.file_at(path));
             match FileKind::of(path) {
                 // A sample that tests read as text, where a comment matters as much as code.
@@ -67,13 +53,20 @@ impl<'a> Changed<'a> {
                 }
                 FileKind::Python if !is_build_script => {}
                 FileKind::Prose => this.prose.push(path),
-                kind => match effect() {
-                    SuiteEffect::WholeSuite(reason) => {
-                        this.escalations.push(Escalation { path: path.clone(), reason })
+                kind => {
+                    let packages = graph.project.changed_packages(path, old, new);
+                    this.package_users.extend(
+                        packages.iter().flat_map(|it| dependencies::users(graph, path, it)),
+                    );
+                    match graph.project.effect(path, old, new) {
+                        SuiteEffect::WholeSuite(_) if packages.is_some() => {}
+                        SuiteEffect::WholeSuite(reason) => {
+                            this.escalations.push(Escalation { path: path.clone(), reason })
+                        }
+                        SuiteEffect::Data if kind == FileKind::Other => this.data.push(path),
+                        SuiteEffect::Data | SuiteEffect::Nothing => {}
                     }
-                    SuiteEffect::Data if kind == FileKind::Other => this.data.push(path),
-                    SuiteEffect::Data | SuiteEffect::Nothing => {}
-                },
+                }
             }
         }
         this.symbols = diff::changed_symbols(sources, graph, &this.files);
@@ -88,7 +81,7 @@ impl<'a> Changed<'a> {
         (this.readings, this.gaps) = (all, gaps);
         // Many a string is like the name of a folder of documents, such as the route `/docs`.
         this.readings
-            .retain(|it| FileKind::of(this.data[it.data]) != FileKind::Prose || is_telling(it));
+            .retain(|it| FileKind::of(this.data[it.data]) != FileKind::Prose || is_specific(it));
         this.escalate_unread_data(graph, tree);
         this
     }
@@ -129,7 +122,10 @@ impl<'a> Changed<'a> {
 
     /// Whether any test could be selected. `holds_tests` tells a document with doctests.
     pub(super) fn can_matter(&self, holds_tests: impl Fn(&RepoPath) -> bool) -> bool {
-        !(self.substantial.is_empty() && self.data.is_empty() && self.escalations.is_empty())
+        !self.substantial.is_empty()
+            || !self.data.is_empty()
+            || !self.escalations.is_empty()
+            || !self.package_users.is_empty()
             || self.prose.iter().any(|path| holds_tests(path))
     }
 
@@ -137,7 +133,7 @@ impl<'a> Changed<'a> {
     /// package and any code does.
     fn add_prose_that_is_read(&mut self, graph: &Graph<'_>, tree: Tree<'_>) {
         let is_read = |reading: &DataRead| {
-            is_telling(reading)
+            is_specific(reading)
                 && (graph.file(reading.owner.file).is_test_code
                     || tree.is_in_package(self.prose[reading.data]))
         };
@@ -154,18 +150,16 @@ impl<'a> Changed<'a> {
             // A module may be imported instead.
             if is_among_code
                 && FileKind::of(path) != FileKind::Python
-                && !graph.project.is_bystander(tree, path)
+                && !graph.project.is_asset(tree, path)
             {
-                self.escalations.push(Escalation {
-                    path: (*path).clone(),
-                    reason: "is data that no literal names".to_owned(),
-                });
+                let reason = "is data that no literal names".to_owned();
+                self.escalations.push(Escalation { path: (*path).clone(), reason });
             }
         }
         self.escalations.sort_by(|a, b| a.path.cmp(&b.path));
     }
 }
 
-fn is_telling(reading: &DataRead) -> bool {
+fn is_specific(reading: &DataRead) -> bool {
     reading.by == Naming::File || (reading.lists && reading.by != Naming::Stem)
 }

@@ -8,7 +8,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Changed;
 use crate::capture::{Presence, Selected};
-use crate::graph::{FileId, Graph};
 use crate::links::Links;
 use crate::links::data_files::Naming;
 use crate::links::relationships::{Consumers, relationship};
@@ -18,6 +17,7 @@ use crate::packet::{
 };
 use crate::path::RepoPath;
 use crate::project::{Concern, FileKind, Tree};
+use crate::semantic::{FileId, Graph};
 use crate::sources::Sources;
 
 pub fn changes(
@@ -48,6 +48,7 @@ pub fn changes(
         }
         relationships.sort_by(|a, b| order(a).cmp(&order(b)));
         let packages = packages(&relationships);
+        let module = file.map(|file| graph.module_name(file)).filter(|name| !name.is_empty());
         Change {
             path: path.clone(),
             state: match (presence, FileKind::of(path)) {
@@ -60,9 +61,7 @@ pub fn changes(
                 _ => State::Scanned,
             },
             edit: Changed::edit(snapshot, path),
-            module: file
-                .map(|file| graph.module_name(file).to_owned())
-                .filter(|name| !name.is_empty()),
+            module: module.map(str::to_owned),
             symbols,
             counts: Counts {
                 files: packages.iter().map(|package| package.files).sum(),
@@ -102,10 +101,9 @@ pub fn not_python_gaps<'c>(
 ) -> impl Iterator<Item = Gap> + 'c {
     let (snapshot, project) = (sources.snapshot, &sources.project);
     let gap = move |Change { path, counts, .. }: &Change| {
-        let [old, new] = [snapshot.base.as_ref(), Some(&snapshot.inputs)]
-            .map(|files| Some(&files?.get(path)?.bytes[..]));
+        let [old, new] = snapshot.versions(path);
         let concerns = project.concerns(path, old, new);
-        let may_be_read = || !project.is_bystander(Tree(&snapshot.listing), path);
+        let may_be_read = || !project.is_asset(Tree(&snapshot.listing), path);
         let reason = if concerns.contains_key(&Concern::Extension) {
             "is compiled, so what calls it is not known"
         } else if concerns.contains_key(&Concern::Data) && counts.files == 0 && may_be_read() {
@@ -136,32 +134,21 @@ fn readers_of_data<'a>(
         let known = readers.entry(subject).or_default();
         if consumer != subject && known.last().is_none_or(|last| last.consumer != *consumer) {
             let witnesses = graph.witness(reading.owner.file, reading.line).into_iter().collect();
-            let link = relationship(
-                graph,
-                consumer.clone(),
-                subject.clone(),
-                Relation::DataFile,
-                witnesses,
-            );
-            known.push(Relationship {
-                qualifiers: (reading.by != Naming::File)
-                    .then_some(Qualifier::Uncertain)
-                    .into_iter()
-                    .collect(),
-                ..link
-            });
+            let (consumer, subject) = (consumer.clone(), subject.clone());
+            let mut link = relationship(graph, consumer, subject, Relation::DataFile, witnesses);
+            link.qualifiers.extend((reading.by != Naming::File).then_some(Qualifier::Uncertain));
+            known.push(link);
         }
     }
     readers
 }
 
 /// A consumer uses a changed method if it takes the class and has the method's name, or if the
-/// method is one that Python calls unasked.
+/// method is one that Python calls implicitly.
 fn mark_users(graph: &Graph<'_>, symbols: &[ChangedSymbol], relationships: &mut [Relationship]) {
     let mut by_top_name: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
     for symbol in symbols.iter().filter(|symbol| symbol.change != SymbolChange::Docstring) {
-        let old_name = symbol.from.as_deref().filter(|_| symbol.change == SymbolChange::Renamed);
-        for name in old_name.into_iter().chain([symbol.name.as_str()]) {
+        for name in symbol.names() {
             by_top_name.entry(name.split('.').next().unwrap_or(name)).or_default().push(name);
         }
     }
@@ -169,10 +156,7 @@ fn mark_users(graph: &Graph<'_>, symbols: &[ChangedSymbol], relationships: &mut 
         let facts = graph.file_at(&link.consumer).map(|file| graph.facts(file));
         let names = LazyCell::new(|| facts.map(|it| it.names().collect::<FxHashSet<_>>()));
         let is_asked = |name: &str| {
-            let member = name
-                .rsplit_once('.')
-                .map(|(_, member)| member)
-                .filter(|member| !member.starts_with("__"));
+            let member = name.rsplit_once('.').map(|it| it.1).filter(|it| !it.starts_with("__"));
             member.is_none_or(|member| names.as_ref().is_none_or(|it| it.contains(member)))
         };
         let candidates =
@@ -187,10 +171,11 @@ fn packages(relationships: &[Relationship]) -> Vec<PackageCount> {
     for link in relationships {
         files.entry(&link.package).or_default().insert(&link.consumer);
     }
-    let mut packages: Vec<_> = files
-        .into_iter()
-        .map(|(name, files)| PackageCount { name: name.to_owned(), files: files.len() })
-        .collect();
+    let count = |(name, files): (&str, BTreeSet<_>)| PackageCount {
+        name: name.to_owned(),
+        files: files.len(),
+    };
+    let mut packages: Vec<_> = files.into_iter().map(count).collect();
     packages.sort_by_key(|package| Reverse(package.files));
     packages
 }

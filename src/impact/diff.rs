@@ -3,9 +3,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::signature;
-use crate::graph::{FileId, Graph, Sym};
-use crate::packet::{self, ChangedSymbol, Side, SymbolChange};
+use crate::adjacency::Adjacency;
+use crate::packet::{ChangedSymbol, DefinitionKind, Side, SymbolChange};
 use crate::python::{self, Digests, Facts, SymbolId, SymbolKind};
+use crate::semantic::{FileId, Graph, Sym};
 use crate::sources::Sources;
 
 /// A symbol that differs between the base and the tree.
@@ -105,7 +106,7 @@ impl SymbolDiff {
         let old = sources.old_facts(self.file).unwrap_or(new);
         let (facts, id) = self.latest(old, new);
         let symbol = facts.symbol(id);
-        let is_member = facts.class_of(id).is_some();
+        let (is_member, is_main) = (facts.class_of(id).is_some(), symbol.kind == SymbolKind::Main);
         let place = |sym: Sym| graph.path(sym.file);
         let (from, detail) = match (self.change, self.before, self.elsewhere) {
             (SymbolChange::Renamed, Some(before), _) => {
@@ -125,21 +126,17 @@ impl SymbolDiff {
             _ => (None, self.new_version(graph, old).map(|it| format!("is now {it}"))),
         };
         ChangedSymbol {
-            name: if symbol.kind == SymbolKind::Main {
-                "__main__".to_owned()
-            } else {
-                facts.qualified_name(id)
-            },
+            name: if is_main { "__main__".to_owned() } else { facts.qualified_name(id) },
             kind: match symbol.kind {
                 SymbolKind::Module | SymbolKind::Main | SymbolKind::Statement => {
-                    packet::DefinitionKind::ModuleCode
+                    DefinitionKind::ModuleCode
                 }
-                SymbolKind::Import => packet::DefinitionKind::Import,
-                SymbolKind::Variable if is_member => packet::DefinitionKind::Attribute,
-                SymbolKind::Variable => packet::DefinitionKind::Constant,
-                SymbolKind::Function if is_member => packet::DefinitionKind::Method,
-                SymbolKind::Function => packet::DefinitionKind::Function,
-                SymbolKind::Class => packet::DefinitionKind::Class,
+                SymbolKind::Import => DefinitionKind::Import,
+                SymbolKind::Variable if is_member => DefinitionKind::Attribute,
+                SymbolKind::Variable => DefinitionKind::Constant,
+                SymbolKind::Function if is_member => DefinitionKind::Method,
+                SymbolKind::Function => DefinitionKind::Function,
+                SymbolKind::Class => DefinitionKind::Class,
             },
             change: self.change,
             line: symbol.line,
@@ -157,7 +154,7 @@ fn compare(file: FileId, old: &Facts, new: &Facts) -> Vec<SymbolDiff> {
     let mut diffs = Vec::new();
     let mut scopes = vec![(SymbolId::MODULE, SymbolId::MODULE)];
     while let Some((was, is)) = scopes.pop() {
-        let (before, now) = (old_members.of(was), new_members.of(is));
+        let (before, now) = (old_members.of(was.index()), new_members.of(is.index()));
         let by_name: FxHashMap<&str, SymbolId> = named(old, before).collect();
         let kept: FxHashSet<&str> = named(new, now).map(|(name, _)| name).collect();
         let gone = named(old, before).filter(|(name, _)| !kept.contains(name));
@@ -198,12 +195,8 @@ fn compare(file: FileId, old: &Facts, new: &Facts) -> Vec<SymbolDiff> {
             }
             _ => {
                 let inner = (statement.is_some() || reordered).then_some(SymbolChange::Body);
-                diffs.extend(
-                    own.into_iter()
-                        .chain(inner)
-                        .min()
-                        .map(|change| diff(change, Some(is), Some(was))),
-                );
+                let change = own.into_iter().chain(inner).min();
+                diffs.extend(change.map(|change| diff(change, Some(is), Some(was))));
             }
         }
     }
@@ -214,21 +207,10 @@ fn compare(file: FileId, old: &Facts, new: &Facts) -> Vec<SymbolDiff> {
     diffs
 }
 
-struct Members(FxHashMap<SymbolId, Vec<SymbolId>>);
-
-impl Members {
-    fn of(&self, scope: SymbolId) -> &[SymbolId] {
-        self.0.get(&scope).map_or(&[], Vec::as_slice)
-    }
-}
-
-fn members(facts: &Facts) -> Members {
-    let mut members: FxHashMap<SymbolId, Vec<SymbolId>> = FxHashMap::default();
-    facts
-        .symbol_ids()
-        .skip(1)
-        .for_each(|id| members.entry(facts.symbol(id).parent).or_default().push(id));
-    Members(members)
+/// By symbol: those directly in it.
+fn members(facts: &Facts) -> Adjacency<SymbolId> {
+    let ids = (1..facts.symbols.len() as u32).map(SymbolId);
+    Adjacency::new(facts.symbols.len(), ids.map(|id| (facts.symbol(id).parent.index(), id)))
 }
 
 fn named<'f>(facts: &'f Facts, ids: &'f [SymbolId]) -> impl Iterator<Item = (&'f str, SymbolId)> {
@@ -287,20 +269,15 @@ fn pair_renames(
     let Some(file) = diffs.first().map(|diff| diff.file) else { return };
     let new = graph.facts(file);
     let mut groups: FxHashMap<(String, SymbolKind), [Vec<usize>; 2]> = FxHashMap::default();
-    for (at, diff) in diffs
-        .iter()
-        .enumerate()
-        .filter(|(_, diff)| matches!(diff.change, SymbolChange::Added | SymbolChange::Removed))
-    {
+    let came_or_went = |change| matches!(change, SymbolChange::Added | SymbolChange::Removed);
+    for (at, diff) in diffs.iter().enumerate().filter(|(_, diff)| came_or_went(diff.change)) {
         let (facts, id) = diff.latest(old, new);
         let key = (facts.qualified_name(facts.symbol(id).parent), facts.symbol(id).kind);
         groups.entry(key).or_default()[usize::from(diff.now.is_some())].push(at);
     }
     let texts = std::cell::LazyCell::new(|| {
-        let (snapshot, path) = (sources.snapshot, graph.path(file));
-        let old = snapshot.base.as_ref().and_then(|base| base.get(path));
-        [old, snapshot.inputs.get(path)]
-            .map(|input| python::text(input.map_or(&[], |input| &input.bytes)))
+        (sources.snapshot.versions(graph.path(file)))
+            .map(|bytes| python::text(bytes.unwrap_or_default()))
             .map(|text| text.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>())
     });
     let mut paired = FxHashSet::default();
@@ -325,11 +302,10 @@ fn pair_renames(
                     by_body.entry(symbol(at).digests.body).or_default()[side].push(at);
                 }
                 by_body.remove(&0);
-                by_body
-                    .values()
-                    .filter(|sides| sides.iter().all(|side| side.len() == 1))
-                    .map(|[gone, came]| (gone[0], came[0]))
-                    .collect()
+                let pair = |[gone, came]: &[Vec<usize>; 2]| {
+                    (gone.len() == 1 && came.len() == 1).then(|| (gone[0], came[0]))
+                };
+                by_body.values().filter_map(pair).collect()
             }
         };
         for (gone, came) in pairs {
@@ -351,11 +327,8 @@ fn are_alike(texts: &[Vec<String>; 2], lines: [(u32, u32); 2]) -> bool {
         body.iter().take(MOST_LINES_COMPARED).filter(|line| !line.is_empty()).collect::<Vec<_>>()
     });
     let edits = similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new);
-    let same: usize = edits
-        .iter()
-        .filter(|edit| edit.tag() == similar::DiffTag::Equal)
-        .map(|edit| edit.old_range().len())
-        .sum();
+    let equal = edits.iter().filter(|edit| edit.tag() == similar::DiffTag::Equal);
+    let same: usize = equal.map(|edit| edit.old_range().len()).sum();
     same > 0 && same * 10 >= old.len().max(new.len()) * 7
 }
 

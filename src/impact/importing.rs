@@ -6,11 +6,13 @@ use super::SymbolDiff;
 use super::flow::dispatch::is_wrapper;
 use super::flow::is_registering;
 use super::pytest::{MODULE_HOOKS, fixture_name};
-use crate::graph::{ClassId, FileId, Foreign, Graph, Target, is_stdlib};
+use crate::adjacency::breadth_first;
 use crate::packet::SymbolChange;
 use crate::python::{
     Binds, Expr, ExprId, Facts, Import, ImportId, Role, Setting, SymbolId, SymbolKind, Traits, Use,
 };
+use crate::semantic::import_graph::runs_at_import;
+use crate::semantic::{ClassId, FileId, Foreign, Graph, Target, is_stdlib};
 
 /// Whether pytest reads this name from a test module or a conftest.
 fn is_read_by_pytest(name: &str) -> bool {
@@ -73,6 +75,14 @@ impl<'e, 'a> ImportEffects<'e, 'a> {
             {
                 false
             }
+            // `try: import lxml` decides which branch the module takes.
+            (SymbolKind::Import, Expr::Import(import))
+                if facts.import(import).setting.contains(Setting::GUARDED)
+                    && import_target(graph, diff.file, facts, facts.import(import))
+                        == Target::Outside =>
+            {
+                true
+            }
             (SymbolKind::Import, Expr::Import(import)) if diff.now.is_some() => {
                 let unmatched = graph.imported(diff.file, import).unmatched;
                 match (graph.bound(diff.file, import), unmatched) {
@@ -100,7 +110,7 @@ impl<'e, 'a> ImportEffects<'e, 'a> {
 
     fn closes_cycle(&mut self, file: FileId, import: ImportId) -> bool {
         let graph = self.graph;
-        is_eager(graph.facts(file).import(import))
+        runs_at_import(graph.facts(file), graph.facts(file).import(import))
             && graph.imported_files(file, import).any(|first| {
                 *self.leads_back.entry(first).or_insert_with(|| leads_back(graph, first, file))
             })
@@ -223,7 +233,7 @@ pub fn lost_bases(
         Target::Symbol(sym) => graph.class_id(sym),
         _ => None,
     });
-    classes.filter(move |base| now.is_none_or(|now| !graph.class(now).lineage.contains(base)))
+    classes.filter(move |base| now.is_none_or(|now| !graph.class(now).mro.contains(base)))
 }
 
 /// What a name in the old facts would refer to today.
@@ -269,25 +279,19 @@ fn breaks_definitions(graph: &Graph<'_>, diff: &SymbolDiff, old: &Facts) -> bool
         })
 }
 
-fn is_eager(import: &Import) -> bool {
-    !import.setting.intersects(Setting::DEFERRED | Setting::TYPE_ONLY)
-}
-
 /// Whether importing `first` leads to `file` while modules are being imported.
 fn leads_back(graph: &Graph<'_>, first: FileId, file: FileId) -> bool {
     /// Keeps the cost for each changed import constant. A real cycle is far shorter.
     const MOST_VISITED: usize = 500;
     // A package has begun to run before any of its modules, so importing it runs nothing.
-    let mut seen: FxHashSet<FileId> = graph.packages_above(file).collect();
-    let mut pending: Vec<FileId> = seen.insert(first).then_some(first).into_iter().collect();
-    let mut next = 0;
-    while let Some(&module) = pending.get(next).filter(|it| **it != file && next < MOST_VISITED) {
+    let is_running = |module: &FileId| graph.packages_above(file).any(|it| it == *module);
+    let imports = |module| {
         let facts = graph.facts(module);
-        let eager = graph.imports_in(module).filter(|(import, _)| is_eager(facts.import(*import)));
-        pending.extend(eager.map(|(_, to)| to).filter(|to| seen.insert(*to)));
-        next += 1;
-    }
-    pending.contains(&file)
+        let eager =
+            graph.imports_in(module).filter(move |it| runs_at_import(facts, facts.import(it.0)));
+        eager.map(|(_, to)| to).filter(|to| !is_running(to))
+    };
+    !is_running(&first) && breadth_first([first], imports).take(MOST_VISITED).any(|it| it == file)
 }
 
 /// Whether the module no longer has the name when it runs.

@@ -2,8 +2,10 @@
 
 mod changed;
 mod consumers;
+pub mod dependencies;
 mod diff;
 mod flow;
+mod import_failures;
 mod importing;
 mod observed;
 mod propagate;
@@ -21,19 +23,18 @@ pub use changed::Changed;
 pub use consumers::{changes, not_python_gaps};
 pub use diff::SymbolDiff;
 use flow::{Flow, FlowContext, Node};
-use observed::{Ground, RecordObserver};
-use propagate::{Chain, Propagation};
+use observed::RecordObserver;
+use propagate::Propagation;
 use pytest::Collection;
-use reach::Goal;
+use reach::{Backwards, Goal};
 use rustc_hash::FxHashSet;
-use seeds::Seed;
 use selection::Picks;
 
 use crate::before::Before;
-use crate::graph::{Graph, Sym};
 use crate::links::{Dependent, Links};
 use crate::packet::{Gap, Tests};
 use crate::record::Opened;
+use crate::semantic::{Graph, Sym};
 use crate::sources::Sources;
 
 /// What follows from a change.
@@ -85,9 +86,16 @@ impl Reach {
     ) -> Self {
         let readers = changed.readings.iter().map(|reading| reading.owner.file);
         let moved = witness.into_iter().flat_map(|it| it.moved_files(graph));
-        let files: Vec<_> = changed.files.iter().copied().chain(readers).chain(moved).collect();
+        let files: Vec<_> = changed
+            .files
+            .iter()
+            .copied()
+            .chain(readers)
+            .chain(moved)
+            .chain(changed.package_users.iter().map(|it| it.file))
+            .collect();
         let mut flow = Flow::new(sources.snapshot, graph, links, tests, &files);
-        let (mut seeds, edges) = seeds::plant(
+        let (mut seeds, edges) = seeds::build(
             &FlowContext { graph, links, nodes: &flow.nodes },
             sources,
             changed,
@@ -107,16 +115,16 @@ impl Reach {
             flow.edges.iter().zip(0..).map(|(edge, id)| (edge.to.index(), id)),
         );
 
+        let backwards = Backwards { graph, flow: &flow, incoming: &incoming };
         let direct = seeds.iter().enumerate().map(|(seed, it)| Goal {
             node: it.node,
             tail: Vec::new(),
             seed,
         });
-        let mut goals: Vec<Goal> =
-            direct.chain(reach::at_import(graph, &flow, &incoming, &seeds)).collect();
+        let mut goals: Vec<Goal> = direct.chain(reach::at_import(backwards, &seeds)).collect();
         let (Propagation { mut chains, reached, upstream }, dependents) = rayon::join(
             || propagate::run(&flow, &incoming, &goals, tests.all.len()),
-            || reach::dependents(graph, &flow, &incoming, &seeds[..planted]),
+            || backwards.dependents(&seeds[..planted]),
         );
         rank::order(&mut chains, &flow, tests, &seeds);
         let reached = goals.iter().zip(reached).filter(|(_, reached)| *reached);
@@ -133,17 +141,16 @@ impl Reach {
         let mut picks = Picks::new(chains, changed.escalations.clone());
         let mut unseen = Vec::new();
         if let Some(witness) = witness {
-            let ground = Ground { graph, flow: &flow, incoming: &incoming };
-            unseen = witness.observe(ground, tests, (&seeds, planted), &mut picks, &mut untested);
+            unseen =
+                witness.observe(backwards, tests, (&seeds, planted), &mut picks, &mut untested);
         }
-        let canaries = canaries(graph, &flow, &incoming, changed, tests, &mut seeds, &picks.chains);
-        picks.chains.extend(canaries);
+        import_failures::add(backwards, changed, tests, &mut seeds, &mut picks.chains);
         if witness.is_some() {
             // The record knows better what runs at import.
             let met: FxHashSet<usize> = picks.chains.iter().map(|chain| chain.seed).collect();
             goals.retain(|goal| goal.tail.is_empty() && met.contains(&goal.seed));
         }
-        let importers = reach::importers(graph, &flow, &incoming, &goals);
+        let importers = backwards.importers(&goals);
         flow.edges.extend(unseen);
 
         let hook_gap = |hook: &Sym| {
@@ -163,37 +170,4 @@ impl Reach {
             gaps: tests.hooks.iter().map(hook_gap).collect(),
         }
     }
-}
-
-/// One importing test for each file that no test is selected for, if its changed code might raise
-/// at import. Any importer would show that, so one is enough.
-fn canaries(
-    graph: &Graph<'_>,
-    flow: &Flow<'_>,
-    incoming: &Adjacency,
-    changed: &Changed<'_>,
-    tests: &Collection,
-    seeds: &mut Vec<Seed>,
-    chains: &[Chain],
-) -> Vec<Chain> {
-    let mut covered: FxHashSet<_> =
-        chains.iter().map(|chain| seeds[chain.seed].path.clone()).collect();
-    let risky = changed.symbols.iter().filter(|diff| importing::may_fail_on_import(graph, diff));
-    let mut goals = Vec::new();
-    for sym in
-        risky.filter_map(SymbolDiff::sym).filter(|sym| covered.insert(graph.path(sym.file).clone()))
-    {
-        let node = flow.nodes.id(Node::Run(sym.file.module()));
-        goals.push(Goal { node, tail: Vec::new(), seed: seeds.len() });
-        seeds.push(Seed::at_import(graph, node, sym));
-    }
-    if goals.is_empty() {
-        return Vec::new();
-    }
-    let taken: FxHashSet<usize> = chains.iter().map(|chain| chain.test).collect();
-    let mut found = propagate::run(flow, incoming, &goals, tests.all.len()).chains;
-    found.sort_by_key(|chain| (chain.seed, chain.edges.len(), chain.test));
-    found.dedup_by_key(|chain| chain.seed);
-    found.retain(|chain| !taken.contains(&chain.test));
-    found
 }

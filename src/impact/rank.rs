@@ -1,11 +1,12 @@
 //! Putting the tests that are likeliest to fail first.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::flow::{Flow, Marks};
+use super::flow::{Edge, EdgeId, Flow, Marks};
 use super::propagate::Chain;
 use super::pytest::{Collection, Test};
 use super::seeds::Seed;
+use crate::links::data_files::last_part;
 use crate::packet::SelectedTest;
 
 // A test's cost is a sum of these, and the cheapest comes first. Only their ratios matter.
@@ -27,17 +28,12 @@ const MOST_SIBLINGS: i32 = 8;
 /// Short, sure chains come first, and tests that are named after what changed. Tests that share
 /// most of a chain tend to fail or pass together, so each pushes its siblings back a little.
 pub fn order(chains: &mut [Chain], flow: &Flow<'_>, tests: &Collection, seeds: &[Seed]) {
-    let subjects: FxHashMap<usize, SeedWords> = chains
-        .iter()
-        .map(|chain| chain.seed)
-        .collect::<FxHashSet<_>>()
-        .into_iter()
-        .map(|seed| (seed, SeedWords::of(&seeds[seed])))
-        .collect();
+    let mut subjects: FxHashMap<usize, SeedWords> = FxHashMap::default();
     let mut costs = vec![0; tests.all.len()];
     for chain in &*chains {
-        costs[chain.test] =
-            length(chain, flow) - subjects[&chain.seed].affinity(&tests.all[chain.test]);
+        let subject =
+            subjects.entry(chain.seed).or_insert_with(|| SeedWords::of(&seeds[chain.seed]));
+        costs[chain.test] = length(chain, flow) - subject.affinity(&tests.all[chain.test]);
     }
     chains.sort_by_key(|chain| (costs[chain.test], chain.test));
     let mut siblings: FxHashMap<(&str, Option<u32>), i32> = FxHashMap::default();
@@ -68,20 +64,13 @@ pub fn keep_together(selected: &mut Vec<SelectedTest>) {
 }
 
 fn length(chain: &Chain, flow: &Flow<'_>) -> i32 {
-    let cost = |marks: Marks, line| {
-        let weights = [
-            (line > 0, STEP),
-            (marks.contains(Marks::GUESS), GUESS),
-            (marks.contains(Marks::CONDITIONAL), CONDITION),
-        ];
-        weights.iter().map(|(applies, weight)| if *applies { *weight } else { 0 }).sum::<i32>()
+    let cost = |id: &EdgeId| {
+        let Edge { line, marks, .. } = flow.edges[*id as usize];
+        STEP * i32::from(line > 0)
+            + GUESS * i32::from(marks.contains(Marks::GUESS))
+            + CONDITION * i32::from(marks.contains(Marks::CONDITIONAL))
     };
-    chain
-        .edges
-        .iter()
-        .map(|id| &flow.edges[*id as usize])
-        .map(|edge| cost(edge.marks, edge.line))
-        .sum()
+    chain.edges.iter().map(cost).sum()
 }
 
 /// The words that a changed symbol goes by.
@@ -93,13 +82,7 @@ struct SeedWords {
 impl SeedWords {
     fn of(seed: &Seed) -> Self {
         let (class, name) = seed.name.rsplit_once('.').unwrap_or(("", &seed.name));
-        let module = seed
-            .path
-            .trim_end_matches(".py")
-            .trim_end_matches("/__init__")
-            .rsplit('/')
-            .next()
-            .unwrap_or_default();
+        let module = last_part(seed.path.trim_end_matches(".py").trim_end_matches("/__init__"));
         Self { own: words(name), around: [words(class), words(module)].concat() }
     }
 

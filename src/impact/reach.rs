@@ -7,12 +7,12 @@ use std::collections::VecDeque;
 pub use at_import::at_import;
 use rustc_hash::FxHashSet;
 
-use super::flow::{EdgeId, Flow, Marks, Node, NodeId};
+use super::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId};
 use super::seeds::Seed;
-use crate::adjacency::Adjacency;
-use crate::graph::{FileId, Graph};
+use crate::adjacency::{Adjacency, breadth_first};
 use crate::links::Dependent;
 use crate::path::RepoPath;
+use crate::semantic::{FileId, Graph};
 
 /// A node from which the change is known to follow, by the edges in `tail`.
 pub struct Goal {
@@ -21,88 +21,96 @@ pub struct Goal {
     pub seed: usize,
 }
 
-/// The files that are sure to meet the change while they are imported, and so may fail to be.
-pub fn importers<'a>(
-    graph: &Graph<'a>,
-    flow: &Flow<'_>,
-    incoming: &Adjacency,
-    goals: &[Goal],
-) -> FxHashSet<&'a RepoPath> {
-    let is_start = |node: &NodeId| {
-        imported(graph, flow, *node).is_some()
-            || matches!(flow.nodes.node(graph, *node), Node::Change(_))
-    };
-    let starts = goals.iter().map(|goal| goal.node).filter(is_start).collect();
-    let files = importing(graph, flow, incoming, starts).into_iter();
-    files.filter_map(|node| imported(graph, flow, node)).map(|file| graph.path(file)).collect()
+/// The flow, with the edges into each node at hand.
+#[derive(Clone, Copy)]
+pub struct Backwards<'w, 'a> {
+    pub graph: &'w Graph<'a>,
+    pub flow: &'w Flow<'w>,
+    pub incoming: &'w Adjacency,
 }
 
-/// The nodes in `pending`, and the imports and the set-up of test files that are sure to lead there.
-fn importing(
-    graph: &Graph<'_>,
-    flow: &Flow<'_>,
-    incoming: &Adjacency,
-    mut pending: Vec<NodeId>,
-) -> FxHashSet<NodeId> {
-    let mut seen: FxHashSet<NodeId> = pending.iter().copied().collect();
-    while let Some(node) = pending.pop() {
-        let edges = incoming.of(node.index()).iter().map(|id| &flow.edges[*id as usize]);
-        let sources = edges.filter(|edge| !edge.marks.contains(Marks::GUESS)).map(|edge| edge.from);
-        let modules = sources.filter(|from| imported(graph, flow, *from).is_some());
-        pending.extend(modules.filter(|from| seen.insert(*from)));
+impl<'w, 'a> Backwards<'w, 'a> {
+    pub fn node(self, node: NodeId) -> Node {
+        self.flow.nodes.node(self.graph, node)
     }
-    seen
-}
 
-/// The file whose import `node` stands for.
-fn imported(graph: &Graph<'_>, flow: &Flow<'_>, node: NodeId) -> Option<FileId> {
-    match flow.nodes.node(graph, node) {
-        Node::Setup(file) => Some(file),
-        Node::Run(sym) => Some(sym.file).filter(|file| sym == file.module()),
-        _ => None,
+    pub fn edges_into(self, node: NodeId) -> impl Iterator<Item = (EdgeId, &'w Edge)> {
+        self.incoming.of(node.index()).iter().map(move |id| (*id, &self.flow.edges[*id as usize]))
     }
-}
 
-/// The code that uses the changed symbols, nearest first. Imports and guesses do not count.
-pub fn dependents(
-    graph: &Graph<'_>,
-    flow: &Flow<'_>,
-    incoming: &Adjacency,
-    seeds: &[Seed],
-) -> Vec<Dependent> {
-    let mut seen = FxHashSet::default();
-    let mut pending = VecDeque::new();
-    for seed in seeds.iter().filter(|seed| seen.insert(seed.node)) {
-        let changed = match flow.nodes.node(graph, seed.node) {
-            Node::Run(sym) => Some(sym),
-            _ => graph.file_at(&seed.path).map(FileId::module),
+    /// The files that are sure to meet the change while they are imported, and so may fail to be.
+    pub fn importers(self, goals: &[Goal]) -> FxHashSet<&'a RepoPath> {
+        let is_start = |node: &NodeId| {
+            self.imported(*node).is_some() || matches!(self.node(*node), Node::Change(_))
         };
-        pending.extend(changed.map(|changed| {
-            (
-                seed.node,
-                Dependent { sym: changed, distance: 0, changed, line: graph.symbol(changed).line },
-            )
-        }));
+        let importing =
+            self.importing(goals.iter().map(|goal| goal.node).filter(is_start), Marks::GUESS);
+        importing.filter_map(|node| self.imported(node)).map(|file| self.graph.path(file)).collect()
     }
-    let mut found = Vec::new();
-    while let Some((node, nearer)) = pending.pop_front() {
-        if let Node::Run(sym) = flow.nodes.node(graph, node) {
-            found.push(Dependent { sym, ..nearer });
-            if sym == sym.file.module() {
-                continue;
-            }
+
+    /// The imports that would catch a failure to import `module`.
+    pub fn catching(self, module: NodeId) -> impl Iterator<Item = (EdgeId, &'w Edge)> {
+        let failing = self.importing([module], Marks::GUESS | Marks::CAUGHT);
+        let edges = failing.flat_map(move |node| self.edges_into(node));
+        edges.filter(|(_, edge)| edge.marks.contains(Marks::CAUGHT))
+    }
+
+    /// `starts`, and the imports and the set-up of test files that lead there by no `skipped` edge.
+    fn importing(
+        self,
+        starts: impl IntoIterator<Item = NodeId>,
+        skipped: Marks,
+    ) -> impl Iterator<Item = NodeId> {
+        breadth_first(starts, move |node| {
+            let edges =
+                self.edges_into(node).filter(move |(_, edge)| !edge.marks.intersects(skipped));
+            edges.map(|(_, edge)| edge.from).filter(move |from| self.imported(*from).is_some())
+        })
+    }
+
+    /// The file whose import `node` stands for.
+    fn imported(self, node: NodeId) -> Option<FileId> {
+        match self.node(node) {
+            Node::Setup(file) => Some(file),
+            Node::Run(sym) => Some(sym.file).filter(|file| sym == file.module()),
+            _ => None,
         }
-        for edge in incoming.of(node.index()).iter().map(|id| &flow.edges[*id as usize]) {
-            if !edge.marks.intersects(Marks::GUESS | Marks::TWIN) && seen.insert(edge.from) {
-                match edge.line {
-                    0 => pending.push_front((edge.from, nearer)),
-                    line => pending.push_back((
-                        edge.from,
-                        Dependent { distance: nearer.distance + 1, line, ..nearer },
-                    )),
+    }
+
+    /// The code that uses the changed symbols, nearest first. Imports and guesses do not count,
+    /// and an edge without a line is no step.
+    pub fn dependents(self, seeds: &[Seed]) -> Vec<Dependent> {
+        let mut seen = FxHashSet::default();
+        let start = |seed: &Seed| {
+            let changed = match self.node(seed.node) {
+                Node::Run(sym) => sym,
+                _ => self.graph.file_at(&seed.path)?.module(),
+            };
+            let line = self.graph.symbol(changed).line;
+            Some((seed.node, Dependent { sym: changed, distance: 0, changed, line }))
+        };
+        let mut pending: VecDeque<_> =
+            seeds.iter().filter(|seed| seen.insert(seed.node)).filter_map(start).collect();
+        let mut found = Vec::new();
+        while let Some((node, nearer)) = pending.pop_front() {
+            if let Node::Run(sym) = self.node(node) {
+                found.push(Dependent { sym, ..nearer });
+                if sym == sym.file.module() {
+                    continue;
+                }
+            }
+            for (_, edge) in self.edges_into(node) {
+                if !edge.marks.intersects(Marks::GUESS | Marks::TWIN) && seen.insert(edge.from) {
+                    let distance = nearer.distance + 1;
+                    match edge.line {
+                        0 => pending.push_front((edge.from, nearer)),
+                        line => {
+                            pending.push_back((edge.from, Dependent { distance, line, ..nearer }))
+                        }
+                    }
                 }
             }
         }
+        found
     }
-    found
 }

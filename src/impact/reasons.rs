@@ -5,10 +5,13 @@ use rustc_hash::FxHashMap;
 use super::flow::{Edge, EdgeId, Flow, Marks, Node, Verb};
 use super::pytest::Collection;
 use super::seeds::Seed;
-use crate::graph::{FileId, Graph, Hop, Sym, Target};
 use crate::packet::{Side, Step};
 use crate::path::RepoPath;
 use crate::python::SymbolKind;
+use crate::semantic::{FileId, Graph, Hop, Sym, Target};
+
+/// The path and the words of a step, and the next step with its own line.
+type StepKey = (RepoPath, String, Option<(usize, Option<u32>)>);
 
 /// Writes each step once, however many chains pass through it.
 pub struct Reasons<'r, 'a> {
@@ -18,32 +21,20 @@ pub struct Reasons<'r, 'a> {
     pub steps: Vec<Step>,
     /// By the edge and the step after it.
     told: FxHashMap<(EdgeId, usize), usize>,
-    ends: FxHashMap<(RepoPath, String), usize>,
+    ids: FxHashMap<StepKey, usize>,
     /// By file: the modules that pass on each name that it takes through a re-export.
     reexports: FxHashMap<FileId, FxHashMap<Sym, Vec<Hop<'a>>>>,
 }
 
 impl<'r, 'a> Reasons<'r, 'a> {
     pub fn new(graph: &'r Graph<'a>, flow: &'r Flow<'a>, tests: &'r Collection) -> Self {
-        let (told, ends, reexports) = Default::default();
-        Self { graph, flow, tests, steps: Vec::new(), told, ends, reexports }
+        let (told, ids, reexports) = Default::default();
+        Self { graph, flow, tests, steps: Vec::new(), told, ids, reexports }
     }
 
     /// The id of the step that says what changed.
     pub fn end(&mut self, says: &str, path: &RepoPath, line: Option<u32>, side: Side) -> usize {
-        let next_id = self.steps.len() + 1;
-        let id = *self.ends.entry((path.clone(), says.to_owned())).or_insert(next_id);
-        if id == next_id {
-            self.steps.push(Step {
-                id,
-                says: says.to_owned(),
-                path: path.clone(),
-                line,
-                side,
-                next: None,
-            });
-        }
-        id
+        self.step(Step { id: 0, says: says.to_owned(), path: path.clone(), line, side, next: None })
     }
 
     /// The id of the first step of a chain.
@@ -85,47 +76,30 @@ impl<'r, 'a> Reasons<'r, 'a> {
             std::iter::once(edge.to).chain(joints).map(|id| flow.nodes.node(graph, id)).collect();
         let (first, last) = (passed[0], passed[passed.len() - 1]);
         let (subject, object) = (self.noun(from, seed), self.noun(last, seed));
-        let says = match (first, edge.verb) {
-            (Node::Change(_), Verb::Ran) => format!("{subject} used {object} when recorded"),
-            (_, Verb::Ran) => format!("{subject} ran {object} when recorded"),
-            (Node::Name(name), Verb::Names) => format!(
-                "{subject} has the string \"{}\", which may mean {object}",
-                flow.nodes.names[name as usize]
-            ),
-            (Node::Name(name), verb) => format!(
-                "{subject} {} .{}, which may be {object}",
-                verb_of(verb),
-                flow.nodes.names[name as usize]
-            ),
-            (Node::Junction(_), Verb::Requests) if object != self.noun(first, seed) => {
-                format!("{subject} asks for {}, which may be {object}", self.noun(first, seed))
+        let (verb, asked) = (verb_of(edge.verb), self.noun(first, seed));
+        let does = match (first, edge.verb) {
+            (Node::Change(_), Verb::Ran) => format!("used {object} when recorded"),
+            (_, Verb::Ran) => format!("ran {object} when recorded"),
+            (Node::Name(_), Verb::Names) => {
+                format!("has the string \"{}\", which may mean {object}", &asked[1..])
             }
-            (Node::AnyMember(_), _) => {
-                format!("{subject} asks for a computed name, which may be {object}")
+            (Node::Name(_), _) => format!("{verb} {asked}, which may be {object}"),
+            (Node::Junction(_), Verb::Requests) if object != asked => {
+                format!("asks for {asked}, which may be {object}")
             }
-            (_, Verb::Has) => {
-                format!("{subject} has {object}, which may be used without being named")
+            (Node::AnyMember(_), _) => format!("asks for a computed name, which may be {object}"),
+            (_, Verb::Has) => format!("has {object}, which may be used without being named"),
+            (Node::Run(_), Verb::Requests) => format!("gets the fixture {object}"),
+            (Node::Whole(_), _) if first != last => format!("{verb} {asked}, which has {object}"),
+            (Node::Live(class), _) if object != asked => {
+                format!("{verb} {}, which has {object}", graph.qualified_name(class))
             }
-            (_, Verb::Requests) if matches!(first, Node::Run(_)) => {
-                format!("{subject} gets the fixture {object}")
+            (_, Verb::Calls) if edge.marks.contains(Marks::AT_IMPORT) => {
+                format!("calls {object} at import")
             }
-            (Node::Whole(file), verb) if first != last => format!(
-                "{subject} {} {}, which has {object}",
-                verb_of(verb),
-                graph.module_name(file)
-            ),
-            (Node::Live(class), verb) if object != self.noun(first, seed) => {
-                format!(
-                    "{subject} {} {}, which has {object}",
-                    verb_of(verb),
-                    graph.qualified_name(class)
-                )
-            }
-            (_, verb) if edge.marks.contains(Marks::AT_IMPORT) && verb == Verb::Calls => {
-                format!("{subject} calls {object} at import")
-            }
-            (_, verb) => format!("{subject} {} {object}", verb_of(verb)),
+            _ => format!("{verb} {object}"),
         };
+        let says = format!("{subject} {does}");
         if let (Node::Run(target) | Node::Live(target), 1..) = (first, edge.line) {
             for hop in self.passers(edge.file, target).into_iter().rev() {
                 let says = format!("{} exports {}", graph.module_name(hop.file), hop.name);
@@ -143,21 +117,17 @@ impl<'r, 'a> Reasons<'r, 'a> {
     }
 
     fn push(&mut self, says: String, path: &RepoPath, line: Option<u32>, next: usize) -> usize {
-        let id = self.steps.len() + 1;
-        // Many files take one name through one export.
-        let known =
-            *self.ends.entry((path.clone(), format!("{says} {line:?} {next}"))).or_insert(id);
-        if known == id {
-            self.steps.push(Step {
-                id,
-                says,
-                path: path.clone(),
-                line,
-                side: Side::Current,
-                next: Some(next),
-            });
-        }
-        known
+        let (path, next) = (path.clone(), Some(next));
+        self.step(Step { id: 0, says, path, line, side: Side::Current, next })
+    }
+
+    /// The id of a step, which is added if it is new. Many files take one name through one export.
+    fn step(&mut self, step: Step) -> usize {
+        let key = (step.path.clone(), step.says.clone(), step.next.map(|next| (next, step.line)));
+        *self.ids.entry(key).or_insert_with(|| {
+            self.steps.push(Step { id: self.steps.len() + 1, ..step });
+            self.steps.len()
+        })
     }
 
     /// The modules between `file` and the one that defines `target`.
@@ -215,6 +185,7 @@ impl<'r, 'a> Reasons<'r, 'a> {
                     |name| name.replace("::", "."),
                 )
             }
+            Node::Subprocess => "a program".to_owned(),
             Node::Reflection => "a computed name".to_owned(),
             Node::Junction(junction) => self.flow.nodes.junctions.nouns[junction as usize].clone(),
             Node::Change(_) => seed.name.clone(),

@@ -10,9 +10,9 @@ use super::pytest::{Body, Collection, Test};
 use super::rank;
 use super::reasons::Reasons;
 use super::seeds::Seed;
-use crate::graph::Graph;
 use crate::packet::{Basis, Escalation, RecordUse, SelectedTest, Side, Status, TestProject, Tests};
 use crate::path::RepoPath;
+use crate::semantic::Graph;
 
 const NOTE: &str = "Focused tests do not replace the project's own gate.";
 
@@ -50,11 +50,9 @@ pub fn select(
     let chains = &chains;
     let mut reasons = Reasons::new(graph, flow, tests);
     let project_of = |path: &RepoPath| graph.project.suite_of(path).root.clone();
-    let edges = |chain: &'_ Chain| {
-        chain.edges.iter().map(|id| flow.edges[*id as usize]).collect::<Vec<_>>()
+    let is_guess = |chain: &Chain| {
+        chain.edges.iter().any(|id| flow.edges[*id as usize].marks.contains(Marks::GUESS))
     };
-    let is_guess =
-        |chain: &Chain| edges(chain).iter().any(|edge| edge.marks.contains(Marks::GUESS));
     let escalated = |path: &RepoPath| {
         escalations.iter().find(|escalation| path.is_under(&scope_of(graph, &escalation.path)))
     };

@@ -10,22 +10,26 @@ use super::reasons::Reasons;
 use super::seeds::Seed;
 use crate::adjacency::Adjacency;
 use crate::capture::Snapshot;
-use crate::graph::{Graph, Sym};
 use crate::links::Links;
-use crate::packet::{Basis, Side, Step};
+use crate::packet::{Basis, Step};
 use crate::python::SymbolKind;
+use crate::semantic::{Graph, Sym};
 
 pub struct WhyExplainer<'e, 'a> {
     graph: &'e Graph<'a>,
-    tests: Collection,
+    tests: &'e Collection,
     flow: Flow<'a>,
     outgoing: Adjacency,
 }
 
 impl<'e, 'a> WhyExplainer<'e, 'a> {
-    pub fn new(snapshot: &'a Snapshot, graph: &'e Graph<'a>, links: &Links) -> Self {
-        let tests = Collection::new(snapshot, graph);
-        let flow = Flow::new(snapshot, graph, links, &tests, &graph.file_ids().collect::<Vec<_>>());
+    pub fn new(
+        snapshot: &'a Snapshot,
+        graph: &'e Graph<'a>,
+        links: &Links,
+        tests: &'e Collection,
+    ) -> Self {
+        let flow = Flow::new(snapshot, graph, links, tests, &graph.file_ids().collect::<Vec<_>>());
         let ends = flow.edges.iter().zip(0..).map(|(edge, id)| (edge.from.index(), id));
         let outgoing = Adjacency::new(flow.nodes.count(), ends);
         Self { graph, tests, flow, outgoing }
@@ -40,24 +44,15 @@ impl<'e, 'a> WhyExplainer<'e, 'a> {
         let edges = self.search(&self.starts(from, to), &goals, basis)?;
         let node = self.flow.edges[*edges.last()? as usize].to;
         let Node::Run(end) = self.flow.nodes.node(self.graph, node) else { return None };
-        let name = self.graph.qualified_name(end);
-        let seed = Seed {
-            node,
-            says: format!("{name} is defined here"),
-            name,
-            path: self.graph.path(end.file).clone(),
-            line: Some(self.graph.symbol(end).line),
-            side: Side::Current,
-        };
-        let mut reasons = Reasons::new(self.graph, &self.flow, &self.tests);
+        let seed = Seed::symbol(self.graph, node, end, "is defined here");
+        let mut reasons = Reasons::new(self.graph, &self.flow, self.tests);
         let first = reasons.tell(&edges, &seed);
         let step = |id: usize| reasons.steps[id - 1].clone();
         Some(std::iter::successors(Some(step(first)), |last| last.next.map(step)).collect())
     }
 
     fn within(&self, outer: Sym) -> impl Iterator<Item = Sym> {
-        let symbols = self.graph.facts(outer.file).symbol_ids().map(move |id| outer.file.sym(id));
-        symbols.filter(move |sym| self.holds(outer, *sym))
+        self.graph.symbols_in(outer.file).filter(move |sym| self.holds(outer, *sym))
     }
 
     fn holds(&self, outer: Sym, inner: Sym) -> bool {
@@ -137,7 +132,7 @@ impl<'e, 'a> WhyExplainer<'e, 'a> {
         Some(edges)
     }
 
-    /// A test makes all its own objects, and test code hands none to the product unasked.
+    /// A test makes all its own objects, and test code hands none to the product implicitly.
     fn may_be_handed(&self, starts: &[NodeId], edge: &Edge) -> bool {
         let node = |id| self.flow.nodes.node(self.graph, id);
         let in_tests = matches!(node(edge.guard), Node::Holder(it) | Node::Live(it) | Node::Family(it)

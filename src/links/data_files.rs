@@ -6,16 +6,16 @@ mod namesakes;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use literals::Habits;
+use literals::FileUsage;
 pub use literals::{ends_with_path, last_part, path_in};
 use namesakes::Namesakes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::{FileId, Graph, Sym};
 use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
 use crate::project::Tree;
 use crate::python::{ExprId, Facts, Setting, Use};
+use crate::semantic::{FileId, Graph, Sym};
 
 /// A place that may read one of the data files.
 pub struct DataRead {
@@ -28,7 +28,7 @@ pub struct DataRead {
     pub lists: bool,
 }
 
-/// From the most to the least telling.
+/// From the most to the least specific.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Naming {
     /// `"prices.json"` or `"data/prices.json"`
@@ -64,20 +64,20 @@ struct Literal {
 
 /// The data files that one string can name in one way, and that are alike in what else counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Likeness<'p> {
+struct FileGroup<'p> {
     by: Naming,
     extension: Option<&'p str>,
-    home: Home,
+    home: Place,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Home {
+enum Place {
     /// In a package or among tests, where it is there to be read.
     AmongCode,
     Elsewhere,
     /// For a browser or a tool, though it lies in a package.
-    PackagedBystander,
-    Bystander,
+    PackagedAsset,
+    Asset,
 }
 
 /// A vaguer naming counts only where there is no better one, or the code lists or computes names.
@@ -86,14 +86,14 @@ pub fn readings(graph: &Graph<'_>, tree: Tree<'_>, data: &[&RepoPath]) -> Readin
         return Readings::default();
     }
     let named = index(graph, tree, data);
-    let (literals, habits) = find_literals(graph, data, &named);
+    let (literals, usage) = find_literals(graph, data, &named);
     let namesakes = Namesakes::new(tree, data);
     let mut groups: Vec<Candidates<'_>> = Vec::new();
     for (text, literals) in &literals {
-        for (likeness, files) in &named[text] {
-            let fits = |it: &&Literal| likeness.fits(graph, it, &habits[&it.owner.file]);
+        for (group_key, files) in &named[text] {
+            let fits = |it: &&Literal| group_key.fits(graph, it, &usage[&it.owner.file]);
             let literals: Vec<Literal> = literals.iter().filter(fits).copied().collect();
-            let group = Candidates { text, likeness: *likeness, files: files.clone(), literals };
+            let group = Candidates { text, group_key: *group_key, files: files.clone(), literals };
             groups.extend(namesakes.divide(graph, group));
         }
     }
@@ -103,17 +103,17 @@ pub fn readings(graph: &Graph<'_>, tree: Tree<'_>, data: &[&RepoPath]) -> Readin
     let is_loose = |file| !graph.file(file).is_test_code && graph.package_name(file).is_empty();
     let mut best = vec![Naming::Folder(usize::MAX); data.len()];
     for group in groups.iter().filter(|it| it.literals.iter().any(|it| !is_loose(it.owner.file))) {
-        group.files.iter().for_each(|file| best[*file] = best[*file].min(group.likeness.by));
+        group.files.iter().for_each(|file| best[*file] = best[*file].min(group.group_key.by));
     }
     let mut found = Readings::default();
-    for Candidates { text, likeness: Likeness { by, extension, .. }, files, literals } in groups {
+    for Candidates { text, group_key: FileGroup { by, extension, .. }, files, literals } in groups {
         let (plain, outdone): (Vec<usize>, Vec<usize>) = files.iter().partition(|it| {
             by <= best[**it] || (by, best[**it]) == (Naming::Folder(0), Naming::Stem)
         });
         let takes_any = |it: &&Literal| {
-            let habits = &habits[&it.owner.file];
+            let usage = &usage[&it.owner.file];
             by == Naming::Folder(0)
-                && (habits.lists || extension.is_some_and(|it| habits.computed.contains(it)))
+                && (usage.lists || extension.is_some_and(|it| usage.computed.contains(it)))
         };
         let takers: Vec<Literal> = literals.iter().filter(takes_any).copied().collect();
         for (files, literals) in [(plain, literals), (outdone, takers)] {
@@ -129,15 +129,10 @@ pub fn readings(graph: &Graph<'_>, tree: Tree<'_>, data: &[&RepoPath]) -> Readin
             }
             for (at, &data) in files.iter().enumerate() {
                 let kept = if is_crowded && at > 0 { 1 } else { literals.len() };
-                found.all.extend(literals[..kept].iter().map(
-                    |&Literal { owner, line, .. }| DataRead {
-                        data,
-                        owner,
-                        line,
-                        by,
-                        lists: habits[&owner.file].lists,
-                    },
-                ));
+                for &Literal { owner, line, .. } in &literals[..kept] {
+                    let lists = usage[&owner.file].lists;
+                    found.all.push(DataRead { data, owner, line, by, lists });
+                }
             }
         }
     }
@@ -148,13 +143,13 @@ pub fn readings(graph: &Graph<'_>, tree: Tree<'_>, data: &[&RepoPath]) -> Readin
 /// Each of the literals may name each of the files.
 struct Candidates<'p> {
     text: &'p str,
-    likeness: Likeness<'p>,
+    group_key: FileGroup<'p>,
     files: Vec<usize>,
     literals: Vec<Literal>,
 }
 
 /// By each string that can name them.
-type DataIndex<'p> = FxHashMap<&'p str, BTreeMap<Likeness<'p>, Vec<usize>>>;
+type DataIndex<'p> = FxHashMap<&'p str, BTreeMap<FileGroup<'p>, Vec<usize>>>;
 
 fn index<'p>(graph: &Graph<'_>, tree: Tree<'_>, data: &[&'p RepoPath]) -> DataIndex<'p> {
     // A folder that holds the code itself is named for many other reasons.
@@ -165,26 +160,23 @@ fn index<'p>(graph: &Graph<'_>, tree: Tree<'_>, data: &[&'p RepoPath]) -> DataIn
     let mut index = DataIndex::default();
     for (at, &path) in data.iter().enumerate() {
         let project = graph.project;
-        let home = match (project.is_bystander(tree, path), tree.is_in_package(path)) {
-            (false, true) => Home::AmongCode,
-            (false, false) if project.is_test_code(path) => Home::AmongCode,
-            (false, false) => Home::Elsewhere,
-            (true, true) => Home::PackagedBystander,
-            (true, false) => Home::Bystander,
+        let home = match (project.is_asset(tree, path), tree.is_in_package(path)) {
+            (false, true) => Place::AmongCode,
+            (false, false) if project.is_test_code(path) => Place::AmongCode,
+            (false, false) => Place::Elsewhere,
+            (true, true) => Place::PackagedAsset,
+            (true, false) => Place::Asset,
         };
         let extension = path.extension();
         let stem = extension.map(|it| (&path[..path.len() - it.len() - 1], Naming::Stem));
         let folders = path.ancestors().take_while(is_data_folder).zip((0..).map(Naming::Folder));
         for (named, by) in [(path.as_str(), Naming::File)].into_iter().chain(stem).chain(folders) {
-            let is_telling = |tail: &&str| {
-                home != Home::Bystander
-                    || by == Naming::File
-                    || *tail == named
-                    || tail.contains('/')
+            let is_specific = |tail: &&str| {
+                home != Place::Asset || by == Naming::File || *tail == named || tail.contains('/')
             };
-            for tail in tails(named).filter(is_telling) {
-                let likeness = Likeness { by, extension, home };
-                index.entry(tail).or_default().entry(likeness).or_default().push(at);
+            for tail in tails(named).filter(is_specific) {
+                let group_key = FileGroup { by, extension, home };
+                index.entry(tail).or_default().entry(group_key).or_default().push(at);
             }
         }
     }
@@ -200,61 +192,60 @@ fn find_literals<'p, 'a>(
     graph: &Graph<'a>,
     data: &[&RepoPath],
     index: &DataIndex<'p>,
-) -> (BTreeMap<&'p str, Vec<Literal>>, FxHashMap<FileId, Habits<'a>>) {
+) -> (BTreeMap<&'p str, Vec<Literal>>, FxHashMap<FileId, FileUsage<'a>>) {
     let whole: FxHashSet<&str> = data.iter().map(|path| path.as_str()).collect();
     let is_whole_path = |tail: &&str| whole.contains(*tail);
     let in_file = |file: FileId| {
         let facts = graph.facts(file);
-        let habits = OnceCell::new();
+        let usage = OnceCell::new();
         let literal = |site: &Use| {
             let text = path_in(facts, site.expr)?;
             // It may start above the repository, as in `/srv/app/data/prices.json`.
             let known = |text: &str| index.get_key_value(text).map(|(known, _)| *known);
             let known = known(text).or_else(|| known(tails(text).find(is_whole_path)?))?;
-            let habits = habits.get_or_init(|| Habits::of(facts));
-            let is_path = habits.paths.contains(&site.expr)
-                || (text.contains('/') && habits.reads && !is_route(facts, site.expr));
+            let usage = usage.get_or_init(|| FileUsage::of(facts));
+            (!usage.outputs.contains(&site.expr)).then_some(())?;
+            let is_path = usage.paths.contains(&site.expr)
+                || (text.contains('/') && usage.reads && !is_route(facts, site.expr));
             let is_label = site.setting.intersects(Setting::KEY | Setting::COMPARED);
-            Some((
-                known,
-                Literal { owner: file.sym(site.owner), line: site.line, is_path, is_label },
-            ))
+            let (owner, line) = (file.sym(site.owner), site.line);
+            Some((known, Literal { owner, line, is_path, is_label }))
         };
         let found: Vec<_> = facts.uses.iter().filter_map(literal).collect();
-        Some((file, found, habits.into_inner()?))
+        Some((file, found, usage.into_inner()?))
     };
-    let (mut literals, mut habits) = (BTreeMap::<_, Vec<_>>::new(), FxHashMap::default());
+    let (mut literals, mut usage) = (BTreeMap::<_, Vec<_>>::new(), FxHashMap::default());
     for (file, found, own) in graph.map_files(in_file).into_iter().flatten() {
         found.into_iter().for_each(|(text, it)| literals.entry(text).or_default().push(it));
-        habits.insert(file, own);
+        usage.insert(file, own);
     }
-    (literals, habits)
+    (literals, usage)
 }
 
 fn is_route(facts: &Facts, expr: ExprId) -> bool {
     facts.strings(expr).first().is_some_and(|text| text.starts_with('/'))
 }
 
-impl Likeness<'_> {
+impl FileGroup<'_> {
     /// A stem or a folder's name is also a word, so the further a file lies from the code, the
     /// more it takes to say that the word means it.
-    fn fits(&self, graph: &Graph<'_>, literal: &Literal, habits: &Habits<'_>) -> bool {
+    fn fits(&self, graph: &Graph<'_>, literal: &Literal, usage: &FileUsage<'_>) -> bool {
         let is_test = graph.file(literal.owner.file).is_test_code;
-        let may_be_path = literal.is_path || (habits.reads && !literal.is_label);
+        let may_be_path = literal.is_path || (usage.reads && !literal.is_label);
         match (self.by, self.home) {
             (Naming::File, _) => true,
-            (_, Home::AmongCode) => may_be_path || (is_test && !literal.is_label),
-            (Naming::Stem, Home::Elsewhere) => may_be_path && self.is_computed_by(habits),
-            (_, Home::Elsewhere) => literal.is_path,
-            (Naming::Stem | Naming::Folder(0), Home::PackagedBystander) => {
-                may_be_path && (self.is_computed_by(habits) || (is_test && habits.lists))
+            (_, Place::AmongCode) => may_be_path || (is_test && !literal.is_label),
+            (Naming::Stem, Place::Elsewhere) => may_be_path && self.is_computed_by(usage),
+            (_, Place::Elsewhere) => literal.is_path,
+            (Naming::Stem | Naming::Folder(0), Place::PackagedAsset) => {
+                may_be_path && (self.is_computed_by(usage) || (is_test && usage.lists))
             }
-            (Naming::Stem, Home::Bystander) => false,
-            (Naming::Folder(_), _) => literal.is_path && is_test && habits.lists,
+            (Naming::Stem, Place::Asset) => false,
+            (Naming::Folder(_), _) => literal.is_path && is_test && usage.lists,
         }
     }
 
-    fn is_computed_by(&self, habits: &Habits<'_>) -> bool {
-        self.extension.is_some_and(|it| habits.computed.contains(it))
+    fn is_computed_by(&self, usage: &FileUsage<'_>) -> bool {
+        self.extension.is_some_and(|it| usage.computed.contains(it))
     }
 }

@@ -6,11 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BlindSpot, Links};
 use crate::capture::Snapshot;
-use crate::graph::{FileId, Found, Graph, MAX_HOPS, ModuleId, Target};
 use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
 use crate::project::Tree;
 use crate::python::{Binds, Import, ImportId, Setting};
+use crate::semantic::{FileId, Found, Graph, MAX_HOPS, ModuleId, Target};
 use crate::text::words_in;
 
 /// `changed` holds the selected Python files whose consumers matter.
@@ -74,20 +74,15 @@ fn words_for<'g>(
 
 impl GapFinder<'_, '_> {
     fn in_file(&self, file: FileId) -> Vec<Gap> {
-        let imports = self.graph.facts(file).import_ids();
-        self.broken_file(file)
-            .into_iter()
-            .chain(imports.flat_map(|import| self.import(file, import)))
-            .collect()
+        let imports = self.graph.facts(file).import_ids().flat_map(|it| self.import(file, it));
+        self.broken_file(file).into_iter().chain(imports).collect()
     }
 
     fn broken_file(&self, file: FileId) -> Option<Gap> {
         let (path, problem) = (self.graph.path(file), self.graph.facts(file).problem.as_ref()?);
         let Some(input) = self.snapshot.inputs.get(path) else {
-            return self.bearing(
-                Gap::standing(GapKind::Unreadable, path, &problem.reason),
-                self.changed.iter().copied(),
-            );
+            let gap = Gap::standing(GapKind::Unreadable, path, &problem.reason);
+            return self.bearing(gap, self.changed.iter().copied());
         };
         let text = String::from_utf8_lossy(&input.bytes);
         let words: FxHashSet<&str> = words_in(&text).collect();
@@ -105,12 +100,8 @@ impl GapFinder<'_, '_> {
             Gap::standing(GapKind::UnresolvedImport, graph.path(file), reason).at(import.line)
         };
         let files = |module: ModuleId| {
-            let member = if let Binds::Member(name) = import.binds {
-                graph.submodule(module, facts.name(name))
-            } else {
-                None
-            };
-            graph.file_of(member.unwrap_or(module))
+            let Binds::Member(name) = import.binds else { return graph.file_of(module) };
+            graph.file_of(graph.submodule(module, facts.name(name)).unwrap_or(module))
         };
         let Some(module) = found.module else {
             if import.level > 0 {
@@ -173,8 +164,8 @@ impl GapFinder<'_, '_> {
 
     /// Whether the file had this text at the base.
     fn had(&self, file: FileId, text: &str) -> bool {
-        let old = self.snapshot.base.as_ref().and_then(|base| base.get(self.graph.path(file)));
-        old.is_some_and(|old| memchr::memmem::find(&old.bytes, text.as_bytes()).is_some())
+        let [old, _] = self.snapshot.versions(self.graph.path(file));
+        old.is_some_and(|old| memchr::memmem::find(old, text.as_bytes()).is_some())
     }
 
     fn blind_spot(&self, spot: &BlindSpot) -> Option<Gap> {
@@ -186,7 +177,9 @@ impl GapFinder<'_, '_> {
         let files = candidates
             .iter()
             .flat_map(|named| named.hops.iter().map(|(file, ..)| *file).chain([named.file]));
-        self.bearing(gap, files)
+        let bearing = self.bearing(gap.clone(), files)?;
+        // Test selection follows a load into each of its candidates, so no test is missing.
+        Some(if spot.picks_by_name { bearing } else { gap })
     }
 
     /// It bears on the files that define the name, and else stands.

@@ -3,10 +3,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BlindSpot, Link, Links};
-use crate::frameworks::expressions::parameter_name;
-use crate::graph::{FileId, Graph, Pattern, Sym};
 use crate::packet::{GapKind, Relation};
-use crate::python::{Expr, ExprId, Facts, Use};
+use crate::python::expressions::parameter_name;
+use crate::python::{Expr, ExprId, Facts, Setting, Use};
+use crate::semantic::{FileId, Graph, Key, Sym};
 
 /// One call, and the expression that gives it the name.
 pub struct Load<'a> {
@@ -39,18 +39,18 @@ pub fn find<'a>(graph: &Graph<'a>, out: &mut Links) -> Vec<Load<'a>> {
 
 impl Load<'_> {
     /// Makes `.tax` into `shop.tax`.
-    pub fn absolute(&self, name: &Pattern) -> Pattern {
-        let rest = name.prefix.trim_start_matches('.');
-        let Some(levels_up) = (name.prefix.len() - rest.len()).checked_sub(1) else {
+    pub fn absolute(&self, name: &Key) -> Key {
+        let rest = name.raw().trim_start_matches('.');
+        let Some(levels_up) = (name.raw().len() - rest.len()).checked_sub(1) else {
             return name.clone();
         };
         let package = self
             .package
             .as_ref()
             .and_then(|package| package.rsplitn(levels_up + 1, '.').nth(levels_up));
-        let start = package.map_or_else(Pattern::unknown, Pattern::of);
-        let dot = if rest.is_empty() && name.exact().is_some() { "" } else { "." };
-        start.then(&Pattern { prefix: format!("{dot}{rest}"), suffix: name.suffix.clone() })
+        let start = package.map_or_else(Key::unknown, Key::of);
+        let dot = if rest.is_empty() { "" } else { "." };
+        start.then(&Key::of(&format!("{dot}{rest}")))
     }
 }
 
@@ -60,7 +60,7 @@ fn direct_loads<'a>(graph: &Graph<'a>, file: FileId) -> Vec<Load<'a>> {
         LOADERS.iter().find(|loader| facts.is_named(callee, loader))?;
         let package =
             facts.argument(arguments, 1, "package").map(|package| graph.patterns(file, package));
-        let package = package.and_then(|patterns| patterns[0].exact().map(str::to_owned));
+        let package = package.and_then(|patterns| patterns[0].literal().map(str::to_owned));
         Some(Load { file, site, name: facts.argument(arguments, 0, "name")?, package })
     };
     facts.calls_to(&LOADERS).filter_map(load).collect()
@@ -109,41 +109,37 @@ pub fn link(graph: &Graph<'_>, load: &Load<'_>, out: &mut Links) {
     let owner = file.sym(site.owner);
     for pattern in graph.patterns(file, whole_of(graph.facts(file), load.name)) {
         let pattern = load.absolute(&pattern);
-        if let Some(name) = pattern.exact() {
+        if let Some(name) = pattern.literal() {
             let named = graph.named(file, name);
-            out.links.extend(
-                named.map(|to| Link::at_use(graph, file, site, Relation::DynamicImport, to)),
-            );
+            let facts = graph.facts(file);
+            let skips = facts.last_name(facts.uncalled(site.expr).0) == Some("importorskip");
+            let setting = if skips { site.setting | Setting::GUARDED } else { site.setting };
+            let link = |to| Link::at_use(graph, file, site, Relation::DynamicImport, to);
+            out.links.extend(named.map(|to| Link { setting, ..link(to) }));
             continue;
         }
         // `package.submodule` is resolved as an attribute, whatever loads it.
         if graph.name(owner) == "__getattr__"
-            && pattern.prefix == format!("{}.", graph.module_name(file))
+            && pattern.start() == format!("{}.", graph.module_name(file))
         {
             continue;
         }
-        let suffix = pattern.suffix.as_deref().unwrap_or_default();
         let spot = |reason| BlindSpot::new(GapKind::ComputedImport, file, site, reason);
-        if pattern.prefix.is_empty() && suffix.len() < 2 {
+        if pattern.start().is_empty() && pattern.end().len() < 2 {
             out.blind_spots.push(spot("imports a computed name".to_owned()));
         } else {
-            let spot = spot(format!("imports a computed name, {}*{suffix}", pattern.prefix));
+            let spot = spot(format!("imports a computed name, {pattern}"));
             out.blind_spots.push(spot.among(graph, modules_matching(graph, &pattern)));
         }
     }
 }
 
 /// The pattern may end in an attribute, as in `shop.backends.*.Backend`.
-fn modules_matching(graph: &Graph<'_>, pattern: &Pattern) -> Vec<FileId> {
+fn modules_matching(graph: &Graph<'_>, pattern: &Key) -> Vec<FileId> {
     let modules = graph.modules_matching(pattern);
-    let without_attribute =
-        pattern.suffix.as_ref().and_then(|suffix| suffix.rsplit_once(['.', ':']));
-    match without_attribute {
-        Some((suffix, _)) if modules.is_empty() && pattern.prefix.len() + suffix.len() > 0 => graph
-            .modules_matching(&Pattern {
-                prefix: pattern.prefix.clone(),
-                suffix: Some(suffix.to_owned()),
-            }),
+    let module = pattern.raw().rsplit_once(['.', ':']).map(|(module, _)| Key::of(module));
+    match module.filter(|it| pattern.end().contains(['.', ':']) && !it.is_unknown()) {
+        Some(module) if modules.is_empty() => graph.modules_matching(&module),
         _ => modules,
     }
 }

@@ -6,7 +6,7 @@ mod shell;
 
 use std::collections::BTreeMap;
 
-use commands::{CommandLead, Commands};
+use commands::{CommandPath, Commands};
 use names::ChangedNames;
 use rayon::prelude::*;
 
@@ -14,10 +14,10 @@ use super::Dependent;
 use super::relationships::relationship;
 use crate::capture::{Input, Snapshot};
 use crate::frameworks::management;
-use crate::graph::Graph;
 use crate::packet::{Change, Relation, Relationship, Witness};
 use crate::path::RepoPath;
 use crate::project::{FileKind, Tree, is_changelog, is_searched_for_mentions};
+use crate::semantic::Graph;
 use crate::text::{Lines, decode};
 
 /// A document may name a change on every page.
@@ -51,11 +51,8 @@ pub fn find(
         } else if !commands.is_empty()
             && let Some(test) = graph.file_at(path).filter(|it| graph.file(*it).is_test_code)
         {
-            commands
-                .invoked_in(test)
-                .into_iter()
-                .map(|(line, lead)| Hit::of_command(line, lead))
-                .collect()
+            let calls = commands.invoked_in(test).into_iter();
+            calls.map(|(line, way)| Hit::of_command(line, way)).collect()
         } else {
             Vec::new()
         };
@@ -75,23 +72,20 @@ fn in_text<'a>(
     commands: &'a Commands,
 ) -> Vec<Hit<'a>> {
     let is_prose = FileKind::of(path) == FileKind::Prose;
-    let mut runs: Vec<(usize, Vec<&CommandLead>)> = Vec::new();
+    let mut runs: Vec<(usize, Vec<&CommandPath>)> = Vec::new();
     for (name, entry) in &commands.scripts {
         let found = shell::runs(text, name, is_prose).into_iter();
         let found = found.filter(|_| commands.is_known_at(path, *entry));
-        runs.extend(found.map(|(offset, arguments)| (offset, commands.leads(*entry, &arguments))));
+        runs.extend(found.map(|(offset, arguments)| (offset, commands.paths(*entry, &arguments))));
     }
     for (offset, module, arguments) in shell::module_runs(text) {
-        runs.extend(
-            commands
-                .module_entry(path, module)
-                .map(|entry| (offset, commands.leads(entry, &arguments))),
-        );
+        let entry = commands.module_entry(path, module);
+        runs.extend(entry.map(|entry| (offset, commands.paths(entry, &arguments))));
     }
     for program in management::PROGRAMS.iter().filter(|_| !commands.managed.is_empty()) {
         for (offset, arguments) in shell::runs(text, program, is_prose) {
-            let leads = arguments.first().and_then(|name| commands.managed.get(*name));
-            runs.extend(leads.map(|leads| (offset, leads.iter().collect())));
+            let paths = arguments.first().and_then(|name| commands.managed.get(*name));
+            runs.extend(paths.map(|paths| (offset, paths.iter().collect())));
         }
     }
     let named = names.find(path, text);
@@ -99,8 +93,8 @@ fn in_text<'a>(
         return Vec::new();
     }
     let lines = &Lines::of(text);
-    let runs = runs.into_iter().flat_map(|(offset, leads)| {
-        leads.into_iter().map(move |it| Hit::of_command(lines.at(offset), it))
+    let runs = runs.into_iter().flat_map(|(offset, paths)| {
+        paths.into_iter().map(move |it| Hit::of_command(lines.at(offset), it))
     });
     let named = named.into_iter().map(|it| Hit {
         change: it.change,
@@ -150,7 +144,7 @@ fn relationships(
 }
 
 impl<'a> Hit<'a> {
-    fn of_command(line: u32, lead: &'a CommandLead) -> Self {
-        Self { change: lead.change, line, symbol: lead.symbol.clone(), chain: Some(&lead.chain) }
+    fn of_command(line: u32, way: &'a CommandPath) -> Self {
+        Self { change: way.change, line, symbol: way.symbol.clone(), chain: Some(&way.chain) }
     }
 }

@@ -2,12 +2,12 @@
 
 pub mod data_files;
 pub mod declared;
-mod entry_points;
 pub mod gaps;
+mod generated;
 mod loaders;
 pub mod mentions;
 mod patches;
-mod pytest_plugins;
+mod plugins;
 mod registries;
 pub mod relationships;
 mod scans;
@@ -17,9 +17,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::capture::Snapshot;
 use crate::frameworks::{Ambient, Codebase, Effect, Tables};
-use crate::graph::{FileId, Graph, Named, Sym};
 use crate::packet::{GapKind, Location, Relation, Side};
 use crate::python::{ExprId, Setting, Use};
+use crate::semantic::{FileId, Graph, Named, Sym};
 use crate::settings::Settings;
 
 /// Every link in the project that is not an import statement, whatever was changed.
@@ -59,7 +59,7 @@ pub struct BlindSpot {
     pub line: u32,
     /// Words that follow the location.
     pub reason: String,
-    /// What it could load. Absent if that is anything.
+    /// What it could load, all of which test selection follows. Absent if that is anything.
     pub candidates: Option<Vec<Named>>,
     /// It loads only a candidate that is asked for by name somewhere else.
     pub picks_by_name: bool,
@@ -93,39 +93,28 @@ impl Links {
         let mut out = Self::default();
         let table_loads = loaders::find(graph, &mut out);
         registries::find(graph, table_loads, &settings.registries, &mut out);
-        entry_points::find(graph, &mut out);
-        pytest_plugins::find(graph, &mut out);
-        out.extend(graph.map_files(|file| {
+        generated::find(graph, &mut out);
+        plugins::find(graph, &mut out);
+        let of_file = |file| {
             let mut out = Self::default();
             scans::find(graph, file, &mut out);
             subprocesses::find(graph, file, &mut out);
             patches::find(graph, file, &mut out);
             out
-        }));
-        out
-    }
-
-    fn extend(&mut self, parts: Vec<Self>) {
-        for part in parts {
-            self.links.extend(part.links);
-            self.blind_spots.extend(part.blind_spots);
-            self.accounted.extend(part.accounted);
+        };
+        for part in graph.map_files(of_file) {
+            out.links.extend(part.links);
+            out.blind_spots.extend(part.blind_spots);
+            out.accounted.extend(part.accounted);
         }
+        out
     }
 }
 
 impl Link {
     fn declared(relation: Relation, at: Location, to: Named) -> Self {
-        Self {
-            relation,
-            at,
-            runner: None,
-            to,
-            setting: Setting::empty(),
-            uncertain: false,
-            through: None,
-            is_ambient: false,
-        }
+        let (runner, through, setting) = (None, None, Setting::empty());
+        Self { relation, at, runner, to, setting, uncertain: false, through, is_ambient: false }
     }
 
     fn of_ambient(graph: &Graph<'_>, load: &Ambient) -> Option<Self> {

@@ -1,9 +1,9 @@
 //! What `mock.patch` and `monkeypatch` are told to replace.
 
 use super::{Link, Links};
-use crate::graph::{FileId, Graph, Named, Target};
 use crate::packet::Relation;
 use crate::python::{Expr, ExprId, Facts, Item, Setting};
+use crate::semantic::{FileId, Graph, Named, Target};
 
 pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
     let facts = graph.facts(file);
@@ -47,6 +47,6 @@ fn targets(graph: &Graph<'_>, file: FileId, arguments: &[Item]) -> Vec<Named> {
     }
     let patterns = graph.patterns(file, target);
     let dotted =
-        patterns.iter().filter_map(|pattern| pattern.exact()).filter(|text| text.contains('.'));
+        patterns.iter().filter_map(|pattern| pattern.literal()).filter(|text| text.contains('.'));
     dotted.filter_map(|text| graph.named(file, text)).collect()
 }

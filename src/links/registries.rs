@@ -6,11 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::loaders::{self, Load, whole_of};
 use super::{BlindSpot, Link, Links};
-use crate::frameworks::expressions::{pairs_of, parameter_name};
-use crate::graph::{FileId, Graph, Lookup, Named, Pattern, Sym, Target, Value};
 use crate::packet::{GapKind, Location, Relation};
 use crate::path::RepoPath;
+use crate::python::expressions::{pairs_of, parameter_name};
 use crate::python::{Expr, ExprId, SymbolKind, Use};
+use crate::semantic::{FileId, Graph, Key, Lookup, Named, StringEvaluator, Sym, Target, Value};
 use crate::settings;
 
 /// A load whose name comes out of a table.
@@ -20,7 +20,7 @@ struct TableLoad<'a> {
     /// Absent if the table is iterated.
     key: Option<ExprId>,
     /// What the loader puts before and after the table's string.
-    around: (Pattern, Pattern),
+    around: (Key, Key),
 }
 
 struct TableRow<'a> {
@@ -47,12 +47,12 @@ fn feeding<'a>(graph: &Graph<'a>, load: Load<'a>) -> Result<TableLoad<'a>, Load<
         return Err(load);
     };
     let text = |parts: &[ExprId]| {
-        parts
-            .iter()
-            .fold(Pattern::default(), |text, part| text.then(&graph.patterns(load.file, *part)[0]))
+        let mut texts =
+            StringEvaluator::joined(parts.iter().map(|part| graph.patterns(load.file, *part)));
+        texts.pop().filter(|_| texts.is_empty()).unwrap_or_else(Key::unknown)
     };
     let around = (text(&parts[..at]), text(&parts[at + 1..]));
-    let is_known = around.0.exact().is_some() && around.1.exact().is_some();
+    let is_known = around.0.literal().is_some() && around.1.literal().is_some();
     let has_strings =
         rows_of(graph, table).iter().any(|(key, values)| key.is_some() || !values.is_empty());
     if is_known && has_strings { Ok(TableLoad { load, table, key, around }) } else { Err(load) }
@@ -69,7 +69,9 @@ pub fn find<'a>(
     let mut tables: BTreeMap<Sym, Vec<TableRow<'a>>> = BTreeMap::new();
     let mut loaders: FxHashMap<Sym, Loader<'a>> = FxHashMap::default();
     for TableLoad { load, table, key, around: (before, after) } in loads {
-        let name = |text: &str| load.absolute(&before.then(&Pattern::of(text)).then(&after)).prefix;
+        let name = |text: &str| {
+            load.absolute(&before.then(&Key::of(text)).then(&after)).start().to_owned()
+        };
         let entries = tables.entry(table).or_insert_with(|| entries(graph, table, name));
         let facts = graph.facts(load.file);
         if let Some(Expr::Parameter(parameter)) = key.map(|key| facts.expr(key)) {
@@ -134,15 +136,13 @@ fn key_uses(
         for key in keys {
             let entries =
                 tables[&table].iter().filter(|entry| entry.keys.iter().any(|it| key.matches(it)));
-            if key.exact().is_some() {
+            if key.literal().is_some() {
                 out.links.extend(entries.map(|entry| entry.used_at(graph, call.file, call.site)));
             } else {
                 let reason = format!("asks `{}` for a computed key", graph.name(table));
                 let spot = BlindSpot::new(GapKind::ComputedKey, call.file, call.site, reason);
-                out.blind_spots.push(BlindSpot {
-                    candidates: Some(entries.map(|entry| entry.to.clone()).collect()),
-                    ..spot
-                });
+                let candidates = Some(entries.map(|entry| entry.to.clone()).collect());
+                out.blind_spots.push(BlindSpot { candidates, ..spot });
             }
         }
         called.insert(call.function);

@@ -7,10 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Link, Links};
 use crate::capture::Snapshot;
-use crate::graph::{FileId, Graph, LookupKind, MAX_HOPS};
 use crate::packet::{Location, Producer, Qualifier, Relation, Relationship, Section, Witness};
 use crate::path::RepoPath;
 use crate::python::{Binds, Setting};
+use crate::semantic::{FileId, Graph, LookupKind, MAX_HOPS};
 
 /// A consumer may use a file on any number of lines.
 const MOST_WITNESSES: usize = 8;
@@ -40,11 +40,8 @@ impl Consumers {
         let wanted = |file| depth > 1 || selected.contains(&file);
         let imported =
             graph.map_files(|file| usages_by_import(graph, file, wanted)).into_iter().flatten();
-        let linked = links
-            .links
-            .iter()
-            .flat_map(|link| usages_by_link(link, graph, snapshot))
-            .filter(|usage| wanted(usage.subject));
+        let linked = links.links.iter().flat_map(|link| usages_by_link(link, graph, snapshot));
+        let linked = linked.filter(|usage| wanted(usage.subject));
         let mut merged: BTreeMap<(FileId, RepoPath, Relation), Usage> = BTreeMap::new();
         for usage in imported.chain(linked).filter(|usage| !usage.witnesses.is_empty()) {
             match merged.entry((usage.subject, usage.consumer.clone(), usage.relation)) {
@@ -76,11 +73,8 @@ impl Consumers {
                 .filter(|link| link.relation != Relation::Reexport);
             for link in next.filter(|link| seen.insert(link.consumer.clone())) {
                 let before = &found[nearer];
-                let chain = if before.depth == 1 && before.relation == Relation::Import {
-                    1
-                } else {
-                    MAX_HOPS
-                };
+                let is_import = before.depth == 1 && before.relation == Relation::Import;
+                let chain = if is_import { 1 } else { MAX_HOPS };
                 let witnesses =
                     link.witnesses.iter().take(1).chain(before.witnesses.iter().take(chain));
                 pending.push_back(found.len());
@@ -205,11 +199,8 @@ impl Usage {
             (Setting::GUARDED, Qualifier::Guarded),
             (Setting::DEFERRED, Qualifier::Deferred),
         ];
-        let qualifiers = qualifiers
-            .into_iter()
-            .filter(|(flag, _)| setting.contains(*flag))
-            .map(|(_, it)| it)
-            .collect();
+        let held = qualifiers.into_iter().filter(|(flag, _)| setting.contains(*flag));
+        let qualifiers = held.map(|(_, it)| it).collect();
         Self {
             consumer: consumer.clone(),
             subject,

@@ -1,9 +1,9 @@
 //! Code that looks for plugins: it loads whatever a package or an entry-point group holds.
 
 use super::{BlindSpot, Links};
-use crate::graph::{FileId, Graph, Pattern, Target};
 use crate::packet::GapKind;
 use crate::python::{Expr, ExprId, Item, Setting, Use};
+use crate::semantic::{FileId, Graph, Key, Target};
 
 const SCANNERS: [&str; 5] = [
     "iter_modules",
@@ -31,7 +31,7 @@ fn package_scan(graph: &Graph<'_>, file: FileId, site: &Use, arguments: &[Item])
     let spot = |reason| BlindSpot::new(GapKind::PluginScan, file, site, reason);
     match path.and_then(|path| package_in(graph, file, path)) {
         Some(package) => {
-            let below = Pattern::of(&format!("{package}.")).then(&Pattern::unknown());
+            let below = Key::starting(&format!("{package}."));
             spot(format!("scans {package} for modules"))
                 .among(graph, graph.modules_matching(&below))
         }
@@ -68,11 +68,11 @@ fn entry_point_scan(graph: &Graph<'_>, file: FileId, site: &Use, arguments: &[It
     let facts = graph.facts(file);
     let groups = graph.patterns(file, facts.argument(arguments, 0, "group").unwrap_or_default());
     let in_group = |group: &str| match &groups[..] {
-        [any] if *any == Pattern::unknown() => !group.ends_with("_scripts"),
+        [any] if any.is_unknown() => !group.ends_with("_scripts"),
         _ => groups.iter().any(|pattern| pattern.matches(group)),
     };
     let entries = graph.project.entry_points.iter().filter(|entry| in_group(&entry.group));
-    let reason = match groups[0].exact() {
+    let reason = match groups[0].literal() {
         Some(group) => format!("loads the entry points of {group}"),
         None => "loads entry points".to_owned(),
     };

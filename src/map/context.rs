@@ -9,11 +9,11 @@ use super::{place, write_gaps};
 use crate::capture::Snapshot;
 use crate::claims;
 use crate::evidence::Evidence;
-use crate::graph::{FileId, Sym};
 use crate::links::{Dependent, gaps};
-use crate::packet::{DeclaredLink, Gap, GapScope, SelectedTest, Side, SymbolChange, digest};
+use crate::packet::{Basis, DeclaredLink, Gap, GapScope, SelectedTest, Side, SymbolChange, digest};
 use crate::path::RepoPath;
 use crate::python::{self, SymbolId, SymbolKind};
+use crate::semantic::{FileId, Sym};
 use crate::words::{count, printable, some_of};
 
 /// The headline, and all that can follow the excerpts: what was left out, and the gaps.
@@ -331,7 +331,7 @@ fn tests(evidence: &Evidence<'_>) -> Vec<Passage> {
         let is_test = |id: &SymbolId| {
             is_function(id) && graph.is_test_name(file, facts.name(facts.symbol(*id).name))
         };
-        // One test speaks for a file that is selected whole.
+        // One test stands for a file that is selected whole.
         let sample = || {
             line.map(|line| facts.symbol_at(line))
                 .filter(is_function)
@@ -341,6 +341,7 @@ fn tests(evidence: &Evidence<'_>) -> Vec<Passage> {
         let (first, last) = graph.symbol(sym).lines;
         let focus = line.filter(|line| (first..=last).contains(line)).unwrap_or(first);
         let says = match named {
+            Some(_) if test.basis == Basis::Observed => "ran this code when recorded",
             Some(_) => "can see the change",
             None => "can see the change, as can every test in its file",
         };

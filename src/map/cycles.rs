@@ -6,10 +6,10 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{ChainLine, unparsed, write_gaps};
-use crate::graph::{FileId, Graph};
 use crate::packet::Gap;
 use crate::path::RepoPath;
-use crate::rules::import_graph::Tangles;
+use crate::semantic::import_graph::Components;
+use crate::semantic::{FileId, Graph};
 use crate::words::{count, printable, some_of};
 
 #[derive(Serialize)]
@@ -28,15 +28,15 @@ struct Cycle {
 }
 
 pub fn find(graph: &Graph<'_>) -> Cycles {
-    let tangles = Tangles::from(graph, graph.file_ids());
+    let components = Components::from(graph, graph.file_ids());
     let cycle = |group: &Vec<FileId>| {
-        let circle = tangles.way(graph, group[0], group[0]);
+        let circle = components.way(graph, group[0], group[0]);
         Cycle {
             files: group.iter().map(|file| graph.path(*file).clone()).collect(),
             chain: circle.into_iter().map(|step| ChainLine::import(graph, step)).collect(),
         }
     };
-    let mut cycles: Vec<Cycle> = tangles.groups.iter().map(cycle).collect();
+    let mut cycles: Vec<Cycle> = components.groups.iter().map(cycle).collect();
     cycles.sort_by_key(|cycle| Reverse(cycle.files.len()));
     Cycles { cycles, python_files: graph.file_ids().len(), gaps: unparsed(graph) }
 }

@@ -11,10 +11,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::graph::Graph;
 use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
-use crate::rules::import_graph::ImportStep;
+use crate::semantic::Graph;
+use crate::semantic::import_graph::ImportStep;
 use crate::words::printable;
 
 /// One line of a chain.

@@ -6,10 +6,10 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{unparsed, write_gaps};
-use crate::graph::{FileId, Graph};
 use crate::packet::{Gap, GapScope, Impact, digest};
 use crate::render::mermaid;
-use crate::rules::import_graph::steps;
+use crate::semantic::import_graph::steps;
+use crate::semantic::{FileId, Graph};
 use crate::words::count;
 
 /// More boxes than this cannot be read, and Mermaid refuses more than 500 arrows.

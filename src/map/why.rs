@@ -6,15 +6,15 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::{ChainLine, write_gaps};
-use crate::capture::Snapshot;
+use crate::analysis::Analysis;
 use crate::error::{Failure, Result};
-use crate::graph::{FileId, Graph, Sym, Target};
 use crate::impact::why::WhyExplainer;
-use crate::links::{Links, gaps};
+use crate::links::gaps;
 use crate::packet::{Basis, Gap};
 use crate::path::RepoPath;
 use crate::python::SymbolKind;
-use crate::rules::import_graph::{shortest, steps};
+use crate::semantic::import_graph::{shortest, steps};
+use crate::semantic::{FileId, Graph, Sym, Target};
 use crate::words::{count, printable, some_of};
 
 #[derive(Serialize)]
@@ -39,13 +39,13 @@ enum ChainStrength {
     Imports,
 }
 
-pub fn ask(snapshot: &Snapshot, graph: &Graph<'_>, from: Sym, to: Sym) -> Result<Why> {
+pub fn ask(analysis: &Analysis, from: Sym, to: Sym) -> Result<Why> {
+    let (snapshot, graph, links) = (analysis.snapshot(), analysis.graph(), analysis.links());
     if from == to {
         return Err(Failure::input(format!("both name `{}`", name(graph, from)))
             .hint("name two different files or symbols"));
     }
-    let links = Links::of(graph, snapshot);
-    let explainer = WhyExplainer::new(snapshot, graph, &links);
+    let explainer = WhyExplainer::new(snapshot, graph, links, analysis.tests());
     let chain = |from: Sym, to: Sym| {
         let flow = |basis, strength| {
             let steps = explainer.chain(from, to, basis)?.into_iter();
@@ -63,7 +63,7 @@ pub fn ask(snapshot: &Snapshot, graph: &Graph<'_>, from: Sym, to: Sym) -> Result
     let gaps = match forward {
         Some(_) => Vec::new(),
         None => {
-            let found = gaps::find(graph, &links, snapshot, &FxHashSet::from_iter([to.file]));
+            let found = gaps::find(graph, links, snapshot, &FxHashSet::from_iter([to.file]));
             gaps::merged([found, snapshot.gaps.clone()].concat())
         }
     };

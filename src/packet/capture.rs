@@ -25,7 +25,7 @@ record! {
         /// How many Python files were searched.
         pub python_files: usize,
         pub selection: SelectionRecord,
-        /// Which files count as inputs. Under rule 1, configuration files do too.
+        /// Which files count as inputs. Rule 1 adds configuration files, and 2 notebooks, more templates and checkers' settings.
         #[serde(default)]
         pub roster_rule: u32,
         /// Each input with its SHA-256.

@@ -218,3 +218,11 @@ vocabulary! {
         Mentions,
     }
 }
+
+impl ChangedSymbol {
+    /// Its name, and the one that it had before a rename.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let before = self.from.as_deref().filter(|_| self.change == SymbolChange::Renamed);
+        before.into_iter().chain([self.name.as_str()])
+    }
+}

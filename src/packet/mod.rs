@@ -25,6 +25,7 @@ macro_rules! record {
 
 pub(crate) use vocabulary;
 
+mod behaviour;
 mod brief;
 mod capture;
 mod changes;
@@ -32,11 +33,14 @@ mod declared;
 mod findings;
 mod gaps;
 mod location;
+mod remarks;
+mod results;
 mod review;
 mod runs;
 mod summary;
 mod tests;
 
+pub use behaviour::*;
 pub use brief::*;
 pub use capture::*;
 pub use changes::*;
@@ -44,6 +48,7 @@ pub use declared::*;
 pub use findings::*;
 pub use gaps::*;
 pub use location::*;
+pub use remarks::Remark;
 pub use review::*;
 pub use runs::*;
 pub use summary::*;

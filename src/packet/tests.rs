@@ -83,10 +83,14 @@ record! {
         pub python: Vec<String>,
         /// Of `count`, the tests that ran the change.
         pub observed: usize,
-        /// Of `total`, the tests that it cannot speak for, which are selected as without it: those
+        /// Of `total`, the tests that have no valid trace, which are selected as without it: those
         /// that are new, did not pass, or ran code that has changed since.
         pub unspoken: usize,
-        /// Files of dependencies or of the runner's settings that have changed since.
+        /// Up to ten changed files that have outdated traces, the one that outdated most first.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub outdated_by: Vec<RepoPath>,
+        /// Files of dependencies or of the runner's settings that have changed since, and so
+        /// outdate every older trace.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub environment_changed: Vec<RepoPath>,
     }
@@ -103,13 +107,13 @@ impl RecordUse {
         }
     }
 
-    /// A sentence on what the record cannot answer for, if there is any such thing.
+    /// A sentence on the tests that the record cannot leave out, if there are any.
     pub fn caution(&self) -> Option<String> {
-        let unspoken = format!("cannot speak for {}", count(self.unspoken, "test"));
-        let older = format!("is older than {}", some_of(&self.environment_changed, 2));
-        let parts = [(self.unspoken > 0, unspoken), (!self.environment_changed.is_empty(), older)];
-        let parts = Vec::from_iter(parts.into_iter().filter(|it| it.0).map(|it| it.1));
-        (!parts.is_empty()).then(|| format!("The record {}.", parts.join(", and ")))
+        let changed = some_of(self.environment_changed.iter().chain(&self.outdated_by), 2);
+        let why =
+            if changed.is_empty() { changed } else { format!(", as it is older than {changed}") };
+        let tests = count(self.unspoken, "test");
+        (self.unspoken > 0).then(|| format!("The record has no valid trace of {tests}{why}."))
     }
 }
 

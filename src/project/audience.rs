@@ -49,7 +49,7 @@ pub fn is_application(folder: &Folder, tree: Tree) -> bool {
         true => has("manage.py") || has("uv.lock"),
         false => folder.is_application,
     };
-    is_served || (!is_built && is_only_run)
+    is_served || is_classed("Private ::") || (!is_built && is_only_run)
 }
 
 fn texts<'a>(lists: &'a [&'a ConfigNode]) -> impl Iterator<Item = &'a str> {

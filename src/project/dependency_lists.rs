@@ -6,11 +6,12 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
 
-use super::kinds::{self, DOC_FOLDERS};
+use super::kinds;
+use super::roles::{self, DOC_FOLDERS};
 use super::tree::Tree;
 use super::{config, node::ConfigNode};
 use crate::path::RepoPath;
-use crate::text::decode;
+use crate::text::{decode, is_among};
 
 /// The lists that other files name: after `-r` or `-c`, or as setuptools' dynamic dependencies.
 /// Each comes with whether the tests may need it, which a list of their own says by including it.
@@ -28,7 +29,7 @@ pub fn named(tree: Tree, files: &BTreeMap<&RepoPath, &[u8]>) -> BTreeMap<RepoPat
             || kinds::is_ci(path)
             || kinds::is_container(path)
             || kinds::is_script(path);
-        if !installs || kinds::is_test_data(path) {
+        if !installs || roles::is_test_data(path) {
             continue;
         }
         let names = OPTION.captures_iter(bytes).map(|it| String::from_utf8_lossy(&it[1]).into());
@@ -64,7 +65,16 @@ pub fn is_for_tools(name: &str) -> bool {
     ];
     let words: FxHashSet<&str> = name.split(['/', '.', '-', '_', ':', ',', '{', '}']).collect();
     DOC_FOLDERS.iter().chain(TOOLS).any(|word| words.contains(word))
-        && !kinds::TEST_FOLDERS.iter().any(|word| words.contains(word))
+        && !roles::TEST_FOLDERS.iter().any(|word| words.contains(word))
+}
+
+/// Whether a package checks code or builds documentation, and so does nothing unless it is run.
+pub fn is_tool(package: &str) -> bool {
+    const TOOLS: &str = "ruff black isort flake8 pylint mypy pyright basedpyright ty pyrefly bandit \
+        codespell pre-commit prek pyupgrade zizmor twine towncrier sphinx furo mkdocs zensical";
+    is_among(TOOLS, package)
+        || ["types-", "flake8-", "mkdocs-", "sphinx-"].iter().any(|it| package.starts_with(it))
+        || package.ends_with("-stubs")
 }
 
 /// Whether a text file that nothing names pins packages all the same.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::folder::{Folder, FolderRole};
+use super::folder::Folder;
+use super::roles::FolderRole;
 use super::tree::Tree;
 use super::{ImportRoot, Project, Suite, audience, dependency_lists, packaging, suite};
 use crate::packet::{Gap, GapKind};
@@ -21,7 +22,7 @@ impl Project {
         let tree = Tree(listing);
         let folders = Folder::all(files);
         let members: FxHashSet<RepoPath> = (folders.iter())
-            .filter(|folder| folder.role() == FolderRole::Member)
+            .filter(|folder| FolderRole::of(&folder.path) == FolderRole::Member)
             .flat_map(packaging::members)
             .flat_map(|pattern| tree.expand(&pattern))
             .collect();
@@ -29,8 +30,11 @@ impl Project {
         let mut project = Self::default();
         let mut sample_entry_points = Vec::new();
         for folder in &folders {
-            let role =
-                if members.contains(&folder.path) { FolderRole::Member } else { folder.role() };
+            let role = if members.contains(&folder.path) {
+                FolderRole::Member
+            } else {
+                FolderRole::of(&folder.path)
+            };
             let is_project = folder.path.is_empty()
                 || packaging::is_packaged(folder)
                 || (folder.is_application && !tree.is_package(&folder.path));

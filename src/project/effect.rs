@@ -1,12 +1,16 @@
 //! What a change to a file other than a Python module means, going by its name and its keys.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::config::{self, ConfigNode, ConfigValue};
-use super::kinds::{self, DOC_FOLDERS, FileKind};
+use super::kinds::{self, FileKind};
+use super::lock::{ChangedPackages, Lock};
+use super::manifests::{group_of_extra, listed, requirements};
+use super::roles::{self, DOC_FOLDERS};
 use super::{Project, dependency_lists, setup_script};
+use crate::packet::DependencyGroup;
 use crate::path::RepoPath;
-use crate::text::decode;
+use crate::text::{decode, is_among};
 
 /// What the change can do to tests.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +43,40 @@ impl Project {
     /// `old` is `None` without a base and for an added file, and `new` for a deleted one.
     pub fn effect(&self, path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> SuiteEffect {
         effect(self.concerns(path, old, new))
+    }
+
+    /// The packages that the change moves, if only some code can see that: they are tools,
+    /// or only some members of a workspace need them.
+    pub fn changed_packages(
+        &self,
+        path: &RepoPath,
+        old: Option<&[u8]>,
+        new: Option<&[u8]>,
+    ) -> Option<ChangedPackages> {
+        let (concerns, old, new) = (self.concerns(path, old, new), old?, new?);
+        match concerns.keys().rfind(|it| **it != Concern::Data)? {
+            Concern::Dependencies if kinds::is_lock_file(path) && has_keys(path) => {
+                let [old, new] = [old, new].map(|it| config::parse(path, it).ok().map(Lock::new));
+                new?.changes_since(&old?, &path.folder())
+            }
+            Concern::ToolDependencies => {
+                let [old, new] = [old, new].map(|bytes| {
+                    let all = requirements(path, bytes).into_iter().flatten();
+                    BTreeSet::from_iter(all.map(|it| (it.package, it.version)))
+                });
+                // A list of its own is for an environment of its own, unless tests run its tools.
+                let is_shared = |it: &String| {
+                    path.file_name() == "pyproject.toml" || dependency_lists::is_tool(it)
+                };
+                let packages = old
+                    .symmetric_difference(&new)
+                    .map(|it| it.0.clone())
+                    .filter(is_shared)
+                    .collect();
+                Some(ChangedPackages { packages, ..ChangedPackages::default() })
+            }
+            _ => None,
+        }
     }
 
     /// Each concern with a line of the new file that shows it, or 1. Prose and what only describes
@@ -95,7 +133,7 @@ fn concerns_by_kind(
     if old == new && old.is_some() || FileKind::of(path) == FileKind::Prose {
         return BTreeMap::new();
     }
-    if kinds::is_test_data(path) {
+    if roles::is_test_data(path) {
         return only(Concern::Data);
     }
     if is_housekeeping(path) {
@@ -122,17 +160,21 @@ fn concerns_by_kind(
         return only(Concern::Unparsed);
     }
 
+    let text = decode(new.unwrap_or_default());
     let parse = |bytes: Option<&[u8]>| {
         bytes.map_or(Ok(ConfigNode::default()), |it| config::parse(path, it))
     };
     let (Ok(old), Ok(new)) = (parse(old), parse(new)) else { return only(Concern::Unparsed) };
     if kinds::is_lock_file(path) || name == "Cargo.lock" {
-        return only_if(locked(old) != locked(new), Concern::Dependencies);
+        return only_if(Lock::new(old) != Lock::new(new), Concern::Dependencies);
     }
     let mut found = BTreeMap::new();
-    differences(&old, &new, String::new(), &mut |key, line| {
-        if let Some(concern) = concern_of_key(name, key) {
-            found.entry(concern).or_insert(line.max(1));
+    differences(&old, &new, String::new(), &mut |key, old, new| {
+        let is_for_tools = name == "pyproject.toml" && moves_only_tools(key, old, new, &text);
+        if let Some(concern) =
+            is_for_tools.then_some(Concern::ToolDependencies).or_else(|| concern_of_key(name, key))
+        {
+            found.entry(concern).or_insert(new.line.max(1));
         }
     });
     if found.is_empty() && name == "setup.py" {
@@ -167,64 +209,32 @@ fn has_keys(path: &RepoPath) -> bool {
 }
 
 fn is_housekeeping(path: &RepoPath) -> bool {
-    const NAMES: &[&str] = &[
-        ".gitignore",
-        ".gitattributes",
-        ".editorconfig",
-        ".mailmap",
-        ".git-blame-ignore-revs",
-        ".gitkeep",
-        ".bumpversion.cfg",
-        ".bumpversion.toml",
-        ".release-please-manifest.json",
-        ".all-contributorsrc",
-        "mkdocs.yml",
-        "mkdocs.yaml",
-        "FUNDING.yml",
-    ];
-    NAMES.contains(&path.file_name())
+    const NAMES: &str = ".gitignore .gitattributes .editorconfig .mailmap .git-blame-ignore-revs \
+        .gitkeep .bumpversion.cfg .bumpversion.toml .release-please-manifest.json \
+        .all-contributorsrc mkdocs.yml mkdocs.yaml FUNDING.yml";
+    is_among(NAMES, path.file_name())
         || kinds::is_claim(path)
         || kinds::is_codeowners(path)
         || [".vscode", ".idea", ".github/ISSUE_TEMPLATE"].iter().any(|it| path.is_under(it))
 }
 
 fn concern_of_file(path: &RepoPath) -> Concern {
-    const CHECKERS: &[&str] = &[
-        "caveat",
-        "ruff",
-        "flake8",
-        "pylintrc",
-        "mypy",
-        "pyrightconfig",
-        "ty",
-        "pyrefly",
-        "isort",
-        "coveragerc",
-        "codecov",
-        "bandit",
-        "yamllint",
-        "markdownlint",
-        "codespellrc",
-        "typos",
-        "pydocstyle",
-        "importlinter",
-        "pre-commit-config",
-        "prettierrc",
-        "prettierignore",
-    ];
+    const CHECKERS: &str = "caveat ruff flake8 pylintrc mypy pyrightconfig ty pyrefly isort \
+        coveragerc codecov bandit yamllint markdownlint codespellrc typos pydocstyle importlinter \
+        pre-commit-config prettierrc prettierignore";
     let name = path.file_name();
     let stem = name.trim_start_matches('.').split('.').next().unwrap_or_default();
     let is_setting =
         matches!(path.extension(), None | Some("toml" | "ini" | "cfg" | "yml" | "yaml" | "json"));
     match (name, path.extension()) {
-        _ if is_setting && CHECKERS.contains(&stem) => Concern::Checkers,
+        _ if is_setting && is_among(CHECKERS, stem) => Concern::Checkers,
         _ if kinds::is_ci(path) => Concern::Ci,
         _ if kinds::is_lock_file(path) => Concern::Dependencies,
         (
             "environment.yml" | "environment.yaml" | ".python-version" | "uv.toml" | "pixi.toml",
             _,
         ) => Concern::Dependencies,
-        _ if kinds::in_folder(path, DOC_FOLDERS) => Concern::Data,
+        _ if roles::in_folder(path, DOC_FOLDERS) => Concern::Data,
         ("MANIFEST.in" | "CMakeLists.txt" | "meson.build" | "meson.options", _) => Concern::Build,
         (_, Some("c" | "h" | "cc" | "cpp" | "cxx" | "hpp" | "cu" | "f90" | "rs"))
         | (_, Some("pyx" | "pxd" | "pxi")) => Concern::Extension,
@@ -239,79 +249,62 @@ fn concern_of_key(file: &str, key: &str) -> Option<Concern> {
         return Some(concern);
     }
     // The first row with a prefix of the key decides.
-    type Rows = &'static [(&'static str, Option<Concern>)];
+    type Rows = &'static [(Option<Concern>, &'static str)];
+    #[rustfmt::skip]
     const PYPROJECT: Rows = &[
-        (
-            "project.dependencies project.optional-dependencies project.requires-python",
-            Some(Dependencies),
-        ),
-        (
-            "dependency-groups tool.pixi tool.pdm.dev-dependencies tool.poetry.group",
-            Some(Dependencies),
-        ),
-        (
-            "tool.poetry.dependencies tool.poetry.dev-dependencies tool.poetry.extras",
-            Some(Dependencies),
-        ),
-        (
-            "project.scripts project.gui-scripts project.entry-points tool.flit.scripts",
-            Some(EntryPoints),
-        ),
-        ("tool.poetry.scripts tool.poetry.plugins tool.flit.entrypoints", Some(EntryPoints)),
-        ("project.name tool.poetry.name tool.poetry.packages tool.poetry.build", Some(Build)),
-        (
-            "tool.poetry.include tool.poetry.exclude tool.poetry.source tool.uv.build-backend",
-            Some(Build),
-        ),
-        ("project tool.poetry tool.hatch.version tool.pdm.version tool.setuptools_scm", None),
-        ("tool.bumpversion tool.commitizen tool.towncrier tool.semantic_release tool.scriv", None),
-        ("tool.uv", Some(Dependencies)),
-        ("tool.pytest tool.pytest_env tool.pytest-env tool.tox.legacy_tox_ini", Some(Pytest)),
-        ("tool.setuptools.dynamic.dependencies", Some(Dependencies)),
-        ("tool.setuptools.dynamic.optional-dependencies", Some(Dependencies)),
-        ("tool.tox tool.pdm.scripts tool.cibuildwheel tool.poe", Some(Ci)),
-        ("build-system tool.setuptools tool.hatch tool.pdm tool.flit tool.maturin", Some(Build)),
-        ("tool.scikit-build tool.meson-python tool.setuptools-rust tool.cython", Some(Build)),
-        (
-            "tool.ruff tool.black tool.isort tool.mypy tool.pyright tool.basedpyright",
-            Some(Checkers),
-        ),
-        ("tool.ty tool.pyrefly tool.pylint tool.flake8 tool.bandit tool.coverage", Some(Checkers)),
-        ("tool.codespell tool.typos tool.pydocstyle tool.importlinter tool.caveat", Some(Checkers)),
-        ("tool.vulture tool.deptry tool.interrogate tool.yapf tool.django-stubs", Some(Checkers)),
+        (Some(Dependencies), "project.dependencies project.optional-dependencies \
+            project.requires-python dependency-groups tool.pixi tool.pdm.dev-dependencies \
+            tool.poetry.group tool.poetry.dependencies tool.poetry.dev-dependencies \
+            tool.poetry.extras tool.setuptools.dynamic.dependencies \
+            tool.setuptools.dynamic.optional-dependencies"),
+        (Some(EntryPoints), "project.scripts project.gui-scripts project.entry-points \
+            tool.flit.scripts tool.poetry.scripts tool.poetry.plugins tool.flit.entrypoints"),
+        (Some(Build), "project.name tool.poetry.name tool.poetry.packages tool.poetry.build \
+            tool.poetry.include tool.poetry.exclude tool.poetry.source tool.uv.build-backend"),
+        (None, "project tool.poetry tool.hatch.version tool.pdm.version tool.setuptools_scm \
+            tool.bumpversion tool.commitizen tool.towncrier tool.semantic_release tool.scriv"),
+        (Some(Dependencies), "tool.uv"),
+        (Some(Pytest), "tool.pytest tool.pytest_env tool.pytest-env tool.tox.legacy_tox_ini"),
+        (Some(Ci), "tool.tox tool.pdm.scripts tool.cibuildwheel tool.poe"),
+        (Some(Build), "build-system tool.setuptools tool.hatch tool.pdm tool.flit tool.maturin \
+            tool.scikit-build tool.meson-python tool.setuptools-rust tool.cython"),
+        (Some(Checkers), "tool.ruff tool.black tool.isort tool.mypy tool.pyright \
+            tool.basedpyright tool.ty tool.pyrefly tool.pylint tool.flake8 tool.bandit \
+            tool.coverage tool.codespell tool.typos tool.pydocstyle tool.importlinter tool.caveat \
+            tool.vulture tool.deptry tool.interrogate tool.yapf tool.django-stubs"),
     ];
     const SETUP_CFG: Rows = &[
         (
-            "options.install_requires options.extras_require options.python_requires",
             Some(Dependencies),
+            "options.install_requires options.extras_require options.python_requires",
         ),
-        ("options.entry_points", Some(EntryPoints)),
-        ("tool:pytest", Some(Pytest)),
-        ("metadata.name options build build_ext", Some(Build)),
-        ("metadata bumpversion egg_info bdist_wheel aliases", None),
+        (Some(EntryPoints), "options.entry_points"),
+        (Some(Pytest), "tool:pytest"),
+        (Some(Build), "metadata.name options build build_ext"),
+        (None, "metadata bumpversion egg_info bdist_wheel aliases"),
     ];
     const SETUP_PY: Rows = &[
-        ("install_requires extras_require tests_require python_requires", Some(Dependencies)),
-        ("entry_points", Some(EntryPoints)),
-        ("packages package_dir py_modules package_data", Some(Build)),
+        (Some(Dependencies), "install_requires extras_require tests_require python_requires"),
+        (Some(EntryPoints), "entry_points"),
+        (Some(Build), "packages package_dir py_modules package_data"),
     ];
-    const TOX: Rows = &[("pytest", Some(Pytest)), ("flake8 isort pycodestyle", Some(Checkers))];
-    const CARGO: Rows = &[("package.version package.description workspace.package.version", None)];
+    const TOX: Rows = &[(Some(Pytest), "pytest"), (Some(Checkers), "flake8 isort pycodestyle")];
+    const CARGO: Rows = &[(None, "package.version package.description workspace.package.version")];
     let (rows, otherwise): (Rows, _) = match file {
         "pyproject.toml" => (PYPROJECT, Some(Data)),
         "setup.cfg" => (SETUP_CFG, Some(Checkers)),
         "setup.py" => (SETUP_PY, None),
         "tox.ini" | "tox.toml" => (TOX, Some(Ci)),
         "Cargo.toml" => (CARGO, Some(Build)),
-        "hatch.toml" => (&[("version", None)], Some(Build)),
-        "Pipfile" => (&[("scripts", Some(Ci))], Some(Dependencies)),
+        "hatch.toml" => (&[(None, "version")], Some(Build)),
+        "Pipfile" => (&[(Some(Ci), "scripts")], Some(Dependencies)),
         _ => (&[], Some(Pytest)),
     };
     let starts_key =
         |prefix| key.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with('.'));
     rows.iter()
-        .find(|(prefixes, _)| prefixes.split(' ').any(starts_key))
-        .map_or(otherwise, |row| row.1)
+        .find(|(_, prefixes)| prefixes.split(' ').any(starts_key))
+        .map_or(otherwise, |row| row.0)
 }
 
 /// For a key of one of tox's or hatch's environments.
@@ -339,18 +332,47 @@ fn concern_of_environment(file: &str, key: &str) -> Option<Concern> {
     })
 }
 
-/// Reports the key and the new line of each value that differs.
+/// Whether the value of `key` is a group of dependencies for developers, in which only tools
+/// changed. pytest loads its plugins by itself, and those may run a tool: `text` shows them.
+fn moves_only_tools(key: &str, old: &ConfigNode, new: &ConfigNode, text: &str) -> bool {
+    const GROUPS: &str = "dependency-groups. tool.pdm.dev-dependencies. tool.poetry.group.";
+    let extra = key.strip_prefix("project.optional-dependencies.");
+    let extra = extra.filter(|it| group_of_extra(it) == DependencyGroup::Development);
+    let Some(rest) = GROUPS.split(' ').find_map(|it| key.strip_prefix(it)).or(extra) else {
+        return false;
+    };
+    let sides = [(old, new), (new, old)];
+    let mut moved = sides
+        .iter()
+        .flat_map(|(one, other)| one.items().iter().filter(move |it| !other.items().contains(it)));
+    let group = rest.split('.').next().unwrap_or_default();
+    moved.all(|item| {
+        // Poetry has the package in the key.
+        let in_key = rest.split_once(".dependencies.").and_then(|it| it.1.split('.').next());
+        let package = in_key
+            .map(str::to_lowercase)
+            .or_else(|| Some(listed(item, DependencyGroup::Development).next()?.package));
+        package.is_some_and(|it| {
+            (dependency_lists::is_for_tools(group)
+                || group != "main" && dependency_lists::is_tool(&it))
+                && !it.starts_with("pytest")
+                && !text.contains(&format!("pytest-{it}"))
+        })
+    })
+}
+
+/// Reports the key and both values wherever they differ.
 fn differences(
     old: &ConfigNode,
     new: &ConfigNode,
     key: String,
-    report: &mut impl FnMut(&str, u32),
+    report: &mut impl FnMut(&str, &ConfigNode, &ConfigNode),
 ) {
     let is_leaf =
         |node: &ConfigNode| matches!(node.value, ConfigValue::Text(_) | ConfigValue::List(_));
     if is_leaf(old) || is_leaf(new) {
         if old != new {
-            report(&key, new.line);
+            report(&key, old, new);
         }
         return;
     }
@@ -358,33 +380,4 @@ fn differences(
     for (name, _) in new.entries().chain(removed) {
         differences(old.get(name), new.get(name), format!("{key}{name}."), report);
     }
-}
-
-/// A lock file without the versions of the repository's own packages.
-fn locked(mut lock: ConfigNode) -> ConfigNode {
-    let ConfigValue::Table(table) = &mut lock.value else { return lock };
-    // It holds a hash of the project file, whose own change is judged apart.
-    table.remove("metadata");
-    for packages in table.values_mut() {
-        let ConfigValue::List(packages) = &mut packages.value else { continue };
-        for package in packages.iter_mut().filter(|package| is_local(package)) {
-            package.insert("version", ConfigNode::default());
-            package.insert("description", ConfigNode::default());
-            package.insert("summary", ConfigNode::default());
-        }
-    }
-    lock
-}
-
-/// Whether an entry of a lock file is one of the repository's own packages.
-pub fn is_local(package: &ConfigNode) -> bool {
-    const BY_PATH: &[&str] =
-        &["source.editable", "source.virtual", "source.directory", "directory", "editable"];
-    // Only Cargo's own entries have neither a source nor files.
-    let is_own_crate =
-        package.entries().all(|(key, _)| matches!(key, "name" | "version" | "dependencies"))
-            && package.get("dependencies").exists();
-    BY_PATH.iter().any(|key| package.at(key).exists())
-        || package.at("source.type").as_str() == Some("directory")
-        || is_own_crate
 }

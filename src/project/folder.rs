@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use memchr::memmem;
 
 use super::config::{self, ConfigNode};
-use super::kinds::{DOC_FOLDERS, TEST_FOLDERS, is_project_file, is_test_data};
+use super::kinds::is_project_file;
 use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
 
@@ -16,16 +16,6 @@ pub struct Folder {
     pub is_application: bool,
     pub gaps: Vec<Gap>,
     files: ConfigNode,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FolderRole {
-    /// The repository's own code.
-    Member,
-    /// An example: a project in its own right, which the rest does not import.
-    Sample,
-    /// Input to tests, or a template for projects.
-    Data,
 }
 
 impl Folder {
@@ -51,32 +41,6 @@ impl Folder {
     /// The content of the file with this name, which is absent if there is none.
     pub fn file(&self, name: &str) -> &ConfigNode {
         self.files.get(name)
-    }
-
-    /// The role that the folder's path suggests.
-    pub fn role(&self) -> FolderRole {
-        const SAMPLES: &[&str] = &[
-            "example",
-            "examples",
-            "sample",
-            "samples",
-            "demo",
-            "demos",
-            "fixtures",
-            "tutorial",
-            "tutorials",
-            "templates",
-            "docs_src",
-        ];
-        let is_aside =
-            |name| [SAMPLES, DOC_FOLDERS, TEST_FOLDERS].iter().any(|it| it.contains(&name));
-        if is_test_data(&self.path) {
-            FolderRole::Data
-        } else if self.path.split('/').any(is_aside) {
-            FolderRole::Sample
-        } else {
-            FolderRole::Member
-        }
     }
 
     fn read(&mut self, path: &RepoPath, bytes: &[u8]) {

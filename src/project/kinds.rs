@@ -1,6 +1,8 @@
 //! What a file is, going by its path.
 
+use super::roles::{DATA_FOLDERS, DOC_FOLDERS, TEST_FOLDERS, in_folder};
 use crate::path::{RepoPath, folder_of};
+use crate::text::is_among;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
@@ -21,37 +23,56 @@ impl FileKind {
     }
 }
 
+/// Goes up whenever more kinds of file become inputs.
+pub const ROSTER_RULE: u32 = 2;
+
 /// Whether `path` belongs in the roster whatever is selected.
 pub fn is_input(path: &RepoPath) -> bool {
-    match path.extension() {
-        Some("py" | "pyi") => true,
-        Some("json") => is_claim(path) || is_configuration(path),
-        _ => {
-            is_project_file(path)
-                || is_requirements(path)
+    (0..=ROSTER_RULE).any(|rule| is_input_by(rule, path))
+}
+
+/// Whether this roster rule made `path` an input. A stored packet is checked by the rules of its day.
+pub fn is_input_by(rule: u32, path: &RepoPath) -> bool {
+    let name = path.file_name();
+    let is_plain_list = || {
+        let folder = folder_of(path).rsplit('/').next().unwrap_or_default();
+        REQUIREMENTS_FOLDERS.contains(&folder) || is_named_for_requirements(name)
+    };
+    match (rule, path.extension()) {
+        (0, Some("py" | "pyi")) => true,
+        (0, Some("json")) => is_claim(path),
+        (0, extension) => {
+            (is_project_file(path) && name != "tox.toml")
+                || (is_requirements(path) && is_plain_list())
                 || is_codeowners(path)
                 || is_claim(path)
-                || is_template(path)
-                || is_configuration(path)
+                || (is_template(path)
+                    && (extension == Some("txt")
+                        || TEMPLATES.contains(&extension.unwrap_or_default())))
                 || is_searched_for_mentions(path)
+        }
+        (1, _) => is_configuration(path) || is_project_file(path) || is_requirements(path),
+        _ => {
+            is_notebook(path)
+                || is_template(path)
+                || TOOL_SETTINGS.contains(&name.trim_start_matches('.'))
         }
     }
 }
 
-/// Whether `path` is an input that roster rule 0 did not count.
-pub fn is_input_since_rule_1(path: &RepoPath) -> bool {
-    let name = path.file_name();
-    let is_near_its_folder = ["requirements", "requirements.d", "reqs"]
-        .contains(&folder_of(path).rsplit('/').next().unwrap_or_default());
-    let is_named_for_it = name.contains("requirements") || name.contains("constraints");
-    let was_input = FileKind::of(path) == FileKind::Python
-        || (is_project_file(path) && name != "tox.toml")
-        || (is_requirements(path) && (is_near_its_folder || is_named_for_it))
-        || is_codeowners(path)
-        || is_claim(path)
-        || is_template(path)
-        || (is_searched_for_mentions(path) && path.extension() != Some("json"));
-    is_input(path) && !was_input
+/// Files that say which Python is meant, or what a checker asks for.
+const TOOL_SETTINGS: [&str; 7] = [
+    "python-version",
+    "tool-versions",
+    "coveragerc",
+    "ruff.toml",
+    "flake8",
+    "pylintrc",
+    "pyrightconfig.json",
+];
+
+pub fn is_notebook(path: &RepoPath) -> bool {
+    path.extension() == Some("ipynb") && !in_folder(path, &[".ipynb_checkpoints"])
 }
 
 /// A file that a program may be set up from, and so may name a class for it to build.
@@ -72,13 +93,15 @@ pub fn is_conftest(path: &RepoPath) -> bool {
 }
 
 pub fn is_template(path: &RepoPath) -> bool {
-    match path.extension() {
-        Some("html" | "jinja" | "jinja2" | "j2") => true,
-        // A manual has pages about templates.
-        Some("txt") => in_folder(path, &["templates"]) && !path.is_under("docs"),
-        _ => false,
-    }
+    const TEXTS: &str = "txt xml rss atom svg htm xhtml json js css csv md rst tex sql yaml yml toml \
+        ini conf ics eml mjml tmpl tpl";
+    // A manual has pages about templates.
+    let is_in_templates = || in_folder(path, &["templates"]) && !path.is_under("docs");
+    path.extension()
+        .is_some_and(|it| TEMPLATES.contains(&it) || (is_in_templates() && is_among(TEXTS, it)))
 }
+
+const TEMPLATES: [&str; 4] = ["html", "jinja", "jinja2", "j2"];
 
 /// Documents, shell scripts, Makefiles, workflows and job files.
 pub fn is_searched_for_mentions(path: &RepoPath) -> bool {
@@ -89,9 +112,14 @@ pub fn is_searched_for_mentions(path: &RepoPath) -> bool {
 pub fn is_requirements(path: &RepoPath) -> bool {
     let name = path.file_name();
     matches!(path.extension(), Some("txt" | "in" | "pip"))
-        && (name.contains("requirements")
-            || name.contains("constraints")
-            || (in_folder(path, &["requirements", "requirements.d", "reqs"]) && !is_notice(name)))
+        && (is_named_for_requirements(name)
+            || (in_folder(path, REQUIREMENTS_FOLDERS) && !is_notice(name)))
+}
+
+const REQUIREMENTS_FOLDERS: &[&str] = &["requirements", "requirements.d", "reqs"];
+
+fn is_named_for_requirements(name: &str) -> bool {
+    name.contains("requirements") || name.contains("constraints")
 }
 
 pub fn is_lock_file(path: &RepoPath) -> bool {
@@ -178,43 +206,6 @@ pub fn is_codeowners(path: &RepoPath) -> bool {
 /// Where a CODEOWNERS file may be. The first that exists counts.
 pub const CODEOWNERS: [&str; 4] =
     [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
-
-/// Folders whose files are read by tests rather than by people.
-const DATA_FOLDERS: &[&str] = &[
-    "data",
-    "testdata",
-    "test_data",
-    "test-data",
-    "fixtures",
-    "__fixtures__",
-    "snapshots",
-    "__snapshots__",
-    "golden",
-    "resources",
-    "templates",
-    "prompts",
-];
-pub(super) const TEST_FOLDERS: &[&str] = &["tests", "test", "testing"];
-pub(super) const DOC_FOLDERS: &[&str] = &["docs", "doc", "documentation"];
-
-/// Whether `path` is or lies in input to tests, or a template that projects are made from.
-pub fn is_test_data(path: &str) -> bool {
-    const MORE: &[&str] = &["examples", "samples", "projects", "packages", "cases", "roots"];
-    let mut below_tests = path.split('/').skip_while(|name| !TEST_FOLDERS.contains(name));
-    below_tests.any(|name| DATA_FOLDERS.contains(&name) || MORE.contains(&name))
-        || path.split('/').any(|name| matches!(name, "testdata" | "test_data" | "test-data"))
-        || path.contains("{{")
-}
-
-/// Whether `path` lies in a folder that is named for data, among tests or not.
-pub fn is_among_data(path: &str) -> bool {
-    in_folder(path, DATA_FOLDERS)
-}
-
-/// Whether a folder above `path` has one of these names.
-pub(super) fn in_folder(path: &str, names: &[&str]) -> bool {
-    folder_of(path).split('/').any(|folder| names.contains(&folder))
-}
 
 /// A changelog, or a fragment of the next one.
 pub fn is_changelog(path: &RepoPath) -> bool {

@@ -1,7 +1,7 @@
 //! What the project's own files declare: import roots, entry points and pytest's settings.
 
+mod assets;
 mod audience;
-mod bystanders;
 pub mod config;
 mod dependency_lists;
 mod directives;
@@ -9,9 +9,13 @@ mod discover;
 mod effect;
 mod folder;
 mod kinds;
+mod lock;
+pub mod manifests;
 mod model;
 mod node;
 mod packaging;
+mod python_version;
+mod roles;
 mod setup_script;
 mod suite;
 #[cfg(test)]
@@ -21,6 +25,9 @@ mod tree;
 pub use directives::comment_concerns;
 pub use effect::*;
 pub use kinds::*;
+pub use lock::ChangedPackages;
 pub use model::*;
+pub use python_version::oldest_python;
+pub use roles::{holds_fragments, is_among_data, is_expected_output, is_shipped, is_test_data};
 pub use suite::Suite;
 pub use tree::Tree;

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::Suite;
-use super::kinds::is_conftest;
+use super::kinds::{is_conftest, is_notebook};
+use super::roles::is_named_for_tests;
 use super::tree::Tree;
 use crate::packet::{Gap, Location};
 use crate::path::{RepoPath, folder_of};
@@ -67,10 +68,13 @@ impl Project {
         nearest.is_none_or(|(_, is_application)| !is_application)
     }
 
-    /// Whether the test runner would collect tests from this Python file.
+    /// Whether the test runner would collect tests from this Python file or notebook.
     pub fn is_test_file(&self, path: &RepoPath) -> bool {
         if !path.ends_with(".py") {
-            return false;
+            let runs_notebooks = |flag: &String| flag.starts_with("--nbval") || flag == "--nbmake";
+            let suite = is_notebook(path).then(|| self.suite_of(path));
+            return suite
+                .is_some_and(|it| it.flags.iter().any(runs_notebooks) && self.collects(it, path));
         }
         let suite = self.suite_of(path);
         let is_named_so = suite.files.matches_path(path)
@@ -170,14 +174,6 @@ impl Project {
 /// Without pytest's settings, unittest or Django may be the runner.
 fn is_named_for_unittest(suite: &Suite, path: &RepoPath) -> bool {
     suite.config.is_none() && path.file_name().starts_with("test")
-}
-
-fn is_named_for_tests(folder: &str) -> bool {
-    let name = folder.rsplit('/').next().unwrap_or(folder);
-    matches!(name, "test" | "tests" | "testing" | "testsuite" | "unittests" | "spec" | "e2e")
-        || name.ends_with("_tests")
-        || name.ends_with("-tests")
-        || name.starts_with("tests_")
 }
 
 /// Where tests are expected, a class is enough, as it may inherit them all.

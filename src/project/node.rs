@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::command_line;
+
 #[derive(Clone, Debug, Default)]
 pub struct ConfigNode {
     pub line: u32,
@@ -84,10 +86,7 @@ impl ConfigNode {
         if self.as_str().is_none() {
             return self.lines().map(|(line, word)| (line, word.to_owned())).collect();
         }
-        let split = |(line, text): (u32, &str)| {
-            let plainly = || text.split_whitespace().map(str::to_owned).collect();
-            shlex::split(text).unwrap_or_else(plainly).into_iter().map(move |word| (line, word))
-        };
+        let split = |(line, text)| command_line::split(text).into_iter().map(move |it| (line, it));
         self.lines().flat_map(split).collect()
     }
 }

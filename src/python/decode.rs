@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
-use super::{Problem, lex};
+use super::{Problem, lex, notebook};
 use crate::text::Lines;
 
 pub struct Decoded<'a> {
@@ -14,7 +14,7 @@ pub struct Decoded<'a> {
     pub malformed: Option<&'static str>,
 }
 
-/// Gives the text that was meant, even where CPython would refuse the file.
+/// Gives the text that was meant, even where CPython would refuse the file. Of a notebook, its code.
 pub fn decode(bytes: &[u8]) -> Decoded<'_> {
     let declared = || match label(bytes) {
         Some(label) if !label.starts_with("utf") => known(&label).unwrap_or(WINDOWS_1252),
@@ -24,6 +24,9 @@ pub fn decode(bytes: &[u8]) -> Decoded<'_> {
     let (mut text, malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
+    }
+    if let Some(code) = text.starts_with('{').then(|| notebook::code(&text)).flatten() {
+        text = code.into();
     }
     Decoded { text, malformed: malformed.then(|| encoding.name()) }
 }

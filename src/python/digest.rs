@@ -21,21 +21,38 @@ impl Digest {
     }
 
     pub fn code(self, node: SyntaxNode<'_>) -> Self {
-        self.add(node, None)
+        self.add(node, None, &[])
     }
 
-    /// Like [`Self::code`], but the annotations of local variables go to `annotations`.
-    pub fn body(self, node: SyntaxNode<'_>, annotations: &mut Self) -> Self {
-        self.add(node, Some(annotations))
+    /// Like [`Self::code`], but the annotations of local variables go to `annotations`, and
+    /// the statements in `skipped` do not count.
+    pub fn body(
+        self,
+        node: SyntaxNode<'_>,
+        annotations: &mut Self,
+        skipped: &[SyntaxNode<'_>],
+    ) -> Self {
+        self.add(node, Some(annotations), skipped)
     }
 
-    fn add(mut self, top: SyntaxNode<'_>, mut annotations: Option<&mut Self>) -> Self {
+    fn add(
+        mut self,
+        top: SyntaxNode<'_>,
+        mut annotations: Option<&mut Self>,
+        skipped: &[SyntaxNode<'_>],
+    ) -> Self {
         let mut walk = top.walk();
         // Whether the string that is being read is raw, and whether it is bytes or a template.
         let (mut raw, mut flavour) = (false, 0);
         while let Some(node) = walk.next() {
             let shape = u64::from(node.depth() - top.depth()) << 32 | node.kind() as u64;
             self = match (node.kind(), &mut annotations) {
+                (NodeKind::ExpressionStatement, _)
+                    if skipped.iter().any(|it| std::ptr::eq(it.text(), node.text())) =>
+                {
+                    walk.skip_below(node);
+                    self
+                }
                 (NodeKind::Type, Some(annotations)) => {
                     **annotations = annotations.code(node);
                     walk.skip_below(node);
@@ -44,7 +61,7 @@ impl Digest {
                 // A nested definition may act on its annotations.
                 (NodeKind::ClassDefinition | NodeKind::FunctionDefinition, Some(_)) => {
                     walk.skip_below(node);
-                    self.number(shape).code(node)
+                    self.number(shape).add(node, None, skipped)
                 }
                 (NodeKind::StringStart, _) => {
                     raw = node.text().contains(['r', 'R']);

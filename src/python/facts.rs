@@ -100,7 +100,7 @@ pub enum SymbolKind {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-    pub struct Traits: u8 {
+    pub struct Traits: u16 {
         const ASYNC = 1;
         const GENERATOR = 1 << 1;
         /// Bound more than once, overloads and property accessors aside.
@@ -113,6 +113,10 @@ bitflags::bitflags! {
         const SETTABLE = 1 << 5;
         /// Named by a `del` statement.
         const DELETED = 1 << 6;
+        /// As a decorator, it only returns a wrapper: it neither keeps nor calls what it is given.
+        const WRAPS = 1 << 7;
+        /// It only returns a decorator of that kind.
+        const MAKES_WRAPPER = 1 << 8;
     }
 
     /// The circumstances of a use or an import.

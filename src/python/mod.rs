@@ -3,11 +3,13 @@
 
 mod decode;
 mod digest;
+pub mod expressions;
 mod extract;
 mod facts;
 mod hashes;
 mod lex;
 mod mask;
+mod notebook;
 mod query;
 mod semantics;
 mod sieve;
@@ -18,8 +20,8 @@ mod template;
 pub use facts::*;
 pub use hashes::TreeHashes;
 pub use sieve::Sieve;
-pub use strict::{Ast, Unparsed, bare_name, callee_name};
-pub use template::{TemplateReference, template_references};
+pub use strict::{Ast, Unparsed, bare_name, callee_name, is_never, last_name};
+pub use template::{TemplateReference, template_file, template_references};
 
 /// The grammar's version, for the packet. A test holds it to `Cargo.lock`.
 pub const PARSER: &str = "tree-sitter-python 0.25.0";
@@ -35,6 +37,7 @@ pub fn facts(bytes: &[u8]) -> Facts {
     }
     let mut facts = extract::extract(&source.text);
     facts.problem = source.problem().or(facts.problem);
+    notebook::clamp_lines(&mut facts, &source.text, bytes);
     facts
 }
 

@@ -117,7 +117,14 @@ impl<'a> Walker<'a> {
 
 impl<'a> Visitor<'a> for Walker<'a> {
     fn visit_stmt(&mut self, stmt: &'a Stmt) {
-        self.checker.visit_stmt(stmt, &self.context);
+        // The checker would take `from .__future__ import x` for the real one.
+        let module = stmt
+            .as_import_from_stmt()
+            .filter(|it| it.level > 0)
+            .and_then(|it| it.module.as_deref());
+        if module != Some("__future__") {
+            self.checker.visit_stmt(stmt, &self.context);
+        }
         match stmt {
             Stmt::FunctionDef(def) => {
                 def.decorator_list.iter().for_each(|it| self.visit_decorator(it));
@@ -212,7 +219,7 @@ impl SemanticSyntaxContext for Nesting<'_> {
     }
 
     fn in_notebook(&self) -> bool {
-        false
+        self.text.contains("# %%") || self.text.contains("#%%")
     }
 
     fn lazy_import_context(&self) -> Option<LazyImportContext> {

@@ -1,10 +1,11 @@
 //! A whole syntax tree, from a parser that refuses what CPython refuses. Facts serve every file;
 //! this is for the few that changed.
 
+use ruff_python_ast::helpers::map_callable;
 use ruff_python_ast::token::{Token, TokenKind, Tokens};
 use ruff_python_ast::{Expr, ExprCall, ModModule, PySourceType, Stmt, StringFlags};
 use ruff_python_parser::{Mode, Parsed, lexer, parse_unchecked_source};
-use ruff_text_size::Ranged;
+use ruff_text_size::{Ranged, TextRange};
 
 use super::{MOST_TOKENS, Problem, TreeHashes, decode, semantics};
 use crate::text::Lines;
@@ -32,7 +33,8 @@ impl Ast {
             return Err(Unparsed::Invalid(problem));
         }
         let ast = Self::of(decoded.text.into_owned())?;
-        let errors = ast.parsed.errors().first().map(|it| (it.location, it.error.to_string()));
+        let mut errors = ast.parsed.errors().iter().map(|it| (it.location, it.error.to_string()));
+        let errors = errors.find(|(range, cause)| !ast.is_newer_syntax(*range, cause));
         let Some((range, cause)) = errors.or_else(|| semantics::first_error(&ast.text, ast.body()))
         else {
             return Ok(ast);
@@ -52,6 +54,24 @@ impl Ast {
         }
         let parsed = parse_unchecked_source(&text, PySourceType::Python);
         Ok(Self { lines: Lines::of(&text), text, parsed })
+    }
+
+    /// Whether an error is about what Python 3.15 allows. The parser builds the right tree for these.
+    fn is_newer_syntax(&self, range: TextRange, cause: &str) -> bool {
+        use TokenKind::*;
+        let (all, is_code) = (self.tokens(), |it: &TokenKind| !it.is_trivia());
+        let [start, end] =
+            [range.start(), range.end()].map(|at| all.partition_point(|it| it.start() < at));
+        let mut before = all[..start].iter().rev().map(Token::kind).filter(is_code);
+        let is_unpacked = matches!(
+            [before.next(), before.next()],
+            [Some(DoubleStar), _] | [Some(Star), Some(Lpar)]
+        );
+        let is_element =
+            matches!(all[end..].iter().map(Token::kind).find(is_code), Some(For | Async));
+        // `case +1:`, and `{**a if a else b for a in rows}`
+        cause.starts_with("Unary '+' is not allowed")
+            || (cause.ends_with("expression cannot be used here") && is_unpacked && is_element)
     }
 
     pub fn into_hashes(self) -> TreeHashes {
@@ -108,6 +128,16 @@ pub fn bare_name(expr: &Expr) -> &str {
         Expr::Attribute(attribute) => attribute.attr.as_str(),
         _ => "",
     }
+}
+
+/// `skip` for `pytest.mark.skip`, called or not; empty for what has no name.
+pub fn last_name(expr: &Expr) -> &str {
+    bare_name(map_callable(expr))
+}
+
+/// Whether a condition is written so that it never holds.
+pub fn is_never(ast: &Ast, test: &Expr) -> bool {
+    matches!(ast.source(test), "False" | "0")
 }
 
 /// Visiting or dropping a tree recurses, and a worker thread has 2 MiB of stack.

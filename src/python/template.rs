@@ -13,12 +13,17 @@ pub fn template_references(text: &str) -> impl Iterator<Item = TemplateReference
     let pieces = text.split('{').skip(1);
     let tags = pieces.filter_map(|piece| piece.split_once("%}").or_else(|| piece.split_once("}}")));
     tags.flat_map(|(tag, _)| {
-        let words = move || words_in(tag).filter(|word| word.len() > 1);
-        let is_load = words().next() == Some("load");
-        let libraries =
-            words().skip(1).filter(move |_| is_load).map(|name| format!("templatetags/{name}.py"));
+        let mut parts = tag.trim_start_matches('%').split_whitespace();
+        let libraries = (parts.next() == Some("load")).then_some(parts).into_iter().flatten();
+        let libraries = libraries.map(|name| format!("templatetags/{}.py", name.replace('.', "/")));
         let quoted = tag.split(['"', '\'']).skip(1).step_by(2).filter(|text| text.contains('.'));
-        let files = libraries.chain(quoted.map(str::to_owned)).map(TemplateReference::File);
-        words().map(TemplateReference::Name).chain(files)
+        let files = libraries.chain(quoted.map(|it| template_file(it).to_owned()));
+        let names = words_in(tag).filter(|word| !word.is_empty()).map(TemplateReference::Name);
+        names.chain(files.map(TemplateReference::File))
     })
+}
+
+/// `page.html` for `page.html#row`, which is a partial of that file.
+pub fn template_file(name: &str) -> &str {
+    name.split_once('#').map_or(name, |(file, _)| file)
 }

@@ -12,7 +12,7 @@ use crate::capture::Workspace;
 use crate::error::{Context, Failure, Result};
 
 const KIND: &str = "caveat record ";
-const VERSION: &str = concat!("1 ", env!("CARGO_PKG_VERSION"), "\n");
+const VERSION: &str = concat!("2 ", env!("CARGO_PKG_VERSION"), "\n");
 
 /// Where the record is kept unless another file is named.
 pub fn default_path(workspace: &Workspace) -> Option<PathBuf> {

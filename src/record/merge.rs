@@ -5,18 +5,32 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::set::Sets;
 use super::{FileVersion, Record, Recording};
 
-/// Each costs a little time in every analysis. Beyond this, the one with the fewest tests goes.
+/// Each costs a little time in every analysis. Beyond this, the later one with the fewest
+/// tests goes.
 const MOST_RECORDINGS: usize = 24;
 
+/// The words of a test command that may have the tests take other paths, or have other cases.
+pub fn options_in(command: &[String]) -> Vec<String> {
+    const NEUTRAL: &str = "uv poetry run -m pytest -q -v -vv -x -s -n auto manage.py test unittest";
+    let is_neutral = |word: &&String| {
+        let name = word.rsplit('/').next().unwrap_or_default();
+        name.starts_with("python")
+            || name.parse::<u8>().is_ok()
+            || NEUTRAL.split(' ').any(|neutral| neutral == name)
+    };
+    command.iter().filter(|word| !is_neutral(word)).cloned().collect()
+}
+
 impl Record {
-    /// Its tests lose their older traces. `files` are those of the tree that it ran in.
+    /// Its tests lose their older traces, but for those of the first recording, which another
+    /// branch may still need. `files` are those of the tree that it ran in.
     pub fn add(&mut self, mut recording: Recording, files: Vec<FileVersion>) {
         let newer: FxHashSet<&str> = recording.tests.iter().map(|test| test.id.as_str()).collect();
-        self.recordings.iter_mut().for_each(|older| older.forget(&newer));
+        self.recordings.iter_mut().skip(1).for_each(|older| older.forget(&newer));
         self.recordings.retain(|older| !older.tests.is_empty());
         if self.recordings.len() >= MOST_RECORDINGS {
             let smallest =
-                (0..self.recordings.len()).min_by_key(|at| self.recordings[*at].tests.len());
+                (1..self.recordings.len()).min_by_key(|at| self.recordings[*at].tests.len());
             self.recordings.remove(smallest.unwrap_or_default());
         }
         let first = self.versions.len() as u32;

@@ -1,6 +1,6 @@
 //! What each test really ran.
 //!
-//! A record is turned inside out: for each function or file, it lists who entered or opened it. So
+//! A record is an inverted index: for each function or file, it lists who entered or opened it. So
 //! a change is answered by reading a few lists, however many tests there are.
 
 mod file;
@@ -9,35 +9,34 @@ mod opened;
 mod outline;
 mod set;
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
 pub use file::{default_path, prepare, read, write};
-pub use opened::{Opened, fingerprint, fingerprints};
+pub use merge::options_in;
+pub use opened::{Opened, changes_environment, fingerprint, fingerprints};
 pub use outline::{Outline, OutlineEntry};
 pub use set::Sets;
 
 use crate::path::RepoPath;
+use crate::python::{Expr, ExprId, Facts, SymbolId};
 
-/// Methods that put their argument into their object, where a later test may find it.
-pub const STORING: [&str; 11] = [
-    "add",
-    "append",
-    "extend",
-    "get_or_set",
-    "keep",
-    "put",
-    "remember",
-    "set",
-    "setdefault",
-    "store",
-    "update",
-];
+/// Whether a method puts its argument into its object, where a later test may find it.
+pub fn is_storing(method: &str) -> bool {
+    let all = "add append extend get_or_set insert keep put remember set setdefault store update";
+    all.split(' ').any(|it| it == method)
+}
+
+/// What a file's code assigns to or adds to, other than local variables, each with its owner.
+pub fn written_by(facts: &Facts) -> impl Iterator<Item = (SymbolId, ExprId)> {
+    let stores = facts.stores.iter().map(|store| (store.owner, store.target));
+    let calls = facts.calls().map(|(site, callee, _)| (site.owner, callee));
+    let adds = |callee| matches!(facts.expr(callee), Expr::Attribute(_, name) if is_storing(facts.name(name)));
+    stores.chain(calls.filter(move |(_, callee)| adds(*callee)))
+}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Record {
-    /// Oldest first. `record` makes one, and each `verify` adds one. No test is in two.
+    /// Oldest first. `record` makes one, and each `verify` adds one.
     pub recordings: Vec<Recording>,
     /// The files as the recordings saw them.
     pub versions: Vec<FileVersion>,
@@ -47,6 +46,8 @@ pub struct Record {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Recording {
     pub commit: Option<String>,
+    /// What its command added to the project's settings.
+    pub options: Vec<String>,
     /// The interpreters' versions.
     pub pythons: Vec<String>,
     /// Every file of the tree, sorted by path, as places in [`Record::versions`].
@@ -54,8 +55,9 @@ pub struct Recording {
     /// Sorted by id.
     pub tests: Vec<Traced>,
     /// Sorted.
-    pub items: Vec<Usable>,
-    /// By item: a later user may get a kept result, without entering or opening it.
+    pub items: Vec<Item>,
+    /// By item: a later user may get a cached result, without entering or opening it. For a
+    /// definition: it had side effects, which any importer may see.
     pub is_bypassed: Vec<bool>,
     /// By item: its users. The tests are numbered first, and then the items.
     pub users: Sets,
@@ -66,16 +68,20 @@ pub struct Traced {
     /// From the repository's root, without parameters.
     pub id: String,
     /// All its cases passed, and all their children recorded.
-    pub is_whole: bool,
+    pub is_complete: bool,
 }
 
 /// Something that a test can use, and that can use other things in turn.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Usable {
+pub enum Item {
     /// A function, a variable that holds a lambda, or a module's own code, by its qualified name.
     Code(RepoPath, String, CodePart),
+    /// A method, with a class that it was called on as `path::name`, or none if that is unknown.
+    Receiver(RepoPath, String, Option<String>),
     /// It was opened, or looked for in vain.
     File(RepoPath),
+    /// Its size, its time or whether it exists was asked for.
+    Stat(RepoPath),
     /// It was listed.
     Folder(RepoPath),
     /// A set-up that tests share, or a child process.
@@ -89,15 +95,24 @@ pub enum Usable {
 pub enum CodePart {
     Own,
     Nested,
+    /// A function's signature was read, or `import_module` gave the module.
+    Inspected,
+    /// The top-level statement that defines it, as it ran at import.
+    Definition,
 }
 
 impl CodePart {
-    pub const BOTH: [Self; 2] = [Self::Own, Self::Nested];
+    pub const ENTERED: [Self; 2] = [Self::Own, Self::Nested];
 }
 
-impl Usable {
+impl Item {
     pub fn is_import(&self) -> bool {
         matches!(self, Self::Code(_, name, CodePart::Own) if name == "<module>")
+            || self.is_definition()
+    }
+
+    pub fn is_definition(&self) -> bool {
+        matches!(self, Self::Code(.., CodePart::Definition))
     }
 }
 
@@ -111,43 +126,47 @@ pub struct FileVersion {
     pub path: RepoPath,
     /// Absent for a file that neither caveat nor a test reads.
     pub fingerprint: Option<u64>,
-    /// An [`Outline`], which is decoded only once the file has changed. Empty if there is none.
+    /// A module's [`Outline`], which is decoded only once the file has changed, or the text of a
+    /// file of dependencies or settings. Otherwise it is empty.
     #[serde(deserialize_with = "set::bytes")]
-    pub outline: Vec<u8>,
+    pub content: Vec<u8>,
 }
 
 impl Recording {
-    pub fn find(&self, item: &Usable) -> Option<usize> {
+    pub fn find(&self, item: &Item) -> Option<usize> {
         self.items.binary_search(item).ok()
     }
 
-    /// All the code of a file.
-    pub fn code_in(&self, path: &RepoPath) -> Range<usize> {
+    /// All the code of a file that was entered.
+    pub fn code_in(&self, path: &RepoPath) -> impl Iterator<Item = usize> + use<'_> {
         self.code_from(path, "")
     }
 
     /// A definition, and its members if it is a class.
     pub fn code_under(&self, path: &RepoPath, name: &str) -> Vec<usize> {
-        let own = CodePart::BOTH
-            .map(|part| self.find(&Usable::Code(path.clone(), name.to_owned(), part)));
+        let own = CodePart::ENTERED
+            .map(|part| self.find(&Item::Code(path.clone(), name.to_owned(), part)));
         own.into_iter().flatten().chain(self.code_from(path, &format!("{name}."))).collect()
     }
 
-    fn code_from(&self, path: &RepoPath, prefix: &str) -> Range<usize> {
-        let least = Usable::Code(path.clone(), prefix.to_owned(), CodePart::Own);
+    fn code_from(&self, path: &RepoPath, prefix: &str) -> impl Iterator<Item = usize> + use<'_> {
+        let least = Item::Code(path.clone(), prefix.to_owned(), CodePart::Own);
         let first = self.items.partition_point(|item| *item < least);
-        let is_within = |item: &Usable| matches!(item, Usable::Code(at, name, _) if at == path && name.starts_with(prefix));
-        first..first + self.items[first..].partition_point(is_within)
+        let is_within = |item: &Item| matches!(item, Item::Code(at, name, _) if at == path && name.starts_with(prefix));
+        let all = first..first + self.items[first..].partition_point(is_within);
+        all.filter(|item| {
+            matches!(self.items[*item], Item::Code(.., CodePart::Own | CodePart::Nested))
+        })
     }
 
     /// The listing in which a file, or a folder that came or went with it, would show.
     pub fn listing_of(&self, path: &RepoPath) -> Option<usize> {
         // Whatever lies at the top, the root's listing is not about a file deep below it.
         let folders = path.ancestors().filter(|it| !it.is_empty() || path.folder().is_empty());
-        folders.filter_map(RepoPath::new).find_map(|folder| self.find(&Usable::Folder(folder)))
+        folders.filter_map(RepoPath::new).find_map(|folder| self.find(&Item::Folder(folder)))
     }
 
-    /// Who used the item directly. What ran under a keeper of results has that keeper as a user.
+    /// Who used the item directly. What ran under a memoizer has that memoizer as a user.
     pub fn users(&self, item: usize) -> impl Iterator<Item = User> {
         let numbers = self.users.get(item).map(|number| number as usize);
         let known = numbers.take_while(|number| *number < self.tests.len() + self.items.len());
@@ -174,6 +193,6 @@ impl Record {
 
 impl FileVersion {
     pub fn outline(&self) -> Option<Outline<'_>> {
-        postcard::from_bytes(&self.outline).ok()
+        postcard::from_bytes(&self.content).ok()
     }
 }

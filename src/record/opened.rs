@@ -1,4 +1,4 @@
-//! A record beside the tree that it is to speak about.
+//! A record beside the tree that it is applied to.
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,8 @@ use crate::git::{CommitId, Repository, name_on_disk};
 use crate::hash::ContentHash;
 use crate::packet::Source;
 use crate::path::RepoPath;
+use crate::project::{FileKind, SuiteEffect, is_lock_file};
+use crate::sources::Sources;
 
 /// How far back to look for the commit that was recorded.
 const MOST_COMMITS: usize = 2000;
@@ -47,6 +49,15 @@ impl Opened {
         let now = input.or_else(|| self.data.get(&version.path).copied());
         version.fingerprint.is_some() && version.fingerprint != now
     }
+}
+
+/// Whether the file, which was `old` or is new, has changed what the tests run with: the
+/// dependencies, the runner's settings or compiled code.
+pub fn changes_environment(sources: &Sources<'_>, path: &RepoPath, old: Option<&[u8]>) -> bool {
+    let now = sources.snapshot.inputs.get(path).map(|input| &input.bytes[..]);
+    is_lock_file(path) && old.and(now).is_none()
+        || (FileKind::of(path) != FileKind::Python || path.file_name() == "setup.py")
+            && matches!(sources.project.effect(path, old, now), SuiteEffect::WholeSuite(_))
 }
 
 pub fn fingerprint(hash: ContentHash) -> u64 {

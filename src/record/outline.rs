@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::graph::is_stdlib;
 use crate::python::{Digests, Expr, Facts, SymbolId, SymbolKind, Traits};
+use crate::semantic::is_stdlib;
 
 /// Sorted by name.
 #[derive(Debug, Default, Serialize, Deserialize)]

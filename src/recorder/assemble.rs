@@ -5,34 +5,30 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::log::{Encounter, Log, Owner, Time};
-use super::survey::Survey;
+use super::index::SourceIndex;
+use super::log::{CodeKind, Log, LoggedItem, Owner, Time};
 use crate::packet::{Run, RunClass};
+use crate::path::RepoPath;
 use crate::project::FileKind;
-use crate::record::{Recording, Sets, Traced, Usable};
+use crate::record::{CodePart, Item, Recording, Sets, Traced};
+use crate::words::without_parameters;
 
 /// The commit and the files are for the caller to fill in.
-pub fn assemble(logs: &[Log], survey: &Survey<'_>, runs: &[Run]) -> Recording {
-    let mut web = Web::new(logs, runs);
-    let processes: Vec<Process<'_>> = logs.iter().map(|log| web.name(log, survey)).collect();
-    processes.iter().for_each(|process| web.add_rows(process, survey));
-    web.add_children(&processes);
+pub fn assemble(logs: &[Log], index: &SourceIndex<'_>, runs: &[Run]) -> Recording {
+    let mut usage = Usage::new(logs, runs);
+    let processes: Vec<Process<'_>> = logs.iter().map(|log| usage.name(log, index)).collect();
+    processes.iter().for_each(|process| usage.add_rows(process, index));
+    usage.add_children(&processes);
     let pythons = logs.iter().filter(|log| !log.spans.is_empty()).map(|log| log.python.clone());
-    Recording { pythons: Vec::from_iter(pythons.collect::<BTreeSet<_>>()), ..web.finish() }
-}
-
-/// A test's id without its parameters.
-fn without_parameters(id: &str) -> &str {
-    let name = id.find("::").unwrap_or(id.len());
-    &id[..id[name..].find('[').map_or(id.len(), |at| name + at)]
+    Recording { pythons: Vec::from_iter(pythons.collect::<BTreeSet<_>>()), ..usage.finish() }
 }
 
 /// Who used what. Tests and items are numbered as in a recording, but items are not yet sorted.
-struct Web<'a> {
-    /// Sorted by id, each with whether it is whole so far.
+struct Usage<'a> {
+    /// Sorted by id, each with whether its trace is complete so far.
     tests: Vec<(&'a str, bool)>,
-    items: Vec<Usable>,
-    numbers: FxHashMap<Usable, u32>,
+    items: Vec<Item>,
+    numbers: FxHashMap<Item, u32>,
     /// By number.
     users: Vec<Vec<u32>>,
     bypassed: FxHashSet<u32>,
@@ -42,11 +38,11 @@ struct Web<'a> {
 
 struct Process<'a> {
     log: &'a Log,
-    /// From its own numbers to the web's. What the record has no name for has none.
+    /// From its own numbers to the usage's. What the record has no name for has none.
     numbers: FxHashMap<u32, Option<u32>>,
 }
 
-impl<'a> Web<'a> {
+impl<'a> Usage<'a> {
     fn new(logs: &'a [Log], runs: &'a [Run]) -> Self {
         let spans = logs.iter().flat_map(|log| &log.spans);
         let traced: FxHashSet<&str> = spans
@@ -69,7 +65,7 @@ impl<'a> Web<'a> {
         Self { users: vec![Vec::new(); tests.len()], tests, items, numbers, bypassed, unseen }
     }
 
-    fn number(&mut self, item: Usable) -> u32 {
+    fn number(&mut self, item: Item) -> u32 {
         *self.numbers.entry(item).or_insert_with_key(|item| {
             self.items.push(item.clone());
             self.users.push(Vec::new());
@@ -78,28 +74,45 @@ impl<'a> Web<'a> {
     }
 
     fn shared(&mut self) -> u32 {
-        self.number(Usable::Shared(self.items.len() as u32))
+        self.number(Item::Shared(self.items.len() as u32))
     }
 
-    fn name<'l>(&mut self, log: &'l Log, survey: &Survey<'_>) -> Process<'l> {
+    fn item(&self, logged: &LoggedItem, log: &Log, index: &SourceIndex<'_>) -> Option<Item> {
+        match logged {
+            LoggedItem::Code { path, line, kind } => match index.files.get(path) {
+                Some(file) => file.item(path, *line, *kind),
+                // A template may be compiled to Python under its own name.
+                None => (FileKind::of(path) != FileKind::Python).then(|| Item::File(path.clone())),
+            },
+            LoggedItem::Inspected(code) => match self.item(code, log, index)? {
+                Item::Code(path, name, CodePart::Own) => {
+                    Some(Item::Code(path, name, CodePart::Inspected))
+                }
+                _ => None,
+            },
+            LoggedItem::Receiver(method, class) => {
+                let code =
+                    log.met.get(method).filter(|it| matches!(it, LoggedItem::Code { .. }))?;
+                let Item::Code(path, name, _) = self.item(code, log, index)? else { return None };
+                let is_known = class.rsplit_once("::").is_some_and(|(path, name)| {
+                    let file = RepoPath::new(path).and_then(|path| index.files.get(&path));
+                    file.is_some_and(|file| file.has_class(name))
+                });
+                Some(Item::Receiver(path, name, is_known.then(|| class.clone())))
+            }
+            LoggedItem::Path(item) => Some(item.clone()),
+            LoggedItem::Shared | LoggedItem::Spawn(_) | LoggedItem::Untraced => {
+                Some(Item::Shared(self.items.len() as u32))
+            }
+        }
+    }
+
+    fn name<'l>(&mut self, log: &'l Log, index: &SourceIndex<'_>) -> Process<'l> {
         let mut numbers = FxHashMap::default();
         for (own, met) in &log.met {
-            let item = match met {
-                Encounter::Code { path, line, kind } => match survey.files.get(path) {
-                    Some(file) => file.item(path, *line, *kind),
-                    // A template may be compiled to Python under its own name.
-                    None => {
-                        (FileKind::of(path) != FileKind::Python).then(|| Usable::File(path.clone()))
-                    }
-                },
-                Encounter::File(path) => Some(Usable::File(path.clone())),
-                Encounter::Folder(path) => Some(Usable::Folder(path.clone())),
-                Encounter::Shared | Encounter::Spawn(_) | Encounter::Deaf => {
-                    Some(Usable::Shared(self.items.len() as u32))
-                }
-            };
+            let item = self.item(met, log, index);
             let number = item.map(|item| self.number(item));
-            self.unseen.extend(number.filter(|_| matches!(met, Encounter::Deaf)));
+            self.unseen.extend(number.filter(|_| matches!(met, LoggedItem::Untraced)));
             numbers.insert(*own, number);
         }
         Process { log, numbers }
@@ -125,26 +138,38 @@ impl<'a> Web<'a> {
         }
     }
 
-    fn add_rows(&mut self, process: &Process<'_>, survey: &Survey<'_>) {
+    fn add_rows(&mut self, process: &Process<'_>, index: &SourceIndex<'_>) {
         let log = process.log;
         for (at, span) in log.spans.iter().enumerate() {
             let Some(user) = self.owner(process, at) else { continue };
             self.add_uses(user, process, &span.met);
             // A test enters at least itself, unless it was compiled under another file's name.
-            let is_code = |own| matches!(log.met.get(own), Some(Encounter::Code { .. }));
+            let is_code = |own| matches!(log.met.get(own), Some(LoggedItem::Code { .. }));
             if matches!(span.owner, Owner::Test(_)) && !span.met.iter().any(is_code) {
                 self.unseen.push(user);
             }
         }
         for (own, met) in &log.kept {
-            let Some(keeper) = process.number(*own) else { continue };
-            self.add_uses(keeper, process, met);
-            if let Some(Encounter::Code { path, line, .. }) = log.met.get(own)
-                && let Some(file) = survey.files.get(path)
-                && file.keepers.iter().any(|it| it.line == *line && it.is_bypassed)
-            {
-                self.bypassed.insert(keeper);
-            }
+            let Some(memoizer) = process.number(*own) else { continue };
+            self.add_uses(memoizer, process, met);
+            let code = |own: &u32| match log.met.get(own)? {
+                LoggedItem::Code { path, line, kind } => {
+                    Some((index.files.get(path)?, *line, *kind))
+                }
+                _ => None,
+            };
+            let is_bypassed = match code(own) {
+                Some((_, _, CodeKind::Statement)) => {
+                    let mut ran = met.iter().chain([own]).filter_map(code);
+                    self.items[memoizer as usize - self.tests.len()].is_definition()
+                        && ran.any(|(file, line, kind)| file.has_side_effect(line, kind))
+                }
+                Some((file, line, _)) => {
+                    file.memoizers.iter().any(|it| it.line == line && it.is_bypassed)
+                }
+                None => false,
+            };
+            self.bypassed.extend(is_bypassed.then_some(memoizer));
         }
         self.bypassed.extend(log.bypassed.iter().filter_map(|own| process.number(*own)));
     }
@@ -156,10 +181,10 @@ impl<'a> Web<'a> {
         // By process: the worker that it descends from, and what it started that has not recorded.
         let mut roots: Vec<Option<&Process<'_>>> = Vec::new();
         let mut spawns: Vec<BTreeMap<Time, u32>> = processes.iter().map(Process::spawns).collect();
-        let runner = self.number(Usable::Runner);
+        let runner = self.number(Item::Runner);
         for (at, process) in processes.iter().enumerate() {
             let log = process.log;
-            // After `exec`, a process has its own forerunner's id.
+            // After `exec`, a process has the id of the one that it replaced.
             let parent = by_pid.insert(log.pid, at).or(by_pid.get(&log.parent).copied());
             let root = parent.and_then(|parent| roots[parent]);
             roots.push(if log.spans.is_empty() { root } else { Some(process) });
@@ -191,7 +216,7 @@ impl<'a> Web<'a> {
     }
 
     /// What the runner or an import starts, such as `git describe`, is not held against any test.
-    fn mark_broken(&mut self) {
+    fn mark_incomplete(&mut self) {
         let mut seen = FxHashSet::default();
         while let Some(number) = self.unseen.pop() {
             match (number as usize).checked_sub(self.tests.len()) {
@@ -205,7 +230,7 @@ impl<'a> Web<'a> {
     }
 
     fn finish(mut self) -> Recording {
-        self.mark_broken();
+        self.mark_incomplete();
         let first = self.tests.len();
         let mut order = Vec::from_iter(0..self.items.len());
         order.sort_by_key(|item| &self.items[*item]);
@@ -218,7 +243,7 @@ impl<'a> Web<'a> {
         });
         let mut users = Sets::default();
         order.iter().for_each(|item| users.push(&self.users[first + item]));
-        let traced = |&(id, is_whole): &(&str, bool)| Traced { id: id.to_owned(), is_whole };
+        let traced = |&(id, is_complete): &(&str, bool)| Traced { id: id.to_owned(), is_complete };
         Recording {
             tests: self.tests.iter().map(traced).collect(),
             items: order.iter().map(|item| self.items[*item].clone()).collect(),
@@ -238,8 +263,8 @@ impl Process<'_> {
     }
 
     fn spawns(&self) -> BTreeMap<Time, u32> {
-        let spawn = |(own, met): (&u32, &Encounter)| match met {
-            Encounter::Spawn(time) => Some((*time, self.number(*own)?)),
+        let spawn = |(own, met): (&u32, &LoggedItem)| match met {
+            LoggedItem::Spawn(time) => Some((*time, self.number(*own)?)),
             _ => None,
         };
         self.log.met.iter().filter_map(spawn).collect()

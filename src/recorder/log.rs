@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::git::name_to_text;
 use crate::path::RepoPath;
+use crate::record::Item;
 
 /// Nanoseconds, on a clock that all processes share.
 pub type Time = u64;
@@ -18,10 +19,10 @@ pub struct Log {
     pub began: Time,
     pub python: String,
     /// By the number that this process gave it.
-    pub met: FxHashMap<u32, Encounter>,
+    pub met: FxHashMap<u32, LoggedItem>,
     /// In the order in which they ended.
     pub spans: Vec<TimeSpan>,
-    /// A keeper, with what ran under it.
+    /// A memoizer, with what ran under it.
     pub kept: Vec<(u32, Vec<u32>)>,
     pub bypassed: Vec<u32>,
     /// What ran outside every test, set-up and import.
@@ -30,24 +31,30 @@ pub struct Log {
     pub ticks: Vec<Time>,
 }
 
-pub enum Encounter {
+pub enum LoggedItem {
     Code {
         path: RepoPath,
         line: u32,
         kind: CodeKind,
     },
-    File(RepoPath),
-    Folder(RepoPath),
+    /// The same, if it was looked at and not entered.
+    Inspected(Box<Self>),
+    /// The method of this number was called on a class, which is given as `path::name`.
+    Receiver(u32, String),
+    /// What needs no line to be named.
+    Path(Item),
     Shared,
     /// Another process was started.
     Spawn(Time),
-    /// The tracer was switched off.
-    Deaf,
+    /// The tracer was switched off, or some cases of the test did not run.
+    Untraced,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum CodeKind {
     Module,
+    /// A top-level statement, during an import.
+    Statement,
     Lambda,
     /// Also the body of a class, or a comprehension.
     Function,
@@ -91,7 +98,7 @@ impl Log {
                 (self.pid, self.parent, self.began) = (number(row)?, number(row)?, number(row)?);
                 self.python = (*row).to_owned();
             }
-            "item" => _ = self.met.insert(number(row)?, Encounter::parse(row)?),
+            "item" => _ = self.met.insert(number(row)?, LoggedItem::parse(row)?),
             "span" => {
                 let (began, ended, met) = (number(row)?, number(row)?, numbers(row));
                 let owner = match word(row) {
@@ -118,17 +125,21 @@ impl Log {
     }
 }
 
-impl Encounter {
+impl LoggedItem {
     fn parse(row: &mut &str) -> Option<Self> {
         let kind = match word(row) {
             "module" => CodeKind::Module,
+            "statement" => CodeKind::Statement,
+            "receiver" => return Some(Self::Receiver(number(row)?, (*row).to_owned())),
             "lambda" => CodeKind::Lambda,
             "function" => CodeKind::Function,
-            "file" => return RepoPath::new(row).map(Self::File),
-            "folder" => return RepoPath::new(row).map(Self::Folder),
+            "inspected" => return Self::parse(row).map(Box::new).map(Self::Inspected),
+            "file" => return RepoPath::new(row).map(Item::File).map(Self::Path),
+            "folder" => return RepoPath::new(row).map(Item::Folder).map(Self::Path),
+            "stat" => return RepoPath::new(row).map(Item::Stat).map(Self::Path),
             "shared" => return Some(Self::Shared),
             "spawn" => return number(row).map(Self::Spawn),
-            _ => return Some(Self::Deaf),
+            _ => return Some(Self::Untraced),
         };
         let line = number(row)?;
         Some(Self::Code { path: RepoPath::new(row)?, line, kind })

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::error::Result;
-use crate::packet::{Brief, Impact, Origin, SelectionSource, WHOLE_PACKET, digest, remainder};
+use crate::packet::{Brief, Impact, Origin, Regressions, RunClass, SelectionSource};
+use crate::packet::{WHOLE_PACKET, digest, remainder};
 use crate::project::is_input;
 use crate::words::{count, shortened};
 
@@ -11,6 +12,8 @@ pub const MOST_BYTES: usize = 16 << 10;
 /// The summary may take this much, and leaves the rest to the findings.
 const SUMMARY_BYTES: usize = 10 << 10;
 const PATHS_BYTES: usize = 2 << 10;
+const REGRESSIONS_BYTES: usize = 1 << 10;
+const TEST_ID_BYTES: usize = 160;
 
 /// Ever tighter cuts of a summary: the items of a list, and the characters of a text. A state id
 /// fits in the tightest.
@@ -22,9 +25,11 @@ pub fn brief(
     impact: Option<&Impact>,
     write: impl Fn(&Value) -> Result<String>,
 ) -> Result<String> {
+    let regressions = impact.and_then(Regressions::of).map(first_few);
     let mut packet = Value::Null;
     for (items, characters) in CUTS {
-        packet = json!({"verification_packet": cut(summary, "", items, characters)});
+        let summary = cut_summary(summary, regressions.as_ref(), items, characters);
+        packet = json!({"verification_packet": summary});
         if write(&packet)?.len() <= SUMMARY_BYTES {
             break;
         }
@@ -35,7 +40,8 @@ pub fn brief(
         let mut findings = impact.findings[..kept].to_vec();
         findings.iter_mut().for_each(|finding| finding.chain.clear());
         let (schema, left_out) = (impact.schema, left_out(impact, kept, is_cut));
-        packet["impact"] = json!(Brief { schema, left_out, findings, capture: capture.clone() });
+        let (regressions, capture) = (regressions.clone(), capture.clone());
+        packet["impact"] = json!(Brief { schema, left_out, regressions, findings, capture });
         write(&packet)
     };
     let mut fitting = with_findings(0)?;
@@ -46,6 +52,22 @@ pub fn brief(
         }
     }
     Ok(fitting)
+}
+
+/// Those that a blocker names, and as many more as fit.
+fn first_few(Regressions { count, tests: all }: Regressions) -> Regressions {
+    let (mut tests, mut bytes) = (Vec::new(), 0);
+    for mut id in all {
+        if id.len() > TEST_ID_BYTES {
+            id.replace_range(id.floor_char_boundary(TEST_ID_BYTES).., "…");
+        }
+        bytes += json!(id).to_string().len() + 10;
+        if tests.len() >= Regressions::NAMED && bytes > REGRESSIONS_BYTES {
+            break;
+        }
+        tests.push(id);
+    }
+    Regressions { count, tests }
 }
 
 fn origin(impact: &Impact) -> Origin {
@@ -82,6 +104,29 @@ fn left_out(impact: &Impact, findings: usize, is_summary_cut: bool) -> String {
          written, `caveat show -v` has them.",
         parts.join(", ")
     )
+}
+
+/// The blocker about regressions outlasts every cut, so `check` can insist on it.
+fn cut_summary(
+    summary: &Value,
+    regressions: Option<&Regressions>,
+    items: usize,
+    characters: usize,
+) -> Value {
+    let mut short = cut(summary, "", items, characters);
+    let blockers = &summary["closure"]["blockers"];
+    if let (Some(regressions), Some(all)) = (regressions, blockers.as_array())
+        && short["closure"]["blockers"] != *blockers
+        && let says = digest::class_means(RunClass::Regression)
+        && let Some(at) = all.iter().position(|it| it.as_str().is_some_and(|it| it.contains(says)))
+    {
+        let others = Value::from([&all[..at], &all[at + 1..]].concat());
+        let others = cut(&others, "blockers", items, characters);
+        let others = others.as_array().into_iter().flatten().cloned();
+        short["closure"]["blockers"] =
+            std::iter::once(regressions.sentence().into()).chain(others).collect();
+    }
+    short
 }
 
 /// `value`, which stands under `key`, with its lists and texts cut.

@@ -1,7 +1,7 @@
 //! The whole population, which the overview only samples or counts.
 
 use super::outline::{OutlineSection, Row, Tone};
-use super::{findings, overview, reach, runs, selection};
+use super::{behaviour, findings, overview, reach, runs, selection};
 use crate::packet::{
     Basis, DeclaredKind, GapScope, Impact, LinkFreshness, Location, SelectedTest, SelectionSource,
     Step, Surface, Tests, digest,
@@ -20,11 +20,12 @@ pub fn sections(impact: &Impact, reasons: ChainDisplay) -> Vec<OutlineSection> {
     let changes = impact.changes.iter().map(|change| reach::in_full(impact, change));
     let gaps = |scope| digest::gaps(impact, scope).into_iter().map(overview::gap).collect();
     let dismissed = impact.dismissed_findings.iter().map(findings::finding);
-    let sections: [(_, Vec<Row>); 11] = [
+    let sections: [(_, Vec<Row>); 12] = [
         ("Changes and their consumers", changes.collect()),
         ("Selected tests", selected_tests(tests, reasons)),
         ("Tests that the change edits", edited_tests(tests)),
         ("Test runs", runs(tests)),
+        ("A difference that a test expects", behaviour::expected(impact)),
         ("Surfaces", impact.review.surfaces.iter().map(surface).collect()),
         ("Why this tier", drivers(impact)),
         ("Declared links", declared_links(impact)),
@@ -80,13 +81,17 @@ fn runs(tests: &Tests) -> Vec<Row> {
     let Some(ran) = &tests.verification else { return Vec::new() };
     let focused = ran.focused.iter().map(|run| runs::command("focused tests", run));
     let reruns = ran.reruns.iter().map(|run| runs::command("failures again", run));
-    let at_base = ran.at_base.iter().map(|run| runs::command("at the base", run));
+    let at_base = ran.at_base.iter().map(|run| runs::command("in a copy", run));
     let gate = ran.gate.iter().map(|run| runs::command("gate", run));
     let classes = digest::by_class(&tests.runs).into_iter().map(|(class, runs)| {
-        Row::says(digest::class_says(class, runs.len()))
+        Row::says(digest::class_says(class, &runs))
             .over(runs.iter().map(|run| Row::named(&run.id, run.detail.as_deref().unwrap_or(""))))
     });
-    focused.chain(reruns).chain(at_base).chain(gate).chain(classes).collect()
+    let minor = ran.not_worked_out.iter().filter(|it| it.minor);
+    let minor = minor.map(|it| {
+        Row::says(format!("not fully worked out: {}, as {}", it.check.question(), it.why))
+    });
+    focused.chain(reruns).chain(at_base).chain(gate).chain(classes).chain(minor).collect()
 }
 
 fn surface(surface: &Surface) -> Row {

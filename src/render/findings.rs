@@ -1,8 +1,8 @@
 //! The findings under their headings, and what a run showed about the proof.
 
 use super::outline::{OutlineSection, Row, Tone};
-use crate::packet::{Cause, Finding, Impact, Location, NotWorkedOut, Rule, Topic, digest};
-use crate::words::count;
+use crate::packet::{Cause, Finding, Impact, Location, Rule, Topic, digest};
+use crate::words::{count, some_of};
 
 pub fn breaks(impact: &Impact) -> OutlineSection {
     let rows = about(impact, &[Topic::Breakage, Topic::Contract]);
@@ -23,7 +23,13 @@ pub fn proof(impact: &Impact) -> OutlineSection {
     let mut asides = Vec::new();
     if let Some(ran) = impact.tests.verification.as_ref().filter(|ran| ran.matches_state) {
         let unrun = ran.lines_not_run.iter().flatten().filter_map(|it| {
-            let says = format!("no test ran {}", count(it.lines.len(), "changed line"));
+            let runs = it.lines.chunk_by(|line, next| line + 1 == *next).map(|run| match run {
+                [first, .., last] => format!("{first}-{last}"),
+                _ => run[0].to_string(),
+            });
+            let which =
+                if it.lines.len() > 1 { format!(": {}", some_of(runs, 8)) } else { String::new() };
+            let says = format!("no test ran {}{which}", count(it.lines.len(), "changed line"));
             Some(Row::says(says).at(Location::new(&it.path, *it.lines.first()?)).tone(Tone::Alert))
         });
         rows.extend(unrun);
@@ -34,12 +40,19 @@ pub fn proof(impact: &Impact) -> OutlineSection {
         };
         let [passing, failing] = [&ran.new_tests_passing_at_base, &ran.old_tests_failing_now]
             .map(|ids| ids.as_deref().unwrap_or_default());
-        list(failing, "edited or deleted test", "would fail on the new code, unedited");
+        list(failing, "test", "would fail on the new code, in its old form");
         list(passing, "new test", "passed on the old code too");
-        let proving = &ran.new_tests_failing_at_base;
-        list(proving, "new test", "failed on the old code, and passed on the new");
-        let unknown = |it: &NotWorkedOut| format!("not worked out: {}, as {}", it.check, it.why);
-        asides.extend(ran.not_worked_out.iter().map(|it| Row::says(unknown(it)).tone(Tone::Aside)));
+        let proving = Vec::from_iter(ran.new_tests_telling_sides_apart().into_iter().cloned());
+        list(&proving, "new test", "failed on the old code, and passed on the new");
+        for (why, open) in
+            digest::grouped(ran.not_worked_out.iter().filter(|it| !it.minor), |it| &it.why)
+        {
+            let questions =
+                Vec::from_iter(open.iter().map(|it| it.check.question())).join(", and ");
+            asides.push(
+                Row::says(format!("not fully worked out: {questions}, as {why}")).tone(Tone::Aside),
+            );
+        }
     }
     OutlineSection { pinned: asides, ..OutlineSection::new("Proof", "line", 8, rows) }
 }

@@ -3,6 +3,7 @@
 //! The views for people share their words: `overview` and `details` make an `outline`, which
 //! `text` and `markdown` only lay out.
 
+mod behaviour;
 mod brief;
 mod details;
 mod edited;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::outline::{OutlineSection, Row};
-use super::{edits, findings, reach, runs, selection};
+use super::{behaviour, edits, findings, reach, runs, selection};
 use crate::packet::digest::{self, agreeing};
 use crate::packet::{
     Contact, DeclaredKind, DeclaredLink, DependencyGroup, Gap, GapScope, Impact, LinkFreshness,
@@ -55,6 +55,9 @@ pub fn sections(impact: &Impact) -> Vec<OutlineSection> {
     let parts = [
         findings::breaks,
         runs::runs,
+        behaviour::differs,
+        behaviour::unchecked,
+        behaviour::untaken,
         findings::proof,
         findings::imports,
         edits::changed,

@@ -1,6 +1,8 @@
 //! Finds the packet in YAML, JSON or a pasted comment. People may have edited it, so the summary
 //! stays untyped: it can say things that caveat's own types cannot.
 
+use std::cmp::Ordering;
+
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -8,6 +10,8 @@ use super::parse::{ensure_memory_for, json_value, yaml_value};
 use crate::error::{Failure, Result};
 use crate::packet::{Brief, Document, Impact, SCHEMA};
 use crate::text::decode;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// A packet as it was written down.
 #[derive(Debug, PartialEq)]
@@ -25,12 +29,10 @@ pub fn read_packet(bytes: &[u8]) -> Result<Packet> {
         true => find(&text.replace('\u{a0}', " ")),
         false => Err(failure),
     })?;
-    match packet.document["impact"]["schema"].as_u64() {
-        Some(schema) if schema > SCHEMA.into() => Err(Failure::input(format!(
-            "its evidence is of format {schema}, and this caveat reads up to {SCHEMA}"
-        ))
-        .hint("upgrade caveat")),
-        Some(_) | None => Ok(packet),
+    match packet.why_too_new() {
+        Some(why) => Err(Failure::input(format!("it is from a newer caveat: {why}"))
+            .hint("upgrade caveat, or write the packet again with this one")),
+        None => Ok(packet),
     }
 }
 
@@ -56,11 +58,43 @@ impl Packet {
     fn evidence<T: DeserializeOwned>(&self) -> Option<Result<T, BadField>> {
         let impact = self.document.get("impact")?;
         Some(T::deserialize(impact).or_else(|_| {
-            serde_path_to_error::deserialize(impact).map_err(|error| BadField {
-                field: format!("impact.{}", error.path()).trim_end_matches('.').to_owned(),
-                problem: error.into_inner().to_string(),
+            serde_path_to_error::deserialize(impact).map_err(|error| {
+                let field = format!("impact.{}", error.path()).trim_end_matches('.').to_owned();
+                let problem = error.into_inner().to_string();
+                // Releases add fields and values, and may do so without a new version number.
+                let is_unknown =
+                    ["unknown field", "unknown variant"].iter().any(|it| problem.starts_with(it));
+                let is_older = self.writer().is_some_and(|(_, age)| age.is_lt());
+                BadField { field, problem, may_be_newer: is_unknown && !is_older }
             })
         }))
+    }
+
+    /// The version of caveat that wrote it, and how that compares with this one.
+    fn writer(&self) -> Option<(String, Ordering)> {
+        let producer = self.document["impact"]["capture"]["producer"].as_str()?;
+        let theirs = version_numbers(producer.strip_prefix("caveat ")?)?;
+        let order = theirs.cmp(&version_numbers(VERSION)?);
+        Some((theirs.map(|number| number.to_string()).join("."), order))
+    }
+
+    /// A newer caveat's packet opens as long as it holds nothing that this one does not know.
+    fn why_too_new(&self) -> Option<String> {
+        if let Some(schema) = self.document["impact"]["schema"].as_u64()
+            && schema > SCHEMA.into()
+        {
+            return Some(format!(
+                "its evidence is of format {schema}, and this caveat reads up to {SCHEMA}"
+            ));
+        }
+        let (version, _) = self.writer().filter(|(_, age)| age.is_gt())?;
+        let bad = self.impact().and_then(Result::err).or_else(|| self.brief()?.err())?;
+        bad.may_be_newer.then(|| {
+            format!(
+                "version {version} wrote it, and {VERSION} does not know what `{}` holds",
+                bad.field
+            )
+        })
     }
 
     /// The evidence with a summary made afresh from it, so that no edit of the summary survives.
@@ -76,13 +110,27 @@ impl Packet {
 pub struct BadField {
     pub field: String,
     pub problem: String,
+    /// Whether a newer caveat would explain it as well as an edit.
+    pub may_be_newer: bool,
 }
 
 impl From<BadField> for Failure {
-    fn from(BadField { field, problem }: BadField) -> Self {
+    fn from(BadField { field, problem, may_be_newer }: BadField) -> Self {
+        if may_be_newer {
+            return Failure::input(format!(
+                "the packet is from a newer caveat, or was edited at `{field}`: {problem}"
+            ))
+            .hint("upgrade caveat, or write the packet again with this one");
+        }
         Failure::input(format!("the packet's `{field}` is wrong: {problem}"))
             .hint("undo the edit, or write the packet again with `caveat packet`")
     }
+}
+
+/// The three numbers that start a text such as `0.2.0-rc1, tree-sitter-python 0.25.0`.
+fn version_numbers(text: &str) -> Option<[u64; 3]> {
+    let mut numbers = text.split(['.', '-', '+', ',']).map(|number| number.parse().ok());
+    Some([numbers.next()??, numbers.next()??, numbers.next()??])
 }
 
 fn find(text: &str) -> Result<Packet> {

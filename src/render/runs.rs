@@ -16,8 +16,10 @@ pub fn runs(impact: &Impact) -> OutlineSection {
         let says = format!("caveat's own miss: {missed} that it did not select failed");
         section.rows.push(Row::says(says).tone(Tone::Alert).listing(&ran.missed));
     }
+    let wrong = ran.wrong_versions.iter().map(digest::version_says);
+    section.rows.extend(wrong.take(3).map(|says| Row::says(says).tone(Tone::Alert)));
     for (class, runs) in digest::by_class(&impact.tests.runs) {
-        let row = Row::says(digest::class_says(class, runs.len()));
+        let row = Row::says(digest::class_says(class, &runs));
         let tests = results(&runs);
         section.rows.push(match class {
             RunClass::Regression | RunClass::Unclassified | RunClass::HarnessError => {
@@ -38,7 +40,8 @@ pub fn runs(impact: &Impact) -> OutlineSection {
     }
     let failed = ran.focused.iter().filter(|run| run.outcome == Outcome::Failed);
     section.rows.extend(failed.filter_map(|run| Some(Row::says("log:").at(run.log.as_ref()?))));
-    let at_base = ran.at_base.first().and_then(|run| run.log.as_ref());
+    let has_failures = impact.tests.runs.iter().any(|run| run.class < RunClass::Skipped);
+    let at_base = ran.at_base.first().filter(|_| has_failures).and_then(|run| run.log.as_ref());
     section.rows.extend(at_base.map(|log| Row::says("log at the base:").at(log)));
     if ran.gate.iter().all(|run| run.outcome == Outcome::NotRun) {
         section.pinned.push(Row::says("the project's own gate was not run").tone(Tone::Aside));

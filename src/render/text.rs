@@ -87,6 +87,10 @@ pub fn text_of_brief(summary: &Value, brief: &Brief) -> String {
     let sections = [
         ("Change", lines(&summary["objective"]["semantic_change"])),
         ("Tier", lines(&summary["tier"]["drivers"])),
+        (
+            "Regressions",
+            Vec::from_iter(brief.regressions.iter().map(|it| Row::says(it.sentence()))),
+        ),
         ("Findings", findings::by_cause(&brief.findings)),
         ("Blockers", lines(&closure["blockers"])),
         ("Remaining risk", lines(&closure["remaining_risk"])),
@@ -159,6 +163,8 @@ fn deserves_attention(impact: &Impact) -> bool {
         || tests.runs.iter().any(|run| run.class < RunClass::Skipped)
         || tests.verification.as_ref().is_some_and(|ran| {
             !ran.matches_state
+                || !ran.wrong_versions.is_empty()
+                || ran.remarks().iter().any(|(_, remarks)| !remarks.is_empty())
                 || ran.focused.iter().chain(&ran.gate).any(|run| run.outcome == Outcome::Failed)
         })
 }
@@ -172,8 +178,9 @@ fn one_line(impact: &Impact, details: &str) -> String {
     if impact.review.tier.suggested > 0 || !impact.tests.selected.is_empty() {
         facts.push(selection::test_count(impact));
     }
-    if let ran @ 1.. = digest::tests_that_ran(&impact.tests.runs) {
-        facts.push(format!("{} ran", count(ran, "test")));
+    let ran = digest::tests_that_ran(&impact.tests.runs);
+    if !ran.is_empty() {
+        facts.push(format!("{} ran", digest::tests_counted(ran)));
     }
     if let dismissed @ 1.. = impact.dismissed_findings.len() {
         facts.push(format!("{} dismissed", count(dismissed, "finding")));

@@ -1,36 +1,15 @@
 //! Comments that warn whoever edits the lines next to them.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::edited::Edited;
 use crate::packet::Location;
 use crate::project::FileKind;
 use crate::python;
-
-const PHRASES: &[&str] = &[
-    "do not change",
-    "do not edit",
-    "do not modify",
-    "do not remove",
-    "do not delete",
-    "do not touch",
-    "do not reorder",
-    "do not rename",
-    "must not change",
-    "must not be changed",
-    "never change",
-    "never remove",
-    "keep in sync",
-    "kept in sync",
-    "incident",
-    "outage",
-    "postmortem",
-    "post-mortem",
-    "load-bearing",
-    "here be dragons",
-];
 
 /// How many lines below a comment still count as next to it, unless a blank one comes first.
 const REACH: usize = 5;
@@ -96,19 +75,15 @@ fn warnings(file: &Edited, text: &str) -> Vec<usize> {
 }
 
 fn warns(comment: &str) -> bool {
-    let comment = comment.to_lowercase().replace("don't", "do not");
-    let is_whole = |(at, phrase): (usize, &str)| {
-        let (before, after) = (comment[..at].trim_end(), &comment[at + phrase.len()..]);
-        // "we do not change it" describes the code, and does not address the reader.
-        let describes = phrase.starts_with("do not")
-            && ["we", "they", "that", "which"]
-                .iter()
-                .any(|it| before.rsplit([' ', '#']).next() == Some(it));
-        !describes
-            && !comment[..at].ends_with(char::is_alphabetic)
-            && !after.starts_with(char::is_alphabetic)
-    };
-    PHRASES.iter().any(|phrase| comment.match_indices(phrase).any(is_whole))
+    // "we do not change it" describes the code, and does not address the reader.
+    static WARNING: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?ix) (?:^|[\ \#]) (?:we|they|that|which) \s+ do(?:\ not|n't)
+            | (?:^|\PL) ( do(?:\ not|n't)\ (?:change|edit|modify|remove|delete|touch|reorder|rename)
+                | must\ not\ (?:change|be\ changed) | never\ (?:change|remove) | ke(?:ep|pt)\ in\ sync
+                | incident | outage | post-?mortem | load-bearing | here\ be\ dragons ) (?:\PL|$)";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    WARNING.captures_iter(comment).any(|it| it.get(1).is_some())
 }
 
 /// The lines that the comment at `at` is about: its own, or the code that follows it.

@@ -6,14 +6,14 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edited::Edited;
-use super::kind::{Kind, destruction_question};
-use super::touch::{Happened, Touch};
+use super::kind::{Happened, Kind, destruction_question};
+use super::surfaces::{self, Declaration, Entries, Extent};
+use super::touch::Touch;
 use crate::capture::Snapshot;
-use crate::frameworks::marks::{EntryNames, Extent, Mark, marks};
-use crate::graph::{FileId, Graph, Target};
 use crate::links::Dependent;
 use crate::packet::{Contact, DefinitionKind, Location, Relation, Section, SymbolChange};
 use crate::python::{Facts, SymbolId, SymbolKind};
+use crate::semantic::{FileId, Graph, Target};
 
 /// A surface counts as reached from this many calls away. Beyond that, a helper reaches them all.
 const MOST_STEPS: u32 = 2;
@@ -21,26 +21,24 @@ const MOST_STEPS: u32 = 2;
 /// `old` is absent without a base. The facts of a side on which the file does not exist are empty.
 pub fn changed(
     file: &Edited,
+    id: FileId,
     old: Option<&Facts>,
     new: &Facts,
-    named: impl Fn(&Mark) -> Mark,
+    entries: &Entries<'_, '_>,
 ) -> Vec<Touch> {
-    let of = |facts: Option<&Facts>, bytes: Option<&[u8]>| {
-        facts.zip(bytes).map_or_else(Vec::new, |(facts, bytes)| marks(file.path, facts, bytes))
-    };
-    let (mut before, after) = (of(old, file.old), of(Some(new), file.new));
+    let [mut before, mut after] = [old.zip(file.old), Some(new).zip(file.new)].map(|side| {
+        side.map_or_else(Vec::new, |(facts, bytes)| surfaces::find(file.path, facts, bytes))
+    });
+    entries.add_handlers(id, old, [&mut before, &mut after]);
     // What a syntax error hides was not removed.
     if file.is_opaque() {
-        before.retain(|was| after.iter().any(|mark| mark.thing == was.thing));
+        before.retain(|was| after.iter().any(|item| item.thing == was.thing));
     }
-    let digests = |marks: &[Mark]| {
-        let mut digests: FxHashMap<String, Vec<u64>> = FxHashMap::default();
-        marks
-            .iter()
-            .for_each(|mark| digests.entry(mark.thing.clone()).or_default().push(mark.digest));
+    let [were, are] = [&before, &after].map(|side| {
+        let mut digests: FxHashMap<&String, Vec<u64>> = FxHashMap::default();
+        side.iter().for_each(|it| digests.entry(&it.thing).or_default().push(it.digest));
         digests
-    };
-    let (were, are) = (digests(&before), digests(&after));
+    });
     let names = |facts: Option<&Facts>| -> FxHashSet<String> {
         facts.iter().flat_map(|it| it.symbol_ids().map(|id| it.qualified_name(id))).collect()
     };
@@ -48,7 +46,7 @@ pub fn changed(
 
     let edited = after
         .iter()
-        .filter(|mark| were.get(&mark.thing).is_none_or(|it| !it.contains(&mark.digest)));
+        .filter(|item| were.get(&item.thing).is_none_or(|it| !it.contains(&item.digest)));
     let reworked: FxHashSet<&str> = (file.change.symbols.iter())
         .filter(|it| {
             it.change == SymbolChange::Body
@@ -57,51 +55,51 @@ pub fn changed(
         .map(|it| it.name.as_str())
         .collect();
     let mut touches: Vec<Touch> = edited
-        .map(|mark| {
-            let owner = new.qualified_name(mark.owner);
-            let happened = match were.contains_key(&mark.thing) {
+        .map(|item| {
+            let owner = new.qualified_name(item.owner);
+            let happened = match were.contains_key(&item.thing) {
                 false if file.has_base => Happened::Added,
-                true if mark.extent == Extent::Whole && reworked.contains(&*owner) => {
+                true if item.extent == Extent::Whole && reworked.contains(&*owner) => {
                     Happened::Reworked
                 }
                 _ => Happened::Changed,
             };
             let tier = match happened {
-                Happened::Added if mark.extent == Extent::Check && !old_names.contains(&owner) => 2,
-                Happened::Reworked if !mark.kind.is_in_the_body() => 1,
-                _ => mark.tier,
+                Happened::Added if item.extent == Extent::Check && !old_names.contains(&owner) => 2,
+                Happened::Reworked if !item.kind.is_in_the_body() => 1,
+                _ => item.tier,
             };
-            touch(&named(mark), file.at(mark.line), happened, tier)
+            touch(&entries.named(id, item), file.at(item.line), happened, tier)
         })
         .collect();
     let new_names = names((!before.is_empty()).then_some(new));
     let is_lost = |id| old.is_none_or(|old| !new_names.contains(&old.qualified_name(id)));
-    let is_gone = |mark: &&Mark| {
-        are.get(&mark.thing)
-            .is_none_or(|left| left.len() < were[&mark.thing].len() && !left.contains(&mark.digest))
+    let is_gone = |item: &&Declaration| {
+        are.get(&item.thing)
+            .is_none_or(|left| left.len() < were[&item.thing].len() && !left.contains(&item.digest))
     };
-    touches.extend(before.iter().filter(is_gone).map(|mark| {
+    touches.extend(before.iter().filter(is_gone).map(|item| {
         // Taking out what destroys data, or a check along with what it guarded, loses nothing.
-        let lost_owner = is_lost(mark.owner);
-        let lost_class = old.and_then(|old| old.class_of(mark.owner)).is_none_or(is_lost);
-        let is_harmless = matches!(mark.kind, Kind::DataDeletion | Kind::Migrations)
-            || (mark.extent == Extent::Check && lost_owner);
-        let tier = if is_harmless { mark.tier.min(2) } else { mark.tier };
-        let mut touch = touch(mark, file.at_base(mark.line), Happened::Removed, tier);
+        let lost_owner = is_lost(item.owner);
+        let lost_class = old.and_then(|old| old.class_of(item.owner)).is_none_or(is_lost);
+        let is_harmless = matches!(item.kind, Kind::DataDeletion | Kind::Migrations)
+            || (item.extent == Extent::Check && lost_owner);
+        let tier = if is_harmless { item.tier.min(2) } else { item.tier };
+        let mut touch = touch(item, file.at_base(item.line), Happened::Removed, tier);
         touch
             .question
-            .take_if(|_| is_harmless || (mark.kind == Kind::SerializedFormats && lost_class));
+            .take_if(|_| is_harmless || (item.kind == Kind::SerializedFormats && lost_class));
         touch
     }));
     touches
 }
 
-fn touch(mark: &Mark, at: Location, happened: Happened, tier: u8) -> Touch {
-    let mut touch = Touch::of(mark.kind, &mark.thing, at, happened).at_tier(tier);
-    if mark.kind == Kind::Migrations && tier == 3 {
-        touch = touch.asking(destruction_question(&mark.thing));
+fn touch(item: &Declaration, at: Location, happened: Happened, tier: u8) -> Touch {
+    let mut touch = Touch::of(item.kind, &item.thing, at, happened).at_tier(tier);
+    if item.kind == Kind::Migrations && tier == 3 {
+        touch = touch.asking(destruction_question(&item.thing));
     }
-    if mark.guess { touch.guessed() } else { touch }
+    if item.guess { touch.guessed() } else { touch }
 }
 
 /// The changed names that `__all__` lists, or that a package passes on.
@@ -171,7 +169,7 @@ pub fn reached(
     graph: &Graph<'_>,
     snapshot: &Snapshot,
     dependents: &[Dependent],
-    entries: &EntryNames<'_, '_>,
+    entries: &Entries<'_, '_>,
 ) -> Vec<Touch> {
     let mut near: BTreeMap<FileId, FxHashMap<SymbolId, &Dependent>> = BTreeMap::new();
     for it in dependents
@@ -186,23 +184,24 @@ pub fn reached(
     let in_file = |(file, symbols): (&FileId, &FxHashMap<SymbolId, &Dependent>)| {
         let path = graph.path(*file);
         let Some(input) = snapshot.inputs.get(path) else { return Vec::new() };
-        let is_reached = |mark: &Mark| match mark.extent {
-            Extent::Whole => is_near(*file, mark.owner),
-            Extent::Handler(_) if entries.is_declared_at(*file, mark.line) => false,
+        let is_reached = |item: &Declaration| match item.extent {
+            Extent::Whole => is_near(*file, item.owner),
+            Extent::Handler(_) if entries.is_declared_at(*file, item.line) => false,
             // One list holds every route, so its handler decides.
             Extent::Handler(handler) => {
                 matches!(graph.resolve(*file, handler), Target::Symbol(it) if is_near(it.file, it.id))
             }
             Extent::Part | Extent::Check => false,
         };
-        let marks = marks(path, graph.facts(*file), &input.bytes).into_iter().filter(is_reached);
+        let found =
+            surfaces::find(path, graph.facts(*file), &input.bytes).into_iter().filter(is_reached);
         // What only uses the change is listed, and matters more only where money moves.
-        let reached = |mark: Mark| {
-            let tier = if mark.kind == Kind::Payments { 2 } else { 1 };
-            let at = Location::new(path, mark.line);
-            touch(&entries.named(*file, &mark), at, Happened::Reached, tier)
+        let reached = |item: Declaration| {
+            let tier = if item.kind == Kind::Payments { 2 } else { 1 };
+            let at = Location::new(path, item.line);
+            touch(&entries.named(*file, &item), at, Happened::Reached, tier)
         };
-        let mut touches: Vec<Touch> = marks.map(reached).collect();
+        let mut touches: Vec<Touch> = found.map(reached).collect();
         let handlers = symbols.keys().filter(|id| is_near(*file, **id));
         touches.extend(
             handlers

@@ -26,8 +26,8 @@ impl<'a> Edited<'a> {
         let at = snapshot.selected.binary_search_by(|it| it.path.cmp(path)).ok()?;
         let presence = snapshot.selected[at].presence;
         let base = snapshot.base.as_ref().filter(|_| presence != Presence::BaseUnknown);
-        let old = base.and_then(|base| base.get(path)).map(|input| &input.bytes[..]);
-        let new = snapshot.inputs.get(path).map(|input| &input.bytes[..]);
+        let [old, new] = snapshot.versions(path);
+        let old = base.and(old);
         let is_unchanged = change.edit == Some(Edit::Unchanged) || (old.is_some() && old == new);
         (!is_unchanged).then_some(Self { change, path, old, new, has_base: base.is_some() })
     }

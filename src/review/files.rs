@@ -1,12 +1,12 @@
 //! Surfaces that a whole file belongs to, going by its path and its first lines.
 
 use super::edited::Edited;
-use super::kind::{Kind, destruction_question};
-use super::touch::{Happened, Touch};
-use crate::frameworks::marks::destructive_sql;
+use super::kind::{Happened, Kind, destruction_question};
+use super::surfaces::destructive_sql;
+use super::touch::Touch;
 use crate::path::folder_of;
 use crate::project::{self, Concern, FileKind};
-use crate::text::decode;
+use crate::text::{decode, is_among};
 
 /// A generator leaves its note within this much of the start of a file.
 const HEADER_BYTES: usize = 1024;
@@ -20,17 +20,15 @@ pub fn touches(file: &Edited) -> Vec<Touch> {
         return vec![changed(Kind::GeneratedFiles)];
     }
     let path = file.path;
-    let has_folder = |names: &[&str]| folder_of(path).split('/').any(|it| names.contains(&it));
+    let has_folder = |names| folder_of(path).split('/').any(|it| is_among(names, it));
     let stem = path.file_name().split('.').next().unwrap_or_default();
     vec![match path.extension().unwrap_or_default() {
-        "sql" if has_folder(&["migrations", "migration", "migrate", "alembic"]) => {
+        "sql" if has_folder("migrations migration migrate alembic") => {
             return sql_migration(file, &thing);
         }
         "tf" | "tfvars" | "bicep" => changed(Kind::Infrastructure),
         "yml" | "yaml" if is_cluster_manifest(file) => changed(Kind::Infrastructure),
-        "yml" | "yaml" | "toml"
-            if ["fly", "serverless", "Pulumi", "Chart", "kustomization"].contains(&stem) =>
-        {
+        "yml" | "yaml" | "toml" if is_among("fly serverless Pulumi Chart kustomization", stem) => {
             changed(Kind::Infrastructure)
         }
         "proto" | "avsc" | "thrift" | "graphql" | "xsd" | "fbs" | "capnp" => {
@@ -48,15 +46,7 @@ pub fn touches(file: &Edited) -> Vec<Touch> {
             Touch::of(Kind::Infrastructure, &thing, file.start(), Happened::Reworked).at_tier(2)
         }
         _ if FileKind::of(path) == FileKind::Other
-            && has_folder(&[
-                "terraform",
-                "k8s",
-                "kubernetes",
-                "helm",
-                "ansible",
-                "deploy",
-                "infra",
-            ]) =>
+            && has_folder("terraform k8s kubernetes helm ansible deploy infra") =>
         {
             changed(Kind::Infrastructure).guessed()
         }
@@ -83,21 +73,18 @@ pub fn of_concern(file: &Edited, concern: Concern, line: u32) -> Option<Touch> {
 
 /// What the words in a Python file's path suggest.
 pub fn guess(file: &Edited) -> Option<Touch> {
-    const WORDS: &[(Kind, &[&str])] = &[
-        (
-            Kind::Authentication,
-            &["auth", "authentication", "authorization", "permissions", "oauth", "security"],
-        ),
-        (Kind::Payments, &["payment", "payments", "billing"]),
-        (Kind::Webhooks, &["webhook", "webhooks"]),
-        (Kind::FeatureFlags, &["feature_flags", "featureflags"]),
-        (Kind::Caches, &["cache", "caching"]),
+    const WORDS: &[(Kind, &str)] = &[
+        (Kind::Authentication, "auth authentication authorization permissions oauth security"),
+        (Kind::Payments, "payment payments billing"),
+        (Kind::Webhooks, "webhook webhooks"),
+        (Kind::FeatureFlags, "feature_flags featureflags"),
+        (Kind::Caches, "cache caching"),
     ];
     // Only the file and its folder count: higher up, a word names the product.
     let mut names = file.path.trim_end_matches(".py").rsplit('/').take(2);
     let (kind, word) = names.find_map(|name| {
-        let is_named = |word: &&&str| name == **word || name.split('_').any(|part| part == **word);
-        WORDS.iter().find_map(|(kind, words)| Some((*kind, words.iter().find(is_named)?)))
+        let is_named = |word: &&str| name == *word || name.split('_').any(|part| part == *word);
+        WORDS.iter().find_map(|(kind, words)| Some((*kind, words.split(' ').find(is_named)?)))
     })?;
     let thing = format!("`{}` (\"{word}\" in its path)", file.path.file_name());
     Some(Touch::changed(kind, &thing, file.start()).guessed())

@@ -8,25 +8,21 @@ use ruff_python_ast::{Expr as Syntax, Stmt};
 use rustc_hash::FxHashSet;
 
 use super::edited::Edited;
-use super::kind::Kind;
-use super::touch::{Happened, Touch};
-use crate::graph::{FileId, Graph};
+use super::kind::{Happened, Kind};
+use super::touch::Touch;
+use crate::frameworks::METHODS;
 use crate::packet::SymbolChange;
+use crate::python::expressions::called_name;
 use crate::python::{Ast, Facts, Role, SymbolId, SymbolKind};
+use crate::semantic::{FileId, Graph};
 use crate::sources::Sources;
 use crate::words::shortened;
 
 /// What a refusal is called, whatever the framework.
+#[rustfmt::skip]
 const REFUSALS: [&str; 9] = [
-    "401",
-    "403",
-    "Forbidden",
-    "FORBIDDEN",
-    "PermissionDenied",
-    "Unauthorized",
-    "UNAUTHORIZED",
-    "NotAuthenticated",
-    "AuthenticationFailed",
+    "401", "Unauthorized", "UNAUTHORIZED", "NotAuthenticated", "AuthenticationFailed",
+    "403", "Forbidden", "FORBIDDEN", "PermissionDenied",
 ];
 /// A function that refuses and is no longer than this does nothing else.
 const GUARD_LINES: u32 = 25;
@@ -51,18 +47,18 @@ pub fn touches(file: &Edited, sources: &Sources<'_>, graph: &Graph<'_>, id: File
     let known: FxHashSet<ComparableExpr<'_>> = were.iter().map(|it| (*it).into()).collect();
     for lost in were.into_iter().filter(|it| !kept.contains(&(*it).into())) {
         let name = old.qualified_name(old.symbol_at(before.line(lost)));
-        // A check that goes with what it guarded lets nobody in.
+        // A check that was removed along with its function lets nobody in.
         if !edited.contains(&*name) {
             continue;
         }
-        let heir = are.iter().find(|it| {
+        let successor = are.iter().find(|it| {
             !known.contains(&(**it).into())
                 && new.qualified_name(new.symbol_at(now.line(**it))) == name
         });
         let condition = before.source(lost).split_whitespace().collect::<Vec<_>>().join(" ");
         let thing = format!("check `{}` in `{name}`", shortened(&condition, MOST_QUOTED));
-        let (at, happened) = match heir {
-            Some(heir) => (file.at(now.line(*heir)), Happened::Changed),
+        let (at, happened) = match successor {
+            Some(successor) => (file.at(now.line(*successor)), Happened::Changed),
             None => (file.at_base(before.line(lost)), Happened::Removed),
         };
         touches.push(Touch::of(Kind::Authentication, &thing, at, happened));
@@ -115,18 +111,15 @@ fn dropped_guards(
     old: &Facts,
     new: &Facts,
 ) -> Vec<Touch> {
-    let named = |facts: &'_ Facts| -> Vec<(String, String, u32)> {
+    let [mut dropped, now] = [old, new].map(|facts| {
         let owners: Vec<_> = facts.symbol_ids().map(|id| facts.qualified_name(id)).collect();
-        let uses = facts.uses.iter().filter(|it| edited.contains(&*owners[it.owner.index()]));
-        uses.filter_map(|it| {
-            let name = facts.last_name(facts.uncalled(it.expr).0)?;
-            Some((owners[it.owner.index()].clone(), name.to_owned(), it.line))
-        })
-        .collect()
-    };
-    let now: BTreeSet<_> = named(new).into_iter().map(|(owner, name, _)| (owner, name)).collect();
-    let mut dropped = named(old);
-    dropped.retain(|(owner, name, _)| !now.contains(&(owner.clone(), name.clone())));
+        let named = facts.uses.iter().filter_map(|it| {
+            Some((*edited.get(&*owners[it.owner.index()])?, called_name(facts, it.expr)?, it.line))
+        });
+        named.collect::<Vec<_>>()
+    });
+    let now: BTreeSet<_> = now.into_iter().map(|(owner, name, _)| (owner, name)).collect();
+    dropped.retain(|(owner, name, _)| !now.contains(&(owner, name)));
     if dropped.is_empty() {
         return Vec::new();
     }
@@ -142,11 +135,9 @@ fn dropped_guards(
         .filter(|it| it.change == SymbolChange::Added)
         .filter_map(|it| it.name.rsplit('.').next())
         .collect();
-    dropped.retain(|(owner, name, _)| {
-        let uses_new = || added.iter().any(|it| now.contains(&(owner.clone(), (*it).to_owned())));
-        all.contains(name.as_str()) && !uses_new()
-    });
-    let touch = |(owner, name, line): (String, String, u32)| {
+    let uses_new = |owner| added.iter().any(|it| now.contains(&(owner, it)));
+    dropped.retain(|(owner, name, _)| all.contains(name) && !uses_new(*owner));
+    let touch = |(owner, name, line)| {
         let thing = format!("check `{name}` in `{owner}`");
         Touch::of(Kind::Authentication, &thing, file.at_base(line), Happened::Removed)
     };
@@ -177,13 +168,13 @@ fn is_only_called(facts: &Facts, id: SymbolId) -> bool {
     let name = facts.name(facts.symbol(id).name);
     let is_plain = facts.decorators(id).all(|(it, _)| it.ends_with("method") || it == "wraps");
     let makes_response = facts.uses.iter().filter(|site| site.owner == id).any(|site| {
-        let made = facts.last_name(facts.uncalled(site.expr).0).filter(|it| !is_refusal(it));
+        let made = called_name(facts, site.expr).filter(|it| !is_refusal(it));
         site.role == Role::Value
             && made.is_some_and(|it| {
                 it.ends_with("Response") || it.starts_with("render") || it == "redirect"
             })
     });
-    is_plain && !makes_response && !["get", "post", "put", "patch", "delete"].contains(&name)
+    is_plain && !makes_response && !METHODS.contains(&name)
 }
 
 /// A status code must be the whole word, and a name may be a part of it.

@@ -1,9 +1,52 @@
-//! What a report says and asks of each built-in surface.
+//! The built-in surfaces, and what a report says and asks of each.
 
-use super::touch::Happened;
-pub use crate::frameworks::marks::SurfaceKind as Kind;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Kind {
+    DataDeletion,
+    Authentication,
+    Payments,
+    Infrastructure,
+    PublicApi,
+    Migrations,
+    DatabaseModels,
+    HttpRoutes,
+    Webhooks,
+    CliOptions,
+    SerializedFormats,
+    Jobs,
+    Caches,
+    Settings,
+    FeatureFlags,
+    GeneratedFiles,
+    Dependencies,
+    Build,
+    Ci,
+    TestsAndCheckers,
+}
+
+/// What the change did to a thing on a surface.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Happened {
+    Added,
+    Changed,
+    /// Only its body changed, so it offers what it offered.
+    Reworked,
+    Removed,
+    /// It uses what changed.
+    Reached,
+}
 
 impl Kind {
+    /// The tier that changing it suggests.
+    pub fn tier(self) -> u8 {
+        match self {
+            Self::DataDeletion | Self::Authentication | Self::Payments | Self::Infrastructure => 3,
+            Self::TestsAndCheckers | Self::Ci | Self::GeneratedFiles => 1,
+            _ => 2,
+        }
+    }
+
     /// Words that "changed" can follow.
     pub fn noun(self) -> &'static str {
         match self {

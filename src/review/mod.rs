@@ -7,9 +7,9 @@ mod edited;
 mod files;
 mod guards;
 mod kind;
-mod manifests;
 mod owners;
 mod questions;
+mod surfaces;
 mod tier;
 mod touch;
 
@@ -19,16 +19,16 @@ use edited::Edited;
 use kind::Kind;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use surfaces::Entries;
 use touch::Touch;
 
 use crate::evidence::Evidence;
-use crate::frameworks::marks::EntryNames;
-use crate::graph::Graph;
 use crate::impact::Changed;
 use crate::packet::{
     Contact, DependencyChange, DependencyGroup, Driver, Finding, Location, Review, State,
 };
 use crate::project::{self, Concern, FileKind};
+use crate::semantic::Graph;
 use crate::sources::Sources;
 
 /// What one file contributes.
@@ -47,7 +47,7 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     let dependents = &reach.dependents;
     let edited: Vec<Edited> =
         changes.iter().filter_map(|change| Edited::of(change, snapshot)).collect();
-    let entries = EntryNames::new(graph, &evidence.links.frameworks);
+    let entries = Entries::new(graph, &evidence.links.frameworks);
     let parts: Vec<FileReview> =
         edited.par_iter().map(|file| part(file, sources, graph, changed, &entries)).collect();
     let mut drivers: Vec<Driver> =
@@ -96,7 +96,7 @@ fn part(
     sources: &Sources<'_>,
     graph: &Graph<'_>,
     changed: &Changed<'_>,
-    entries: &EntryNames<'_, '_>,
+    entries: &Entries<'_, '_>,
 ) -> FileReview {
     let mut part = FileReview { cautions: cautions::cautions(file), ..FileReview::default() };
     let kind = FileKind::of(file.path);
@@ -151,8 +151,7 @@ fn part(
         if is_module { "local behaviour changed" } else { "a file that code may read changed" };
     part.driver = Some(Driver { tier: 1, says: says.to_owned(), at: Some(file.start()) });
     if let Some(id) = graph.file_at(file.path) {
-        let named = |mark: &_| entries.named(id, mark);
-        let mut found = code::changed(file, sources.old_facts(id), graph.facts(id), named);
+        let mut found = code::changed(file, id, sources.old_facts(id), graph.facts(id), entries);
         if !found.iter().any(|it| it.tier == 3) {
             found.extend(guards::touches(file, sources, graph, id));
         }

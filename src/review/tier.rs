@@ -3,9 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::touch::Touch;
-use crate::graph::{FileId, Graph, Sym};
 use crate::links::Dependent;
 use crate::packet::{Driver, Finding, Location, Rule, Tier};
+use crate::semantic::{FileId, Graph, Sym};
 use crate::settings::Settings;
 use crate::words::count;
 
@@ -18,11 +18,8 @@ pub fn tier(mut drivers: Vec<Driver>) -> Tier {
     let mut said = std::collections::BTreeSet::new();
     drivers.retain(|driver| said.insert(driver.says.clone()));
     if drivers.is_empty() {
-        drivers.push(Driver {
-            tier: 0,
-            says: "no change in behaviour was found".to_owned(),
-            at: None,
-        });
+        let says = "no change in behaviour was found".to_owned();
+        drivers.push(Driver { tier: 0, says, at: None });
     }
     Tier { suggested: drivers[0].tier, declared: None, drivers }
 }

@@ -1,6 +1,6 @@
 //! One contact with a surface, and what follows from it.
 
-use super::kind::Kind;
+use super::kind::{Happened, Kind};
 use crate::packet::{Contact, Location, Surface};
 use crate::settings::OwnSurface;
 
@@ -12,18 +12,6 @@ pub struct Touch {
     pub question: Option<String>,
     /// The name of a removed thing, which leaves nothing to ask if the change has it elsewhere.
     pub removed: Option<String>,
-}
-
-/// What the change did to a thing on a surface.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Happened {
-    Added,
-    Changed,
-    /// Only its body changed, so it offers what it offered.
-    Reworked,
-    Removed,
-    /// It uses what changed.
-    Reached,
 }
 
 impl Touch {

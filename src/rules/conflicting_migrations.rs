@@ -3,6 +3,7 @@
 use super::Draft;
 use crate::evidence::Evidence;
 use crate::frameworks::schema::{Migration, Schema};
+use crate::frameworks::schemas;
 use crate::packet::{Cause, Location};
 use crate::words::some_names;
 
@@ -11,7 +12,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         return Vec::new();
     }
     let mut drafts = Vec::new();
-    for schema in Schema::all(&evidence.graph) {
+    for schema in schemas(evidence.graph) {
         let mut rivals = schema.newest().into_iter().flatten().filter(|it| it.len() > 1).peekable();
         if rivals.peek().is_some() && surplus(&schema) > surplus_at_base(evidence, &schema) {
             drafts.extend(rivals.map(|rivals| draft(evidence, &schema, rivals)));
@@ -26,8 +27,7 @@ fn surplus(schema: &Schema) -> usize {
 }
 
 fn surplus_at_base(evidence: &Evidence<'_>, schema: &Schema) -> usize {
-    let before = Schema::all(evidence.base());
-    before.iter().find(|it| it.folder == schema.folder).map_or(0, surplus)
+    schemas(evidence.base()).iter().find(|it| it.folder == schema.folder).map_or(0, surplus)
 }
 
 fn draft(evidence: &Evidence<'_>, schema: &Schema, mut rivals: Vec<&Migration>) -> Draft {

@@ -3,11 +3,12 @@
 use rustc_hash::FxHashSet;
 
 use super::Draft;
-use super::losses::{absolute, compared_files};
+use super::support::removed::compared_files;
 use crate::evidence::Evidence;
-use crate::graph::{FileId, Graph, Target};
 use crate::packet::{Cause, Location};
 use crate::python::{Binds, Facts, Import, ImportId};
+use crate::semantic::import_graph::absolute;
+use crate::semantic::{FileId, Graph, Target};
 use crate::text::is_within;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {

@@ -6,9 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::Draft;
 use crate::evidence::Evidence;
-use crate::frameworks::{ContractField, Entry, Key, Matcher, ROUTE, Tables};
-use crate::graph::{Graph, Sym};
+use crate::frameworks::{Contract, ContractField, Entry, Matcher, ROUTE, Tables};
 use crate::packet::{Cause, Location, Side};
+use crate::semantic::{Key, Sym};
 use crate::words::some_names;
 
 /// How many routes or fields a message names.
@@ -46,7 +46,8 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     for (name, old) in were {
         // A route that takes any path does not stand in for one that was its own.
         let stands_in = |new: &Entry| {
-            path_start(new) == path_start(old) || has_same_handler(evidence, old, new)
+            path_start(new) == path_start(old) && new.is_catch_all <= old.is_catch_all
+                || has_same_handler(evidence, old, new)
         };
         let matching = are.matches(ROUTE, &old.key).into_iter().map(|index| &now.entries[index]);
         let same: Vec<&Entry> = matching.filter(|new| !new.is_in_tests && stands_in(new)).collect();
@@ -56,6 +57,8 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         {
             let found = differences(evidence, old, new);
             breaks.extend(found.into_iter().map(|(fault, at)| Break { route: name, fault, at }));
+        } else if now.outside.contains(&(ROUTE, old.key.clone())) {
+            // The framework answers it, as Flask does HEAD and OPTIONS.
         } else if let Some(new) = added.iter().find(|new| is_moved(evidence, old, new)) {
             let (fault, at) = (Difference::Moved(new.name.clone()), new.site.at.clone());
             breaks.push(Break { route: name, fault, at });
@@ -114,15 +117,11 @@ fn served(tables: &Tables) -> BTreeMap<&str, &Entry> {
 
 /// Up to the first parameter.
 fn path_start(route: &Entry) -> &str {
-    route.key.start().split(' ').next().unwrap_or_default()
+    route.key.start().split(' ').next().unwrap_or_default().trim_end_matches('/')
 }
 
 fn has_same_handler(evidence: &Evidence<'_>, old: &Entry, new: &Entry) -> bool {
-    let name = |graph: &Graph<'_>, entry: &Entry| {
-        let code = entry.handler.or(entry.site.owner)?;
-        Some((code.file, graph.qualified_name(code)))
-    };
-    name(evidence.base(), old) == name(&evidence.graph, new)
+    old.code(evidence.base()) == new.code(evidence.graph)
 }
 
 /// One handler may serve several methods, each of which moves by itself.
@@ -145,14 +144,13 @@ fn may_be_unread(evidence: &Evidence<'_>, old: &Entry) -> bool {
 
 fn differences(evidence: &Evidence<'_>, old: &Entry, new: &Entry) -> Vec<(Difference, Location)> {
     let contract = |graph, entry: &Entry| entry.contract.and_then(|read| read(graph, entry));
-    let (Some(before), Some(now)) =
-        (contract(evidence.base(), old), contract(&evidence.graph, new))
+    let (Some(before), Some(now)) = (contract(evidence.base(), old), contract(evidence.graph, new))
     else {
         return Vec::new();
     };
     let mut found = Vec::new();
     if !(before.has_undeclared_input && before.required.is_empty()) {
-        let required = only_in(&now.required, &before.required)
+        let required = only_in(&now.required, &before.required, [&now, &before])
             .filter(|it| !before.undecided.contains(&it.name));
         found
             .extend(named(required).map(|(fields, at)| (Difference::Requires(fields), at.clone())));
@@ -161,7 +159,7 @@ fn differences(evidence: &Evidence<'_>, old: &Entry, new: &Entry) -> Vec<(Differ
         let within = field.name.rfind('.').map_or("", |dot| &field.name[..=dot]);
         now.described.iter().any(|part| part == within)
     };
-    let gone = only_in(&before.given, &now.given).filter(is_described);
+    let gone = only_in(&before.given, &now.given, [&before, &now]).filter(is_described);
     found.extend(named(gone).map(|(fields, at)| (Difference::Withholds(fields), at_base(at))));
     found
 }
@@ -177,11 +175,19 @@ fn named<'f>(fields: impl Iterator<Item = &'f ContractField>) -> Option<(String,
 fn only_in<'f>(
     fields: &'f [ContractField],
     others: &'f [ContractField],
+    [ours, theirs]: [&'f Contract; 2],
 ) -> impl Iterator<Item = &'f ContractField> {
-    let has = |name: &str| others.iter().any(|it| it.name == name);
+    let others: FxHashSet<&str> =
+        others.iter().flat_map(|it| spellings(theirs, &it.name)).collect();
     fields.iter().filter(move |it| {
+        let has = |name| spellings(ours, name).any(|it| others.contains(it));
         !has(&it.name) && it.name.rsplit_once('.').is_none_or(|(whole, _)| has(whole))
     })
+}
+
+fn spellings<'f>(contract: &'f Contract, name: &'f str) -> impl Iterator<Item = &'f str> {
+    let synonyms = contract.synonyms.iter().filter(move |(of, _)| of == name);
+    synonyms.map(|(_, it)| it.as_str()).chain([name])
 }
 
 fn at_base(at: &Location) -> Location {

@@ -3,36 +3,38 @@
 use rayon::prelude::*;
 
 use super::Draft;
-use super::callable::is_async;
-use super::callees::{Call, Callee, calls_in};
-use super::certainty::{has_plain_decorators, is_among};
-use super::faults::reading::{Fate, Misuse, Symptom};
-use super::faults::{Fault, FaultSite, Focus, Inquiry, TreeVersion};
-use crate::graph::{FileId, Graph, Sym, Value};
+use super::support::faults::{Fault, FaultSearch, FaultSite};
+use super::support::focus::Focus;
+use super::support::version::TreeVersion;
 use crate::packet::{Cause, Location};
-use crate::python::{Expr, ExprId, Facts, SymbolKind, Traits};
+use crate::python::{Expr, ExprId, Facts, Traits};
+use crate::semantic::bodies::{Misuse, Raises, ResultUse};
+use crate::semantic::callable::{Callable, is_async};
+use crate::semantic::callees::{Call, Callee};
+use crate::semantic::{FileId, Graph, Sym, Value};
+use crate::text::is_among;
 
 /// The standard library's coroutine functions, in `asyncio`.
 const STANDARD: &str = "create_subprocess_exec create_subprocess_shell open_connection sleep
     start_server to_thread wait wait_for";
 
-pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
-    let focus = &inquiry.focus;
-    let faults = inquiry.brought(&[&focus.recast, &focus.rerouted], |version, files| {
+pub fn find(search: &FaultSearch<'_, '_>) -> Vec<Draft> {
+    let focus = &search.focus;
+    let faults = search.introduced(&[&focus.callees, &focus.imports], |version, files| {
         files.par_iter().flat_map_iter(|file| faults_in(version, *file, focus)).collect()
     });
-    let graph = inquiry.now.graph;
+    let graph = search.now.graph;
     let draft = |Fault { site, is_sure, gist: name, detail: (function, misuse), .. }| {
         let was_plain = |sym| {
-            let earlier = inquiry.causes.earlier(sym);
-            earlier.is_some_and(|it| !gives_coroutine(inquiry.evidence.base(), it))
+            let earlier = search.causes.earlier(sym);
+            earlier.is_some_and(|it| !gives_coroutine(search.evidence.base(), it))
         };
         let cause = match function {
             Some(sym) if is_async(graph, sym) && was_plain(sym) => {
-                inquiry.causes.altered(sym, "became async")
+                search.causes.altered(sym, "became async")
             }
-            _ if !is_sure || inquiry.was_unseen(site, &name) => return None,
-            Some(sym) => inquiry.causes.altered(sym, "gives a coroutine"),
+            _ if !is_sure || search.was_untyped(site, &name) => return None,
+            Some(sym) => search.causes.altered(sym, "gives a coroutine"),
             None => Cause {
                 says: format!("`{name}` gives a coroutine"),
                 subject: format!("{}.{name}", graph.module_name(site.file)),
@@ -46,7 +48,7 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
             }
             Misuse::Returned => format!("returns the coroutine of `{name}`, and not its result"),
         };
-        Some(inquiry.draft(site, cause, &says))
+        Some(search.draft(site, cause, &says))
     };
     faults.into_iter().filter_map(draft).collect()
 }
@@ -55,16 +57,17 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
 fn faults_in(
     version: &TreeVersion<'_, '_>,
     file: FileId,
-    focus: &Focus<'_, '_>,
+    focus: &Focus<'_>,
 ) -> Vec<Fault<(Option<Sym>, Misuse)>> {
     let (graph, facts) = (version.graph, version.graph.facts(file));
     let fault = |site, name: &str, function, misuse| {
         let gist = name.to_owned();
-        Fault { site, failure: Symptom::AWAIT, gist, is_sure: true, detail: (function, misuse) }
+        Fault { site, failure: Raises::AWAIT, gist, is_sure: true, detail: (function, misuse) }
     };
     let misuse = |site: FaultSite, function| {
         let name = spelling(facts, function)?;
-        let Fate::Misused(misuse) = version.reading(file)?.fates.of_call(site.line, name) else {
+        let ResultUse::Misused(misuse) = version.reading(file)?.results.of_call(site.line, name)
+        else {
             return None;
         };
         Some((name, misuse))
@@ -72,12 +75,13 @@ fn faults_in(
     let is_coroutine = |callee: &Callee| matches!(callee, Callee::Function { sym, .. } if gives_coroutine(graph, *sym));
     let of_project = |call: Call<'_>| {
         is_coroutine(&call.callee).then_some(())?;
-        let (name, misuse) = misuse(call.site, call.function)?;
+        let site = FaultSite::of(file, call.site);
+        let (name, misuse) = misuse(site, call.function)?;
         let is_sure = call.alternatives(graph)?.iter().all(is_coroutine);
-        is_sure.then(|| fault(call.site, name, Some(call.callee.sym()), misuse))
+        is_sure.then(|| fault(site, name, Some(call.callee.sym()), misuse))
     };
     let mut found: Vec<_> =
-        calls_in(graph, file, focus).into_iter().filter_map(of_project).collect();
+        focus.calls_in(graph, file).into_iter().filter_map(of_project).collect();
     if !focus.changed.contains(&file) {
         return found;
     }
@@ -90,7 +94,7 @@ fn faults_in(
         found.extend(misuse(site, function).map(|(name, misuse)| fault(site, name, None, misuse)));
     }
     let owners = version.owners(file);
-    for (line, name, misuse) in version.reading(file).iter().flat_map(|it| &it.fates.local) {
+    for (line, name, misuse) in version.reading(file).iter().flat_map(|it| &it.results.local) {
         let site = FaultSite::new(file, owners(*line), *line);
         found.push(fault(site, name, None, *misuse));
     }
@@ -119,9 +123,7 @@ fn gives_coroutine(graph: &Graph<'_>, function: Sym) -> bool {
 }
 
 fn is_as_written(graph: &Graph<'_>, function: Sym) -> bool {
-    let symbol = graph.symbol(function);
-    symbol.kind == SymbolKind::Function
-        && !symbol.traits.intersects(Traits::GENERATOR | Traits::REBOUND | Traits::TYPE_ONLY)
-        && has_plain_decorators(graph.facts(function.file), function.id)
+    Callable::function(graph, function, true).is_some()
+        && !graph.symbol(function).traits.contains(Traits::GENERATOR)
         && !graph.facts(function.file).has_decorator(function.id, "asynccontextmanager")
 }

@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 
 use super::Draft;
-use super::causes::{at_base, dotted};
+use super::support::causes::{at_base, dotted};
 use crate::evidence::Evidence;
-use crate::frameworks::schema::{Migrated, Migration, Schema, SchemaStep, Table};
-use crate::graph::{Graph, Sym};
+use crate::frameworks::schema::{Migrated, Migration, Schema, Step, Table};
+use crate::frameworks::schemas;
 use crate::packet::{Cause, SymbolChange};
 use crate::python::SymbolKind;
+use crate::semantic::{Graph, Sym};
 use crate::text::words_in;
 
 /// One way in which a model and the migrations disagree.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Disagreement<'s> {
+struct Drift<'s> {
     table: &'s str,
     /// Absent if it is about the whole table.
     part: Option<&'s str>,
@@ -31,12 +32,12 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     if !may_alter_a_schema(evidence) {
         return Vec::new();
     }
-    let schemas = Schema::all(&evidence.graph);
-    let replayed: Vec<_> = schemas.iter().filter_map(|it| Some((it, it.migrated()?))).collect();
+    let now = schemas(evidence.graph);
+    let replayed: Vec<_> = now.iter().filter_map(|it| Some((it, it.migrated()?))).collect();
     if replayed.iter().all(|(schema, migrated)| drifts(schema, migrated).is_empty()) {
         return Vec::new();
     }
-    let before = Schema::all(evidence.base());
+    let before = schemas(evidence.base());
     let in_schema = |(now, migrated): &(&Schema, Migrated)| {
         let old = before.iter().find(|it| it.folder == now.folder);
         SchemaComparison { evidence, now, migrated, old }.drafts().unwrap_or_default()
@@ -61,17 +62,14 @@ pub fn may_alter_a_schema(Evidence { graph, changed, sources, .. }: &Evidence<'_
 }
 
 /// Each with the model or the attribute that it is about, if that is still there.
-fn drifts<'s>(
-    schema: &'s Schema,
-    migrated: &'s Migrated,
-) -> BTreeMap<Disagreement<'s>, Option<Sym>> {
+fn drifts<'s>(schema: &'s Schema, migrated: &'s Migrated) -> BTreeMap<Drift<'s>, Option<Sym>> {
     let mut found = BTreeMap::new();
     let modelled: BTreeMap<&str, &Table> = schema.tables.iter().map(|it| (&*it.name, it)).collect();
     for table in migrated.0.keys().filter(|it| !modelled.contains_key(it.as_str())) {
-        found.insert(Disagreement { table, part: None, kind: DriftKind::NotRemoved }, None);
+        found.insert(Drift { table, part: None, kind: DriftKind::NotRemoved }, None);
     }
     for (table, model) in modelled {
-        let mut add = |part, kind, sym| found.insert(Disagreement { table, part, kind }, Some(sym));
+        let mut add = |part, kind, sym| found.insert(Drift { table, part, kind }, Some(sym));
         let made = migrated.0.get(table);
         if made.is_none() {
             add(None, DriftKind::NotMade, model.model);
@@ -82,7 +80,7 @@ fn drifts<'s>(
                 continue;
             };
             for (&aspect, model) in &part.aspects {
-                if let Some(migrated) = made.aspects.get(aspect).filter(|it| *it != model) {
+                if let Some(migrated) = made.aspects.get(aspect).filter(|it| !is_same(it, model)) {
                     add(Some(&part.name), DriftKind::Differs { aspect, model, migrated }, *sym);
                 }
             }
@@ -94,6 +92,20 @@ fn drifts<'s>(
         }
     }
     found
+}
+
+/// `1_000`, `1000` and `0x3e8` are one value, and so are `1` and `True`.
+fn is_same(a: &str, b: &str) -> bool {
+    let number = |text: &str| {
+        let text = text.replace('_', "").to_lowercase();
+        match text.split_at_checked(2) {
+            Some(("0x", digits)) => u64::from_str_radix(digits, 16).ok(),
+            Some(("0o", digits)) => u64::from_str_radix(digits, 8).ok(),
+            Some(("0b", digits)) => u64::from_str_radix(digits, 2).ok(),
+            _ => text.parse().ok().or(text.parse::<bool>().ok().map(u64::from)),
+        }
+    };
+    a == b || number(a).is_some() && number(a) == number(b)
 }
 
 struct SchemaComparison<'c, 'a> {
@@ -110,13 +122,12 @@ impl SchemaComparison<'_, '_> {
         let known = self.old.map(|old| drifts(old, &old_migrated)).unwrap_or_default();
         let mut new = drifts(self.now, self.migrated);
         new.retain(|drift, _| !known.contains_key(drift));
-        // What is wrong with a whole table says it all, and one aspect is enough for a part.
-        let mut last: Option<&Disagreement<'_>> = None;
+        // One finding for a table that is wrong as a whole, and else one for each part.
+        let mut last: Option<&Drift<'_>> = None;
         let mut drafts = Vec::new();
         for (drift, sym) in &new {
-            if last.is_some_and(|it| {
-                it.table == drift.table && (it.part.is_none() || it.part == drift.part)
-            }) {
+            let part = last.filter(|it| it.table == drift.table).map(|it| it.part);
+            if part.is_some_and(|it| it.is_none() || it == drift.part) {
                 continue;
             }
             last = Some(drift);
@@ -128,15 +139,15 @@ impl SchemaComparison<'_, '_> {
     }
 
     /// A new migration that works on it is trusted, and so is one that cannot be read and names it.
-    fn may_cover(&self, migration: &Migration, drift: &Disagreement<'_>) -> bool {
+    fn may_cover(&self, migration: &Migration, drift: &Drift<'_>) -> bool {
         let Evidence { snapshot, graph, changed, .. } = self.evidence;
         let is_new = changed.files.binary_search(&migration.file).is_ok();
         if is_new && migration.steps.iter().any(|it| it.touches(drift.table, drift.part)) {
             return true;
         }
-        let has = |is_it: fn(&SchemaStep) -> bool| migration.steps.iter().any(is_it);
+        let has = |is_it: fn(&Step) -> bool| migration.steps.iter().any(is_it);
         let (has_sql, has_unknown) =
-            (has(|it| matches!(it, SchemaStep::Sql)), has(|it| matches!(it, SchemaStep::Unknown)));
+            (has(|it| matches!(it, Step::Sql)), has(|it| matches!(it, Step::Unknown)));
         let may_matter = (has_sql || has_unknown) && (is_new || drift.kind == DriftKind::NotMade);
         let Some(input) = snapshot.inputs.get(graph.path(migration.file)).filter(|_| may_matter)
         else {
@@ -145,13 +156,8 @@ impl SchemaComparison<'_, '_> {
         let text = String::from_utf8_lossy(&input.bytes).to_lowercase();
         let words: Vec<&str> = words_in(&text).filter(|it| !it.is_empty()).collect();
         let defines = |pair: &[&str]| {
-            matches!(
-                pair,
-                [
-                    "alter" | "create" | "drop" | "rename",
-                    "table" | "index" | "unique" | "view" | "materialized"
-                ]
-            )
+            matches!(pair[0], "alter" | "create" | "drop" | "rename")
+                && matches!(pair[1], "table" | "index" | "unique" | "view" | "materialized")
         };
         // A relation's column has `_id` added.
         let names = |part: String| {
@@ -162,7 +168,7 @@ impl SchemaComparison<'_, '_> {
             && drift.part.map(str::to_lowercase).is_none_or(names)
     }
 
-    fn draft(&self, drift: &Disagreement<'_>, sym: Option<Sym>) -> Option<Draft> {
+    fn draft(&self, drift: &Drift<'_>, sym: Option<Sym>) -> Option<Draft> {
         let graph = &self.evidence.graph;
         let (table, old) = (table_in(self.now, drift), self.old.and_then(|it| table_in(it, drift)));
         let name = |graph: &Graph<'_>, table: &Table| {
@@ -206,12 +212,12 @@ impl SchemaComparison<'_, '_> {
     }
 }
 
-fn table_in<'s>(schema: &'s Schema, drift: &Disagreement<'_>) -> Option<&'s Table> {
+fn table_in<'s>(schema: &'s Schema, drift: &Drift<'_>) -> Option<&'s Table> {
     schema.tables.iter().find(|it| it.name == drift.table)
 }
 
 /// The model had the part, and has gained nothing that could supply it.
-fn is_lost(drift: &Disagreement<'_>, now: &Table, old: &Table) -> bool {
+fn is_lost(drift: &Drift<'_>, now: &Table, old: &Table) -> bool {
     old.parts.iter().any(|(part, _)| part.is_sure && Some(part.name.as_str()) == drift.part)
         && now.unread.iter().all(|it| old.unread.contains(it))
 }

@@ -1,4 +1,4 @@
-//! One file per rule, and what the rules share.
+//! One file or folder per rule, and in `support` what they share.
 //!
 //! A false alarm costs more than a missed hint, so a rule speaks only where the code leaves no
 //! doubt. Each first asks of the changed files alone whether it can have anything to say: most
@@ -6,30 +6,17 @@
 
 mod broken_call;
 mod broken_reference;
-mod callable;
-mod callees;
-mod causes;
-mod certainty;
 mod conflicting_migrations;
-mod contract;
-mod deprecation;
-mod dismissal;
-mod faults;
 mod forbidden_import;
 mod http_contract;
-pub mod import_graph;
-mod inheritance;
-mod losses;
 mod missing_await;
 mod missing_migration;
 mod new_cycle;
-pub mod product;
 mod public_export_changed;
-mod quoting;
 mod silenced_check;
 mod stub_left;
+mod support;
 mod syntax_error;
-mod unknown_field;
 mod untested_change;
 mod weakened_test;
 
@@ -37,9 +24,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rustc_hash::FxHashMap;
 
-use self::causes::Causes;
-use self::faults::{Focus, Inquiry};
-use self::losses::Losses;
+use self::support::causes::Causes;
+use self::support::faults::FaultSearch;
 use crate::capture::Snapshot;
 use crate::error::BECAUSE_OF_A_BUG;
 use crate::evidence::Evidence;
@@ -62,20 +48,19 @@ pub fn find(evidence: &Evidence<'_>) -> Findings {
     if evidence.snapshot.base.is_none() {
         return Findings::default();
     }
-    let (causes, losses) = (Causes::new(evidence), Losses::of(evidence));
-    let inquiry = Inquiry::new(evidence, &causes, Focus::of(evidence, &losses));
+    let causes = Causes::new(evidence);
+    let search = FaultSearch::new(&causes);
     let rules: [(Rule, &dyn Fn() -> Vec<Draft>); _] = [
         (Rule::SyntaxError, &|| syntax_error::find(evidence)),
-        (Rule::BrokenReference, &|| broken_reference::find(&inquiry)),
-        (Rule::BrokenReference, &|| unknown_field::find(evidence)),
-        (Rule::BrokenCall, &|| broken_call::find(&inquiry)),
-        (Rule::MissingAwait, &|| missing_await::find(&inquiry)),
+        (Rule::BrokenReference, &|| broken_reference::find(&search)),
+        (Rule::BrokenCall, &|| broken_call::find(&search)),
+        (Rule::MissingAwait, &|| missing_await::find(&search)),
         (Rule::MissingMigration, &|| missing_migration::find(evidence)),
         (Rule::ConflictingMigrations, &|| conflicting_migrations::find(evidence)),
         (Rule::HttpContractChanged, &|| http_contract::find(evidence)),
-        (Rule::NewCycle, &|| new_cycle::find(evidence, &causes)),
+        (Rule::NewCycle, &|| new_cycle::find(&causes)),
         (Rule::ForbiddenImport, &|| forbidden_import::find(evidence)),
-        (Rule::PublicExportChanged, &|| public_export_changed::find(evidence, &causes, &losses)),
+        (Rule::PublicExportChanged, &|| public_export_changed::find(&search)),
         (Rule::WeakenedTest, &|| weakened_test::find(evidence)),
         (Rule::SilencedCheck, &|| silenced_check::find(evidence)),
         (Rule::StubLeft, &|| stub_left::find(evidence)),
@@ -91,7 +76,7 @@ pub fn find(evidence: &Evidence<'_>) -> Findings {
             Err(gap) => gaps.push(gap),
         }
     }
-    let (standing, dismissed) = dismissal::divide(evidence.snapshot, findings);
+    let (standing, dismissed) = support::dismissal::divide(evidence.snapshot, findings);
     Findings { standing, dismissed, gaps }
 }
 

@@ -3,29 +3,28 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Draft;
-use super::causes::Causes;
-use super::import_graph::{ImportStep, Tangles, runs_at_import, steps};
-use super::losses::compared_files;
-use crate::evidence::Evidence;
-use crate::graph::{FileId, Graph};
+use super::support::causes::Causes;
+use super::support::removed::compared_files;
 use crate::packet::{Cause, Location};
 use crate::python::Facts;
+use crate::semantic::import_graph::{Components, ImportStep, runs_at_import, steps};
+use crate::semantic::{FileId, Graph};
 use crate::words::some_names;
 
 /// Each takes a search of its group of files, and more would tell a reader nothing new.
 const MAX_CYCLES_PER_GROUP: usize = 5;
 
-pub fn find(evidence: &Evidence<'_>, causes: &Causes<'_, '_>) -> Vec<Draft> {
-    let graph = &evidence.graph;
+pub fn find(causes: &Causes<'_, '_>) -> Vec<Draft> {
+    let (evidence, graph) = (causes.evidence, &causes.evidence.graph);
     let mut added: Vec<ImportStep> =
         compared_files(evidence).flat_map(|(file, old)| added_steps(graph, file, old)).collect();
-    let tangles = Tangles::from(graph, added.iter().map(|step| step.to));
-    added.retain(|step| tangles.joining(step.from, step.to).is_some());
+    let components = Components::from(graph, added.iter().map(|step| step.to));
+    added.retain(|step| components.joining(step.from, step.to).is_some());
     if added.is_empty() {
         return Vec::new();
     }
     let base = evidence.base();
-    // A module that was split into a package lives on in each of its parts.
+    // Each part of a module that was split into a package counts as that module.
     let whole = |file| {
         let mut around = std::iter::once(file).chain(graph.packages_above(file));
         around.find_map(|it| base.file_of(base.module_of(it)).filter(|old| *old != it))
@@ -34,29 +33,29 @@ pub fn find(evidence: &Evidence<'_>, causes: &Causes<'_, '_>) -> Vec<Draft> {
         true => file,
         false => causes.other_name(file).or_else(|| whole(file)).unwrap_or(file),
     };
-    let old_tangles = Tangles::from(base, tangles.groups.iter().flatten().map(|it| earlier(*it)));
+    let old_components =
+        Components::from(base, components.groups.iter().flatten().map(|it| earlier(*it)));
     // Its two ends were in one cycle already, whichever files the shortest way now goes through.
     let was_tied =
-        |step: &ImportStep| old_tangles.joining(earlier(step.from), earlier(step.to)).is_some();
+        |step: &ImportStep| old_components.joining(earlier(step.from), earlier(step.to)).is_some();
     // A new file that joins files that were in one cycle ties no two of them together.
     let was_one_group = |cycle: &[ImportStep]| {
         let mut old = cycle.iter().map(|it| earlier(it.from)).filter(|it| base.file(*it).exists);
-        old.clone()
-            .next()
-            .is_some_and(|first| old.all(|it| old_tangles.joining(first, it).is_some()))
+        let first = old.clone().next();
+        first.is_some_and(|first| old.all(|it| old_components.joining(first, it).is_some()))
     };
     let mut shown = FxHashSet::default();
     let mut counts: FxHashMap<_, usize> = FxHashMap::default();
     let mut drafts = Vec::new();
     for step in added {
-        let count = counts.entry(tangles.joining(step.from, step.to)).or_default();
+        let count = counts.entry(components.joining(step.from, step.to)).or_default();
         if *count == MAX_CYCLES_PER_GROUP
             || shown.contains(&(step.from, step.to))
             || was_tied(&step)
         {
             continue;
         }
-        let cycle = [vec![step], tangles.way(graph, step.to, step.from)].concat();
+        let cycle = [vec![step], components.way(graph, step.to, step.from)].concat();
         if was_one_group(&cycle) {
             continue;
         }

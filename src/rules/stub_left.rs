@@ -6,27 +6,21 @@ use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::FxHashMap;
 
 use super::Draft;
-use super::causes::dotted;
-use super::product::is_product;
-use super::quoting::{last_name, quoted};
+use super::support::causes::dotted;
+use super::support::quoting::quoted;
 use crate::evidence::Evidence;
-use crate::graph::{Graph, Sym};
 use crate::packet::{Cause, SymbolChange};
-use crate::python::Ast;
+use crate::python::{Ast, last_name};
+use crate::semantic::product::is_product;
+use crate::semantic::{Graph, Sym};
+use crate::text::is_among;
 use crate::words::count;
 
 const UNFINISHED: [&str; 7] =
     ["todo", "fixme", "xxx", "stub", "placeholder", "for now", "not implemented"];
 /// Decorators of functions that have no body by design.
-const DECLARING: [&str; 7] = [
-    "abstractmethod",
-    "abstractproperty",
-    "overload",
-    "hookspec",
-    "group",
-    "callback",
-    "singledispatch",
-];
+const DECLARING: &str =
+    "abstractmethod abstractproperty overload hookspec group callback singledispatch";
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let Evidence { graph, sources, changed, .. } = evidence;
@@ -76,16 +70,15 @@ fn judge(
     let stub = placeholder(function)?;
     let class = graph.class_of(sym);
     let is_overridden = || {
-        let heirs =
-            class.and_then(|class| graph.descendants(class, usize::MAX)).unwrap_or_default();
-        heirs.iter().any(|it| {
-            graph.own_member(graph.class(*it).sym, graph.name(sym)).is_some_and(|it| it != sym)
-        })
+        let subclasses = class.and_then(|it| graph.descendants(it, usize::MAX)).unwrap_or_default();
+        subclasses
+            .iter()
+            .any(|it| graph.own_member(graph.class(*it).sym, graph.name(sym)).is_some())
     };
     // A fixed result is working code, unless another fixed result takes its place.
     let was_stub = was.and_then(|(was, _)| placeholder(was));
     if was_stub.is_some_and(|was| !gives_value(was) || gives_value(stub))
-        || function.decorator_list.iter().any(|it| DECLARING.contains(&last_name(&it.expression)))
+        || function.decorator_list.iter().any(|it| is_among(DECLARING, last_name(&it.expression)))
         || class.is_some_and(|it| graph.class(it).is_protocol)
         || is_overridden()
     {
@@ -113,11 +106,8 @@ fn judge(
         Some((was, old)) => {
             let body = body_without_leading_docstring(&was.body);
             let lines = old.last_line(was) + 1 - old.line(body.first()?);
-            Some(format!(
-                "had {} of code, from {}, and is now {now}",
-                count(lines as usize, "line"),
-                quoted(old.source(&body[0]))
-            ))
+            let (lines, first) = (count(lines as usize, "line"), quoted(old.source(&body[0])));
+            Some(format!("had {lines} of code, from {first}, and is now {now}"))
         }
         None => {
             // An empty method is mostly a hook, or a way to say that a class lacks a feature.

@@ -6,11 +6,11 @@ use rustc_hash::FxHashSet;
 
 use super::Draft;
 use crate::evidence::Evidence;
-use crate::graph::FileId;
 use crate::packet::{Cause, Location};
 use crate::path::RepoPath;
 use crate::project::{self, Project};
 use crate::python::Setting;
+use crate::semantic::FileId;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let Evidence { sources, graph, changed, .. } = evidence;

@@ -5,16 +5,16 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Draft;
-use super::causes::dotted;
-use super::certainty::is_dunder;
-use super::deprecation::Deprecations;
-use super::product::is_product;
+use super::support::causes::dotted;
+use super::support::deprecation::Deprecations;
 use crate::evidence::Evidence;
-use crate::graph::{Graph, Sym, Target};
 use crate::impact::SymbolDiff;
 use crate::packet::{Cause, SymbolChange};
 use crate::project::is_template;
 use crate::python::{SymbolKind, Traits};
+use crate::semantic::builtins::is_dunder;
+use crate::semantic::product::is_product;
+use crate::semantic::{Graph, Sym, Target};
 use crate::text::{decode, words_in};
 use crate::words::some_names;
 
@@ -82,9 +82,9 @@ fn doubtful(evidence: &Evidence<'_>, untested: &[Sym]) -> FxHashSet<Sym> {
         if is_registered(graph, user) {
             doubtful.insert(changed);
         } else if graph.symbol(user).kind >= SymbolKind::Function {
-            let is_unasked = is_dunder(graph.name(user));
+            let is_implicit = is_dunder(graph.name(user));
             let named =
-                graph.class_of(user).filter(|_| is_unasked).map_or(user, |it| graph.class(it).sym);
+                graph.class_of(user).filter(|_| is_implicit).map_or(user, |it| graph.class(it).sym);
             by_name.entry(graph.name(named)).or_default().push(changed);
         }
     }

@@ -5,7 +5,7 @@ mod values;
 
 use serde::Deserialize;
 
-pub use values::{AnchorPattern, Globs, Seconds};
+pub use values::{AnchorPattern, Budget, Globs, Seconds, Service};
 
 use crate::error::Result;
 use crate::packet::Rule;
@@ -93,6 +93,10 @@ pub struct Verify {
     pub reruns: Option<u32>,
     /// The completion commands that `--full` runs.
     pub gate: Vec<String>,
+    /// How long differences and mutants may take.
+    pub budget: Option<Budget>,
+    /// The servers that confined runs may connect to.
+    pub services: Vec<Service>,
 }
 
 /// A table of module strings whose loader is not recognised.

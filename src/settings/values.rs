@@ -1,5 +1,7 @@
 //! Values that are checked as they are read, so that a mistake is reported with its line.
 
+use std::fmt;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -104,6 +106,61 @@ impl<'de> Deserialize<'de> for Seconds {
         let seconds =
             seconds.ok_or_else(|| Error::custom("expected a number of seconds above 0"))?;
         Ok(Self(Duration::from_secs_f64(seconds.min(1e9))))
+    }
+}
+
+/// A number of seconds, which may be 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Budget(pub Duration);
+
+impl TryFrom<f64> for Budget {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        let duration = (seconds >= 0.0).then(|| Duration::from_secs_f64(seconds.min(1e9)));
+        duration.map(Self).ok_or("expected a number of seconds, or 0")
+    }
+}
+
+impl std::str::FromStr for Budget {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().unwrap_or(f64::NAN).try_into()
+    }
+}
+
+/// A server, written as `localhost:5432` or as the path of a Unix socket or of its folder.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Service {
+    Server { host: String, port: u16 },
+    Socket(PathBuf),
+}
+
+impl TryFrom<String> for Service {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let server = text.rsplit_once(':').and_then(|(host, port)| {
+            let host = host.trim_matches(['[', ']']).to_owned();
+            let is_host = !host.is_empty() && !host.contains(['/', '@', ' ']);
+            Some(Self::Server { host, port: port.parse().ok().filter(|it| is_host && *it > 0)? })
+        });
+        let socket = text.starts_with('/').then(|| Self::Socket(text.as_str().into()));
+        socket.or(server).ok_or_else(|| {
+            "expected a server such as `localhost:5432`, or the absolute path of a socket".into()
+        })
+    }
+}
+
+impl fmt::Display for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Server { host, port } => write!(f, "{host}:{port}"),
+            Self::Socket(path) => path.display().fmt(f),
+        }
     }
 }
 

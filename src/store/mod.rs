@@ -3,6 +3,7 @@
 pub mod cache;
 pub mod pack;
 pub mod packets;
+pub mod results;
 
 use std::path::PathBuf;
 

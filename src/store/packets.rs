@@ -10,8 +10,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::capture::state_id;
 use crate::error::{Context, Result};
-use crate::packet::Document;
+use crate::packet::{Capture, Document};
+use crate::project::is_input;
 
 const MOST_PER_BRANCH: usize = 10;
 const MOST: usize = 100;
@@ -25,10 +27,39 @@ pub struct Saved {
     pub state_id: String,
     /// The ids of the claims that it cites, each with the version cited.
     pub claims: BTreeMap<String, u32>,
+    /// Absent unless tests ran for this very packet, on a tree that did not change meanwhile.
+    pub tested: Option<Tested>,
+}
+
+/// What tests ran on.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tested {
+    /// Like the state id, but without the files that are read only when they are selected.
+    inputs_id: String,
+    base: Option<String>,
+}
+
+impl Tested {
+    pub fn of(capture: &Capture) -> Self {
+        let mut inputs = capture.roster.clone();
+        inputs.retain(|path, _| is_input(path));
+        Self { inputs_id: state_id(&inputs), base: capture.selection.base.clone() }
+    }
 }
 
 /// Saves `document` as the newest packet of its branch, drops the oldest, and gives its path.
 pub fn save(store_dir: &Path, document: &Document) -> Result<PathBuf> {
+    let impact = &document.impact;
+    let ran = impact.tests.verification.as_ref().filter(|ran| ran.matches_state);
+    save_as(store_dir, document, ran.map(|_| Tested::of(&impact.capture)))
+}
+
+/// The same for a packet with the results of an earlier run, which must not pass for a new run.
+pub fn save_with_earlier_results(store_dir: &Path, document: &Document) -> Result<PathBuf> {
+    save_as(store_dir, document, None)
+}
+
+fn save_as(store_dir: &Path, document: &Document, tested: Option<Tested>) -> Result<PathBuf> {
     let folder = store_dir.join("packets");
     let doing = || format!("cannot save the packet in {}", folder.display());
     let json = serde_json::to_vec(document).context(doing())?;
@@ -44,6 +75,7 @@ pub fn save(store_dir: &Path, document: &Document) -> Result<PathBuf> {
         branch: impact.capture.branch.clone(),
         state_id: impact.capture.state_id.clone(),
         claims: claims.collect(),
+        tested,
     };
     fs::create_dir_all(&folder).context(doing())?;
     write(&folder, &saved.path, &json).context(doing())?;
@@ -75,8 +107,10 @@ fn prune(store_dir: &Path) {
     };
     let mut kept: Vec<Saved> = Vec::new();
     for saved in list(store_dir) {
-        let is_repeat = kept.iter().any(|newer| hash_of(&newer.path) == hash_of(&saved.path));
-        let of_branch = kept.iter().filter(|newer| newer.branch == saved.branch).count();
+        // Only runs displace a run: any other packet can be written again at once.
+        let rivals = kept.iter().filter(|newer| newer.tested.is_some() || saved.tested.is_none());
+        let is_repeat = rivals.clone().any(|newer| hash_of(&newer.path) == hash_of(&saved.path));
+        let of_branch = rivals.filter(|newer| newer.branch == saved.branch).count();
         if is_repeat || of_branch >= MOST_PER_BRANCH {
             remove(&saved.path);
         } else {

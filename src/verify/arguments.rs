@@ -1,21 +1,17 @@
 //! The selected tests as arguments for a runner. One that pytest refuses makes it run nothing, so
 //! in doubt an argument names a folder.
 
-use std::cell::LazyCell;
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-use regex::bytes::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::report::around;
-use crate::capture::{Input, Snapshot};
+use crate::analysis::Analysis;
+use crate::capture::Input;
 use crate::impact::pytest::Collection;
 use crate::packet::SelectedTest;
 use crate::path::{RepoPath, folder_of};
-use crate::project::{Project, is_conftest};
-use crate::python::{self, Facts};
-use crate::words::{nameable, split_id};
+use crate::project::is_conftest;
+use crate::runtime::around;
+use crate::semantic::{FileId, Graph};
+use crate::words::{nameable, split_id, without_parameters};
 
 /// One line of the list, and the first test that it stands for.
 pub struct Argument<'a> {
@@ -25,19 +21,24 @@ pub struct Argument<'a> {
 
 /// Ids, files and folders as seen from `here`, which the tests lie below.
 pub fn for_pytest<'a>(
-    snapshot: &Snapshot,
+    analysis: &Analysis,
     tests: &[&'a SelectedTest],
     here: &RepoPath,
 ) -> Vec<Argument<'a>> {
-    let project = LazyCell::new(|| super::project_of(snapshot));
-    let conftests = wary_conftests(snapshot);
-    let skipping = skipping_through_helpers(snapshot);
+    let (snapshot, project) = (analysis.snapshot(), analysis.project());
+    let (graph, suite) = (analysis.graph(), analysis.tests());
+    let plugins = Vec::from_iter(graph.file_ids().filter(|file| {
+        let path = graph.path(*file);
+        path.contains("plug")
+            && !is_conftest(path)
+            && graph.own_member(file.module(), "pytest_ignore_collect").is_some()
+    }));
     let mut folders: FxHashMap<&str, Option<String>> = FxHashMap::default();
     let widened = tests.iter().map(|test| {
         let file = split_id(&test.id).0;
         let folder = folders.entry(file).or_insert_with(|| {
             let path = RepoPath::new(file)?;
-            let folder = folder_to_name(&path, &conftests, &skipping)?;
+            let folder = folder_to_name(graph, suite, &plugins, &path)?;
             // A folder that is named is collected whole, whatever `testpaths` leaves out.
             let start = project.suite_of(&path).start_of(&path);
             [folder, start, here].into_iter().max_by_key(|it| it.len()).map(str::to_owned)
@@ -65,11 +66,11 @@ pub fn for_pytest<'a>(
 
 /// Dotted names, which unittest and Django's runner take.
 pub fn labels<'a>(
-    snapshot: &Snapshot,
+    analysis: &Analysis,
     tests: &[&'a SelectedTest],
     here: &RepoPath,
 ) -> Vec<Argument<'a>> {
-    let Project { roots, .. } = super::project_of(snapshot);
+    let roots = &analysis.project().roots;
     let labelled = tests.iter().filter_map(|test| {
         let (file, name) = split_id(without_parameters(&test.id));
         let path = RepoPath::new(file)?;
@@ -98,64 +99,29 @@ fn distinct<'a>(all: Vec<Argument<'a>>, holders: fn(&str) -> Vec<&str>) -> Vec<A
     widest.collect()
 }
 
-fn without_parameters(id: &str) -> &str {
-    let (file, name) = split_id(id);
-    &id[..file.len() + name.find('[').unwrap_or(name.len())]
-}
-
 fn has(input: &Input, text: &str) -> bool {
     memchr::memmem::find(&input.bytes, text.as_bytes()).is_some()
 }
 
-/// The conftests and plugins that may keep something from being collected, each with the folder
-/// that it acts on.
-fn wary_conftests(snapshot: &Snapshot) -> BTreeMap<&str, Facts> {
-    const SIGNS: [&str; 5] =
-        ["collect_ignore", "ignore_collect", "importorskip", "allow_module_level", "SkipTest"];
-    let (mut conftests, mut plugins) = (Vec::new(), Vec::new());
-    for (path, input) in &snapshot.inputs {
-        if is_conftest(path) && SIGNS.iter().any(|sign| has(input, sign)) {
-            conftests.push((folder_of(path), input));
-        } else if path.contains("plug") && has(input, "def pytest_ignore_collect") {
-            plugins.push(("", input));
-        }
-    }
-    let wary = conftests.into_iter().chain(plugins);
-    wary.map(|(folder, input)| (folder, python::facts(&input.bytes))).collect()
-}
-
-/// The folders whose conftest calls, at its top, a function from a file that can skip a module.
-fn skipping_through_helpers(snapshot: &Snapshot) -> Vec<&str> {
-    static CALL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m-u)^(?:\w+\.)*(\w+)\(").expect("the pattern is valid"));
-    let skippers = LazyCell::new(|| {
-        let skips = |it: &&Input| has(it, "importorskip(") || has(it, "allow_module_level");
-        Vec::from_iter(snapshot.inputs.values().filter(skips))
-    });
-    let conftests = snapshot.inputs.iter().filter(|(path, input)| {
-        is_conftest(path)
-            && CALL.captures_iter(&input.bytes).any(|call| {
-                let definition = format!("def {}(", String::from_utf8_lossy(&call[1]));
-                skippers.iter().any(|file| has(file, &definition))
-            })
-    });
-    conftests.map(|(path, _)| folder_of(path)).collect()
-}
-
 /// The folder to name in the place of a file that must not be named.
 fn folder_to_name<'p>(
+    graph: &Graph<'_>,
+    suite: &Collection,
+    plugins: &[FileId],
     path: &'p RepoPath,
-    conftests: &BTreeMap<&str, Facts>,
-    skipping: &[&str],
 ) -> Option<&'p str> {
     let for_conftests = path.ancestors().filter_map(|folder| {
-        let conftest = conftests.get(folder);
-        // pytest loads the conftests of its arguments at the start, where a skip is an error.
-        // And it collects a file that is named even if a conftest would ignore it.
-        match skipping.contains(&folder) || conftest.is_some_and(Collection::may_skip) {
-            true => Some(folder_of(folder)),
-            false => Collection::may_ignore(conftest?, path.relative_to(folder)?).then_some(folder),
+        let conftest = graph.file_at(format!("{folder}/conftest.py").trim_start_matches('/'));
+        // pytest loads the conftests of its arguments at the start, where a skip is an error. So it
+        // does those of the `test*` folders directly in an argument.
+        if conftest.is_some_and(|it| suite.skipping.contains(&it)) {
+            let is_preloaded = folder.rsplit('/').next().is_some_and(|it| it.starts_with("test"));
+            return Some(folder_of(if is_preloaded { folder_of(folder) } else { folder }));
         }
+        // It collects a file that is named even if a conftest would ignore it.
+        let mut hooks = conftest.iter().chain(plugins.iter().filter(|_| folder.is_empty()));
+        let inside = path.relative_to(folder)?;
+        hooks.any(|it| Collection::may_ignore(graph.facts(*it), inside)).then_some(folder)
     });
     let for_spelling = Some(nameable(path)).filter(|it| it.len() < path.len());
     for_conftests.chain(for_spelling).min_by_key(|folder| folder.len())

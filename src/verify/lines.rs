@@ -1,98 +1,132 @@
-//! Which changed lines of the product the selected tests did not run.
+//! Which tests ran which changed lines, and the lines and branches that none did.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
-use super::probe::write_list;
-use super::proof::Doubted;
-use super::statements::{self, Statement};
-use super::{Observer, Scratch};
-use crate::error::{Context, Result};
-use crate::git::name_on_disk;
-use crate::packet::{Change, UnrunLines};
+use super::branches::{self, Branch, Sign};
+use super::doubted::Doubted;
+use super::functions::{ChangedFile, Function};
+use crate::packet::{UnrunLines, UntakenBranch};
 use crate::path::RepoPath;
-use crate::sources::Sources;
+use crate::runtime::{Results, WatchedLines};
 
-/// No line: its mark says that the file ran without being watched.
+/// No line: it says that the file ran without being watched.
 const UNWATCHED: u32 = 0;
 
-pub struct LineWatch {
-    scratch: Scratch,
-    files: Vec<Watched>,
-    unparsed: Vec<RepoPath>,
+pub struct LineWatch<'a> {
+    /// One for each of the files.
+    pub watched: Vec<WatchedLines>,
+    files: &'a [ChangedFile<'a>],
+    unparsed: Vec<&'a RepoPath>,
+    branches: Vec<Branch>,
 }
 
-struct Watched {
-    path: RepoPath,
-    statements: Vec<Statement>,
-    /// Each has a byte in the file of marks, in this order.
-    lines: BTreeSet<u32>,
-}
-
-impl LineWatch {
-    /// `changes` are the product's Python files.
-    pub fn new(sources: &Sources<'_>, changes: &[&Change]) -> Result<Self> {
-        let (mut files, mut unparsed) = (Vec::new(), Vec::new());
-        for change in changes.iter().filter(|it| sources.snapshot.inputs.contains_key(&it.path)) {
-            let path = change.path.clone();
-            let Some(new) = sources.ast(&path) else {
-                unparsed.push(path);
-                continue;
-            };
-            let old = sources.old_ast(&path).or_else(|| sources.old_ast(&moved_from(change)?));
-            let statements = statements::changed(old.as_ref(), &new);
-            let lines = statements.iter().flat_map(|it| it.shown_by.clone());
-            files.push(Watched { path, lines: lines.chain([UNWATCHED]).collect(), statements });
-        }
-        files.retain(|file| !file.statements.is_empty());
-
-        let scratch = Scratch::new()?;
-        let listed = files.iter().flat_map(|file| {
-            let lines = Vec::from_iter(file.lines.iter().map(u32::to_string)).join(" ");
-            [name_on_disk(&file.path).into_owned(), lines.into()]
+impl<'a> LineWatch<'a> {
+    pub fn new(
+        files: &'a [ChangedFile<'a>],
+        functions: &[Function<'_>],
+        unparsed: Vec<&'a RepoPath>,
+    ) -> Self {
+        let watched = files.iter().map(|file| WatchedLines {
+            path: file.change.path.clone(),
+            lines: file.statements.iter().flat_map(|it| it.shown_by.clone()).collect(),
+            skips: Vec::new(),
         });
-        write_list(&scratch.path.join("lines"), listed)?;
-        let marks = vec![0; files.iter().map(|file| file.lines.len()).sum()];
-        fs::write(scratch.path.join("marks"), marks).context("cannot write a temporary file")?;
-        Ok(Self { scratch, files, unparsed })
-    }
-
-    pub fn observer(&self) -> Option<Observer> {
-        (!self.files.is_empty()).then(|| Observer {
-            module: "caveat_lines",
-            source: include_str!("python/caveat_lines.py"),
-            folder: self.scratch.path.clone(),
-        })
-    }
-
-    /// `cut` says why some of the selected tests did not get to run.
-    pub fn not_run(&self, cut: Option<&str>) -> Doubted<UnrunLines> {
-        let mut answer = Doubted::default();
-        answer.doubts.extend(self.unparsed.iter().map(|path| format!("{path} does not parse")));
-        let mut marks = fs::read(self.scratch.path.join("marks")).unwrap_or_default().into_iter();
-        for Watched { path, statements, lines } in &self.files {
-            let ran: BTreeMap<_, _> = lines.iter().zip(&mut marks).collect();
-            let has_run = |line| ran.get(&line) == Some(&1);
-            let missed = statements.iter().filter(|it| !it.shown_by.clone().any(has_run));
-            let lines: Vec<_> = missed.flat_map(|it| &it.changed).copied().collect();
-            if lines.is_empty() {
-                continue;
-            }
-            match cut {
-                Some(why) => answer.doubts.push(why.to_owned()),
-                None if has_run(UNWATCHED) => {
-                    let why = format!("{path} ran where only another tool could trace it");
-                    answer.doubts.push(why);
+        let mut watched = Vec::from_iter(watched);
+        functions.iter().for_each(|it| watched[it.file].lines.extend(it.entry.clone()));
+        let branches =
+            Vec::from_iter(functions.iter().flat_map(|it| branches::of(&files[it.file], it)));
+        for branch in &branches {
+            match &branch.sign {
+                Sign::Lines(lines) => watched[branch.file].lines.extend(lines.clone()),
+                Sign::Skip(last) => {
+                    watched[branch.file].skips.push([branch.line, *branch.condition.end(), *last])
                 }
-                None => answer.found.push(UnrunLines { path: path.clone(), lines }),
+            }
+        }
+        Self { watched, files, unparsed, branches }
+    }
+
+    pub fn not_run(&self, first: &Results) -> Doubted<UnrunLines> {
+        let mut answer = self.unparsed();
+        for (number, file) in self.files.iter().enumerate() {
+            let missed = file
+                .statements
+                .iter()
+                .filter(|it| !it.is_exempt && !has_run(first, number, &it.shown_by));
+            let lines: Vec<_> = missed.flat_map(|it| &it.changed).copied().collect();
+            if !lines.is_empty() {
+                self.add(
+                    &mut answer,
+                    first,
+                    number,
+                    UnrunLines { path: file.change.path.clone(), lines },
+                );
             }
         }
         answer
     }
+
+    pub fn not_taken(&self, first: &Results) -> Doubted<UntakenBranch> {
+        let mut answer = self.unparsed();
+        for Branch { file, line, to, outcome, condition, sign } in &self.branches {
+            let is_taken = match sign {
+                Sign::Lines(lines) => has_run(first, *file, lines),
+                Sign::Skip(_) => first.observed.ran.contains_key(&(*file, -i64::from(*line))),
+            };
+            if !is_taken && (has_run(first, *file, condition) || first.cut.is_some()) {
+                let path = self.files[*file].change.path.clone();
+                self.add(
+                    &mut answer,
+                    first,
+                    *file,
+                    UntakenBranch { path, line: *line, to: *to, condition: *outcome },
+                );
+            }
+        }
+        answer.found.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
+        answer
+    }
+
+    fn unparsed<T>(&self) -> Doubted<T> {
+        let doubts = self.unparsed.iter().map(|path| format!("{path} does not parse"));
+        Doubted { doubts: doubts.collect(), ..Doubted::default() }
+    }
+
+    /// What was not seen to run may have, unless the whole run was watched.
+    fn add<T>(&self, answer: &mut Doubted<T>, first: &Results, file: usize, unseen: T) {
+        match first.cut.as_ref().or(first.void.as_ref()) {
+            Some(why) => answer.doubts.push(why.to_owned()),
+            None if has_run(first, file, &(UNWATCHED..=UNWATCHED)) => {
+                let path = &self.files[file].change.path;
+                answer.doubts.push(format!("{path} ran where only another tool could trace it"));
+            }
+            None => answer.found.push(unseen),
+        }
+    }
 }
 
-/// The file that a new file's code was in before.
-fn moved_from(change: &Change) -> Option<RepoPath> {
-    let mut origins = change.symbols.iter().filter_map(|it| it.from.as_ref()?.split_once("::"));
-    RepoPath::new(origins.next()?.0)
+pub fn has_run(first: &Results, file: usize, lines: &RangeInclusive<u32>) -> bool {
+    runners(first, file, lines).next().is_some()
+}
+
+/// The tests that ran any of the lines.
+pub fn tests_of<'r>(
+    first: &'r Results,
+    file: usize,
+    lines: &RangeInclusive<u32>,
+) -> BTreeSet<&'r String> {
+    runners(first, file, lines).filter(|id| first.endings.contains_key(*id)).collect()
+}
+
+fn runners<'r>(
+    first: &'r Results,
+    file: usize,
+    lines: &RangeInclusive<u32>,
+) -> impl Iterator<Item = &'r String> + use<'r> {
+    first
+        .observed
+        .ran
+        .range((file, i64::from(*lines.start()))..=(file, i64::from(*lines.end())))
+        .flat_map(|(_, tests)| tests)
 }

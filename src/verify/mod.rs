@@ -1,50 +1,48 @@
-//! Runs the selected tests, and says whose failure each failure is.
-//!
-//! This is the only part of caveat that runs the project's code.
+//! Runs the selected tests, and says whose failure each failure is, and what the tests show.
 
 pub mod arguments;
+mod behaviour;
+mod branches;
 mod classify;
-mod command;
-mod folders;
-mod launch;
+mod differences;
+mod doubted;
+mod exemptions;
+mod experiments;
+mod functions;
+mod judge;
 mod lines;
-mod logs;
-mod probe;
-mod process;
+mod mutants;
 mod proof;
-mod report;
-mod scratch;
-mod selection;
+mod runs;
 mod session;
-mod site;
 mod statements;
 mod suite;
+mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use crate::capture::{self, Paths, Request, Snapshot, Workspace};
-use crate::error::Result;
-use crate::graph::Graph;
-use crate::hash::ContentHash;
-use crate::packet::{Change, Check, Document, Edit, Impact, Source, State, Status};
-use crate::packet::{SymbolChange, Verification};
-use crate::path::RepoPath;
-use crate::project::Project;
-use crate::rules::product::is_product;
-use crate::settings;
-use crate::sources::Sources;
-use crate::store::cache::Cache;
-use command::TestCommand;
+use functions::ChangedFile;
 use lines::LineWatch;
-pub use scratch::Scratch;
-pub use selection::{KnownSuite, RunnerSelection};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use session::Session;
 pub use suite::run_suite;
 
-const TIMEOUT: Duration = Duration::from_secs(1800);
-const RERUNS: u32 = 2;
+use crate::analysis::Analysis;
+use crate::capture::{self, Paths, Request, Snapshot, Workspace};
+use crate::error::{Context, Result};
+use crate::hash::ContentHash;
+use crate::packet::{Change, Check, Document, Edit, Impact, Run, Source, State, Status};
+use crate::packet::{NotWorkedOut, SymbolChange, Verification};
+use crate::path::RepoPath;
+use crate::project::{Project, is_expected_output};
+use crate::runtime::{self, KnownSuite, Runtime, Secrets, Sides, Surroundings, Watch, process};
+use crate::semantic::Graph;
+use crate::semantic::product::is_product;
+use crate::settings;
 
 type Roster = BTreeMap<RepoPath, ContentHash>;
 
@@ -62,65 +60,124 @@ pub struct RunOptions {
     pub output: Option<PathBuf>,
     /// Whether to keep from saying on stderr what is running.
     pub is_quiet: bool,
-    /// Whether to leave the cache of facts alone.
-    pub no_cache: bool,
-    /// It watches the first run of the selected tests, and no run of a failure or at the base.
-    pub observer: Option<Observer>,
+    /// The recorder's folder. Only the first run of the selected tests is traced.
+    pub trace: Option<PathBuf>,
 }
 
-/// A Python module that each process of a run loads. `python/caveat_observers.py` says what it is
-/// told.
-#[derive(Clone, Debug)]
-pub struct Observer {
-    pub module: &'static str,
-    pub source: &'static str,
-    /// For what it reads and writes.
-    pub folder: PathBuf,
+impl RunOptions {
+    fn of_runtime(&self) -> runtime::Options {
+        let Self { settings, command, deadline, is_quiet, .. } = self.clone();
+        runtime::Options { settings, command, deadline, is_quiet }
+    }
 }
 
-/// Gives `document`, the analysis of `snapshot`, with the results of its selected tests.
+/// Gives `document`, the packet of `analysis`, with the results of its selected tests.
 ///
 /// Failing tests, and a runner that does not start, are results and not errors. On Ctrl-C or a
-/// like signal it ends what it started, cleans up, and lets the signal end the process.
+/// like signal it ends what it started and cleans up. That is an error, unless only the experiments
+/// were left.
 pub fn verify(
     workspace: &Workspace,
-    snapshot: &Snapshot,
+    analysis: &Analysis,
     document: &Document,
     options: &RunOptions,
 ) -> Result<Document> {
-    let command = TestCommand::new(options)?;
-    let mut impact = document.impact.clone();
+    let (snapshot, project) = (analysis.snapshot(), analysis.project());
+    let (impact, how) = (&document.impact, options.of_runtime());
+    let surroundings = Surroundings::read(workspace, snapshot, &how)?;
     let before = roster(workspace, snapshot, options);
 
-    let sources = read_again(workspace, snapshot, options.no_cache);
-    let graph = sources.graph();
-    let known = KnownSuite::find(snapshot, &graph);
-    let product = changed_product(&impact, &graph);
-    let is_python = |change: &&Change| change.state != State::NotPython;
+    let known = KnownSuite::find(analysis);
+    let product = changed_product(impact, analysis.graph());
+    let (files, unparsed) = ChangedFile::read_all(workspace, analysis.sources(), &product);
+    let functions = functions::changed(&files, snapshot);
+    let lines = LineWatch::new(&files, &functions, unparsed);
+    let packages = versions::wanted(&impact.review.dependencies);
+    let sides = Sides::new(workspace, snapshot, |path| goes_with_tests(path, impact, project));
+    let support = Vec::from_iter(impact.changes.iter().filter(|it| sides.tests.contains(&it.path)));
 
     let interrupts = process::Interrupts::defer()?;
-    let watch =
-        LineWatch::new(&sources, &Vec::from_iter(product.iter().copied().filter(is_python)))?;
-    let mut session = Session::open(workspace, snapshot, &sources.project, command, options)?;
-    let observers = Vec::from_iter(options.observer.clone().into_iter().chain(watch.observer()));
-    let mut runs = session.run_focused(&impact.tests, &may_be_seen(&impact), &known, &observers)?;
-    let outside = session.run_gate(&impact.tests, &runs)?;
-    let not_run = watch.not_run(session.cut.as_deref());
-    session.ran.lines_not_run = not_run.settle(Check::LinesNotRun, &mut session.ran);
+    let runtime = Runtime::open(workspace, snapshot, project, &how, &surroundings, sides)?;
+    let (first, ran) = Default::default();
+    let mut session =
+        Session { runtime, snapshot, project, impact, options, first, shared: None, ran };
+    let watch = Watch {
+        lines: &lines.watched,
+        trace: options.trace.as_deref(),
+        packages: &packages,
+        calls: None,
+    };
+    let mut classes = session.run_focused(&may_be_seen(impact), &known, watch)?;
+    let outside = session.run_gate(&classes)?;
+    let Session { first, ran, .. } = &mut session;
+    ran.wrong_versions = versions::wrong(&impact.review.dependencies, &first.observed.installed);
+    ran.lines_not_run = lines.not_run(first).settle(Check::LinesNotRun, ran);
+    ran.branches_not_taken = lines.not_taken(first).settle(Check::BranchesNotTaken, ran);
+    let budget = experiments::budget(&session, &classes);
+    session.shared = budget.is_ok().then(|| experiments::collections(&session, &files, &functions));
     match product.is_empty() {
         true => session.ran.old_tests_failing_now = Some(Vec::new()),
-        false => session.weigh_tests(&impact.tests, &runs)?,
+        false => session.weigh_tests(&classes, &support)?,
     }
-    runs.extend(outside);
-    let ran = session.close();
-    drop((watch, interrupts));
+    classes.extend(outside);
+    let mut ran = session.ran.clone();
+    behaviour::run(&session, &files, &functions, budget, &mut ran);
+    if let Some(data) = product.iter().find(|it| it.state == State::NotPython) {
+        let why = format!("only changed functions are compared, and not what reads {}", data.path);
+        ran.not_worked_out.push(NotWorkedOut {
+            check: Check::Differences,
+            why,
+            minor: !functions.is_empty(),
+        });
+        ran.differences.take_if(|found| found.is_empty());
+    }
+    drop(session);
+    drop(interrupts);
 
     let moved = moved(snapshot, &before, &roster(workspace, snapshot, options));
+    let runs = classes.into_iter().map(|(id, it)| Run { id, class: it.class, detail: it.detail });
+    let mut runs = Vec::from_iter(runs);
     runs.sort_by(|a, b| (a.class, &a.id).cmp(&(b.class, &b.id)));
-    impact.tests.runs = runs;
-    impact.tests.verification =
-        Some(Verification { matches_state: moved.is_empty(), moved, ..ran });
-    Ok(Document::new(impact))
+    let ran = Verification { matches_state: moved.is_empty(), moved, ..ran };
+    let (runs, mut ran) = redacted((runs, ran), &surroundings.secrets)?;
+    ran.differences.iter_mut().flatten().for_each(differences::shorten);
+    Ok(Document::new(impact.clone().with_results(runs, ran)))
+}
+
+/// The one way from a run into a packet. Every text is redacted, in whatever field it stands.
+fn redacted<T: Serialize + DeserializeOwned>(results: T, secrets: &Secrets) -> Result<T> {
+    fn redact(value: &mut Value, secrets: &Secrets) {
+        // These hold caveat's own words, or paths of the repository.
+        const OWN: [&str; 7] = ["class", "outcome", "check", "origin", "path", "moved", "log"];
+        match value {
+            Value::String(text) => *text = secrets.redact(text).into_owned(),
+            Value::Array(items) => items.iter_mut().for_each(|it| redact(it, secrets)),
+            Value::Object(fields) => {
+                let foreign = fields.iter_mut().filter(|(key, _)| !OWN.contains(&key.as_str()));
+                foreign.for_each(|(_, it)| redact(it, secrets));
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+    let doing = "cannot redact the results";
+    let mut value = serde_json::to_value(results).context(doing)?;
+    redact(&mut value, secrets);
+    serde_json::from_value(value).context(doing)
+}
+
+/// When the two sides are mixed, conftests, helpers, pytest's settings and the data that only tests
+/// read go with the tests.
+fn goes_with_tests(path: &RepoPath, impact: &Impact, project: &Project) -> bool {
+    let is_read_by_tests = |change: &Change| {
+        change.state != State::Scanned
+            && change.reach().next().is_some()
+            && change.reach().all(|link| project.is_test_code(&link.consumer))
+            && path.extension() != Some("py")
+    };
+    project.is_test_code(path)
+        || project.suite_of(path).config.as_ref() == Some(path)
+        || is_expected_output(path)
+        || impact.changes.iter().any(|change| change.path == *path && is_read_by_tests(change))
 }
 
 /// The files that changed while the tests ran, or between the capture and their start.
@@ -134,21 +191,6 @@ fn moved(snapshot: &Snapshot, before: &Roster, after: &Roster) -> Vec<RepoPath> 
     });
     let moved = came_or_changed.chain(went).chain(since_capture).map(|(path, _)| path.clone());
     Vec::from_iter(moved.collect::<BTreeSet<_>>())
-}
-
-/// What the document was made from, which by now is in the cache.
-pub fn read_again<'a>(
-    workspace: &Workspace,
-    snapshot: &'a Snapshot,
-    no_cache: bool,
-) -> Sources<'a> {
-    let folder = crate::store::cache_dir(workspace).ok().flatten().filter(|_| !no_cache);
-    Sources::read(snapshot, folder.map_or_else(Cache::disabled, |it| Cache::open(&it)))
-}
-
-fn project_of(snapshot: &Snapshot) -> Project {
-    let files = snapshot.inputs.iter().map(|(path, it)| (path, it.bytes.as_slice())).collect();
-    Project::discover(&snapshot.settings, &snapshot.listing, &files)
 }
 
 /// The changes to what the product does: to its code, or to a file that its code reads.
@@ -190,7 +232,7 @@ fn can_act(change: &Change) -> bool {
 
 /// The inputs in the working tree now; none if the tests run in a copy, which nobody else edits.
 fn roster(workspace: &Workspace, snapshot: &Snapshot, options: &RunOptions) -> Roster {
-    if site::commit_to_copy(workspace, snapshot).is_some() {
+    if runtime::commit_to_copy(workspace, snapshot).is_some() {
         return BTreeMap::new();
     }
     let paths = Paths::Listed(snapshot.selected.iter().map(|it| it.path.clone()).collect());

@@ -1,16 +1,13 @@
-//! One run of every test, for an observer to watch.
+//! One run of every test, for the recorder to trace.
 
-use std::collections::BTreeSet;
-
-use super::classify::{SideResult, classify};
-use super::command::TestCommand;
-use super::launch::{Job, Launcher, Stage};
-use super::site::Checkout;
-use super::{RunOptions, process};
-use crate::capture::{Snapshot, Workspace};
+use super::classify::classify;
+use super::{RunOptions, redacted};
+use crate::analysis::Analysis;
+use crate::capture::Workspace;
 use crate::error::Result;
 use crate::packet::{CommandRun, Run};
 use crate::path::RepoPath;
+use crate::runtime::{Runtime, Sides, Surroundings, Tests, Tree, Trial, Watch, process};
 
 #[derive(Default)]
 pub struct SuiteRuns {
@@ -19,28 +16,32 @@ pub struct SuiteRuns {
     pub commands: Vec<CommandRun>,
 }
 
-/// Runs all the tests of `projects` in the working tree. On Ctrl-C the process ends in here.
+/// Runs all the tests of `projects` in the working tree.
 pub fn run_suite(
     workspace: &Workspace,
-    snapshot: &Snapshot,
+    analysis: &Analysis,
     projects: &[RepoPath],
     options: &RunOptions,
 ) -> Result<SuiteRuns> {
-    let command = TestCommand::new(options)?;
-    let project = super::project_of(snapshot);
+    let (snapshot, project, how) = (analysis.snapshot(), analysis.project(), options.of_runtime());
+    let surroundings = Surroundings::read(workspace, snapshot, &how)?;
     let _interrupts = process::Interrupts::defer()?;
-    let mut launcher = Launcher::new(workspace, snapshot, &project, options);
-    let site = Checkout::working_tree(workspace);
-    let folders: BTreeSet<_> = projects.iter().map(|it| launcher.folders.outermost(it)).collect();
+    let runtime =
+        Runtime::open(workspace, snapshot, project, &how, &surroundings, Sides::default())?;
+    let outermost = projects.iter().map(|it| runtime.folders.outermost(it));
     let mut suite = SuiteRuns::default();
-    for folder in folders {
-        let job = Job::new(Stage::Suite, &command, &site, folder, &[]);
-        let results = launcher.run(Job { observers: options.observer.as_slice(), ..job })?;
+    for folder in runtime.folders_of_suites(outermost) {
+        let results = runtime.run(&Trial {
+            says: Some("every test"),
+            folder: Some(&folder),
+            watch: Watch { trace: options.trace.as_deref(), ..Watch::default() },
+            ..Trial::new("suite", Tree::Working, Tests::All)
+        })?;
         suite.commands.extend(results.commands);
         suite.runs.extend(results.endings.iter().map(|(id, ending)| {
-            let (class, detail) = classify(SideResult { ending, lacks: &[] }, Err(""));
-            Run { id: id.clone(), class, detail }
+            let classed = classify(ending, Err(""));
+            Run { id: id.clone(), class: classed.class, detail: classed.detail }
         }));
     }
-    Ok(suite)
+    Ok(SuiteRuns { runs: redacted(suite.runs, runtime.secrets)?, ..suite })
 }

@@ -51,9 +51,12 @@ fn a_fresh_packet_has_no_defect_in_any_form_and_gets_no_verdict() {
     for file in ["packet.yaml", "packet.json", "packet.md"] {
         repo.stdout(&["packet", "--since", "HEAD", "--tier", "2", "-o", file]);
         let said = repo.stdout(&["check", file]);
-        assert!(said.starts_with("No defect was found in the packet. That says nothing about"));
+        assert!(said.contains("\nNo defect was found in the packet. That says nothing about"));
         assert!(said.contains("its state, which is that of the working tree (4 files)"), "{said}");
-        assert!(said.contains("still lists as open") && said.contains("concurrency"), "{said}");
+        assert!(
+            said.starts_with("Still open in the packet:") && said.contains("concurrency"),
+            "{said}"
+        );
     }
 }
 
@@ -198,20 +201,83 @@ fn what_is_not_one_packet_is_refused_with_the_cause() {
     assert!(repo.stderr(2, &["check", "absent.yaml"]).contains("cannot open `absent.yaml`"));
 }
 
-/// Never regenerate these fixtures: the first release wrote them.
+/// Never regenerate these fixtures: the releases with those roster rules wrote them.
 #[test]
-fn a_packet_from_before_configuration_files_were_read_is_not_stale_for_that() {
+fn a_packet_is_not_stale_for_the_kinds_of_file_that_later_releases_read() {
     let repo = Repo::empty();
     repo.write("config.yaml", "level: info\n");
+    for path in ["plot.ipynb", "templates/feed.xml", ".python-version"] {
+        repo.write(path, "{}\n");
+    }
     for (source, expected) in [("x = 1\n", 0), ("x = 2\n", 1)] {
         repo.write("tax.py", source);
-        assert_eq!(
-            defects(&repo, include_str!("../../fixtures/packets/rule-0/packet.yaml")).len(),
-            expected
-        );
-        assert_eq!(
-            defects(&repo, include_str!("../../fixtures/packets/rule-0/comment.md")).len(),
-            expected
-        );
+        for name in ["0/packet.yaml", "0/comment.md", "1/packet.yaml", "1/brief.yaml"] {
+            let file = format!("{}/fixtures/packets/rule-{name}", env!("CARGO_MANIFEST_DIR"));
+            assert_eq!(defects(&repo, std::fs::read(file).unwrap()).len(), expected, "{name}");
+        }
     }
+}
+
+/// Never regenerate these fixtures: an earlier release's `verify` wrote them.
+#[test]
+fn packets_with_test_results_must_keep_opening() {
+    let repo = Repo::empty();
+    for name in ["whole.yaml", "brief.yaml"] {
+        let file = format!("{}/fixtures/packets/verified/{name}", env!("CARGO_MANIFEST_DIR"));
+        let said = repo.stdout(&["check", "--structure-only", &file]);
+        assert!(said.starts_with("Still open in the packet:\n  blockers:\n"), "{said}");
+        let page = repo.stdout(&["show", &file, "--format", "text"]);
+        assert!(page.contains("test_tax.py::test_rate") && page.contains("failed now"), "{page}");
+
+        let packet = repo.json(&["show", &file]);
+        let blockers = "/verification_packet/closure/blockers";
+        repo.write("edited.json", edited(&packet, blockers, json!(["Something else."])));
+        repo.caveat(&["check", "--structure-only", "edited.json"]).assert().code(1);
+    }
+}
+
+#[test]
+fn a_packet_from_a_newer_caveat_is_called_that() {
+    let repo = shop();
+    let write = |version: &str, edit: fn(&mut Value)| {
+        let mut packet = repo.packet();
+        packet["impact"]["capture"]["producer"] = json!(format!("caveat {version}, a parser 1.0"));
+        edit(&mut packet["impact"]);
+        repo.write("../packet.json", packet.to_string());
+    };
+    let refusal = |command: &str| repo.stderr(2, &[command, "../packet.json"]);
+    let mend = || check(&repo, repo.read("../packet.json"))["defects"][0]["mend"].to_string();
+    let this = env!("CARGO_PKG_VERSION");
+
+    write(this, |impact| impact["schema"] = json!(2));
+    assert!(refusal("check").contains("from a newer caveat: its evidence is of format 2"));
+    write("99.0.0", |_| ());
+    repo.stdout(&["check", "../packet.json"]);
+    write("99.0.0", |impact| impact["tests"]["count"] = json!("many"));
+    assert!(refusal("show").contains("undo the edit"));
+
+    let additions: [fn(&mut Value); 2] = [
+        |impact| impact["tests"]["added_later"] = json!(1),
+        |impact| impact["changes"][0]["state"] = json!("added-later"),
+    ];
+    for addition in additions {
+        write("99.0.0-rc1", addition);
+        for said in [refusal("show"), refusal("check")] {
+            assert!(said.contains("from a newer caveat: version 99.0.0 wrote it"), "{said}");
+            assert!(said.contains("hint: upgrade caveat") && !said.contains("edit"), "{said}");
+        }
+        // Two releases may share a version.
+        write(this, addition);
+        assert!(refusal("show").contains("from a newer caveat, or was edited at `impact."));
+        assert!(mend().contains("if it is from a newer caveat, upgrade"));
+
+        write("0.0.1", addition);
+        assert!(refusal("show").contains("undo the edit") && !mend().contains("newer"));
+    }
+
+    // A brief packet names no version.
+    let mut brief = repo.json(&["packet", "--since", "HEAD", "--brief"]);
+    brief["impact"]["added_later"] = json!(1);
+    repo.write("../packet.json", brief.to_string());
+    assert!(mend().contains("if it is from a newer caveat, upgrade"));
 }

@@ -167,3 +167,76 @@ fn the_packet_is_the_first_fence_of_backticks_in_a_comment() {
     assert!(comment.contains("~~~mermaid"));
     assert!(comment.split("```").nth(1).unwrap().starts_with("yaml\nverification_packet:"));
 }
+
+/// A change on which `tests` tests regress, whose ids end in `suffix`.
+fn regressing(tests: usize, suffix: &str) -> String {
+    format!(
+        "#- both caveat.toml\nverify.reruns = 0\n#- both .gitignore\n__pycache__\n.pytest_cache\n\
+         #- both price.py\ndef net(): return «1→2»\n#- both test_price.py\nimport price, pytest\n\
+         @pytest.mark.parametrize('n', range({tests}))\n\
+         def test_net{suffix}(n): assert price.net() == 1\n"
+    )
+}
+
+/// `packet` without the blocker about its regressions, and with `risk` among the remaining risks.
+fn without_regressions(packet: &Value, risk: &str) -> String {
+    let mut packet = packet.clone();
+    let closure = &mut packet["verification_packet"]["closure"];
+    let blockers = closure["blockers"].as_array_mut().unwrap();
+    blockers.retain(|line| !line.as_str().unwrap().contains("failed now"));
+    closure["readiness"] = json!("proof-only");
+    closure["remaining_risk"].as_array_mut().unwrap().push(risk.into());
+    packet.to_string()
+}
+
+#[test]
+fn a_regression_may_be_overruled_but_only_in_writing_and_still_comes_first() {
+    let repo = Repo::new(&regressing(191, ""));
+    let brief = repo.json(&["verify", "--since", "HEAD", "--brief"]);
+    assert_eq!(brief["impact"]["regressions"]["count"], 191);
+    let whole = repo.json(&["show"]);
+    let comment = json!({"verification_packet": whole["verification_packet"]});
+    let check = |packet: String| {
+        text(&repo.caveat(&["check", "-"]).write_stdin(packet).output().unwrap().stdout)
+    };
+    for packet in [&whole, &brief, &comment] {
+        let said = check(packet.to_string());
+        let lead =
+            "Still open in the packet:\n  blockers:\n    191 cases of 1 test failed now, but";
+        assert!(said.starts_with(lead) && said.contains("No defect was found"), "{said}");
+
+        for risk in
+            ["None.", "and 200 more in impact.findings", "`test_price.py::test_net[0]` is wrong."]
+        {
+            assert_eq!(
+                defects(&repo, &without_regressions(packet, risk)),
+                ["unaccounted"],
+                "{risk}"
+            );
+        }
+        let overruled = "`test_price.py::test_net[0]` and 190 more expect the old price.";
+        let said = check(without_regressions(packet, overruled));
+        let lead = "Still open in the packet:\n  regressions:\n    191 cases failed now";
+        assert!(said.starts_with(lead) && said.contains("No defect was found"), "{said}");
+    }
+    repo.write("price.py", "");
+    let said = check(whole.to_string());
+    assert!(said.find("191 cases").unwrap() < said.find("defect[stale]").unwrap(), "{said}");
+}
+
+#[test]
+fn the_blocker_about_regressions_outlasts_every_cut_of_a_brief_packet() {
+    let long = "x".repeat(700);
+    let broken = |n| {
+        format!("#- both m{n}.py\ndef f(«→{long}»): ...\n#- both u{n}.py\nimport m{n}\nm{n}.f()\n")
+    };
+    let repo = Repo::new(&(regressing(5, &long) + &(0..30).map(broken).collect::<String>()));
+    let brief = repo.stdout(&["verify", "--since", "HEAD", "--brief", "--format", "json"]);
+    assert!(brief.len() <= 16 << 10);
+    assert_eq!(defects(&repo, &brief), [""; 0]);
+    let brief: Value = serde_json::from_str(&brief).unwrap();
+    let blockers = &brief["verification_packet"]["closure"]["blockers"];
+    assert!(blockers[0].as_str().unwrap().starts_with("5 tests failed now"), "{blockers}");
+    assert!(blockers.to_string().contains("more in the whole packet"), "{blockers}");
+    assert_eq!(defects(&repo, &without_regressions(&brief, "None.")), ["unaccounted"]);
+}

@@ -50,6 +50,56 @@ def test_skipped(): app.rate()",
     assert!(collected.status.success(), "{}{}", text(&collected.stdout), text(&collected.stderr));
 }
 
+#[test]
+fn a_skip_through_any_helpers_does_not_stop_pytest() {
+    let test = "import app\ndef test_rate(): app.rate()\ndef test_other(): pass";
+    let repo = Repo::new(&format!(
+        "
+#- both pytest.ini
+[pytest]
+pythonpath = .
+#- both app.py
+def rate(): return «1→2»
+#- both kit/needs.py
+import pytest
+def require(name): return pytest.importorskip(name)
+def need_gpu(): return require('absent')
+def on_gpu(test): return need_gpu() and test
+def skip(): pass
+#- both kit/gpu.py
+from kit.needs import need_gpu
+gpu = need_gpu()
+#- both kit/all.py
+from kit import gpu
+#- both a/test_imports.py
+import kit.all
+{test}
+#- both a/test_decorates.py
+from kit.needs import on_gpu
+@on_gpu
+def test_gpu(): pass
+{test}
+#- both a/test_later.py
+from kit import needs
+needs.skip()
+def test_gpu(): needs.need_gpu()
+{test}
+#- both b/c/test_gpu/conftest.py
+import kit.all
+#- both b/c/test_gpu/test_below.py
+{test}"
+    ));
+    let listed = repo.stdout(&["tests", "--since", "HEAD"]);
+    let mut ids = Vec::from_iter(listed.lines());
+    ids.sort_unstable();
+    assert_eq!(
+        ids,
+        ["a/test_decorates.py", "a/test_imports.py", "a/test_later.py::test_rate", "b"]
+    );
+    let done = repo.command("python3").args(["-m", "pytest"]).args(ids).output().unwrap();
+    assert!(text(&done.stdout).contains("1 passed, 3 skipped"), "{}", text(&done.stdout));
+}
+
 const SHOP: &str = "
 #- both shop/__init__.py
 from shop.tax import rate
@@ -89,6 +139,24 @@ fn shards_divide_the_list_and_an_empty_one_warns() {
     assert!(
         repo.stderr(2, &["tests", "--since", "HEAD", "--shard", "0/3"]).contains("K from 1 to N")
     );
+}
+
+#[test]
+fn without_an_answer_it_lists_what_runs_everything() {
+    let repo = Repo::new(SHOP);
+    for (words, everything) in [
+        ("--since origin/main", ".\n"),
+        ("--since origin/main --shard 2/2 -0", ".\0"),
+        ("--since origin/main --labels", "--\n"),
+        ("--since -0", ".\0"),
+        ("shop/cart.py shop/tax.py::rate", ".\n"),
+        ("shop/txa.py", ".\n"),
+    ] {
+        let words = Vec::from_iter(["tests"].into_iter().chain(words.split(' ')));
+        repo.caveat(&words).assert().code(2).stdout(everything);
+    }
+    assert!(repo.stdout(&["tests", "shop/txa.py", "shop/cart.py"]).contains("test_shop.py"));
+    assert!(repo.stdout(&["tests", "--help"]).starts_with("List the tests"));
 }
 
 #[test]

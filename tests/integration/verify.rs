@@ -1,6 +1,9 @@
 //! `caveat verify`, with real runners and real editable installs.
 
+mod behaviour;
 mod environments;
+mod excuses;
+mod harm;
 mod plugin;
 mod processes;
 mod proof;
@@ -24,8 +27,25 @@ def test_rate(): assert tax.rate() == 1
 
 const ONCE: &str = "#- both caveat.toml\nverify.reruns = 0\n";
 
+const DJANGO: &str = "
+#- both site_settings.py
+INSTALLED_APPS = ['shop']
+SECRET_KEY = 'development'
+#- both manage.py
+import os
+from django.core.management import execute_from_command_line
+os.environ['DJANGO_SETTINGS_MODULE'] = 'site_settings'
+if __name__ == '__main__': execute_from_command_line()
+";
+
+/// Without the experiments, which `behaviour.rs` is about.
 fn verify(repo: &Repo, more: &[&str]) -> Value {
-    let arguments = [&["verify", "--since", "HEAD", "--format", "json"], more].concat();
+    verify_within(repo, "0", more)
+}
+
+fn verify_within(repo: &Repo, budget: &str, more: &[&str]) -> Value {
+    let arguments =
+        [&["verify", "--since", "HEAD", "--budget", budget, "--format", "json"], more].concat();
     serde_json::from_str(&repo.stdout(&arguments)).unwrap()
 }
 
@@ -52,11 +72,11 @@ fn each_failure_gets_its_class_and_the_repository_is_left_alone() {
 addopts = -x
 #- both tests/test_more.py
 import os, pathlib, pytest, tax
+def test_dies(): tax.rate(); os.kill(os.getpid(), 9)
 def test_passes(): assert tax.rate()
 def test_skips(): pytest.skip(str(tax.rate()))
 def test_was_broken(): assert not tax.rate() > 0 or None is object(), "old"
 def test_broken_anew(): assert tax.rate() == 0
-def test_dies(): tax.rate(); os.kill(os.getpid(), 9)
 def test_needs(): tax.rate(); import not_installed
 def test_flaky():
     mark = pathlib.Path.home() / "seen"
@@ -79,20 +99,20 @@ def test_new(): raise KeyError(1)
             r"test_odd[a::b [\xe9]] regression AssertionError: odd",
             "test_new regression KeyError: 1; the test is new",
             "test_rate regression AssertionError: assert 2 == 1",
-            "test_dies environment the runner was killed by signal 9",
             "test_needs environment ModuleNotFoundError: No module named 'not_installed'; missing \
              at the base too",
-            "test_flaky nondeterministic AssertionError: first time; it passed when the failures \
+            "test_flaky nondeterministic AssertionError: first time; it passed when the same tests \
              were run again",
             "test_broken_anew existing-failure AssertionError: assert 2 == 0; fails differently at \
              the base: AssertionError: assert 1 == 0",
+            "test_dies existing-failure the runner was killed by signal 9",
             "test_was_broken existing-failure AssertionError: old",
             "test_skips skipped",
             "test_passes passed",
         ]
     );
     assert_eq!((state(), &ran(&packet)["matches_state"]), (before, &true.into()));
-    assert!(repo.read(ran(&packet)["at_base"][0]["log"].as_str().unwrap()).contains("1 == 0"));
+    assert!(repo.read(ran(&packet)["at_base"][1]["log"].as_str().unwrap()).contains("1 == 0"));
     let risks = packet["verification_packet"]["closure"]["remaining_risk"].to_string();
     assert!(risks.contains("test_was_broken"), "{risks}");
     assert_eq!(repo.json(&["show"]), packet);

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::analyse::{Options, analyse};
-use crate::capture::{self, Snapshot, Workspace};
+use crate::analysis::{Analysis, Options};
+use crate::capture::{self, Workspace};
 use crate::cli::output::{print, say, write_file};
 use crate::cli::record::RecordArgs;
 use crate::cli::selection::{open_cache, read_list};
@@ -26,7 +26,7 @@ const FAILURE: &str = "failure.txt";
 const BUDGET: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
-pub struct Analysis {
+pub struct Inputs {
     /// Read the paths from FILE (`-` for stdin) instead of deriving them from the event
     #[arg(long, value_name = "FILE")]
     paths_from: Option<PathBuf>,
@@ -45,11 +45,11 @@ pub struct Args {
     /// Where to leave the packet, or why there is none
     folder: PathBuf,
     #[command(flatten)]
-    analysis: Analysis,
+    analysis: Inputs,
 }
 
 /// The document, and the file outside the checkout that holds it.
-pub fn analyse_apart(analysis: &Analysis) -> Result<(Document, PathBuf)> {
+pub fn analyse_apart(analysis: &Inputs) -> Result<(Document, PathBuf)> {
     let temp = runner::variable("RUNNER_TEMP").map_or_else(std::env::temp_dir, PathBuf::from);
     let folder = tempfile::Builder::new().prefix("caveat-").tempdir_in(temp);
     let mut folder = folder.context("cannot make a folder for the packet")?;
@@ -73,8 +73,8 @@ pub fn analyse_apart(analysis: &Analysis) -> Result<(Document, PathBuf)> {
 }
 
 /// pytest's arguments, which rest on more of the tree than the packet holds.
-pub fn test_list_beside(packet: &Path) -> Result<String> {
-    fs::read_to_string(packet.with_file_name(TESTS)).context("cannot read the list of tests back")
+pub fn test_list_beside(packet: &Path) -> Option<String> {
+    fs::read_to_string(packet.with_file_name(TESTS)).ok()
 }
 
 pub fn run(Args { folder, analysis }: &Args) -> Result<()> {
@@ -88,7 +88,7 @@ pub fn run(Args { folder, analysis }: &Args) -> Result<()> {
     }
 }
 
-impl Analysis {
+impl Inputs {
     fn command(&self, folder: &Path) -> Result<Command> {
         let mut worker = Command::new(std::env::current_exe().context("cannot find caveat")?);
         worker.args(["ci", "github-worker"]).arg(folder);
@@ -116,15 +116,16 @@ impl Analysis {
         let given = Overrides { paths, base: self.base.clone() };
         let request = github::plan(repository, &WorkflowEvent::of_this_job()?, given)?;
         let snapshot = capture::capture(&workspace, &request)?;
-        let (record, cache) = (self.record.open(&workspace, &snapshot), open_cache(&workspace));
-        let document = analyse(&snapshot, &Options::default(), record.as_ref(), cache);
+        let record = self.record.open(&workspace, &snapshot);
+        let analysis = Analysis::open(snapshot, open_cache(&workspace));
+        let document = analysis.packet(&Options::default(), record.as_ref());
         let root = RepoPath::root();
-        let arguments = for_pytest(&snapshot, &document.impact.tests.runnable_in(&root), &root);
+        let arguments = for_pytest(&analysis, &document.impact.tests.runnable_in(&root), &root);
         let tests = github::test_list(&Vec::from_iter(arguments.into_iter().map(|it| it.text)));
         if !self.verify {
             return Ok((document, tests));
         }
-        let document = verified(&workspace, &snapshot, &document).unwrap_or_else(|failure| {
+        let document = verified(&workspace, &analysis, &document).unwrap_or_else(|failure| {
             say(runner::log_line(format_args!("no test was run: {failure}")));
             document
         });
@@ -132,14 +133,14 @@ impl Analysis {
     }
 }
 
-fn verified(workspace: &Workspace, snapshot: &Snapshot, document: &Document) -> Result<Document> {
+fn verified(workspace: &Workspace, analysis: &Analysis, document: &Document) -> Result<Document> {
     if runner::require("GITHUB_EVENT_NAME")? == "pull_request_target" {
         return Err(Failure::input(
             "pull_request_target would give a fork's code this job's secrets",
         )
         .hint("run on `pull_request`"));
     }
-    let settings = snapshot.settings.verify.clone();
+    let settings = analysis.snapshot().settings.verify.clone();
     let options = verify::RunOptions { settings, ..Default::default() };
-    verify::verify(workspace, snapshot, document, &options)
+    verify::verify(workspace, analysis, document, &options)
 }

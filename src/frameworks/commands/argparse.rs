@@ -2,11 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{DEEPEST, Subcommand};
-use crate::frameworks::expressions::{method_calls, pairs_of};
-use crate::frameworks::origin::definition_named;
-use crate::graph::{FileId, Graph, KnownCall, Sym, Target};
-use crate::python::{Expr, ExprId, Facts, Item, Parameter, Use};
+use super::{DEEPEST, Subcommand, Words};
+use crate::frameworks::Site;
+use crate::frameworks::bases::among;
+use crate::python::expressions::{called_name, method_calls, pairs_of, parameter_name};
+use crate::python::{Expr, ExprId, Facts, Item, Parameter, Traits, Use};
+use crate::semantic::origin::{definition_named, elements, text};
+use crate::semantic::{ClassId, FileId, Graph, KnownCall, Sym, Target, Value};
 
 pub struct Argparse<'g, 'a> {
     graph: &'g Graph<'a>,
@@ -36,29 +38,112 @@ impl<'g, 'a> Argparse<'g, 'a> {
                 .take_while(|it| it.owner == site.owner && it.line >= site.line);
             bound.entry(parser).or_default().extend(inside.filter_map(|it| self.handler(file, it)));
         }
-        let mut text = None;
+        let mut code = None;
         let subcommand = |(site, _, arguments): (&Use, ExprId, &[Item])| {
             let name = facts.string(facts.argument(arguments, 0, "name")?)?;
             let handlers = bound
                 .get(&site.expr)
                 .cloned()
-                .unwrap_or_else(|| self.dispatched(file, name, text.get_or_insert_with(source)));
+                .unwrap_or_else(|| self.dispatched(file, name, code.get_or_insert_with(source)));
             let words = self.words(file, site.expr, DEEPEST);
-            let owner = file.sym(site.owner);
-            Some(Subcommand {
-                words,
-                owner,
-                line: site.line,
-                handlers,
-                mounted_by: owner,
-                groups: Vec::new(),
-            })
+            Some(Subcommand::new(words, file.sym(site.owner), site.line, handlers))
         };
         method_calls(facts, "add_parser").filter_map(subcommand).collect()
     }
 
+    /// The subcommands that are objects.
+    ///
+    /// ```python
+    /// subparsers.add_parser(self.name).set_defaults(command=self)
+    /// parser.parse_args(argv).command.handle()
+    /// ```
+    pub fn objects(&self, files: &[FileId]) -> Vec<Subcommand> {
+        let graph = self.graph;
+        // By the option that holds them. `None` stands for one that is not known.
+        let mut objects: FxHashMap<&str, Vec<Option<Vec<_>>>> = FxHashMap::default();
+        for (file, facts) in files.iter().map(|file| (*file, graph.facts(*file))) {
+            for (_, parser, arguments) in method_calls(facts, "set_defaults") {
+                for it in arguments {
+                    let named = self.named_objects(file, parser, it.value);
+                    objects.entry(facts.name(it.keyword)).or_default().push(named);
+                }
+            }
+        }
+        objects.retain(|option, all| {
+            let mut stores = files
+                .iter()
+                .map(|it| graph.facts(*it))
+                .flat_map(|facts| facts.stores.iter().filter_map(|it| option_in(facts, it.target)));
+            all.iter().all(Option::is_some) && !stores.any(|it| it == *option)
+        });
+        let mut found = Vec::new();
+        for &file in files.iter().filter(|_| !objects.is_empty()) {
+            let facts = graph.facts(file);
+            for (site, callee, _) in facts.calls() {
+                let Expr::Attribute(object, method) = facts.expr(callee) else { continue };
+                let Some(all) = option_in(facts, object).and_then(|it| objects.get(it)) else {
+                    continue;
+                };
+                for (words, class) in all.iter().flatten().flatten().cloned() {
+                    let handlers = Vec::from_iter(graph.class_member(class, facts.name(method)));
+                    found.push(Subcommand {
+                        mounted_by: graph.class(class).sym,
+                        dispatch: Some((
+                            Site::of_use(graph, file, site),
+                            facts.name(method).to_owned(),
+                        )),
+                        ..Subcommand::new(words, file.sym(site.owner), site.line, handlers)
+                    });
+                }
+            }
+        }
+        found
+    }
+
+    /// The classes that `object` may have, each with the words of `parser` for it.
+    fn named_objects(
+        &self,
+        file: FileId,
+        parser: ExprId,
+        object: ExprId,
+    ) -> Option<Vec<(Words, ClassId)>> {
+        let (graph, facts) = (self.graph, self.graph.facts(file));
+        (called_name(facts, parser)? == "add_parser").then_some(())?;
+        let attribute = match facts.expr(facts.argument(facts.uncalled(parser).1, 0, "name")?) {
+            Expr::Str(_) => None,
+            Expr::Attribute(of, name) if of == object => Some(facts.name(name)),
+            _ => return None,
+        };
+        let given = match facts.expr(object) {
+            Expr::Element(list) => elements(graph, file, list),
+            _ => vec![(file, object)],
+        };
+        let mut found = Vec::new();
+        for (within, given) in given {
+            let Value::Instance { class, exact } = graph.value(within, given) else { return None };
+            let subclasses = graph.descendants(class, usize::MAX)?.into_iter().filter(|_| !exact);
+            for class in subclasses.chain([class]) {
+                let mut words = self.words(file, parser, DEEPEST);
+                if let Some(attribute) = attribute {
+                    (!graph.has_field(class, attribute)).then_some(())?;
+                    // A base that only its subclasses complete has no name.
+                    let Some(member) = graph.class_member(class, attribute) else { continue };
+                    let (symbol, facts) = (graph.symbol(member), graph.facts(member.file));
+                    let is_unset = symbol.traits.contains(Traits::TYPE_ONLY)
+                        || facts.is_literal(symbol.value, "None");
+                    match if is_unset { "" } else { text(graph, member.file, symbol.value)? } {
+                        "" => continue,
+                        name => words.last_mut()?.insert(0, name.to_owned()),
+                    }
+                }
+                found.push((words, class));
+            }
+        }
+        Some(found)
+    }
+
     /// The names that lead to `parser`, which is a chain of `add_parser` and `add_subparsers`.
-    fn words(&self, file: FileId, parser: ExprId, fuel: usize) -> Vec<Vec<String>> {
+    fn words(&self, file: FileId, parser: ExprId, fuel: usize) -> Words {
         let facts = self.graph.facts(file);
         let Some(less) = fuel.checked_sub(1) else { return Vec::new() };
         match facts.expr(facts.through_constant(parser)) {
@@ -130,6 +215,17 @@ impl<'g, 'a> Argparse<'g, 'a> {
             }
         })
     }
+}
+
+/// `command`, for `options.command`.
+fn option_in(facts: &Facts, expr: ExprId) -> Option<&str> {
+    let Expr::Attribute(options, option) = facts.expr(expr) else { return None };
+    let source = match facts.expr(options) {
+        Expr::Parameter(it) => parameter_name(facts, it),
+        Expr::Element(pair) => called_name(facts, pair)?,
+        _ => called_name(facts, options)?,
+    };
+    among("parse_*args args arguments options opts namespace", source).then(|| facts.name(option))
 }
 
 /// What the file's dictionaries hold under `key`.

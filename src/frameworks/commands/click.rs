@@ -1,12 +1,15 @@
 //! The commands and groups of click and typer programs.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::{DEEPEST, Subcommand};
-use crate::frameworks::expressions::method_calls;
-use crate::frameworks::origin::symbol_named;
-use crate::graph::{FileId, Graph, Sym};
-use crate::python::{Expr, SymbolKind};
+use crate::frameworks::decorators;
+use crate::python::SymbolKind;
+use crate::python::expressions::{method_calls, object_of};
+use crate::semantic::origin::symbol_named;
+use crate::semantic::{FileId, Graph, Sym};
 
 /// Where a command or a group hangs, and the spellings of its word, if it has one.
 struct CommandMount {
@@ -16,39 +19,40 @@ struct CommandMount {
     by: Sym,
 }
 
-pub fn subcommands(graph: &Graph<'_>, files: Vec<FileId>) -> Vec<Subcommand> {
-    let mut mounts: FxHashMap<Sym, CommandMount> = FxHashMap::default();
-    let mut commands = Vec::new();
-    for file in files {
+pub fn subcommands(graph: &Graph<'_>, files: &[FileId]) -> Vec<Subcommand> {
+    let group_of = |file, callee| {
+        let group = Some(object_of(graph.facts(file), callee)).filter(|it| *it != callee);
+        symbol_named(graph, file, group?)
+    };
+    let name_in = |file, arguments, position| {
         let facts = graph.facts(file);
-        let symbol = |expr| symbol_named(graph, file, expr);
-        for sym in facts.symbol_ids().map(|id| file.sym(id)) {
-            for decorator in facts.items(graph.symbol(sym).decorators) {
-                let (callee, _) = facts.uncalled(decorator.value);
-                if !matches!(facts.last_name(callee), Some("command" | "group")) {
-                    continue;
-                }
-                commands.push(sym);
-                if let Expr::Attribute(group, _) = facts.expr(callee)
-                    && let Some(parent) = symbol(group)
-                {
-                    let spellings = own_spellings(graph, sym);
-                    mounts.insert(sym, CommandMount { parent, spellings, by: sym });
-                }
-            }
+        facts.string(facts.argument(arguments, position, "name")?)
+    };
+    let mut mounts: FxHashMap<Sym, CommandMount> = FxHashMap::default();
+    // Each with the name that its decorator gives it.
+    let mut commands = BTreeMap::new();
+    let is_sure = |file, callee| group_of(file, callee).is_some();
+    for it in decorators::find(graph, files, &["command", "group"], is_sure) {
+        let (Some(command), Some(by)) = (it.function, it.site.owner) else { continue };
+        let name = name_in(it.file, it.arguments, 0);
+        commands.insert(command, name);
+        if let Some(parent) = group_of(it.callee.0, it.callee.1) {
+            let spellings = spellings(graph, command, name);
+            mounts.insert(command, CommandMount { parent, spellings, by });
         }
+    }
+    for &file in files {
+        let (facts, symbol) = (graph.facts(file), |expr| symbol_named(graph, file, expr));
         let methods = ["add_command", "add_typer"].into_iter();
         for (site, group, arguments) in methods.flat_map(|method| method_calls(facts, method)) {
             let child = arguments.first().and_then(|it| symbol(it.value));
             let (Some(parent), Some(child)) = (symbol(group), child) else { continue };
-            let given = facts.argument(arguments, 1, "name").and_then(|it| facts.string(it));
-            let spellings =
-                given.map_or_else(|| own_spellings(graph, child), |name| vec![name.to_owned()]);
+            let made = graph.facts(child.file).uncalled(graph.symbol(child).value).1;
+            let own = commands.get(&child).copied().unwrap_or_else(|| name_in(child.file, made, 0));
+            let spellings = spellings(graph, child, name_in(file, arguments, 1).or(own));
             mounts.insert(child, CommandMount { parent, spellings, by: file.sym(site.owner) });
         }
     }
-    commands.sort();
-    commands.dedup();
     let subcommand = |command: &Sym| {
         let own = mounts.get(command)?;
         let chain =
@@ -66,30 +70,18 @@ pub fn subcommands(graph: &Graph<'_>, files: Vec<FileId>) -> Vec<Subcommand> {
         {
             words.clear();
         }
-        Some(Subcommand {
-            words,
-            owner: *command,
-            line: graph.symbol(*command).line,
-            handlers: vec![*command],
-            mounted_by: own.by,
-            groups: chain
-                .flat_map(|mount| [mount.parent, mount.by])
-                .filter(|it| it != command)
-                .collect(),
-        })
+        let groups = chain.flat_map(|it| [it.parent, it.by]).filter(|it| it != command).collect();
+        let plain = Subcommand::new(words, *command, graph.symbol(*command).line, vec![*command]);
+        Some(Subcommand { mounted_by: own.by, groups, ..plain })
     };
-    commands.iter().filter_map(subcommand).collect()
+    commands.keys().filter_map(subcommand).collect()
 }
 
-/// The name in `@group.command("name")` or `Typer(name=...)`, or else the function's own.
-fn own_spellings(graph: &Graph<'_>, sym: Sym) -> Vec<String> {
-    let (facts, symbol) = (graph.facts(sym.file), graph.symbol(sym));
-    let declaration =
-        facts.decorators(sym.id).find(|(name, _)| matches!(*name, "command" | "group"));
-    let arguments = declaration.map_or(facts.uncalled(symbol.value).1, |(_, arguments)| arguments);
-    match facts.argument(arguments, 0, "name").and_then(|it| facts.string(it)) {
+/// The name that is given, or else the function's own.
+fn spellings(graph: &Graph<'_>, sym: Sym, given: Option<&str>) -> Vec<String> {
+    match given {
         Some(name) => vec![name.to_owned()],
-        None if symbol.kind == SymbolKind::Function => {
+        None if graph.symbol(sym).kind == SymbolKind::Function => {
             let name = graph.name(sym).to_lowercase().replace('_', "-");
             // Newer versions of click drop these endings.
             let short = ["-command", "-cmd", "-group", "-grp"]

@@ -11,11 +11,12 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::argparse::Argparse;
-use super::expressions::object_of;
-use super::origin::symbol_named;
-use super::{Codebase, Effect, Entry, Key, Kind, Program, Site, Speller, Tables, Trigger};
-use crate::graph::{FileId, Graph, Sym, Target};
-use crate::python::{self, Expr, ExprId, Role, SymbolKind};
+use super::{Codebase, Effect, Entry, Kind, Program, Site, Tables};
+use crate::command_line::COMPUTED;
+use crate::python::expressions::object_of;
+use crate::python::{self, Role, SymbolKind};
+use crate::semantic::origin::symbol_named;
+use crate::semantic::{FileId, Graph, Key, Sym, Target};
 
 /// Its keys are the name of a program and the words after it.
 pub const COMMAND: Kind = Kind { noun: "command", must_exist: false };
@@ -27,9 +28,11 @@ const MOST_CALLERS: usize = 3;
 /// Deeper nesting than this is a circle.
 const DEEPEST: usize = 8;
 
+/// What is typed after the program's name, with the spellings of each word.
+type Words = Vec<Vec<String>>;
+
 pub struct Subcommand {
-    /// What is typed after the program's name, with the spellings of each word.
-    words: Vec<Vec<String>>,
+    words: Words,
     /// The code that declares it.
     pub owner: Sym,
     pub line: u32,
@@ -38,9 +41,15 @@ pub struct Subcommand {
     mounted_by: Sym,
     /// The groups above it, and the code that joins them.
     groups: Vec<Sym>,
+    /// The call that runs the handler as a method of the chosen object, and that method's name.
+    dispatch: Option<(Site, String)>,
 }
 
 impl Subcommand {
+    fn new(words: Words, owner: Sym, line: u32, handlers: Vec<Sym>) -> Self {
+        Self { words, owner, line, handlers, mounted_by: owner, groups: Vec::new(), dispatch: None }
+    }
+
     /// `shop orders refund`, with the first spelling of each word.
     fn typed(&self, program: &str) -> String {
         let words = self.words.iter().filter_map(|spellings| spellings.first());
@@ -74,14 +83,13 @@ pub fn declared_in<'a>(
     files: &[FileId],
     bytes_of: impl Fn(FileId) -> &'a [u8],
 ) -> Vec<Subcommand> {
-    let mentioning = |words: &[&str]| -> Vec<FileId> {
-        files.par_iter().copied().filter(|it| graph.facts(*it).may_mention_any(words)).collect()
-    };
-    let parsers = mentioning(&["add_parser"]);
+    let parsers: Vec<FileId> =
+        files.par_iter().copied().filter(|it| graph.facts(*it).may_mention("add_parser")).collect();
     let argparse = Argparse::new(graph, &parsers);
     let of_file = |file: &FileId| argparse.subcommands(*file, &|| python::text(bytes_of(*file)));
     let mut found: Vec<_> = parsers.iter().flat_map(of_file).collect();
-    found.extend(click::subcommands(graph, mentioning(&["command", "add_typer"])));
+    found.extend(argparse.objects(if parsers.is_empty() { &[] } else { files }));
+    found.extend(click::subcommands(graph, files));
     found
 }
 
@@ -123,18 +131,33 @@ fn add_program(
         if subcommand.mounted_by == subcommand.owner {
             site.at.line = subcommand.line;
         }
+        if codebase.uses(&["typer"]) {
+            add_built_with(graph, subcommand, out);
+        }
         let is_group = subcommand.handlers.iter().any(|it| parts.contains(it));
         out.entries.push(Entry {
             name: subcommand.typed(script.map_or(package, |it| &it.name)),
             handler: subcommand.handlers.first().copied(),
             effects: subcommand.handlers.iter().copied().map(Effect::Value).collect(),
-            needs: Some(Trigger::Runs(subcommand.mounted_by.file.module())),
             is_exclusive: !is_group
                 && (!subcommand.groups.is_empty() || parts.contains(&subcommand.owner)),
-            ..Entry::new(COMMAND, subcommand.key(package), site)
+            ..Entry::new(COMMAND, subcommand.key(package), site).once_imported()
         });
     }
     add_invocations(codebase, package, subcommands, parts, out);
+}
+
+/// Typer builds every command on each run, so a parameter that it refuses breaks them all.
+fn add_built_with(graph: &Graph<'_>, subcommand: &Subcommand, out: &mut Tables) {
+    let (command, facts) = (subcommand.owner, graph.facts(subcommand.owner.file));
+    let is_variable = |it: &Sym| graph.symbol(*it).kind == SymbolKind::Variable;
+    for application in subcommand.groups.iter().copied().filter(is_variable) {
+        out.built_with.push((command, application));
+        // `Hours = Annotated[int, Option()]` is a part of the signature.
+        let annotations = facts.parameters_of(command.id).iter().map(|it| it.annotation);
+        let aliases = annotations.filter_map(|it| symbol_named(graph, command.file, it));
+        out.built_with.extend(aliases.filter(is_variable).map(|alias| (alias, application)));
+    }
 }
 
 /// Adds what tests ask of the program that is made of `parts`, and then the program.
@@ -172,7 +195,7 @@ fn add_invocations(
                 }
             };
             others.entry(file.sym(site.owner)).or_default();
-            let chosen = chosen_by(&words_of(&Speller::new(graph, file), line), subcommands);
+            let chosen = chosen_by(&graph.command_words(file, line), subcommands);
             let keys = chosen.iter().map(|it| it.key(package));
             for key in keys.chain(chosen.is_empty().then(|| any.clone())) {
                 out.invoke(COMMAND, key, Site::of_use(graph, file, site));
@@ -181,7 +204,8 @@ fn add_invocations(
         understood
             .extend(others.into_iter().filter(|(_, count)| *count == 0).map(|(owner, _)| owner));
     }
-    out.programs.push(Program { kind: COMMAND, key: any, parts, understood });
+    let dispatches = subcommands.iter().filter_map(|it| it.dispatch.clone()).collect();
+    out.programs.push(Program { kind: COMMAND, key: any, parts, understood, dispatches });
 }
 
 /// The groups, or the functions that make the parser and those that call them.
@@ -200,46 +224,15 @@ fn parts_of(graph: &Graph<'_>, subcommands: &[Subcommand]) -> FxHashSet<Sym> {
     parts
 }
 
-/// The words of `["refund", value]` or `"refund 12"`. What is computed is `None`.
-fn words_of(speller: &Speller<'_, '_>, line: ExprId) -> Vec<Option<String>> {
-    let facts = speller.facts();
-    let split = |text: &Key| {
-        let words = text.raw().split_whitespace().map(Key::of);
-        words.map(|word| word.literal().map(str::to_owned)).collect()
-    };
-    match facts.expr(line) {
-        Expr::Sequence(items) => {
-            facts.items(items).iter().map(|it| speller.literal(it.value)).collect()
-        }
-        Expr::Join(parts)
-            if facts
-                .items(parts)
-                .iter()
-                .any(|it| matches!(facts.expr(it.value), Expr::Sequence(_))) =>
-        {
-            facts.items(parts).iter().flat_map(|it| words_of(speller, it.value)).collect()
-        }
-        Expr::Call(callee, _)
-            if let (Expr::Attribute(text, _), Some("split")) =
-                (facts.expr(callee), facts.last_name(callee)) =>
-        {
-            words_of(speller, text)
-        }
-        _ => match &speller.keys(line)[..] {
-            [only] => split(only),
-            _ => vec![None],
-        },
-    }
-}
-
 /// The subcommands whose last word is given. Empty if it may be any.
-fn chosen_by<'s>(words: &[Option<String>], subcommands: &'s [Subcommand]) -> Vec<&'s Subcommand> {
+fn chosen_by<'s>(words: &[String], subcommands: &'s [Subcommand]) -> Vec<&'s Subcommand> {
     let is_group = |it: &Subcommand| {
         subcommands
             .iter()
             .any(|other| other.words.len() > it.words.len() && other.words.starts_with(&it.words))
     };
-    let known = words.iter().map_while(Option::as_deref).collect::<Vec<_>>();
+    let all: Vec<&str> = words.iter().map(String::as_str).collect();
+    let known = &all[..all.iter().take_while(|it| !it.contains(COMPUTED)).count()];
     let is_named_in = |it: &Subcommand, words: &[&str]| {
         it.words
             .last()
@@ -247,8 +240,7 @@ fn chosen_by<'s>(words: &[Option<String>], subcommands: &'s [Subcommand]) -> Vec
     };
     // A computed word counts as a value if it follows an option or a whole command.
     let is_value = known.last().is_some_and(|word| word.starts_with('-'))
-        || subcommands.iter().any(|it| is_named_in(it, &known) && !is_group(it));
-    let all: Vec<&str> = words.iter().filter_map(Option::as_deref).collect();
+        || subcommands.iter().any(|it| is_named_in(it, known) && !is_group(it));
     let chosen: Vec<_> = subcommands.iter().filter(|it| is_named_in(it, &all)).collect();
     let is_decided =
         (is_value || known.len() == words.len()) && !chosen.iter().all(|it| is_group(it));

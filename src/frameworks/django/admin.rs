@@ -1,9 +1,10 @@
 //! The admin. What is registered with it runs only for code that goes to an admin site.
 
-use crate::frameworks::origin::{class_named, extends, is_from};
-use crate::frameworks::{Codebase, Effect, Entry, Key, Kind, Site, Tables, Trigger};
-use crate::graph::{FileId, Graph, Sym, Target};
-use crate::python::{Expr, ExprId, Role, SymbolKind};
+use crate::frameworks::{Codebase, Effect, Entry, ExprRef, Kind, Site, Tables, Trigger};
+use crate::python::expressions::object_of;
+use crate::python::{ExprId, Role, SymbolKind};
+use crate::semantic::origin::{class_named, extends, is_from};
+use crate::semantic::{FileId, Graph, Key, Sym, Target};
 
 const REGISTERED: Kind = Kind { noun: "admin", must_exist: false };
 
@@ -16,9 +17,9 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         return;
     }
     for Entry { effects, site, .. } in &registered.entries {
-        effects
-            .iter()
-            .for_each(|it| out.load(Trigger::Event(super::ADMIN), it.clone(), site.clone()));
+        for effect in effects {
+            out.load(Trigger::Event(super::ADMIN), effect.clone(), site.clone());
+        }
     }
     let is_admins =
         |effect: &Effect| matches!(effect, Effect::Event(event) if *event == super::ADMIN);
@@ -35,11 +36,8 @@ fn add_registered(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     let facts = graph.facts(file);
     for (site, callee, arguments) in facts.calls_to(&["register", "action"]) {
         let owner = file.sym(site.owner);
-        if !is_from_admin(graph, file, callee) {
-            continue;
-        }
         let is_statement = graph.symbol(owner).kind == SymbolKind::Statement;
-        if site.role != Role::Decorator && !is_statement {
+        if !is_from_admin(graph, file, callee) || site.role != Role::Decorator && !is_statement {
             continue;
         }
         let class = facts.argument(arguments, 1, "admin_class").filter(|_| is_statement);
@@ -62,12 +60,9 @@ fn add_registered(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
 fn add_visits(graph: &Graph<'_>, file: FileId, is_routed: bool, out: &mut Tables) {
     let facts = graph.facts(file);
     for site in facts.uses.iter().filter(|it| it.role != Role::Target) {
-        let used = facts.uncalled(site.expr).0;
-        let mut chain = std::iter::successors(Some(used), |it| match facts.expr(*it) {
-            Expr::Attribute(object, _) => Some(object),
-            _ => None,
-        });
-        let name = facts.last_name(used).unwrap_or_default();
+        let used = ExprRef::new(graph, file, site.expr);
+        let inner = |it: &ExprId| Some(object_of(facts, *it)).filter(|object| object != it);
+        let (name, mut chain) = (used.name(), std::iter::successors(Some(used.callee().id), inner));
         let sets_up = matches!(name, "register" | "unregister" | "add_action" | "disable_action")
             || is_routed && name == "urls";
         let is_visit = name == "run_checks" || !sets_up && chain.any(|it| is_site(graph, file, it));
@@ -79,11 +74,9 @@ fn add_visits(graph: &Graph<'_>, file: FileId, is_routed: bool, out: &mut Tables
 
 fn is_site(graph: &Graph<'_>, file: FileId, expr: ExprId) -> bool {
     let holds_site = |sym: Sym| {
-        let maker = graph.facts(sym.file).uncalled(graph.symbol(sym).value).0;
-        graph.facts(sym.file).last_name(maker) == Some("AdminSite")
-            || graph.symbol(sym).kind == SymbolKind::Variable
-                && class_named(graph, sym.file, maker)
-                    .is_some_and(|it| extends(graph, it, "AdminSite"))
+        let maker = ExprRef::value_of(graph, sym).callee();
+        maker.name() == "AdminSite"
+            || maker.class().is_some_and(|it| extends(graph, it, "AdminSite"))
     };
     match (graph.facts(file).last_name(expr), graph.resolve(file, expr)) {
         (Some("site" | "all_sites"), _) if is_from_admin(graph, file, expr) => true,

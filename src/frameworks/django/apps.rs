@@ -2,13 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::settings::altered_by;
 use super::{DjangoProject, SET_UP};
-use crate::frameworks::{Codebase, Effect, Site, Tables, Trigger};
-use crate::graph::{FileId, Graph, Named, Sym, Target};
+use crate::frameworks::{Codebase, Effect, ExprRef, Site, Tables, Trigger};
 use crate::packet::Relation;
 use crate::path::RepoPath;
-use crate::python::{Expr, Setting, SymbolKind, Use};
+use crate::python::{Expr, Facts, Setting, SymbolId, SymbolKind, Use};
+use crate::semantic::{FileId, Graph, Named, Sym, Target};
 
 /// Calls that find an app's name at run time.
 const FINDERS: [&str; 7] =
@@ -16,8 +15,6 @@ const FINDERS: [&str; 7] =
 
 pub struct App {
     pub folder: RepoPath,
-    /// As in `"shop.Order"`.
-    pub label: String,
     /// The string that installs it.
     pub site: Site,
 }
@@ -25,21 +22,23 @@ pub struct App {
 /// Whatever `INSTALLED_APPS` is made from may name an app. If that cannot be read off the code,
 /// every package with an `apps.py` or a `models.py` counts. Also says whether there may be
 /// apps from other distributions than Django.
-pub fn installed(codebase: &Codebase<'_, '_>, settings: &[FileId]) -> (Vec<App>, bool) {
+pub fn installed(
+    codebase: &Codebase<'_, '_>,
+    settings: &[FileId],
+    configurers: &[Sym],
+) -> (Vec<App>, bool) {
     let graph = codebase.graph;
     let mut apps = Vec::new();
     let (mut computed, mut has_outside) = (None, false);
-    for (file, site) in ingredients(codebase, settings) {
+    for (file, site) in uses_behind_apps(codebase, settings, configurers) {
         let facts = graph.facts(file);
         let at = || Site::of_use(graph, file, site);
         match facts.expr(site.expr) {
             Expr::Str(_) | Expr::Join(_) if !site.setting.contains(Setting::KEY) => {
-                for pattern in graph.patterns(file, site.expr) {
-                    match pattern.exact() {
-                        Some(text) => match app_named(graph, file, text, at()) {
-                            Some(app) => apps.push(app),
-                            None => has_outside |= !text.starts_with("django."),
-                        },
+                for key in ExprRef::new(graph, file, site.expr).keys() {
+                    match key.literal().map(|text| (text, folder_of_app(graph, file, text))) {
+                        Some((_, Some(folder))) => apps.push(App { folder, site: at() }),
+                        Some((text, None)) => has_outside |= !text.starts_with("django."),
                         None => computed = computed.or_else(|| Some(at())),
                     }
                 }
@@ -54,21 +53,55 @@ pub fn installed(codebase: &Codebase<'_, '_>, settings: &[FileId]) -> (Vec<App>,
     }
     has_outside |= computed.is_some() || settings.iter().all(|it| graph.file(*it).is_test_code);
     if let Some(site) = computed {
-        let is_telling =
+        let marks_app =
             |file: &FileId| matches!(graph.path(*file).file_name(), "apps.py" | "models.py");
-        let folders = graph.file_ids().filter(is_telling).map(|file| graph.path(file).folder());
-        apps.extend(folders.map(|folder| app_in(graph, folder, None, site.clone())));
+        let folders = graph.file_ids().filter(marks_app).map(|file| graph.path(file).folder());
+        apps.extend(folders.map(|folder| App { folder, site: site.clone() }));
     }
     let mut seen = FxHashSet::default();
     apps.retain(|app| seen.insert(app.folder.clone()));
     (apps, has_outside)
 }
 
-pub fn find(graph: &Graph<'_>, project: &DjangoProject, out: &mut Tables) {
+pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tables) {
+    let graph = codebase.graph;
     for app in &project.apps {
         for effect in effects(graph, &app.folder) {
             out.load(Trigger::Event(SET_UP), effect, app.site.clone());
         }
+    }
+    let migrations = codebase.files_where(|it| graph.path(it).contains("/migrations/"));
+    codebase.scan(&migrations, out, |file, out| account_for_operations(graph, file, out));
+    codebase.scan(&codebase.mentioning(&["autodiscover_modules"]), out, |file, out| {
+        for (site, ..) in graph.facts(file).calls_to(&["autodiscover_modules"]) {
+            let is_later = site.setting.contains(Setting::DEFERRED);
+            let when = if is_later { Trigger::Site } else { Trigger::Runs(file.module()) };
+            for name in ExprRef::new(graph, file, site.expr).positional().map(ExprRef::key) {
+                let name = name.raw().replace('.', "/");
+                let paths = project.apps.iter().flat_map(|app| {
+                    [".py", "/__init__.py"].map(|end| app.folder.join(&format!("{name}{end}")))
+                });
+                for module in paths.filter_map(|path| graph.file_at(&path?)) {
+                    out.load(when.clone(), Effect::Import(module), Site::of_use(graph, file, site));
+                }
+            }
+        }
+    });
+}
+
+/// In `AddField("ping", "kind", ...)`, `ping` is a table, and no method for `getattr` to find.
+/// That holds unless the operations call code of the project's, which may be handed the string.
+fn account_for_operations(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+    let Some(list) = graph.symbol_named(file, "Migration.operations") else { return };
+    let facts = graph.facts(file);
+    let uses = || facts.uses.iter().filter(|it| it.owner == list.id);
+    let is_outside = |call: ExprRef<'_, '_>| {
+        call.arguments().is_empty()
+            || call.name() != "partial" && graph.resolve(file, call.callee().id) == Target::Outside
+    };
+    if uses().all(|it| is_outside(ExprRef::new(graph, file, it.expr))) {
+        let is_word = |it: &&Use| facts.string(it.expr).is_some_and(|it| !it.contains(['.', '/']));
+        out.accounted.extend(uses().filter(is_word).map(|it| (list, it.expr)));
     }
 }
 
@@ -98,17 +131,40 @@ fn effects(graph: &Graph<'_>, folder: &str) -> Vec<Effect> {
     effects
 }
 
+/// The name that code at the top of a module assigns or alters: `MIDDLEWARE` for
+/// `MIDDLEWARE.append(...)`, and `CACHES` for `CACHES["default"] = ...`.
+pub fn altered_by(facts: &Facts, owner: SymbolId) -> &str {
+    let symbol = facts.symbol(owner);
+    if symbol.kind != SymbolKind::Statement {
+        return facts.name(symbol.name);
+    }
+    let mut changed = symbol.value;
+    while let Expr::Call(inner, _) | Expr::Attribute(inner, _) | Expr::Index(inner, _) =
+        facts.expr(changed)
+    {
+        changed = inner;
+    }
+    facts.last_name(changed).unwrap_or_default()
+}
+
 /// The uses in the code that makes `INSTALLED_APPS`, and in the constants and functions behind it.
-fn ingredients<'a>(codebase: &Codebase<'_, 'a>, settings: &[FileId]) -> Vec<(FileId, &'a Use)> {
+fn uses_behind_apps<'a>(
+    codebase: &Codebase<'_, 'a>,
+    settings: &[FileId],
+    configurers: &[Sym],
+) -> Vec<(FileId, &'a Use)> {
     let graph = codebase.graph;
     // Settings may also be the attributes of a class.
-    let in_classes = if codebase.uses(&["configurations", "cbs"]) {
-        codebase.mentioning(&["INSTALLED_APPS"])
-    } else {
-        Vec::new()
-    };
+    let has_classes = codebase.uses(&["configurations", "cbs"]);
+    let in_classes =
+        if has_classes { codebase.mentioning(&["INSTALLED_APPS"]) } else { Vec::new() };
     let mut pending: Vec<(FileId, &str)> =
         settings.iter().chain(&in_classes).map(|file| (*file, "INSTALLED_APPS")).collect();
+    if settings.is_empty() {
+        pending.extend(
+            configurers.iter().map(|it| (it.file, altered_by(graph.facts(it.file), it.id))),
+        );
+    }
     let mut seen: FxHashSet<_> = pending.iter().copied().collect();
     let mut found = Vec::new();
     while let Some((file, name)) = pending.pop() {
@@ -131,44 +187,28 @@ fn ingredients<'a>(codebase: &Codebase<'_, 'a>, settings: &[FileId]) -> Vec<(Fil
     found
 }
 
-fn app_named(graph: &Graph<'_>, file: FileId, text: &str, site: Site) -> Option<App> {
+fn folder_of_app(graph: &Graph<'_>, file: FileId, text: &str) -> Option<RepoPath> {
     let Some(named) = graph.named(file, text) else {
         // A package with no `__init__.py` is known by its modules.
         let mut modules = ["apps", "models", "views", "urls"].iter();
         let module =
             modules.find_map(|it| graph.find_module(file, 0, &format!("{text}.{it}")).whole())?;
-        return Some(app_in(graph, graph.path(graph.file_of(module)?).folder(), None, site));
+        return Some(graph.path(graph.file_of(module)?).folder());
     };
-    let config = match named.target {
-        Target::Symbol(sym) if graph.symbol(sym).kind == SymbolKind::Class => Some(sym),
-        Target::Module(_) if graph.path(named.file).file_name() == "__init__.py" => None,
-        _ => return None,
+    let is_app = match named.target {
+        Target::Symbol(config) => graph.class_id(config).is_some(),
+        Target::Module(_) => graph.path(named.file).file_name() == "__init__.py",
+        _ => false,
     };
-    Some(app_in(graph, folder_named(graph, &named), config, site))
+    is_app.then(|| folder_named(graph, &named))
 }
 
-/// A configuration says which package it is for.
+/// An `AppConfig` says which package it is for.
 fn folder_named(graph: &Graph<'_>, named: &Named) -> RepoPath {
-    let configured = match named.target {
-        Target::Symbol(config) => attribute(graph, config, "name")
-            .and_then(|package| graph.named(config.file, package))
-            .map(|package| package.file),
-        _ => None,
+    let configured = || {
+        let Target::Symbol(config) = named.target else { return None };
+        let package = ExprRef::member(graph, graph.class_id(config)?, "name")?.text()?;
+        Some(graph.named(config.file, package)?.file)
     };
-    graph.path(configured.unwrap_or(named.file)).folder()
-}
-
-fn app_in(graph: &Graph<'_>, folder: RepoPath, config: Option<Sym>, site: Site) -> App {
-    let config = config.or_else(|| {
-        let file = graph.file_at(&folder.join("apps.py")?)?;
-        let mut symbols = graph.facts(file).symbol_ids().map(|id| file.sym(id));
-        symbols.find(|sym| attribute(graph, *sym, "name").is_some())
-    });
-    let label = config.and_then(|config| attribute(graph, config, "label"));
-    App { label: label.unwrap_or(folder.file_name()).to_owned(), folder, site }
-}
-
-fn attribute<'a>(graph: &Graph<'a>, class: Sym, name: &str) -> Option<&'a str> {
-    let member = graph.class_member(graph.class_id(class)?, name)?;
-    graph.facts(member.file).string(graph.symbol(member).value)
+    graph.path(configured().unwrap_or(named.file)).folder()
 }

@@ -2,22 +2,19 @@
 
 use super::settings::taken_from_url_module;
 use super::{REQUEST, SET_UP, URLS};
-use crate::frameworks::{Ambient, Codebase, Effect, Event, Site, Tables, Trigger};
-use crate::graph::{FileId, Graph};
-use crate::python::{Expr, ExprId, Facts};
+use crate::frameworks::{Ambient, Effect, Event, ExprRef, Site, Tables, Trigger};
+use crate::python::Expr;
+use crate::semantic::{FileId, Graph};
 
-pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
-    let graph = codebase.graph;
-    codebase.scan(&codebase.files(), out, |file, out| in_file(graph, file, out));
-}
-
-fn in_file(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
+pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     let facts = graph.facts(file);
     let mut last = None;
     let words = ["lient", "live_server", "reverse", "resolve", "_application", "django_db"];
     if facts.may_mention_any(&words) {
         for site in &facts.uses {
-            let Some(event) = set_going_by(facts, facts.uncalled(site.expr).0) else { continue };
+            let Some(event) = event_of(ExprRef::new(graph, file, site.expr).callee()) else {
+                continue;
+            };
             if last.replace((site.owner, event)) != Some((site.owner, event)) {
                 out.load(Trigger::Site, Effect::Event(event), Site::of_use(graph, file, site));
             }
@@ -31,7 +28,7 @@ fn in_file(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         arguments.iter().filter_map(|it| Some((site.owner, facts.string(it.value)?)))
     });
     for (owner, name) in parameters.chain(marked) {
-        if let Some(event) = set_going_by_fixture(name) {
+        if let Some(event) = event_of_fixture(name) {
             out.load(Trigger::Site, Effect::Event(event), Site::of_symbol(graph, file.sym(owner)));
         }
     }
@@ -43,33 +40,26 @@ fn in_file(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     }
 }
 
-fn set_going_by(facts: &Facts, mut expr: ExprId) -> Option<Event> {
-    loop {
-        let is_from = |part: &str| facts.dotted(expr).is_some_and(|dotted| dotted.contains(part));
-        let is_attribute = matches!(facts.expr(expr), Expr::Attribute(..));
-        match facts.last_name(expr)? {
-            "client" | "async_client" | "live_server_url" if is_attribute => return Some(REQUEST),
-            "Client" | "AsyncClient" | "APIClient" | "RequestsClient" if is_from(".test") => {
-                return Some(REQUEST);
-            }
-            "get_wsgi_application" | "get_asgi_application" if is_from("django.") => {
-                return Some(REQUEST);
-            }
-            "reverse" | "reverse_lazy" | "resolve" | "resolve_url" | "get_resolver"
-                if is_from("django.") || is_from("rest_framework.") =>
-            {
-                return Some(URLS);
-            }
-            "django_db" if is_attribute => return Some(SET_UP),
-            _ => {}
+/// For a dotted name, or any name that it begins with.
+fn event_of(expr: ExprRef<'_, '_>) -> Option<Event> {
+    let is_from = |part: &str| expr.facts().dotted(expr.id).is_some_and(|it| it.contains(part));
+    let is_attribute = matches!(expr.expr(), Expr::Attribute(..));
+    Some(match expr.facts().last_name(expr.id)? {
+        "client" | "async_client" | "live_server_url" if is_attribute => REQUEST,
+        "Client" | "AsyncClient" | "APIClient" | "RequestsClient" if is_from(".test") => REQUEST,
+        "get_wsgi_application" | "get_asgi_application" if is_from("django.") => REQUEST,
+        "reverse" | "reverse_lazy" | "resolve" | "resolve_url" | "get_resolver"
+            if is_from("django.") || is_from("rest_framework.") =>
+        {
+            URLS
         }
-        let Expr::Attribute(object, _) = facts.expr(expr) else { return None };
-        expr = object;
-    }
+        "django_db" if is_attribute => SET_UP,
+        _ => event_of(expr.object()?)?,
+    })
 }
 
 /// The fixtures of pytest-django.
-fn set_going_by_fixture(name: &str) -> Option<Event> {
+fn event_of_fixture(name: &str) -> Option<Event> {
     match name {
         "client" | "admin_client" | "async_client" | "live_server" | "django_app" => Some(REQUEST),
         "db" | "transactional_db" | "settings" | "rf" | "admin_user" | "django_user_model" => {

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::command_line::COMPUTED;
 use crate::frameworks::commands::COMMAND;
-use crate::frameworks::{Codebase, Effect, Entry, Key, Site, Speller, Tables};
-use crate::graph::{FileId, Graph, Target, Value};
-use crate::python::{Expr, ExprId, Facts, Item, Setting};
+use crate::frameworks::{Codebase, Effect, Entry, ExprRef, Site, Tables};
+use crate::python::Setting;
+use crate::semantic::{FileId, Graph, Key, Target, Value};
 
 pub const PROGRAMS: [&str; 2] = ["manage.py", "django-admin"];
 /// The function that runs one in the same process.
@@ -27,11 +28,8 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         let site =
             Site::of_symbol(graph, handler.filter(|it| it.file == file).unwrap_or(file.module()));
         let effects = vec![Effect::Named(class), Effect::Event(super::SET_UP)];
-        out.entries.push(Entry {
-            handler,
-            effects,
-            ..Entry::new(COMMAND, key(&Key::of(name)), site)
-        });
+        let entry = Entry::new(COMMAND, key(&Key::of(name)), site);
+        out.entries.push(Entry { handler, effects, ..entry });
         names.insert(name);
     }
     if names.is_empty() {
@@ -49,8 +47,8 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     });
     let files = codebase.mentioning(&[CALLER, PROGRAMS[0], PROGRAMS[1]]);
     codebase.scan(&files, out, |file, out| {
-        for (site, callee, arguments) in graph.facts(file).calls() {
-            for name in run_by(graph, file, callee, arguments) {
+        for (site, ..) in graph.facts(file).calls() {
+            for name in run_by(ExprRef::new(graph, file, site.expr)) {
                 out.invoke_tolerantly(COMMAND, key(&name), Site::of_use(graph, file, site));
             }
         }
@@ -62,40 +60,14 @@ fn key(name: &Key) -> Key {
 }
 
 /// The names of the commands that a call may run.
-fn run_by(graph: &Graph<'_>, file: FileId, callee: ExprId, arguments: &[Item]) -> Vec<Key> {
-    let facts = graph.facts(file);
-    if facts.last_name(callee) == Some(CALLER) {
-        let name = facts.argument(arguments, 0, "command_name").unwrap_or_default();
-        return match graph.value(file, name) {
-            // An instance that is given in place of a name is followed like any other.
-            Value::Instance { .. } => Vec::new(),
-            _ => Speller::new(graph, file).keys(name),
-        };
+fn run_by(call: ExprRef<'_, '_>) -> Vec<Key> {
+    if call.name() == CALLER {
+        let name = call.argument(0, "command_name").unwrap_or(call);
+        // An instance that is given in place of a name is followed like any other.
+        let is_instance = matches!(call.graph.value(call.file, name.id), Value::Instance { .. });
+        return if is_instance { Vec::new() } else { name.keys() };
     }
-    let mut words = Vec::new();
-    arguments.iter().for_each(|it| words_in(facts, it.value, &mut words));
-    let is_program =
-        |word: &Option<&str>| word.is_some_and(|it| PROGRAMS.iter().any(|end| it.ends_with(end)));
-    let after = words.iter().position(is_program).and_then(|at| words.get(at + 1));
-    Vec::from_iter(after.map(|word| word.map_or_else(Key::unknown, Key::of)))
-}
-
-/// The words of a command line, however it is put together. What is computed is `None`.
-fn words_in<'a>(facts: &'a Facts, expr: ExprId, words: &mut Vec<Option<&'a str>>) {
-    match facts.expr(expr) {
-        Expr::Sequence(items) | Expr::Join(items) => {
-            facts.items(items).iter().for_each(|it| words_in(facts, it.value, words));
-        }
-        Expr::Spread(inner) | Expr::Attribute(inner, _) => words_in(facts, inner, words),
-        Expr::Call(callee, arguments)
-            if matches!(facts.last_name(callee), Some("split" | "str" | "joinpath")) =>
-        {
-            words_in(facts, callee, words);
-            facts.items(arguments).iter().for_each(|it| words_in(facts, it.value, words));
-        }
-        _ => match facts.string(expr) {
-            Some(text) => words.extend(text.split_whitespace().map(Some)),
-            None => words.push(None),
-        },
-    }
+    let words = call.words();
+    let runs = words.windows(2).filter(|pair| PROGRAMS.iter().any(|it| pair[0].ends_with(it)));
+    runs.map(|pair| Key::of(&pair[1].replace(COMPUTED, Key::unknown().raw()))).collect()
 }

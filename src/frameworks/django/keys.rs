@@ -1,11 +1,11 @@
 //! Python code that asks Django for a setting, a URL name or a template.
 
-use super::DjangoProject;
 use super::settings::is_setting;
-use super::urls::URL_NAME;
-use crate::frameworks::{Codebase, Entry, Key, Kind, Site, Speller, Tables, templates};
-use crate::graph::{FileId, Graph};
+use super::{DjangoProject, URL_NAME};
+use crate::frameworks::bases::among;
+use crate::frameworks::{Codebase, Entry, ExprRef, Kind, Site, Tables, templates};
 use crate::python::{Binds, Expr, ExprId, Import, ImportId, Role, Setting, SymbolKind};
+use crate::semantic::{FileId, Graph, Key};
 
 const SETTING: Kind = Kind { noun: "setting", must_exist: true };
 
@@ -27,7 +27,8 @@ const DEFAULTS: &str = "ABSOLUTE_URL_OVERRIDES ADMINS ALLOWED_HOSTS APPEND_SLASH
     SHORT_DATE_FORMAT SIGNING_BACKEND SILENCED_SYSTEM_CHECKS STATICFILES_ STATIC_ROOT STATIC_URL \
     STORAGES TASKS TEMPLATES TEST_NON_SERIALIZED_APPS TEST_RUNNER THOUSAND_SEPARATOR TIME_FORMAT \
     TIME_INPUT_FORMATS TIME_ZONE USE_I18N USE_L10N USE_THOUSAND_SEPARATOR USE_TZ USE_X_FORWARDED_ \
-    WSGI_APPLICATION X_FRAME_OPTIONS YEAR_MONTH_FORMAT";
+    WSGI_APPLICATION X_FRAME_OPTIONS YEAR_MONTH_FORMAT FORMS_URLFIELD_ASSUME_HTTPS USE_DEPRECATED_PYTZ \
+    SIGNED_COOKIE_LEGACY_SALT_FALLBACK URLIZE_ASSUME_HTTPS USE_BLANK_CHOICE_DASH";
 
 /// The functions that take a URL name or a template, each with where it takes it.
 const ASKERS: [(&str, usize, &str); 7] = [
@@ -60,9 +61,11 @@ pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tabl
     {
         out.open.push((SETTING, Key::unknown()));
     }
+    let has_versions = codebase.uses(&["rest_framework"])
+        && !codebase.mentioning(&["versioning", "VERSIONING"]).is_empty();
     codebase.scan(&codebase.importers(&super::PACKAGES), out, |file, out| {
         settings_in(graph, file, out);
-        names_in(graph, file, out);
+        names_in(graph, file, has_versions, out);
     });
 }
 
@@ -101,10 +104,7 @@ fn settings_in(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
             Some((_, name)) if !site.setting.contains(Setting::GUARDED) => {
                 out.invoke(SETTING, Key::of(name), Site::of_use(graph, file, site));
             }
-            None if facts
-                .last_name(callee)
-                .is_some_and(|it| it.ends_with("settings") || it == "configure") =>
-            {
+            None if facts.last_name(callee).is_some_and(|it| among("*settings configure", it)) => {
                 let given =
                     arguments.iter().map(|it| facts.name(it.keyword)).filter(|it| is_setting(it));
                 out.open.extend(given.map(|name| (SETTING, Key::of(name))));
@@ -114,28 +114,26 @@ fn settings_in(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
     }
 }
 
-fn names_in(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
-    let (facts, speller) = (graph.facts(file), Speller::new(graph, file));
-    for (site, callee, arguments) in facts.calls_to(&ASKERS.map(|(name, ..)| name)) {
-        let asker = ASKERS.iter().find(|(name, ..)| facts.last_name(callee) == Some(name));
+fn names_in(graph: &Graph<'_>, file: FileId, has_versions: bool, out: &mut Tables) {
+    let (facts, evaluator) = (graph.facts(file), graph.strings(file));
+    for (site, ..) in facts.calls_to(&ASKERS.map(|(name, ..)| name)) {
+        let call = ExprRef::new(graph, file, site.expr);
+        let origin = facts.dotted(call.callee().id).unwrap_or_default();
+        let asker = ASKERS.iter().find(|it| it.0 == call.name());
+        let asker = asker.filter(|_| super::PACKAGES.iter().any(|top| origin.starts_with(top)));
         let Some(&(_, position, keyword)) = asker else { continue };
-        let is_ours = facts
-            .dotted(callee)
-            .is_some_and(|it| super::PACKAGES.iter().any(|top| it.starts_with(top)));
-        let Some(argument) = facts.argument(arguments, position, keyword).filter(|_| is_ours)
-        else {
-            continue;
-        };
+        let Some(argument) = call.argument(position, keyword) else { continue };
+        // Given the request, REST framework puts the namespace of its version before the name.
+        let is_versioned = has_versions
+            && origin.starts_with("rest_framework.")
+            && (call.argument(3, "request").is_some() || call.has_spread());
         let site = Site::of_use(graph, file, site);
         if keyword.starts_with("template") {
-            templates::render(&speller, argument, &site, out);
-        } else if facts.keyword(arguments, "urlconf").is_none() {
+            templates::render(&evaluator, argument.id, &site, out);
+        } else if call.keyword("urlconf").is_none() && !is_versioned {
             // What has a slash or a dot in it may be a URL.
-            let is_name = |key: &Key| {
-                key.literal()
-                    .is_some_and(|it| keyword != "to" || !it.contains(['/', '.', '?', '#']))
-            };
-            for key in speller.keys(argument).into_iter().filter(is_name) {
+            let is_name = |it: &str| keyword != "to" || !it.contains(['/', '.', '?', '#']);
+            for key in argument.keys().into_iter().filter(|it| it.literal().is_some_and(is_name)) {
                 out.invoke(URL_NAME, key, site.clone());
             }
         }
@@ -146,7 +144,7 @@ fn names_in(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
             graph.class_of(sym).is_some_and(|it| graph.name(graph.class(it).sym).ends_with("View"))
         };
         if symbol.kind == SymbolKind::Variable && graph.name(sym) == "template_name" && is_view() {
-            templates::render(&speller, symbol.value, &Site::of_symbol(graph, sym), out);
+            templates::render(&evaluator, symbol.value, &Site::of_symbol(graph, sym), out);
         }
     }
 }

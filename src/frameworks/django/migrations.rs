@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use super::models::index::{all_models, app_folder, app_label, file_in, label_of};
 use super::models::shape::{OPTIONS, column, index_names, option_aspect, options, table};
-use crate::frameworks::expressions::{called_name, value_under};
-use crate::frameworks::origin::{elements, name_from, text, texts};
-use crate::frameworks::schema::{Migration, Schema, SchemaStep, TablePart};
-use crate::graph::{FileId, Graph, Sym};
+use crate::frameworks::ExprRef;
+use crate::frameworks::schema::{Migration, Schema, Step, TablePart};
 use crate::path::folder_of;
-use crate::python::{Expr, ExprId, Facts, Item, Traits};
+use crate::python::{Expr, Traits};
+use crate::semantic::{FileId, Graph, Sym};
 
 pub fn schemas(graph: &Graph<'_>) -> Vec<Schema> {
     let mut by_app: BTreeMap<&str, Vec<FileId>> = BTreeMap::new();
@@ -26,32 +25,26 @@ pub fn schemas(graph: &Graph<'_>) -> Vec<Schema> {
     if !by_app.values().flatten().any(|it| graph.own_member(it.module(), "Migration").is_some()) {
         return Vec::new();
     }
-    let models = all_models(graph).into_iter().filter_map(|model| {
-        let file = graph.class(model).sym.file;
-        let place = (app_folder(graph, file), label_of(graph, model)?);
-        Some((place, table(graph, model).filter(|_| !graph.file(file).is_test_code)?))
+    by_app.retain(|app, it| {
+        !it.is_empty() || file_in(graph, app, "migrations/__init__.py").is_some()
     });
-    let mut schemas: Vec<Schema> = Vec::new();
-    let mut labels = Vec::new();
-    for (app, files) in by_app {
-        let label = app_label(graph, app);
-        let migrations = files.iter().filter_map(|it| migration(graph, *it, label)).collect();
-        if file_in(graph, app, "migrations/__init__.py").is_some() || !files.is_empty() {
-            labels.push((app, label));
-            schemas.push(Schema {
-                folder: format!("{app}/migrations"),
-                migrations,
-                tables: Vec::new(),
-                make: format!("makemigrations {label}"),
-                merge: "makemigrations --merge",
-            });
-        }
-    }
-    for ((folder, label), table) in models {
-        let is_relabelled = folder.is_none_or(|it| app_label(graph, it) != label);
-        let serves = |it: &(&str, &str)| it.1 == label && (is_relabelled || folder == Some(it.0));
-        if let Some(app) = labels.iter().position(serves) {
-            schemas[app].tables.push(table);
+    let apps: Vec<_> = by_app.keys().map(|app| (*app, app_label(graph, app))).collect();
+    let schema = |(&(app, label), files): (&(&str, &str), &Vec<FileId>)| Schema {
+        folder: format!("{app}/migrations"),
+        migrations: files.iter().filter_map(|it| migration(graph, *it, label)).collect(),
+        tables: Vec::new(),
+        make: format!("makemigrations {label}"),
+        merge: "makemigrations --merge",
+    };
+    let mut schemas: Vec<Schema> = apps.iter().zip(by_app.values()).map(schema).collect();
+    for model in all_models(graph) {
+        let (file, label) = (graph.class(model).sym.file, label_of(graph, model));
+        // With an `app_label` of its own, a model belongs to another app than its folder's.
+        let folder = app_folder(graph, file).filter(|it| Some(app_label(graph, it)) == label);
+        let serves =
+            |it: &(&str, &str)| Some(it.1) == label && folder.is_none_or(|own| own == it.0);
+        if let Some(app) = apps.iter().position(serves).filter(|_| !graph.file(file).is_test_code) {
+            schemas[app].tables.extend(table(graph, model));
         }
     }
     schemas
@@ -65,8 +58,8 @@ fn migration(graph: &Graph<'_>, file: FileId, label: &str) -> Option<Migration> 
     let runs_before_its_own = own_app("run_before").is_none_or(|ids| !ids.is_empty());
     let is_legible = !is_broken && !runs_before_its_own && graph.class_id(class).is_some();
     let steps = member("operations").map_or_else(Vec::new, |list| {
-        let mut steps = operations(graph, list.file, graph.symbol(list).value, false);
-        steps.extend(is_altered(graph, list).then_some(SchemaStep::Unknown));
+        let mut steps = operations(ExprRef::value_of(graph, list), false);
+        steps.extend(is_altered(graph, list).then_some(Step::Unknown));
         steps
     });
     Some(Migration {
@@ -91,137 +84,88 @@ fn is_altered(graph: &Graph<'_>, list: Sym) -> bool {
 /// The migrations of the app `label` in a list of pairs. Absent if one cannot be read.
 fn ids(graph: &Graph<'_>, list: Sym, label: &str) -> Option<Vec<String>> {
     let mut ids = Vec::new();
-    for (file, pair) in elements(graph, list.file, graph.symbol(list).value) {
-        if called_name(graph.facts(file), pair) != Some("swappable_dependency") {
-            let [app, id] = texts(graph, file, pair)?[..] else { return None };
+    for pair in ExprRef::value_of(graph, list).elements() {
+        if pair.name() != "swappable_dependency" {
+            let [app, id] = pair.texts()?[..] else { return None };
             ids.extend((app == label && !id.starts_with("__")).then(|| id.to_owned()));
         }
     }
     (!is_altered(graph, list)).then_some(ids)
 }
 
-fn operations(graph: &Graph<'_>, file: FileId, list: ExprId, is_nested: bool) -> Vec<SchemaStep> {
-    let steps = |(file, call)| {
-        let facts = graph.facts(file);
-        let (callee, arguments) = facts.uncalled(call);
-        let name = name_from(graph, file, callee, "django");
-        let steps = name.and_then(|name| {
-            DjangoOperation { graph, file, facts, arguments, is_nested }.steps(&name)
-        });
-        steps.unwrap_or_else(|| vec![SchemaStep::Unknown])
+/// `is_nested` if the list is an argument of another operation.
+fn operations(list: ExprRef<'_, '_>, is_nested: bool) -> Vec<Step> {
+    let steps = |call| operation(call, is_nested).unwrap_or(vec![Step::Unknown]);
+    list.elements().into_iter().flat_map(steps).collect()
+}
+
+/// Absent if it is not Django's own, or cannot be read.
+fn operation(call: ExprRef<'_, '_>, is_nested: bool) -> Option<Vec<Step>> {
+    let name = |position, keyword| Some(call.argument(position, keyword)?.text()?.to_owned());
+    let model = |position, keyword| Some(name(position, keyword)?.to_lowercase());
+    let table = || model(0, "model_name");
+    let set = |table, aspect, value| Step::Set(table, OPTIONS.to_owned(), aspect, value);
+    let option = |aspect, keyword| {
+        Some(set(model(0, "name")?, aspect, option_aspect(aspect, call.argument(1, keyword)?)))
     };
-    elements(graph, file, list).into_iter().flat_map(steps).collect()
+    let nested = |position| match call.argument(position, "state_operations") {
+        Some(_) if is_nested => vec![Step::Unknown],
+        Some(list) => operations(list, true),
+        None => Vec::new(),
+    };
+    Some(match call.origin().strip_prefix("django.")?.rsplit('.').next()? {
+        "CreateModel" => create_model(call, &model(0, "name")?)?,
+        "DeleteModel" => vec![Step::Drop(model(0, "name")?)],
+        "RenameModel" => vec![Step::Rename(model(0, "old_name")?, model(1, "new_name")?)],
+        "AddField" | "AlterField" => {
+            vec![Step::Put(table()?, column(&name(1, "name")?, call.argument(2, "field")?))]
+        }
+        "RemoveField" | "RemoveIndex" | "RemoveIndexConcurrently" | "RemoveConstraint" => {
+            vec![Step::Remove(table()?, name(1, "name")?)]
+        }
+        "RenameField" => vec![
+            Step::RenamePart(table()?, name(1, "old_name")?, name(2, "new_name")?),
+            // Django renames it there too.
+            set(table()?, "unique_together", None),
+        ],
+        "RenameIndex" => {
+            let old = name(2, "old_name").unwrap_or_default();
+            vec![Step::RenamePart(table()?, old, name(1, "new_name")?)]
+        }
+        "AddIndex" | "AddIndexConcurrently" | "AddConstraint" | "AddConstraintNotValid" => {
+            indexes(&table()?, call.argument(1, "index").or(call.argument(1, "constraint"))?)
+        }
+        "AlterModelTable" => vec![option("db_table", "table")?],
+        "AlterUniqueTogether" => vec![option("unique_together", "unique_together")?],
+        "SeparateDatabaseAndState" => nested(1),
+        "RunSQL" => nested(2).into_iter().chain([Step::Sql]).collect(),
+        _ => Vec::new(),
+    })
 }
 
-struct DjangoOperation<'g, 'a> {
-    graph: &'g Graph<'a>,
-    file: FileId,
-    facts: &'a Facts,
-    arguments: &'a [Item],
-    /// It is an argument of another operation.
-    is_nested: bool,
+fn create_model(call: ExprRef<'_, '_>, table: &str) -> Option<Vec<Step>> {
+    let put = |part| Step::Put(table.to_owned(), part);
+    let mut steps = vec![Step::Drop(table.to_owned()), Step::Create(table.to_owned())];
+    for pair in call.argument(1, "fields")?.elements() {
+        let [name, field] = pair.elements()[..] else { return None };
+        // No model spells out its `id`, or the link to its parent.
+        let is_sure = field.keyword("auto_created").is_none();
+        steps.push(put(TablePart { is_sure, ..column(name.text()?, field) }));
+    }
+    let dict = call.argument(2, "options");
+    if dict.is_some_and(|it| !matches!(it.expr(), Expr::Dict(_))) {
+        return None;
+    }
+    let given = |name: &str| dict?.get(name);
+    steps.push(put(options(given)));
+    let lists = ["indexes", "constraints"].into_iter().filter_map(given);
+    steps.extend(lists.flat_map(ExprRef::elements).flat_map(|index| indexes(table, index)));
+    Some(steps)
 }
 
-impl DjangoOperation<'_, '_> {
-    fn steps(&self, operation: &str) -> Option<Vec<SchemaStep>> {
-        let (graph, file) = (self.graph, self.file);
-        let model = |keyword| Some(self.name(0, keyword)?.to_lowercase());
-        let set = |table, aspect, value| SchemaStep::Set(table, OPTIONS.to_owned(), aspect, value);
-        let option = |aspect, keyword| {
-            let value = option_aspect(graph, file, aspect, self.argument(1, keyword)?);
-            Some(set(model("name")?, aspect, value))
-        };
-        Some(match operation {
-            "CreateModel" => self.create_model()?,
-            "DeleteModel" => vec![SchemaStep::Drop(model("name")?)],
-            "RenameModel" => {
-                vec![SchemaStep::Rename(
-                    model("old_name")?,
-                    self.name(1, "new_name")?.to_lowercase(),
-                )]
-            }
-            "AddField" | "AlterField" => {
-                let part = column(graph, file, &self.name(1, "name")?, self.argument(2, "field")?);
-                vec![SchemaStep::Put(model("model_name")?, part)]
-            }
-            "RemoveField" | "RemoveIndex" | "RemoveIndexConcurrently" | "RemoveConstraint" => {
-                vec![SchemaStep::Remove(model("model_name")?, self.name(1, "name")?)]
-            }
-            "RenameField" => vec![
-                SchemaStep::RenamePart(
-                    model("model_name")?,
-                    self.name(1, "old_name")?,
-                    self.name(2, "new_name")?,
-                ),
-                // Django renames it there too.
-                set(model("model_name")?, "unique_together", None),
-            ],
-            "RenameIndex" => {
-                let old = self.name(2, "old_name").unwrap_or_default();
-                vec![SchemaStep::RenamePart(model("model_name")?, old, self.name(1, "new_name")?)]
-            }
-            "AddIndex" | "AddIndexConcurrently" | "AddConstraint" | "AddConstraintNotValid" => {
-                let index = self.argument(1, "index").or(self.argument(1, "constraint"))?;
-                indexes(graph, file, &model("model_name")?, index)
-            }
-            "AlterModelTable" => vec![option("db_table", "table")?],
-            "AlterUniqueTogether" => vec![option("unique_together", "unique_together")?],
-            "SeparateDatabaseAndState" => self.state_operations(1),
-            "RunSQL" => self.state_operations(2).into_iter().chain([SchemaStep::Sql]).collect(),
-            _ => Vec::new(),
-        })
-    }
-
-    fn create_model(&self) -> Option<Vec<SchemaStep>> {
-        let (graph, file, facts) = (self.graph, self.file, self.facts);
-        let table = self.name(0, "name")?.to_lowercase();
-        let mut steps = vec![SchemaStep::Drop(table.clone()), SchemaStep::Create(table.clone())];
-        for (file, pair) in elements(graph, file, self.argument(1, "fields")?) {
-            let [(_, name), (file, call)] = elements(graph, file, pair)[..] else { return None };
-            let mut part = column(graph, file, text(graph, file, name)?, call);
-            // No model spells out its `id`, or the link to its parent.
-            let facts = graph.facts(file);
-            part.is_sure = facts.keyword(facts.uncalled(call).1, "auto_created").is_none();
-            steps.push(SchemaStep::Put(table.clone(), part));
-        }
-        let dict = self.argument(2, "options").map(|it| facts.expr(it));
-        if dict.is_some_and(|it| !matches!(it, Expr::Dict(_))) {
-            return None;
-        }
-        let given = |name: &str| Some((file, value_under(facts, dict?, name)?));
-        let aspects = options(graph, given);
-        steps.push(SchemaStep::Put(
-            table.clone(),
-            TablePart { aspects, ..TablePart::possible(OPTIONS) },
-        ));
-        let lists = ["indexes", "constraints"].into_iter().filter_map(given);
-        let listed = lists.flat_map(|(file, list)| elements(graph, file, list));
-        steps.extend(listed.flat_map(|(file, index)| indexes(graph, file, &table, index)));
-        Some(steps)
-    }
-
-    fn state_operations(&self, position: usize) -> Vec<SchemaStep> {
-        match self.argument(position, "state_operations") {
-            Some(_) if self.is_nested => vec![SchemaStep::Unknown],
-            Some(list) => operations(self.graph, self.file, list, true),
-            None => Vec::new(),
-        }
-    }
-
-    fn argument(&self, position: usize, keyword: &str) -> Option<ExprId> {
-        self.facts.argument(self.arguments, position, keyword)
-    }
-
-    fn name(&self, position: usize, keyword: &str) -> Option<String> {
-        text(self.graph, self.file, self.argument(position, keyword)?).map(str::to_owned)
-    }
-}
-
-fn indexes(graph: &Graph<'_>, file: FileId, table: &str, index: ExprId) -> Vec<SchemaStep> {
-    let mut names = index_names(graph, file, index).into_iter();
-    let named = names.next().map(TablePart::bare);
-    let parts = named.into_iter().chain(names.map(TablePart::possible));
-    let steps: Vec<SchemaStep> =
-        parts.map(|part| SchemaStep::Put(table.to_owned(), part)).collect();
-    if steps.is_empty() { vec![SchemaStep::Unknown] } else { steps }
+fn indexes(table: &str, index: ExprRef<'_, '_>) -> Vec<Step> {
+    let mut names = index_names(index).into_iter();
+    let Some(first) = names.next().map(TablePart::bare) else { return vec![Step::Unknown] };
+    let parts = [first].into_iter().chain(names.map(TablePart::possible));
+    parts.map(|part| Step::Put(table.to_owned(), part)).collect()
 }

@@ -1,4 +1,4 @@
-//! Django: its settings, the apps that they install, and what a test client sets going.
+//! Django: its settings, the apps that they install, and what a test client's request loads.
 
 mod admin;
 mod apps;
@@ -7,18 +7,17 @@ pub mod commands;
 mod keys;
 pub mod migrations;
 pub mod models;
-mod serializers;
 mod settings;
-mod signals;
 mod templates;
 mod urls;
-mod viewsets;
 
 use self::apps::App;
-use super::{Codebase, Effect, Event, Site, Tables, Trigger};
-use crate::graph::FileId;
+use super::{Codebase, Effect, Event, Kind, Site, Tables, Trigger};
+use crate::semantic::{FileId, Sym};
 
 const PACKAGES: [&str; 3] = ["django", "rest_framework", "ninja"];
+
+const URL_NAME: Kind = Kind { noun: "URL name", must_exist: true };
 
 /// The settings are read and the apps are loaded.
 pub const SET_UP: Event = Event { noun: "Django", after: None };
@@ -33,25 +32,31 @@ pub const ADMIN: Event = Event { noun: "Django's admin", after: Some(&REQUEST) }
 pub struct DjangoProject {
     /// The settings modules, sorted.
     settings: Vec<FileId>,
+    /// The code that calls `settings.configure`, as a script that runs the tests does.
+    configurers: Vec<Sym>,
     /// The installed apps that are in the tree.
     apps: Vec<App>,
     /// Apps of other distributions than Django are installed too.
     has_outside_apps: bool,
 }
 
-pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
-    let graph = codebase.graph;
-    let settings = settings::modules(graph);
-    if settings.is_empty() && !codebase.uses(&PACKAGES) {
-        return;
+impl DjangoProject {
+    /// Absent if the project does not use Django.
+    fn of(codebase: &Codebase<'_, '_>) -> Option<Self> {
+        let settings = settings::modules(codebase.graph);
+        (!settings.is_empty() || codebase.uses(&PACKAGES)).then_some(())?;
+        let configurers = settings::configurers(codebase);
+        let (apps, has_outside_apps) = apps::installed(codebase, &settings, &configurers);
+        Some(Self { settings, configurers, apps, has_outside_apps })
     }
-    let (apps, has_outside_apps) = apps::installed(codebase, &settings);
-    let project = DjangoProject { settings, apps, has_outside_apps };
+}
+
+pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
+    let (graph, Some(project)) = (codebase.graph, DjangoProject::of(codebase)) else { return };
     settings::find(codebase, &project, out);
-    apps::find(graph, &project, out);
-    clients::find(codebase, out);
+    apps::find(codebase, &project, out);
+    codebase.scan(&codebase.files(), out, |file, out| clients::find(graph, file, out));
     models::find(codebase, &project, out);
-    signals::find(codebase, &project, out);
     urls::find(codebase, out);
     admin::find(codebase, out);
     keys::find(codebase, &project, out);

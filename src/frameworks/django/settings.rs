@@ -2,14 +2,16 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{DjangoProject, REQUEST, SET_UP, URLS, apps};
+use super::apps::{self, altered_by};
+use super::{DjangoProject, REQUEST, SET_UP, URLS};
 use crate::frameworks::http::REQUESTED;
 use crate::frameworks::{Ambient, Codebase, Effect, Event, Site, Tables, Trigger};
-use crate::graph::{FileId, Graph, Named, Sym, Target};
 use crate::packet::Relation;
-use crate::python::{Expr, Facts, Item, Setting, SymbolId, SymbolKind, Use};
+use crate::python::expressions::pairs_of;
+use crate::python::{Expr, ExprId, Facts, Item, Setting, SymbolKind, Use};
+use crate::semantic::{FileId, Graph, Named, Sym, Target};
 
-const TELLING_SETTINGS: [&str; 5] =
+const TYPICAL_SETTINGS: [&str; 5] =
     ["INSTALLED_APPS", "MIDDLEWARE", "ROOT_URLCONF", "DATABASES", "AUTHENTICATION_BACKENDS"];
 
 /// Those that are named as such or look like one, and those that share a star import with one.
@@ -17,7 +19,7 @@ pub fn modules(graph: &Graph<'_>) -> Vec<FileId> {
     let named = graph.project.suites.iter().filter_map(|suite| suite.django_settings.as_ref());
     let named = named.filter_map(|(module, at)| Some(graph.named_from(&at.path, module)?.file));
     let looks_like = |file: &FileId| {
-        let own = TELLING_SETTINGS.iter().filter_map(|name| graph.own_member(file.module(), name));
+        let own = TYPICAL_SETTINGS.iter().filter_map(|name| graph.own_member(file.module(), name));
         let count = own.filter(|sym| graph.symbol(*sym).kind == SymbolKind::Variable).count();
         count >= 2 || count == 1 && graph.path(*file).contains("settings")
     };
@@ -34,33 +36,39 @@ pub fn modules(graph: &Graph<'_>) -> Vec<FileId> {
     found
 }
 
+/// See [`DjangoProject::configurers`]. What a test configures for itself does not count.
+pub fn configurers(codebase: &Codebase<'_, '_>) -> Vec<Sym> {
+    let graph = codebase.graph;
+    let in_file = |file: FileId| {
+        let facts = graph.facts(file);
+        let calls = facts.calls_to(&["configure"]).filter(|(_, callee, arguments)| {
+            !arguments.is_empty() && facts.is_named(*callee, "django.conf.settings.configure")
+        });
+        calls.map(move |(site, ..)| file.sym(site.owner))
+    };
+    let owners = codebase.importers(&["django"]).into_iter().flat_map(in_file);
+    owners.filter(|it| !graph.is_named_as_test(*it)).collect()
+}
+
 pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tables) {
     let graph = codebase.graph;
-    for &file in &project.settings {
-        in_module(graph, file, out);
-    }
+    project.settings.iter().for_each(|file| in_module(graph, *file, out));
+    project.configurers.iter().for_each(|code| in_configurer(graph, *code, out));
     let files = codebase.mentioning(&["include", "configure", "settings"]);
     codebase.scan(&files, out, |file, out| in_calls(graph, file, out));
 }
 
-pub fn is_setting(name: &str) -> bool {
-    name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase)
+/// Whatever a file may set, with the value: `NAME=value`, `{"NAME": value}` or `it.NAME = value`.
+pub fn given_in(facts: &Facts) -> impl Iterator<Item = (&str, ExprId)> {
+    let keywords = facts.calls().flat_map(|it| it.2).map(|it| (facts.name(it.keyword), it.value));
+    let pairs = facts.exprs.iter().flat_map(|it| pairs_of(facts, *it));
+    let pairs = pairs.filter_map(|(key, value)| Some((facts.string(key)?, value)));
+    let stores = facts.stores.iter().filter_map(|it| Some((facts.last_name(it.target)?, it.value)));
+    keywords.chain(pairs).chain(stores)
 }
 
-/// The name that code at the top of a module assigns or alters: `MIDDLEWARE` for
-/// `MIDDLEWARE.append(...)`, and `CACHES` for `CACHES["default"] = ...`.
-pub fn altered_by(facts: &Facts, owner: SymbolId) -> &str {
-    let symbol = facts.symbol(owner);
-    if symbol.kind != SymbolKind::Statement {
-        return facts.name(symbol.name);
-    }
-    let mut changed = symbol.value;
-    while let Expr::Call(inner, _) | Expr::Attribute(inner, _) | Expr::Index(inner, _) =
-        facts.expr(changed)
-    {
-        changed = inner;
-    }
-    facts.last_name(changed).unwrap_or_default()
+pub fn is_setting(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase)
 }
 
 /// When Django first reads a setting.
@@ -68,6 +76,7 @@ fn stage_of(name: &str) -> Event {
     match name {
         "ROOT_URLCONF" => URLS,
         "MIDDLEWARE" | "WSGI_APPLICATION" | "ASGI_APPLICATION" => REQUEST,
+        "CELERY_BEAT_SCHEDULE" | "CELERYBEAT_SCHEDULE" => crate::frameworks::celery::SCHEDULE,
         _ => SET_UP,
     }
 }
@@ -83,13 +92,28 @@ fn in_module(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         // `settings.NAME`
         out.load(Trigger::Asked(name.to_owned()), Effect::Value(sym), site);
     }
-    // Without it, Django's default holds for code that never names it.
+    // A removed setting brings back Django's default, also for code that never names it.
     let is_gone = |name| is_setting(name) && graph.own_member(file.module(), name).is_none();
     if graph.former_names(file).any(is_gone) {
         out.load(Trigger::Event(SET_UP), Effect::Whole(file), top);
     }
     for site in &facts.uses {
         string_in(graph, file, site, altered_by(facts, site.owner), out);
+    }
+}
+
+/// No test calls this code, but each runs with the settings that it makes.
+fn in_configurer(graph: &Graph<'_>, code: Sym, out: &mut Tables) {
+    let (file, facts, at) = (code.file, graph.facts(code.file), Site::of_symbol(graph, code));
+    let is_script = facts.symbols.iter().any(|it| it.kind == SymbolKind::Main);
+    let start = if is_script { Effect::Script(file) } else { Effect::Import(file) };
+    out.load(Trigger::Event(SET_UP), start, at.clone());
+    out.load(Trigger::Event(SET_UP), Effect::Value(code), at.clone());
+    out.load(Trigger::Event(REQUESTED), Effect::Event(REQUEST), at);
+    for (name, value) in given_in(facts).filter(|(name, _)| is_setting(name)) {
+        let strings = facts.strings(facts.through_constant(value));
+        let is_given = |it: &&Use| facts.string(it.expr).is_some_and(|it| strings.contains(&it));
+        facts.uses.iter().filter(is_given).for_each(|site| string_in(graph, file, site, name, out));
     }
 }
 

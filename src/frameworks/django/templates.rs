@@ -1,22 +1,23 @@
-//! What Django renders unasked, and the URLs, libraries, tags and filters that templates use.
+//! What Django renders implicitly, and the URLs, libraries, tags and filters that templates use.
 
 use std::collections::BTreeSet;
 
-use super::urls::URL_NAME;
-use super::{REQUEST, URLS};
+use super::models::index::app_label;
+use super::{REQUEST, URL_NAME, URLS};
 use crate::frameworks::bases::among;
-use crate::frameworks::origin::symbol_named;
 use crate::frameworks::templates::{self, TEMPLATE, Tag};
-use crate::frameworks::{Codebase, Effect, Entry, Key, Kind, Site, Tables, Trigger};
-use crate::graph::{ClassId, FileId, Foreign, Graph, Sym, Target};
-use crate::path::{RepoPath, folder_of};
-use crate::python::{Expr, ExprId, Facts, Role};
+use crate::frameworks::{Codebase, Effect, Entry, ExprRef, Kind, Site, Tables, Trigger};
+use crate::path::RepoPath;
+use crate::python::{Expr, Role};
+use crate::semantic::{FileId, Foreign, Graph, Key, Target};
 
 const LIBRARY: Kind = Kind { noun: "template library", must_exist: true };
 const FILTER: Kind = Kind { noun: "template filter", must_exist: true };
 const TAG: Kind = Kind { noun: "template tag", must_exist: true };
 
 const OWN_LIBRARIES: &str = "static i18n l10n tz cache";
+/// Those of Django's optional apps.
+const CONTRIB_LIBRARIES: &str = "admin_* auth flatpages humanize log";
 const OWN_FILTERS: &str = "add addslashes capfirst center cut date default default_if_none \
     dictsort dictsortreversed divisibleby escape escapejs escapeseq filesizeformat first \
     floatformat force_escape get_digit iriencode join json_script last length length_is \
@@ -30,81 +31,73 @@ const OWN_TAGS: &str = "autoescape block csrf_token cycle debug extends filter f
     resetcycle spaceless templatetag url widthratio with static get_static_prefix \
     get_media_prefix trans translate blocktrans blocktranslate plural language localize localtime \
     timezone cache get_current_language get_current_language_bidi get_available_languages \
-    get_language_info get_language_info_list get_current_timezone";
-/// Folders in which Django and its usual companions have templates of their own.
-const OWN_FOLDERS: [&str; 4] = ["admin/", "registration/", "django/", "rest_framework/"];
+    get_language_info get_language_info_list get_current_timezone csp_nonce_attr";
+/// How the names of the templates of Django and its usual companions begin.
+const OWN_TEMPLATES: &str =
+    "admin/ admin_doc/ auth/widgets/ django/ gis/ registration/ rest_framework/ sitemap";
+const ERROR_PAGES: [&str; 5] = ["400.html", "403.html", "403_csrf.html", "404.html", "500.html"];
 
 pub fn find(codebase: &Codebase<'_, '_>, project: &super::DjangoProject, out: &mut Tables) {
     let graph = codebase.graph;
     templates::add_table(codebase, out);
-    let is_library = |file: &FileId| {
-        folder_of(graph.path(*file)).ends_with("templatetags") && graph.file(*file).exists
-    };
-    graph.file_ids().filter(is_library).for_each(|file| read_library(graph, file, out));
+    graph.file_ids().for_each(|file| read_library(graph, file, out));
     let libraries: Vec<String> = out.entries_of(LIBRARY).map(|it| it.name.clone()).collect();
     for (path, text) in templates::texts(codebase) {
         read_template(path, &templates::tags(&text), &libraries, out);
     }
-    out.outside.extend(OWN_FOLDERS.map(|folder| (TEMPLATE, Key::starting(folder))));
-    if project.has_outside_apps {
-        out.open.push((LIBRARY, Key::unknown()));
-        let folder = |key: &Key| key.start().split_once('/').map(|(folder, _)| folder.to_owned());
-        let labels = project.apps.iter().map(|app| app.label.clone());
-        let ours: BTreeSet<String> =
-            out.entries_of(TEMPLATE).filter_map(|it| folder(&it.key)).chain(labels).collect();
-        let asked = out
-            .invocations
-            .iter()
-            .filter(|it| it.kind == TEMPLATE)
-            .filter_map(|it| folder(&it.key));
-        let theirs = asked.filter(|it| !ours.contains(it) || is_from_outside(codebase, it));
-        for folder in theirs.collect::<BTreeSet<_>>() {
-            out.open.push((TEMPLATE, Key::starting(&format!("{folder}/"))));
-        }
+    out.outside.extend(OWN_TEMPLATES.split(' ').map(|start| (TEMPLATE, Key::starting(start))));
+    for (kind, names) in [(FILTER, OWN_FILTERS), (TAG, OWN_TAGS)] {
+        out.outside.extend(names.split(' ').map(|it| (kind, Key::of(it))));
     }
-    if project.settings.iter().any(|it| graph.facts(*it).may_mention_any(&["builtins", "jinja2"])) {
+    let is_set = |words| project.settings.iter().any(|it| graph.facts(*it).may_mention_any(words));
+    if is_set(&["builtins", "jinja2"]) {
         out.open.extend([FILTER, TAG].map(|kind| (kind, Key::unknown())));
     }
-    let is_error_page = |path: &&RepoPath| {
-        let name = templates::name_of(path).unwrap_or_default();
-        matches!(name, "400.html" | "403.html" | "403_csrf.html" | "404.html" | "500.html")
-    };
+    if project.has_outside_apps || is_set(&["libraries"]) {
+        out.open.push((LIBRARY, Key::unknown()));
+    }
+    if project.has_outside_apps {
+        let folder = |key: &Key| Some(key.start().split_once('/')?.0.to_owned());
+        let labels = project.apps.iter().map(|app| app_label(graph, &app.folder).to_owned());
+        let ours: BTreeSet<String> =
+            out.entries_of(TEMPLATE).filter_map(|it| folder(&it.key)).chain(labels).collect();
+        let asked = out.invocations.iter().filter(|it| it.kind == TEMPLATE);
+        let asked: BTreeSet<String> = asked.filter_map(|it| folder(&it.key)).collect();
+        let theirs = asked.iter().filter(|it| !ours.contains(*it) || is_from_outside(codebase, it));
+        out.open.extend(theirs.map(|folder| (TEMPLATE, Key::starting(&format!("{folder}/")))));
+    }
+    let is_error_page =
+        |it: &&RepoPath| ERROR_PAGES.contains(&templates::name_of(it).unwrap_or_default());
     for page in codebase.paths().filter(is_error_page) {
         out.load(Trigger::Event(REQUEST), Effect::Reads(page.clone()), Site::in_text(page, 1));
     }
 }
 
 /// The templates that a generic view finds by the name of its model: `shop/order_detail.html`.
-pub fn implied_by(codebase: &Codebase<'_, '_>, file: FileId, view: ExprId) -> Vec<Effect> {
-    let (graph, facts) = (codebase.graph, codebase.graph.facts(file));
-    let (callee, arguments) = facts.uncalled(view);
-    let (Expr::Attribute(class, _), Some("as_view")) =
-        (facts.expr(callee), facts.last_name(callee))
-    else {
-        return arguments.iter().flat_map(|it| implied_by(codebase, file, it.value)).collect();
+pub fn implied_by(codebase: &Codebase<'_, '_>, view: ExprRef<'_, '_>) -> Vec<Effect> {
+    let graph = codebase.graph;
+    let Some(class) = view.object().filter(|_| view.name() == "as_view") else {
+        return view
+            .arguments()
+            .iter()
+            .flat_map(|it| implied_by(codebase, view.at(it.value)))
+            .collect();
     };
-    let class = symbol_named(graph, file, class).and_then(|it| graph.class_id(it));
-    let is_generic = |class: &ClassId| {
+    let class = class.class().filter(|class| {
         graph.class(*class).foreign == Foreign::Framework
             && graph.class_member(*class, "template_name").is_none()
             && graph.class_member(*class, "serializer_class").is_none()
+    });
+    let option =
+        |name: &str| view.keyword(name).or_else(|| ExprRef::member(view.graph, class?, name));
+    let mut given = ["queryset", "model", "get_queryset"].into_iter().filter_map(option);
+    let Some(model) = given.find(|it| it.literal().is_none()).map(model_name) else {
+        return Vec::new();
     };
-    let given =
-        ["model", "queryset"].iter().find_map(|it| head_name(facts, facts.keyword(arguments, it)?));
-    let model = match class {
-        _ if given.is_some() => given,
-        Some(class) if is_generic(&class) => match model_of(graph, class) {
-            None if graph.class_member(class, "get_queryset").is_some() => Some(""),
-            model => model,
-        },
-        _ => None,
-    };
-    let Some(model) = model.map(str::to_lowercase) else { return Vec::new() };
-    let is_implied = |path: &&RepoPath| match model.as_str() {
-        "" => ["_list.html", "_detail.html", "_form.html", "_confirm_delete.html"]
-            .iter()
-            .any(|it| path.ends_with(it)),
-        model => path.file_name().strip_prefix(model).is_some_and(|rest| rest.starts_with('_')),
+    let endings = ["_list.html", "_detail.html", "_form.html", "_confirm_delete.html"];
+    let is_implied = |path: &&RepoPath| match model.literal() {
+        Some(model) => path.file_name().strip_prefix(model).is_some_and(|it| it.starts_with('_')),
+        None => endings.iter().any(|it| path.ends_with(it)),
     };
     codebase.templates().filter(is_implied).map(|path| Effect::Reads(path.clone())).collect()
 }
@@ -115,7 +108,7 @@ pub fn provided_to_outside(codebase: &Codebase<'_, '_>, is_admin: bool) -> Vec<E
         let name = templates::name_of(path).unwrap_or_default();
         let folder = name.split_once('/').map_or("", |(folder, _)| folder);
         if is_admin {
-            matches!(folder, "admin" | "registration")
+            among("admin registration", folder)
         } else {
             is_from_outside(codebase, folder)
         }
@@ -129,25 +122,31 @@ fn is_from_outside(codebase: &Codebase<'_, '_>, folder: &str) -> bool {
         || codebase.uses(&[folder]) && codebase.graph.find_module_anywhere(folder).module.is_none()
 }
 
-/// The name of the model in a view's `model` or `queryset`.
-pub fn model_of<'a>(graph: &Graph<'a>, class: ClassId) -> Option<&'a str> {
-    let mut members =
-        ["model", "queryset"].into_iter().filter_map(|it| graph.class_member(class, it));
-    members.find_map(|member| head_name(graph.facts(member.file), graph.symbol(member).value))
+/// `order` for `Order` and for `models.Order.objects.all()`. It is unknown unless a class is named:
+/// after `User = get_user_model()`, the model may be called anything.
+pub fn model_name(mut expr: ExprRef<'_, '_>) -> Key {
+    const MOST_STEPS: usize = 64;
+    let graph = expr.graph;
+    for _ in 0..MOST_STEPS {
+        let is_capitalised = expr.name().starts_with(char::is_uppercase);
+        expr = match (expr.expr(), expr.class()) {
+            (Expr::Call(inner, _), _) => expr.at(inner),
+            (Expr::Attribute(inner, _), _) if !is_capitalised => expr.at(inner),
+            (_, Some(class)) => return Key::of(&graph.name(graph.class(class).sym).to_lowercase()),
+            _ if is_capitalised && graph.resolve(expr.file, expr.id) == Target::Outside => {
+                return Key::of(&expr.name().to_lowercase());
+            }
+            _ => expr.constant(),
+        };
+    }
+    Key::unknown()
 }
 
-/// `Order` in `models.Order.objects.all()`.
-fn head_name(facts: &Facts, expr: ExprId) -> Option<&str> {
-    let own = facts.last_name(expr).filter(|name| name.starts_with(char::is_uppercase));
-    own.or_else(|| match facts.expr(expr) {
-        Expr::Attribute(inner, _) | Expr::Call(inner, _) => head_name(facts, inner),
-        _ => None,
-    })
-}
-
+/// `templatetags/sea/piers.py` is loaded as `sea.piers`.
 fn read_library(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
-    let facts = graph.facts(file);
-    let name = graph.path(file).file_name().trim_end_matches(".py");
+    let module = graph.path(file).strip_suffix(".py").filter(|_| graph.file(file).exists);
+    let Some((_, name)) = module.and_then(|it| it.split_once("templatetags/")) else { return };
+    let name = &name.trim_end_matches("/__init__").replace('/', ".");
     let mut library = Entry::new(LIBRARY, Key::of(name), Site::of_symbol(graph, file.module()));
     library.effects.push(Effect::Import(file));
     match graph.named_in(file, std::iter::once("register")).target {
@@ -162,36 +161,30 @@ fn read_library(graph: &Graph<'_>, file: FileId, out: &mut Tables) {
         }
     }
     out.entries.push(library);
-    for site in &facts.uses {
-        let (callee, arguments) = facts.uncalled(site.expr);
-        let Expr::Attribute(object, method) = facts.expr(callee) else { continue };
-        let kind = match facts.name(method) {
-            _ if facts.last_name(object) != Some("register") => continue,
-            "filter" => FILTER,
-            "simple_tag" | "inclusion_tag" | "simple_block_tag" | "tag" => TAG,
+    for site in &graph.facts(file).uses {
+        let call = ExprRef::new(graph, file, site.expr);
+        let (kind, position) = match call.name() {
+            _ if call.object().is_none_or(|it| it.name() != "register") => continue,
+            "filter" => (FILTER, 0),
+            "tag" => (TAG, 0),
+            "simple_tag" | "inclusion_tag" | "simple_block_tag" => (TAG, usize::MAX),
             _ => continue,
         };
-        let position = if matches!(facts.name(method), "filter" | "tag") { 0 } else { usize::MAX };
-        let given = facts.argument(arguments, position, "name").and_then(|it| facts.string(it));
-        let handler: Option<Sym> = (site.role == Role::Decorator).then(|| file.sym(site.owner));
-        let name = given
-            .or(handler.map(|it| graph.name(it)))
-            .or_else(|| facts.last_name(arguments.first()?.value));
-        let key = name.map_or_else(Key::unknown, Key::of);
+        let handler = (site.role == Role::Decorator).then(|| file.sym(site.owner));
+        let own = handler.map(|it| graph.name(it)).or(call.positional().next().map(ExprRef::name));
+        // The first argument of `register.filter(shout)` is the function, and not its name.
+        let given = call.argument(position, "name");
+        let key = match given.filter(|it| it.text().is_some() || Some(it.name()) != own) {
+            Some(given) => given.key(),
+            None => own.filter(|it| !it.is_empty()).map_or_else(Key::unknown, Key::of),
+        };
         let mut entry = Entry::new(kind, key, Site::of_use(graph, file, site));
         entry.needs = Some(Trigger::Runs(file.module()));
         entry.is_exclusive = true;
         out.entries.push(handler.into_iter().fold(entry, Entry::handled_by));
+        out.outside.extend(call.keyword("end_name").map(|it| (TAG, it.key())));
         // Its parser may read tags of any name.
-        if facts.name(method) == "tag" {
-            out.open.push((TAG, Key::unknown()));
-        }
-    }
-    let own = [(FILTER, OWN_FILTERS), (TAG, OWN_TAGS)];
-    if !out.outside.iter().any(|(kind, _)| *kind == FILTER) {
-        out.outside.extend(
-            own.iter().flat_map(|(kind, names)| names.split(' ').map(|it| (*kind, Key::of(it)))),
-        );
+        out.open.extend((call.name() == "tag").then(|| (TAG, Key::unknown())));
     }
 }
 
@@ -206,11 +199,7 @@ fn read_template(path: &RepoPath, tags: &[Tag<'_>], libraries: &[String], out: &
                 for name in named.split_whitespace().filter(|name| !among(OWN_LIBRARIES, name)) {
                     let is_ours = libraries.iter().any(|it| it == name);
                     (loads_ours, loads_others) = (loads_ours || is_ours, loads_others || !is_ours);
-                    // Django's optional apps have libraries too.
-                    if is_ours
-                        || !(name.starts_with("admin_")
-                            || matches!(name, "humanize" | "log" | "flatpages"))
-                    {
+                    if is_ours || !among(CONTRIB_LIBRARIES, name) {
                         out.invoke(LIBRARY, Key::of(name), site());
                     }
                 }
@@ -238,8 +227,6 @@ fn read_template(path: &RepoPath, tags: &[Tag<'_>], libraries: &[String], out: &
 }
 
 fn first_word(text: &str) -> Option<&str> {
-    text.trim_start()
-        .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .next()
-        .filter(|it| !it.is_empty())
+    let mut words = text.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.next().filter(|it| !it.is_empty())
 }

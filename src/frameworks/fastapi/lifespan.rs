@@ -1,58 +1,46 @@
 //! What an application does when it starts and stops. A test client runs it only inside `with`.
 
 use crate::frameworks::codebase::in_order;
-use crate::frameworks::origin::symbol_named;
-use crate::frameworks::{Codebase, Entry, Key, Kind, Site, Tables, Trigger};
-use crate::graph::{FileId, Graph, Value};
-use crate::python::{Expr, ExprId, Role, Setting, SymbolKind, Use};
+use crate::frameworks::decorators;
+use crate::frameworks::{Codebase, Entry, Kind, Site, Tables};
+use crate::python::{Expr, ExprId, SymbolKind, Use};
+use crate::semantic::origin::symbol_named;
+use crate::semantic::{FileId, Graph, Key, Value};
+use crate::text::is_among;
 
 const LIFESPAN: Kind = Kind { noun: "lifespan", must_exist: false };
 
 /// Other ways to start an application.
-const STARTERS: [&str; 8] = [
-    "uvicorn",
-    "hypercorn",
-    "granian",
-    "LifespanManager",
-    "lifespan_context",
-    "__enter__",
-    "enter_context",
-    "from_asgi",
-];
+const STARTERS: &str = "uvicorn hypercorn granian LifespanManager lifespan_context __enter__ \
+    enter_context from_asgi";
 
 pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
-    let graph = codebase.graph;
-    let before = out.entries.len();
-    codebase.scan(&codebase.mentioning(&["lifespan", "on_event"]), out, |file, out| {
+    let (graph, files) = (codebase.graph, codebase.mentioning(&["lifespan", "on_event"]));
+    let mut handlers = Vec::new();
+    for it in decorators::find(graph, &files, &["on_event"], |_, _| false) {
+        let stage = it.arguments.first().and_then(|first| graph.facts(it.file).string(first.value));
+        let handler = it.function.filter(|_| matches!(stage, Some("startup" | "shutdown")));
+        handlers.push((handler, it.site));
+    }
+    for file in files {
         let facts = graph.facts(file);
-        for (site, callee, arguments) in facts.calls_to(&["FastAPI", "Starlette", "on_event"]) {
-            let handler = match facts.last_name(callee) {
-                Some("FastAPI" | "Starlette") => facts
-                    .keyword(arguments, "lifespan")
-                    .and_then(|it| symbol_named(graph, file, it)),
-                Some("on_event")
-                    if site.role == Role::Decorator
-                        && !site.setting.contains(Setting::DEFERRED) =>
-                {
-                    let stage = arguments.first().and_then(|it| facts.string(it.value));
-                    matches!(stage, Some("startup" | "shutdown")).then(|| file.sym(site.owner))
-                }
-                _ => None,
-            };
-            if let Some(handler) = handler
-                && graph.symbol(handler).kind == SymbolKind::Function
-            {
-                let key = Key::of(graph.name(handler));
-                let entry = Entry::new(LIFESPAN, key, Site::of_use(graph, file, site));
-                let needs = Some(Trigger::Runs(file.module()));
-                out.entries.push(Entry { needs, is_exclusive: true, ..entry.handled_by(handler) });
-            }
+        for (site, _, arguments) in facts.calls_to(&["FastAPI", "Starlette"]) {
+            let handler =
+                facts.keyword(arguments, "lifespan").and_then(|it| symbol_named(graph, file, it));
+            handlers.push((handler, Site::of_use(graph, file, site)));
         }
-    });
-    if out.entries.len() == before {
+    }
+    for (handler, site) in handlers {
+        if let Some(handler) = handler.filter(|it| graph.symbol(*it).kind == SymbolKind::Function) {
+            let entry = Entry::new(LIFESPAN, Key::of(graph.name(handler)), site);
+            out.entries
+                .push(Entry { is_exclusive: true, ..entry.handled_by(handler).once_imported() });
+        }
+    }
+    if out.entries_of(LIFESPAN).next().is_none() {
         return;
     }
-    let starting = codebase.mentioning(&[&STARTERS[..], &["TestClient"]].concat());
+    let starting = codebase.mentioning(&Vec::from_iter(STARTERS.split(' ').chain(["TestClient"])));
     let files = in_order([starting, codebase.test_files()].concat());
     codebase.scan(&files, out, |file, out| add_starts(codebase, file, out));
 }
@@ -63,7 +51,7 @@ fn add_starts(codebase: &Codebase<'_, '_>, file: FileId, out: &mut Tables) {
         let named = facts.uncalled(site.expr).0;
         let dotted = facts.dotted(named).unwrap_or_default();
         let words = [facts.string(named), facts.last_name(named), dotted.split('.').next()];
-        words.into_iter().flatten().any(|word| STARTERS.contains(&word))
+        words.into_iter().flatten().any(|word| is_among(STARTERS, word))
     };
     for site in facts.uses.iter().filter(names_starter) {
         out.invoke(LIFESPAN, Key::unknown(), Site::of_use(graph, file, site));

@@ -3,10 +3,11 @@
 mod contract;
 mod lifespan;
 
-use super::http::routers::{Declared, Mount, Router, Routers, Style};
-use super::{Codebase, Key, Site, Speller, Tables};
-use crate::graph::{FileId, Target};
+use super::decorators::Registration;
+use super::http::routers::{Mount, Router, Routers, Style};
+use super::{Codebase, Tables};
 use crate::python::{Expr, ExprId};
+use crate::semantic::{FileId, Key, Target};
 
 const STYLE: Style = Style {
     packages: &["fastapi", "starlette"],
@@ -21,6 +22,7 @@ const STYLE: Style = Style {
         ("add_api_websocket_route", 1, "endpoint"),
         ("add_websocket_route", 1, "route"),
     ],
+    implies_methods: false,
     contract: Some(contract::of),
 };
 
@@ -37,6 +39,9 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     for file in codebase.importers(STYLE.packages) {
         let facts = graph.facts(file);
         for (site, _, arguments) in facts.calls() {
+            if let Some(root) = facts.keyword(arguments, "root_path") {
+                routers.root_paths.extend(graph.strings(file).keys(root));
+            }
             let Some(routes) = facts.keyword(arguments, "routes") else { continue };
             let owner = file.sym(site.owner);
             let variable = Some(owner).filter(|it| graph.symbol(*it).value == site.expr);
@@ -46,12 +51,13 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
             }
         }
     }
+    routers.root_paths.sort_unstable();
+    routers.root_paths.dedup();
+    routers.root_paths.retain(|it| !it.raw().trim_matches('/').is_empty());
     routers.add_to(out, |declared, _, address, out| {
-        let given = declared.site.owner.and_then(|owner| {
-            let facts = graph.facts(owner.file);
-            facts.string(facts.keyword(declared.arguments, "name")?)
-        });
-        if let Some(name) = given.or(declared.handler.map(|it| graph.name(it))) {
+        let facts = graph.facts(declared.file);
+        let given = facts.keyword(declared.arguments, "name").and_then(|it| facts.string(it));
+        if let Some(name) = given.or(declared.function.map(|it| graph.name(it))) {
             out.name_path(name, &address.key);
         }
     });
@@ -67,11 +73,6 @@ fn read_list(
 ) {
     let (graph, facts) = (routers.graph, routers.graph.facts(file));
     let (callee, arguments) = facts.uncalled(expr);
-    let paths = || {
-        let own = Speller::new(graph, file)
-            .keys(facts.argument(arguments, 0, "path").unwrap_or_default());
-        own.iter().map(|path| prefix.then(path)).collect::<Vec<_>>()
-    };
     match (facts.expr(expr), facts.last_name(callee), graph.resolve(file, expr)) {
         (.., Target::Symbol(sym)) if depth > 0 => {
             read_list(routers, router, prefix, (sym.file, graph.symbol(sym).value), depth - 1);
@@ -89,31 +90,21 @@ fn read_list(
             let Some(site) = facts.uses.iter().find(|site| site.expr == expr) else { return };
             let handler =
                 facts.argument(arguments, 1, "endpoint").and_then(|it| routers.handler(file, it));
-            let methods =
-                facts.keyword(arguments, "methods").map_or(Vec::new(), |it| facts.strings(it));
-            let site = Site::of_use(graph, file, site);
-            routers.declared.push(Declared {
-                router,
-                site,
-                paths: paths(),
-                methods,
-                handler,
-                arguments,
-            });
+            routers.declare(router, prefix, Registration::new(graph, file, site, handler));
         }
-        (Expr::Call(..), Some("Mount"), _) => match facts.keyword(arguments, "routes") {
-            Some(routes) => {
-                paths().iter().for_each(|it| read_list(routers, router, it, (file, routes), depth))
+        (Expr::Call(..), Some("Mount"), _) => {
+            let own =
+                graph.strings(file).keys(facts.argument(arguments, 0, "path").unwrap_or_default());
+            let paths = own.iter().map(|path| prefix.then(path));
+            if let Some(routes) = facts.keyword(arguments, "routes") {
+                return paths.for_each(|it| read_list(routers, router, &it, (file, routes), depth));
             }
-            None => {
-                let child =
-                    routers.router(file, facts.argument(arguments, 1, "app").unwrap_or_default());
-                let is_in_tests = graph.file(file).is_test_code;
-                let mount =
-                    Mount { parent: router, prefixes: Some(paths()), name: None, is_in_tests };
-                routers.mounts.entry(child).or_default().push(mount);
-            }
-        },
+            let child =
+                routers.router(file, facts.argument(arguments, 1, "app").unwrap_or_default());
+            let (prefixes, is_in_tests) = (Some(paths.collect()), graph.file(file).is_test_code);
+            let mount = Mount { parent: router, prefixes, name: None, is_in_tests };
+            routers.mounts.entry(child).or_default().push(mount);
+        }
         _ => routers.is_whole = false,
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::frameworks::{Hole, Key};
+use crate::semantic::{Hole, Key};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RouteAddress {

@@ -1,71 +1,30 @@
 //! Which calls send a request.
 //!
-//! A call is told by its shape, as the class of a client is rarely known. Test code that asks
-//! something unknown for a URL that cannot be worked out reaches every route.
+//! A request is recognised by its shape, `client.get(url)`, as the class of a client is rarely known.
+//! In test code, one whose URL cannot be worked out reaches every route.
 
 use super::{METHODS, key};
-use crate::frameworks::expressions::{is_given_as, parameter_name};
-use crate::frameworks::spelling::names_an_id;
-use crate::frameworks::{Key, Speller};
-use crate::graph::{FileId, Foreign, Graph, Sym, Target, Value};
-use crate::python::{Expr, ExprId, Facts, Item, SymbolKind, Use};
+use crate::frameworks::bases::among;
+use crate::python::expressions::{is_given_as, object_of, pairs_of, parameter_name, value_under};
+use crate::python::{Expr, ExprId, Facts, Item, SymbolId, SymbolKind, Use};
+use crate::semantic::strings::names_an_id;
+use crate::semantic::{FileId, Foreign, Graph, Key, StringEvaluator, Sym, Target, Value};
 
 /// Methods that take the HTTP method first, and the URL second.
 const WITH_METHOD: [&str; 4] = ["request", "generic", "stream", "build_request"];
-const OTHER_SENDERS: [&str; 8] = [
-    "open",
-    "trace",
-    "websocket_connect",
-    "ws_connect",
-    "post_json",
-    "put_json",
-    "patch_json",
-    "fetch",
-];
+const OTHER_SENDERS: &str =
+    "open trace websocket_connect ws_connect post_json put_json patch_json fetch";
 /// Names by which a test gets at routes without naming a URL.
+#[rustfmt::skip]
 const ANY_ROUTE: [&str; 16] = [
-    "routes",
-    "openapi",
-    "url_map",
-    "view_functions",
-    "wsgi_app",
-    "dispatch_request",
-    "full_dispatch_request",
-    "get_resolver",
-    "urlpatterns",
-    "url_patterns",
-    "live_server_url",
-    "from_asgi",
-    "from_wsgi",
-    "follow",
-    "maybe_follow",
-    "submit",
+    "routes", "openapi", "url_map", "view_functions", "wsgi_app", "dispatch_request",
+    "full_dispatch_request", "get_resolver", "urlpatterns", "url_patterns", "live_server_url",
+    "from_asgi", "from_wsgi", "follow", "maybe_follow", "submit",
 ];
 /// Objects whose `get` is no request.
-const NOT_CLIENTS: [&str; 22] = [
-    "objects",
-    "cache",
-    "environ",
-    "headers",
-    "cookies",
-    "json",
-    "data",
-    "context",
-    "kwargs",
-    "params",
-    "config",
-    "query",
-    "loads",
-    "mock",
-    "mocker",
-    "responses",
-    "respx",
-    "factory",
-    "rf",
-    "RequestFactory",
-    "APIRequestFactory",
-    "request_factory",
-];
+const NOT_CLIENTS: &str = "objects cache environ headers cookies json data context kwargs params \
+    config query loads mock mocker responses respx factory rf RequestFactory APIRequestFactory \
+    request_factory *_set";
 
 /// A call that may send a request.
 #[derive(Clone, Copy)]
@@ -73,7 +32,7 @@ pub struct HttpRequest<'a> {
     pub url: ExprId,
     /// Absent if it may be any.
     pub method: Option<&'a str>,
-    /// Its receiver is known for a client.
+    /// Its receiver is known to be a client.
     pub is_sure: bool,
 }
 
@@ -89,7 +48,7 @@ pub fn request_at<'a>(graph: &Graph<'a>, file: FileId, site: &Use) -> Option<Htt
     let sure = |url| Some(HttpRequest { url, method: None, is_sure: true });
     let is_off = |keyword| is_given_as(facts, arguments, keyword, "False");
     match name {
-        // Starlette's client follows it unasked.
+        // Starlette's client follows redirects by default.
         "RedirectResponse" => return sure(url_at(0)?),
         "assertRedirects" if !is_off("fetch_redirect_response") => {
             return sure(facts.argument(arguments, 1, "expected_url")?);
@@ -102,7 +61,7 @@ pub fn request_at<'a>(graph: &Graph<'a>, file: FileId, site: &Use) -> Option<Htt
     let (url, method) = match name {
         _ if METHODS.contains(&name) => (url_at(0)?, Some(name)),
         _ if WITH_METHOD.contains(&name) => (url_at(1)?, None),
-        _ if OTHER_SENDERS.contains(&name) && is_client(facts, object) => (url_at(0)?, None),
+        _ if is_client(facts, object) && among(OTHER_SENDERS, name) => (url_at(0)?, None),
         _ => return None,
     };
     let is_client = is_client(facts, object);
@@ -148,8 +107,7 @@ fn is_client(facts: &Facts, object: ExprId) -> bool {
 pub fn is_no_client(graph: &Graph<'_>, file: FileId, object: ExprId, method: &str) -> bool {
     let facts = graph.facts(file);
     let name = receiver_name(facts, object);
-    NOT_CLIENTS.contains(&name)
-        || name.ends_with("_set")
+    among(NOT_CLIENTS, name)
         || match graph.value(file, object) {
             Value::Builtin | Value::Nothing | Value::Module(_) | Value::Class { .. } => true,
             Value::Instance { class, .. } => {
@@ -175,7 +133,8 @@ pub fn reaches_any_route(facts: &Facts, site: &Use) -> bool {
         }
         // `routes.orders` is a module of the tests.
         Expr::Attribute(object, _) if !ANY_ROUTE.contains(&name) => {
-            matches!(facts.expr(object), Expr::Attribute(_, inner) if facts.name(inner) != "routes" && ANY_ROUTE.contains(&facts.name(inner)))
+            matches!(facts.expr(object), Expr::Attribute(_, inner)
+                if facts.name(inner) != "routes" && ANY_ROUTE.contains(&facts.name(inner)))
         }
         Expr::Attribute(..) => true,
         Expr::Call(..) | Expr::Str(_) | Expr::Join(_) => false,
@@ -184,8 +143,8 @@ pub fn reaches_any_route(facts: &Facts, site: &Use) -> bool {
 }
 
 /// Paths that are given to another distribution, which may request them.
-pub fn loose_urls(speller: &Speller<'_, '_>, site: &Use) -> Vec<Key> {
-    let (graph, facts) = (speller.graph, speller.facts());
+pub fn loose_urls(evaluator: &StringEvaluator<'_, '_>, site: &Use) -> Vec<Key> {
+    let (graph, facts) = (evaluator.graph, evaluator.facts());
     let (callee, arguments) = facts.uncalled(site.expr);
     let is_path = |item: &&Item| {
         facts
@@ -196,12 +155,12 @@ pub fn loose_urls(speller: &Speller<'_, '_>, site: &Use) -> Vec<Key> {
     let mut paths = arguments.iter().filter(is_path).peekable();
     if paths.peek().is_none()
         || facts.last_name(callee).is_some_and(|name| name.starts_with("assert"))
-        || graph.value(speller.file, callee) != Value::Unknown
-        || matches!(graph.resolve(speller.file, callee), Target::Symbol(_))
+        || graph.value(evaluator.file, callee) != Value::Unknown
+        || matches!(graph.resolve(evaluator.file, callee), Target::Symbol(_))
     {
         return Vec::new();
     }
-    let urls = paths.flat_map(|item| speller.keys(item.value)).filter(|url| !url.is_unknown());
+    let urls = paths.flat_map(|item| evaluator.keys(item.value)).filter(|url| !url.is_unknown());
     urls.filter_map(|url| path_of(&url, false)).map(|path| key(&path, None)).collect()
 }
 
@@ -239,7 +198,41 @@ pub fn sets_base_path(graph: &Graph<'_>, file: FileId) -> bool {
     let clients = facts.calls().filter(|(site, ..)| is_client(facts, site.expr));
     let mut bases = clients.filter_map(|(.., arguments)| facts.keyword(arguments, "base_url"));
     bases.any(|base| {
-        let paths = Speller::new(graph, file).keys(base);
+        let paths = graph.strings(file).keys(base);
         paths.iter().filter_map(|url| path_of(url, true)).any(|path| path.raw().len() > 1)
     })
+}
+
+/// The code that gives a request another path before it is routed, as middleware may.
+pub fn path_rewriters(facts: &Facts) -> Vec<SymbolId> {
+    const KEYS: [&str; 2] = ["path", "PATH_INFO"];
+    let is_request = |expr| among("scope environ META", receiver_name(facts, expr));
+    // `scope["path"] = ...`
+    let stored = facts.stores.iter().filter(|it| match facts.expr(it.target) {
+        Expr::Index(object, key) => {
+            is_request(object) && facts.string(key).is_some_and(|it| KEYS.contains(&it))
+        }
+        _ => facts.last_name(it.target) == Some("path_info"),
+    });
+    // `dict(scope, path=...)`
+    let called = facts.calls_to(&["dict", "update"]).filter(|(_, callee, arguments)| {
+        KEYS.iter().any(|key| facts.keyword(arguments, key).is_some())
+            && (is_request(object_of(facts, *callee)) || is_request(arguments[0].value))
+    });
+    // `{**scope, "path": ...}`
+    let dicts = facts
+        .exprs
+        .iter()
+        .filter(|it| KEYS.iter().any(|key| value_under(facts, **it, key).is_some()));
+    let spread =
+        dicts.flat_map(|it| pairs_of(facts, *it)).filter_map(|(_, it)| match facts.expr(it) {
+            Expr::Spread(it)
+                if let Expr::Parameter(id) = facts.expr(it)
+                    && is_request(it) =>
+            {
+                Some(facts.parameters[id.index()].function)
+            }
+            _ => None,
+        });
+    stored.map(|it| it.owner).chain(called.map(|(site, ..)| site.owner)).chain(spread).collect()
 }

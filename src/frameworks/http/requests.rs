@@ -3,16 +3,16 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clients::{
-    HttpRequest, is_helper, is_no_client, loose_urls, path_of, reaches_any_route, request_at,
-    sets_base_path,
+    HttpRequest, is_helper, is_no_client, loose_urls, path_of, path_rewriters, reaches_any_route,
+    request_at, sets_base_path,
 };
 use super::{REQUESTED, ROUTE, key};
 use crate::frameworks::codebase::in_order;
-use crate::frameworks::expressions::called_name;
-use crate::frameworks::spelling::{Builtin, Caller};
-use crate::frameworks::{Codebase, Effect, Key, Site, Speller, Tables, Trigger};
-use crate::graph::{FileId, Foreign, Graph, Sym, Value};
+use crate::frameworks::{Codebase, Effect, Site, Tables, Trigger};
+use crate::python::expressions::called_name;
 use crate::python::{Expr, ExprId, Facts, Item, Role, Use};
+use crate::semantic::strings::{Builtin, Caller};
+use crate::semantic::{FileId, Foreign, Graph, Key, StringEvaluator, Sym, Value};
 
 const REVERSERS: [&str; 5] = ["reverse", "reverse_lazy", "resolve_url", "url_for", "url_path_for"];
 /// How many helpers may pass a URL on, one to the next.
@@ -33,9 +33,9 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
         return;
     }
     let paths = std::mem::take(&mut out.paths_by_name);
-    let reverse = |speller: &Speller<'_, '_>, callee, arguments: &[Item]| {
-        REVERSERS.contains(&speller.facts().last_name(callee)?).then(|| {
-            let names = speller.keys(arguments.first().map_or(ExprId::UNKNOWN, |it| it.value));
+    let reverse = |evaluator: &StringEvaluator<'_, '_>, callee, arguments: &[Item]| {
+        REVERSERS.contains(&evaluator.facts().last_name(callee)?).then(|| {
+            let names = evaluator.keys(arguments.first().map_or(ExprId::UNKNOWN, |it| it.value));
             let of_name = |name: &Key| {
                 let namespace = || name.start().split_inclusive(':').next();
                 let known =
@@ -54,21 +54,33 @@ pub fn find(codebase: &Codebase<'_, '_>, out: &mut Tables) {
     };
     let files = in_order([tests, codebase.mentioning(&["lient", "RedirectResponse"])].concat());
     codebase.scan(&files, out, |file, out| finder.in_file(file, out));
+    codebase.scan(&codebase.mentioning(&["scope", "PATH_INFO", "path_info"]), out, |file, out| {
+        for rewriter in path_rewriters(graph.facts(file)) {
+            out.invoke(ROUTE, Key::unknown(), Site::of_symbol(graph, file.sym(rewriter)));
+        }
+    });
 }
 
 impl<'f, 'a> RequestFinder<'f, 'a> {
     fn in_file(&self, file: FileId, out: &mut Tables) {
         let (graph, facts) = (self.graph, self.graph.facts(file));
         let is_test = graph.file(file).is_test_code;
-        let speller = Speller::new(graph, file).knowing(self.reverse);
+        let evaluator = graph.strings(file).knowing(self.reverse);
         for site in facts.uses.iter().filter(|site| site.role == Role::Value) {
             let at = || Site::of_use(graph, file, site);
             if is_test && reaches_any_route(facts, site) {
                 out.invoke(ROUTE, Key::unknown(), at());
             } else if let Some(request) = request_at(graph, file, site) {
-                self.follow(&speller, site, request, &|it| it.keys(request.url), MOST_HELPERS, out);
+                self.follow(
+                    &evaluator,
+                    site,
+                    request,
+                    &|it| it.keys(request.url),
+                    MOST_HELPERS,
+                    out,
+                );
             } else if is_test {
-                for key in loose_urls(&speller, site) {
+                for key in loose_urls(&evaluator, site) {
                     out.invoke_tolerantly(ROUTE, key, at());
                 }
             }
@@ -86,20 +98,20 @@ impl<'f, 'a> RequestFinder<'f, 'a> {
     /// by those that call the helper.
     fn follow(
         &self,
-        speller: &Speller<'_, 'a>,
+        evaluator: &StringEvaluator<'_, 'a>,
         site: &Use,
         request: HttpRequest<'_>,
-        urls: &dyn Fn(&Speller<'_, 'a>) -> Vec<Key>,
+        urls: &dyn Fn(&StringEvaluator<'_, 'a>) -> Vec<Key>,
         helpers: u8,
         out: &mut Tables,
     ) {
-        let (graph, function) = (self.graph, speller.file.sym(site.owner));
-        let own = urls(speller);
-        let given = speller.facts().uncalled(site.expr).1;
+        let (graph, function) = (self.graph, evaluator.file.sym(site.owner));
+        let own = urls(evaluator);
+        let given = evaluator.facts().uncalled(site.expr).1;
         let is_passed_on = helpers > 0
             && is_helper(graph, function)
             && !own.iter().all(Key::is_worked_out)
-            && given.iter().any(|it| has_parameter(speller.facts(), it.value));
+            && given.iter().any(|it| has_parameter(evaluator.facts(), it.value));
         let named = self.uses.get(graph.name(function)).filter(|_| is_passed_on);
         let users: Vec<_> = named
             .into_iter()
@@ -107,7 +119,7 @@ impl<'f, 'a> RequestFinder<'f, 'a> {
             .filter(|(file, it)| may_use(graph, *file, it, function))
             .collect();
         if users.is_empty() {
-            return self.add(own, request, Site::of_use(graph, speller.file, site), out);
+            return self.add(own, request, Site::of_use(graph, evaluator.file, site), out);
         }
         for &(file, user) in users {
             let (callee, arguments) = graph.facts(file).uncalled(user.expr);
@@ -115,10 +127,10 @@ impl<'f, 'a> RequestFinder<'f, 'a> {
                 self.add(own.clone(), request, Site::of_use(graph, file, user), out);
                 continue;
             }
-            let passed = |calling: &Speller<'_, 'a>| {
-                urls(&Speller::inside(&Caller { speller: *calling, function, arguments }))
+            let passed = |calling: &StringEvaluator<'_, 'a>| {
+                urls(&StringEvaluator::inside(&Caller { evaluator: *calling, function, arguments }))
             };
-            let calling = Speller::new(graph, file).knowing(self.reverse);
+            let calling = graph.strings(file).knowing(self.reverse);
             self.follow(&calling, user, request, &passed, helpers - 1, out);
         }
     }
@@ -149,8 +161,7 @@ fn may_use(graph: &Graph<'_>, file: FileId, site: &Use, helper: Sym) -> bool {
         (Value::Function(it), ..) if it == helper => true,
         // One may override the other.
         (Value::Function(it), Some(class), _) => graph.class_of(it).is_some_and(|other| {
-            graph.class(class).lineage.contains(&other)
-                || graph.class(other).lineage.contains(&class)
+            graph.class(class).mro.contains(&other) || graph.class(other).mro.contains(&class)
         }),
         (Value::Function(_), None, _) => false,
         // A mixin may call what another base defines.

@@ -2,14 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{METHODS, ROUTE, RouteAddress, route};
-use crate::frameworks::expressions::{has_spread, parameter_name};
-use crate::frameworks::origin::definition_named;
-use crate::frameworks::{
-    Codebase, ContractReader, Effect, Entry, Key, Site, Speller, Tables, Trigger,
-};
-use crate::graph::{FileId, Graph, Sym, Target, Value};
-use crate::python::{Expr, ExprId, Item, Role, Setting, Use};
+use super::{METHODS, ROUTE, ROUTE_DECORATORS, RouteAddress, key, route};
+use crate::frameworks::decorators::{self, Registration};
+use crate::frameworks::{Codebase, ContractReader, Effect, Entry, Tables};
+use crate::python::expressions::{has_spread, object_of, parameter_name};
+use crate::python::{Expr, ExprId, Item, SymbolKind};
+use crate::semantic::origin::{definition_named, elements, is_from, listed_bases};
+use crate::semantic::{FileId, Graph, Key, StringEvaluator, Sym, Target, Value};
+use crate::text::is_among;
 
 /// Deeper nesting than this is a circle.
 const DEEPEST: u8 = 8;
@@ -29,6 +29,8 @@ pub struct Style {
     pub replaces_prefix: bool,
     /// Methods that add a route, each with the position and the keyword of the handler.
     pub adders: &'static [(&'static str, usize, &'static str)],
+    /// Whether every route also answers OPTIONS, and HEAD if it answers GET.
+    pub implies_methods: bool,
     pub contract: Option<ContractReader>,
 }
 
@@ -47,15 +49,10 @@ pub enum Router {
 }
 
 /// A route as it is written, before any prefix.
-pub struct Declared<'a> {
-    pub router: Router,
-    pub site: Site,
-    pub paths: Vec<Key>,
-    /// Empty for any.
-    pub methods: Vec<&'a str>,
-    pub handler: Option<Sym>,
-    /// Those of the call that declares it, in the site's file.
-    pub arguments: &'a [Item],
+struct Declared<'a> {
+    router: Router,
+    paths: Vec<Key>,
+    by: Registration<'a>,
 }
 
 pub struct Mount {
@@ -77,69 +74,108 @@ pub struct Mounted {
 pub struct Routers<'g, 'a> {
     pub graph: &'g Graph<'a>,
     style: &'g Style,
-    pub declared: Vec<Declared<'a>>,
+    declared: Vec<Declared<'a>>,
     pub mounts: FxHashMap<Router, Vec<Mount>>,
-    /// Every router that is mounted could be told.
+    /// Prefixes that are stripped from a request's path before it is routed.
+    pub root_paths: Vec<Key>,
+    /// Every router that is mounted is known, and the path of every route that a helper adds.
     pub is_whole: bool,
 }
 
 impl<'g, 'a> Routers<'g, 'a> {
     pub fn read(codebase: &Codebase<'g, 'a>, style: &'g Style) -> Self {
-        let (graph, (declared, mounts)) = (codebase.graph, Default::default());
-        let mut this = Self { graph, style, declared, mounts, is_whole: true };
-        let calls = graph.map_files(|file| {
+        let (graph, (declared, mounts, root_paths)) = (codebase.graph, Default::default());
+        let mut this = Self { graph, style, declared, mounts, root_paths, is_whole: true };
+        let router_of =
+            |this: &Self, file, callee| this.router(file, object_of(graph.facts(file), callee));
+        let is_sure = |file, callee| router_of(&this, file, callee) != Router::Unknown;
+        for it in decorators::find(graph, &codebase.files(), &ROUTE_DECORATORS, is_sure) {
+            // `app.get(Service)` asks a container.
+            if it.arguments.first().is_none_or(|path| this.handler(it.file, path.value).is_none()) {
+                this.declare(router_of(&this, it.callee.0, it.callee.1), &Key::default(), it);
+            }
+        }
+        let adders = style.adders.iter().map(|(name, ..)| *name);
+        let names: Vec<_> = adders.chain([style.include, "mount"]).collect();
+        for file in graph.file_ids() {
             let facts = graph.facts(file);
-            let is_ours = |site: &Use, method: &str| {
-                site.role == Role::Decorator && is_route_decorator(method)
-                    || method == style.include
-                    || method == "mount"
-                    || style.adders.iter().any(|(adder, ..)| *adder == method)
-            };
-            let method_call = |(site, callee, arguments)| match facts.expr(callee) {
-                Expr::Attribute(object, name) if is_ours(site, facts.name(name)) => {
-                    Some((file, site, this.router(file, object), facts.name(name), arguments))
+            for (site, callee, arguments) in facts.calls_to(&names) {
+                let Expr::Attribute(object, name) = facts.expr(callee) else { continue };
+                let (router, name) = (this.router(file, object), facts.name(name));
+                if let Some((_, position, keyword)) = style.adders.iter().find(|it| it.0 == name) {
+                    let handler = facts.argument(arguments, *position, keyword);
+                    let handler = handler.and_then(|it| this.handler(file, it));
+                    let by = Registration::new(graph, file, site, handler);
+                    this.declare(router, &Key::default(), by);
+                } else {
+                    this.read_mount(file, router, name, arguments);
                 }
-                _ => None,
-            };
-            facts.calls().filter_map(method_call).collect::<Vec<_>>()
-        });
-        for (file, site, router, method, arguments) in calls.into_iter().flatten() {
-            if method == style.include || method == "mount" {
-                this.read_mount(file, router, method, arguments);
-            } else {
-                this.read_route(file, site, router, method, arguments);
             }
         }
         this
+    }
+
+    /// `prefix` is that of the lists of routes around it.
+    pub fn declare(&mut self, router: Router, prefix: &Key, by: Registration<'a>) {
+        let facts = self.graph.facts(by.file);
+        let path = facts.argument(by.arguments, 0, "path").or(facts.keyword(by.arguments, "rule"));
+        let own = self.graph.strings(by.file).keys(path.unwrap_or_default());
+        if router != Router::Unknown || own.iter().all(|it| it.start().starts_with('/')) {
+            self.is_whole &= by.function.is_some() || !own.iter().any(Key::is_unknown);
+            let paths = own.iter().map(|path| prefix.then(path)).collect();
+            self.declared.push(Declared { router, paths, by });
+        }
     }
 
     /// Adds the routes, and calls `each` with every address that one is served at.
     pub fn add_to(
         &self,
         out: &mut Tables,
-        mut each: impl FnMut(&Declared<'a>, &Mounted, &RouteAddress, &mut Tables),
+        mut each: impl FnMut(&Registration<'a>, &Mounted, &RouteAddress, &mut Tables),
     ) {
         out.in_use.push(ROUTE);
         if !self.is_whole {
             out.open.push((ROUTE, Key::unknown()));
         }
-        for declared in &self.declared {
-            for mounted in self.mounted(declared.router, DEEPEST) {
-                for path in &declared.paths {
+        let (implies_methods, contract) = (self.style.implies_methods, self.style.contract);
+        for Declared { router, paths, by } in &self.declared {
+            let methods = self.methods(by);
+            let adds_head = methods.iter().flatten().any(|it| it.eq_ignore_ascii_case("get"))
+                && (implies_methods || is_among("Route route add_route", by.name));
+            let implied = [adds_head.then_some("head"), implies_methods.then_some("options")];
+            for mounted in self.mounted(*router, DEEPEST) {
+                for path in paths {
                     let address = RouteAddress::of(&mounted.prefix).then(&RouteAddress::of(path));
-                    let any = declared.methods.is_empty().then_some(None);
-                    for method in declared.methods.iter().copied().map(Some).chain(any) {
-                        let entry = route(&address, method, declared.site.clone());
-                        let entry = Entry {
-                            is_in_tests: mounted.is_in_tests,
-                            contract: self.style.contract,
-                            ..entry
-                        };
-                        out.entries.push(self.leading_to_handler(entry, declared));
+                    for method in &methods {
+                        let entry = route(&address, *method, by.site.clone()).once_imported();
+                        let entry = Entry { is_in_tests: mounted.is_in_tests, contract, ..entry };
+                        out.entries.push(self.leading_to_handler(entry, *router, by));
                     }
-                    each(declared, &mounted, &address, out);
+                    let implied =
+                        implied.iter().filter(|it| it.is_some() && address.key.is_worked_out());
+                    out.outside.extend(implied.map(|method| (ROUTE, key(&address.key, *method))));
+                    each(by, &mounted, &address, out);
                 }
             }
+        }
+    }
+
+    /// `None` stands for any.
+    fn methods(&self, route: &Registration<'a>) -> Vec<Option<&'a str>> {
+        let facts = self.graph.facts(route.file);
+        let listed = facts.keyword(route.arguments, "methods");
+        let is_function = |it: Sym| self.graph.symbol(it).kind == SymbolKind::Function;
+        match listed.map(|it| facts.strings(facts.through_constant(it))) {
+            Some(listed) if !listed.is_empty() => listed.into_iter().map(Some).collect(),
+            None if METHODS.contains(&route.name) => vec![Some(route.name)],
+            None if route.is_direct
+                && !has_spread(facts, route.arguments)
+                && (is_among("route api_route", route.name)
+                    || route.name == "Route" && route.function.is_some_and(is_function)) =>
+            {
+                vec![Some("get")]
+            }
+            _ => vec![None],
         }
     }
 
@@ -162,53 +198,23 @@ impl<'g, 'a> Routers<'g, 'a> {
         definition_named(self.graph, file, named)
     }
 
-    fn leading_to_handler(&self, entry: Entry, declared: &Declared<'_>) -> Entry {
+    fn leading_to_handler(&self, entry: Entry, router: Router, by: &Registration<'_>) -> Entry {
         let graph = self.graph;
-        let needs = declared.site.owner.map(|owner| Trigger::Runs(owner.file.module()));
-        let Some(handler) = declared.handler else { return Entry { needs, ..entry } };
+        let Some(handler) = by.function else { return entry };
         let mut entry = entry.handled_by(handler);
         // A controller is made for the request.
         entry.effects.extend(graph.class_of(handler).map(|it| Effect::Value(graph.class(it).sym)));
         let facts = graph.facts(handler.file);
         let has_other_use = facts.items(graph.symbol(handler).decorators).iter().any(|decorator| {
             matches!(facts.expr(facts.uncalled(decorator.value).0), Expr::Attribute(object, name)
-                if !is_route_decorator(facts.name(name))
+                if !ROUTE_DECORATORS.contains(&facts.name(name))
                     && self.router(handler.file, object) != Router::Unknown)
         });
-        Entry { needs, is_exclusive: declared.router != Router::Unknown && !has_other_use, ..entry }
-    }
-
-    fn read_route(
-        &mut self,
-        file: FileId,
-        site: &Use,
-        router: Router,
-        method: &'a str,
-        arguments: &'a [Item],
-    ) {
-        let (graph, facts) = (self.graph, self.graph.facts(file));
-        let path = facts.argument(arguments, 0, "path").or(facts.keyword(arguments, "rule"));
-        let paths = Speller::new(graph, file).keys(path.unwrap_or_default());
-        if router == Router::Unknown && !paths.iter().all(|path| path.start().starts_with('/')) {
-            return;
-        }
-        let handler = match self.style.adders.iter().find(|(adder, ..)| *adder == method) {
-            Some((_, position, keyword)) => {
-                facts.argument(arguments, *position, keyword).and_then(|it| self.handler(file, it))
-            }
-            // What is defined inside a function is part of that function.
-            None => {
-                Some(file.sym(site.owner)).filter(|_| !site.setting.contains(Setting::DEFERRED))
-            }
-        };
-        let methods = match facts.keyword(arguments, "methods") {
-            Some(listed) => facts.strings(facts.through_constant(listed)),
-            None if METHODS.contains(&method) => vec![method],
-            None if matches!(method, "route" | "api_route") => vec!["get"],
-            None => Vec::new(),
-        };
-        let site = Site::of_use(graph, file, site);
-        self.declared.push(Declared { router, site, paths, methods, handler, arguments });
+        // `view = app.get("/")(index)` may be called by its name.
+        let is_kept = by.site.owner.is_some_and(|it| graph.symbol(it).kind == SymbolKind::Variable)
+            && ROUTE_DECORATORS.contains(&by.name);
+        let is_known = router != Router::Unknown && by.is_direct;
+        Entry { is_exclusive: is_known && !is_kept && !has_other_use, ..entry }
     }
 
     fn read_mount(&mut self, file: FileId, parent: Router, method: &str, arguments: &[Item]) {
@@ -221,26 +227,23 @@ impl<'g, 'a> Routers<'g, 'a> {
         };
         let child = child.unwrap_or_default();
         let children = match facts.expr(facts.through_constant(child)) {
-            Expr::Element(list)
-                if let Expr::Sequence(items) = facts.expr(facts.through_constant(list)) =>
-            {
-                facts.items(items).iter().map(|item| item.value).collect()
-            }
-            _ => facts.alternatives(child),
+            Expr::Element(list) => elements(graph, file, list),
+            _ => facts.alternatives(child).into_iter().map(|it| (file, it)).collect(),
         };
         let prefix = prefix.or(has_spread(facts, arguments).then_some(ExprId::UNKNOWN));
-        let speller = Speller::new(graph, file);
-        for child in children {
-            let router = self.router(file, child);
-            let is_outside = graph.resolve(file, facts.uncalled(child).0) == Target::Outside
-                || matches!(graph.value(file, child), Value::Instance { .. });
+        let evaluator = graph.strings(file);
+        for (within, child) in children {
+            let router = self.router(within, child);
+            let is_outside = graph.resolve(within, graph.facts(within).uncalled(child).0)
+                == Target::Outside
+                || matches!(graph.value(within, child), Value::Instance { .. });
             if router == Router::Unknown && (method != "mount" || !is_outside && parent != router) {
                 self.is_whole = false;
             }
             self.mounts.entry(router).or_default().push(Mount {
                 parent,
-                prefixes: prefix.map(|it| speller.keys(it)),
-                name: facts.keyword(arguments, "name").and_then(|it| speller.literal(it)),
+                prefixes: prefix.map(|it| evaluator.keys(it)),
+                name: facts.keyword(arguments, "name").and_then(|it| evaluator.literal(it)),
                 is_in_tests: graph.file(file).is_test_code,
             });
         }
@@ -259,7 +262,7 @@ impl<'g, 'a> Routers<'g, 'a> {
         let (facts, is_in_tests) = (self.graph.facts(file), self.graph.file(file).is_test_code);
         let own_prefixes = self.own_prefixes(file, call);
         let name = facts.argument(facts.uncalled(call).1, 0, "name");
-        let own_name = name.and_then(|it| Speller::new(self.graph, file).literal(it));
+        let own_name = name.and_then(|it| self.graph.strings(file).literal(it));
         let unseen = [Mount { parent: Router::Unknown, prefixes: None, name: None, is_in_tests }];
         let mut mounts: Vec<&Mount> = self.mounts.get(&router).into_iter().flatten().collect();
         let mut found = Vec::new();
@@ -267,13 +270,14 @@ impl<'g, 'a> Routers<'g, 'a> {
         let is_twin = |mount: &Mount| is_application && mount.parent == router;
         if is_application && mounts.iter().all(|mount| mount.is_in_tests || is_twin(mount)) {
             found.push(at(Key::default(), is_in_tests));
+            found.extend(self.root_paths.iter().map(|it| at(it.clone(), true)));
         } else if mounts.is_empty() && !self.is_whole {
             mounts.extend(&unseen);
         }
         for mount in mounts {
             let own =
                 (mount.prefixes.is_none() || !self.style.replaces_prefix).then_some(&own_prefixes);
-            let prefixes = Speller::joined(mount.prefixes.iter().chain(own).cloned());
+            let prefixes = StringEvaluator::joined(mount.prefixes.iter().chain(own).cloned());
             let name = mount.name.as_ref().or(own_name.as_ref());
             let name = name.map_or(Key::unknown(), |name| Key::of(&format!("{name}.")));
             for above in
@@ -304,7 +308,7 @@ impl<'g, 'a> Routers<'g, 'a> {
             return vec![Key::unknown()];
         }
         let given = facts.keyword(arguments, self.style.prefix);
-        given.map_or(vec![Key::default()], |it| Speller::new(graph, file).keys(it))
+        given.map_or(vec![Key::default()], |it| graph.strings(file).keys(it))
     }
 
     fn router_within(
@@ -355,24 +359,12 @@ impl<'g, 'a> Routers<'g, 'a> {
     fn class_name(&self, file: FileId, callee: ExprId) -> Option<&'a str> {
         let (graph, style) = (self.graph, self.style);
         let of = |file, expr| {
-            let facts = graph.facts(file);
-            let name = facts.last_name(expr)?;
-            let is_ours = || {
-                let dotted = facts.dotted(expr).unwrap_or_default();
-                style.packages.iter().any(|package| dotted.starts_with(package))
-            };
+            let name = graph.facts(file).last_name(expr)?;
+            let is_ours = |package: &&str| is_from(graph, file, expr, package);
             let is_known = style.applications.contains(&name) || style.routers.contains(&name);
-            (is_known && is_ours()).then_some(name)
+            (is_known && style.packages.iter().any(is_ours)).then_some(name)
         };
         let Value::Class { class, .. } = graph.value(file, callee) else { return of(file, callee) };
-        graph.ancestors(class).find_map(|ancestor| {
-            let (file, bases) = (ancestor.sym.file, graph.symbol(ancestor.sym).bases);
-            graph.facts(file).items(bases).iter().find_map(|base| of(file, base.value))
-        })
+        listed_bases(graph, class).find_map(|(by, base)| of(by.file, base))
     }
-}
-
-fn is_route_decorator(method: &str) -> bool {
-    METHODS.contains(&method)
-        || matches!(method, "route" | "api_route" | "websocket" | "websocket_route")
 }

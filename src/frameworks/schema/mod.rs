@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 pub use replay::Migrated;
 
-use crate::graph::{FileId, Graph, Sym};
+use crate::semantic::{FileId, Sym};
 
 /// One chain of migrations, and the models that it serves.
 pub struct Schema {
@@ -36,7 +36,7 @@ pub struct TablePart {
     pub name: String,
     /// What is stored about it, such as `null`. One that cannot be read is absent.
     pub aspects: Aspects,
-    /// If not, it may be there, but is not missed when the other side lacks it.
+    /// If not, it is compared when both sides have it, and no finding says that one lacks it.
     pub is_sure: bool,
 }
 
@@ -53,11 +53,11 @@ pub struct Migration {
     pub replaces: Vec<String>,
     /// It starts a branch that is meant to have a newest migration of its own.
     pub starts_branch: bool,
-    pub steps: Vec<SchemaStep>,
+    pub steps: Vec<Step>,
 }
 
 /// What a migration does. The first string is the table.
-pub enum SchemaStep {
+pub enum Step {
     Create(String),
     Drop(String),
     Rename(String, String),
@@ -83,11 +83,11 @@ impl TablePart {
     }
 
     pub fn possible(name: impl Into<String>) -> Self {
-        Self { name: name.into(), aspects: Aspects::new(), is_sure: false }
+        Self { is_sure: false, ..Self::bare(name) }
     }
 }
 
-impl SchemaStep {
+impl Step {
     /// Whether it works on that part of that table, or with no `part` on the table itself.
     pub fn touches(&self, table: &str, part: Option<&str>) -> bool {
         let is_part = |on: &str, name: &str| on == table && part == Some(name);
@@ -101,12 +101,5 @@ impl SchemaStep {
             Self::Sql => false,
             Self::Unknown => true,
         }
-    }
-}
-
-impl Schema {
-    pub fn all(graph: &Graph<'_>) -> Vec<Self> {
-        let finders = [super::django::migrations::schemas, super::alembic::schemas];
-        finders.into_iter().flat_map(|find| find(graph)).collect()
     }
 }

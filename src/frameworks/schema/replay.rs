@@ -4,45 +4,41 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Migration, Schema, SchemaStep, TablePart};
+use super::{Migration, Schema, Step, TablePart};
 
 /// The tables after the last migration, each with its parts.
 #[derive(Default)]
 pub struct Migrated(pub BTreeMap<String, BTreeMap<String, TablePart>>);
 
-/// Migrations that no squashed one stands for, each after its parents.
-struct Lineage<'s> {
-    ordered: Vec<&'s Migration>,
-    /// By position in `ordered`.
-    parents: Vec<Vec<usize>>,
-}
-
 impl Schema {
     /// Absent if the order of the migrations cannot be told.
     pub fn migrated(&self) -> Option<Migrated> {
         let mut migrated = Migrated::default();
-        let steps = self.lineage()?.ordered.into_iter().flat_map(|it| &it.steps);
+        let steps = self.in_order()?.into_iter().flat_map(|(it, _)| &it.steps);
         steps.for_each(|step| migrated.apply(step));
         Some(migrated)
     }
 
     /// The migrations that nothing follows, grouped by the branch that they end.
     pub fn newest(&self) -> Option<Vec<Vec<&Migration>>> {
-        let Lineage { ordered, parents } = self.lineage()?;
-        let followed: FxHashSet<usize> = parents.iter().flatten().copied().collect();
-        let mut branches: Vec<Option<usize>> = Vec::new();
+        let ordered = self.in_order()?;
+        let followed: FxHashSet<&str> = ordered.iter().flat_map(|it| &it.1).copied().collect();
+        // By migration: the position of the one that starts its branch.
+        let mut branches: FxHashMap<&str, Option<usize>> = FxHashMap::default();
         let mut newest: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (at, migration) in ordered.into_iter().enumerate() {
-            let inherited = parents[at].iter().filter_map(|parent| branches[*parent]).max();
-            branches.push(if migration.starts_branch { Some(at) } else { inherited });
-            if !followed.contains(&at) {
-                newest.entry(branches[at]).or_default().push(migration);
+        for (at, (migration, parents)) in ordered.into_iter().enumerate() {
+            let inherited = parents.iter().filter_map(|parent| *branches.get(parent)?).max();
+            let branch = if migration.starts_branch { Some(at) } else { inherited };
+            branches.insert(&migration.id, branch);
+            if !followed.contains(migration.id.as_str()) {
+                newest.entry(branch).or_default().push(migration);
             }
         }
         Some(newest.into_values().collect())
     }
 
-    fn lineage(&self) -> Option<Lineage<'_>> {
+    /// The migrations that no squashed one replaces, each after its parents and with their ids.
+    fn in_order(&self) -> Option<Vec<(&Migration, Vec<&str>)>> {
         let stand_ins: FxHashMap<&str, &str> = (self.migrations.iter())
             .flat_map(|it| it.replaces.iter().map(|old| (old.as_str(), it.id.as_str())))
             .collect();
@@ -57,12 +53,8 @@ impl Schema {
         let follows = |it: &&Migration| it.follows.as_ref()?.iter().map(find).collect();
         let follows: Vec<Vec<usize>> = kept.iter().map(follows).collect::<Option<_>>()?;
         let order = parents_first(&follows).filter(|_| index.len() == kept.len())?;
-        let position: FxHashMap<usize, usize> = order.iter().copied().zip(0..).collect();
-        let parents_of = |it: &usize| follows[*it].iter().map(|parent| position[parent]).collect();
-        Some(Lineage {
-            ordered: order.iter().map(|it| kept[*it]).collect(),
-            parents: order.iter().map(parents_of).collect(),
-        })
+        let parents = |at: usize| follows[at].iter().map(|it| kept[*it].id.as_str()).collect();
+        Some(order.into_iter().map(|at| (kept[at], parents(at))).collect())
     }
 }
 
@@ -86,35 +78,28 @@ fn parents_first(parents: &[Vec<usize>]) -> Option<Vec<usize>> {
 }
 
 impl Migrated {
-    fn apply(&mut self, step: &SchemaStep) {
+    fn apply(&mut self, step: &Step) {
         match step {
-            SchemaStep::Create(table) => _ = self.parts(table),
-            SchemaStep::Drop(table) => drop(self.0.remove(table)),
-            SchemaStep::Rename(old, new) => {
+            Step::Create(table) => _ = self.parts(table),
+            Step::Drop(table) => drop(self.0.remove(table)),
+            Step::Rename(old, new) => {
                 let parts = self.0.remove(old).unwrap_or_default();
                 self.parts(new).extend(parts);
             }
-            SchemaStep::Put(table, part) => {
-                drop(self.parts(table).insert(part.name.clone(), part.clone()))
+            Step::Put(table, part) => _ = self.parts(table).insert(part.name.clone(), part.clone()),
+            Step::Set(table, part, aspect, value) => {
+                if let Some(part) = self.0.get_mut(table).and_then(|it| it.get_mut(part)) {
+                    part.aspects.remove(aspect);
+                    part.aspects.extend(value.clone().map(|it| (*aspect, it)));
+                }
             }
-            SchemaStep::Set(table, part, aspect, value) => {
-                let Some(part) = self.0.get_mut(table).and_then(|it| it.get_mut(part)) else {
-                    return;
-                };
-                match value {
-                    Some(value) => part.aspects.insert(aspect, value.clone()),
-                    None => part.aspects.remove(aspect),
-                };
-            }
-            SchemaStep::Remove(table, part) => {
-                drop(self.0.get_mut(table).map(|it| it.remove(part)))
-            }
-            SchemaStep::RenamePart(table, old, new) => {
+            Step::Remove(table, part) => drop(self.0.get_mut(table).map(|it| it.remove(part))),
+            Step::RenamePart(table, old, new) => {
                 let parts = self.parts(table);
                 let part = parts.remove(old).unwrap_or_else(|| TablePart::possible(old));
                 parts.insert(new.clone(), TablePart { name: new.clone(), ..part });
             }
-            SchemaStep::Sql | SchemaStep::Unknown => {}
+            Step::Sql | Step::Unknown => {}
         }
     }
 

@@ -1,118 +1,84 @@
 //! The arguments of `Column`, `mapped_column` and `Table`, in a model or in a migration.
 
-use crate::frameworks::expressions::positional;
-use crate::frameworks::origin::{constant, literal, origin, text};
+use crate::frameworks::ExprRef;
 use crate::frameworks::schema::{Aspects, TablePart};
-use crate::graph::{FileId, Graph};
-use crate::python::{Expr, ExprId, Facts, Item};
+use crate::python::Expr;
 
-/// Types that are one kind of column, whatever they are called.
-const TYPES: [(&str, &[&str]); 8] = [
-    ("String", &["String", "Unicode", "VARCHAR", "AutoString"]),
-    ("Text", &["Text", "UnicodeText", "TEXT"]),
-    ("Integer", &["Integer", "INTEGER"]),
-    ("BigInteger", &["BigInteger", "BIGINT"]),
-    ("Boolean", &["Boolean", "BOOLEAN"]),
-    ("Float", &["Float", "FLOAT"]),
-    ("Date", &["Date", "DATE"]),
-    ("DateTime", &["DateTime", "DATETIME"]),
-];
-
-/// The arguments, if `expr` makes a column.
-pub fn column_arguments(facts: &Facts, expr: ExprId) -> Option<&[Item]> {
-    let Expr::Call(callee, arguments) = facts.expr(expr) else { return None };
-    match (facts.last_name(callee)?, facts.items(arguments)) {
-        ("Column" | "mapped_column", arguments) => Some(arguments),
-        ("deferred" | "column_property", [inner, ..]) => column_arguments(facts, inner.value),
+/// The call of `Column` or `mapped_column`, if `expr` makes a column.
+pub fn column_call<'g, 'a>(expr: ExprRef<'g, 'a>) -> Option<ExprRef<'g, 'a>> {
+    match (expr.expr(), expr.name()) {
+        (Expr::Call(..), "Column" | "mapped_column") => Some(expr),
+        (_, "deferred" | "column_property") => column_call(expr.positional().next()?),
         _ => None,
     }
 }
 
-/// `attribute` names the column unless the arguments do. It may hold nulls if `nullable` says so,
-/// and they do not say otherwise. Absent if its name is computed.
-pub fn column(
-    graph: &Graph<'_>,
-    file: FileId,
-    arguments: &[Item],
+/// A column that stands alone, as in `Table(...)` or in a migration.
+pub fn unmapped_column(expr: ExprRef<'_, '_>) -> Option<TablePart> {
+    column(column_call(expr)?, None, Some("True"))
+}
+
+/// `attribute` and `nullable` hold unless the arguments say otherwise. Absent if the column's name
+/// is computed.
+pub fn column<'a>(
+    call: ExprRef<'_, 'a>,
     attribute: Option<&str>,
-    nullable: Option<bool>,
+    nullable: Option<&'a str>,
 ) -> Option<TablePart> {
-    let facts = graph.facts(file);
-    let is_spread = |it: ExprId| matches!(facts.expr(it), Expr::Spread(_));
-    let first = positional(facts, arguments).next();
-    let name = match (facts.keyword(arguments, "name"), first.map(|it| facts.expr(it))) {
-        (Some(name), _) => text(graph, file, name)?,
+    let first = call.positional().next();
+    let name = match (call.keyword("name"), first.map(ExprRef::expr)) {
+        (Some(name), _) => name.text()?,
         (None, Some(Expr::Join(_) | Expr::Parameter(_) | Expr::Element(_))) => return None,
-        (None, _) => first.and_then(|it| text(graph, file, it)).or(attribute)?,
+        (None, _) => first.and_then(ExprRef::text).or(attribute)?,
     };
-    let types = positional(facts, arguments).chain(facts.keyword(arguments, "type_"));
-    let mut aspects: Aspects = types.flat_map(|it| type_aspects(graph, file, it)).collect();
-    let flag = |name, usual: Option<bool>| match facts.keyword(arguments, name) {
-        Some(value) => boolean(graph, file, value),
-        None => usual.filter(|_| !positional(facts, arguments).any(is_spread)),
+    let types = call.positional().chain(call.keyword("type_"));
+    let mut aspects: Aspects = types.flat_map(type_aspects).collect();
+    let flag = |name, default: Option<&'a str>| {
+        call.keyword(name).map_or(default.filter(|_| !call.has_spread()), ExprRef::flag)
     };
+    let is_off = |name| flag(name, Some("False")) == Some("False");
     // Databases differ in what they make of a key that may be null.
-    let nullable =
-        flag("nullable", nullable).filter(|_| flag("primary_key", Some(false)) == Some(false));
-    aspects.extend(nullable.map(|it| ("nullable", spelled(it))));
+    let nullable = flag("nullable", nullable).filter(|_| is_off("primary_key"));
+    aspects.extend(nullable.map(|it| ("nullable", it.to_owned())));
     for name in ["index", "unique"] {
-        aspects.extend(flag(name, Some(false)).map(|it| (name, spelled(it))));
+        aspects.extend(flag(name, Some("False")).map(|it| (name, it.to_owned())));
     }
     Some(TablePart::new(name, aspects))
 }
 
-pub fn boolean(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<bool> {
-    match literal(graph, file, expr)? {
-        "True" => Some(true),
-        "False" => Some(false),
-        _ => None,
-    }
-}
-
-pub fn spelled(flag: bool) -> String {
-    if flag { "True" } else { "False" }.to_owned()
-}
-
 /// The `type` and `length` of `String(80)`. A type of the project's own has neither.
-pub fn type_aspects(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Aspects {
-    let (file, expr) = constant(graph, file, expr);
-    let facts = graph.facts(file);
-    let (class, arguments) = facts.uncalled(expr);
-    let name = facts.last_name(class).unwrap_or_default();
-    let is_standard = match (origin(graph, file, class), facts.expr(class)) {
-        (Some(it), _) if it.starts_with("sqlalchemy.") || it.starts_with("sqlmodel.") => true,
-        (_, Expr::Attribute(object, _)) => facts.last_name(object) == Some("db"),
-        _ => false,
+pub fn type_aspects(expr: ExprRef<'_, '_>) -> Aspects {
+    let (expr, mut aspects) = (expr.constant(), Aspects::new());
+    let is_standard = ["sqlalchemy.", "sqlmodel."].iter().any(|it| expr.origin().starts_with(it))
+        || expr.object().is_some_and(|it| it.name() == "db");
+    let kind = match expr.name() {
+        _ if !is_standard => return aspects,
+        "String" | "Unicode" | "VARCHAR" | "AutoString" => "String",
+        "Text" | "UnicodeText" | "TEXT" => "Text",
+        "Integer" | "INTEGER" => "Integer",
+        "BigInteger" | "BIGINT" => "BigInteger",
+        "Boolean" | "BOOLEAN" => "Boolean",
+        "Float" | "FLOAT" => "Float",
+        "Date" | "DATE" => "Date",
+        "DateTime" | "DATETIME" => "DateTime",
+        _ => return aspects,
     };
-    let kind = TYPES.iter().find(|(_, names)| is_standard && names.contains(&name));
-    let mut aspects: Aspects =
-        kind.map(|(kind, _)| ("type", (*kind).to_owned())).into_iter().collect();
-    if kind.is_some_and(|(kind, _)| *kind == "String") {
-        let length = facts.argument(arguments, 0, "length");
-        let length = length.map_or(Some("None"), |it| literal(graph, file, it));
-        aspects.extend(length.map(|it| ("length", it.to_owned())));
-    }
+    let length = expr.argument(0, "length").map_or(Some("None"), ExprRef::literal);
+    aspects.extend(length.filter(|_| kind == "String").map(|it| ("length", it.to_owned())));
+    aspects.insert("type", kind.to_owned());
     aspects
 }
 
 /// The name of an `Index` or a `UniqueConstraint`, if `expr` is one that has a name.
-pub fn index_name<'a>(graph: &Graph<'a>, file: FileId, expr: ExprId) -> Option<&'a str> {
-    let facts = graph.facts(file);
-    let (callee, arguments) = facts.uncalled(expr);
-    let name = match facts.last_name(callee)? {
-        "Index" => facts.argument(arguments, 0, "name"),
-        "UniqueConstraint" => facts.keyword(arguments, "name"),
+pub fn index_name<'a>(expr: ExprRef<'_, 'a>) -> Option<&'a str> {
+    match expr.name() {
+        "Index" => given_name(expr.argument(0, "name")?),
+        "UniqueConstraint" => given_name(expr.keyword("name")?),
         _ => None,
-    };
-    given_name(graph, file, name?)
+    }
 }
 
 /// A string, also in `op.f("ix_plots_holder")`.
-pub fn given_name<'a>(graph: &Graph<'a>, file: FileId, expr: ExprId) -> Option<&'a str> {
-    match graph.facts(file).uncalled(expr) {
-        (callee, [name]) if graph.facts(file).last_name(callee) == Some("f") => {
-            text(graph, file, name.value)
-        }
-        _ => text(graph, file, expr),
-    }
+pub fn given_name<'a>(expr: ExprRef<'_, 'a>) -> Option<&'a str> {
+    expr.positional().next().filter(|_| expr.name() == "f").unwrap_or(expr).text()
 }

@@ -2,30 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use super::column::{boolean, column, column_arguments, index_name, spelled};
+use super::column::{column, column_call, index_name, unmapped_column};
 use super::is_revision;
-use crate::frameworks::expressions::{
-    called_name, is_given_as, object_of, positional, unsubscripted,
-};
-use crate::frameworks::origin::{
-    elements, extends, listed_bases, literal, maker_of, name_from, outside_base_names, text,
-};
-use crate::frameworks::schema::{Aspects, Table, TablePart};
-use crate::graph::{ClassId, FileId, Graph, Sym, Target};
+use crate::frameworks::ExprRef;
+use crate::frameworks::schema::{Table, TablePart};
+use crate::python::expressions::{is_given_as, object_of, unsubscripted};
 use crate::python::{Expr, ExprId, Facts, Item, Setting, SymbolKind, Traits, Use};
+use crate::semantic::origin::{extends, listed_bases, maker_of, outside_base_names, symbol_named};
+use crate::semantic::{ClassId, FileId, Graph, Sym};
 
 /// What collects a group of tables: a declarative base or a `MetaData`. SQLModel's is no symbol.
 pub type Metadata = Option<Sym>;
 
 /// Calls in a mapped class that make no column.
-const NO_COLUMNS: [&str; 6] = [
-    "relationship",
-    "Relationship",
-    "association_proxy",
-    "synonym",
-    "column_property",
-    "ConfigDict",
-];
+#[rustfmt::skip]
+const NO_COLUMNS: [&str; 6] =
+    ["relationship", "Relationship", "association_proxy", "synonym", "column_property", "ConfigDict"];
+/// Options of a table that is reflected, or may be a view.
+const REFLECTING: [&str; 3] = ["autoload", "autoload_with", "info"];
 
 pub fn tables(graph: &Graph<'_>) -> BTreeMap<Metadata, Vec<Table>> {
     let found = graph.map_files(|file| {
@@ -37,27 +31,33 @@ pub fn tables(graph: &Graph<'_>) -> BTreeMap<Metadata, Vec<Table>> {
         tables.extend(declared(graph, file));
         tables
     });
-    let mut by_name: BTreeMap<(Metadata, String), Table> = BTreeMap::new();
-    for (metadata, table) in found.into_iter().flatten() {
-        // Subclasses may share their parent's table.
-        match by_name.get_mut(&(metadata, table.name.clone())) {
-            Some(shared) => {
-                shared.parts.extend(table.parts);
-                shared.unread.extend(table.unread);
-            }
-            None => drop(by_name.insert((metadata, table.name.clone()), table)),
-        }
-    }
     let mut tables: BTreeMap<Metadata, Vec<Table>> = BTreeMap::new();
-    for ((metadata, _), mut table) in by_name {
+    for (metadata, mut table) in found.into_iter().flatten() {
         // A migration may have made an index under any name.
         for (part, _) in &mut table.parts {
-            part.aspects
-                .retain(|name, value| !matches!(*name, "index" | "unique") || value == "True");
+            part.aspects.retain(|name, on| !matches!(*name, "index" | "unique") || on == "True");
         }
-        tables.entry(metadata).or_default().push(table);
+        // Subclasses may share their parent's table.
+        let group = tables.entry(metadata).or_default();
+        match group.binary_search_by(|it| it.name.cmp(&table.name)) {
+            Ok(shared) => {
+                group[shared].parts.extend(table.parts);
+                group[shared].unread.extend(table.unread);
+            }
+            Err(place) => group.insert(place, table),
+        }
     }
     tables
+}
+
+/// The indexes that the models name anywhere, as in `Index("ix_holder", Plot.holder)` after a class.
+pub fn index_names<'a>(graph: &Graph<'a>) -> Vec<&'a str> {
+    let files = graph.file_ids().filter(|it| !graph.file(*it).is_test_code);
+    let in_file = |file| {
+        let calls = graph.facts(file).calls_to(&["Index", "UniqueConstraint"]);
+        calls.filter_map(move |(site, ..)| index_name(ExprRef::new(graph, file, site.expr)))
+    };
+    files.filter(|it| !is_revision(graph, *it)).flat_map(in_file).collect()
 }
 
 /// `Table("plots", metadata, Column(...))`
@@ -67,65 +67,55 @@ fn declared(graph: &Graph<'_>, file: FileId) -> Vec<(Metadata, Table)> {
         return Vec::new();
     }
     let calls = facts.calls_to(&["Table"]).filter(|(site, ..)| site.setting.is_empty());
-    let table = |(site, callee, arguments): (&Use, _, &[Item])| {
-        let (model, mut given) = (file.sym(site.owner), positional(facts, arguments));
-        let name = text(graph, file, given.next()?)?.to_owned();
-        let metadata = match (name_from(graph, file, callee, "sqlalchemy"), facts.expr(callee)) {
-            (None, Expr::Attribute(extension, _)) => extension,
-            _ => given.next()?,
-        };
+    let table = |(site, ..): (&Use, _, _)| {
+        let (model, call) = (file.sym(site.owner), ExprRef::new(graph, file, site.expr));
+        let mut given = call.positional();
+        let name = given.next()?.text()?.to_owned();
+        // Flask-SQLAlchemy's `db.Table` takes no metadata.
+        let extension = call.object().filter(|_| !call.origin().starts_with("sqlalchemy."));
+        let metadata = metadata_in(graph, file, extension.or_else(|| given.next())?.id)?;
         let mut table = Table { name, model, parts: Vec::new(), unread: Vec::new() };
-        given.for_each(|item| add_item(graph, (file, item), model, &mut table));
-        let is_reflected = ["autoload", "autoload_with", "info"]
-            .iter()
-            .any(|it| facts.keyword(arguments, it).is_some());
-        Some((metadata_in(graph, file, metadata)?, table)).filter(|_| !is_reflected)
+        given.for_each(|item| add_item(item, model, &mut table));
+        let is_own = REFLECTING.iter().all(|it| call.keyword(it).is_none());
+        is_own.then_some((metadata, table))
     };
     calls.filter_map(table).collect()
 }
 
 /// An argument of `Table`, or an item of `__table_args__`.
-fn add_item(graph: &Graph<'_>, (file, item): (FileId, ExprId), owner: Sym, table: &mut Table) {
-    let facts = graph.facts(file);
-    let as_column =
-        column_arguments(facts, item).and_then(|it| column(graph, file, it, None, Some(true)));
-    let as_index = || Some(TablePart::bare(index_name(graph, file, item)?));
-    match as_column.or_else(as_index) {
+fn add_item(item: ExprRef<'_, '_>, owner: Sym, table: &mut Table) {
+    match unmapped_column(item).or_else(|| index_name(item).map(TablePart::bare)) {
         Some(part) => table.parts.push((part, owner)),
-        None => table.unread.push(called_name(facts, item).unwrap_or_default().to_owned()),
+        None => table.unread.push(item.name().to_owned()),
     }
 }
 
 fn metadata_in(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<Metadata> {
     let facts = graph.facts(file);
-    let owner = object_of(facts, expr);
-    match (graph.resolve(file, owner), graph.resolve(file, expr)) {
-        (Target::Symbol(sym), _) | (_, Target::Symbol(sym)) => {
-            graph.class_id(sym).map_or(Some(Some(sym)), |class| metadata_of(graph, class))
-        }
-        _ => (facts.last_name(owner) == Some("SQLModel")).then_some(None),
+    match holder(graph, file, expr) {
+        Some(sym) => graph.class_id(sym).map_or(Some(Some(sym)), |it| metadata_of(graph, it)),
+        None => (facts.last_name(object_of(facts, expr)) == Some("SQLModel")).then_some(None),
     }
+}
+
+/// `db` in `db.Model`, or else what `expr` itself names.
+fn holder(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<Sym> {
+    let named = |it| symbol_named(graph, file, it);
+    named(object_of(graph.facts(file), expr)).or_else(|| named(expr))
 }
 
 /// Absent if the class does not descend from a declarative base.
 fn metadata_of(graph: &Graph<'_>, class: ClassId) -> Option<Metadata> {
-    let is_declarative = |sym: Sym| {
-        let maker = maker_of(graph, sym).unwrap_or_default();
-        matches!(maker, "declarative_base" | "generate_base") || maker.ends_with("SQLAlchemy")
+    let is_declarative = |sym: &Sym| {
+        let maker = maker_of(graph, *sym).unwrap_or_default();
+        matches!(maker, "declarative_base" | "generate_base")
+            || maker.ends_with("SQLAlchemy")
+            || graph.facts(sym.file).has_decorator(sym.id, "as_declarative")
     };
-    let root = |(by, base): (Sym, ExprId)| {
-        let facts = graph.facts(by.file);
-        let (name, holder) = (facts.last_name(base)?, object_of(facts, base));
-        match (name, graph.resolve(by.file, holder), graph.resolve(by.file, base)) {
-            ("DeclarativeBase" | "DeclarativeBaseNoMeta", ..) => Some(Some(by)),
-            ("SQLModel", ..) => Some(graph.class_member(class, "metadata")),
-            (_, Target::Symbol(sym), _) | (_, _, Target::Symbol(sym)) => {
-                let is_base = is_declarative(sym)
-                    || graph.facts(sym.file).has_decorator(sym.id, "as_declarative");
-                is_base.then_some(Some(sym))
-            }
-            _ => None,
-        }
+    let root = |(by, base): (Sym, ExprId)| match graph.facts(by.file).last_name(base)? {
+        "DeclarativeBase" | "DeclarativeBaseNoMeta" => Some(Some(by)),
+        "SQLModel" => Some(graph.class_member(class, "metadata")),
+        _ => holder(graph, by.file, base).filter(is_declarative).map(Some),
     };
     let root = listed_bases(graph, class).find_map(root)?;
     let own = graph.class_member(class, "metadata");
@@ -137,24 +127,19 @@ fn mapped(graph: &Graph<'_>, class: ClassId) -> Option<(Metadata, Table)> {
     let sym = graph.class(class).sym;
     let is_elsewhere =
         ["__bind_key__", "__table__"].iter().any(|it| graph.class_member(class, it).is_some());
-    if is_elsewhere
-        || !is_mapped(graph, class)
-        || graph.symbol(sym).traits.contains(Traits::CONDITIONAL)
-    {
+    let is_conditional = graph.symbol(sym).traits.contains(Traits::CONDITIONAL);
+    if is_elsewhere || is_conditional || !is_mapped(graph, class) {
         return None;
     }
-    let lineage = &graph.class(class).lineage;
-    let parent = lineage[1..]
-        .iter()
-        .copied()
-        .find(|it| is_mapped(graph, *it) && table_name(graph, *it).is_some());
+    let mro = &graph.class(class).mro;
+    let has_table = |it: &ClassId| is_mapped(graph, *it) && table_name(graph, *it).is_some();
+    let parent = mro[1..].iter().copied().find(has_table);
     let name = table_name(graph, class)?;
     let unread = outside_base_names(graph, class).map(str::to_owned).collect();
     let mut table = Table { name, model: sym, parts: Vec::new(), unread };
-    let own = lineage
-        .iter()
-        .filter(|it| parent.is_none_or(|parent| !graph.class(parent).lineage.contains(it)));
-    let is_pydantic = is_sqlmodel(graph, class);
+    let own =
+        mro.iter().filter(|it| parent.is_none_or(|parent| !graph.class(parent).mro.contains(it)));
+    let is_pydantic = extends(graph, class, "SQLModel");
     for &member in own.flat_map(|it| &graph.class(*it).members) {
         if graph.class_member(class, graph.name(member)) == Some(member) {
             add_member(graph, member, is_pydantic, &mut table)?;
@@ -163,16 +148,12 @@ fn mapped(graph: &Graph<'_>, class: ClassId) -> Option<(Metadata, Table)> {
     Some((metadata, table)).filter(|(_, table)| table.parts.iter().any(|(part, _)| part.is_sure))
 }
 
-fn is_sqlmodel(graph: &Graph<'_>, class: ClassId) -> bool {
-    extends(graph, class, "SQLModel")
-}
-
 /// Neither abstract, nor a mixin, nor the declarative base itself.
 pub fn is_mapped(graph: &Graph<'_>, class: ClassId) -> bool {
     let sym = graph.class(class).sym;
     let facts = graph.facts(sym.file);
     let bases = facts.items(graph.symbol(sym).bases);
-    if is_sqlmodel(graph, class) {
+    if extends(graph, class, "SQLModel") {
         return is_given_as(facts, bases, "table", "True");
     }
     let is_base =
@@ -185,20 +166,18 @@ pub fn is_mapped(graph: &Graph<'_>, class: ClassId) -> bool {
 pub fn table_name(graph: &Graph<'_>, class: ClassId) -> Option<String> {
     let name = graph.name(graph.class(class).sym);
     let Some(given) = graph.class_member(class, "__tablename__") else {
-        if is_sqlmodel(graph, class) {
+        if extends(graph, class, "SQLModel") {
             return Some(name.to_lowercase());
         }
         let is_flask = outside_base_names(graph, class).any(|it| it == "Model");
         // Flask-SQLAlchemy names the table of a class, unless that shares its parent's.
-        let has_parent = || graph.class(class).lineage[1..].iter().any(|it| is_mapped(graph, *it));
+        let has_parent = || graph.class(class).mro[1..].iter().any(|it| is_mapped(graph, *it));
         return (is_flask && !has_parent()).then(|| snake_case(name));
     };
-    let (facts, symbol) = (graph.facts(given.file), graph.symbol(given));
-    match facts.expr(facts.uncalled(symbol.result).0) {
-        Expr::Attribute(object, method) if facts.name(method) == "lower" => {
-            (facts.last_name(object) == Some("__name__")).then(|| name.to_lowercase())
-        }
-        _ => text(graph, given.file, symbol.value).map(str::to_owned),
+    let computed = ExprRef::new(graph, given.file, graph.symbol(given).result);
+    match computed.object().filter(|_| computed.name() == "lower") {
+        Some(object) => (object.name() == "__name__").then(|| name.to_lowercase()),
+        None => ExprRef::value_of(graph, given).text().map(str::to_owned),
     }
 }
 
@@ -231,37 +210,31 @@ fn add_member(graph: &Graph<'_>, member: Sym, is_pydantic: bool, table: &mut Tab
         }
         _ => return Some(()),
     };
+    let value = ExprRef::new(graph, file, value);
     if name == "__table_args__" {
-        for (file, item) in elements(graph, file, value) {
-            let facts = graph.facts(file);
-            match facts.expr(item) {
-                Expr::Dict(pairs) => {
-                    let mut keys =
-                        facts.items(pairs).iter().filter_map(|it| facts.string(it.value));
-                    keys.all(|key| key != "info" && !key.starts_with("autoload")).then_some(())?;
-                }
-                _ => add_item(graph, (file, item), member, table),
+        for item in value.elements() {
+            match item.expr() {
+                _ if REFLECTING.iter().any(|it| item.get(it).is_some()) => return None,
+                Expr::Dict(_) => {}
+                _ => add_item(item, member, table),
             }
         }
         return Some(());
     }
-    let (callee, arguments) = facts.uncalled(value);
-    let maker = facts.last_name(callee).filter(|_| callee != value);
+    let maker = Some(value.name()).filter(|it| !it.is_empty() && value.callee().id != value.id);
     let nullable = allows_none(facts, symbol.annotation);
-    let part = match column_arguments(facts, value) {
-        Some(arguments) => {
-            let follows_annotation =
-                maker == Some("mapped_column") && symbol.annotation != ExprId::UNKNOWN;
-            let nullable = if follows_annotation { nullable } else { Some(true) };
-            column(graph, file, arguments, Some(name), nullable)
+    let part = match column_call(value) {
+        Some(call) if maker == Some("mapped_column") && symbol.annotation != ExprId::UNKNOWN => {
+            column(call, Some(name), nullable)
         }
+        Some(call) => column(call, Some(name), Some("True")),
         None if name.starts_with("__") || maker.is_some_and(|it| NO_COLUMNS.contains(&it)) => {
             return Some(());
         }
         None if is_pydantic && is_pydantic_field(graph, member) => {
-            pydantic_column(graph, file, name, arguments, nullable)
+            pydantic_column(value, name, nullable)
         }
-        None if is_bare_column(graph, member) => column(graph, file, &[], Some(name), nullable),
+        None if is_bare_column(graph, member) => column(value, Some(name), nullable),
         None => {
             table.unread.extend(maker.map(str::to_owned));
             Some(TablePart::possible(name))
@@ -280,12 +253,10 @@ fn add_member(graph: &Graph<'_>, member: Sym, is_pydantic: bool, table: &mut Tab
 fn is_bare_column(graph: &Graph<'_>, member: Sym) -> bool {
     let (facts, symbol) = (graph.facts(member.file), graph.symbol(member));
     let Expr::Index(form, _) = facts.expr(symbol.annotation) else { return false };
-    let is_run = || {
-        facts.uses.iter().any(|it| {
-            it.owner == member.id && it.expr == form && !it.setting.contains(Setting::TYPE_ONLY)
-        })
-    };
-    symbol.traits.contains(Traits::TYPE_ONLY) && facts.last_name(form) == Some("Mapped") && is_run()
+    let mut uses = facts.uses.iter().filter(|it| it.owner == member.id && it.expr == form);
+    symbol.traits.contains(Traits::TYPE_ONLY)
+        && facts.last_name(form) == Some("Mapped")
+        && uses.any(|it| !it.setting.contains(Setting::TYPE_ONLY))
 }
 
 fn is_pydantic_field(graph: &Graph<'_>, member: Sym) -> bool {
@@ -301,55 +272,48 @@ fn is_pydantic_field(graph: &Graph<'_>, member: Sym) -> bool {
         && (callee == symbol.value || facts.last_name(callee) == Some("Field"))
 }
 
-/// `arguments` are those of `Field`.
-fn pydantic_column(
-    graph: &Graph<'_>,
-    file: FileId,
+/// `field` is the call of `Field`, if there is one.
+fn pydantic_column<'a>(
+    field: ExprRef<'_, 'a>,
     name: &str,
-    arguments: &[Item],
-    nullable: Option<bool>,
+    nullable: Option<&'a str>,
 ) -> Option<TablePart> {
-    let facts = graph.facts(file);
-    if let Some(given) = facts.keyword(arguments, "sa_column") {
-        return column(graph, file, column_arguments(facts, given)?, Some(name), Some(true));
+    if let Some(given) = field.keyword("sa_column") {
+        return column(column_call(given)?, Some(name), Some("True"));
     }
-    if let Some(more) = facts.keyword(arguments, "sa_column_kwargs") {
-        let Expr::Dict(pairs) = facts.expr(more) else { return None };
-        let renames = facts.items(pairs).iter().any(|it| facts.string(it.value) == Some("name"));
-        return (!renames).then(|| TablePart::bare(name));
+    if let Some(more) = field.keyword("sa_column_kwargs") {
+        let keeps_name = matches!(more.expr(), Expr::Dict(_)) && more.get("name").is_none();
+        return keeps_name.then(|| TablePart::bare(name));
     }
-    let flag = |name| facts.keyword(arguments, name).map(|it| boolean(graph, file, it));
-    let nullable = flag("nullable").unwrap_or(nullable).filter(|_| flag("primary_key").is_none());
-    let flags = [
-        ("nullable", nullable),
+    let flag = |name| field.keyword(name).map(ExprRef::flag);
+    let length = field.keyword("max_length").filter(|_| field.keyword("sa_type").is_none());
+    let aspects = [
+        (
+            "nullable",
+            flag("nullable").unwrap_or(nullable).filter(|_| flag("primary_key").is_none()),
+        ),
         ("index", flag("index").flatten()),
         ("unique", flag("unique").flatten()),
+        ("length", length.and_then(ExprRef::literal)),
     ];
-    let mut aspects: Aspects =
-        flags.into_iter().filter_map(|(name, it)| Some((name, spelled(it?)))).collect();
-    let length = facts
-        .keyword(arguments, "max_length")
-        .filter(|_| facts.keyword(arguments, "sa_type").is_none());
-    aspects
-        .extend(length.and_then(|it| literal(graph, file, it)).map(|it| ("length", it.to_owned())));
-    Some(TablePart::new(name, aspects))
+    let known = aspects.into_iter().filter_map(|(name, it)| Some((name, it?.to_owned())));
+    Some(TablePart::new(name, known.collect()))
 }
 
-/// Absent if the annotation may be an alias, which could say either.
-fn allows_none(facts: &Facts, annotation: ExprId) -> Option<bool> {
+/// `True` or `False`. Absent if the annotation may be an alias, which could say either.
+fn allows_none(facts: &Facts, annotation: ExprId) -> Option<&'static str> {
     const PLAIN: [&str; 9] =
         ["str", "int", "bool", "float", "bytes", "datetime", "date", "Decimal", "UUID"];
     match facts.expr(annotation) {
         Expr::Index(form, inner) => match facts.last_name(form)? {
             "Mapped" => allows_none(facts, inner),
-            "Optional" => Some(true),
+            "Optional" => Some("True"),
             _ => None,
         },
-        Expr::Either(..) => facts
-            .alternatives(annotation)
-            .iter()
-            .any(|it| facts.is_literal(*it, "None"))
-            .then_some(true),
-        _ => PLAIN.contains(&facts.last_name(annotation)?).then_some(false),
+        Expr::Either(..) => {
+            let kinds = facts.alternatives(annotation);
+            kinds.iter().any(|it| facts.is_literal(*it, "None")).then_some("True")
+        }
+        _ => PLAIN.contains(&facts.last_name(annotation)?).then_some("False"),
     }
 }

@@ -6,10 +6,10 @@ use std::cell::Cell;
 
 use super::dispatch::annotations;
 use super::strings::Strings;
-use super::{Edges, FlowContext, Lead, Marks, Node, Verb, handover};
-use crate::graph::{FileId, Sym, Target, Value, Values};
+use super::{EdgeTemplate, Edges, FlowContext, Marks, Node, Verb, escape};
 use crate::project;
 use crate::python::{Expr, ExprId, Facts, Item, Role, Setting, SymbolId, SymbolKind, Use};
+use crate::semantic::{FileId, Sym, Target, Value, Values};
 
 pub fn add<'a>(
     context: &FlowContext<'_, 'a>,
@@ -21,14 +21,14 @@ pub fn add<'a>(
     let facts = context.graph.facts(file);
     let (values, followed) = (context.graph.values(file), vec![Cell::new(None); facts.exprs.len()]);
     let code = FileCode { context, file, facts, values, followed };
-    let settings = super::strings::settings_tables(context.graph, file);
+    let settings = super::settings_tables::keys(context.graph, file);
     // By expression: the last use of it, so that one that is repeated adds no edges.
     let mut last: Vec<Option<(SymbolId, Role, Setting)>> = vec![None; facts.exprs.len()];
     for site in &facts.uses {
         let key = Some((site.owner, site.role, site.setting));
         let is_repeat = std::mem::replace(&mut last[site.expr.index()], key) == key;
         let owner = file.sym(site.owner);
-        let lead = out.lead(owner, site.line, site.setting, Verb::Uses);
+        let edge = out.edge_at(owner, site.line, site.setting, Verb::Uses);
         match facts.expr(site.expr) {
             _ if is_repeat => {}
             Expr::Str(_) | Expr::Join(_) if context.links.tables.contains(&owner) => {}
@@ -36,22 +36,22 @@ pub fn add<'a>(
                 // `settings.NAME` gives one value of the table, not all.
                 let asked =
                     settings.get(&(site.owner, site.expr)).and_then(|key| out.nodes.name(key));
-                strings.add(asked.map_or(lead, |asked| lead.guarded_by(asked)), file, site, out);
+                strings.add(asked.map_or(edge, |asked| edge.guarded_by(asked)), file, site, out);
             }
-            _ => code.add_use(lead, site, out),
+            _ => code.add_use(edge, site, out),
         }
     }
-    handover::add_attributes(file, &code.values, out);
+    escape::add_attributes(file, &code.values, out);
     // A name that is imported in `try` and assigned in `except` may be either.
     let is_mixed = |sym: &Sym| {
         matches!(facts.expr(facts.symbol(sym.id).value), Expr::Either(..) | Expr::Import(_))
             && context.graph.resolve_symbol(*sym) == Target::Symbol(*sym)
     };
-    for sym in facts.symbol_ids().map(|id| file.sym(id)).filter(is_mixed) {
+    for sym in context.graph.symbols_in(file).filter(is_mixed) {
         for import in context.graph.imports_of(sym) {
-            let lead =
-                out.lead_from(Node::Run(sym)).at(file, facts.import(import).line, Verb::Uses);
-            out.add_target(lead.marked(Marks::DIRECT), context.graph.bound(file, import));
+            let edge =
+                out.edge_from(Node::Run(sym)).at(file, facts.import(import).line, Verb::Uses);
+            out.add_target(edge.marked(Marks::DIRECT), context.graph.bound(file, import));
         }
     }
 }
@@ -67,17 +67,12 @@ fn add_imports(file: FileId, out: &mut Edges<'_, '_>) {
         if !import.setting.contains(Setting::TYPE_ONLY)
             && previous.replace((importer, imported)) != Some((importer, imported))
         {
-            out.add(
-                out.lead_from(Node::Run(importer)).at(file, import.line, Verb::Imports),
-                Node::Run(imported.module()),
-            );
+            let edge = out.edge_from(Node::Run(importer)).at(file, import.line, Verb::Imports);
+            out.add(edge.caught_if(import.setting), Node::Run(imported.module()));
         }
     }
     if let Some(package) = graph.packages_above(file).next() {
-        out.add(
-            out.lead_from(Node::Run(file.module())).at(file, 1, Verb::Loads),
-            Node::Run(package.module()),
-        );
+        out.add(out.on_import(file, 1, Verb::Loads), Node::Run(package.module()));
     }
 }
 
@@ -87,11 +82,11 @@ struct FileCode<'c, 'g, 'a> {
     facts: &'a Facts,
     values: Values,
     /// By expression: how it was last followed. A function names the same things over and over.
-    followed: Vec<Cell<Option<Manner>>>,
+    followed: Vec<Cell<Option<UseKey>>>,
 }
 
 /// All that the edges for a name depend on, besides its line.
-type Manner = (SymbolId, Handling, Verb, Marks);
+type UseKey = (SymbolId, Handling, Verb, Marks);
 
 /// What is done with a name.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,32 +100,29 @@ enum Handling {
 }
 
 impl<'a> FileCode<'_, '_, 'a> {
-    fn add_use(&self, lead: Lead, site: &Use, out: &mut Edges<'_, 'a>) {
+    fn add_use(&self, edge: EdgeTemplate, site: &Use, out: &mut Edges<'_, 'a>) {
         let (callee, arguments) = self.facts.uncalled(site.expr);
         let owner = self.file.sym(site.owner);
         let is_method = matches!(self.facts.expr(callee), Expr::Attribute(..));
-        let lead = if site.role == Role::Decorator && is_method {
-            lead.marked(Marks::DECORATES)
-        } else {
-            lead
-        };
-        let (lead, handling) = match site.role {
-            _ if callee != site.expr => (lead, Handling::Call),
-            Role::Decorator => (lead, Handling::Call),
-            Role::Value | Role::Target => (lead, Handling::Read),
-            Role::Check => (lead, Handling::Definition),
-            Role::Base => (Lead { verb: Verb::Extends, ..lead }, Handling::Definition),
-            Role::Annotation if annotations::make_instances(self.context.graph, owner) => {
-                (lead.guess(), Handling::Read)
+        let decorates = site.role == Role::Decorator && is_method;
+        let edge = if decorates { edge.marked(Marks::DECORATES) } else { edge };
+        let (edge, handling) = match site.role {
+            _ if callee != site.expr => (edge, Handling::Call),
+            Role::Decorator => (edge, Handling::Call),
+            Role::Value | Role::Target => (edge, Handling::Read),
+            Role::Check => (edge, Handling::Definition),
+            Role::Base => (EdgeTemplate { verb: Verb::Extends, ..edge }, Handling::Definition),
+            Role::Annotation if annotations::make_instances(out, owner) => {
+                (edge.guess(), Handling::Read)
             }
             Role::Annotation => return,
         };
         let first = out.all.len();
-        self.add_reference(lead, site.owner, callee, handling, out);
+        self.add_reference(edge, site.owner, callee, handling, out);
         if handling == Handling::Call {
-            self.add_call(Lead { verb: Verb::Calls, ..lead }, callee, arguments, out);
-            handover::add(lead, self.file, &self.values, callee, arguments, out);
-            if site.role != Role::Decorator && lead.marks.contains(Marks::AT_IMPORT) {
+            self.add_call(EdgeTemplate { verb: Verb::Calls, ..edge }, callee, arguments, out);
+            escape::add(edge, self.file, &self.values, callee, arguments, out);
+            if site.role != Role::Decorator && edge.marks.contains(Marks::AT_IMPORT) {
                 self.add_to_collection(first, out);
             }
         }
@@ -141,7 +133,7 @@ impl<'a> FileCode<'_, '_, 'a> {
     fn add_to_collection(&self, first: usize, out: &mut Edges<'_, 'a>) {
         let file = self.context.graph.file(self.file);
         if file.is_test_code && !project::is_conftest(file.path) {
-            let importing = out.lead_from(Node::Run(self.file.module())).guess();
+            let importing = out.edge_from(Node::Run(self.file.module())).guess();
             for at in first..out.all.len() {
                 let edge = out.all[at];
                 if edge.verb == Verb::Calls && edge.guard == edge.from {
@@ -153,33 +145,27 @@ impl<'a> FileCode<'_, '_, 'a> {
 
     fn add_reference(
         &self,
-        lead: Lead,
+        edge: EdgeTemplate,
         owner: SymbolId,
         expr: ExprId,
         handling: Handling,
         out: &mut Edges<'_, 'a>,
     ) {
-        let (graph, how) = (self.context.graph, Some((owner, handling, lead.verb, lead.marks)));
+        let (graph, how) = (self.context.graph, Some((owner, handling, edge.verb, edge.marks)));
         if self.followed[expr.index()].replace(how) == how {
             return;
         }
         match self.facts.expr(expr) {
             Expr::Symbol(_) | Expr::Free(_) | Expr::Import(_) => {
-                self.add_resolved(lead, expr, graph.resolve(self.file, expr), handling, out)
+                self.add_resolved(edge, expr, graph.resolve(self.file, expr), handling, out)
             }
             Expr::Attribute(object, name) => {
-                self.add_reference(lead, owner, object, Handling::Object, out);
-                self.add_attribute(
-                    lead,
-                    owner,
-                    object,
-                    self.facts.name(name),
-                    (expr, handling),
-                    out,
-                );
+                self.add_reference(edge, owner, object, Handling::Object, out);
+                let name = self.facts.name(name);
+                self.add_attribute(edge, owner, object, name, (expr, handling), out);
             }
             Expr::Either(a, b) => {
-                [a, b].into_iter().for_each(|it| self.add_reference(lead, owner, it, handling, out))
+                [a, b].into_iter().for_each(|it| self.add_reference(edge, owner, it, handling, out))
             }
             // Anything else has uses of its own.
             _ => {}
@@ -188,7 +174,7 @@ impl<'a> FileCode<'_, '_, 'a> {
 
     fn add_resolved(
         &self,
-        lead: Lead,
+        edge: EdgeTemplate,
         expr: ExprId,
         target: Target,
         handling: Handling,
@@ -198,23 +184,23 @@ impl<'a> FileCode<'_, '_, 'a> {
         match (target, handling) {
             (Target::Module(_), Handling::Object) => {}
             (Target::Symbol(sym), Handling::Definition) if graph.class_id(sym).is_some() => {
-                out.add(lead, Node::Run(sym))
+                out.add(edge, Node::Run(sym))
             }
-            (Target::Symbol(sym), _) => out.add_value(self.doing(lead, sym, handling), sym),
+            (Target::Symbol(sym), _) => out.add_value(self.doing(edge, sym, handling), sym),
             (Target::Lazy(loader), _) => {
-                out.add_value(lead, loader);
+                out.add_value(edge, loader);
                 let name = self.facts.last_name(expr).unwrap_or_default().to_owned();
                 if let Some(named) = self.context.links.lazy_names.get(&(loader, name)) {
-                    out.add_named(lead, named);
+                    out.add_named(edge, named);
                 }
             }
-            _ => out.add_target(lead, target),
+            _ => out.add_target(edge, target),
         }
     }
 
     fn add_attribute(
         &self,
-        lead: Lead,
+        edge: EdgeTemplate,
         owner: SymbolId,
         object: ExprId,
         name: &'a str,
@@ -222,30 +208,30 @@ impl<'a> FileCode<'_, '_, 'a> {
         out: &mut Edges<'_, 'a>,
     ) {
         let graph = self.context.graph;
-        let by_name =
-            if handling == Handling::Call { Lead { verb: Verb::Calls, ..lead } } else { lead };
+        let by_name = if handling == Handling::Call {
+            EdgeTemplate { verb: Verb::Calls, ..edge }
+        } else {
+            edge
+        };
         match self.values.of(object) {
             object @ (Value::Module(_) | Value::Class { .. }) if name == "__dict__" => {
-                reflection::add_any(lead, object, out)
+                reflection::add_any(edge, object, out)
             }
-            Value::Module(module) => self.add_resolved(
-                lead,
-                expr,
-                graph.member(module, name, &mut Vec::new()),
-                handling,
-                out,
-            ),
+            Value::Module(module) => {
+                let member = graph.member(module, name, &mut Vec::new());
+                self.add_resolved(edge, expr, member, handling, out)
+            }
             Value::Class { class, exact } | Value::Instance { class, exact } => {
                 // An annotation is reason enough to believe that there is an instance.
                 if !exact && !self.is_receiver(object) {
-                    out.add(lead.guess(), Node::Family(graph.class(class).sym));
+                    out.add(edge.guess(), Node::Family(graph.class(class).sym));
                 }
                 match graph.class_member(class, name) {
                     Some(member) if exact || graph.class_id(member).is_some() => {
-                        out.add_value(self.doing(lead, member, handling), member)
+                        out.add_value(self.doing(edge, member, handling), member)
                     }
                     Some(member) => {
-                        out.add(self.doing(lead, member, handling), Node::Asked(member))
+                        out.add(self.doing(edge, member, handling), Node::Asked(member))
                     }
                     None if graph.has_field(class, name) => {}
                     None => out.add_name(by_name, name),
@@ -257,7 +243,7 @@ impl<'a> FileCode<'_, '_, 'a> {
                     .find(|member| graph.class_of(*member) != Some(class));
                 inherited
                     .into_iter()
-                    .for_each(|member| out.add_value(self.doing(lead, member, handling), member));
+                    .for_each(|member| out.add_value(self.doing(edge, member, handling), member));
                 if graph.name(self.file.sym(owner)) == name {
                     out.add(by_name, Node::Super(self.file.sym(owner)));
                 } else if inherited.is_none() {
@@ -265,30 +251,70 @@ impl<'a> FileCode<'_, '_, 'a> {
                 }
             }
             Value::Builtin | Value::Nothing => {}
+            Value::Unknown if self.is_outside_module(object) => {}
             Value::Unknown | Value::Function(_) => out.add_name(by_name, name),
         }
     }
 
     /// Calls that do more than run the callee: constructors, and reflection.
-    fn add_call(&self, lead: Lead, callee: ExprId, arguments: &[Item], out: &mut Edges<'_, 'a>) {
+    fn add_call(
+        &self,
+        edge: EdgeTemplate,
+        callee: ExprId,
+        arguments: &[Item],
+        out: &mut Edges<'_, 'a>,
+    ) {
         let graph = self.context.graph;
         if let Value::Class { class, .. } = self.values.of(callee) {
             let constructors = ["__new__", "__init__", "__post_init__"]
                 .iter()
                 .filter_map(|name| graph.class_member(class, name));
             return constructors
-                .for_each(|method| out.add(lead.marked(Marks::DIRECT), Node::Run(method)));
+                .for_each(|method| out.add(edge.marked(Marks::DIRECT), Node::Run(method)));
         }
-        self.add_reflective_call(lead, callee, arguments, out);
+        if self.may_start_program(callee) {
+            out.add(edge, Node::Subprocess);
+        }
+        self.add_reflective_call(edge, callee, arguments, out);
+    }
+
+    /// Whether a call may start a console script, or look one up. A fixture may, under any name.
+    fn may_start_program(&self, callee: ExprId) -> bool {
+        const WORDS: &str = "run call output Popen popen system spawn exec shell which Command \
+            invoke cmd entry_point distribution";
+        let (graph, facts) = (self.context.graph, self.facts);
+        !graph.project.entry_points.is_empty()
+            && match (self.values.of(callee), facts.expr(callee)) {
+                (Value::Function(_), _) => false,
+                (_, Expr::Parameter(_)) => graph.file(self.file).is_test_code,
+                _ => facts
+                    .last_name(callee)
+                    .is_some_and(|name| WORDS.split(' ').any(|it| name.contains(it))),
+            }
     }
 
     /// Marks an edge whose target is run or read at once, as opposed to handed on.
-    fn doing(&self, lead: Lead, target: Sym, handling: Handling) -> Lead {
+    fn doing(&self, edge: EdgeTemplate, target: Sym, handling: Handling) -> EdgeTemplate {
         match (self.context.graph.symbol(target).kind, handling) {
-            (_, Handling::Call) => Lead { verb: Verb::Calls, ..lead }.marked(Marks::DIRECT),
-            (SymbolKind::Variable, _) => lead.marked(Marks::DIRECT),
-            _ => lead,
+            (_, Handling::Call) => EdgeTemplate { verb: Verb::Calls, ..edge }.marked(Marks::DIRECT),
+            (SymbolKind::Variable, _) => edge.marked(Marks::DIRECT),
+            _ => edge,
         }
+    }
+
+    /// Whether an import shows `object` to be a module of another distribution, as
+    /// `import dateutil.parser` does. Its functions are no methods of the project's.
+    fn is_outside_module(&self, object: ExprId) -> bool {
+        let facts = self.facts;
+        self.context.graph.resolve(self.file, object) == Target::Outside
+            && facts.dotted(object).is_some_and(|dotted| {
+                let mut rests = facts
+                    .imports
+                    .iter()
+                    .filter_map(|it| facts.name(it.module).strip_prefix(&dotted));
+                rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
+            })
+            && !matches!(facts.expr(object), Expr::Free(_))
     }
 
     fn is_receiver(&self, object: ExprId) -> bool {

@@ -1,101 +1,34 @@
 //! Edges for what frameworks say: entries, invocations and ambient loads.
 
-use std::collections::BTreeMap;
-
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Edge, Edges, Lead, Marks, Node, NodeId, Verb, code_of, handover, linked};
-use crate::frameworks::{Effect, Entry, Event, Key, Kind, Matcher, Served, Site, Tables, Trigger};
-use crate::path::RepoPath;
-
-/// The nodes that frameworks add: one for each entry, each key that is asked for, and each event.
-#[derive(Default)]
-pub struct Junctions {
-    /// As a reason names each. Those of the entries come first, in their order.
-    pub nouns: Vec<String>,
-    /// With whether asking for it is tolerant.
-    keys: FxHashMap<(Kind, Key, bool), u32>,
-    events: BTreeMap<Event, u32>,
-    /// The names that frameworks answer to, which need not be those of symbols.
-    pub names: FxHashMap<String, u32>,
-}
-
-impl Junctions {
-    pub fn new(tables: &Tables) -> Self {
-        let nouns = tables.entries.iter().map(|it| format!("the {} `{}`", it.kind.noun, it.name));
-        let mut this = Self { nouns: nouns.collect(), ..Self::default() };
-        let nouns = &mut this.nouns;
-        let mut add = |noun: String| {
-            nouns.push(noun);
-            nouns.len() as u32 - 1
-        };
-        let invoked = tables.invocations.iter().map(|it| (it.kind, &it.key, it.is_tolerant));
-        for (kind, key, is_tolerant) in
-            invoked.chain(tables.programs.iter().map(|it| (it.kind, &it.key, true)))
-        {
-            let noun = kind.noun;
-            this.keys
-                .entry((kind, Key::unknown(), false))
-                .or_insert_with(|| add(format!("any {noun}")));
-            let known = this.keys.entry((kind, key.clone(), is_tolerant));
-            known.or_insert_with(|| add(format!("the {noun} `{key}`")));
-        }
-        for trigger in triggers(tables) {
-            if let Trigger::Asked(name) = trigger {
-                this.names.entry(name.clone()).or_insert_with(|| add(format!(".{name}")));
-            }
-        }
-        let triggered = triggers(tables).filter_map(|it| match it {
-            Trigger::Event(event) => Some(*event),
-            _ => None,
-        });
-        let caused = effects(tables).filter_map(|it| match it {
-            Effect::Event(event) => Some(*event),
-            _ => None,
-        });
-        let with_earlier =
-            |event| std::iter::successors(Some(event), |it: &Event| it.after.copied());
-        for event in triggered.chain(caused).flat_map(with_earlier) {
-            this.events.entry(event).or_insert_with(|| add(event.noun.to_owned()));
-        }
-        this
-    }
-}
-
-/// The files other than Python that do something when they are read.
-pub fn texts(tables: &Tables) -> impl Iterator<Item = &RepoPath> {
-    let loads = tables.ambient.iter().filter(|it| it.when == Trigger::Site).map(|it| &it.site);
-    let sites = loads.chain(tables.invocations.iter().map(|it| &it.site));
-    let read = effects(tables).filter_map(|it| match it {
-        Effect::Reads(path) => Some(path),
-        _ => None,
-    });
-    sites.filter(|site| site.owner.is_none()).map(|site| &site.at.path).chain(read)
-}
+use super::{Edge, EdgeTemplate, Edges, Marks, Node, NodeId, Verb, code_of, escape, linked};
+use crate::frameworks::{Effect, Fallback, Matcher, Site, Tables, Trigger};
+use crate::semantic::Key;
 
 pub fn add(tables: &Tables, out: &mut Edges<'_, '_>) {
     let events = &out.nodes.junctions.events;
     for (event, junction) in events {
         if let Some(earlier) = event.after {
-            out.add(out.lead_from(Node::Junction(*junction)), Node::Junction(events[earlier]));
+            out.add(out.edge_from(Node::Junction(*junction)), Node::Junction(events[earlier]));
         }
     }
     for load in &tables.ambient {
-        let Some(lead) = lead_from(&load.when, &load.site, Verb::Loads, out) else { continue };
-        let lead = guarded(lead, load.and.as_ref(), out);
-        add_effect(if load.is_guess { lead.guess() } else { lead }, &load.effect, out);
+        let Some(edge) = edge_from(&load.when, &load.site, Verb::Loads, out) else { continue };
+        let edge = guarded(edge, load.and.as_ref(), out);
+        add_effect(edge.guess_if(load.is_guess), &load.effect, out);
     }
     for (entry, index) in tables.entries.iter().zip(0..) {
-        let lead = placed(out.lead_from(Node::Junction(index)), &entry.site, Verb::Runs);
-        let lead = guarded(lead, entry.needs.as_ref(), out);
-        entry.effects.iter().for_each(|effect| add_effect(lead, effect, out));
+        let edge = placed(out.edge_from(Node::Junction(index)), &entry.site, Verb::Runs);
+        let edge = guarded(edge, entry.needs.as_ref(), out);
+        entry.effects.iter().for_each(|effect| add_effect(edge, effect, out));
     }
     let keys = &out.nodes.junctions.keys;
     for asked in &tables.invocations {
-        if let Some(lead) = lead_from(&Trigger::Site, &asked.site, Verb::Requests, out) {
+        if let Some(edge) = edge_from(&Trigger::Site, &asked.site, Verb::Requests, out) {
             let key = keys[&(asked.kind, asked.key.clone(), asked.is_tolerant)];
-            out.add(lead, Node::Junction(key));
+            out.add(edge, Node::Junction(key));
         }
     }
     add_matches(tables, out);
@@ -148,73 +81,78 @@ pub fn open_programs(tables: &Tables, out: &Edges<'_, '_>, edges: &mut Vec<Edge>
             |edge: &Edge| Edge { to, marks: (edge.marks - Marks::DIRECT) | Marks::GUESS, ..*edge };
         let more: Vec<Edge> = edges.iter().filter(enters).map(opened).collect();
         edges.extend(more);
+        for (site, method) in &program.dispatches {
+            let call =
+                (site.owner.map(|it| out.id(code_of(it))), site.at.line, out.nodes.name(method));
+            edges.retain(|edge| (Some(edge.from), edge.line, Some(edge.to)) != call);
+        }
     }
 }
 
 fn add_matches(tables: &Tables, out: &mut Edges<'_, '_>) {
     let (matcher, keys) = (Matcher::new(tables), &out.nodes.junctions.keys);
-    let worked_out = tables.entries.iter().filter(|entry| entry.key.is_worked_out());
-    let worked_out: FxHashSet<_> = worked_out.map(|entry| (entry.kind, &entry.site.at)).collect();
     let mut asked: Vec<_> = keys.iter().collect();
     asked.sort_unstable_by_key(|(_, junction)| **junction);
-    let matches: Vec<_> =
-        asked.par_iter().map(|((kind, key, _), _)| matcher.matches(*kind, key)).collect();
-    for (((kind, key, is_tolerant), junction), matches) in asked.into_iter().zip(matches) {
-        let lead = out.lead_from(Node::Junction(*junction));
-        let answer = matcher.answer(*kind, key, &matches);
-        // An entry that may also have an unknown prefix would fit far too many keys with it.
-        let is_spare = |entry: &Entry| {
-            matches!(answer, Served::Found(_))
-                && !entry.key.is_worked_out()
-                && worked_out.contains(&(entry.kind, &entry.site.at))
-        };
-        for index in matches.into_iter().filter(|index| !is_spare(&tables.entries[*index])) {
+    let reached: Vec<_> =
+        asked.par_iter().map(|((kind, key, _), _)| matcher.reach(*kind, key)).collect();
+    for (((kind, key, is_tolerant), junction), reached) in asked.into_iter().zip(reached) {
+        let edge = out.edge_from(Node::Junction(*junction));
+        for index in reached.matches {
             let is_sure = key.is_worked_out() && tables.entries[index].key.is_worked_out();
-            let lead = if is_sure && !is_tolerant { lead } else { lead.guess() };
-            out.add(lead, Node::Junction(index as u32));
+            let edge = if is_sure && !is_tolerant { edge } else { edge.guess() };
+            out.add(edge, Node::Junction(index as u32));
         }
-        // Its entry may have been misread, or be the one that the change renamed.
-        if !is_tolerant && matches!(answer, Served::Open | Served::Missing) {
-            out.add(lead.guess(), Node::Junction(keys[&(*kind, Key::unknown(), false)]));
-        }
+        let others = match reached.fallback {
+            _ if *is_tolerant => Vec::new(),
+            Fallback::Entries(entries) => entries.into_iter().map(|it| it as u32).collect(),
+            Fallback::All => vec![keys[&(*kind, Key::unknown(), false)]],
+        };
+        others.into_iter().for_each(|it| out.add(edge.guess(), Node::Junction(it)));
     }
 }
 
-fn add_effect(lead: Lead, effect: &Effect, out: &mut Edges<'_, '_>) {
+fn add_effect(edge: EdgeTemplate, effect: &Effect, out: &mut Edges<'_, '_>) {
     match effect {
-        Effect::Value(sym) => out.add_value(lead, *sym),
+        Effect::Value(sym) => out.add_value(edge, *sym),
         Effect::HandedOver(sym) => {
-            out.add_value(lead, *sym);
+            out.add_value(edge, *sym);
             if let Some(class) = out.graph.class_id(*sym) {
-                handover::add_any_member(lead, class, out);
+                escape::add_any_member(edge, class, out);
             }
         }
-        Effect::Import(file) => out.add(lead, Node::Run(file.module())),
-        Effect::Whole(file) => out.add(lead, Node::Whole(*file)),
-        Effect::Script(file) => linked::add_script(lead, *file, out),
-        Effect::Named(named) => out.add_handed_over(lead, named),
-        Effect::Asks(name) => out.add_name(lead, name),
-        Effect::Reads(path) => out.nodes.text(path).into_iter().for_each(|it| out.add_id(lead, it)),
-        Effect::Event(event) => out.add(lead, Node::Junction(out.nodes.junctions.events[event])),
+        Effect::Import(file) => out.add(edge, Node::Run(file.module())),
+        Effect::Whole(file) => out.add(edge, Node::Whole(*file)),
+        Effect::Script(file) => linked::add_script(edge, *file, out),
+        Effect::Named(named) => out.add_escaping(edge, named),
+        Effect::Asks(name) => out.add_name(edge, name),
+        Effect::Reads(path) => out.nodes.text(path).into_iter().for_each(|it| out.add_id(edge, it)),
+        Effect::Event(event) => out.add(edge, Node::Junction(out.nodes.junctions.events[event])),
     }
 }
 
-fn lead_from(trigger: &Trigger, site: &Site, verb: Verb, out: &Edges<'_, '_>) -> Option<Lead> {
+fn edge_from(
+    trigger: &Trigger,
+    site: &Site,
+    verb: Verb,
+    out: &Edges<'_, '_>,
+) -> Option<EdgeTemplate> {
     Some(match (trigger, site.owner) {
-        (Trigger::Site, Some(owner)) => out.lead(owner, site.at.line, site.setting, verb),
-        (Trigger::Site, None) => Lead { verb, ..Lead::silent(out.nodes.text(&site.at.path)?) },
+        (Trigger::Site, Some(owner)) => out.edge_at(owner, site.at.line, site.setting, verb),
+        (Trigger::Site, None) => {
+            EdgeTemplate { verb, ..EdgeTemplate::silent(out.nodes.text(&site.at.path)?) }
+        }
         // The line that asks for the name tells of this step.
-        (Trigger::Asked(name), _) => Lead::silent(out.nodes.name(name)?),
-        _ => placed(Lead::silent(node_of(trigger, out)?), site, verb),
+        (Trigger::Asked(name), _) => EdgeTemplate::silent(out.nodes.name(name)?),
+        _ => placed(EdgeTemplate::silent(node_of(trigger, out)?), site, verb),
     })
 }
 
-fn placed(lead: Lead, site: &Site, verb: Verb) -> Lead {
-    site.owner.map_or(lead, |owner| lead.at(owner.file, site.at.line, verb))
+fn placed(edge: EdgeTemplate, site: &Site, verb: Verb) -> EdgeTemplate {
+    site.owner.map_or(edge, |owner| edge.at(owner.file, site.at.line, verb))
 }
 
-fn guarded(lead: Lead, guard: Option<&Trigger>, out: &Edges<'_, '_>) -> Lead {
-    guard.and_then(|guard| node_of(guard, out)).map_or(lead, |guard| lead.guarded_by(guard))
+fn guarded(edge: EdgeTemplate, guard: Option<&Trigger>, out: &Edges<'_, '_>) -> EdgeTemplate {
+    guard.and_then(|guard| node_of(guard, out)).map_or(edge, |guard| edge.guarded_by(guard))
 }
 
 fn node_of(trigger: &Trigger, out: &Edges<'_, '_>) -> Option<NodeId> {
@@ -226,14 +164,4 @@ fn node_of(trigger: &Trigger, out: &Edges<'_, '_>) -> Option<NodeId> {
         Trigger::TestIn(file) => Node::Setup(*file),
         Trigger::Event(event) => Node::Junction(out.nodes.junctions.events[event]),
     }))
-}
-
-fn triggers(tables: &Tables) -> impl Iterator<Item = &Trigger> {
-    let loads = tables.ambient.iter().flat_map(|load| load.and.iter().chain([&load.when]));
-    loads.chain(tables.entries.iter().flat_map(|entry| &entry.needs))
-}
-
-fn effects(tables: &Tables) -> impl Iterator<Item = &Effect> {
-    let loaded = tables.ambient.iter().map(|load| &load.effect);
-    loaded.chain(tables.entries.iter().flat_map(|entry| &entry.effects))
 }

@@ -6,12 +6,14 @@
 
 mod code;
 pub mod dispatch;
+mod escape;
 mod frameworks;
-mod handover;
+mod junctions;
 mod linked;
 mod nodes;
 mod registration;
 mod scope;
+mod settings_tables;
 mod strings;
 mod templates;
 mod test_roots;
@@ -24,9 +26,10 @@ use scope::BuiltFiles;
 
 use super::pytest::{Collection, Fixtures};
 use crate::capture::Snapshot;
-use crate::graph::{FILES_A_TASK, FileId, Graph, Named, Sym, Target};
+use crate::frameworks::Tables;
 use crate::links::Links;
 use crate::python::{Setting, SymbolKind};
+use crate::semantic::{FILES_A_TASK, FileId, Graph, Named, Sym, Target};
 
 /// A generous estimate, to make room by.
 const EDGES_A_USE: usize = 4;
@@ -66,7 +69,7 @@ pub enum Verb {
     Runs,
     /// Holds it since it was registered.
     Holds,
-    /// Has it as a member that Python or a framework uses unasked.
+    /// Has it as a member that Python or a framework uses implicitly.
     Has,
     /// Requests it as a fixture.
     Requests,
@@ -90,6 +93,8 @@ bitflags::bitflags! {
         const DECORATES = 1 << 5;
         /// It leaves the less selective of a guarded pair, so its twin alone bounds who gets here.
         const BROAD = 1 << 6;
+        /// An import whose failure is caught: it stands under `try`, or is an `importorskip`.
+        const CAUGHT = 1 << 7;
     }
 }
 
@@ -104,12 +109,13 @@ pub struct FlowContext<'g, 'a> {
 pub struct Edges<'g, 'a> {
     pub graph: &'g Graph<'a>,
     pub nodes: &'g Nodes<'a>,
+    pub tables: &'g Tables,
     pub all: Vec<Edge>,
 }
 
-/// An edge that has everything but its target.
+/// An edge that has everything but its target, so that one line can be given several.
 #[derive(Clone, Copy)]
-pub struct Lead {
+pub struct EdgeTemplate {
     pub from: NodeId,
     pub guard: NodeId,
     pub file: FileId,
@@ -145,11 +151,11 @@ impl<'a> Flow<'a> {
             test_roots::add_doctests(snapshot, tests, &strings, &mut out);
             out.all
         };
-        let fillings = registration::Fillings::default();
+        let cache = registration::HolderCache::default();
         let of_file = |file: &FileId| {
             let mut out = Edges::new(&context);
             code::add(&context, &strings, *file, &mut out);
-            registration::add(*file, &fillings, &mut out);
+            registration::add(*file, &cache, &mut out);
             dispatch::add(*file, &mut out);
             test_roots::add(tests, &fixtures, *file, &mut out);
             out.all
@@ -186,16 +192,10 @@ impl<'a> Flow<'a> {
     }
 }
 
-impl Lead {
+impl EdgeTemplate {
     pub fn silent(from: NodeId) -> Self {
-        Self {
-            from,
-            guard: from,
-            file: FileId(0),
-            line: 0,
-            verb: Verb::Uses,
-            marks: Marks::empty(),
-        }
+        let (file, marks) = (FileId(0), Marks::empty());
+        Self { from, guard: from, file, line: 0, verb: Verb::Uses, marks }
     }
 
     pub fn at(self, file: FileId, line: u32, verb: Verb) -> Self {
@@ -210,6 +210,14 @@ impl Lead {
         self.marked(Marks::GUESS)
     }
 
+    pub fn guess_if(self, is_guess: bool) -> Self {
+        if is_guess { self.guess() } else { self }
+    }
+
+    pub fn caught_if(self, setting: Setting) -> Self {
+        if setting.contains(Setting::GUARDED) { self.marked(Marks::CAUGHT) } else { self }
+    }
+
     pub fn guarded_by(self, guard: NodeId) -> Self {
         Self { guard, ..self }
     }
@@ -217,32 +225,42 @@ impl Lead {
 
 impl<'g, 'a> Edges<'g, 'a> {
     pub fn new(context: &FlowContext<'g, 'a>) -> Self {
-        Self { graph: context.graph, nodes: context.nodes, all: Vec::new() }
+        let tables = &context.links.frameworks;
+        Self { graph: context.graph, nodes: context.nodes, tables, all: Vec::new() }
     }
 
     pub fn id(&self, node: Node) -> NodeId {
         self.nodes.id(node)
     }
 
-    pub fn lead_from(&self, node: Node) -> Lead {
-        Lead::silent(self.id(node))
+    pub fn edge_from(&self, node: Node) -> EdgeTemplate {
+        EdgeTemplate::silent(self.id(node))
+    }
+
+    /// The start of an edge for something that importing `file` does on `line`.
+    pub fn on_import(&self, file: FileId, line: u32, verb: Verb) -> EdgeTemplate {
+        self.edge_from(Node::Run(file.module())).at(file, line, verb)
     }
 
     /// The start of an edge for something that `owner` does on `line`.
-    pub fn lead(&self, owner: Sym, line: u32, setting: Setting, verb: Verb) -> Lead {
+    pub fn edge_at(&self, owner: Sym, line: u32, setting: Setting, verb: Verb) -> EdgeTemplate {
         let mut marks = Marks::empty();
         let runs_at_import = !setting.contains(Setting::DEFERRED)
             && self.graph.symbol(owner).kind != SymbolKind::Main;
         marks.set(Marks::AT_IMPORT, runs_at_import);
         marks.set(Marks::CONDITIONAL, setting.contains(Setting::CONDITIONAL));
-        self.lead_from(code_of(owner)).at(owner.file, line, verb).marked(marks)
+        self.edge_from(code_of(owner)).at(owner.file, line, verb).marked(marks)
     }
 
-    pub fn add(&mut self, lead: Lead, to: Node) {
-        self.add_id(lead, self.id(to));
+    pub fn add(&mut self, edge: EdgeTemplate, to: Node) {
+        self.add_id(edge, self.id(to));
     }
 
-    pub fn add_id(&mut self, Lead { from, guard, file, line, verb, marks }: Lead, to: NodeId) {
+    pub fn add_id(
+        &mut self,
+        EdgeTemplate { from, guard, file, line, verb, marks }: EdgeTemplate,
+        to: NodeId,
+    ) {
         let edge = Edge { from, to, guard, line, file, verb, marks };
         if guard == from {
             return self.all.push(edge);
@@ -251,25 +269,21 @@ impl<'g, 'a> Edges<'g, 'a> {
         let is_guard_broad = !self.nodes.is_of_symbol(guard);
         let broad = |is_broad| if is_broad { Marks::BROAD } else { Marks::empty() };
         self.all.push(Edge { marks: marks | broad(!is_guard_broad), ..edge });
-        self.all.push(Edge {
-            from: guard,
-            guard: from,
-            marks: marks | Marks::TWIN | broad(is_guard_broad),
-            ..edge
-        });
+        let marks = marks | Marks::TWIN | broad(is_guard_broad);
+        self.all.push(Edge { from: guard, guard: from, marks, ..edge });
     }
 
     /// To any member of that name.
-    pub fn add_name(&mut self, lead: Lead, name: &str) {
+    pub fn add_name(&mut self, edge: EdgeTemplate, name: &str) {
         // Special methods count as soon as their class does.
         if let Some(node) = self.nodes.name(name).filter(|_| !is_special(name)) {
-            self.add_id(lead.guess(), node);
+            self.add_id(edge.guess(), node);
         }
     }
 
     /// To a symbol that is taken as a value: a class may then be instantiated.
-    pub fn add_value(&mut self, lead: Lead, sym: Sym) {
-        self.add(lead, self.value_of(sym));
+    pub fn add_value(&mut self, edge: EdgeTemplate, sym: Sym) {
+        self.add(edge, self.value_of(sym));
     }
 
     fn value_of(&self, sym: Sym) -> Node {
@@ -277,12 +291,12 @@ impl<'g, 'a> Edges<'g, 'a> {
         if is_class { Node::Live(sym) } else { Node::Run(sym) }
     }
 
-    pub fn add_target(&mut self, lead: Lead, target: Target) {
+    pub fn add_target(&mut self, edge: EdgeTemplate, target: Target) {
         match target {
-            Target::Symbol(sym) | Target::Lazy(sym) => self.add_value(lead, sym),
+            Target::Symbol(sym) | Target::Lazy(sym) => self.add_value(edge, sym),
             Target::Module(module) => {
                 if let Some(file) = self.graph.file_of(module) {
-                    self.add(lead, Node::Live(file.module()));
+                    self.add(edge, Node::Live(file.module()));
                 }
             }
             Target::Missing(_) | Target::Outside | Target::TooFar | Target::Unknown => {}
@@ -290,32 +304,31 @@ impl<'g, 'a> Edges<'g, 'a> {
     }
 
     /// To what a string names. Whoever loads a module by name may use anything in it.
-    pub fn add_named(&mut self, lead: Lead, named: &Named) {
-        self.add(lead, Node::Run(named.file.module()));
+    pub fn add_named(&mut self, edge: EdgeTemplate, named: &Named) {
+        self.add(edge, Node::Run(named.file.module()));
         match named.target {
             Target::Module(module) => {
-                self.graph
-                    .file_of(module)
-                    .into_iter()
-                    .for_each(|it| self.add(lead, Node::Whole(it)));
-            }
-            Target::Symbol(sym) => {
-                self.add_value(lead, sym);
-                if let Some(class) = self.graph.facts(sym.file).class_of(sym.id) {
-                    self.add(lead, Node::Live(sym.file.sym(class)));
+                if let Some(file) = self.graph.file_of(module) {
+                    self.add(edge, Node::Whole(file));
                 }
             }
-            target => self.add_target(lead, target),
+            Target::Symbol(sym) => {
+                self.add_value(edge, sym);
+                if let Some(class) = self.graph.facts(sym.file).class_of(sym.id) {
+                    self.add(edge, Node::Live(sym.file.sym(class)));
+                }
+            }
+            target => self.add_target(edge, target),
         }
     }
 
     /// To what a string names, for code outside the project to load and use.
-    pub fn add_handed_over(&mut self, lead: Lead, named: &Named) {
-        self.add_named(lead, named);
+    pub fn add_escaping(&mut self, edge: EdgeTemplate, named: &Named) {
+        self.add_named(edge, named);
         if let Target::Symbol(sym) = named.target
             && let Some(class) = self.graph.class_id(sym)
         {
-            handover::add_any_member(lead, class, self);
+            escape::add_any_member(edge, class, self);
         }
     }
 }

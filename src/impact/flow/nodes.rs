@@ -2,14 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::frameworks::{self, Junctions};
+use super::junctions::{self, Junctions};
+use super::settings_tables;
 use crate::capture::Snapshot;
 use crate::frameworks::Tables;
-use crate::graph::{FileId, Graph, Sym};
 use crate::impact::pytest::Collection;
 use crate::path::RepoPath;
 use crate::project;
 use crate::python::{SymbolId, SymbolKind};
+use crate::semantic::{FileId, Graph, Sym};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);
@@ -51,6 +52,8 @@ pub enum Node {
     Junction(u32),
     /// A computed name is asked of an object of unknown class.
     Reflection,
+    /// A program is started or looked up by its name.
+    Subprocess,
     /// A change that no symbol of the tree stands for, such as a removal.
     Change(u32),
 }
@@ -85,7 +88,7 @@ impl<'a> Nodes<'a> {
                 .symbols
                 .iter()
                 .filter(|symbol| is_package || symbol.kind != SymbolKind::Import);
-            let settings = super::strings::settings_tables(graph, file).into_values();
+            let settings = settings_tables::keys(graph, file).into_values();
             let defined = symbols.map(|symbol| facts.name(symbol.name));
             for name in defined.chain(graph.former_names(file)).chain(settings) {
                 name_ids.entry(name).or_insert_with(|| {
@@ -97,7 +100,7 @@ impl<'a> Nodes<'a> {
         let templates = snapshot.inputs.keys().filter(|path| project::is_template(path));
         let listed = |path| Some(&snapshot.listing[snapshot.listing.binary_search(path).ok()?]);
         let mut templates: Vec<_> =
-            templates.chain(frameworks::texts(tables).filter_map(listed)).collect();
+            templates.chain(junctions::texts(tables).filter_map(listed)).collect();
         templates.sort_unstable();
         templates.dedup();
         let (tests, junctions) = (tests.all.len() as u32, Junctions::new(tables));
@@ -136,7 +139,8 @@ impl<'a> Nodes<'a> {
             Node::Test(test) => tests + test,
             Node::Junction(junction) => junctions + junction,
             Node::Reflection => reflection,
-            Node::Change(change) => reflection + 1 + change,
+            Node::Subprocess => reflection + 1,
+            Node::Change(change) => reflection + 2 + change,
         })
     }
 
@@ -149,7 +153,8 @@ impl<'a> Nodes<'a> {
                 _ if id < junctions => Node::Test(id - tests),
                 _ if id < reflection => Node::Junction(id - junctions),
                 _ if id == reflection => Node::Reflection,
-                _ => Node::Change(id - reflection - 1),
+                _ if id == reflection + 1 => Node::Subprocess,
+                _ => Node::Change(id - reflection - 2),
             };
         }
         let file = self.file_of(NodeId(id)).unwrap_or(FileId(0));
@@ -163,7 +168,7 @@ impl<'a> Nodes<'a> {
             (_, SymbolKind::Class) => Node::AnyMember(sym),
             (1, _) => Node::Asked(sym),
             (2, _) => Node::Holder(sym),
-            _ if super::registration::can_have_contents(graph, sym) => Node::Contents(sym),
+            _ if can_have_contents(graph, sym) => Node::Contents(sym),
             _ => Node::Super(sym),
         }
     }
@@ -184,5 +189,13 @@ impl<'a> Nodes<'a> {
         let tests = templates + self.templates.len() as u32;
         let junctions = tests + self.tests;
         [names, templates, tests, junctions, junctions + self.junctions.nouns.len() as u32]
+    }
+}
+
+/// A method's spare node is taken by `super()`.
+pub fn can_have_contents(graph: &Graph<'_>, sym: Sym) -> bool {
+    match graph.symbol(sym).kind {
+        SymbolKind::Function => graph.facts(sym.file).class_of(sym.id).is_none(),
+        kind => kind == SymbolKind::Variable,
     }
 }

@@ -5,20 +5,22 @@ use std::sync::{LazyLock, RwLock};
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-use super::{Edge, Edges, FlowContext, Lead, Marks, Node, NodeId, Verb};
-use crate::graph::{ClassId, FileId, Graph, Sym, Target, Value};
-use crate::python::{Expr, ExprId, Facts, SymbolKind};
+use super::nodes::can_have_contents;
+use super::{Edge, EdgeTemplate, Edges, FlowContext, Marks, Node, NodeId, Verb};
+use crate::python::{Expr, ExprId, Facts, Item, SymbolKind, Traits};
+use crate::semantic::{ClassId, FileId, Graph, Sym, Target, Value};
+use crate::text::is_among;
 
 /// How deep a registering function is followed into those that it calls.
 const MOST_CALLS: u8 = 2;
 
 /// What [`Holders::filled_by`] has found, by function and depth. One decorator can serve every file.
-pub type Fillings = RwLock<FxHashMap<(Sym, u8), Vec<Node>>>;
+pub type HolderCache = RwLock<FxHashMap<(Sym, u8), Vec<Node>>>;
 
-pub fn add(file: FileId, fillings: &Fillings, out: &mut Edges<'_, '_>) {
+pub fn add(file: FileId, cache: &HolderCache, out: &mut Edges<'_, '_>) {
     let (graph, facts) = (out.graph, out.graph.facts(file));
-    let finder = Holders { graph, file, fillings };
-    for sym in facts.symbol_ids().map(|id| file.sym(id)) {
+    let finder = Holders { graph, file, cache };
+    for sym in graph.symbols_in(file) {
         let symbol = graph.symbol(sym);
         if graph.is_test_name(file, graph.name(sym)) {
             continue;
@@ -31,7 +33,9 @@ pub fn add(file: FileId, fillings: &Fillings, out: &mut Edges<'_, '_>) {
         for decorator in facts.items(symbol.decorators) {
             let name = facts.last_name(facts.uncalled(decorator.value).0).unwrap_or_default();
             let found = finder.of_call(decorator.value, false).into_iter();
-            let is_for_its_class = is_method && marks_a_method(name);
+            let is_for_its_class = (is_method
+                || symbol.kind == SymbolKind::Class && !name.contains("register"))
+                && marks_its_class(name);
             holders.extend(found.filter(|it| !(is_for_its_class && *it == finder.anyone())));
         }
         // `__init_subclass__` is called with each subclass, as a decorator would be.
@@ -44,8 +48,8 @@ pub fn add(file: FileId, fillings: &Fillings, out: &mut Edges<'_, '_>) {
                 Node::Run(holder) if can_have_contents(graph, holder) => Node::Contents(holder),
                 other => other,
             };
-            let lead = out.lead_from(holder).at(file, symbol.lines.0.max(1), Verb::Holds).guess();
-            out.add_value(lead, sym);
+            let edge = out.edge_from(holder).at(file, symbol.lines.0.max(1), Verb::Holds).guess();
+            out.add_value(edge, sym);
         }
     }
 }
@@ -61,7 +65,7 @@ pub fn open_holders(context: &FlowContext<'_, '_>, edges: &mut Vec<Edge>) {
             && contents.insert(out.id(Node::Run(holder)), edge.from).is_none()
         {
             is_holder[out.id(Node::Run(holder)).index()] = true;
-            out.add(Lead::silent(edge.from).marked(Marks::DIRECT), Node::Run(holder));
+            out.add(EdgeTemplate::silent(edge.from).marked(Marks::DIRECT), Node::Run(holder));
         }
     }
     let readers = edges.iter_mut().filter(|edge| is_holder[edge.to.index()]);
@@ -71,17 +75,9 @@ pub fn open_holders(context: &FlowContext<'_, '_>, edges: &mut Vec<Edge>) {
     edges.extend(out.all);
 }
 
-/// A method's spare node is taken by `super()`.
-pub fn can_have_contents(graph: &Graph<'_>, sym: Sym) -> bool {
-    match graph.symbol(sym).kind {
-        SymbolKind::Function => graph.facts(sym.file).class_of(sym.id).is_none(),
-        kind => kind == SymbolKind::Variable,
-    }
-}
-
-pub fn add_subclasses(lead: Lead, class: ClassId, out: &mut Edges<'_, '_>) {
+pub fn add_subclasses(edge: EdgeTemplate, class: ClassId, out: &mut Edges<'_, '_>) {
     for subclass in out.graph.descendants(class, usize::MAX).unwrap_or_default() {
-        out.add(lead.guess(), Node::Live(out.graph.class(subclass).sym));
+        out.add(edge.guess(), Node::Live(out.graph.class(subclass).sym));
     }
 }
 
@@ -97,8 +93,8 @@ pub fn is_registering(name: &str) -> bool {
     NAMES.is_match(name)
 }
 
-/// Whether such a decorator only tells the method's own class of it.
-fn marks_a_method(name: &str) -> bool {
+/// Whether such a decorator only tells a class how to validate, serialise or route.
+fn marks_its_class(name: &str) -> bool {
     name == "action" || ["validat", "serializer"].iter().any(|part| name.contains(part))
 }
 
@@ -106,7 +102,7 @@ fn marks_a_method(name: &str) -> bool {
 struct Holders<'g, 'a> {
     graph: &'g Graph<'a>,
     file: FileId,
-    fillings: &'g Fillings,
+    cache: &'g HolderCache,
 }
 
 impl Holders<'_, '_> {
@@ -133,30 +129,43 @@ impl Holders<'_, '_> {
                 is_statement || is_registering(name) || matches!(holder, Node::Run(_))
             }));
         }
-        if let Value::Function(function) = graph.value(file, callee) {
-            holders.extend(self.filled_by(function, MOST_CALLS));
+        match graph.value(file, callee) {
+            Value::Function(function) => {
+                let symbol = graph.symbol(function);
+                let wraps = if callee == call { Traits::WRAPS } else { Traits::MAKES_WRAPPER };
+                let is_plain = graph.facts(function.file).items(symbol.decorators).is_empty();
+                if symbol.traits.contains(wraps)
+                    && !symbol.traits.contains(Traits::REBOUND)
+                    && is_plain
+                {
+                    return Vec::new();
+                }
+                holders.extend(self.filled_by(function, MOST_CALLS));
+            }
+            // A class as a decorator is given the function as it is constructed, or else called.
+            Value::Class { class, .. } if !is_statement => {
+                let names = ["__new__", "__init__"]
+                    .into_iter()
+                    .chain((callee != call).then_some("__call__"));
+                let methods = names.filter_map(|name| graph.class_member(class, name));
+                holders.extend(methods.flat_map(|method| self.filled_by(method, MOST_CALLS)));
+            }
+            _ => {}
         }
         // `@receiver(order_paid)`
-        let is_object = |item: &&crate::python::Item| {
+        let is_object = |item: &&Item| {
             facts.name(item.keyword).is_empty() && !is_statement && is_registering(name)
         };
-        let objects = arguments
-            .iter()
-            .filter(is_object)
-            .filter_map(|item| holder_in(graph, file, item.value));
-        holders.extend(objects);
-        let hands_over_code = || {
-            arguments
-                .iter()
-                .any(|item| !matches!(facts.expr(item.value), Expr::Str(_) | Expr::Literal(_)))
+        let objects = arguments.iter().filter(is_object);
+        holders.extend(objects.filter_map(|item| holder_in(graph, file, item.value)));
+        let is_code = |it: &Item| !matches!(facts.expr(it.value), Expr::Str(_) | Expr::Literal(_));
+        let only_wraps = is_among("command singledispatch singledispatchmethod delete get", name);
+        let may_keep = if is_statement {
+            arguments.iter().any(is_code)
+        } else {
+            is_registering(name) && !only_wraps
         };
-        let is_wrapper = matches!(
-            name,
-            "command" | "singledispatch" | "singledispatchmethod" | "delete" | "get"
-        );
-        if holders.is_empty()
-            && if is_statement { hands_over_code() } else { is_registering(name) && !is_wrapper }
-        {
+        if holders.is_empty() && may_keep {
             holders.push(self.anyone());
         }
         holders
@@ -169,7 +178,7 @@ impl Holders<'_, '_> {
 
     /// The variables that `function`, or what it calls, puts things in.
     fn filled_by(&self, function: Sym, depth: u8) -> Vec<Node> {
-        let known = self.fillings.read().ok().and_then(|all| all.get(&(function, depth)).cloned());
+        let known = self.cache.read().ok().and_then(|all| all.get(&(function, depth)).cloned());
         if let Some(known) = known {
             return known;
         }
@@ -189,7 +198,7 @@ impl Holders<'_, '_> {
             }
         }
         filled.dedup();
-        _ = self.fillings.write().map(|mut all| all.insert((function, depth), filled.clone()));
+        _ = self.cache.write().map(|mut all| all.insert((function, depth), filled.clone()));
         filled
     }
 }

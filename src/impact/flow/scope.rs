@@ -3,8 +3,8 @@
 //! A loader that may load hundreds of plugins would make all of them part of every run. It is
 //! followed only into those that import the change, directly or not, since no other can name it.
 
-use crate::graph::{FileId, Graph};
 use crate::links::{BlindSpot, Links};
+use crate::semantic::{FileId, Graph};
 
 const MOST_CANDIDATES: usize = 256;
 

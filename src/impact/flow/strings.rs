@@ -2,10 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Edges, FlowContext, Lead, Node, Verb};
-use crate::graph::{FileId, Graph, Named, Sym, Target};
+use super::{EdgeTemplate, Edges, FlowContext, Node, Verb};
 use crate::links::data_files::{ends_with_path, last_part, path_in};
-use crate::python::{Expr, ExprId, Setting, SymbolId, SymbolKind, Use};
+use crate::project::is_notebook;
+use crate::python::{Expr, ExprId, Facts, Setting, SymbolKind, Use};
+use crate::semantic::{FileId, Named, Sym, Target};
 
 /// Things that are loaded by a name that is not their dotted one.
 pub struct Strings<'g> {
@@ -23,18 +24,11 @@ const MAX_NAMESAKES: usize = 24;
 impl<'g> Strings<'g> {
     pub fn new(context: &FlowContext<'g, '_>) -> Self {
         let graph = context.graph;
-        let mut this = Self {
-            plugins: FxHashMap::default(),
-            scripts: FxHashMap::default(),
-            files: FxHashMap::default(),
-            accounted: &context.links.accounted,
-        };
+        let (plugins, scripts, files) = Default::default();
+        let mut this = Self { plugins, scripts, files, accounted: &context.links.accounted };
         for entry in &graph.project.entry_points {
-            let by_name = if entry.group.ends_with("_scripts") {
-                &mut this.scripts
-            } else {
-                &mut this.plugins
-            };
+            let is_script = entry.group.ends_with("_scripts");
+            let by_name = if is_script { &mut this.scripts } else { &mut this.plugins };
             by_name.entry(&entry.name).or_default().extend(graph.entry_target(entry));
         }
         for file in graph.file_ids() {
@@ -47,17 +41,31 @@ impl<'g> Strings<'g> {
         this
     }
 
-    pub fn add(&self, lead: Lead, file: FileId, site: &Use, out: &mut Edges<'_, '_>) {
+    pub fn add(&self, edge: EdgeTemplate, file: FileId, site: &Use, out: &mut Edges<'_, '_>) {
         let (graph, facts) = (out.graph, out.graph.facts(file));
-        let lead = Lead { verb: Verb::Names, ..lead }.guess();
+        let edge = EdgeTemplate { verb: Verb::Names, ..edge }.guess();
         // Product code has `"setup.py"` to look for such a file, not to run it.
         let could_run = |path: &&str| {
             !path.ends_with(".py")
                 || path.contains('/')
                 || graph.file(file).is_test_code && !path.starts_with("__")
         };
-        if let Some(path) = path_in(facts, site.expr).filter(could_run) {
-            self.add_file(lead, path, out);
+        if let Some(path) =
+            path_in(facts, site.expr).filter(could_run).filter(|_| !is_left_out(facts, site))
+        {
+            // `files("shop") / "templates/mail.txt"` is the one in the code's own folder.
+            let own = graph.path(file).folder().join(path);
+            match own.and_then(|it| out.nodes.text(&it)) {
+                Some(own) => out.add_id(edge, own),
+                None => self.add_file(edge, path, out),
+            }
+        }
+        // `glob("*.ipynb")` or `suffix == ".ipynb"`, in a test that runs them all.
+        if graph.file(file).is_test_code
+            && facts.string(site.expr).is_some_and(|it| it == ".ipynb" || it.ends_with("*.ipynb"))
+        {
+            let notebooks = graph.file_ids().filter(|it| is_notebook(graph.path(*it)));
+            notebooks.for_each(|it| self.add_file(edge, graph.path(it), out));
         }
         // What is only compared with something is not loaded by it.
         if site.setting.contains(Setting::COMPARED)
@@ -67,79 +75,58 @@ impl<'g> Strings<'g> {
         }
         let Expr::Str(text) = facts.expr(site.expr) else {
             let patterns = graph.patterns(file, site.expr);
-            let texts = patterns.iter().filter_map(|pattern| pattern.exact());
-            return texts.for_each(|text| self.add_text(lead, file, text, out));
+            let texts = patterns.iter().filter_map(|pattern| pattern.literal());
+            return texts.for_each(|text| self.add_text(edge, file, text, out));
         };
         let text = facts.name(text);
-        self.add_text(lead, file, text, out);
-        if site.setting.contains(Setting::KEY) {
+        self.add_text(edge, file, text, out);
+        // The keys of a table may be gone through, but any other key is only looked up.
+        let is_in_table = matches!(facts.expr(facts.symbol(site.owner).value), Expr::Dict(_));
+        if site.setting.contains(Setting::KEY) && !is_in_table {
             return;
         }
         // A word may be handed to `getattr`, if the test gets to one that takes any name.
-        out.add_name(lead.guarded_by(out.id(Node::Reflection)), text);
-        // A script is mostly named like its project, which product code names for other reasons.
+        out.add_name(edge.guarded_by(out.id(Node::Reflection)), text);
+        // A script is mostly named like its project, which code names for other reasons too.
         if graph.file(file).is_test_code {
-            self.scripts.get(text).into_iter().flatten().for_each(|it| out.add_named(lead, it));
+            let edge = edge.guarded_by(out.id(Node::Subprocess));
+            self.scripts.get(text).into_iter().flatten().for_each(|it| out.add_named(edge, it));
         }
     }
 
-    pub fn add_text(&self, lead: Lead, file: FileId, text: &str, out: &mut Edges<'_, '_>) {
+    pub fn add_text(&self, edge: EdgeTemplate, file: FileId, text: &str, out: &mut Edges<'_, '_>) {
         let graph = out.graph;
         for named in self.plugins.get(text).into_iter().flatten() {
-            out.add_named(lead, named);
+            out.add_named(edge, named);
         }
         let named = text.contains(['.', ':']).then(|| graph.named(file, text)).flatten();
         if let Some(named) =
             named.filter(|it| !matches!(it.target, Target::Missing(_) | Target::Lazy(_)))
         {
-            out.add_named(lead, &named);
+            out.add_named(edge, &named);
         }
     }
 
-    pub fn add_file(&self, lead: Lead, path: &str, out: &mut Edges<'_, '_>) {
+    pub fn add_file(&self, edge: EdgeTemplate, path: &str, out: &mut Edges<'_, '_>) {
         let Some(namesakes) = self.files.get(last_part(path)) else { return };
         let matching = || namesakes.iter().filter(|(whole, _)| ends_with_path(whole, path));
         if matching().count() <= MAX_NAMESAKES {
             for (_, node) in matching() {
-                out.add(lead, *node);
+                out.add(edge, *node);
                 if let Node::Whole(script) = node {
-                    super::linked::add_script(lead, *script, out);
+                    super::linked::add_script(edge, *script, out);
                 }
             }
         }
     }
 }
 
-/// The strings in tables such as `DEFAULTS = {"PARSER": "shop.parsers.Json"}`, each with its key,
-/// if the file also has a class whose `__getattr__` can serve them.
-pub fn settings_tables<'a>(
-    graph: &Graph<'a>,
-    file: FileId,
-) -> FxHashMap<(SymbolId, ExprId), &'a str> {
-    let facts = graph.facts(file);
-    let mut keys: FxHashMap<(SymbolId, ExprId), Option<&str>> = FxHashMap::default();
-    let serves = |symbol: &&crate::python::Symbol| {
-        symbol.kind == SymbolKind::Function && symbol.parent != SymbolId::MODULE
+/// Whether a path is one that pytest is told not to collect: `collect_ignore.append("old.py")`.
+fn is_left_out(facts: &Facts, site: &Use) -> bool {
+    let owner = facts.symbol(site.owner);
+    let list = match (owner.kind, facts.expr(facts.uncalled(owner.value).0)) {
+        (SymbolKind::Statement, Expr::Attribute(list, _)) => facts.last_name(list),
+        _ => Some(facts.name(owner.name)),
     };
-    let has_server =
-        facts.symbols.iter().filter(serves).any(|symbol| facts.name(symbol.name) == "__getattr__");
-    for table in facts.symbol_ids().filter(|_| has_server) {
-        let Expr::Dict(pairs) = facts.expr(facts.symbol(table).value) else { continue };
-        for pair in facts.items(pairs).chunks(2) {
-            let key = facts.string(pair[0].value).filter(|key| is_setting(key));
-            let values = match facts.expr(pair[1].value) {
-                Expr::Sequence(items) => facts.items(items),
-                _ => &pair[1..],
-            };
-            // A string under two keys is left to count always.
-            for string in values {
-                keys.entry((table, string.value)).and_modify(|key| *key = None).or_insert(key);
-            }
-        }
-    }
-    keys.into_iter().filter_map(|(string, key)| Some((string, key?))).collect()
-}
-
-fn is_setting(name: &str) -> bool {
-    name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase)
+    list.is_some_and(|name| name.starts_with("collect_ignore"))
 }

@@ -13,7 +13,7 @@ pub fn add(snapshot: &Snapshot, tables: &Tables, strings: &Strings<'_>, out: &mu
     let asking = tables.invocations.iter().filter(|it| it.site.owner.is_none());
     let understood: FxHashSet<_> = asking.map(|it| &it.site.at.path).collect();
     for (path, index) in out.nodes.templates.iter().zip(0..) {
-        let lead = out.lead_from(Node::Template(index)).guess();
+        let edge = out.edge_from(Node::Template(index)).guess();
         let Some(input) = snapshot.inputs.get(*path).filter(|_| is_template(path)) else {
             continue;
         };
@@ -21,12 +21,12 @@ pub fn add(snapshot: &Snapshot, tables: &Tables, strings: &Strings<'_>, out: &mu
         let mut seen = FxHashSet::default();
         for reference in template_references(&text) {
             match reference {
-                TemplateReference::Name(name) if seen.insert(name) => out.add_name(lead, name),
+                TemplateReference::Name(name) if seen.insert(name) => out.add_name(edge, name),
                 TemplateReference::Name(_) => {}
                 // The framework says what loading a library of tags brings.
                 TemplateReference::File(file)
                     if file.ends_with(".py") && understood.contains(path) => {}
-                TemplateReference::File(path) => strings.add_file(lead, &path, out),
+                TemplateReference::File(path) => strings.add_file(edge, &path, out),
             }
         }
     }

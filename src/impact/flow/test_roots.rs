@@ -5,8 +5,11 @@ mod embedded;
 pub use embedded::add as add_doctests;
 
 use super::{Edges, Node, Verb};
-use crate::graph::FileId;
 use crate::impact::pytest::{Body, Collection, Fixtures, MODULE_HOOKS};
+use crate::python::Expr;
+use crate::python::expressions::called_name;
+use crate::semantic::origin::definition_named;
+use crate::semantic::{FileId, Graph, Sym, Target};
 
 pub fn add(tests: &Collection, fixtures: &Fixtures<'_, '_>, file: FileId, out: &mut Edges<'_, '_>) {
     let graph = out.graph;
@@ -18,28 +21,28 @@ pub fn add(tests: &Collection, fixtures: &Fixtures<'_, '_>, file: FileId, out: &
     embedded::add_inner_plugins(fixtures, file, out);
     let scope = fixtures.scope(file);
     for index in in_file {
-        let lead = out.lead_from(Node::Test(index as u32));
-        out.add(lead, Node::Setup(file));
+        let edge = out.edge_from(Node::Test(index as u32));
+        out.add(edge, Node::Setup(file));
         let (function, classes) = match &tests.all[index].body {
             Body::Function { function, classes } => (Some(*function), &classes[..]),
             Body::Class(class) => (None, std::slice::from_ref(class)),
             Body::Module => {
-                out.add(lead.guess(), Node::Whole(file));
+                out.add(edge.guess(), Node::Whole(file));
                 (None, &[][..])
             }
             Body::Doctests => (None, &[][..]),
         };
-        function.into_iter().for_each(|function| out.add_value(lead, function));
+        function.into_iter().for_each(|function| out.add_value(edge, function));
         for class in classes.iter().map(|class| graph.class(*class).sym) {
-            out.add(lead, Node::Live(class));
+            out.add(edge, Node::Live(class));
             if function.is_none() {
-                out.add(lead.guess(), Node::AnyMember(class));
+                out.add(edge.guess(), Node::AnyMember(class));
             }
         }
         for request in scope.requests(function, classes) {
-            let lead = lead.at(request.file, request.line, Verb::Requests);
+            let edge = edge.at(request.file, request.line, Verb::Requests);
             if let Some(fixture) = request.fixture {
-                out.add_value(if request.is_guess { lead.guess() } else { lead }, fixture);
+                out.add_value(edge.guess_if(request.is_guess), fixture);
             }
         }
     }
@@ -48,32 +51,50 @@ pub fn add(tests: &Collection, fixtures: &Fixtures<'_, '_>, file: FileId, out: &
 /// What runs for every test in the file: imports, hooks and module-level set-up.
 fn add_setup(fixtures: &Fixtures<'_, '_>, file: FileId, out: &mut Edges<'_, '_>) {
     let graph = out.graph;
-    let lead = out.lead_from(Node::Setup(file));
-    out.add(lead, Node::Run(file.module()));
+    let edge = out.edge_from(Node::Setup(file));
+    out.add(edge, Node::Run(file.module()));
+    let add_hook = |hook: Sym, out: &mut Edges<'_, '_>| {
+        let edge = edge.at(hook.file, graph.symbol(hook).line, Verb::Runs);
+        out.add_target(edge, graph.resolve_symbol(hook));
+    };
     for module in graph.packages_above(file).chain([file]) {
         for hook in MODULE_HOOKS.iter().filter_map(|name| graph.own_member(module.module(), name)) {
-            out.add_target(
-                lead.at(module, graph.symbol(hook).line, Verb::Runs),
-                graph.resolve_symbol(hook),
-            );
+            add_hook(hook, out);
         }
     }
     let root_of = |file| &graph.project.suite_of(graph.path(file)).root;
     for sym in fixtures.of_whole_run.iter().filter(|sym| root_of(sym.file) == root_of(file)) {
-        out.add(lead.at(sym.file, graph.symbol(*sym).line, Verb::Runs).guess(), Node::Run(*sym));
+        out.add(edge.at(sym.file, graph.symbol(*sym).line, Verb::Runs).guess(), Node::Run(*sym));
     }
     for plugin in fixtures.plugins_of(file).chain([file]) {
-        out.add(lead.at(plugin, 1, Verb::Loads), Node::Run(plugin.module()));
-        let facts = graph.facts(plugin);
-        let top_level =
-            facts.symbol_ids().filter(|id| facts.class_of(*id).is_none()).map(|id| plugin.sym(id));
-        for hook in top_level.filter(|sym| {
-            graph.name(*sym).starts_with("pytest_") && graph.name(*sym) != "pytest_plugins"
-        }) {
-            out.add_target(
-                lead.at(plugin, graph.symbol(hook).line, Verb::Runs),
-                graph.resolve_symbol(hook),
+        out.add(edge.at(plugin, 1, Verb::Loads), Node::Run(plugin.module()));
+        let is_hook = |sym: &Sym| {
+            let name = graph.name(*sym);
+            name.starts_with("pytest_")
+                && name != "pytest_plugins"
+                && graph.class_of(*sym).is_none()
+        };
+        graph.symbols_in(plugin).filter(is_hook).for_each(|hook| add_hook(hook, out));
+        for made in graph.symbols_in(plugin).filter_map(|sym| made_fixture(graph, sym)) {
+            out.add(
+                edge.at(made.file, graph.symbol(made).line, Verb::Requests).guess(),
+                Node::Run(made),
             );
         }
     }
+}
+
+/// The variable that `binding` is or imports, if it holds a fixture that a function made:
+/// `db = make_fixture("db")`. Its name and `autouse` are not known, so any test may get it.
+fn made_fixture(graph: &Graph<'_>, binding: Sym) -> Option<Sym> {
+    let Target::Symbol(sym) = graph.resolve_symbol(binding) else { return None };
+    let Expr::Call(callee, _) = graph.facts(sym.file).expr(graph.symbol(sym).value) else {
+        return None;
+    };
+    let maker = definition_named(graph, sym.file, callee)?;
+    let facts = graph.facts(maker.file);
+    let mut uses = facts.uses.iter().filter(|site| site.owner == maker.id);
+    (facts.may_mention("fixture")
+        && uses.any(|site| called_name(facts, site.expr) == Some("fixture")))
+    .then_some(sym)
 }

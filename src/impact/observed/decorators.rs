@@ -1,11 +1,11 @@
 //! A decorator may turn a caller away, so that a test depends on a function without entering it.
 
-use super::walk::{Met, Stop, items_of};
-use crate::graph::{FileId, Graph, Sym, Target};
+use super::stops::{Affected, Except, Stop, items_of};
 use crate::impact::flow::NodeId;
 use crate::impact::flow::dispatch::is_wrapper;
 use crate::python::{Expr, ExprId, Facts, SymbolId, SymbolKind};
 use crate::record::{CodePart, Recording};
+use crate::semantic::{FileId, Graph, Sym, Target};
 
 #[derive(Default)]
 pub struct Decorators {
@@ -38,10 +38,10 @@ impl Decorators {
     pub fn stops(&self, graph: &Graph<'_>, recording: &Recording, node: NodeId) -> Vec<Stop> {
         let wrappers =
             self.own.iter().flat_map(|it| items_of(graph, recording, *it, &[CodePart::Nested]));
-        let wrappers = wrappers.map(|wrapper| Stop::NotByImports(wrapper, node));
+        let wrappers = wrappers.map(|wrapper| Stop::Item(wrapper, node, Except::IMPORTS));
         let hands_on = self.own.iter().any(|it| may_delegate(graph, *it));
         wrappers
-            .chain((self.has_opaque || hands_on).then_some(Stop::Node(node, Met::all())))
+            .chain((self.has_opaque || hands_on).then_some(Stop::Node(node, Affected::all())))
             .collect()
     }
 
@@ -55,7 +55,7 @@ impl Decorators {
     }
 }
 
-/// A cache's hits are answered for as kept results.
+/// A cache's hits count through its memoizer.
 fn lets_all_through(decorator: &str) -> bool {
     is_wrapper(decorator) || matches!(decorator, "getter" | "setter" | "deleter")
 }

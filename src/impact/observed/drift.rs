@@ -3,27 +3,30 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decorators::Decorators;
-use super::starts::{at_file, hidden_by};
-use super::walk::{Ground, Met, Stop, symbol_named};
-use crate::capture::Snapshot;
-use crate::graph::{FileId, Graph, Sym, Target};
-use crate::impact::flow::{Node, NodeId};
-use crate::links::data_files;
+use super::starts::{taken_over_by, users_of_file};
+use super::stops::{Affected, Except, Stop, items_of, symbol_named};
+use crate::impact::flow::NodeId;
+use crate::impact::reach::Backwards;
+use crate::links::data_files::{self, Naming};
 use crate::path::RepoPath;
-use crate::project::{self, FileKind, SuiteEffect, Tree};
+use crate::project::{FileKind, Tree, is_template};
 use crate::python::{Expr, Role, SymbolKind};
-use crate::record::{FileVersion, Opened, Outline, OutlineEntry, Recording, Usable, fingerprint};
+use crate::record::{
+    CodePart, FileVersion, Item, Opened, Outline, OutlineEntry, Recording, changes_environment,
+    fingerprint,
+};
+use crate::semantic::{FileId, Graph, Sym, Target};
 use crate::sources::Sources;
 
 pub struct Drift<'d> {
     /// The files of the recorded tree, sorted by path.
     recorded: Vec<&'d FileVersion>,
     /// Those that came, went or changed, each as it was recorded.
-    files: BTreeMap<&'d RepoPath, Option<&'d FileVersion>>,
-    /// Those of them that say what the tests run with.
+    pub files: Vec<(&'d RepoPath, Option<&'d FileVersion>)>,
+    /// Those of them that changed what the tests run with, and so outdate every trace.
     pub environment: Vec<&'d RepoPath>,
 }
 
@@ -54,21 +57,16 @@ impl<'d> Drift<'d> {
         }
         files.extend(listed.map(|path| (path, None)));
         files.retain(|path, version| !is_as_at_base(path, *version));
-        let is_environment = |path: &&RepoPath| {
-            let now = snapshot.inputs.get(*path).map(|input| &input.bytes[..]);
-            project::is_lock_file(path)
-                || FileKind::of(path) != FileKind::Python
-                    && matches!(sources.project.effect(path, None, now), SuiteEffect::WholeSuite(_))
-        };
-        Self {
-            environment: files.keys().copied().filter(is_environment).collect(),
-            recorded,
-            files,
-        }
+        let environment = files.iter().filter(|(path, version)| {
+            let is_text = |it: &&FileVersion| !it.content.is_empty() && it.outline().is_none();
+            changes_environment(sources, path, version.filter(is_text).map(|it| &it.content[..]))
+        });
+        let environment = environment.map(|(path, _)| *path).collect();
+        Self { environment, recorded, files: Vec::from_iter(files) }
     }
 
     pub fn python_files(&self, graph: &Graph<'_>) -> Vec<FileId> {
-        self.files.keys().filter_map(|path| graph.file_at(path)).collect()
+        self.files.iter().filter_map(|(path, _)| graph.file_at(path)).collect()
     }
 
     pub fn version_of(&self, path: &str) -> Option<&'d FileVersion> {
@@ -76,42 +74,52 @@ impl<'d> Drift<'d> {
         found.ok().map(|at| self.recorded[at])
     }
 
-    /// Where to walk back from, to find the traces that it has outdated.
+    /// Where to walk back from, to find the traces that it has outdated. Each stop comes with the
+    /// place of its cause in `files`.
     pub fn starts(
         &self,
-        ground: Ground<'_, '_>,
-        snapshot: &Snapshot,
+        backwards: Backwards<'_, '_>,
+        sources: &Sources<'_>,
         recording: &Recording,
-    ) -> Vec<Stop> {
-        let graph = ground.graph;
-        let mut starts =
-            Starts { ground, recording, stops: Vec::new(), rebound: FxHashSet::default() };
-        let mut unopened = Vec::new();
-        for (&path, &version) in &self.files {
-            let is_there = Tree(&snapshot.listing).has_file(path);
+    ) -> Vec<(Stop, usize)> {
+        let (graph, tree) = (backwards.graph, Tree(&sources.snapshot.listing));
+        let (stops, rebound) = Default::default();
+        let mut starts = Starts { backwards, recording, cause: 0, stops, rebound };
+        let (mut data, mut causes) = (Vec::new(), Vec::new());
+        for (cause, &(path, version)) in self.files.iter().enumerate() {
+            starts.cause = cause;
+            let is_there = tree.has_file(path);
             let came_or_went = version.is_none() || !is_there;
-            let opened = recording.find(&Usable::File(path.clone()));
-            // The runner reads its own settings, of which the packet tells instead.
-            let is_setting = self.environment.contains(&path);
-            starts.stops.extend(opened.map(|item| match is_setting {
-                true => Stop::NotByRunner(item, NodeId::default()),
-                false => at_file(path, item, NodeId::default()),
+            // The runner reads its own settings, and `environment` tells whether those changed.
+            let is_setting = changes_environment(sources, path, None);
+            let users = users_of_file(recording, path, came_or_went, NodeId::default());
+            starts.add(users.into_iter().map(|stop| match stop {
+                Stop::Item(item, node, except) if is_setting => {
+                    Stop::Item(item, node, except | Except::RUNNER)
+                }
+                other => other,
             }));
-            starts.items(recording.listing_of(path).filter(|_| came_or_went));
             match graph.file_at(path).filter(|_| is_there) {
                 Some(file) => starts.python(file, version),
                 None if FileKind::of(path) == FileKind::Python => {
                     starts.items(recording.code_in(path))
                 }
                 None if is_setting || FileKind::of(path) == FileKind::Prose => {}
-                None if came_or_went || opened.is_none_or(|it| recording.is_bypassed[it]) => {
-                    unopened.push(path)
+                None => {
+                    let opened = recording.find(&Item::File(path.clone()));
+                    let is_seen =
+                        !came_or_went && opened.is_some_and(|it| !recording.is_bypassed[it]);
+                    data.push(path);
+                    causes.push((cause, is_seen));
                 }
-                None => {}
             }
         }
-        for reading in data_files::readings(graph, Tree(&snapshot.listing), &unopened).all {
-            starts.symbol(reading.owner, Met::ENTERED);
+        for reading in data_files::readings(graph, tree, &data).all {
+            let is_seen;
+            (starts.cause, is_seen) = causes[reading.data];
+            if !is_seen || reading.by == Naming::File && !is_template(data[reading.data]) {
+                starts.symbol(reading.owner, Affected::ENTERED);
+            }
         }
         starts.readers_of_rebound();
         starts.stops
@@ -119,30 +127,36 @@ impl<'d> Drift<'d> {
 }
 
 struct Starts<'s, 'g, 'a> {
-    ground: Ground<'g, 'a>,
+    backwards: Backwards<'g, 'a>,
     recording: &'s Recording,
-    stops: Vec<Stop>,
-    /// Names of a module that are gone, or are imported from somewhere else.
-    rebound: FxHashSet<(FileId, String)>,
+    /// The file that is being looked at.
+    cause: usize,
+    stops: Vec<(Stop, usize)>,
+    /// Names of a module that are gone, or are imported from somewhere else, each with its cause.
+    rebound: FxHashMap<(FileId, String), usize>,
 }
 
 impl Starts<'_, '_, '_> {
-    /// No reason is told of this walk, so an item needs no node of its own.
-    fn items(&mut self, items: impl IntoIterator<Item = usize>) {
-        self.stops.extend(items.into_iter().map(|item| Stop::Item(item, NodeId::default())));
+    fn add(&mut self, stops: impl IntoIterator<Item = Stop>) {
+        self.stops.extend(stops.into_iter().map(|stop| (stop, self.cause)));
     }
 
-    fn symbol(&mut self, sym: Sym, met: Met) {
-        self.stops.push(Stop::Node(self.ground.flow.nodes.id(Node::Run(sym)), met));
+    /// No chain is built from this walk, so an item needs no node of its own.
+    fn items(&mut self, items: impl IntoIterator<Item = usize>) {
+        self.add(items.into_iter().map(|item| Stop::item(item, NodeId::default())));
+    }
+
+    fn symbol(&mut self, sym: Sym, affected: Affected) {
+        self.add([Stop::Node(self.backwards.run(sym), affected)]);
     }
 
     fn python(&mut self, file: FileId, version: Option<&FileVersion>) {
-        let graph = self.ground.graph;
+        let graph = self.backwards.graph;
         let (path, facts) = (graph.path(file), graph.facts(file));
         let old = version.map_or(Some(Outline::default()), FileVersion::outline);
         let (Some(old), Some(new)) = (old, Outline::of(facts)) else {
             self.items(self.recording.code_in(path));
-            return facts.symbol_ids().for_each(|id| self.symbol(file.sym(id), Met::all()));
+            return facts.symbol_ids().for_each(|id| self.symbol(file.sym(id), Affected::all()));
         };
         for gone in
             old.0.iter().filter(|it| new.get(&it.name).is_none_or(|now| now.kind != it.kind))
@@ -154,13 +168,13 @@ impl Starts<'_, '_, '_> {
                     graph
                         .symbol_named(file, class)
                         .into_iter()
-                        .for_each(|it| self.symbol(it, Met::all()));
+                        .for_each(|it| self.symbol(it, Affected::all()));
                 }
                 // It may have been registered with something that the tree no longer shows.
                 None if gone.may_register && !graph.is_test_name(file, &gone.name) => {
-                    self.symbol(file.module(), Met::all());
+                    self.symbol(file.module(), Affected::all());
                 }
-                None => _ = self.rebound.insert((file, gone.name.to_string())),
+                None => _ = self.rebound.insert((file, gone.name.to_string()), self.cause),
             }
         }
         for entry in new.0.iter().filter(|it| old.get(&it.name) != Some(it)) {
@@ -175,40 +189,45 @@ impl Starts<'_, '_, '_> {
     }
 
     fn altered(&mut self, sym: Sym, old: Option<&OutlineEntry<'_>>, new: &OutlineEntry<'_>) {
-        let graph = self.ground.graph;
+        let graph = self.backwards.graph;
         match (new.kind, old.filter(|old| old.kind == new.kind)) {
             (SymbolKind::Function, Some(old)) => {
                 let is_rewired = old.header != new.header && (old.may_register || new.may_register);
-                self.symbol(sym, if is_rewired { Met::all() } else { Met::ENTERED });
+                self.symbol(sym, if is_rewired { Affected::all() } else { Affected::ENTERED });
+                let inspected = items_of(graph, self.recording, sym, &[CodePart::Inspected]);
+                let inspected = inspected.into_iter().filter(|_| old.header != new.header);
+                self.add(inspected.map(|item| Stop::Item(item, NodeId::default(), Except::all())));
             }
-            (SymbolKind::Function, None) => match hidden_by(graph, sym) {
-                Some(hidden) => hidden.into_iter().for_each(|it| self.symbol(it, Met::ENTERED)),
-                None => self.symbol(sym, Met::all()),
-            },
+            (SymbolKind::Function, None) => {
+                match taken_over_by(self.backwards, self.recording, sym) {
+                    Some(stops) => self.add(stops),
+                    None => self.symbol(sym, Affected::all()),
+                }
+            }
             (SymbolKind::Module, None) if !may_act_on_import(graph, sym.file) => {}
             (SymbolKind::Import, _) => {
-                self.rebound.insert((sym.file, new.name.to_string()));
+                self.rebound.insert((sym.file, new.name.to_string()), self.cause);
                 let is_for_effect = match graph.resolve_symbol(sym) {
                     Target::Module(_) => new.may_register,
                     Target::Symbol(to) => {
-                        self.recording.code_in(graph.path(to.file)).is_empty()
+                        self.recording.code_in(graph.path(to.file)).next().is_none()
                             && may_act_on_import(graph, to.file)
                     }
                     _ => false,
                 };
                 if is_for_effect {
-                    self.symbol(sym.file.module(), Met::all());
+                    self.symbol(sym.file.module(), Affected::all());
                 }
             }
-            _ => self.symbol(sym, Met::all()),
+            _ => self.symbol(sym, Affected::all()),
         }
     }
 
     fn readers_of_rebound(&mut self) {
-        let graph = self.ground.graph;
-        let rebound: FxHashSet<(FileId, &str)> =
-            self.rebound.iter().map(|(file, name)| (*file, &**name)).collect();
-        let names: FxHashSet<&str> = rebound.iter().map(|(_, name)| *name).collect();
+        let graph = self.backwards.graph;
+        let rebound = self.rebound.iter().map(|((file, name), cause)| ((*file, &**name), *cause));
+        let rebound = FxHashMap::from_iter(rebound);
+        let names: FxHashSet<&str> = rebound.keys().map(|(_, name)| *name).collect();
         if names.is_empty() {
             return;
         }
@@ -216,15 +235,19 @@ impl Starts<'_, '_, '_> {
             let (facts, mut trail) = (graph.facts(file), Vec::new());
             let uses =
                 if facts.names().any(|name| names.contains(name)) { &facts.uses[..] } else { &[] };
-            let reading = uses.iter().filter(|site| {
-                trail.clear();
-                graph.trace(file, facts.uncalled(site.expr).0, &mut trail);
-                site.role != Role::Annotation
-                    && trail.iter().any(|hop| rebound.contains(&(hop.file, hop.name)))
-            });
-            Vec::from_iter(reading.map(|site| file.sym(site.owner)))
+            let reading =
+                uses.iter().filter(|site| site.role != Role::Annotation).filter_map(|site| {
+                    trail.clear();
+                    graph.trace(file, facts.uncalled(site.expr).0, &mut trail);
+                    let cause = trail.iter().find_map(|hop| rebound.get(&(hop.file, hop.name)))?;
+                    Some((
+                        Stop::Node(self.backwards.run(file.sym(site.owner)), Affected::ENTERED),
+                        *cause,
+                    ))
+                });
+            Vec::from_iter(reading)
         });
-        readers.into_iter().flatten().for_each(|reader| self.symbol(reader, Met::ENTERED));
+        self.stops.extend(readers.into_iter().flatten());
     }
 }
 

@@ -1,34 +1,39 @@
 //! Joins the static selection with a record of what each test ran. `docs/record.md` has the rules.
 
+mod chains;
 mod decorators;
 mod drift;
 mod matching;
 mod starts;
-mod teller;
+mod stops;
 mod walk;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use chains::ChainBuilder;
 use drift::Drift;
 use matching::Matching;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
-use teller::Teller;
-pub use walk::Ground;
-use walk::WalkResult;
+use rustc_hash::{FxHashMap, FxHashSet};
+use walk::Reached;
 
 use super::Changed;
-use super::flow::{Edge, Node, NodeId};
+use super::flow::{Edge, NodeId};
 use super::propagate::Chain;
 use super::pytest::{Body, Collection};
+use super::reach::Backwards;
 use super::seeds::Seed;
 use super::selection::Picks;
-use crate::graph::{FileId, Graph, Sym};
 use crate::packet::{Edit, Escalation, RecordUse, Side};
 use crate::path::RepoPath;
 use crate::project::Tree;
 use crate::record::{Opened, Recording};
+use crate::semantic::{FileId, Graph, Sym};
 use crate::sources::Sources;
+
+/// How many of the files that have outdated traces are named.
+const MOST_CAUSES: usize = 10;
 
 /// A record, with how far the tree has moved from each of its recordings.
 pub struct RecordObserver<'w> {
@@ -40,8 +45,19 @@ pub struct RecordObserver<'w> {
 
 /// Over one recording: from the selected change, and from all else that has changed since.
 struct Walks {
-    change: WalkResult,
-    moved: WalkResult,
+    change: Reached,
+    moved: Reached,
+    /// The seeds from which `change` began.
+    started: Vec<usize>,
+}
+
+/// What one recording's trace of a test is worth, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Trace<'w> {
+    Incomplete,
+    /// By a change to this file.
+    Outdated(&'w RepoPath),
+    Valid,
 }
 
 impl<'w> RecordObserver<'w> {
@@ -64,17 +80,24 @@ impl<'w> RecordObserver<'w> {
         self.drifts.iter().flat_map(|drift| drift.python_files(graph)).collect()
     }
 
-    /// The changed files that some test opened, or whose folder it listed.
+    /// The changed files that some test opened or whose folder it listed, and new data.
     pub fn read_files(&self) -> Vec<&'w RepoPath> {
         let snapshot = self.sources.snapshot;
         let is_read = |path: &&RepoPath| {
-            Changed::edit(snapshot, path) != Some(Edit::Unchanged)
-                && self
-                    .recordings()
-                    .iter()
-                    .any(|it| !starts::items_of_file(self.sources, it, path).is_empty())
+            self.is_new_unnamed_data(path)
+                || Changed::edit(snapshot, path) != Some(Edit::Unchanged)
+                    && self.recordings().iter().any(|it| {
+                        !starts::of_file(self.sources, it, path, NodeId::default()).is_empty()
+                    })
         };
         snapshot.selected.iter().map(|it| &it.path).filter(is_read).collect()
+    }
+
+    /// A recorded test can come upon such a file only if it looked for it, or listed its folder.
+    fn is_new_unnamed_data(&self, path: &RepoPath) -> bool {
+        Changed::edit(self.sources.snapshot, path) == Some(Edit::Added)
+            && self.changed.data.contains(&path)
+            && self.changed.escalations.iter().any(|it| it.path == *path)
     }
 
     /// A seed for each of those, with the nodes from `first` on.
@@ -93,7 +116,7 @@ impl<'w> RecordObserver<'w> {
     /// from `first_read` on are those of [`Self::seeds`]. Gives the edges that the flow must gain.
     pub fn observe(
         &self,
-        ground: Ground<'_, '_>,
+        backwards: Backwards<'_, '_>,
         tests: &Collection,
         (seeds, first_read): (&[Seed], usize),
         picks: &mut Picks,
@@ -102,92 +125,135 @@ impl<'w> RecordObserver<'w> {
         let _stage = tracing::info_span!("record").entered();
         let walks = |(recording, drift): (&Recording, &Drift<'_>)| {
             let change = starts::of_change(
-                ground,
+                backwards,
                 self.sources,
                 self.changed,
                 (seeds, first_read),
                 recording,
             );
-            let moved = drift.starts(ground, self.sources.snapshot, recording);
-            let moved = Vec::from_iter(moved.into_iter().map(|stop| (stop, 0)));
+            let moved = drift.starts(backwards, self.sources, recording);
             Walks {
-                change: walk::walk(ground, recording, &change),
-                moved: walk::walk(ground, recording, &moved),
+                started: change.iter().map(|(_, seed)| *seed).collect(),
+                change: walk::walk(backwards, recording, &change, true),
+                moved: walk::walk(backwards, recording, &moved, false),
             }
         };
         let (matching, walks): (_, Vec<Walks>) = rayon::join(
             || Matching::new(tests, &self.opened.record),
             || self.recordings().par_iter().zip(&self.drifts).map(walks).collect(),
         );
-        let mut teller = Teller::new(ground, tests);
-        self.narrow_escalations(picks, seeds, &mut teller);
-        let is_spoken_for = self.spoken_for(tests, &matching, &walks);
+        let mut builder = ChainBuilder::new(backwards, tests);
+        self.narrow_escalations(picks, seeds, &mut builder);
+        let traces = Vec::from_iter(
+            (0..walks.len()).map(|at| self.traces(at, tests, &matching, &walks[at].moved)),
+        );
+        let best = |test| traces.iter().filter_map(|it| it.get(&test).copied()).max();
+        let has_valid_trace =
+            Vec::from_iter((0..tests.all.len()).map(|it| best(it) == Some(Trace::Valid)));
         let mut is_static = vec![false; tests.all.len()];
         picks.chains.iter().for_each(|chain| is_static[chain.test] = true);
 
         // By test: whether the static selection has the last word.
-        let mut is_open = Vec::from_iter(is_spoken_for.iter().map(|is_spoken_for| !is_spoken_for));
+        let mut is_open = Vec::from_iter(has_valid_trace.iter().map(|is_valid| !is_valid));
         let mut found = BTreeMap::new();
         for (at, Walks { change, .. }) in walks.iter().enumerate() {
             for (index, traced) in self.recordings()[at].tests.iter().enumerate() {
                 let (collected, ran) = (&matching.collected[at][index], change.ran.get(&index));
-                if let Some(ran) = ran.filter(|ran| ran.is_sure && collected.is_empty())
+                let counts =
+                    |test: &usize| !has_valid_trace[*test] || traces[at][test] == Trace::Valid;
+                // The ids that a module makes at import hold for as long as its trace does.
+                let is_listed_apart = |test: &usize| {
+                    matches!(tests.all[*test].body, Body::Module)
+                        && traces[at][test] == Trace::Valid
+                        && !change.direct.contains_key(test)
+                        && (backwards.graph.file_at(&tests.all[*test].path))
+                            .is_some_and(|it| !tests.skipping.contains(&it))
+                };
+                if let Some(ran) = ran
+                    && (ran.is_sure || collected.iter().any(|test| is_static[*test]))
+                    && collected.iter().all(is_listed_apart)
                     && let Some(id) = self.id_today(&traced.id, &self.drifts[at])
                 {
-                    picks.unknown.insert(id, teller.way_from(change, ran.node));
+                    picks.unknown.insert(id, builder.way_from(change, ran.node));
+                    collected.iter().for_each(|test| is_open[*test] |= change.runner.is_some());
+                    continue;
                 }
-                for &test in collected {
+                for test in collected.iter().copied().filter(counts) {
                     let ran = ran.filter(|it| it.is_sure || is_static[test]);
                     // An import comes first, as a failure there takes the whole file with it.
                     let direct = change.direct.get(&test);
                     if let Some(arrival) = direct.filter(|it| it.is_sure).or(ran) {
                         found
                             .entry(test)
-                            .or_insert_with(|| teller.chain(change, test, arrival.node));
+                            .or_insert_with(|| builder.chain(change, test, arrival.node));
                     }
                     picks.observed.extend(ran.map(|_| test));
-                    is_open[test] |= direct.is_some() || change.meets_runner;
+                    is_open[test] |= direct.is_some() || change.runner.is_some();
                 }
             }
         }
-        self.clear_tested(ground, untested, found.values().map(|it| &seeds[it.seed]));
+        let met = found.values().map(|it| it.seed).chain(picks.unknown.values().map(|it| it.1));
+        self.clear_tested(backwards, untested, met.map(|seed| &seeds[seed]));
 
         // In the order of the static selection, which knows how near each test is.
-        let standing =
-            |chain: Chain| found.remove(&chain.test).or(is_open[chain.test].then_some(chain));
+        let started = BTreeSet::from_iter(walks.iter().flat_map(|it| &it.started).copied());
+        let standing = |chain: Chain| {
+            let kept = found.remove(&chain.test);
+            let is_cleared = kept.is_none() && !started.contains(&chain.seed);
+            // A chain to an import that the record has cleared would select all of its importers.
+            let sibling = started.iter().take_while(|_| is_cleared).find(|it| {
+                (&seeds[**it].path, &seeds[**it].name)
+                    == (&seeds[chain.seed].path, &seeds[chain.seed].name)
+            });
+            match sibling.filter(|_| is_open[chain.test]) {
+                Some(&seed) => Some(builder.guess(chain.test, seeds[seed].node, seed)),
+                None => kept.or(is_open[chain.test].then_some(chain)),
+            }
+        };
         picks.chains = std::mem::take(&mut picks.chains).into_iter().filter_map(standing).collect();
         picks.chains.extend(found.into_values());
         picks.chains.sort_by_key(|chain| !picks.observed.contains(&chain.test));
         let counted =
             (0..tests.all.len()).filter(|it| !matches!(tests.all[*it].body, Body::Module));
-        picks.record = Some(RecordUse {
-            observed: counted.clone().filter(|it| picks.observed.contains(it)).count(),
-            unspoken: counted
-                .filter(|it| !is_spoken_for[*it] && !picks.observed.contains(it))
-                .count(),
-            ..self.summary()
-        });
-        teller.edges
+        let (observed, others): (Vec<_>, Vec<_>) =
+            counted.partition(|it| picks.observed.contains(it));
+        let invalid = others.into_iter().filter(|test| !has_valid_trace[*test]);
+        picks.record = Some(self.summary(observed.len(), invalid.map(best).collect()));
+        builder.edges
     }
 
-    /// By test: whether it has a whole trace that nothing has outdated.
-    fn spoken_for(&self, tests: &Collection, matching: &Matching, walks: &[Walks]) -> Vec<bool> {
-        let mut is_fresh: Vec<Option<bool>> = vec![None; tests.all.len()];
-        for (at, Walks { moved, .. }) in walks.iter().enumerate() {
-            for (index, traced) in self.recordings()[at].tests.iter().enumerate() {
-                for &test in &matching.collected[at][index] {
-                    // Who belongs to a group is known only of the file as it was.
-                    let may_have_grown = matching.groups.contains(&test)
-                        && !self.is_unchanged(&tests.all[test].path, &self.drifts[at]);
-                    let is_outdated = moved.meets_runner
-                        || moved.ran.contains_key(&index)
-                        || moved.direct.contains_key(&test)
-                        || may_have_grown;
-                    *is_fresh[test].get_or_insert(true) &= traced.is_whole && !is_outdated;
-                }
+    /// By collected test: its trace in one recording, or for a group that of its worst member.
+    fn traces(
+        &self,
+        at: usize,
+        tests: &Collection,
+        matching: &Matching,
+        moved: &Reached,
+    ) -> FxHashMap<usize, Trace<'w>> {
+        let (drift, mut traces) = (&self.drifts[at], FxHashMap::default());
+        for (index, traced) in self.recordings()[at].tests.iter().enumerate() {
+            for &test in &matching.collected[at][index] {
+                let arrival =
+                    moved.runner.as_ref().or(moved.ran.get(&index)).or(moved.direct.get(&test));
+                let cause = drift
+                    .environment
+                    .first()
+                    .copied()
+                    .or(arrival.map(|it| drift.files[it.start].0));
+                // Who belongs to a group is known only of the file as it was.
+                let may_have_grown = matching.groups.contains(&test)
+                    && !self.is_unchanged(&tests.all[test].path, drift);
+                let trace = match traced.is_complete && !may_have_grown {
+                    true => cause.map_or(Trace::Valid, Trace::Outdated),
+                    false => Trace::Incomplete,
+                };
+                traces
+                    .entry(test)
+                    .and_modify(|it: &mut Trace<'w>| *it = trace.min(*it))
+                    .or_insert(trace);
             }
         }
-        is_fresh.into_iter().map(|it| it == Some(true)).collect()
+        traces
     }
 
     /// Data that no literal names selects the whole suite. If the record saw who opens it, each
@@ -196,23 +262,24 @@ impl<'w> RecordObserver<'w> {
         &self,
         picks: &mut Picks,
         seeds: &[Seed],
-        teller: &mut Teller<'_, '_, '_>,
+        builder: &mut ChainBuilder<'_, '_, '_>,
     ) {
         let is_answered = |it: &mut Escalation| {
             let is_opened =
                 |recording| starts::is_answered_by_opening(self.sources, recording, &it.path);
-            self.changed.data.contains(&&it.path) && self.recordings().iter().any(is_opened)
+            self.is_new_unnamed_data(&it.path)
+                || self.changed.data.contains(&&it.path) && self.recordings().iter().any(is_opened)
         };
         let answered = Vec::from_iter(picks.escalations.extract_if(.., is_answered));
         if let Some(seed) =
             answered.first().and_then(|it| seeds.iter().position(|seed| seed.path == it.path))
         {
             let taken: FxHashSet<usize> = picks.chains.iter().map(|chain| chain.test).collect();
-            let rest = (0..teller.tests.all.len()).filter(|test| !taken.contains(test));
+            let rest = (0..builder.tests.all.len()).filter(|test| !taken.contains(test));
             picks.chains.extend(
                 Vec::from_iter(rest)
                     .into_iter()
-                    .map(|test| teller.guess(test, seeds[seed].node, seed)),
+                    .map(|test| builder.guess(test, seeds[seed].node, seed)),
             );
         }
     }
@@ -220,13 +287,13 @@ impl<'w> RecordObserver<'w> {
     /// What a test ran is tested, and so is what it `met` through a function that it ran.
     fn clear_tested<'s>(
         &self,
-        Ground { graph, flow, .. }: Ground<'_, '_>,
+        backwards: Backwards<'_, '_>,
         untested: &mut FxHashSet<Sym>,
         met: impl Iterator<Item = &'s Seed>,
     ) {
-        let met: FxHashSet<NodeId> = met.map(|seed| seed.node).collect();
+        let (graph, met) = (backwards.graph, FxHashSet::from_iter(met.map(|seed| seed.node)));
         let is_met = |sym: Sym| {
-            met.contains(&flow.nodes.id(Node::Run(sym)))
+            met.contains(&backwards.run(sym))
                 || self.recordings().iter().any(|it| {
                     !it.code_under(graph.path(sym.file), &graph.qualified_name(sym)).is_empty()
                 })
@@ -254,18 +321,30 @@ impl<'w> RecordObserver<'w> {
         (!was_removed).then(|| path.to_owned())
     }
 
-    /// The counts are for the caller to fill in.
-    fn summary(&self) -> RecordUse {
+    /// `invalid` has the best trace of each other test that has no valid one.
+    fn summary(&self, observed: usize, invalid: Vec<Option<Trace<'w>>>) -> RecordUse {
         let pythons = self.recordings().iter().flat_map(|it| &it.pythons).cloned();
-        let environment = self.drifts.iter().flat_map(|drift| &drift.environment).copied().cloned();
+        let mut causes: BTreeMap<&RepoPath, usize> = BTreeMap::new();
+        for trace in invalid.iter().flatten() {
+            if let Trace::Outdated(path) = trace {
+                *causes.entry(path).or_default() += 1;
+            }
+        }
+        let drifts = self.drifts.iter().map(|drift| &drift.environment);
+        let environment =
+            drifts.filter(|all| all.iter().any(|it| causes.contains_key(it))).flatten();
+        let environment = BTreeSet::from_iter(environment.copied());
+        let mut others = Vec::from_iter(causes.iter().filter(|it| !environment.contains(it.0)));
+        others.sort_by_key(|(_, tests)| Reverse(**tests));
         RecordUse {
             hash: self.opened.hash.clone(),
             commit: self.recordings().first().and_then(|it| it.commit.clone()),
             commits_since: self.opened.commits_since,
             python: Vec::from_iter(pythons.collect::<BTreeSet<_>>()),
-            observed: 0,
-            unspoken: 0,
-            environment_changed: Vec::from_iter(environment.collect::<BTreeSet<_>>()),
+            observed,
+            unspoken: invalid.len(),
+            outdated_by: others.into_iter().take(MOST_CAUSES).map(|it| (*it.0).clone()).collect(),
+            environment_changed: environment.into_iter().cloned().collect(),
         }
     }
 }

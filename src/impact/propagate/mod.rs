@@ -3,14 +3,14 @@
 //! Guards make reach differ from test to test, so each node carries a bit for each test. Only the
 //! nodes that lie between a test and the change take part.
 
+mod batch;
 mod bits;
-mod block;
 mod slice;
 #[cfg(test)]
 mod tests;
 
+use batch::BatchWalker;
 use bits::Bits;
-use block::BatchWalker;
 use rayon::prelude::*;
 use slice::Slice;
 
@@ -53,9 +53,9 @@ fn from_roots(
     // Neighbouring batches cost much the same, so taking turns shares the work evenly.
     let workers = rayon::current_num_threads().min(batches.len());
     let work = |worker| {
-        let mut block = BatchWalker::new(&slice, goals);
+        let mut batch = BatchWalker::new(&slice, goals);
         let own = batches.clone().skip(worker).step_by(workers);
-        (own.flat_map(|tests| block.chains_of(tests)).collect::<Vec<_>>(), block.reached)
+        (own.flat_map(|tests| batch.chains_of(tests)).collect::<Vec<_>>(), batch.reached)
     };
     let (mut chains, mut reached) = (Vec::new(), vec![false; goals.len()]);
     for (more, here) in (0..workers).into_par_iter().map(work).collect::<Vec<_>>() {

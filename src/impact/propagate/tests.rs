@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::{Adjacency, Bits, Edge, Goal, NodeId, from_roots};
-use crate::graph::FileId;
 use crate::impact::flow::{Marks, Verb};
+use crate::semantic::FileId;
 
 /// The nodes below this are code, and those from it on are tests.
 const CODE: u32 = 24;

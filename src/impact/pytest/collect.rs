@@ -10,21 +10,21 @@ use rustc_hash::FxHashSet;
 
 use super::fixture_name;
 use crate::capture::Snapshot;
-use crate::graph::{ClassId, FileId, Foreign, Graph, Sym, Target};
 use crate::packet::{Gap, GapKind};
 use crate::path::RepoPath;
-use crate::project::{Suite, is_conftest};
+use crate::project::{Suite, is_conftest, is_notebook};
 use crate::python::{Expr, SymbolKind, Traits};
-use left_out::{
-    calls_skipping_helper, is_ignored, may_skip_at_import, may_unmake, sets_test_flags, test_flag,
-};
-use made::{makes_tests, state_machine};
+use crate::semantic::{ClassId, FileId, Foreign, Graph, Sym, Target};
+use left_out::{is_ignored, may_unmake, skipping_files, test_flag};
+use made::{makes_tests, sets_test_flags, state_machine};
 
 pub struct Collection {
     /// Sorted by path, then as they stand in the file.
     pub all: Vec<Test>,
     /// pytest hooks that make tests which are not among them.
     pub hooks: Vec<Sym>,
+    /// The files whose import may end in a skip.
+    pub skipping: FxHashSet<FileId>,
 }
 
 pub struct Test {
@@ -55,27 +55,21 @@ pub enum Body {
 
 impl Collection {
     pub fn new(snapshot: &Snapshot, graph: &Graph<'_>) -> Self {
-        let unsettling = graph.map_files(|file| {
-            let facts = graph.facts(file);
-            let is_unsettling = graph.file(file).is_test_code
-                && (may_skip_at_import(facts)
-                    || calls_skipping_helper(graph, file)
-                    || sets_test_flags(facts));
-            is_unsettling.then_some(file)
+        let flagging = graph.map_files(|file| {
+            (graph.file(file).is_test_code && sets_test_flags(graph.facts(file))).then_some(file)
         });
-        let unsettling = unsettling.into_iter().flatten().collect();
-        let all = graph.map_files(|file| tests_in(graph, file, &unsettling));
+        let skipping = skipping_files(graph);
+        let flagging = flagging.into_iter().flatten().collect();
+        let all =
+            graph.map_files(|file| tests_in(graph, file, &flagging, skipping.contains(&file)));
         let mut all: Vec<Test> = all.into_iter().flatten().collect();
         let doctested = snapshot.inputs.par_iter().filter(|(path, input)| {
             graph.project.runs_doctests(path)
                 && memchr::memmem::find(&input.bytes, b">>> ").is_some()
         });
         all.par_extend(doctested.map(|(path, _)| Test {
-            path: path.clone(),
-            name: None,
-            body: Body::Doctests,
             known_as: Some(path.to_string()),
-            is_group: true,
+            ..Test::group(path, None, Body::Doctests)
         }));
         all.sort_by(|a, b| a.path.cmp(&b.path));
         let conftests = graph.file_ids().filter(|file| is_conftest(graph.path(*file)));
@@ -84,7 +78,7 @@ impl Collection {
                 ["pytest_collect_file", "pytest_pycollect_makeitem", "pytest_pycollect_makemodule"];
             names.into_iter().filter_map(move |name| graph.own_member(file.module(), name))
         });
-        Self { all, hooks: hooks.collect() }
+        Self { all, hooks: hooks.collect(), skipping }
     }
 
     pub fn in_file(&self, path: &RepoPath) -> Range<usize> {
@@ -100,6 +94,10 @@ impl Collection {
 }
 
 impl Test {
+    fn group(path: &RepoPath, name: Option<String>, body: Body) -> Self {
+        Self { path: path.clone(), name, body, is_group: true, known_as: None }
+    }
+
     /// Whether selecting this test runs `other` too.
     pub fn covers(&self, other: &Self) -> bool {
         let rest = |name: &String| other.name.as_ref()?.strip_prefix(name.as_str());
@@ -117,8 +115,14 @@ impl Test {
     }
 }
 
-/// pytest may know none of the ids in a file that is, or imports, one of `unsettling`.
-fn tests_in(graph: &Graph<'_>, file: FileId, unsettling: &FxHashSet<FileId>) -> Vec<Test> {
+/// pytest may know none of the ids in a file that may skip itself, or that is or imports one of
+/// `flagging`, which set `__test__`.
+fn tests_in(
+    graph: &Graph<'_>,
+    file: FileId,
+    flagging: &FxHashSet<FileId>,
+    may_skip: bool,
+) -> Vec<Test> {
     let (path, facts) = (graph.path(file), graph.facts(file));
     if !graph.file(file).exists
         || !(graph.project.is_test_file(path) || is_for_unittest(graph, file))
@@ -126,6 +130,9 @@ fn tests_in(graph: &Graph<'_>, file: FileId, unsettling: &FxHashSet<FileId>) -> 
         || test_flag(graph, file.module()) == Some(false)
     {
         return Vec::new();
+    }
+    if is_notebook(path) {
+        return vec![Test::group(path, None, Body::Module)];
     }
     let imported = facts.import_ids().filter_map(|import| match graph.bound(file, import) {
         Target::Symbol(sym) => Some(sym.file),
@@ -137,7 +144,8 @@ fn tests_in(graph: &Graph<'_>, file: FileId, unsettling: &FxHashSet<FileId>) -> 
         graph.own_member(conftest.module(), "pytest_pycollect_makeitem").is_some()
     };
     let is_sure = facts.problem.is_none()
-        && (unsettling.is_empty() || !loaded.any(|it| unsettling.contains(&it)))
+        && !may_skip
+        && (flagging.is_empty() || !loaded.any(|it| flagging.contains(&it)))
         && !graph.conftests_above(file).any(renames_any);
     let mut collector =
         Collector { graph, path, suite: graph.project.suite_of(path), found: Vec::new() };
@@ -158,13 +166,7 @@ fn tests_in(graph: &Graph<'_>, file: FileId, unsettling: &FxHashSet<FileId>) -> 
         }
     }
     if makes_tests(graph, file, collector.suite) {
-        collector.found.push(Test {
-            path: path.clone(),
-            name: None,
-            body: Body::Module,
-            known_as: None,
-            is_group: true,
-        });
+        collector.found.push(Test::group(path, None, Body::Module));
     }
     collector.found
 }
@@ -198,13 +200,11 @@ impl Collector<'_, '_> {
         let bases = graph.facts(sym.file).items(bound.bases).iter().map(|base| base.value);
         let mut machines = bases.chain([bound.value]).filter(|_| nesting.classes.is_empty());
         if let Some(machine) = machines.find_map(|it| state_machine(graph, sym.file, it)) {
-            self.found.push(Test {
-                path: self.path.clone(),
-                name: nesting.is_sure.then(|| name.to_owned()),
-                body: Body::Class(machine),
-                known_as: None,
-                is_group: true,
-            });
+            self.found.push(Test::group(
+                self.path,
+                nesting.is_sure.then(|| name.to_owned()),
+                Body::Class(machine),
+            ));
         }
         let is_unittest = nesting
             .classes
@@ -315,13 +315,7 @@ impl Collector<'_, '_> {
         let may_be_given_tests =
             class.has_metaclass || (class.foreign == Foreign::Framework && is_named_so);
         if self.found.len() == before && may_be_given_tests && has_settings {
-            self.found.push(Test {
-                path: self.path.clone(),
-                name: nesting.id(),
-                body: Body::Class(id),
-                known_as: None,
-                is_group: true,
-            });
+            self.found.push(Test::group(self.path, nesting.id(), Body::Class(id)));
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Tests that call `doctest` themselves.
 
 use crate::capture::Snapshot;
-use crate::graph::{FileId, Graph, Sym, Value};
 use crate::links::data_files::ends_with_path;
 use crate::path::RepoPath;
 use crate::python::{Expr, ExprId};
+use crate::semantic::{FileId, Graph, Sym, Value};
 
 /// One call, and the files whose examples it may run.
 pub struct DoctestRun {

@@ -1,11 +1,11 @@
 //! The tests that the change itself adds, edits, removes or skips.
 
 use super::fixture_name;
-use crate::graph::Graph;
 use crate::impact::SymbolDiff;
 use crate::packet::{EditedTest, Side, SymbolChange, TestChange};
 use crate::project::Suite;
 use crate::python::{Facts, Role, Setting, SymbolId, SymbolKind};
+use crate::semantic::Graph;
 use crate::sources::Sources;
 
 /// The marks and calls by which a test is skipped, or expected to fail.

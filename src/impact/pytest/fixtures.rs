@@ -2,11 +2,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::{ClassId, FileId, Graph, Sym, Target};
 use crate::links::Links;
 use crate::packet::Relation;
 use crate::project;
 use crate::python::{Expr, ExprId, Facts, Item, ParameterKind, SymbolId, SymbolKind};
+use crate::semantic::origin::symbol_named;
+use crate::semantic::{ClassId, FileId, Graph, Sym, Target};
 
 pub struct Fixtures<'g, 'a> {
     graph: &'g Graph<'a>,
@@ -177,6 +178,13 @@ impl<'a> FixtureTable<'a> {
             let facts = graph.facts(module);
             let top_level = facts.symbol_ids().filter(|id| facts.class_of(*id).is_none());
             top_level.for_each(|id| table.add(graph, module.sym(id)));
+            for (.., arguments) in facts.calls_to(&["register_fixture"]) {
+                let name = facts.keyword(arguments, "name").and_then(|it| facts.string(it));
+                let function = facts.keyword(arguments, "func");
+                table
+                    .by_name
+                    .extend(name.zip(function.and_then(|it| symbol_named(graph, module, it))));
+            }
             let sources: Vec<FileId> = graph
                 .star_sources(module)
                 .map(|(source, _)| source)
@@ -318,16 +326,15 @@ fn asked_by<'a>(
             continue;
         }
         // A computed name is taken to be one of the file's strings, or to match its known parts.
-        let pattern = &graph.patterns(file, name)[0];
-        let is_partly_known = *pattern != crate::graph::Pattern::unknown();
+        let patterns = graph.patterns(file, name);
+        let fits = |name: &str| patterns.iter().any(|it| !it.is_unknown() && it.matches(name));
         let strings = facts.exprs.iter().filter_map(|expr| {
             if let Expr::Str(text) = expr { Some(facts.name(*text)) } else { None }
         });
         let strings: FxHashSet<&str> = strings.collect();
         let visible = tables.iter().flat_map(|table| table.by_name.keys().copied());
-        let mut possible: Vec<&str> = visible
-            .filter(|name| strings.contains(name) || (is_partly_known && pattern.matches(name)))
-            .collect();
+        let mut possible: Vec<&str> =
+            visible.filter(|name| strings.contains(name) || fits(name)).collect();
         possible.sort_unstable();
         requests.extend(possible.into_iter().map(|name| request(name, site.line, true)));
     }

@@ -1,15 +1,13 @@
 //! The modules that run changed code while they are imported.
 
-use std::collections::VecDeque;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use rustc_hash::FxHashMap;
-
-use super::{Goal, importing};
-use crate::adjacency::Adjacency;
-use crate::graph::{FileId, Graph};
-use crate::impact::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId, Verb};
+use super::{Backwards, Goal};
+use crate::adjacency::breadth_first;
+use crate::impact::flow::{Edge, EdgeId, Marks, Node, NodeId, Verb};
 use crate::impact::seeds::Seed;
 use crate::python::SymbolKind;
+use crate::semantic::FileId;
 
 /// A suite of up to this many tests is not worth sparing.
 const SMALL_SUITE: usize = 50;
@@ -32,19 +30,7 @@ enum Way {
     IfItRaises,
 }
 
-struct ImportSearch<'w, 'a> {
-    graph: &'w Graph<'a>,
-    flow: &'w Flow<'w>,
-    incoming: &'w Adjacency,
-}
-
-pub fn at_import(
-    graph: &Graph<'_>,
-    flow: &Flow<'_>,
-    incoming: &Adjacency,
-    seeds: &[Seed],
-) -> Vec<Goal> {
-    let search = ImportSearch { graph, flow, incoming };
+pub fn at_import(search: Backwards<'_, '_>, seeds: &[Seed]) -> Vec<Goal> {
     let mut goals: FxHashMap<FileId, Goal> = FxHashMap::default();
     for way in [Way::Surely, Way::ForEffect, Way::IfItRaises] {
         let mut found = search.back_from(seeds, way);
@@ -60,22 +46,19 @@ pub fn at_import(
     goals
 }
 
-impl ImportSearch<'_, '_> {
+impl Backwards<'_, '_> {
     fn back_from(&self, seeds: &[Seed], way: Way) -> FxHashMap<FileId, Goal> {
         let edges = &self.flow.edges;
         let mut goals = FxHashMap::default();
         // The seed that a node is, or the edge by which it leads to one.
         let mut toward: FxHashMap<NodeId, Result<usize, EdgeId>> = FxHashMap::default();
-        let mut pending = VecDeque::new();
         for (index, seed) in seeds.iter().enumerate() {
-            if toward.insert(seed.node, Ok(index)).is_none() {
-                pending.push_back(seed.node);
-            }
+            toward.insert(seed.node, Ok(index));
         }
-        while let Some(node) = pending.pop_front() {
-            let arriving =
-                self.incoming.of(node.index()).iter().map(|id| (*id, &edges[*id as usize]));
-            for (id, edge) in arriving.filter(|(_, edge)| self.is_followed(edge, way)) {
+        let callers = |node| {
+            let mut callers = Vec::new();
+            for (id, edge) in self.edges_into(node).filter(|(_, edge)| self.is_followed(edge, way))
+            {
                 let runs_at_import = edge.marks.contains(Marks::AT_IMPORT);
                 if runs_at_import && self.is_start(edge, way) {
                     goals.entry(edge.file).or_insert_with(|| {
@@ -92,12 +75,14 @@ impl ImportSearch<'_, '_> {
                 // Calling a function does not run its decorators and defaults again.
                 let is_once = runs_at_import
                     && (way == Way::Surely || self.kind(edge.from) != Some(SymbolKind::Variable));
-                if !is_once && !toward.contains_key(&edge.from) {
-                    toward.insert(edge.from, Err(id));
-                    pending.push_back(edge.from);
+                if !is_once {
+                    toward.entry(edge.from).or_insert(Err(id));
+                    callers.push(edge.from);
                 }
             }
-        }
+            callers
+        };
+        breadth_first(seeds.iter().map(|seed| seed.node), callers).for_each(drop);
         goals
     }
 
@@ -130,17 +115,16 @@ impl ImportSearch<'_, '_> {
                 && (calls_from(SymbolKind::Variable) || matches!(self.node(edge.to), Node::Live(_)))
     }
 
-    fn is_imported_by_nearly_all(&self, module: NodeId) -> bool {
+    pub fn is_imported_by_nearly_all(&self, module: NodeId) -> bool {
         let set_up = |file| self.flow.nodes.id(Node::Setup(file));
         let tests_of = |file| self.incoming.of(set_up(file).index()).len();
         let total: usize = self.graph.file_ids().map(tests_of).sum();
-        let importers = importing(self.graph, self.flow, self.incoming, vec![module]);
+        let importers: FxHashSet<NodeId> =
+            self.importing([module], Marks::GUESS | Marks::CAUGHT).collect();
         let files = self.graph.file_ids().filter(|file| importers.contains(&set_up(*file)));
-        total > SMALL_SUITE && 100 * files.map(tests_of).sum::<usize>() >= NEARLY_ALL * total
-    }
-
-    fn node(&self, node: NodeId) -> Node {
-        self.flow.nodes.node(self.graph, node)
+        total > SMALL_SUITE
+            && self.catching(module).next().is_none()
+            && 100 * files.map(tests_of).sum::<usize>() >= NEARLY_ALL * total
     }
 
     /// The kind of symbol that `node` runs or reads.

@@ -1,14 +1,14 @@
 //! Names that are gone or mean something else now.
 
-use super::{Planter, members};
-use crate::graph::{FileId, Target};
-use crate::impact::flow::{Lead, Node, NodeId, Verb};
+use super::{SeedBuilder, members};
+use crate::impact::flow::{EdgeTemplate, Node, NodeId, Verb};
 use crate::impact::pytest::fixture_name;
 use crate::impact::{SymbolDiff, importing};
 use crate::packet::SymbolChange;
 use crate::python::{Expr, Facts, Setting, SymbolKind};
+use crate::semantic::{FileId, Target};
 
-impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
+impl<'p, 'a: 'p> SeedBuilder<'p, '_, 'a> {
     /// A node for the old meaning of a name, with edges from whatever still asks for it.
     pub(super) fn lost_meaning(&mut self, diff: &SymbolDiff, old: &'p Facts) -> Option<Node> {
         let (graph, file, before) = (self.out.graph, diff.file, diff.before?);
@@ -39,18 +39,18 @@ impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
             Some(class) => {
                 let class = graph.symbol_named(file, &old.qualified_name(class))?;
                 members::add_users(class, old, before, change, &mut self.out);
-                self.watched.member(class, name, change);
+                self.lost_names.member(class, name, change);
             }
             None if name == "__all__" => {
                 let listed = old.exports.iter().flat_map(|exports| &exports.names);
                 for name in listed.map(|name| old.name(*name)) {
                     if !graph.star_exports(file, name) {
-                        self.watched.export(file, name, change);
+                        self.lost_names.export(file, name, change);
                     }
                 }
             }
             None => {
-                self.watched.binding(file, name, change);
+                self.lost_names.binding(file, name, change);
                 let is_own =
                     symbol.kind != SymbolKind::Import || graph.path(file).ends_with("__init__.py");
                 self.module_users(file, name, is_own, change);
@@ -66,42 +66,28 @@ impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
             return;
         }
         if is_own {
-            out.add_id(out.lead_from(Node::Whole(file)).guess(), change);
+            out.add_id(out.edge_from(Node::Whole(file)).guess(), change);
         }
         if let Some(asked) = out.nodes.name(name) {
             let handed = out.id(Node::Live(file.module()));
-            out.add_id(Lead::silent(asked).guarded_by(handed).guess(), change);
+            out.add_id(EdgeTemplate::silent(asked).guarded_by(handed).guess(), change);
         }
     }
 
     /// Anything that has a parameter or a string of that name may have been asking for the fixture.
     fn fixture_users(&mut self, name: &str, change: NodeId) {
         let graph = self.out.graph;
-        for file in graph
-            .file_ids()
-            .filter(|file| graph.file(*file).is_test_code && graph.facts(*file).may_mention(name))
-        {
+        let may_ask =
+            |it: &FileId| graph.file(*it).is_test_code && graph.facts(*it).may_mention(name);
+        for file in graph.file_ids().filter(may_ask) {
             let facts = graph.facts(file);
-            let by_parameter = facts
-                .parameters
-                .iter()
-                .filter(|it| facts.name(it.name) == name)
-                .map(|it| it.function);
-            let by_string = facts
-                .uses
-                .iter()
-                .filter(|site| facts.string(site.expr) == Some(name))
-                .map(|site| site.owner);
-            for owner in by_parameter.chain(by_string).map(|id| file.sym(id)) {
-                self.out.add_id(
-                    self.out.lead(
-                        owner,
-                        graph.symbol(owner).line,
-                        Setting::DEFERRED,
-                        Verb::Requests,
-                    ),
-                    change,
-                );
+            let parameters = facts.parameters.iter().filter(|it| facts.name(it.name) == name);
+            let strings = facts.uses.iter().filter(|site| facts.string(site.expr) == Some(name));
+            let owners = parameters.map(|it| it.function).chain(strings.map(|site| site.owner));
+            for owner in owners.map(|id| file.sym(id)) {
+                let line = graph.symbol(owner).line;
+                let edge = self.out.edge_at(owner, line, Setting::DEFERRED, Verb::Requests);
+                self.out.add_id(edge, change);
             }
         }
     }

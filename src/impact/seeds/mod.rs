@@ -1,25 +1,27 @@
 //! Where a change enters the flow.
 
-mod loaded;
 mod lost;
+mod lost_names;
 mod members;
-mod watched;
+mod relations;
+mod routes;
 
 use std::cell::OnceCell;
 
-use watched::LostNames;
+use lost_names::LostNames;
 
+use super::dependencies::PackageUser;
 use super::flow::dispatch::{annotations, is_wrapper};
 use super::flow::{Edge, Edges, FlowContext, Node, NodeId, Verb, is_registering};
 use super::importing::ImportEffects;
 use super::pytest::{Body, Collection, DoctestRun, doctest_runs};
 use super::{Changed, SymbolDiff, diff, importing};
 use crate::before::Before;
-use crate::graph::{FileId, Graph, Sym};
-use crate::links::data_files::Naming;
+use crate::links::data_files::{DataRead, Naming};
 use crate::packet::{Side, SymbolChange};
 use crate::path::RepoPath;
 use crate::python::{Facts, Setting, SymbolKind};
+use crate::semantic::{FileId, Graph, Sym};
 use crate::sources::Sources;
 
 /// A node that the change alters, with the last step of every reason that ends there.
@@ -34,11 +36,18 @@ pub struct Seed {
 }
 
 impl Seed {
-    /// The import of a module in which this changed symbol might raise.
-    pub fn at_import(graph: &Graph<'_>, node: NodeId, sym: Sym) -> Self {
+    /// `what` is said of the symbol, after its name.
+    pub fn symbol(graph: &Graph<'_>, node: NodeId, sym: Sym, what: &str) -> Self {
         let (name, line) = (graph.qualified_name(sym), Some(graph.symbol(sym).line));
-        let says = format!("{name} changed, and runs at import");
+        let says = format!("{name} {what}");
         Self { node, name, says, path: graph.path(sym.file).clone(), line, side: Side::Current }
+    }
+
+    pub fn package(graph: &Graph<'_>, node: NodeId, user: &PackageUser) -> Self {
+        let PackageUser { file, package, manifest } = user;
+        let says =
+            format!("{manifest} changes {package}, which {} may load", graph.module_name(*file));
+        Self { says, ..Self::file(node, manifest) }
     }
 
     fn file(node: NodeId, path: &RepoPath) -> Self {
@@ -48,20 +57,20 @@ impl Seed {
 }
 
 /// Also gives the edges that lead to the seeds which are not symbols of the tree.
-pub fn plant(
+pub fn build(
     context: &FlowContext<'_, '_>,
     sources: &Sources<'_>,
     changed: &Changed<'_>,
     tests: &Collection,
     before: &Before<'_>,
 ) -> (Vec<Seed>, Vec<Edge>) {
-    let mut planter = Planter {
+    let mut builder = SeedBuilder {
         sources,
         tests,
         out: Edges::new(context),
         seeds: Vec::new(),
         changes: 0,
-        watched: LostNames::default(),
+        lost_names: LostNames::default(),
         lists_subclasses: OnceCell::new(),
         doctest_runs: OnceCell::new(),
     };
@@ -69,62 +78,46 @@ pub fn plant(
     for &file in &changed.files {
         match diff::comparable(sources, graph, file) {
             Some(_) if graph.file(file).exists => {}
-            Some(_) => planter.whole_file(file, "was deleted"),
+            Some(_) => builder.whole_file(file, "was deleted"),
             None if graph.facts(file).problem.is_some() => {
-                planter.whole_file(file, "cannot be parsed")
+                builder.whole_file(file, "cannot be parsed")
             }
-            None => planter.whole_file(file, "counts as changed"),
+            None => builder.whole_file(file, "counts as changed"),
         }
     }
     for diffs in changed.symbols.chunk_by(|a, b| a.file == b.file) {
         let file = diffs[0].file;
         let old = sources.old_facts(file).unwrap_or(graph.facts(file));
         let mut effects = ImportEffects::new(graph, file, old);
-        diffs.iter().for_each(|diff| planter.symbol(diff, old, &mut effects));
+        diffs.iter().for_each(|diff| builder.symbol(diff, old, &mut effects));
     }
-    planter.former_loaders(&context.links.frameworks, changed, before);
-    planter.data_files(changed);
-    planter.watched.add_askers(context, &mut planter.out);
-    (planter.seeds, planter.out.all)
+    builder.former_loaders(&context.links.frameworks, changed, before);
+    builder.former_routes(changed, before);
+    builder.data_files(changed);
+    builder.lost_names.add_askers(context, &mut builder.out);
+    (builder.seeds, builder.out.all)
 }
 
-struct Planter<'p, 'g, 'a> {
+struct SeedBuilder<'p, 'g, 'a> {
     sources: &'p Sources<'p>,
     tests: &'p Collection,
     out: Edges<'g, 'a>,
     seeds: Vec<Seed>,
     changes: u32,
-    watched: LostNames<'p>,
+    lost_names: LostNames<'p>,
     /// Whether any code calls `__subclasses__()`.
     lists_subclasses: OnceCell<bool>,
     doctest_runs: OnceCell<Vec<DoctestRun>>,
 }
 
-impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
+impl<'p, 'a: 'p> SeedBuilder<'p, '_, 'a> {
     fn whole_file(&mut self, file: FileId, what: &str) {
         let (graph, path) = (self.out.graph, self.out.graph.path(file));
-        let seed = |node, name, says, line| Seed {
-            node,
-            name,
-            says,
-            path: path.clone(),
-            line,
-            side: Side::Current,
-        };
-        self.seeds.push(seed(
-            self.out.id(Node::Run(file.module())),
-            String::new(),
-            format!("{path} {what}"),
-            None,
-        ));
-        for sym in graph.facts(file).symbol_ids().skip(1).map(|id| file.sym(id)) {
-            let says = format!("{} is in a file that {what}", graph.qualified_name(sym));
-            self.seeds.push(seed(
-                self.out.id(Node::Run(sym)),
-                graph.qualified_name(sym),
-                says,
-                Some(graph.symbol(sym).line),
-            ));
+        let module = Seed::file(self.out.id(Node::Run(file.module())), path);
+        self.seeds.push(Seed { name: String::new(), says: format!("{path} {what}"), ..module });
+        let what = format!("is in a file that {what}");
+        for sym in graph.symbols_in(file).skip(1) {
+            self.seeds.push(Seed::symbol(graph, self.out.id(Node::Run(sym)), sym, &what));
         }
     }
 
@@ -151,7 +144,7 @@ impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
                 nodes.extend(diff.sym().filter(|sym| shows_docstring(graph, *sym)).map(Node::Run));
             }
             (SymbolChange::Annotation, Some(sym)) => {
-                nodes.extend(annotations::are_read(graph, sym).then_some(Node::Run(sym)))
+                nodes.extend(annotations::are_read(&self.out, sym).then_some(Node::Run(sym)))
             }
             (_, sym) => {
                 if effects.reach_every_importer(diff) {
@@ -163,6 +156,11 @@ impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
                 nodes.extend(self.lost_meaning(diff, old));
             }
         }
+        nodes.extend(annotations::readers_of_signature(
+            &self.out,
+            diff.sym(),
+            diff.before.map(|it| old.symbol(it)),
+        ));
         let (path, line, side) = (graph.path(file), Some(described.line), described.side);
         self.seeds.extend(nodes.into_iter().map(|node| Seed {
             node: self.out.nodes.id(node),
@@ -198,27 +196,20 @@ impl<'p, 'a: 'p> Planter<'p, '_, 'a> {
             let node = self.out.id(node);
             self.seeds.push(Seed::file(node, path));
             if let Ok(template) = self.out.nodes.templates.binary_search(path) {
-                self.out.add_id(self.out.lead_from(Node::Template(template as u32)), node);
+                self.out.add_id(self.out.edge_from(Node::Template(template as u32)), node);
             }
         }
         for reading in &changed.readings {
-            let lead = self.out.lead(reading.owner, reading.line, Setting::DEFERRED, Verb::Names);
+            let DataRead { owner, line, .. } = *reading;
             // Module-level code that reads a file does so for every importer.
-            let at_import = matches!(
-                self.out.graph.symbol(reading.owner).kind,
-                SymbolKind::Module | SymbolKind::Statement
-            );
-            let lead = if at_import {
-                self.out
-                    .lead_from(Node::Run(reading.owner.file.module()))
-                    .at(lead.file, lead.line, lead.verb)
-            } else {
-                lead
+            let edge = match self.out.graph.symbol(owner).kind {
+                SymbolKind::Module | SymbolKind::Statement => {
+                    self.out.on_import(owner.file, line, Verb::Names)
+                }
+                _ => self.out.edge_at(owner, line, Setting::DEFERRED, Verb::Names),
             };
-            self.out.add(
-                if reading.by == Naming::File { lead } else { lead.guess() },
-                Node::Change(first + reading.data as u32),
-            );
+            let change = Node::Change(first + reading.data as u32);
+            self.out.add(edge.guess_if(reading.by != Naming::File), change);
         }
         for path in &changed.prose {
             for test in self.tests.in_file(path) {

@@ -35,18 +35,20 @@ pub fn last_part(path: &str) -> &str {
 }
 
 /// What one Python file does with files.
-pub struct Habits<'a> {
+pub struct FileUsage<'a> {
     /// The values that it hands to something that takes a path, or keeps under such a name.
     pub paths: FxHashSet<ExprId>,
     /// The extensions of the names that it computes, as in `f"{name}.json"`.
     pub computed: FxHashSet<&'a str>,
+    /// The names of files that it only writes.
+    pub outputs: FxHashSet<ExprId>,
     /// It goes through what some folder holds.
     pub lists: bool,
     /// It reads some file, or has one read.
     pub reads: bool,
 }
 
-impl<'a> Habits<'a> {
+impl<'a> FileUsage<'a> {
     pub fn of(facts: &'a Facts) -> Self {
         const LISTERS: [&str; 7] =
             ["glob", "listdir", "iterdir", "scandir", "walk", "copytree", "find_examples"];
@@ -80,8 +82,57 @@ impl<'a> Habits<'a> {
         let variables = facts.symbols.iter().filter(|it| it.kind == SymbolKind::Variable);
         variables.filter(|it| speaks_of_files(facts.name(it.name))).for_each(|it| note(it.value));
         let lists = facts.may_mention_any(&LISTERS);
-        Self { paths, computed, lists, reads: lists || facts.may_mention_any(&READERS) }
+        let reads = lists || facts.may_mention_any(&READERS);
+        Self { paths, computed, outputs: outputs(facts), lists, reads }
     }
+}
+
+/// The strings that only ever end the path of a file that is written.
+///
+/// ```python
+/// (folder / "index.html").write_text(page)
+/// ```
+fn outputs(facts: &Facts) -> FxHashSet<ExprId> {
+    let is_write_mode = |mode: Option<ExprId>| {
+        mode.and_then(|it| facts.string(it)).is_some_and(|it| it.starts_with(['w', 'x']))
+    };
+    // For each value, the call that makes a path of it, or else what is done with it.
+    let (mut joined, mut written, mut other) =
+        (Vec::new(), FxHashSet::default(), FxHashSet::default());
+    for (expr, id) in facts.exprs.iter().zip((0..).map(ExprId)) {
+        let (Expr::Call(_, span) | Expr::Sequence(span) | Expr::Dict(span) | Expr::Join(span)) =
+            *expr
+        else {
+            continue;
+        };
+        let (callee, mut items) = (facts.uncalled(id).0, facts.items(span));
+        match (facts.expr(callee), facts.last_name(callee), items) {
+            (_, Some("joinpath" | "join"), [folders @ .., last]) => {
+                joined.push((last.value, id));
+                items = folders;
+            }
+            (Expr::Free(_), Some("open"), [path, rest @ ..])
+                if is_write_mode(facts.argument(items, 1, "mode")) =>
+            {
+                written.insert(path.value);
+                items = rest;
+            }
+            (Expr::Attribute(path, _), Some(method), _) => {
+                let writes = matches!(method, "write_text" | "write_bytes")
+                    || method == "open" && is_write_mode(facts.argument(items, 0, "mode"));
+                if writes { &mut written } else { &mut other }.insert(path);
+            }
+            _ => {}
+        }
+        other.extend(items.iter().map(|item| item.value));
+    }
+    other.extend(
+        facts.symbols.iter().map(|it| it.value).chain(facts.stores.iter().map(|it| it.value)),
+    );
+    let (outputs, read): (Vec<_>, Vec<_>) =
+        joined.into_iter().partition(|(_, path)| written.contains(path) && !other.contains(path));
+    other.extend(read.into_iter().map(|(name, _)| name));
+    outputs.into_iter().map(|(name, _)| name).filter(|name| !other.contains(name)).collect()
 }
 
 /// `joinpath`, `load_fixture`, `DATA_DIR`, `FileSystemLoader`.

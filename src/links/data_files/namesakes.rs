@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Candidates, Home, Naming, tails};
-use crate::graph::Graph;
+use super::{Candidates, Naming, Place, tails};
 use crate::path::{RepoPath, folder_of};
 use crate::project::Tree;
+use crate::semantic::Graph;
 
 pub struct Namesakes<'n> {
     data: &'n [&'n RepoPath],
@@ -37,7 +37,7 @@ impl<'n> Namesakes<'n> {
         graph: &Graph<'_>,
         group: Candidates<'p>,
     ) -> Vec<Candidates<'p>> {
-        let all = self.by_tail.get(group.text).filter(|_| group.likeness.by == Naming::File);
+        let all = self.by_tail.get(group.text).filter(|_| group.group_key.by == Naming::File);
         let Some(all) = all.filter(|all| all.len() > 1) else { return vec![group] };
         let has_one = |folder: &str| {
             let prefix = format!("{folder}/");
@@ -62,8 +62,7 @@ impl<'n> Namesakes<'n> {
             }
             if is_owned { &mut owned } else { &mut unowned }.push(file);
         }
-        let anyone =
-            if group.likeness.home == Home::Bystander { &homeless } else { &group.literals };
+        let anyone = if group.group_key.home == Place::Asset { &homeless } else { &group.literals };
         let rest = [part(unowned, anyone.clone()), part(owned, homeless)];
         homes.into_values().chain(rest).collect()
     }

@@ -7,18 +7,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::capture::Snapshot;
 use crate::frameworks::commands::{Subcommand, declared_in, top_package};
 use crate::frameworks::management;
-use crate::graph::{FileId, Graph, Sym, Target, Value};
 use crate::links::Dependent;
 use crate::packet::{Change, Witness};
 use crate::path::RepoPath;
-use crate::python::{Expr, Facts, Item, Role, SymbolKind};
+use crate::python::{Expr, Role, SymbolKind};
+use crate::semantic::{FileId, Graph, Sym, Target, Value};
 
 /// A command leads to what lies this many calls behind its handler. Further on, nearly every
 /// command leads to nearly everything.
 const MOST_STEPS: u32 = 3;
 
 /// A way from a command into a change.
-pub struct CommandLead {
+pub struct CommandPath {
     pub change: usize,
     pub symbol: Option<String>,
     pub chain: Vec<Witness>,
@@ -30,11 +30,11 @@ pub struct Commands<'a> {
     /// Console scripts by name, with where each starts.
     pub scripts: Vec<(&'a str, Sym)>,
     /// Management commands by name.
-    pub managed: BTreeMap<&'a str, Vec<CommandLead>>,
+    pub managed: BTreeMap<&'a str, Vec<CommandPath>>,
     /// By top-level package: a program is taken to have the subcommands of its package.
-    subcommands: FxHashMap<&'a str, Vec<(Subcommand, Vec<CommandLead>)>>,
+    subcommands: FxHashMap<&'a str, Vec<(Subcommand, Vec<CommandPath>)>>,
     /// Where a program leads, whichever subcommand it is given.
-    entries: FxHashMap<Sym, Vec<CommandLead>>,
+    entries: FxHashMap<Sym, Vec<CommandPath>>,
 }
 
 /// The code near the change.
@@ -83,12 +83,12 @@ impl<'a> Commands<'a> {
             entries: FxHashMap::default(),
         };
         for subcommand in declared {
-            let leads = around.leads_of_subcommand(&subcommand);
-            if !leads.is_empty() {
+            let paths = around.paths_of_subcommand(&subcommand);
+            if !paths.is_empty() {
                 this.subcommands
                     .entry(top_package(graph, subcommand.owner.file))
                     .or_default()
-                    .push((subcommand, leads));
+                    .push((subcommand, paths));
             }
         }
         this.add_scripts(&around, &handlers);
@@ -105,7 +105,7 @@ impl<'a> Commands<'a> {
             let Some(Target::Symbol(entry)) = graph.entry_target(script).map(|it| it.target) else {
                 continue;
             };
-            self.add_entry(entry, around.leads_from(&[entry], handlers));
+            self.add_entry(entry, around.paths_from(&[entry], handlers));
             if self.entries.contains_key(&entry)
                 || self.subcommands.contains_key(top_package(graph, entry.file))
             {
@@ -117,15 +117,15 @@ impl<'a> Commands<'a> {
     /// Adds `file` if it is a management command, or can be run with `python -m`.
     fn add_module(&mut self, around: &CommandContext<'_>, handlers: &FxHashSet<Sym>, file: FileId) {
         let graph = self.graph;
-        let symbols = graph.facts(file).symbol_ids().map(|id| file.sym(id));
+        let symbols = graph.symbols_in(file);
         if let Some(name) = management::name_of(graph, file) {
-            let leads = around.leads_from(&Vec::from_iter(symbols), &FxHashSet::default());
-            self.managed.entry(name).or_default().extend(leads);
+            let paths = around.paths_from(&Vec::from_iter(symbols), &FxHashSet::default());
+            self.managed.entry(name).or_default().extend(paths);
         } else if graph.path(file).file_name() == "__main__.py"
             || graph.facts(file).symbols.iter().any(|it| it.kind == SymbolKind::Main)
         {
             let top = symbols.filter(|it| graph.symbol(*it).kind <= SymbolKind::Statement);
-            self.add_entry(file.module(), around.leads_from(&Vec::from_iter(top), handlers));
+            self.add_entry(file.module(), around.paths_from(&Vec::from_iter(top), handlers));
         }
     }
 
@@ -146,15 +146,15 @@ impl<'a> Commands<'a> {
     }
 
     /// Where the program that starts at `entry` leads when it is given `arguments`.
-    pub fn leads(&self, entry: Sym, arguments: &[&str]) -> Vec<&CommandLead> {
+    pub fn paths(&self, entry: Sym, arguments: &[&str]) -> Vec<&CommandPath> {
         let offered =
             self.subcommands.get(top_package(self.graph, entry.file)).into_iter().flatten();
-        let chosen = offered.filter(|(it, _)| it.matches(arguments)).map(|(_, leads)| leads);
+        let chosen = offered.filter(|(it, _)| it.matches(arguments)).map(|(_, paths)| paths);
         chosen.chain(self.entries.get(&entry)).flatten().collect()
     }
 
     /// The calls in a test that run a program in process, each with its line.
-    pub fn invoked_in(&self, test: FileId) -> Vec<(u32, &CommandLead)> {
+    pub fn invoked_in(&self, test: FileId) -> Vec<(u32, &CommandPath)> {
         let (graph, facts) = (self.graph, self.graph.facts(test));
         let mut found = Vec::new();
         for (site, callee, arguments) in
@@ -162,9 +162,9 @@ impl<'a> Commands<'a> {
         {
             let (program, arguments) = match facts.last_name(callee) {
                 Some(management::CALLER) => {
-                    let leads =
+                    let paths =
                         facts.string(arguments[0].value).and_then(|name| self.managed.get(name));
-                    found.extend(leads.into_iter().flatten().map(|lead| (site.line, lead)));
+                    found.extend(paths.into_iter().flatten().map(|way| (site.line, way)));
                     continue;
                 }
                 Some("invoke") => (arguments[0].value, &arguments[1..]),
@@ -177,44 +177,46 @@ impl<'a> Commands<'a> {
                 _ => continue,
             };
             let Target::Symbol(entry) = graph.resolve(test, program) else { continue };
-            let leads = self.leads(entry, &words(facts, arguments));
-            found.extend(leads.into_iter().map(|lead| (site.line, lead)));
+            let words = arguments.first().map(|it| graph.command_words(test, it.value));
+            let paths =
+                self.paths(entry, &Vec::from_iter(words.iter().flatten().map(String::as_str)));
+            found.extend(paths.into_iter().map(|way| (site.line, way)));
         }
         found
     }
 
-    fn add_entry(&mut self, entry: Sym, leads: Vec<CommandLead>) {
-        if !leads.is_empty() {
-            self.entries.insert(entry, leads);
+    fn add_entry(&mut self, entry: Sym, paths: Vec<CommandPath>) {
+        if !paths.is_empty() {
+            self.entries.insert(entry, paths);
         }
     }
 }
 
 impl CommandContext<'_> {
-    fn leads_of_subcommand(&self, subcommand: &Subcommand) -> Vec<CommandLead> {
-        let mut leads = self.leads_from(&subcommand.handlers, &FxHashSet::default());
-        leads.extend(self.lead_at(subcommand.owner, Vec::new()));
+    fn paths_of_subcommand(&self, subcommand: &Subcommand) -> Vec<CommandPath> {
+        let mut paths = self.paths_from(&subcommand.handlers, &FxHashSet::default());
+        paths.extend(self.way_at(subcommand.owner, Vec::new()));
         let declaration = self.graph.witness(subcommand.owner.file, subcommand.line);
-        for lead in &mut leads {
-            lead.chain.splice(..0, declaration.clone());
+        for way in &mut paths {
+            way.chain.splice(..0, declaration.clone());
         }
-        leads
+        paths
     }
 
     /// A shortest way into each change. A program refers to every handler but runs only the one
     /// that it is asked for, so the others are `closed`.
-    fn leads_from(&self, starts: &[Sym], closed: &FxHashSet<Sym>) -> Vec<CommandLead> {
+    fn paths_from(&self, starts: &[Sym], closed: &FxHashSet<Sym>) -> Vec<CommandPath> {
         let is_open = |sym: &Sym, steps| {
             self.distances.get(sym).is_some_and(|rest| steps + rest <= MOST_STEPS)
         };
         let mut pending: VecDeque<_> =
             starts.iter().filter(|it| is_open(it, 0)).map(|it| (*it, Vec::new())).collect();
         let mut seen: FxHashSet<Sym> = starts.iter().copied().collect();
-        let mut leads: Vec<CommandLead> = Vec::new();
+        let mut paths: Vec<CommandPath> = Vec::new();
         while let Some((sym, chain)) = pending.pop_front() {
-            leads.extend(
-                self.lead_at(sym, chain.clone())
-                    .filter(|new| leads.iter().all(|it| it.change != new.change)),
+            paths.extend(
+                self.way_at(sym, chain.clone())
+                    .filter(|new| paths.iter().all(|it| it.change != new.change)),
             );
             for (line, next) in self.used_by(sym) {
                 if is_open(&next, chain.len() as u32 + 1)
@@ -228,15 +230,15 @@ impl CommandContext<'_> {
                 }
             }
         }
-        leads
+        paths
     }
 
-    fn lead_at(&self, sym: Sym, mut chain: Vec<Witness>) -> Option<CommandLead> {
+    fn way_at(&self, sym: Sym, mut chain: Vec<Witness>) -> Option<CommandPath> {
         let change =
             *self.changes.get(&sym.file).filter(|_| self.distances.get(&sym) == Some(&0))?;
         chain.extend(self.graph.witness(sym.file, self.graph.symbol(sym).line));
         let is_named = self.graph.symbol(sym).kind > SymbolKind::Statement;
-        Some(CommandLead {
+        Some(CommandPath {
             change,
             symbol: is_named.then(|| self.graph.qualified_name(sym)),
             chain,
@@ -253,9 +255,9 @@ impl CommandContext<'_> {
             let target = match (graph.resolve(sym.file, name), facts.expr(name)) {
                 (Target::Symbol(target), _) => target,
                 (_, Expr::Attribute(..))
-                    if let Value::Function(method) = graph.value(sym.file, name) =>
+                    if let Value::Function(it) = graph.value(sym.file, name) =>
                 {
-                    method
+                    it
                 }
                 _ => continue,
             };
@@ -263,16 +265,5 @@ impl CommandContext<'_> {
             used.extend(graph.own_member(target, "__init__").map(|it| (site.line, it)));
         }
         used
-    }
-}
-
-/// The command line in `["refund", value]` or `"refund 12"`. What is computed matches no word.
-fn words<'a>(facts: &'a Facts, arguments: &[Item]) -> Vec<&'a str> {
-    match arguments.first().map(|first| facts.expr(first.value)) {
-        Some(Expr::Sequence(items)) => {
-            facts.items(items).iter().map(|it| facts.string(it.value).unwrap_or_default()).collect()
-        }
-        Some(Expr::Str(text)) => facts.name(text).split_whitespace().collect(),
-        _ => Vec::new(),
     }
 }

@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::{Graph, Target};
 use crate::packet::{Change, ChangedSymbol, Edit, State, SymbolChange};
 use crate::path::RepoPath;
 use crate::project::Tree;
 use crate::python::{Symbol, SymbolId, SymbolKind};
+use crate::semantic::{Graph, Target};
 
 pub struct ChangedNames<'a> {
     graph: &'a Graph<'a>,
@@ -49,14 +49,11 @@ impl<'a> ChangedNames<'a> {
         for (at, change) in changes.iter().enumerate().filter(|(_, change)| is_named(change)) {
             names.by_path.insert(&change.path, at);
             names.file_names.insert(change.path.file_name());
-            names
-                .packages
-                .extend(change.module.as_ref().and_then(|module| module.split('.').next()));
-            let members = change
-                .symbols
-                .iter()
-                .filter(|it| it.name.contains('.') && it.change != SymbolChange::Docstring);
-            names.members.extend(members.flat_map(|it| names_of(it).map(move |name| (name, at))));
+            names.packages.extend(change.module.iter().filter_map(|it| it.split('.').next()));
+            let is_member =
+                |it: &&ChangedSymbol| it.name.contains('.') && it.change != SymbolChange::Docstring;
+            let members = change.symbols.iter().filter(is_member);
+            names.members.extend(members.flat_map(|it| it.names().map(move |name| (name, at))));
         }
         names
     }
@@ -80,9 +77,8 @@ impl<'a> ChangedNames<'a> {
             {
                 // An entry point or a server's target: `shop.cli:main`.
                 let attribute = text[offset + word.len()..].strip_prefix(':').map(leading_name);
-                self.dotted(document, word, attribute.unwrap_or_default())
-                    .into_iter()
-                    .for_each(note);
+                let named = self.dotted(document, word, attribute.unwrap_or_default());
+                named.into_iter().for_each(note);
             }
         }
         for (offset, module, name) in imports(text) {
@@ -176,15 +172,9 @@ fn shared_class_names<'a>(graph: &Graph<'a>) -> FxHashSet<&'a str> {
     names.filter(|name| !seen.insert(*name)).collect()
 }
 
-/// Its name, and the one that it had before a rename.
-fn names_of(symbol: &ChangedSymbol) -> impl Iterator<Item = &str> {
-    let before = symbol.from.as_deref().filter(|_| symbol.change == SymbolChange::Renamed);
-    before.into_iter().chain([symbol.name.as_str()])
-}
-
 fn is_named_by(symbol: &ChangedSymbol, written: &str) -> bool {
     let is_gone = symbol.change <= SymbolChange::Moved;
-    names_of(symbol).any(|name| match written.strip_prefix(name) {
+    symbol.names().any(|name| match written.strip_prefix(name) {
         Some(rest) => rest.is_empty() || (is_gone && rest.starts_with('.')),
         None => name.strip_suffix(".__init__") == Some(written),
     })
@@ -226,11 +216,8 @@ fn imports(text: &str) -> impl Iterator<Item = (usize, &str, &str)> {
             Some(inside) => inside.split(')').next()?,
             None => rest.lines().next()?,
         };
-        Some(
-            names
-                .split(',')
-                .map(move |name| (before.len(), module, leading_name(name.trim_start()))),
-        )
+        let named = move |name| (before.len(), module, leading_name(str::trim_start(name)));
+        Some(names.split(',').map(named))
     });
     statements.flatten()
 }

@@ -2,34 +2,15 @@
 
 use memchr::memmem;
 
+use crate::command_line::is_environment_manager;
+use crate::text::is_among;
+
 /// How much of a line is read on each side of a name, as a generated file may be one long line.
 const MOST_BYTES: usize = 200;
 
 /// Words after which a command starts.
-const RUNNERS: &[&str] = &[
-    "$",
-    "%",
-    "&&",
-    "||",
-    "|",
-    "run",
-    "run:",
-    "script:",
-    "command:",
-    "entry:",
-    "exec",
-    "sudo",
-    "time",
-    "uvx",
-    "env",
-    "then",
-    "do",
-    "if",
-    "RUN",
-    "CMD",
-    "ENTRYPOINT",
-    "--",
-];
+const RUNNERS: &str = "$ % && || | run run: script: command: entry: exec sudo time uvx env then \
+    do if RUN CMD ENTRYPOINT --";
 
 /// Each place where `program` is run, with its offset and the words after it.
 pub fn runs<'a>(text: &'a str, program: &str, is_prose: bool) -> Vec<(usize, Vec<&'a str>)> {
@@ -107,16 +88,13 @@ fn position(before: &str, is_prose: bool) -> Position {
         Some(word) if word.ends_with("$(") => Position::Command,
         Some(_) if !is_spaced => Position::Elsewhere,
         // In prose, "run" and "if" are English, and `|` divides a table.
-        Some("run") if is_prose => match words.next() {
-            Some("uv" | "poetry" | "pdm" | "pipenv" | "hatch" | "pixi" | "pipx") => {
-                Position::Command
-            }
-            _ => Position::Elsewhere,
-        },
-        Some("$" | "&&" | "uvx" | "sudo" | "run:") => Position::Command,
+        Some("run") if is_prose && !words.next().is_some_and(is_environment_manager) => {
+            Position::Elsewhere
+        }
+        Some("$" | "&&" | "uvx" | "sudo" | "run" | "run:") => Position::Command,
         Some(word) if word.ends_with("python") || word.ends_with("python3") => Position::Command,
         Some("-") if !is_prose => Position::LineStart,
-        Some(word) if RUNNERS.contains(&word) || word.ends_with(';') || word.contains('=') => {
+        Some(word) if is_among(RUNNERS, word) || word.ends_with(';') || word.contains('=') => {
             match is_prose {
                 true => Position::LineStart,
                 false => Position::Command,

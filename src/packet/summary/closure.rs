@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::format::{Closure, Readiness};
 use super::{MOST, cite, cut, digest, tree_moved, validation};
-use crate::packet::{Cause, Finding, GapScope, Impact, Outcome, Run, RunClass};
+use crate::packet::{Cause, Finding, GapScope, Impact, Outcome, RunClass};
 use crate::words::{count, some_of};
 
 pub fn closure(impact: &Impact) -> Closure {
@@ -36,18 +36,9 @@ pub fn cause_says(cause: &Cause, findings: &[&Finding]) -> String {
     format!("{}: {}.", cause.says, rules.collect::<Vec<_>>().join("; "))
 }
 
-/// The runs that are about the captured state.
-fn runs(impact: &Impact) -> &[Run] {
-    if tree_moved(impact) { &[] } else { &impact.tests.runs }
-}
-
-fn ids_of(impact: &Impact, class: RunClass) -> Vec<&str> {
-    runs(impact).iter().filter(|run| run.class == class).map(|run| run.id.as_str()).collect()
-}
-
 /// Whether tests really ran, and none ended in a way that could be hiding a regression.
 fn focused_tests_ran(impact: &Impact) -> bool {
-    let has = |class| runs(impact).iter().any(|run| run.class == class);
+    let has = |class| impact.valid_runs().iter().any(|run| run.class == class);
     [RunClass::Passed, RunClass::ExistingFailure, RunClass::Nondeterministic].into_iter().any(has)
         && ![RunClass::Unclassified, RunClass::HarnessError].into_iter().any(has)
 }
@@ -57,10 +48,19 @@ fn blockers(impact: &Impact) -> Vec<String> {
     let causes = digest::grouped(broken, |finding| &finding.cause);
     let mut blockers =
         cut(causes.iter().map(|(cause, findings)| cause_says(cause, findings)), MOST, "findings");
-    let regressions = ids_of(impact, RunClass::Regression);
+    let regressions =
+        Vec::from_iter(impact.valid_runs().iter().filter(|run| run.class == RunClass::Regression));
     if !regressions.is_empty() {
-        let says = digest::class_says(RunClass::Regression, regressions.len());
-        blockers.push(format!("{says} ({}).", cite(regressions)));
+        let says = digest::class_says(RunClass::Regression, &regressions);
+        blockers.push(format!("{says} ({}).", cite(regressions.iter().map(|run| &run.id))));
+    }
+    let bumped = validation::verified(impact).map(|ran| &ran.failing_on_new_dependencies);
+    if let Some(ids) = bumped.filter(|ids| !ids.is_empty()) {
+        let tests = count(ids.len(), "test");
+        blockers.push(format!(
+            "{tests} failed on a dependency's new version, and could not be tried on the old ({}).",
+            cite(ids)
+        ));
     }
     blockers
 }
@@ -86,7 +86,10 @@ fn closure_claim(impact: &Impact) -> String {
     }
     counts.push(count(impact.findings.len(), "finding"));
     counts.push(format!("{} selected", count(impact.tests.count, "test")));
-    counts.push(format!("{} run", digest::tests_that_ran(runs(impact))));
+    counts.push(format!(
+        "{} run",
+        digest::tests_counted(digest::tests_that_ran(impact.valid_runs()))
+    ));
     format!("{}. This is no verdict on the change.", counts.join(", "))
 }
 
@@ -123,10 +126,10 @@ fn risks_from_runs(impact: &Impact) -> Vec<String> {
     } else if impact.tests.runs.is_empty() && !impact.tests.selected.is_empty() {
         risks.push(format!("Not run: {}.", count(impact.tests.count, "selected test")));
     }
-    for (class, runs) in digest::by_class(runs(impact)) {
+    for (class, runs) in digest::by_class(impact.valid_runs()) {
         if !matches!(class, RunClass::Regression | RunClass::Passed) {
             let ids = cite(runs.iter().map(|run| &run.id));
-            risks.push(format!("{} ({ids}).", digest::class_says(class, runs.len())));
+            risks.push(format!("{} ({ids}).", digest::class_says(class, &runs)));
         }
     }
     risks
@@ -151,7 +154,7 @@ fn failed_gate(impact: &Impact) -> impl Iterator<Item = &str> {
 fn next_action(impact: &Impact) -> String {
     let verify = digest::verify_command(impact);
     let tests = &impact.tests;
-    let troubled = digest::by_class(runs(impact)).into_iter().next();
+    let troubled = digest::by_class(impact.valid_runs()).into_iter().next();
     if impact.changes.is_empty() {
         "Select the changed paths, for example with `--since origin/main`.".into()
     } else if let Some(broken) = impact.findings.iter().find(|finding| finding.rule.blocks()) {
@@ -161,7 +164,7 @@ fn next_action(impact: &Impact) -> String {
         troubled.filter(|(class, _)| *class <= RunClass::Environment)
     {
         let ids = cite(runs.iter().map(|run| &run.id));
-        format!("Find out why {} ({ids}).", digest::class_says(class, runs.len()))
+        format!("Find out why {} ({ids}).", digest::class_says(class, &runs))
     } else if let Some(command) = failed_gate(impact).next() {
         format!("Find out why `{command}` failed.")
     } else if tree_moved(impact) {
@@ -172,6 +175,10 @@ fn next_action(impact: &Impact) -> String {
         format!("Run the whole suite: {} of {} are selected.", tests.count, tests.total)
     } else if tests.runs.is_empty() && !tests.selected.is_empty() {
         format!("Run the {}: `{verify}`.", count(tests.count, "selected test"))
+    } else if let Some((says, at)) = validation::verified(impact)
+        .and_then(|ran| ran.remarks_on_differences(true).into_iter().next())
+    {
+        format!("Decide whether this is meant, at `{at}`: {says}.")
     } else if let Some(finding) = impact.findings.first() {
         format!("Look at `{}`: {}.", digest::finding_place(finding), finding.message)
     } else if let Some(gap) = digest::gaps(impact, GapScope::Change).first() {

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::packet::{
     Cause, Change, ChangedSymbol, DefinitionKind, Edit, Finding, Gap, GapScope, Impact, Location,
     Relationship, Run, RunClass, Section, SelectionSource, State, SymbolChange, Tests,
+    WrongVersion,
 };
-use crate::words::count;
+use crate::words::{count, without_parameters};
 
 /// One link for each file that the change reaches: its most telling one, most telling first.
 pub fn consumers<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<&'a Relationship> {
@@ -41,7 +42,7 @@ pub fn by_class(runs: &[Run]) -> Vec<(RunClass, Vec<&Run>)> {
     classes
 }
 
-pub fn tests_that_ran(runs: &[Run]) -> usize {
+pub fn tests_that_ran(runs: &[Run]) -> Vec<&Run> {
     let ran = |run: &&Run| match run.class {
         RunClass::Skipped | RunClass::HarnessError => false,
         RunClass::Environment => {
@@ -49,7 +50,7 @@ pub fn tests_that_ran(runs: &[Run]) -> usize {
         }
         _ => true,
     };
-    runs.iter().filter(ran).count()
+    runs.iter().filter(ran).collect()
 }
 
 /// Groups items by key, in the order in which the keys first appear.
@@ -147,18 +148,42 @@ pub fn symbol_says(symbol: &ChangedSymbol) -> String {
 }
 
 /// "2 tests failed now, but not at the base".
-pub fn class_says(class: RunClass, tests: usize) -> String {
-    let happened = match class {
+pub fn class_says(class: RunClass, runs: &[&Run]) -> String {
+    format!("{} {}", tests_counted(runs.iter().copied()), class_means(class))
+}
+
+pub fn class_means(class: RunClass) -> &'static str {
+    match class {
         RunClass::Regression => "failed now, but not at the base",
-        RunClass::Unclassified => "failed, with no base to compare with",
+        RunClass::Unclassified => "failed, with no result at the base to compare with",
         RunClass::HarnessError => "could not be started by the runner",
         RunClass::Environment => "timed out or lacked something in the environment",
         RunClass::Nondeterministic => "gave different results on the same code",
         RunClass::ExistingFailure => "failed now and at the base too",
         RunClass::Skipped => "ended as skipped",
         RunClass::Passed => "ran without failing",
-    };
-    format!("{} {happened}", count(tests, "test"))
+    }
+}
+
+/// "2 tests", or "7 cases of 2 tests": a test is a function, as in the selection.
+pub fn tests_counted<'r>(runs: impl IntoIterator<Item = &'r Run>) -> String {
+    let functions = Vec::from_iter(runs.into_iter().map(|run| without_parameters(&run.id)));
+    match BTreeSet::from_iter(&functions).len() {
+        tests if tests == functions.len() => count(tests, "test"),
+        tests => format!("{} of {}", count(functions.len(), "case"), count(tests, "test")),
+    }
+}
+
+/// "the tests ran on `pluggy` 1.6.0, where the change requires `>=2`".
+pub fn version_says(WrongVersion { package, required, installed }: &WrongVersion) -> String {
+    match installed {
+        Some(installed) => format!(
+            "the tests ran on the installed `{package}` {installed}, and the change requires `{required}`"
+        ),
+        None => format!(
+            "the tests ran without `{package}`, which the change requires and is not installed"
+        ),
+    }
 }
 
 pub fn symbol_place(change: &Change, symbol: &ChangedSymbol) -> Location {

@@ -7,7 +7,8 @@ use super::digest::{self, agreeing};
 use super::format::{Actionability, Answer, ClaimType, EvidenceItem, EvidenceKind, Support};
 use super::{MOST, cite, closure, tree_moved};
 use crate::packet::{
-    Change, DeclaredKind, GapScope, Impact, LinkFreshness, Outcome, RunClass, Status,
+    Change, DeclaredKind, GapScope, Impact, LinkFreshness, MOST_OF_A_KIND, Outcome, RunClass,
+    Status,
 };
 use crate::words::count;
 
@@ -151,7 +152,7 @@ fn runs(impact: &Impact) -> Vec<EvidenceItem> {
     };
     let of_tests = digest::by_class(&impact.tests.runs).into_iter().map(|(class, runs)| {
         let ids = cite(runs.iter().map(|run| &run.id));
-        let claim = format!("{} ({ids}).", digest::class_says(class, runs.len()));
+        let claim = format!("{} ({ids}).", digest::class_says(class, &runs));
         let is_regression = class == RunClass::Regression;
         let action = if is_regression { Actionability::Blocked } else { Actionability::ProofOnly };
         ran(EvidenceKind::CurrentTest, action, claim, "impact.tests.runs")
@@ -166,13 +167,26 @@ fn runs(impact: &Impact) -> Vec<EvidenceItem> {
         let field = "impact.tests.verification.gate";
         Some(ran(EvidenceKind::CurrentCommand, Actionability::ProofOnly, claim, field))
     });
-    let telling = Some(&verification.new_tests_failing_at_base).filter(|ids| !ids.is_empty());
+    let telling = Some(verification.new_tests_telling_sides_apart()).filter(|ids| !ids.is_empty());
     let of_new_tests = telling.map(|ids| {
         let claim = format!("New, passing now and failing on the old code: {}.", cite(ids));
         let field = "impact.tests.verification.new_tests_failing_at_base";
         ran(EvidenceKind::CurrentTest, Actionability::ProofOnly, claim, field)
     });
-    of_tests.chain(of_new_tests).chain(of_gate).collect()
+    let of_behaviour = verification
+        .remarks()
+        .into_iter()
+        .flat_map(|(_, remarks)| remarks.into_iter().take(MOST_OF_A_KIND));
+    let of_behaviour = of_behaviour.map(|(says, at)| EvidenceItem {
+        claim_type: ClaimType::Risk,
+        ..ran(
+            EvidenceKind::CurrentTest,
+            Actionability::ValidateOnly,
+            format!("At `{at}`: {says}."),
+            &at.to_string(),
+        )
+    });
+    of_tests.chain(of_behaviour).chain(of_new_tests).chain(of_gate).collect()
 }
 
 /// A claim is a person's word, so it never supports more than partly.

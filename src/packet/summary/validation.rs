@@ -6,8 +6,8 @@ use super::format::{
     Answer, BlastRadius, CommandResult, CommandSummary, SurfaceStatus, SurfaceSummary, Validation,
 };
 use super::{MOST, cite, cut, digest, tree_moved};
-use crate::packet::{Check, CommandRun, Edit, Finding, Impact, Outcome, Rule, Status};
-use crate::packet::{TestChange, Verification};
+use crate::packet::{CommandRun, Edit, Finding, Impact, Outcome, Rule, Status};
+use crate::packet::{MOST_OF_A_KIND, TestChange, Verification};
 use crate::words::count;
 
 /// What no static rule can judge.
@@ -81,15 +81,21 @@ pub fn gate_ran(impact: &Impact) -> bool {
 }
 
 /// What `verify` found, unless the tree changed meanwhile.
-fn verified(impact: &Impact) -> Option<&Verification> {
+pub fn verified(impact: &Impact) -> Option<&Verification> {
     impact.tests.verification.as_ref().filter(|ran| ran.matches_state)
 }
 
 /// The tests that were seen to tell the two sides of the change apart.
 fn negative_checks(impact: &Impact) -> Vec<String> {
     let Some(ran) = verified(impact) else { return Vec::new() };
-    let new = ran.new_tests_failing_at_base.iter();
-    let new = new.map(|id| format!("`{id}` is new, passes now and fails on the old code"));
+    let telling = ran.new_tests_telling_sides_apart();
+    let catching = ran.new_tests_catching_edits.iter().filter(|id| !telling.contains(id));
+    let catching =
+        catching.map(|id| format!("`{id}` is new, and fails when changed code is taken out"));
+    let new = telling
+        .iter()
+        .map(|id| format!("`{id}` is new, passes now and fails on the old code"))
+        .chain(catching);
     let old = ran.old_tests_failing_now.iter().flatten();
     let old = old.map(|id| format!("the old `{id}` passed at the base and fails on the new code"));
     cut(new.chain(old), MOST, "tests.verification")
@@ -98,7 +104,13 @@ fn negative_checks(impact: &Impact) -> Vec<String> {
 /// What the runs leave unproven, a sentence each.
 pub fn unproven(impact: &Impact) -> Vec<String> {
     let Some(ran) = verified(impact) else { return Vec::new() };
-    let mut risks = Vec::new();
+    let wrong =
+        ran.wrong_versions.iter().map(|it| format!("Not tried: {}.", digest::version_says(it)));
+    let mut risks = cut(wrong, 3, "tests.verification.wrong_versions");
+    for (field, remarks) in ran.remarks() {
+        let sentences = remarks.iter().map(|(says, at)| format!("At `{at}`: {says}."));
+        risks.extend(cut(sentences, MOST_OF_A_KIND, &format!("tests.verification.{field}")));
+    }
     if let Some(files) = ran.lines_not_run.as_ref().filter(|files| !files.is_empty()) {
         let lines = count(files.iter().map(|file| file.lines.len()).sum(), "changed line");
         let firsts =
@@ -111,14 +123,11 @@ pub fn unproven(impact: &Impact) -> Vec<String> {
     if let Some(ids) = ran.old_tests_failing_now.as_ref().filter(|ids| !ids.is_empty()) {
         risks.push(format!("Behaviour changed: the old version of {} fails now.", cite(ids)));
     }
-    risks.extend(ran.not_worked_out.iter().map(|open| {
-        let what = match open.check {
-            Check::LinesNotRun => "which changed lines ran",
-            Check::NewTestsPassingAtBase => "whether the new tests fail on the old code",
-            Check::OldTestsFailingNow => "whether the old tests pass on the new code",
-        };
-        format!("Not worked out: {what}.")
-    }));
+    risks.extend(
+        ran.not_worked_out
+            .iter()
+            .map(|open| format!("Not fully worked out: {}.", open.check.question())),
+    );
     risks
 }
 

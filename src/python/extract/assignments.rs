@@ -1,5 +1,7 @@
 //! Assignments, and statements that are there for their effect.
 
+use rustc_hash::FxHashSet;
+
 use super::scopes::bound_names;
 use super::{Extractor, MAX_DEPTH, Spot};
 use crate::python::digest::Digest;
@@ -85,13 +87,11 @@ impl Extractor {
                 let (symbol, rebound) = self.declare(target, SymbolKind::Variable, target, spot);
                 self.give_value(symbol, value, rebound);
                 // The statement's own uses belong to the module; this ties the variable to them.
-                let mut source = value;
-                while let Expr::Element(inner) | Expr::Either(inner, _) =
-                    self.out.facts.expr(source)
-                {
-                    source = inner;
-                }
-                self.record(source, whole.line(), spot.owned_by(symbol).with(Setting::GUARDED));
+                self.record_parts(
+                    value,
+                    whole.line(),
+                    spot.owned_by(symbol).with(Setting::GUARDED),
+                );
             }
             NodeKind::Identifier => {
                 let name = self.out.identifier(target.text());
@@ -108,6 +108,29 @@ impl Extractor {
                 let target = self.expression(target, spot.as_role(Role::Target));
                 self.out.facts.stores.push(Store { owner: spot.owner, target, value });
                 self.note_effect(target, spot);
+            }
+        }
+    }
+
+    /// Records `value`, or the names in it if it is a collection or a call: `[a, b]`, `zip(a, b)`.
+    fn record_parts(&mut self, value: ExprId, line: u32, spot: Spot) {
+        let (mut pending, mut seen) = (vec![value], FxHashSet::default());
+        while let Some(part) = pending.pop() {
+            let facts = &self.out.facts;
+            let items = |span| facts.items(span).iter().map(|item| item.value);
+            match facts.expr(part) {
+                _ if !seen.insert(part) => {}
+                Expr::Element(inner) | Expr::Spread(inner) | Expr::Index(inner, _) => {
+                    pending.push(inner)
+                }
+                Expr::Either(a, b) => pending.extend([a, b]),
+                Expr::Sequence(span) | Expr::Dict(span) => pending.extend(items(span)),
+                Expr::Call(_, span) => {
+                    pending.extend(items(span));
+                    self.record(part, line, spot);
+                }
+                Expr::Str(_) | Expr::Literal(_) | Expr::Unknown => {}
+                _ => self.record(part, line, spot),
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Functions and classes.
 
+use super::nested::{self, bare_string};
 use super::{Extractor, Returned, Spot};
 use crate::python::digest::Digest;
 use crate::python::facts::*;
@@ -155,8 +156,13 @@ impl Extractor {
         self.out.facts.parameters.extend(parameters);
         let result = self.function_body(body, inside);
 
+        let has_inner = body.text().contains("def ");
+        let unread = if has_inner { nested::unread_docstrings(body) } else { Vec::new() };
         let symbol = self.out.symbol(id);
-        symbol.digests = digest_function(digests, node, body);
+        symbol.digests = digest_function(digests, node, body, &unread);
+        if has_inner && !symbol.traits.contains(Traits::REBOUND) {
+            symbol.traits |= nested::wrapping(body);
+        }
         if !is_accessor {
             (symbol.parameters, symbol.annotation) = (span, annotation);
             symbol.result = result.map_or(ExprId::UNKNOWN, |result| result.value);
@@ -248,7 +254,12 @@ impl Extractor {
     }
 }
 
-fn digest_function(digests: Digests, function: SyntaxNode<'_>, body: SyntaxNode<'_>) -> Digests {
+fn digest_function(
+    digests: Digests,
+    function: SyntaxNode<'_>,
+    body: SyntaxNode<'_>,
+    inner_docstrings: &[SyntaxNode<'_>],
+) -> Digests {
     let parameters =
         function.child(NodeKind::Parameters).into_iter().flat_map(SyntaxNode::children);
     let typed = parameters.chain([function]).enumerate();
@@ -264,9 +275,17 @@ fn digest_function(digests: Digests, function: SyntaxNode<'_>, body: SyntaxNode<
         .filter(|line| !line.is(NodeKind::PassStatement));
     Digests {
         signature: digests.signature,
-        body: code.fold(Digest(digests.body), |digest, line| digest.body(line, &mut annotations)).0,
+        body: code
+            .fold(Digest(digests.body), |digest, line| {
+                digest.body(line, &mut annotations, inner_docstrings)
+            })
+            .0,
         annotations: annotations.0,
-        docstring: docstring.into_iter().fold(Digest(digests.docstring), digest_words).0,
+        docstring: (docstring
+            .into_iter()
+            .chain(inner_docstrings.iter().filter_map(|it| it.first())))
+        .fold(Digest(digests.docstring), digest_words)
+        .0,
     }
 }
 
@@ -278,11 +297,4 @@ fn digest_words(digest: Digest, docstring: SyntaxNode<'_>) -> Digest {
 
 fn docstring(body: SyntaxNode<'_>) -> Option<SyntaxNode<'_>> {
     body.first().and_then(bare_string)
-}
-
-/// The string that `statement` consists of, if it runs no code.
-pub fn bare_string(statement: SyntaxNode<'_>) -> Option<SyntaxNode<'_>> {
-    let string = statement.first().filter(|_| statement.is(NodeKind::ExpressionStatement))?;
-    let is_plain = string.is(NodeKind::String) && string.child(NodeKind::Interpolation).is_none();
-    (is_plain && statement.children().count() == 1).then_some(string)
 }

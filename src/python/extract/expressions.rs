@@ -3,6 +3,7 @@
 use super::{Extractor, MAX_DEPTH, Returned, Spot};
 use crate::python::facts::*;
 use crate::python::syntax::{NodeKind, SyntaxNode};
+use crate::text::is_among;
 
 impl Extractor {
     pub(super) fn expression(&mut self, node: SyntaxNode<'_>, spot: Spot) -> ExprId {
@@ -155,22 +156,10 @@ impl Extractor {
         };
         let callee = self.chain(function, spot);
         let name = function.text().rsplit('.').next().unwrap_or_default();
-        let labels = spot.labels
-            || matches!(
-                name,
-                "getLogger"
-                    | "get_logger"
-                    | "assertLogs"
-                    | "assertNoLogs"
-                    | "at_level"
-                    | "set_level"
-            );
-        let inner = Spot {
-            labels,
-            role: Role::Value,
-            setting: spot.setting - Setting::COMPARED - Setting::KEY,
-            ..spot
-        };
+        const LOGGING: &str = "getLogger get_logger assertLogs assertNoLogs at_level set_level";
+        let labels = spot.labels || is_among(LOGGING, name);
+        let setting = spot.setting - Setting::COMPARED - Setting::KEY;
+        let inner = Spot { labels, role: Role::Value, setting, ..spot };
         let checks = matches!(name, "isinstance" | "issubclass" | "assertIsInstance");
         let arguments = self.arguments(list, |position| match position {
             1 if checks => inner.as_role(Role::Check),
@@ -202,10 +191,8 @@ impl Extractor {
         let mut children = node.children();
         let object = children.next();
         let form = object.and_then(|object| object.text().rsplit('.').next()).unwrap_or_default();
-        let object = self.optional(
-            object,
-            if spot.role == Role::Target { spot.as_role(Role::Value) } else { spot },
-        );
+        let role = if spot.role == Role::Target { Role::Value } else { spot.role };
+        let object = self.optional(object, spot.as_role(role));
         let object =
             if let Expr::Spread(inner) = self.out.facts.expr(object) { inner } else { object };
         let keys: Vec<SyntaxNode<'_>> = match children.clone().next() {

@@ -5,6 +5,7 @@ mod builder;
 mod definitions;
 mod expressions;
 mod imports;
+mod nested;
 mod scopes;
 mod statements;
 mod strings;

@@ -173,15 +173,8 @@ impl Extractor {
         let known = self.out.member(spot.namespace, name);
         let id = known.unwrap_or_else(|| {
             let parent = spot.namespace;
-            self.out.add_symbol(Symbol {
-                name,
-                parent,
-                kind,
-                traits,
-                line,
-                lines,
-                ..Symbol::default()
-            })
+            let symbol = Symbol { name, parent, kind, traits, line, lines, ..Symbol::default() };
+            self.out.add_symbol(symbol)
         });
         let symbol = self.out.symbol(id);
         if known.is_some() {

@@ -1,10 +1,11 @@
 //! Statements: control flow, and the circumstances that it puts code in.
 
-use super::definitions::bare_string;
+use super::nested::bare_string;
 use super::{Extractor, MAX_DEPTH, Returned, Spot};
 use crate::python::digest::Digest;
 use crate::python::facts::*;
 use crate::python::syntax::{NodeKind, SyntaxNode};
+use crate::text::is_among;
 
 impl Extractor {
     pub(super) fn statement(&mut self, node: SyntaxNode<'_>, spot: Spot) {
@@ -151,20 +152,14 @@ impl Extractor {
     }
 
     fn try_statement(&mut self, node: SyntaxNode<'_>, spot: Spot) {
-        const LOOKUP_ERRORS: [&str; 6] = [
-            "ImportError",
-            "ModuleNotFoundError",
-            "AttributeError",
-            "TypeError",
-            "Exception",
-            "BaseException",
-        ];
+        const LOOKUP_ERRORS: &str =
+            "ImportError ModuleNotFoundError AttributeError TypeError Exception BaseException";
         let handles_lookup = |clause: SyntaxNode<'_>| {
             let mut caught = clause.children().filter(|part| !part.is(NodeKind::Block)).peekable();
             caught.peek().is_none()
                 || caught
                     .flat_map(SyntaxNode::walk)
-                    .any(|name| LOOKUP_ERRORS.contains(&name.text()))
+                    .any(|name| is_among(LOOKUP_ERRORS, name.text()))
         };
         let guarded =
             node.children().filter(|part| part.is(NodeKind::ExceptClause)).any(handles_lookup);
@@ -199,10 +194,8 @@ impl Extractor {
             if node.is(NodeKind::DottedName) {
                 walk.skip_below(node);
                 if names_class || node.children().count() > 1 {
-                    self.expression(
-                        node,
-                        spot.as_role(if names_class { Role::Check } else { Role::Value }),
-                    );
+                    let role = if names_class { Role::Check } else { Role::Value };
+                    self.expression(node, spot.as_role(role));
                 } else {
                     self.assign_from(node.first(), ExprId::UNKNOWN, top, spot);
                 }

@@ -5,73 +5,75 @@ mod overrides;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::callable::{Arguments, Callable, left_abstract};
-use super::callees::{Call, Callee, Through, calls_in};
-use super::causes::did_you_mean;
-use super::faults::reading::Symptom;
-use super::faults::{Fault, Focus, Inquiry};
-use super::{Draft, contract};
-use crate::graph::{FileId, Graph, Sym};
+use super::Draft;
+use super::support::causes::did_you_mean;
+use super::support::faults::{Fault, FaultSearch, FaultSite};
+use super::support::focus::Focus;
+use super::support::signatures::signature_cause;
 use crate::packet::Cause;
+use crate::semantic::bodies::Raises;
+use crate::semantic::callable::{Arguments, Callable, left_abstract};
+use crate::semantic::callees::{Call, Callee, Dispatch};
+use crate::semantic::{FileId, Graph, Sym};
 
 /// A longer signature is not spelled out in each finding.
 const MOST_PARAMETERS_SHOWN: usize = 12;
 
-pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
-    let focus = &inquiry.focus;
-    let faults = inquiry.brought(&[&focus.recast, &focus.rerouted], |version, files| {
+pub fn find(search: &FaultSearch<'_, '_>) -> Vec<Draft> {
+    let focus = &search.focus;
+    let faults = search.introduced(&[&focus.callees, &focus.imports], |version, files| {
         files.par_iter().flat_map_iter(|file| faults_in(version.graph, *file, focus)).collect()
     });
     let mut histories: FxHashMap<Callee, Option<CalleeHistory<'_>>> = FxHashMap::default();
     let draft = |Fault { site, is_sure, detail, .. }: Fault<Wrong<'_>>| {
-        let graph = inquiry.now.graph;
+        let graph = search.now.graph;
         let (cause, says) = match detail {
             Wrong::Abstract { class, method } => {
                 let what =
                     format!("does not implement the abstract `{}`", graph.qualified_name(method));
                 let says = format!("makes an instance of `{}`", graph.name(class));
-                (is_sure.then(|| inquiry.causes.altered(class, &what))?, says)
+                (is_sure.then(|| search.causes.altered(class, &what))?, says)
             }
-            Wrong::Misfit { callee, arguments, says } => {
+            Wrong::Mismatch { callee, arguments, says } => {
                 let history =
-                    histories.entry(callee).or_insert_with(|| CalleeHistory::of(inquiry, callee));
+                    histories.entry(callee).or_insert_with(|| CalleeHistory::of(search, callee));
                 let CalleeHistory { now, change } = history.as_ref()?;
                 match change {
-                    Some((old, cause)) if is_sure || old.misfit(&arguments).is_none() => {
+                    Some((old, cause)) if is_sure || old.bind_error(&arguments).is_none() => {
                         (cause.clone(), says)
                     }
-                    _ if !is_sure || inquiry.was_unseen(site, graph.name(callee.sym())) => {
+                    _ if !is_sure || search.was_untyped(site, graph.name(callee.sym())) => {
                         return None;
                     }
-                    _ => as_it_stands(inquiry, callee, now, &arguments, says),
+                    _ => new_call(search, callee, now, &arguments, says),
                 }
             }
         };
-        Some(inquiry.draft(site, cause, &says))
+        Some(search.draft(site, cause, &says))
     };
     let mut drafts: Vec<Draft> = faults.into_iter().filter_map(draft).collect();
-    drafts.extend(overrides::find(inquiry.evidence, inquiry.causes));
+    drafts.extend(overrides::find(search.causes));
     drafts
 }
 
 enum Wrong<'a> {
-    Misfit { callee: Callee, arguments: Arguments<'a>, says: String },
+    Mismatch { callee: Callee, arguments: Arguments<'a>, says: String },
     Abstract { class: Sym, method: Sym },
 }
 
-fn faults_in<'a>(graph: &Graph<'a>, file: FileId, focus: &Focus<'_, '_>) -> Vec<Fault<Wrong<'a>>> {
+fn faults_in<'a>(graph: &Graph<'a>, file: FileId, focus: &Focus<'_>) -> Vec<Fault<Wrong<'a>>> {
     let mut callables: FxHashMap<Callee, Option<Callable<'a>>> = FxHashMap::default();
-    let mut misfit = |callee: Callee, arguments: &Arguments<'_>| {
+    let mut bind_error = |callee: Callee, arguments: &Arguments<'_>| {
         callables
             .entry(callee)
             .or_insert_with(|| callee.callable(graph))
             .as_ref()?
-            .misfit(arguments)
+            .bind_error(arguments)
     };
     let fault = |call: Call<'a>| {
         let (callee, arguments) = (call.callee, Arguments::of(graph.facts(file), call.arguments));
         let unimplemented = match (callee, call.receiver) {
-            (Callee::Class(_), Some((class, Through::Exact))) => left_abstract(graph, class),
+            (Callee::Class(_), Some((class, Dispatch::Exact))) => left_abstract(graph, class),
             _ => None,
         };
         let (gist, detail) = match unimplemented {
@@ -79,15 +81,21 @@ fn faults_in<'a>(graph: &Graph<'a>, file: FileId, focus: &Focus<'_, '_>) -> Vec<
                 (graph.name(method).to_owned(), Wrong::Abstract { class: callee.sym(), method })
             }
             None => {
-                let says = misfit(callee, &arguments)?;
+                let says = bind_error(callee, &arguments)?;
                 let mut others = call.alternatives(graph)?.into_iter();
-                others.all(|other| misfit(other, &arguments).is_some()).then_some(())?;
-                (says.clone(), Wrong::Misfit { callee, arguments, says })
+                others.all(|other| bind_error(other, &arguments).is_some()).then_some(())?;
+                (says.clone(), Wrong::Mismatch { callee, arguments, says })
             }
         };
-        Some(Fault { site: call.site, failure: Symptom::CALL, gist, is_sure: true, detail })
+        Some(Fault {
+            site: FaultSite::of(file, call.site),
+            failure: Raises::CALL,
+            gist,
+            is_sure: true,
+            detail,
+        })
     };
-    calls_in(graph, file, focus).into_iter().filter_map(fault).collect()
+    focus.calls_in(graph, file).into_iter().filter_map(fault).collect()
 }
 
 struct CalleeHistory<'a> {
@@ -97,13 +105,13 @@ struct CalleeHistory<'a> {
 }
 
 impl<'a> CalleeHistory<'a> {
-    fn of(inquiry: &Inquiry<'_, 'a>, callee: Callee) -> Option<Self> {
-        let (evidence, causes) = (inquiry.evidence, inquiry.causes);
-        let now = callee.callable(&evidence.graph)?;
+    fn of(search: &FaultSearch<'_, 'a>, callee: Callee) -> Option<Self> {
+        let (evidence, causes) = (search.evidence, search.causes);
+        let now = callee.callable(evidence.graph)?;
         let old =
             causes.earlier(callee.sym()).and_then(|it| callee.with(it).callable(evidence.base()));
         let change = old.filter(|old| old.parameters != now.parameters).map(|old| {
-            let cause = contract::cause(evidence, causes, &old, &now);
+            let cause = signature_cause(causes, &old, &now);
             (old, cause)
         });
         Some(Self { now, change })
@@ -111,8 +119,8 @@ impl<'a> CalleeHistory<'a> {
 }
 
 /// The cause and the message of a new call of what did not change.
-fn as_it_stands(
-    inquiry: &Inquiry<'_, '_>,
+fn new_call(
+    search: &FaultSearch<'_, '_>,
     callee: Callee,
     callable: &Callable<'_>,
     arguments: &Arguments<'_>,
@@ -122,8 +130,8 @@ fn as_it_stands(
         0..=MOST_PARAMETERS_SHOWN => format!("takes `{callable}`"),
         _ => "takes other arguments".to_owned(),
     };
-    let names = || callable.parameters.iter().map(|slot| slot.name);
+    let names = || callable.parameters.iter().map(|param| param.name);
     let unknown = arguments.keywords.iter().find(|it| says.ends_with(&format!("keyword `{it}`")));
     let hint = unknown.map(|keyword| did_you_mean(keyword, names())).unwrap_or_default();
-    (inquiry.causes.altered(callee.sym(), &what), says + &hint)
+    (search.causes.altered(callee.sym(), &what), says + &hint)
 }

@@ -3,23 +3,26 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Wanted;
-use super::meddling::{Holder, Meddling};
 use crate::capture::Snapshot;
-use crate::graph::{ClassId, FileId, Graph, ModuleId};
 use crate::path::RepoPath;
 use crate::python::{self, Traits};
-use crate::rules::callable::{is_record, left_abstract};
-use crate::rules::callees::{Through, count_bases};
-use crate::rules::certainty::{self, Conjurers, few_subclasses, has_attribute, is_among};
-use crate::rules::faults::TreeVersion;
-use crate::rules::faults::reading::Lack;
-use crate::rules::inheritance::{Inherited, from_outside};
-use crate::rules::losses::SearchWords;
-use crate::rules::product::is_package;
+use crate::rules::support::inherited::{Inherited, from_outside};
+use crate::rules::support::version::TreeVersion;
+use crate::semantic::bodies::UnboundKind;
+use crate::semantic::callable::{is_record, left_abstract};
+use crate::semantic::callees::Dispatch;
+use crate::semantic::dynamic::{DynamicNames, redirects_imports, refuses, sets_own_path};
+use crate::semantic::exports::is_package;
+use crate::semantic::inheritance::{count_bases, few_subclasses, has_attribute};
+use crate::semantic::mapped::{backref_targets, is_declarative};
+use crate::semantic::monkeypatches::{Holder, Monkeypatches};
+use crate::semantic::name_set::NameSet;
+use crate::semantic::{ClassId, FileId, Graph, ModuleId};
+use crate::text::is_among;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Absence {
-    /// Something unseen could supply it, but hardly what the project had to define itself.
+    /// Unseen code may supply the name, so it is reported only if the base defined it.
     IfItWasThere,
     Sure,
 }
@@ -33,12 +36,12 @@ const HOST_NAMES: &str = "SPECPATH WindowsError basestring buffer cmp dbutils di
 pub fn absences<'w>(
     version: &TreeVersion<'_, '_>,
     wanted: impl Iterator<Item = &'w Wanted>,
-    lost: &SearchWords<'_>,
+    lost: &NameSet<'_>,
 ) -> FxHashMap<Wanted, Absence> {
     let graph = version.graph;
     let distinct: FxHashSet<&Wanted> = wanted.collect();
-    let (conjurers, hosted) = (Conjurers::new(graph), hosted(graph, &distinct));
-    let judge = AbsenceJudge { version, graph, conjurers, hosted };
+    let (dynamic, mixins) = (DynamicNames::new(graph), mixins(graph, &distinct));
+    let judge = AbsenceJudge { version, graph, dynamic, mixins };
     let may_count = |(wanted, absence): &(&Wanted, Absence)| {
         let is_deleted = matches!(wanted, Wanted::Name(file, _) if !graph.file(*file).exists);
         *absence == Absence::Sure
@@ -47,26 +50,29 @@ pub fn absences<'w>(
     };
     let judged = distinct.into_iter().filter_map(|it| Some((it, judge.absence(it)?)));
     let judged: Vec<_> = judged.filter(may_count).collect();
-    let names = SearchWords(judged.iter().filter_map(|(wanted, _)| wanted.name()).collect());
-    let meddling =
-        if names.0.is_empty() { Meddling::default() } else { Meddling::with(graph, &names) };
+    let names = NameSet(judged.iter().filter_map(|(wanted, _)| wanted.name()).collect());
+    let patches = if names.0.is_empty() {
+        Monkeypatches::default()
+    } else {
+        Monkeypatches::with(graph, &names)
+    };
     let left = judged
         .into_iter()
-        .filter_map(|(it, absence)| Some((it, absence.min(judge.despite(&meddling, it)?))));
+        .filter_map(|(it, absence)| Some((it, absence.min(judge.despite(&patches, it)?))));
     left.filter(may_count).map(|(wanted, absence)| (wanted.clone(), absence)).collect()
 }
 
 struct AbsenceJudge<'j, 'a> {
     version: &'j TreeVersion<'j, 'a>,
     graph: &'j Graph<'a>,
-    conjurers: Conjurers<'j, 'a>,
-    hosted: FxHashSet<ClassId>,
+    dynamic: DynamicNames<'j, 'a>,
+    mixins: FxHashSet<ClassId>,
 }
 
 /// The classes with no base and no constructor that lack several attributes: mixins by their shape.
-fn hosted(graph: &Graph<'_>, wanted: &FxHashSet<&Wanted>) -> FxHashSet<ClassId> {
+fn mixins(graph: &Graph<'_>, wanted: &FxHashSet<&Wanted>) -> FxHashSet<ClassId> {
     let lacking = wanted.iter().filter_map(|it| match it {
-        Wanted::Attribute(class, _, Through::AnySubclass) => Some(*class),
+        Wanted::Attribute(class, _, Dispatch::AnySubclass) => Some(*class),
         _ => None,
     });
     let is_bare = |class: &ClassId| {
@@ -84,23 +90,21 @@ fn sure_unless(doubt: bool) -> Option<Absence> {
 }
 
 impl AbsenceJudge<'_, '_> {
-    /// By the definition alone.
+    /// Judged by the module or class alone.
     fn absence(&self, wanted: &Wanted) -> Option<Absence> {
         let graph = self.graph;
         match wanted {
             Wanted::Module(_) => Some(Absence::IfItWasThere),
-            Wanted::Variable(_, _, Lack::EarlyLocal) => Some(Absence::Sure),
+            Wanted::Variable(_, _, UnboundKind::EarlyLocal) => Some(Absence::Sure),
             Wanted::Submodule(package, name) => {
                 self.lacks_module(*package, name).then_some(Absence::Sure)
             }
-            Wanted::Name(file, _) | Wanted::Variable(file, ..)
-                if self.conjurers.binds_unseen(*file) =>
-            {
+            Wanted::Name(file, _) | Wanted::Variable(file, ..) if self.dynamic.in_module(*file) => {
                 None
             }
             Wanted::Name(file, name) => {
                 if let Some(getter) = graph.own_member(file.module(), "__getattr__") {
-                    let refuses = certainty::refuses(graph.facts(*file), getter.id, name);
+                    let refuses = refuses(graph.facts(*file), getter.id, name);
                     return refuses.then_some(Absence::IfItWasThere);
                 }
                 let stub = graph.file_at(&format!("{}i", graph.path(*file)));
@@ -110,7 +114,7 @@ impl AbsenceJudge<'_, '_> {
                     !graph.file(*file).exists
                         || stub.is_some()
                         || may_be_module
-                        || self.version.is_specimen(*file),
+                        || self.version.is_sample_code(*file),
                 )
             }
             Wanted::Variable(file, name, _) => {
@@ -120,37 +124,44 @@ impl AbsenceJudge<'_, '_> {
                 sure_unless(is_module || is_among(HOST_NAMES, name))
             }
             Wanted::Attribute(class, name, through) => self.attribute(*class, name, *through),
-            Wanted::Lookalike(class, name) => {
-                self.attribute(*class, name, Through::AnySubclass).and(Some(Absence::IfItWasThere))
+            Wanted::GuessedAttribute(class, name) => {
+                self.attribute(*class, name, Dispatch::AnySubclass).and(Some(Absence::IfItWasThere))
             }
         }
     }
 
-    /// By what the rest of the project does.
-    fn despite(&self, meddling: &Meddling<'_>, wanted: &Wanted) -> Option<Absence> {
+    /// Judged by the monkeypatches in the rest of the project.
+    fn despite(&self, patches: &Monkeypatches<'_>, wanted: &Wanted) -> Option<Absence> {
         let graph = self.graph;
         let unless_set =
-            |holder, name: &str, is_opened: bool| match meddling.assigned.get(&(holder, name)) {
+            |holder, name: &str, is_opened: bool| match patches.assigned.get(&(holder, name)) {
                 Some(by_tests) => by_tests.then_some(Absence::IfItWasThere),
                 None => sure_unless(is_opened),
             };
         let in_module = |file: &FileId, name| {
-            unless_set(Holder::Module(*file), name, meddling.opened.contains(&file.module()))
+            unless_set(Holder::Module(*file), name, patches.opened.contains(&file.module()))
         };
         match wanted {
             Wanted::Module(_)
             | Wanted::Submodule(..)
-            | Wanted::Variable(_, _, Lack::EarlyLocal) => Some(Absence::Sure),
+            | Wanted::Variable(_, _, UnboundKind::EarlyLocal) => Some(Absence::Sure),
             Wanted::Name(file, name) => in_module(file, name),
             Wanted::Variable(file, name, _) => {
                 in_module(file, name).min(unless_set(Holder::Builtins, name, false))
             }
-            Wanted::Attribute(class, name, _) | Wanted::Lookalike(class, name) => {
-                let is_unclear = matches!(wanted, Wanted::Lookalike(..))
+            Wanted::Attribute(class, name, _) | Wanted::GuessedAttribute(class, name) => {
+                let is_unclear = matches!(wanted, Wanted::GuessedAttribute(..))
                     || from_outside(graph, *class, name) == Inherited::Obscure;
-                (!is_unclear || !meddling.members.contains(name.as_str())).then_some(())?;
-                let is_opened = graph.ancestors(*class).any(|it| meddling.opened.contains(&it.sym));
-                unless_set(Holder::Object, name, is_opened)
+                (!is_unclear || !patches.members.contains(name.as_str())).then_some(())?;
+                let is_opened = graph.ancestors(*class).any(|it| patches.opened.contains(&it.sym));
+                if !is_declarative(graph, *class) {
+                    return unless_set(Holder::Object, name, is_opened);
+                }
+                // `setattr(row, field, value)` sets a column, and `x.owner = o` the backref `owner`.
+                match backref_targets(graph, name).is_empty() {
+                    true => unless_set(Holder::Object, name, false),
+                    false => Some(Absence::Sure),
+                }
             }
         }
     }
@@ -164,22 +175,17 @@ impl AbsenceJudge<'_, '_> {
         };
         let folder = graph.path(file).folder();
         let Some(stem) = folder.join(name) else { return false };
+        let package = graph.module_name(file).rsplit('.').next().unwrap_or_default();
+        let spellings = [format!("{package}/{name}"), format!("{package}.{name}\"")];
         let is_built = |folder: &str| {
             let paths = BUILD_FILES.iter().filter_map(|it| RepoPath::new(folder)?.join(it));
             let mut texts =
-                paths.filter_map(|it| snapshot.inputs.get(&it)).map(|it| python::text(&it.bytes));
-            let package = graph.module_name(file).rsplit('.').next().unwrap_or_default();
-            texts.any(|text| {
-                [format!("{package}/{name}"), format!("{package}.{name}\"")]
-                    .iter()
-                    .any(|it| text.contains(it))
-            })
+                paths.filter_map(|it| Some(python::text(&snapshot.inputs.get(&it)?.bytes)));
+            texts.any(|text| spellings.iter().any(|it| text.contains(it)))
         };
         let is_open = |file| {
             let facts = graph.facts(file);
-            certainty::redirects_imports(facts)
-                || certainty::sets_own_path(facts)
-                || graph.path(file).ends_with(".pyi")
+            redirects_imports(facts) || sets_own_path(facts) || graph.path(file).ends_with(".pyi")
         };
         !(name.starts_with('_')
             || name.split('_').any(|word| is_among(GENERATED_WORDS, word))
@@ -190,30 +196,37 @@ impl AbsenceJudge<'_, '_> {
             || graph.path(file).ancestors().any(is_built))
     }
 
-    fn attribute(&self, class: ClassId, name: &str, through: Through) -> Option<Absence> {
+    fn attribute(&self, class: ClassId, name: &str, through: Dispatch) -> Option<Absence> {
         let graph = self.graph;
-        let unless_conjured = |class: ClassId| match from_outside(graph, class, name) {
+        let unless_dynamic = |class: ClassId| match from_outside(graph, class, name) {
             Inherited::Yes => None,
-            _ if self.conjurers.includes(class) => None,
+            _ if self.dynamic.in_class(class) => None,
+            Inherited::Unlisted if is_declarative(graph, class) => {
+                let is_ours =
+                    |target| graph.ancestors(class).any(|it| graph.name(it.sym) == target);
+                sure_unless(
+                    backref_targets(graph, name).into_iter().any(|it| it.is_none_or(is_ours)),
+                )
+            }
             inherited => sure_unless(inherited != Inherited::No),
         };
         let lacks = |class: &ClassId| {
-            (!has_attribute(graph, *class, name)).then(|| unless_conjured(*class))?
+            (!has_attribute(graph, *class, name)).then(|| unless_dynamic(*class))?
         };
         let (own, others) = match through {
-            Through::Exact => (lacks(&class)?, Vec::new()),
-            Through::AnySubclass => (lacks(&class)?, few_subclasses(graph, class)?),
-            Through::Super => {
+            Dispatch::Exact => (lacks(&class)?, Vec::new()),
+            Dispatch::AnySubclass => (lacks(&class)?, few_subclasses(graph, class)?),
+            Dispatch::Super => {
                 let has_mixins = |it: &ClassId| count_bases(graph, *it) > 1;
-                let own = unless_conjured(class)?;
+                let own = unless_dynamic(class)?;
                 (!few_subclasses(graph, class)?.iter().any(has_mixins))
                     .then_some((own, graph.class(class).bases.clone()))?
             }
         };
         let is_partial = match through {
-            Through::Exact => false,
-            Through::Super if count_bases(graph, class) == 0 => true,
-            _ => self.hosted.contains(&class) || is_partial(graph, class),
+            Dispatch::Exact => false,
+            Dispatch::Super if count_bases(graph, class) == 0 => true,
+            _ => self.mixins.contains(&class) || is_partial(graph, class),
         };
         let is_mangled = name.starts_with('_') && name.contains("__") && !name.starts_with("__");
         others.iter().map(lacks).chain([Some(own), sure_unless(is_partial || is_mangled)]).min()?

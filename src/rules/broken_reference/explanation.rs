@@ -6,21 +6,23 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Wanted;
 use super::absence::{BUILD_FILES, listed_after};
-use crate::capture::Input;
 use crate::evidence::Evidence;
-use crate::graph::{ClassId, FileId, Graph, Sym, Target, is_stdlib};
-use crate::packet::{Cause, Location};
+use crate::packet::{Cause, Location, Side};
 use crate::path::folder_of;
 use crate::project;
 use crate::python::{self, Expr, Facts, SymbolId, SymbolKind};
-use crate::rules::callees::Through;
-use crate::rules::causes::{Causes, did_you_mean, dotted};
-use crate::rules::certainty::{self, has_attribute};
-use crate::rules::faults::Inquiry;
-use crate::rules::faults::reading::Lack;
-use crate::rules::inheritance::{Inherited, from_outside, written_bases};
-use crate::rules::losses::compared_files;
-use crate::rules::product::{is_package, is_product};
+use crate::rules::support::bytes::bytes_at;
+use crate::rules::support::causes::{Causes, did_you_mean, dotted};
+use crate::rules::support::faults::FaultSearch;
+use crate::rules::support::inherited::{Inherited, from_outside};
+use crate::rules::support::removed::compared_files;
+use crate::semantic::bodies::UnboundKind;
+use crate::semantic::callees::Dispatch;
+use crate::semantic::dynamic::redirects_imports;
+use crate::semantic::exports::is_package;
+use crate::semantic::inheritance::{has_attribute, written_bases};
+use crate::semantic::product::is_product;
+use crate::semantic::{ClassId, FileId, Graph, Sym, Target, is_stdlib};
 
 pub struct Explainer<'e, 'a> {
     evidence: &'e Evidence<'a>,
@@ -33,8 +35,8 @@ pub struct Explainer<'e, 'a> {
 }
 
 impl<'e, 'a> Explainer<'e, 'a> {
-    pub fn new(inquiry: &Inquiry<'e, 'a>) -> Self {
-        let (evidence, causes) = (inquiry.evidence, inquiry.causes);
+    pub fn new(search: &FaultSearch<'e, 'a>) -> Self {
+        let (evidence, causes) = (search.evidence, search.causes);
         let (lost, missing, gone, reintroduced) = Default::default();
         Self { evidence, causes, lost, missing, gone, reintroduced }
     }
@@ -43,12 +45,12 @@ impl<'e, 'a> Explainer<'e, 'a> {
     pub fn lost(&self, wanted: &Wanted) -> Option<Cause> {
         let explain = |wanted: &Wanted| match wanted {
             Wanted::Module(file) => self.is_gone(*file).then(|| self.causes.deleted_module(*file)),
-            Wanted::Name(file, name) | Wanted::Variable(file, name, Lack::Undefined) => {
+            Wanted::Name(file, name) | Wanted::Variable(file, name, UnboundKind::Undefined) => {
                 self.lost_name(*file, name)
             }
             Wanted::Attribute(class, name, through) => self.lost_attribute(*class, name, *through),
-            Wanted::Lookalike(class, name) => {
-                self.lost_attribute(*class, name, Through::AnySubclass)
+            Wanted::GuessedAttribute(class, name) => {
+                self.lost_attribute(*class, name, Dispatch::AnySubclass)
             }
             Wanted::Submodule(..) | Wanted::Variable(..) => None,
         };
@@ -77,22 +79,23 @@ impl<'e, 'a> Explainer<'e, 'a> {
                 let says = format!("`{}` has no `{name}`{hint}", graph.module_name(*file));
                 in_module(*file, name, 1, says)
             }
-            Wanted::Variable(file, name, lack) => {
-                let what = match lack {
-                    Lack::Undefined => {
+            Wanted::Variable(file, name, kind) => {
+                let what = match kind {
+                    UnboundKind::Undefined => {
                         format!("is not defined{}", did_you_mean(name, globals(graph.facts(*file))))
                     }
-                    Lack::TypeOnly => "is bound only under `TYPE_CHECKING`".to_owned(),
-                    Lack::EarlyGlobal | Lack::EarlyLocal => {
+                    UnboundKind::TypeOnly => "is bound only under `TYPE_CHECKING`".to_owned(),
+                    UnboundKind::EarlyGlobal | UnboundKind::EarlyLocal => {
                         "is read before it has a value".to_owned()
                     }
                 };
-                let binding =
-                    graph.own_member(file.module(), name).filter(|_| *lack != Lack::EarlyLocal);
+                let binding = graph
+                    .own_member(file.module(), name)
+                    .filter(|_| *kind != UnboundKind::EarlyLocal);
                 let line = binding.map_or(line, |it| graph.symbol(it).line);
                 in_module(*file, name, line, format!("`{name}` {what}"))
             }
-            Wanted::Attribute(class, name, _) | Wanted::Lookalike(class, name) => {
+            Wanted::Attribute(class, name, _) | Wanted::GuessedAttribute(class, name) => {
                 let sym = graph.class(*class).sym;
                 let members =
                     graph.ancestors(*class).flat_map(|it| &it.members).map(|it| graph.name(*it));
@@ -100,7 +103,7 @@ impl<'e, 'a> Explainer<'e, 'a> {
                     graph.facts(sym.file).fields().filter(|it| it.0 == sym.id).map(|it| it.1);
                 let what = match wanted {
                     _ if self.has_new_bases(sym) => format!("has other bases now, and no `{name}`"),
-                    Wanted::Attribute(_, _, Through::Super) => format!("inherits no `{name}`"),
+                    Wanted::Attribute(_, _, Dispatch::Super) => format!("inherits no `{name}`"),
                     _ => format!("has no `{name}`{}", did_you_mean(name, members.chain(fields))),
                 };
                 Cause {
@@ -133,12 +136,12 @@ impl<'e, 'a> Explainer<'e, 'a> {
         was_there.then(|| self.causes.lost_name(file, name))
     }
 
-    fn lost_attribute(&self, class: ClassId, name: &str, through: Through) -> Option<Cause> {
+    fn lost_attribute(&self, class: ClassId, name: &str, through: Dispatch) -> Option<Cause> {
         let (graph, base) = (&self.evidence.graph, self.evidence.base());
         let before = base.class_id(self.causes.earlier(graph.class(class).sym)?)?;
         let holders = match through {
-            Through::Super => &base.class(before).bases[..],
-            Through::Exact | Through::AnySubclass => &[before],
+            Dispatch::Super => &base.class(before).bases[..],
+            Dispatch::Exact | Dispatch::AnySubclass => &[before],
         };
         let holder = *holders.iter().find(|it| has_attribute(base, **it, name))?;
         let inherited = from_outside(graph, class, name);
@@ -156,7 +159,7 @@ impl<'e, 'a> Explainer<'e, 'a> {
         };
         let earlier = self.causes.earlier(class);
         earlier
-            .is_some_and(|it| names(self.evidence.base(), it) != names(&self.evidence.graph, class))
+            .is_some_and(|it| names(self.evidence.base(), it) != names(self.evidence.graph, class))
     }
 }
 
@@ -222,30 +225,26 @@ fn is_gone(evidence: &Evidence<'_>, file: FileId) -> bool {
         rest.starts_with('.')
             && [".pyx", ".so", ".pyd", ".c", ".py.in"].iter().any(|end| rest.ends_with(end))
     };
-    let has_heir = has_new_stub
+    let has_successor = has_new_stub
         || graph.files_under(stem).any(|it| graph.file(it).exists)
         || listed_after(snapshot, stem).any(is_compiled);
     let top = name.split('.').next().unwrap_or_default();
     let is_whole_package = graph.packages_above(file).all(|it| !graph.file(it).exists);
     path.ends_with(".py")
-        && !has_heir
+        && !has_successor
         && !(is_whole_package && (is_stdlib(top) || is_new_dependency(evidence, top)))
-        && !graph.packages_above(file).any(|it| certainty::redirects_imports(graph.facts(it)))
+        && !graph.packages_above(file).any(|it| redirects_imports(graph.facts(it)))
         && evidence.base().file(file).exists
 }
 
-/// A copy that was kept in the repository may have given way to the distribution.
-fn is_new_dependency(evidence: &Evidence<'_>, name: &str) -> bool {
-    let snapshot = evidence.snapshot;
-    let mentions = |input: Option<&Input>| {
-        let text = input.map(|it| python::text(&it.bytes).to_lowercase().replace('-', "_"));
-        text.map_or(0, |text| text.matches(&name.to_lowercase()).count())
+/// A vendored package may have been replaced by a dependency on it.
+fn is_new_dependency(Evidence { snapshot, .. }: &Evidence<'_>, name: &str) -> bool {
+    let mentions = |path, side| {
+        let text = python::text(bytes_at(snapshot, path, side).unwrap_or_default());
+        text.to_lowercase().replace('-', "_").matches(&name.to_lowercase()).count()
     };
-    let selected = snapshot.selected.iter().map(|it| &it.path);
-    let mut project_files = selected
-        .filter(|path| BUILD_FILES.contains(&path.file_name()) || project::is_requirements(path));
-    project_files.any(|path| {
-        mentions(snapshot.inputs.get(path))
-            > mentions(snapshot.base.as_ref().and_then(|base| base.get(path)))
+    snapshot.selected.iter().map(|it| &it.path).any(|path| {
+        (BUILD_FILES.contains(&path.file_name()) || project::is_requirements(path))
+            && mentions(path, Side::Current) > mentions(path, Side::Base)
     })
 }

@@ -4,16 +4,18 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::{FileId, Graph, Sym, Target};
 use crate::impact::pytest::{Fixtures, fixture_name};
 use crate::packet::{Cause, SymbolChange};
-use crate::python::{Facts, SymbolId, SymbolKind};
+use crate::python::{Expr, Facts, SymbolId, SymbolKind};
 use crate::rules::Draft;
-use crate::rules::causes::{at_base, dotted};
-use crate::rules::certainty::{all_decorators, is_among, is_open_module};
-use crate::rules::faults::reading::Symptom;
-use crate::rules::faults::{Fault, FaultSite, Inquiry};
-use crate::rules::losses::{SearchWords, compared_files};
+use crate::rules::support::causes::{at_base, dotted};
+use crate::rules::support::faults::{Fault, FaultSearch, FaultSite};
+use crate::rules::support::removed::compared_files;
+use crate::semantic::bodies::Raises;
+use crate::semantic::dynamic::{all_decorators, has_plain_decorators, is_open_module};
+use crate::semantic::name_set::NameSet;
+use crate::semantic::{FileId, Graph, Sym, Target};
+use crate::text::is_among;
 
 /// Those of pytest and of well-known plugins, which a project may have overridden.
 const FROM_OUTSIDE: &str =
@@ -24,29 +26,28 @@ const FROM_OUTSIDE: &str =
     qtbot recwarn request requests_mock respx_mock rf settings snapshot testdir tmp_path
     tmp_path_factory tmpdir transactional_db unused_tcp_port vcr_config worker_id";
 
-pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
-    let lost = lost_fixtures(inquiry);
+pub fn find(search: &FaultSearch<'_, '_>) -> Vec<Draft> {
+    let lost = lost_fixtures(search);
     if lost.is_empty() {
         return Vec::new();
     }
-    let (names, links) = (SearchWords(lost.keys().copied().collect()), &inquiry.evidence.links);
-    let graph = inquiry.now.graph;
-    let mut users = inquiry.focus.files(graph, &[&names]);
+    let (names, links) = (NameSet(lost.keys().copied().collect()), &search.evidence.links);
+    let graph = search.now.graph;
+    let mut users = search.focus.files(graph, &[&names]);
     // A test may get the lost fixture through another, without naming it.
     let shared = users.iter().filter(|it| {
         !graph.project.is_test_file(graph.path(**it)) && names.may_be_in(graph.facts(**it))
     });
-    let between =
-        SearchWords(shared.flat_map(|it| defined(graph.facts(*it))).map(|it| it.0).collect());
-    users = inquiry.focus.files(graph, &[&names, &between]);
-    let faults = inquiry.brought(&[], |version, _| {
+    let between = NameSet(shared.flat_map(|it| defined(graph.facts(*it))).map(|it| it.0).collect());
+    users = search.focus.files(graph, &[&names, &between]);
+    let faults = search.introduced(&[], |version, _| {
         let fixtures = Fixtures::new(version.graph, links);
         let mut seen = FxHashSet::default();
         let unmet = users.iter().flat_map(|file| unmet(version.graph, &fixtures, *file, &names));
         let distinct = unmet.filter(|it| seen.insert(*it));
         let fault = |(file, line, name): (FileId, u32, &str)| Fault {
             site: FaultSite::new(file, version.graph.facts(file).symbol_at(line), line),
-            failure: Symptom::NAME,
+            failure: Raises::NAME,
             gist: name.to_owned(),
             is_sure: true,
             detail: (),
@@ -54,7 +55,7 @@ pub fn find(inquiry: &Inquiry<'_, '_>) -> Vec<Draft> {
         distinct.map(fault).collect()
     });
     let draft = |Fault { site, gist, .. }| {
-        inquiry.draft(site, lost[gist.as_str()].clone(), &format!("still requests `{gist}`"))
+        search.draft(site, lost[gist.as_str()].clone(), &format!("still requests `{gist}`"))
     };
     faults.into_iter().map(draft).collect()
 }
@@ -64,8 +65,8 @@ fn defined(facts: &Facts) -> impl Iterator<Item = (&str, SymbolId)> {
 }
 
 /// The fixtures that a changed file no longer defines or imports.
-fn lost_fixtures<'a>(inquiry: &Inquiry<'_, 'a>) -> FxHashMap<&'a str, Cause> {
-    let (evidence, graph) = (inquiry.evidence, inquiry.now.graph);
+fn lost_fixtures<'a>(search: &FaultSearch<'_, 'a>) -> FxHashMap<&'a str, Cause> {
+    let (evidence, graph) = (search.evidence, search.now.graph);
     let mut lost = FxHashMap::default();
     for (file, old) in compared_files(evidence) {
         let (facts, diffs) = (graph.facts(file), evidence.changed.in_file(file));
@@ -111,19 +112,14 @@ fn unmet<'g>(
     graph: &'g Graph<'_>,
     fixtures: &'g Fixtures<'g, '_>,
     file: FileId,
-    names: &SearchWords<'_>,
+    names: &NameSet<'_>,
 ) -> Vec<(FileId, u32, &'g str)> {
     let (facts, path) = (graph.facts(file), graph.path(file));
     let around = || fixtures.plugins_of(file).chain([file]);
     if !graph.project.is_test_file(path) || around().any(|it| is_open_module(graph, it)) {
         return Vec::new();
     }
-    let is_generated = |name| {
-        around().any(|it| {
-            graph.own_member(it.module(), "pytest_generate_tests").is_some()
-                && graph.facts(it).may_mention(name)
-        })
-    };
+    let is_supplied = |name| around().any(|it| may_supply(graph, it, name));
     let is_test = |sym: &Sym| {
         // Another decorator may pass arguments itself, as `patch` does.
         let is_mark = |dotted: &str| dotted.contains("mark.");
@@ -143,5 +139,25 @@ fn unmet<'g>(
         tests.flat_map(|test| scope.requests(Some(test), graph.class_of(test).as_slice()));
     let unmet =
         requests.filter(|it| it.fixture.is_none() && !it.is_guess && names.contains(it.name));
-    unmet.filter(|it| !is_generated(it.name)).map(|it| (it.file, it.line, it.name)).collect()
+    unmet.filter(|it| !is_supplied(it.name)).map(|it| (it.file, it.line, it.name)).collect()
+}
+
+/// Whether a conftest, a plugin or a test file may offer a fixture without `@pytest.fixture`.
+fn may_supply(graph: &Graph<'_>, file: FileId, name: &str) -> bool {
+    let (facts, member) = (graph.facts(file), |name| graph.own_member(file.module(), name));
+    let registers =
+        facts.calls_to(&["register_fixture", "_register_fixture"]).any(|(.., arguments)| {
+            facts
+                .keyword(arguments, "name")
+                .and_then(|it| facts.string(it))
+                .is_none_or(|it| it == name)
+        });
+    // `db = make_fixture("sqlite")`, or a decorator of the project's own.
+    let is_made = |it: Sym| {
+        let is_call = matches!(facts.expr(graph.symbol(it).value), Expr::Call(..));
+        fixture_name(facts, it.id).is_none() && (is_call || !has_plain_decorators(facts, it.id))
+    };
+    registers
+        || member(name).is_some_and(is_made)
+        || (member("pytest_generate_tests").is_some() && facts.may_mention(name))
 }

@@ -5,18 +5,23 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashSet;
 
 use super::Wanted;
-use super::lookalikes::Lookalikes;
-use crate::graph::{
-    FileId, Foreign, Graph, ModuleId, Named, Sym, Target, Value, Values, is_stdlib,
-};
+use super::guesses::ClassGuesses;
 use crate::python::{
     Binds, Expr, ExprId, Facts, ImportId, Item, Role, Setting, SymbolId, SymbolKind, Traits, Use,
 };
-use crate::rules::callees::{Through, receiver};
-use crate::rules::certainty::{has_attribute, is_builtin, is_open_module};
-use crate::rules::faults::reading::{Lack, Need, Symptom, Unbound};
-use crate::rules::faults::{Fault, FaultSite, Focus, TreeVersion, attributes_of};
-use crate::rules::product::listed_names;
+use crate::rules::support::faults::{Fault, FaultSite, attributes_of};
+use crate::rules::support::focus::Focus;
+use crate::rules::support::version::TreeVersion;
+use crate::semantic::bodies::{Evaluated, Raises, Unbound, UnboundKind};
+use crate::semantic::builtins::is_builtin;
+use crate::semantic::callees::{Dispatch, receiver};
+use crate::semantic::dynamic::is_open_module;
+use crate::semantic::exports::listed_names;
+use crate::semantic::inheritance::has_attribute;
+use crate::semantic::mapped::related_class;
+use crate::semantic::{
+    FileId, Foreign, Graph, ModuleId, Named, Sym, Target, Value, Values, is_stdlib,
+};
 
 pub struct Reference {
     pub wanted: Wanted,
@@ -28,38 +33,27 @@ pub struct Reference {
 pub fn in_file(
     version: &TreeVersion<'_, '_>,
     file: FileId,
-    focus: &Focus<'_, '_>,
-    lookalikes: &Lookalikes<'_>,
+    focus: &Focus<'_>,
+    guesses: &ClassGuesses<'_>,
 ) -> Vec<Fault<Reference>> {
     let (graph, facts) = (version.graph, version.graph.facts(file));
     let is_changed = focus.changed.contains(&file);
-    let is_whole = is_changed || focus.rebased.may_be_in(facts);
-    let covers =
-        |name: &str| is_whole || focus.lost.contains(name) || focus.rerouted.contains(name);
-    let values = is_whole.then(|| graph.values(file));
-    let mut reader = ReferenceReader {
-        graph,
-        file,
-        facts,
-        focus,
-        lookalikes,
-        covers: &covers,
-        values,
-        found: Vec::new(),
-    };
+    let is_whole = is_changed || focus.subclasses.may_be_in(facts);
+    let (values, found) = (is_whole.then(|| graph.values(file)), Vec::new());
+    let mut reader = ReferenceReader { graph, file, facts, focus, guesses, values, found };
     reader.imports();
     reader.exports();
     reader.uses();
     let is_lost =
-        |expr: &Expr| matches!(*expr, Expr::Free(name) if focus.lost.contains(facts.name(name)));
+        |expr: &Expr| matches!(*expr, Expr::Free(name) if focus.removed.contains(facts.name(name)));
     if is_changed || facts.exprs.iter().any(is_lost) {
         reader.variables(version);
     }
-    let namesakes = LazyCell::new(|| namesakes(graph, file));
+    let ambiguous = LazyCell::new(|| ambiguous(graph, file));
     for fault in &mut reader.found {
         fault.is_sure &= match fault.detail.wanted {
-            Wanted::Name(module, _) => !namesakes.contains(&graph.module_of(module)),
-            Wanted::Submodule(module, _) => !namesakes.contains(&module),
+            Wanted::Name(module, _) => !ambiguous.contains(&graph.module_of(module)),
+            Wanted::Submodule(module, _) => !ambiguous.contains(&module),
             _ => true,
         };
     }
@@ -67,7 +61,7 @@ pub fn in_file(
 }
 
 /// The modules beside `file` that an import seems to name, though it may mean an installed one.
-fn namesakes(graph: &Graph<'_>, file: FileId) -> FxHashSet<ModuleId> {
+fn ambiguous(graph: &Graph<'_>, file: FileId) -> FxHashSet<ModuleId> {
     let facts = graph.facts(file);
     let runs_alone =
         graph.file(file).is_test_code || facts.symbols.iter().any(|it| it.kind == SymbolKind::Main);
@@ -98,16 +92,20 @@ struct ReferenceReader<'r, 'a> {
     graph: &'r Graph<'a>,
     file: FileId,
     facts: &'a Facts,
-    focus: &'r Focus<'r, 'r>,
-    lookalikes: &'r Lookalikes<'r>,
-    /// Whether a name is worth looking up.
-    covers: &'r dyn Fn(&str) -> bool,
-    /// Present if so many are needed that it pays.
+    focus: &'r Focus<'r>,
+    guesses: &'r ClassGuesses<'r>,
+    /// Present if all of the file is checked, and not only the names in focus.
     values: Option<Values>,
     found: Vec<Fault<Reference>>,
 }
 
 impl<'a> ReferenceReader<'_, 'a> {
+    fn covers(&self, name: &str) -> bool {
+        self.values.is_some()
+            || self.focus.removed.contains(name)
+            || self.focus.imports.contains(name)
+    }
+
     fn imports(&mut self) {
         let (graph, facts, file) = (self.graph, self.facts, self.file);
         for (import, id) in facts.imports.iter().zip((0..).map(ImportId)) {
@@ -139,7 +137,7 @@ impl<'a> ReferenceReader<'_, 'a> {
                 _ => (deleted(graph, module), dotted),
             };
             let site = FaultSite::new(file, import.owner, import.line);
-            self.note(wanted, site, Symptom::IMPORT, "imports", name);
+            self.note(wanted, site, Raises::IMPORT, "imports", name);
         }
     }
 
@@ -151,7 +149,7 @@ impl<'a> ReferenceReader<'_, 'a> {
         for name in listed_names(graph, file).into_iter().filter(|name| !is_bound(name)) {
             let site = FaultSite::new(file, all.id, graph.symbol(all).line);
             let wanted = self.asked_of(graph.module_of(file), name, Setting::TYPE_ONLY);
-            self.note(wanted, site, Symptom::ATTRIBUTE, "lists", name);
+            self.note(wanted, site, Raises::ATTRIBUTE, "lists", name);
         }
     }
 
@@ -159,28 +157,28 @@ impl<'a> ReferenceReader<'_, 'a> {
         let (graph, file) = (self.graph, self.file);
         let owners = version.owners(file);
         let defers_annotations = LazyCell::new(|| version.defers_annotations(file));
-        // Something else runs such a file, and gives it its names.
+        // A host program may run such a file with its own globals.
         let is_hosted =
             self.facts.imports.is_empty() && graph.packages_above(file).next().is_none();
-        for Unbound { name, line, lack, need, at_import } in
+        for Unbound { name, line, kind, need, at_import } in
             version.reading(file).iter().flat_map(|it| &it.unbound)
         {
-            let is_local = *lack == Lack::EarlyLocal;
-            if !(self.covers)(name) || (!is_local && (is_builtin(name) || self.comes_by_star(name)))
-            {
+            let is_local = *kind == UnboundKind::EarlyLocal;
+            if !self.covers(name) || (!is_local && (is_builtin(name) || self.comes_by_star(name))) {
                 continue;
             }
-            let runs = *need == Need::Always || (*need == Need::Annotation && !*defers_annotations);
-            if !runs && (*lack != Lack::Undefined || !self.focus.lost.contains(name)) {
+            let runs = *need == Evaluated::Always
+                || (*need == Evaluated::Annotation && !*defers_annotations);
+            if !runs && (*kind != UnboundKind::Undefined || !self.focus.removed.contains(name)) {
                 continue;
             }
             self.found.push(Fault {
                 site: FaultSite { file, owner: owners(*line), line: *line, at_import: *at_import },
-                failure: Symptom::NAME,
+                failure: Raises::NAME,
                 gist: name.clone(),
                 is_sure: runs && !(is_hosted && *at_import),
                 detail: Reference {
-                    wanted: Wanted::Variable(file, name.clone(), *lack),
+                    wanted: Wanted::Variable(file, name.clone(), *kind),
                     verb: "uses",
                 },
             });
@@ -200,7 +198,7 @@ impl<'a> ReferenceReader<'_, 'a> {
 
     fn uses(&mut self) {
         let (graph, facts, file) = (self.graph, self.facts, self.file);
-        let excused = self.excused();
+        let suppressed = self.suppressed();
         let imported = self.found.iter().filter_map(|it| match it.detail.wanted {
             Wanted::Module(file) | Wanted::Name(file, _) => Some(file),
             _ => None,
@@ -211,10 +209,10 @@ impl<'a> ReferenceReader<'_, 'a> {
             self.patch(site, callee, arguments);
             let is_set = site.role == Role::Target && callee == site.expr;
             for (object, name) in attributes_of(facts, callee).skip(usize::from(is_set)) {
-                let is_excused = |excuse| excused.contains(&(site.owner, excuse));
-                if !(self.covers)(name)
-                    || is_excused(Excuse::Name(name))
-                    || is_excused(Excuse::Object(object))
+                let is_suppressed = |suppression| suppressed.contains(&(site.owner, suppression));
+                if !self.covers(name)
+                    || is_suppressed(Suppression::Name(name))
+                    || is_suppressed(Suppression::Object(object))
                 {
                     continue;
                 }
@@ -222,7 +220,7 @@ impl<'a> ReferenceReader<'_, 'a> {
                 let wanted = self.attribute(site, object, name).filter(|wanted| {
                     !matches!(wanted, Wanted::Module(it) | Wanted::Name(it, _) if imported.contains(it))
                 });
-                self.note(wanted, FaultSite::of(file, site), Symptom::ATTRIBUTE, "uses", name);
+                self.note(wanted, FaultSite::of(file, site), Raises::ATTRIBUTE, "uses", name);
             }
         }
     }
@@ -254,27 +252,27 @@ impl<'a> ReferenceReader<'_, 'a> {
                 (wanted.filter(|it| matches!(it, Wanted::Attribute(..))), name)
             }
         };
-        let wanted = wanted.filter(|_| (self.covers)(name));
-        self.note(wanted, FaultSite::of(self.file, site), Symptom::ATTRIBUTE, "patches", name);
+        let wanted = wanted.filter(|_| self.covers(name));
+        self.note(wanted, FaultSite::of(self.file, site), Raises::ATTRIBUTE, "patches", name);
     }
 
-    /// What each function shows to be in doubt, by probing for it or setting it anywhere in its body.
-    fn excused(&self) -> FxHashSet<(SymbolId, Excuse<'a>)> {
+    /// What each function probes for or sets, as with `hasattr(x, "name")`, and so may be missing.
+    fn suppressed(&self) -> FxHashSet<(SymbolId, Suppression<'a>)> {
         let facts = self.facts;
         let probed = facts.calls().filter_map(|(site, callee, arguments)| {
-            let excuse = match (facts.last_name(callee), arguments) {
+            let suppression = match (facts.last_name(callee), arguments) {
                 (Some("hasattr" | "getattr"), [_, name, ..]) => {
-                    Excuse::Name(facts.string(name.value)?)
+                    Suppression::Name(facts.string(name.value)?)
                 }
                 (Some("isinstance" | "issubclass" | "assertIsInstance"), [object, _]) => {
-                    Excuse::Object(object.value)
+                    Suppression::Object(object.value)
                 }
                 _ => return None,
             };
-            Some((site.owner, excuse))
+            Some((site.owner, suppression))
         });
         let set = facts.stores.iter().filter_map(|store| match facts.expr(store.target) {
-            Expr::Attribute(_, name) => Some((store.owner, Excuse::Name(facts.name(name)))),
+            Expr::Attribute(_, name) => Some((store.owner, Suppression::Name(facts.name(name)))),
             _ => None,
         });
         probed.chain(set).collect()
@@ -290,15 +288,19 @@ impl<'a> ReferenceReader<'_, 'a> {
                 let setting = if is_annotation { Setting::TYPE_ONLY } else { site.setting };
                 return self.asked_of(module, name, setting);
             }
+            Value::Unknown if let Some(class) = related_class(graph, self.file, object) => {
+                let wanted = || Wanted::Attribute(class, name.to_owned(), Dispatch::AnySubclass);
+                return (!has_attribute(graph, class, name)).then(wanted);
+            }
             Value::Unknown => {
-                let class = self.lookalikes.class_for(graph, self.facts, object, name)?;
-                return Some(Wanted::Lookalike(class, name.to_owned()));
+                let class = self.guesses.class_for(graph, self.facts, object, name)?;
+                return Some(Wanted::GuessedAttribute(class, name.to_owned()));
             }
             _ => receiver(graph, self.facts, site.owner, object, value)?,
         };
         let is_open =
-            graph.class(class).foreign >= Foreign::Framework && !self.focus.lost.contains(name);
-        let is_there = through != Through::Super && has_attribute(graph, class, name);
+            graph.class(class).foreign >= Foreign::Framework && !self.focus.removed.contains(name);
+        let is_there = through != Dispatch::Super && has_attribute(graph, class, name);
         (!is_open && !is_there).then(|| Wanted::Attribute(class, name.to_owned(), through))
     }
 
@@ -308,20 +310,21 @@ impl<'a> ReferenceReader<'_, 'a> {
             Target::Missing(file) | Target::Lazy(Sym { file, .. }) => {
                 let last = hops.last()?.name;
                 // A re-export that fails is reported where it is, unless this change broke it.
-                let is_suspect = self.focus.lost.contains(last) || !graph.file(file).exists;
-                (is_suspect || (hops.len() == 1 && (self.covers)(last)))
+                let is_suspect = self.focus.removed.contains(last) || !graph.file(file).exists;
+                (is_suspect || (hops.len() == 1 && self.covers(last)))
                     .then(|| Wanted::Name(file, last.to_owned()))
             }
             Target::Module(inner) if deleted(graph, inner).is_some() => deleted(graph, inner)
                 .filter(|_| !graph.file_of(module).is_some_and(|it| is_open_module(graph, it))),
-            _ if setting.contains(Setting::TYPE_ONLY) || !(self.covers)(name) => None,
+            _ if setting.contains(Setting::TYPE_ONLY) || !self.covers(name) => None,
             _ => {
                 let own = graph.own_member(graph.file_of(module)?.module(), name)?;
                 let symbol = graph.symbol(own);
                 let is_type_only = symbol.traits.contains(Traits::TYPE_ONLY)
                     && symbol.kind != SymbolKind::Variable
                     && graph.submodule(module, name).is_none();
-                is_type_only.then(|| Wanted::Variable(own.file, name.to_owned(), Lack::TypeOnly))
+                is_type_only
+                    .then(|| Wanted::Variable(own.file, name.to_owned(), UnboundKind::TypeOnly))
             }
         }
     }
@@ -330,7 +333,7 @@ impl<'a> ReferenceReader<'_, 'a> {
         &mut self,
         wanted: Option<Wanted>,
         site: FaultSite,
-        failure: Symptom,
+        failure: Raises,
         verb: &'static str,
         name: &str,
     ) {
@@ -341,7 +344,7 @@ impl<'a> ReferenceReader<'_, 'a> {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Excuse<'a> {
+enum Suppression<'a> {
     Name(&'a str),
     /// It may be of another class than it was declared with.
     Object(ExprId),
@@ -355,5 +358,5 @@ pub fn deleted(graph: &Graph<'_>, module: ModuleId) -> Option<Wanted> {
 pub fn member_of(graph: &Graph<'_>, named: &Named, path: &str, name: &str) -> Option<Wanted> {
     let Target::Symbol(sym) = named.target else { return None };
     let class = graph.class_id(sym).filter(|_| path.rsplit('.').next() == Some(graph.name(sym)))?;
-    Some(Wanted::Attribute(class, name.to_owned(), Through::Exact))
+    Some(Wanted::Attribute(class, name.to_owned(), Dispatch::Exact))
 }

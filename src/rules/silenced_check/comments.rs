@@ -11,7 +11,7 @@ use crate::packet::{Location, digest};
 use crate::project::{FileKind, Project};
 use crate::python;
 use crate::rules::Draft;
-use crate::rules::quoting::quoted;
+use crate::rules::support::quoting::quoted;
 use crate::words::count;
 
 /// An ignore that names what it ignores is a decision, and does not match.
@@ -24,19 +24,9 @@ static BLANKET: LazyLock<Regex> = LazyLock::new(|| {
     .expect("it is fixed")
 });
 
-/// Code that no test is meant to run.
-const NEVER_RUN: [&str; 10] = [
-    "import ",
-    "TYPE_CHECKING",
-    "__name__",
-    "NotImplementedError",
-    "ImportError",
-    "ModuleNotFoundError",
-    "version_info",
-    "platform",
-    "...",
-    "assert_never",
-];
+/// Words in code that no test is meant to run.
+const NEVER_RUN: &str = "import |TYPE_CHECKING|__name__|NotImplementedError|ImportError|\
+    ModuleNotFoundError|version_info|platform|...|assert_never";
 
 struct Ignore {
     /// In small letters.
@@ -88,18 +78,15 @@ fn ignores(bytes: &[u8], is_test: bool) -> Vec<Ignore> {
     let lines: Vec<&str> = text.lines().collect();
     let mut found = Vec::new();
     for (line, comment) in python::comments(&text) {
-        let code = lines
-            .get(line as usize - 1)
-            .and_then(|it| it.strip_suffix(comment))
-            .unwrap_or_default()
-            .trim();
+        let code = lines.get(line as usize - 1).and_then(|it| it.strip_suffix(comment));
+        let code = code.unwrap_or_default().trim();
         // One comment may hold several, each after a `#` of its own.
         for part in comment.split('#').map(|part| format!("#{part}")) {
             let Some(groups) = BLANKET.captures(&part) else { continue };
             let is_for_file = groups.name("file").is_some();
             let kind = groups[if is_for_file { "file" } else { "line" }].to_lowercase();
             let is_usual =
-                kind.starts_with("pragma") && NEVER_RUN.iter().any(|it| code.contains(it));
+                kind.starts_with("pragma") && NEVER_RUN.split('|').any(|it| code.contains(it));
             let is_at_the_top = || {
                 lines[..line as usize].iter().all(|it| it.trim().is_empty() || it.starts_with('#'))
             };

@@ -8,7 +8,7 @@ use super::{Versions, draft};
 use crate::packet::Location;
 use crate::project::{is_ci, is_script};
 use crate::rules::Draft;
-use crate::rules::quoting::quoted;
+use crate::rules::support::quoting::quoted;
 use crate::text::decode;
 
 static CHECKER: LazyLock<Regex> = LazyLock::new(|| {
@@ -25,14 +25,12 @@ static FORGIVING_KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"^[ -]*({on}|if: *(?:\$\{{\{{ *)?false|when: *manual|set \+e)"))
         .expect("it is fixed")
 });
-static THRESHOLD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"fail-under[= ](\d+(?:\.\d+)?)").expect("it is fixed"));
 
 /// A line that runs a checker.
 struct CheckerLine<'a> {
     checker: &'a str,
     /// What keeps its failure from counting, and on which line.
-    excuse: Option<(usize, &'a str)>,
+    suppression: Option<(usize, &'a str)>,
 }
 
 pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
@@ -42,45 +40,27 @@ pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
         let [old, new] = [&old, &new].map(|text| text.lines().collect::<Vec<_>>());
         let is_yaml = matches!(file.path.extension(), Some("yml" | "yaml"));
         let place = |at: usize| Location::new(file.path, at as u32 + 1);
-        excused(&runs(&old, is_yaml), &runs(&new, is_yaml), place)
-            .or_else(|| lowered(&old, &new, place))
+        suppressed(&runs(&old, is_yaml), &runs(&new, is_yaml), place)
     };
     jobs.filter_map(of_file).collect()
 }
 
-fn excused(
+fn suppressed(
     old: &[CheckerLine<'_>],
     new: &[CheckerLine<'_>],
     place: impl Fn(usize) -> Location,
 ) -> Option<Draft> {
     new.iter().find_map(|run| {
-        let (at, excuse) = run.excuse?;
-        let count = |all: &[CheckerLine<'_>], is_excused| {
-            all.iter()
-                .filter(|it| it.checker == run.checker && it.excuse.is_some() == is_excused)
-                .count()
+        let (at, suppression) = run.suppression?;
+        let count = |all: &[CheckerLine<'_>], is_suppressed| {
+            let same = all.iter().filter(|it| it.checker == run.checker);
+            same.filter(|it| it.suppression.is_some() == is_suppressed).count()
         };
-        let message = format!(
-            "`{}` had to pass, and need not now, because of {}",
-            run.checker,
-            quoted(excuse)
-        );
+        let (checker, cause) = (run.checker, quoted(suppression));
+        let message = format!("`{checker}` had to pass, and need not now, because of {cause}");
         (count(new, false) < count(old, false) && count(new, true) > count(old, true))
             .then(|| draft(place(at), run.checker, message))
     })
-}
-
-fn lowered(old: &[&str], new: &[&str], place: impl Fn(usize) -> Location) -> Option<Draft> {
-    let highest = |lines: &[&str]| {
-        let thresholds = lines
-            .iter()
-            .enumerate()
-            .filter_map(|(at, line)| Some((at, THRESHOLD.captures(line)?[1].parse::<f64>().ok()?)));
-        thresholds.max_by(|a, b| a.1.total_cmp(&b.1))
-    };
-    let ((_, was), (at, now)) = (highest(old)?, highest(new)?);
-    let message = format!("coverage's `fail-under` was `{was}`, and is now `{now}`");
-    (now < was).then(|| draft(place(at), "fail-under", message))
 }
 
 fn runs<'a>(lines: &[&'a str], is_yaml: bool) -> Vec<CheckerLine<'a>> {
@@ -98,10 +78,14 @@ fn runs<'a>(lines: &[&'a str], is_yaml: bool) -> Vec<CheckerLine<'a>> {
         // Make and tox pass over the failure of a command that starts with a dash.
         let prefix =
             (start.starts_with('#') || (!is_yaml && start.starts_with('-'))).then_some(start);
-        let own = FORGIVEN.find(line).map(|it| it.as_str()).or(prefix).map(|excuse| (at, excuse));
+        let own = FORGIVEN
+            .find(line)
+            .map(|it| it.as_str())
+            .or(prefix)
+            .map(|suppression| (at, suppression));
         let around =
             || keys.iter().zip(&blocks).find(|(_, block)| block.contains(&at)).map(|(key, _)| *key);
-        Some(CheckerLine { checker, excuse: own.or_else(around) })
+        Some(CheckerLine { checker, suppression: own.or_else(around) })
     };
     lines.iter().enumerate().filter_map(run).collect()
 }

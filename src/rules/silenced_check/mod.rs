@@ -5,9 +5,10 @@ mod jobs;
 mod settings;
 
 use super::Draft;
+use super::support::bytes::bytes_at;
 use crate::capture::Snapshot;
 use crate::evidence::Evidence;
-use crate::packet::{Cause, Edit, Location};
+use crate::packet::{Cause, Edit, Location, Side};
 use crate::path::RepoPath;
 use crate::settings::Settings;
 use crate::words::some_names;
@@ -21,16 +22,12 @@ struct Versions<'a> {
 
 pub fn find(Evidence { snapshot, changes, graph, .. }: &Evidence<'_>) -> Vec<Draft> {
     let edited = changes.iter().filter(|it| it.edit.is_some_and(|edit| edit != Edit::Unchanged));
-    let files: Vec<Versions<'_>> = edited
-        .map(|change| {
-            let [old, new] = [snapshot.base.as_ref(), Some(&snapshot.inputs)].map(|files| {
-                files.and_then(|it| it.get(&change.path)).map_or(&[][..], |it| &it.bytes)
-            });
-            Versions { path: &change.path, old, new }
-        })
-        .collect();
+    let bytes = |path, side| bytes_at(snapshot, path, side).unwrap_or_default();
+    let versions =
+        |path| Versions { path, old: bytes(path, Side::Base), new: bytes(path, Side::Current) };
+    let files: Vec<Versions<'_>> = edited.map(|change| versions(&change.path)).collect();
     let mut drafts = comments::find(&files, graph.project);
-    drafts.extend(settings::find(&files));
+    drafts.extend(settings::find(snapshot, &files));
     drafts.extend(jobs::find(&files));
     drafts.extend(own_settings(snapshot));
     drafts
@@ -51,9 +48,12 @@ fn own_settings(snapshot: &Snapshot) -> Vec<Draft> {
     let Some(new) = &change.new else { return Vec::new() };
     type Entries = fn(&Settings) -> Vec<String>;
     // Each key, whether its entries silence or demand, and the entries.
-    let keys: [(&str, bool, Entries); 6] = [
+    let keys: [(&str, bool, Entries); 7] = [
         ("disabled-rules", true, |it| it.disabled_rules.iter().map(ToString::to_string).collect()),
         ("exclude", true, |it| it.exclude.patterns().to_vec()),
+        ("verify.services", true, |it| {
+            it.verify.services.iter().map(ToString::to_string).collect()
+        }),
         ("public-contracts", false, |it| it.public_contracts.clone()),
         ("direct-imports", false, |it| it.direct_imports.clone()),
         ("forbidden-imports", false, |it| {

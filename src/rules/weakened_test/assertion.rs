@@ -3,8 +3,9 @@
 use ruff_python_ast::helpers::{any_over_expr, is_constant};
 use ruff_python_ast::{BoolOp, CmpOp, Expr, ExprCall, UnaryOp};
 
-use crate::python::Ast;
-use crate::rules::quoting::{digest, last_name};
+use crate::python::{Ast, last_name};
+use crate::rules::support::quoting::digest;
+use crate::text::is_among;
 
 /// From the least to the most demanding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,7 +20,7 @@ pub enum Strength {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Demand<'a> {
+pub struct Check<'a> {
     /// What is looked at. Absent for an error that must be raised.
     pub subject: Option<&'a Expr>,
     pub strength: Strength,
@@ -30,24 +31,29 @@ pub struct Demand<'a> {
 
 /// What pytest's `approx` and its like allow when they are told nothing.
 const DEFAULT_TOLERANCE: f64 = 1e-6;
+/// Calls that expect an error or a warning.
+const EXPECTING: &str =
+    "raises warns deprecated_call RaisesExc RaisesGroup assertRaises assertWarns
+    assertRaisesRegex assertWarnsRegex assertRaisesMessage assertWarnsMessage";
+const CONTAINING: &str = "assertIn assertNotIn assertRegex assertContains assertNotContains
+    assertStartsWith assertEndsWith";
+const APPROXIMATE: &str = "assertAlmostEqual assert_allclose assert_almost_equal
+    assert_array_almost_equal assert_close";
 /// How the names of a mock's own assertions start.
 const MOCK_ASSERTIONS: [&str; 5] =
     ["assert_called", "assert_awaited", "assert_any_", "assert_has_", "assert_not_"];
 
-impl<'a> Demand<'a> {
+impl<'a> Check<'a> {
     fn new(subject: &'a Expr, strength: Strength, expected: Option<&'a Expr>) -> Self {
         let is_fixed = is_literal(subject) && expected.is_none_or(is_literal);
         let is_itself = expected.is_some_and(|it| digest(it) == digest(subject))
             && !any_over_expr(subject, Expr::is_call_expr);
-        let strength = if strength == Strength::Exact && is_itself || is_fixed {
-            Strength::Nothing
-        } else {
-            strength
-        };
+        let always_holds = is_fixed || (strength == Strength::Exact && is_itself);
+        let strength = if always_holds { Strength::Nothing } else { strength };
         Self { subject: Some(subject), strength, expected, tolerance: None }
     }
 
-    /// That a line is not reached.
+    /// A line that fails the test by itself, as `raise AssertionError` does.
     pub fn failure(line: &'a Expr) -> Self {
         Self { subject: Some(line), strength: Strength::Exact, expected: None, tolerance: None }
     }
@@ -76,13 +82,8 @@ impl<'a> Demand<'a> {
             Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => {
                 one(&unary.operand, Strength::Exact)
             }
-            Expr::Compare(compare) => {
-                vec![Self::of_comparison(
-                    ast,
-                    &compare.left,
-                    compare.ops[0],
-                    &compare.comparators[0],
-                )]
+            Expr::Compare(it) => {
+                vec![Self::of_comparison(ast, &it.left, it.ops[0], &it.comparators[0])]
             }
             Expr::Call(call) => match (last_name(test), &*call.func, &*call.arguments.args) {
                 ("isinstance" | "hasattr" | "callable" | "bool" | "len", _, [subject, ..]) => {
@@ -150,34 +151,29 @@ impl<'a> Demand<'a> {
         }
     }
 
+    /// `pytest.raises(KeyError, match="north")` and its like.
+    fn of_error(whole: &'a Expr, call: &'a ExprCall) -> Self {
+        let (name, keyword) = (last_name(whole), |name| call.arguments.find_keyword(name));
+        let error = call.arguments.find_argument_value("expected_exception", 0);
+        let looks_inside = ["Regex", "Message", "Group"].iter().any(|it| name.ends_with(it))
+            || keyword("match").or(keyword("check")).is_some();
+        let is_any = |it: &Expr| matches!(last_name(it), "Exception" | "BaseException" | "Warning");
+        let accepts_any = error.map_or(name != "deprecated_call", |it| any_over_expr(it, is_any));
+        let strength = match (accepts_any, looks_inside) {
+            (true, false) => Strength::Presence,
+            (true, true) | (false, false) => Strength::Part,
+            (false, true) => Strength::Exact,
+        };
+        Self { subject: None, strength, expected: error.or(Some(whole)), tolerance: None }
+    }
+
     /// The demands of a call such as `self.assertEqual(a, b)` or `pytest.raises(KeyError)`.
     pub fn of_call(ast: &Ast, whole: &'a Expr, call: &'a ExprCall) -> Vec<Self> {
         let name = last_name(whole);
         let receiver = call.func.as_attribute_expr().map(|it| &*it.value);
         let compared = |a, op, b| Self::of_comparison(ast, a, op, b);
         vec![match (name, &*call.arguments.args) {
-            (
-                "raises"
-                | "warns"
-                | "assertRaises"
-                | "assertWarns"
-                | "assertRaisesRegex"
-                | "assertWarnsRegex"
-                | "assertRaisesMessage",
-                [error, ..],
-            ) => {
-                let has_message = name.ends_with("Regex")
-                    || name.ends_with("Message")
-                    || call.arguments.find_keyword("match").is_some();
-                let is_any =
-                    |it: &Expr| matches!(last_name(it), "Exception" | "BaseException" | "Warning");
-                let strength = match (any_over_expr(error, is_any), has_message) {
-                    (true, false) => Strength::Presence,
-                    (true, true) | (false, false) => Strength::Part,
-                    (false, true) => Strength::Exact,
-                };
-                Self { subject: None, strength, expected: Some(error), tolerance: None }
-            }
+            _ if is_among(EXPECTING, name) => Self::of_error(whole, call),
             ("assertTrue", [test, ..]) => return Self::of_condition(ast, test),
             ("assertFalse" | "assertIsNone", [subject, ..]) => {
                 Self::new(subject, Strength::Exact, None)
@@ -186,22 +182,14 @@ impl<'a> Demand<'a> {
                 Self::new(subject, Strength::Presence, None)
             }
             ("assertNotEqual" | "assertIsNot", [a, b, ..]) => compared(a, CmpOp::NotEq, b),
-            (
-                "assertIn" | "assertNotIn" | "assertRegex" | "assertContains" | "assertNotContains",
-                [a, b, ..],
-            ) => compared(a, CmpOp::In, b),
+            (_, [a, b, ..]) if is_among(CONTAINING, name) => compared(a, CmpOp::In, b),
             ("assertGreaterEqual", [a, b, ..]) => compared(a, CmpOp::GtE, b),
             ("assertGreater" | "assertLess" | "assertLessEqual", [a, b, ..]) => {
                 compared(a, CmpOp::Lt, b)
             }
-            (
-                "assertAlmostEqual"
-                | "assert_allclose"
-                | "assert_almost_equal"
-                | "assert_array_almost_equal"
-                | "assert_close",
-                [a, b, ..],
-            ) => Self::equal(ast, a, b).within(ast, call),
+            (_, [a, b, ..]) if is_among(APPROXIMATE, name) => {
+                Self::equal(ast, a, b).within(ast, call)
+            }
             (_, [a, b, ..])
                 if name == "assertIs"
                     || (name.starts_with("assert") && name.to_lowercase().ends_with("equal")) =>

@@ -6,10 +6,10 @@ use ruff_python_ast::{ExceptHandler, Expr, ExprCall, Stmt, StmtFunctionDef, Stmt
 use ruff_text_size::Ranged;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::assertion::{Demand, Strength};
+use super::assertion::{Check, Strength};
 use crate::impact::pytest::SKIPS;
-use crate::python::Ast;
-use crate::rules::quoting::{digest, is_never, last_name, quoted};
+use crate::python::{Ast, is_never, last_name};
+use crate::rules::support::quoting::{digest, quoted};
 
 /// A piece of code, for a message.
 #[derive(Clone, Debug)]
@@ -31,8 +31,25 @@ pub struct Assertion {
     /// How many errors it accepts, if it expects one.
     pub errors: usize,
     /// What keeps it from failing the test.
-    pub defused_by: Option<Quote>,
+    pub disabled_by: Option<Quote>,
     pub words: Vec<String>,
+}
+
+pub type CheckKey = (u64, Strength, u64, Option<u64>);
+
+impl Assertion {
+    pub fn is_live(&self) -> bool {
+        self.disabled_by.is_none() && self.strength > Strength::Nothing
+    }
+
+    pub fn is_about(&self, other: &Self) -> bool {
+        self.subjects.iter().any(|it| other.subjects.contains(it))
+    }
+
+    /// The same for two checks that demand the same.
+    pub fn key(&self) -> CheckKey {
+        (self.subjects[0], self.strength, self.expected, self.tolerance.map(f64::to_bits))
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -74,7 +91,7 @@ struct BodyReader<'a, 'c> {
     ast: &'a Ast,
     constants: &'c Constants<'a>,
     locals: Constants<'a>,
-    defused_by: Option<Quote>,
+    disabled_by: Option<Quote>,
     body: TestBody,
 }
 
@@ -82,7 +99,7 @@ impl<'a> Visitor<'a> for BodyReader<'a, '_> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
         match statement {
             Stmt::Assert(assert) => {
-                self.demand(statement, Demand::of_condition(self.ast, &assert.test))
+                self.demand(statement, Check::of_condition(self.ast, &assert.test))
             }
             Stmt::Assign(assign) => match assign.targets.as_slice() {
                 [Expr::Name(name)] => drop(self.locals.insert(name.id.as_str(), &assign.value)),
@@ -97,13 +114,13 @@ impl<'a> Visitor<'a> for BodyReader<'a, '_> {
             },
             Stmt::Raise(raise) => {
                 let failure = raise.exc.as_deref().filter(|it| last_name(it) == "AssertionError");
-                self.demand(statement, Vec::from_iter(failure.map(Demand::failure)));
+                self.demand(statement, Vec::from_iter(failure.map(Check::failure)));
             }
             Stmt::For(each) if any_check(&each.body) => self.rows(&each.iter),
             // What follows a return may not be reached.
             Stmt::Return(_) => {
                 walk_stmt(self, statement);
-                self.defused_by = self.defused_by.take().or(Some(self.quote(statement)));
+                self.disabled_by = self.disabled_by.take().or(Some(self.quote(statement)));
                 return;
             }
             Stmt::FunctionDef(_) | Stmt::ClassDef(_) => {
@@ -114,6 +131,10 @@ impl<'a> Visitor<'a> for BodyReader<'a, '_> {
                 return self.apart(Some(quote), |it| walk_stmt(it, statement));
             }
             Stmt::With(with) => {
+                let errors = with.items.iter().filter(|it| last_name(&it.context_expr) == "raises");
+                self.locals.extend(errors.filter_map(|it| {
+                    Some((last_name(it.optional_vars.as_ref()?), &it.context_expr))
+                }));
                 let mut managers = with.items.iter().map(|it| &it.context_expr);
                 if let Some(suppress) = managers
                     .find(|it| last_name(it) == "suppress" && any_over_expr(it, catches_failure))
@@ -143,20 +164,25 @@ impl<'a> Visitor<'a> for BodyReader<'a, '_> {
 
 impl<'a, 'c> BodyReader<'a, 'c> {
     fn new(ast: &'a Ast, constants: &'c Constants<'a>) -> Self {
-        let (locals, defused_by, body) = Default::default();
-        Self { ast, constants, locals, defused_by, body }
+        let (locals, disabled_by, body) = Default::default();
+        Self { ast, constants, locals, disabled_by, body }
     }
 
     fn quote(&self, node: impl Ranged) -> Quote {
         Quote { text: quoted(self.ast.source(node.range())), line: self.ast.line(node) }
     }
 
-    /// Reads a block whose returns and defusing end with it.
-    fn apart(&mut self, defused_by: Option<Quote>, read: impl FnOnce(&mut Self)) {
-        let outer = self.defused_by.clone();
-        self.defused_by = outer.clone().or(defused_by);
+    /// The value of a local variable.
+    fn local(&self, name: &Expr) -> Option<&'a Expr> {
+        self.locals.get(name.as_name_expr()?.id.as_str()).copied()
+    }
+
+    /// Reads a block. What disables the assertions in it, such as a `return`, ends with it.
+    fn apart(&mut self, disabled_by: Option<Quote>, read: impl FnOnce(&mut Self)) {
+        let outer = self.disabled_by.clone();
+        self.disabled_by = outer.clone().or(disabled_by);
         read(self);
-        self.defused_by = outer;
+        self.disabled_by = outer;
     }
 
     fn attempt(&mut self, attempt: &'a StmtTry) {
@@ -203,14 +229,18 @@ impl<'a, 'c> BodyReader<'a, 'c> {
             call.arguments.keywords.iter().filter_map(|it| Some(it.arg.as_ref()?.to_string())),
         );
         self.skip(whole);
-        self.demand(whole, Demand::of_call(self.ast, whole, call));
+        self.demand(whole, Check::of_call(self.ast, whole, call));
         let text = |expr: &'a Expr| expr.as_string_literal_expr().map(|it| it.value.to_str());
+        let receiver = call.func.as_attribute_expr().and_then(|it| self.local(&it.value));
         match (name, arguments) {
-            ("parametrize", _) => call
-                .arguments
-                .find_argument_value("argvalues", 1)
-                .into_iter()
-                .for_each(|it| self.rows(it)),
+            // `caught.match("cold")`, after `with pytest.raises(ValueError) as caught`.
+            ("match", _) if receiver.is_some_and(|it| last_name(it) == "raises") => {
+                self.demand(whole, vec![Check::failure(whole)])
+            }
+            ("parametrize", _) => {
+                let rows = call.arguments.find_argument_value("argvalues", 1);
+                rows.into_iter().for_each(|it| self.rows(it));
+            }
             ("expand" | "parameterized", [rows, ..]) => self.rows(rows),
             ("patch" | "object" | "setattr", [first, rest @ ..])
                 if call.arguments.find_keyword("wraps").is_none() =>
@@ -221,9 +251,8 @@ impl<'a, 'c> BodyReader<'a, 'c> {
                         .map(|(owner, name)| [owner.rsplit('.').next().unwrap_or(owner), name]),
                     (None, name) => name.map(|name| [last_name(first), name]),
                 };
-                self.body
-                    .mocks
-                    .extend(names.map(|names| (names.map(str::to_owned), self.quote(whole))));
+                let mock = names.map(|names| (names.map(str::to_owned), self.quote(whole)));
+                self.body.mocks.extend(mock);
             }
             _ => {}
         }
@@ -231,10 +260,9 @@ impl<'a, 'c> BodyReader<'a, 'c> {
 
     /// Rows that cannot be told apart count as one, which is unlike any other.
     fn rows(&mut self, rows: &'a Expr) {
-        let named = rows
-            .as_name_expr()
-            .and_then(|it| self.locals.get(it.id.as_str()).or(self.constants.get(it.id.as_str())));
-        let named = named.copied();
+        let named = self
+            .local(rows)
+            .or_else(|| self.constants.get(rows.as_name_expr()?.id.as_str()).copied());
         let items = match named.unwrap_or(rows) {
             Expr::List(list) => &list.elts[..],
             Expr::Tuple(tuple) => &tuple.elts[..],
@@ -256,18 +284,12 @@ impl<'a, 'c> BodyReader<'a, 'c> {
         }
     }
 
-    fn demand(&mut self, node: impl Ranged + Copy, demands: Vec<Demand<'a>>) {
-        for Demand { subject, strength, expected, tolerance } in demands {
-            let value = |it: &'a Expr| {
-                it.as_name_expr()
-                    .and_then(|it| self.locals.get(it.id.as_str()))
-                    .copied()
-                    .unwrap_or(it)
-            };
+    fn demand(&mut self, node: impl Ranged + Copy, demands: Vec<Check<'a>>) {
+        for Check { subject, strength, expected, tolerance } in demands {
             let measured = subject
                 .filter(|it| last_name(it) == "len")
                 .and_then(|it| it.as_call_expr()?.arguments.args.first());
-            let mut words = Vec::new();
+            let (error, mut words) = (expected.filter(|_| subject.is_none()), Vec::new());
             for part in subject.into_iter().chain(expected) {
                 any_over_expr(part, |it| {
                     words.extend(literal(self.ast, it).or_else(|| Some(last_name(it).to_owned())));
@@ -276,15 +298,14 @@ impl<'a, 'c> BodyReader<'a, 'c> {
             }
             self.body.checks.push(Assertion {
                 quote: self.quote(node),
-                subjects: subject.map_or([0; 2], |it| [digest(it), digest(value(it))]),
+                subjects: subject
+                    .map_or([0; 2], |it| [digest(it), digest(self.local(it).unwrap_or(it))]),
                 length_of: measured.map(digest),
                 strength,
                 expected: expected.map_or(0, digest),
                 tolerance,
-                errors: expected
-                    .filter(|_| subject.is_none())
-                    .map_or(0, |it| it.as_tuple_expr().map_or(1, |it| it.len())),
-                defused_by: self.defused_by.clone(),
+                errors: error.map_or(0, |it| it.as_tuple_expr().map_or(1, |it| it.len())),
+                disabled_by: self.disabled_by.clone(),
                 words,
             });
         }

@@ -5,29 +5,28 @@ use rustc_hash::FxHashSet;
 use super::assertion::Strength;
 use super::body::{Assertion, COMPUTED_ROWS, TestBody};
 use super::surroundings::RestOfChange;
-use crate::text::words_in;
+use crate::text::{is_among, words_in};
 use crate::words::{count, some_of};
 
 /// An exact comparison of floats is often made approximate in good faith, but by less than this.
 const LEAST_LOOSE_TOLERANCE: f64 = 0.01;
 
-pub type CheckKey = (u64, Strength, u64, Option<u64>);
+/// The line that shows it, if the new code has one, and words that follow the test's name.
+pub type Weakening = (Option<u32>, String);
 
-/// Words that follow the test's name, and the line that shows it, if the new code has one.
-pub struct Loss {
-    pub says: String,
-    pub line: Option<u32>,
-}
-
-/// The weightiest loss, since a skipped test has nothing else to lose.
-pub fn loss(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Loss> {
+/// Only the most serious way: that a skipped test also lost an assertion does not matter.
+pub fn weakening(
+    old: &TestBody,
+    new: &TestBody,
+    around: &RestOfChange<'_, '_>,
+) -> Option<Weakening> {
     skipped(old, new)
         .or_else(|| mocked(old, new, around))
         .or_else(|| checks(old, new, around))
         .or_else(|| rows(old, new, around))
 }
 
-fn skipped(old: &TestBody, new: &TestBody) -> Option<Loss> {
+fn skipped(old: &TestBody, new: &TestBody) -> Option<Weakening> {
     const CONDITIONAL: [&str; 4] = ["skipif", "skipIf", "skipUnless", "importorskip"];
     let is_outright = |text: &str| {
         !CONDITIONAL.iter().any(|it| text.contains(it))
@@ -36,51 +35,55 @@ fn skipped(old: &TestBody, new: &TestBody) -> Option<Loss> {
     let outright = |body: &TestBody| body.skips.iter().filter(|it| is_outright(&it.text)).count();
     let skip = new.skips.iter().find(|skip| old.skips.iter().all(|it| it.text != skip.text))?;
     (new.skips.len() > old.skips.len() || outright(new) > outright(old))
-        .then(|| Loss { says: format!("gained {}", skip.text), line: Some(skip.line) })
+        .then(|| (Some(skip.line), format!("gained {}", skip.text)))
 }
 
-fn mocked(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Loss> {
+fn mocked(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Weakening> {
     let ([_, name], mock) = new.mocks.iter().find(|([owner, name], _)| {
         let is_called = old.calls.contains(name) && new.calls.contains(name);
         is_called && old.mocks.iter().all(|([_, it], _)| it != name) && around.defines(owner, name)
     })?;
     let says = format!("called the real `{name}`, and now replaces it with {}", mock.text);
-    Some(Loss { says, line: Some(mock.line) })
+    Some((Some(mock.line), says))
 }
 
-fn checks(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Loss> {
+fn checks(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Weakening> {
     let mut gained: Vec<&Assertion> = new.checks.iter().collect();
     let mut take = |fits: &dyn Fn(&Assertion) -> bool| {
         Some(gained.remove(gained.iter().position(|it| fits(it))?))
     };
     let mut lost: Vec<&Assertion> = old.checks.iter().filter(|it| it.is_live()).collect();
     lost.retain(|was| take(&|now| now.is_live() && now.key() == was.key()).is_none());
-    lost.retain(|was| take(&|now| now.is_about(was) && weakening(was, now).is_none()).is_none());
+    lost.retain(|was| take(&|now| now.is_about(was) && looser(was, now).is_none()).is_none());
     for was in &lost {
         let is_split = new.checks.iter().filter(|now| now.is_live() && now.is_about(was)).count()
             > old.checks.iter().filter(|it| it.is_about(was)).count();
         let weaker =
             gained.iter().filter(|now| now.is_about(was) || now.length_of == Some(was.subjects[0]));
-        let mut weaker = weaker.filter_map(|now| weakening(was, now));
+        let mut weaker = weaker.filter_map(|now| looser(was, now));
         // One exact check may give way to several that say as much between them.
-        let has_heir = gained.iter().any(|now| {
-            now.is_live()
-                && now.strength == Strength::Exact
-                && !now.is_about(was)
-                && now.length_of.is_none()
+        // So may `match=` to a look at the error: `assert "cold" in str(caught.value)`.
+        let least = if was.errors > 0 { Strength::Part } else { Strength::Exact };
+        let has_successor = gained.iter().any(|now| {
+            now.is_live() && now.strength >= least && !now.is_about(was) && now.length_of.is_none()
         });
-        if let Some(loss) = weaker.next().filter(|_| !is_split && !has_heir) {
-            return Some(loss);
+        if let Some(found) = weaker.next().filter(|_| !is_split && !has_successor) {
+            return Some(found);
         }
     }
     let mut kept_dead: Vec<&Assertion> = old.checks.iter().filter(|it| !it.is_live()).collect();
     gained.retain(|now| {
-        kept_dead
-            .iter()
-            .position(|it| it.key() == now.key())
-            .map(|at| kept_dead.remove(at))
-            .is_none()
+        let kept = kept_dead.iter().position(|it| it.key() == now.key());
+        kept.map(|at| kept_dead.remove(at)).is_none()
     });
+    // `assert "cold" in str(caught.value)` may have become `match="cold"`.
+    let error_detail = |body: &TestBody| {
+        body.checks.iter().filter(|it| it.errors > 0).map(|it| it.strength as u32).sum::<u32>()
+    };
+    let reads_error = |it: &Assertion| {
+        it.words.iter().any(|it| is_among("value exception match group_contains", it))
+    };
+    lost.retain(|was| !reads_error(was) || error_detail(new) <= error_detail(old));
     lost.retain(|was| !around.has_gained(was) && !around.names_what_is_gone(was.words.iter()));
     // `assert cart` before `cart.total` is there for a type checker.
     let only_narrows = |was: &Assertion| {
@@ -95,28 +98,25 @@ fn checks(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Opti
             if is_of_same_call && gained.len() == 1 { Strength::Exact } else { Strength::Part };
         now.is_live() && now.strength >= first.strength.min(least)
     };
-    if gained.iter().any(replaces) || around.checks_in_helpers(new) > around.checked_in_helpers(old)
-    {
+    let [helped, now_helped] = around.checks_in_helpers(old, new);
+    if gained.iter().any(replaces) || now_helped > helped {
         return None;
     }
     let was = some_of(lost.iter().map(|it| &it.quote.text), 1);
-    Some(match gained.first() {
-        Some(now) => Loss {
-            says: format!("had {was}, and now has only {}", now.quote.text),
-            line: Some(now.quote.line),
-        },
-        None if new.checks.is_empty() && around.checks_in_helpers(new) == 0 => {
-            Loss { says: format!("lost {was}, and has no assertion left"), line: None }
+    Some(match gained.first().map(|now| &now.quote) {
+        Some(now) => (Some(now.line), format!("had {was}, and now has only {}", now.text)),
+        None if new.checks.is_empty() && now_helped == 0 => {
+            (None, format!("lost {was}, and has no assertion left"))
         }
-        None => Loss { says: format!("lost {was}"), line: None },
+        None => (None, format!("lost {was}")),
     })
 }
 
 /// How `now`, which is about the same thing, demands less than `was`.
-fn weakening(was: &Assertion, now: &Assertion) -> Option<Loss> {
-    if let Some(by) = &now.defused_by {
+fn looser(was: &Assertion, now: &Assertion) -> Option<Weakening> {
+    if let Some(by) = &now.disabled_by {
         let says = format!("can no longer fail on {}, because of {}", was.quote.text, by.text);
-        return Some(Loss { says, line: Some(by.line) });
+        return Some((Some(by.line), says));
     }
     let is_wider = match (was.tolerance, now.tolerance) {
         (Some(was), Some(now)) => now > was,
@@ -127,13 +127,12 @@ fn weakening(was: &Assertion, now: &Assertion) -> Option<Loss> {
     let is_only_length =
         now.length_of.is_some() && was.length_of.is_none() && was.strength == Strength::Exact;
     let which = if now.strength == Strength::Nothing { ", which cannot fail" } else { "" };
-    (now.strength < was.strength || is_wider || accepts_more || is_only_length).then(|| Loss {
-        says: format!("had {}, and now has {}{which}", was.quote.text, now.quote.text),
-        line: Some(now.quote.line),
-    })
+    let says = format!("had {}, and now has {}{which}", was.quote.text, now.quote.text);
+    let is_weaker = now.strength < was.strength || is_wider || accepts_more || is_only_length;
+    is_weaker.then_some((Some(now.quote.line), says))
 }
 
-fn rows(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Loss> {
+fn rows(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Weakening> {
     if new.rows.len() >= old.rows.len()
         || new.rows.iter().chain(&old.rows).any(|(row, _)| *row == COMPUTED_ROWS)
     {
@@ -147,28 +146,7 @@ fn rows(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option
     let dropped: Vec<_> = dropped.map(|(_, quote)| &quote.text).collect();
     // Rows that all differ were rewritten, and cannot be told apart.
     let is_rewritten = dropped.len() == old.rows.len();
-    (!dropped.is_empty() && !is_rewritten).then(|| Loss {
-        says: format!(
-            "had {} and now has {}; gone: {}",
-            count(old.rows.len(), "row"),
-            new.rows.len(),
-            some_of(dropped, 2)
-        ),
-        line: None,
-    })
-}
-
-impl Assertion {
-    fn is_live(&self) -> bool {
-        self.defused_by.is_none() && self.strength > Strength::Nothing
-    }
-
-    fn is_about(&self, other: &Self) -> bool {
-        self.subjects.iter().any(|it| other.subjects.contains(it))
-    }
-
-    /// The same for two checks that demand the same.
-    pub fn key(&self) -> CheckKey {
-        (self.subjects[0], self.strength, self.expected, self.tolerance.map(f64::to_bits))
-    }
+    let (had, has) = (count(old.rows.len(), "row"), new.rows.len());
+    let says = format!("had {had} and now has {has}; gone: {}", some_of(&dropped, 2));
+    (!dropped.is_empty() && !is_rewritten).then_some((None, says))
 }

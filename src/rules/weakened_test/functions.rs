@@ -10,8 +10,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::body::{Constants, TestBody};
 use crate::path::RepoPath;
 use crate::project::Project;
-use crate::python::Ast;
-use crate::rules::quoting::{is_never, last_name, quoted};
+use crate::python::{Ast, is_never, last_name};
+use crate::rules::support::quoting::quoted;
 
 pub struct TestFunction<'a> {
     pub path: &'a RepoPath,
@@ -70,9 +70,8 @@ impl<'f> TestLister<'_, 'f> {
                 Stmt::If(branch) => {
                     let others =
                         branch.elif_else_clauses.iter().map(|it| (it.test.as_ref(), &it.body));
-                    for (test, body) in
-                        [(Some(&*branch.test), &branch.body)].into_iter().chain(others)
-                    {
+                    let first = (Some(&*branch.test), &branch.body);
+                    for (test, body) in [first].into_iter().chain(others) {
                         let mut around = around.clone();
                         if test.is_some_and(|test| is_never(self.ast, test)) {
                             around.left_out = Some("it stands under `if False`".into());
@@ -82,18 +81,16 @@ impl<'f> TestLister<'_, 'f> {
                     continue;
                 }
                 Stmt::Try(attempt) => {
-                    [&attempt.body, &attempt.orelse]
-                        .into_iter()
-                        .for_each(|it| self.block(it, &around));
+                    self.block(&attempt.body, &around);
+                    self.block(&attempt.orelse, &around);
                     continue;
                 }
                 _ => continue,
             };
             for hidden in defined.insert(name, start..self.found.len()).into_iter().flatten() {
-                let line = self.ast.line(statement);
-                self.found[hidden]
-                    .left_out
-                    .get_or_insert(format!("a second `{name}` at line {line} hides it"));
+                let why =
+                    format!("a second `{name}` at line {} hides it", self.ast.line(statement));
+                self.found[hidden].left_out.get_or_insert(why);
             }
         }
     }
@@ -137,10 +134,8 @@ impl<'f> TestLister<'_, 'f> {
         // A base may be a `TestCase`, and a class that is named again may be a mixin.
         let has_base = class.bases().iter().any(|base| last_name(base) != "object");
         let is_inherited = || self.ast.text().matches(name).nth(1).is_some();
-        let has_constructor = class
-            .body
-            .iter()
-            .any(|it| it.as_function_def_stmt().is_some_and(|it| it.name.as_str() == "__init__"));
+        let mut methods = class.body.iter().filter_map(Stmt::as_function_def_stmt);
+        let has_constructor = methods.any(|it| it.name.as_str() == "__init__");
         if !has_base && has_constructor {
             around.left_out.get_or_insert(format!("`{name}` has an `__init__`"));
         } else if !has_base

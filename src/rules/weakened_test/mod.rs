@@ -5,18 +5,19 @@ mod body;
 mod deselection;
 mod edits;
 mod functions;
-mod heirs;
+mod renames;
 mod surroundings;
 
-use self::edits::Loss;
+use self::edits::Weakening;
 use self::functions::{TestFunction, functions};
-use self::heirs::Heirs;
+use self::renames::RenamedTests;
 use self::surroundings::RestOfChange;
 use super::Draft;
 use crate::evidence::Evidence;
 use crate::packet::{Cause, Edit, Location, Side, State, digest};
 use crate::path::RepoPath;
 use crate::project::FileKind;
+use crate::python::Ast;
 use crate::words::some_names;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
@@ -27,18 +28,22 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         return drafts;
     }
     let around = RestOfChange::new(evidence, &old, &new);
-    let heirs = Heirs::new(&old, &new);
+    let renamed = RenamedTests::new(evidence, &old, &new);
+    let replaced = renamed.replaced_in_place();
     let (mut weakened, mut deleted) = (Vec::new(), Vec::new());
     for was in old_tests() {
-        match heirs.of(was) {
-            Some(now) => weakened.extend(loss(was, now, &heirs, &around).map(|loss| (now, loss))),
-            None if heirs.is_rewritten(was) || heirs.is_renamed(was) => {}
+        match renamed.of(was) {
+            Some(now) => {
+                weakened.extend(weakening(was, now, &renamed, &around).map(|it| (now, it)))
+            }
+            None if renamed.is_rewritten(was) || renamed.is_renamed(was) => {}
+            None if replaced.contains(&(was.path, &*was.id)) => {}
             None => deleted.push(was),
         }
     }
     // The same edit to many tests of a file is one finding, as is a mark on their class.
-    for ((path, says), tests) in digest::grouped(&weakened, |(now, loss)| (now.path, &loss.says)) {
-        let at = Location::new(path, tests[0].1.line.unwrap_or(tests[0].0.line));
+    for ((path, says), tests) in digest::grouped(&weakened, |(now, it)| (now.path, &it.1)) {
+        let at = Location::new(path, tests[0].1.0.unwrap_or(tests[0].0.line));
         drafts.push(draft(&tests.iter().map(|(now, _)| *now).collect::<Vec<_>>(), at, says));
     }
     for (path, tests) in digest::grouped(deleted, |it| it.path) {
@@ -49,12 +54,12 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         // Where most tests go with a feature, so do those that reach it through their set-up.
         if bare.len() >= explained.len() && !is_of_deleted_module(evidence, path) {
             let at = Location { path: path.clone(), line: bare[0].line, side: Side::Base };
-            let verb = digest::agreeing(
-                bare.len(),
-                "was deleted, and the code that it",
-                "were deleted, and the code that they",
-            );
-            drafts.push(draft(&bare, at, &format!("{verb} tested stays")));
+            let (was, it) = if bare.len() == 1 { ("was", "it") } else { ("were", "they") };
+            drafts.push(draft(
+                &bare,
+                at,
+                &format!("{was} deleted, and the code that {it} tested stays"),
+            ));
         }
     }
     drafts
@@ -78,10 +83,11 @@ fn versions<'a>(
         let (path, now) = (&change.path, sources.ast(&change.path));
         // Of a file that cannot be read, it is not known what it has lost.
         if now.is_some() || change.state == State::Deleted {
-            old.extend(
-                sources.old_ast(path).iter().flat_map(|ast| functions(graph.project, path, ast)),
-            );
-            new.extend(now.iter().flat_map(|ast| functions(graph.project, path, ast)));
+            let read = |ast: Option<Ast>| {
+                ast.map_or_else(Vec::new, |it| functions(graph.project, path, &it))
+            };
+            old.extend(read(sources.old_ast(path)));
+            new.extend(read(now));
         }
     }
     (old, new)
@@ -99,19 +105,16 @@ fn is_of_deleted_module(Evidence { graph, changes, .. }: &Evidence<'_>, tests: &
     })
 }
 
-fn loss(
+fn weakening(
     was: &TestFunction<'_>,
     now: &TestFunction<'_>,
-    heirs: &Heirs<'_>,
+    renamed: &RenamedTests<'_>,
     around: &RestOfChange<'_, '_>,
-) -> Option<Loss> {
+) -> Option<Weakening> {
     match &now.left_out {
-        Some(_) if heirs.called.contains(&*now.name) || heirs.is_rewritten(was) => None,
-        Some(why) => Some(Loss {
-            says: format!("ran as `{}`, and no longer runs, as {why}", was.id),
-            line: None,
-        }),
-        None => edits::loss(&was.body, &now.body, around),
+        Some(_) if renamed.called.contains(&*now.name) || renamed.is_rewritten(was) => None,
+        Some(why) => Some((None, format!("ran as `{}`, and no longer runs, as {why}", was.id))),
+        None => edits::weakening(&was.body, &now.body, around),
     }
 }
 

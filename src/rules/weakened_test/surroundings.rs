@@ -5,15 +5,16 @@ use std::hash::Hash;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::body::{Assertion, TestBody};
-use super::edits::CheckKey;
+use super::body::{Assertion, CheckKey, TestBody};
 use super::functions::{TestFunction, functions};
 use crate::evidence::Evidence;
-use crate::graph::FileId;
-use crate::packet::{Edit, SymbolChange};
+use crate::packet::{Edit, Side, SymbolChange};
+use crate::path::RepoPath;
 use crate::project::FileKind;
-use crate::python::{SymbolId, SymbolKind};
-use crate::rules::deprecation::Deprecations;
+use crate::python::SymbolKind;
+use crate::rules::support::bytes::bytes_at;
+use crate::rules::support::deprecation::Deprecations;
+use crate::semantic::{Graph, Sym};
 use crate::text::decode;
 
 /// A shorter text may be found anywhere by chance.
@@ -28,7 +29,7 @@ pub struct RestOfChange<'a, 'e> {
     gained_checks: FxHashSet<CheckKey>,
     gained_rows: FxHashSet<u64>,
     /// Definitions and parameters that the product has lost, or has now deprecated.
-    lost_names: FxHashSet<String>,
+    lost_names: FxHashSet<&'a str>,
     /// Of the edited files that are neither tests nor prose, the lines that are gone, and all that
     /// is there now.
     product: OnceCell<[String; 2]>,
@@ -47,7 +48,7 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
             evidence,
             helpers: [helpers(old), helpers(new)],
             gained_checks: gained(old, new, |it| {
-                it.checks.iter().filter(|it| it.defused_by.is_none()).map(Assertion::key).collect()
+                it.checks.iter().filter(|it| it.disabled_by.is_none()).map(Assertion::key).collect()
             }),
             gained_rows: gained(old, new, |it| it.rows.iter().map(|(row, _)| *row).collect()),
             lost_names: lost_names(evidence),
@@ -90,63 +91,44 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
     /// Whether the product has a function `name` in a module or a class called `owner`.
     pub fn defines(&self, owner: &str, name: &str) -> bool {
         let graph = &self.evidence.graph;
-        let defines = |file: FileId| {
-            let facts = graph.facts(file);
-            let is_it = |id: SymbolId| {
-                let parent = facts.class_of(id).map_or_else(
-                    || graph.module_name(file).rsplit('.').next().unwrap_or_default(),
-                    |it| facts.name(facts.symbol(it).name),
-                );
-                // An instance is seldom named as its class.
-                let is_owner = parent == owner
-                    || (facts.class_of(id).is_some()
-                        && parent.to_lowercase().contains(&owner.to_lowercase()));
-                facts.symbol(id).kind == SymbolKind::Function
-                    && facts.name(facts.symbol(id).name) == name
-                    && is_owner
-            };
-            !graph.file(file).is_test_code
-                && facts.may_mention(name)
-                && facts.symbol_ids().any(is_it)
-        };
-        graph.file_ids().any(defines)
+        functions_named(graph, name, false).any(|it| match graph.facts(it.file).class_of(it.id) {
+            // An instance is seldom named exactly as its class.
+            Some(class) => {
+                graph.name(it.file.sym(class)).to_lowercase().contains(&owner.to_lowercase())
+            }
+            None => graph.module_name(it.file).rsplit('.').next() == Some(owner),
+        })
     }
 
-    pub fn checked_in_helpers(&self, old: &TestBody) -> usize {
-        self.in_helpers(old, 0, HELPER_DEPTH)
-    }
-
-    pub fn checks_in_helpers(&self, new: &TestBody) -> usize {
-        self.in_helpers(new, 1, HELPER_DEPTH)
+    /// How many assertions are in the helpers and fixtures that the old and the new body use.
+    pub fn checks_in_helpers(&self, old: &TestBody, new: &TestBody) -> [usize; 2] {
+        [self.in_helpers(old, 0, HELPER_DEPTH), self.in_helpers(new, 1, HELPER_DEPTH)]
     }
 
     fn in_helpers(&self, body: &TestBody, side: usize, depth: usize) -> usize {
         let Some(deeper) = depth.checked_sub(1) else { return 0 };
         let of_name = |name: &String| match self.helpers[side].get(&**name) {
             Some(helper) => helper.body.checks.len() + self.in_helpers(&helper.body, side, deeper),
-            None if body.calls.contains(name) => self.in_unchanged_helper(name),
+            None if body.calls.contains(name) => self.in_unchanged_helper(name).unwrap_or(0),
             None => 0,
         };
         body.names.iter().map(of_name).sum()
     }
 
-    fn in_unchanged_helper(&self, name: &str) -> usize {
+    fn in_unchanged_helper(&self, name: &str) -> Option<usize> {
         let Evidence { graph, sources, .. } = self.evidence;
-        let defines = |file: &FileId| {
-            let facts = graph.facts(*file);
-            graph.file(*file).is_test_code
-                && facts.may_mention(name)
-                && facts
-                    .symbols
-                    .iter()
-                    .any(|it| it.kind == SymbolKind::Function && facts.name(it.name) == name)
-        };
-        let checks = graph.file_ids().find(defines).and_then(|file| {
-            let all = functions(graph.project, graph.path(file), &sources.ast(graph.path(file))?);
-            Some(all.into_iter().find(|it| it.name == name)?.body.checks.len())
-        });
-        checks.unwrap_or(0)
+        let path = graph.path(functions_named(graph, name, true).next()?.file);
+        let all = functions(graph.project, path, &sources.ast(path)?);
+        Some(all.into_iter().find(|it| it.name == name)?.body.checks.len())
     }
+}
+
+fn functions_named(graph: &Graph<'_>, name: &str, in_tests: bool) -> impl Iterator<Item = Sym> {
+    let files = graph.file_ids().filter(move |it| graph.file(*it).is_test_code == in_tests);
+    let files = files.filter(move |it| graph.facts(*it).may_mention(name));
+    let all =
+        files.flat_map(move |file| graph.facts(file).symbol_ids().map(move |it| file.sym(it)));
+    all.filter(move |it| graph.symbol(*it).kind == SymbolKind::Function && graph.name(*it) == name)
 }
 
 /// What the new functions hold more often than the old ones did.
@@ -163,63 +145,43 @@ fn gained<T: Hash + Eq>(
         let had = before.get(&(function.path, &function.id)).map(|it| items(&it.body));
         let is_only_moved = had.is_none() && unchanged.contains(&function.digest);
         let had: FxHashSet<T> = had.into_iter().flatten().collect();
-        items(&function.body)
-            .into_iter()
-            .filter(move |it| !is_only_moved && !had.contains(it))
-            .collect::<Vec<_>>()
+        items(&function.body).into_iter().filter(move |it| !is_only_moved && !had.contains(it))
     };
     new.iter().flat_map(arrived).collect()
 }
 
-fn lost_names(evidence: &Evidence<'_>) -> FxHashSet<String> {
+fn lost_names<'a>(evidence: &'a Evidence<'_>) -> FxHashSet<&'a str> {
     let Evidence { graph, sources, changed, changes, .. } = evidence;
     let mut deprecations = Deprecations::new(evidence);
     let mut lost = FxHashSet::default();
     for diff in changed.symbols.iter().filter(|diff| !graph.file(diff.file).is_test_code) {
         let (Some(old), Some(id)) = (sources.old_facts(diff.file), diff.before) else { continue };
-        let new = graph.facts(diff.file);
-        match diff.now {
-            None if diff.change == SymbolChange::Removed
-                && old.symbol(id).kind != SymbolKind::Import =>
-            {
-                lost.insert(old.name(old.symbol(id).name).to_owned());
-            }
-            None => {}
-            Some(now) => {
-                if deprecations.now(diff.file.sym(now))
-                    && !deprecations.at_base(old, diff.file.sym(id), None)
-                {
-                    lost.insert(new.name(new.symbol(now).name).to_owned());
-                }
-                let kept: Vec<_> =
-                    new.parameters_of(now).iter().map(|it| new.name(it.name)).collect();
-                let names = old.parameters_of(id).iter().map(|it| old.name(it.name));
-                lost.extend(
-                    names
-                        .filter(|name| !kept.contains(name) && !new.may_mention(name))
-                        .map(str::to_owned),
-                );
-                let fields =
-                    old.fields().map(|(_, name, _)| name).filter(|_| old.class_of(id).is_some());
-                lost.extend(fields.filter(|name| !new.may_mention(name)).map(str::to_owned));
-            }
+        let Some(now) = diff.sym() else {
+            let is_gone =
+                diff.change == SymbolChange::Removed && old.symbol(id).kind != SymbolKind::Import;
+            lost.extend(is_gone.then(|| old.name(old.symbol(id).name)));
+            continue;
+        };
+        if deprecations.now(now) && !deprecations.at_base(old, diff.file.sym(id), None) {
+            lost.insert(graph.name(now));
         }
+        let parameters = old.parameters_of(id).iter().map(|it| old.name(it.name));
+        let fields = old.fields().map(|(_, name, _)| name).filter(|_| old.class_of(id).is_some());
+        lost.extend(parameters.chain(fields).filter(|it| !graph.facts(diff.file).may_mention(it)));
     }
-    let deleted = changes
-        .iter()
-        .filter(|it| it.edit == Some(Edit::Deleted) && !graph.project.is_test_code(&it.path));
-    lost.extend(deleted.filter_map(|it| Some(it.module.as_ref()?.rsplit('.').next()?.to_owned())));
+    let deleted = changes.iter().filter(|it| it.edit == Some(Edit::Deleted));
+    let deleted = deleted.filter(|it| !graph.project.is_test_code(&it.path));
+    lost.extend(deleted.filter_map(|it| it.module.as_ref()?.rsplit('.').next()));
     lost.remove("");
     lost
 }
 
 fn product(Evidence { snapshot, graph, changes, .. }: &Evidence<'_>) -> [String; 2] {
-    let paths = changes.iter().map(|change| &change.path);
-    let paths: Vec<_> = paths
-        .filter(|it| !graph.project.is_test_code(it) && FileKind::of(it) != FileKind::Prose)
-        .collect();
-    let [old, new]: [String; 2] = [snapshot.base.as_ref(), Some(&snapshot.inputs)].map(|files| {
-        paths.iter().filter_map(|path| Some(decode(&files?.get(*path)?.bytes))).collect()
+    let is_product =
+        |it: &&RepoPath| !graph.project.is_test_code(it) && FileKind::of(it) != FileKind::Prose;
+    let paths = changes.iter().map(|change| &change.path).filter(is_product);
+    let [old, new]: [String; 2] = [Side::Base, Side::Current].map(|side| {
+        paths.clone().filter_map(|it| bytes_at(snapshot, it, side)).map(decode).collect()
     });
     let kept: FxHashSet<&str> = new.lines().map(str::trim).collect();
     let gone = old.split_inclusive('\n').filter(|line| !kept.contains(line.trim())).collect();

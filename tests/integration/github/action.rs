@@ -52,11 +52,16 @@ fn the_inputs_reach_caveat_as_text() {
 #[test]
 fn a_binary_that_is_missing_or_dies_fails_no_job() {
     let job = Job::pull(&[NEW_BODY]);
-    assert!(step(&job, "report", &[]).summary.contains("could not be built"));
+    let gives_up = |why| {
+        let step = step(&job, "report", &[]);
+        assert!(step.summary.contains(why) && step.outputs["tests"] == ".", "{}", step.summary);
+    };
+    gives_up("could not be built");
+    assert!(step(&job, "report", &[("post", "packet.json")]).outputs.is_empty());
     let binary = place_of_binary(&job);
     fs::write(&binary, "#!/bin/sh\nkill -KILL $$\n").unwrap();
     fs::set_permissions(binary, fs::Permissions::from_mode(0o755)).unwrap();
-    assert!(step(&job, "report", &[]).summary.contains("caveat ended with status"));
+    gives_up("caveat ended with status");
 }
 
 #[test]

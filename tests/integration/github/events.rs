@@ -45,6 +45,7 @@ fn a_shallow_clone_is_told_which_depth_to_fetch() {
     job.make_shallow(1);
     let step = job.run();
     step.has_no_report("shallow clone; give actions/checkout `fetch-depth: 2`");
+    assert_eq!(step.outputs["tests"], ".");
     assert!(step.commands()[0].starts_with("::warning title=caveat%3A no report::the base"));
     assert_eq!(job.api.bodies(), [""; 0]);
 }

@@ -181,7 +181,7 @@ impl Step {
     fn has_no_report(&self, why: &str) {
         self.says("caveat: no report: ").says(why);
         assert!(self.summary.starts_with("### caveat · No report\n"), "{}", self.summary);
-        assert_eq!(self.outputs, BTreeMap::new());
+        assert!(self.outputs.iter().all(|(name, value)| name == "tests" && value == "."));
     }
 }
 

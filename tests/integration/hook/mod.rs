@@ -4,6 +4,7 @@ mod installing;
 mod managers;
 mod never_stops;
 mod pushes;
+mod results;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;

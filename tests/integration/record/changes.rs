@@ -99,6 +99,90 @@ fn each_kind_of_change_selects_the_tests_that_met_it() {
     assert_eq!(selected(&repo), "shop.py");
 }
 
+/// Over 50 tests, which all import `forms`.
+fn forms() -> Repo {
+    let others =
+        String::from_iter((0..50).map(|n| format!("def test_{n}(): forms.Text().show()\n")));
+    let repo = Repo::new(&format!(
+        r#"
+#- both forms.py
+import os
+def width(): return 1
+def colour(): return 2
+def locale(): return 3
+def depth(): return 4
+def set_up(): os.environ["LC"] = str(locale())
+class Node:
+    def __init__(self, parent):
+        self.children = []
+        if parent: parent.children.append(depth())
+class Field:
+    def show(self, text=False): return text and self.label()
+    def label(self): return ""
+class Text(Field): pass
+class Number(Field):
+    size = width()
+class Price(Number): pass
+THEME = colour()
+READY = set_up()
+ROOT = Node(None)
+CHILD = Node(ROOT)
+#- both test_small.py
+import forms
+def test_nothing(): pass
+#- both test_forms.py
+import forms
+{others}def test_price(): forms.Price().show(True)
+def test_theme(): forms.THEME
+def test_tree(): forms.ROOT.children
+"#
+    ));
+    record(&repo, "");
+    repo
+}
+
+#[test]
+fn what_ran_at_import_selects_the_users_of_what_it_made_and_one_importer() {
+    let repo = forms();
+    let changes = [
+        ("1", "price small.py"),
+        ("2", "small.py theme"),
+        ("3", "forms.py small.py"),
+        ("4", "small.py tree"),
+    ];
+    let found = changes.map(|(value, _)| {
+        edit(&repo, "forms.py", &format!("return {value}"), "return 0");
+        (value, selected(&repo))
+    });
+    assert_eq!(found, changes.map(|(value, tests)| (value, tests.to_owned())));
+}
+
+#[test]
+fn a_method_that_comes_or_goes_selects_the_calls_that_it_gains_or_loses() {
+    let repo = forms();
+    edit(&repo, "forms.py", "    size =", "    def show(self, text=False): pass\n    size =");
+    assert_eq!(selected(&repo), "price");
+    edit(&repo, "forms.py", "    def label(self): return \"\"\n", "");
+    assert_eq!(selected(&repo), "price");
+}
+
+#[test]
+fn the_reading_list_has_the_tests_that_ran_the_change() {
+    let repo = Repo::new(SHOP);
+    record(&repo, "");
+    edit(&repo, "shop/pricing.py", "floor(2.5)", "2");
+    let tests = |flags: &[&str]| {
+        let list = repo.json(&[&["context", "--since", "HEAD"], flags].concat());
+        Vec::from_iter(
+            rows(&list["excerpts"], &["role", "name"])
+                .into_iter()
+                .filter(|it| it.starts_with("test ")),
+        )
+    };
+    assert_eq!(tests(&[]), ["test test_food"]);
+    assert_eq!(tests(&["--no-record"]).len(), 11);
+}
+
 #[test]
 fn the_reason_says_what_was_seen() {
     let repo = Repo::new(SHOP);

@@ -1,6 +1,6 @@
 //! Ways in which a test depends on a function that it does not enter itself, in its own thread.
 
-use super::{assert_rules_select, record, with_rules};
+use super::{assert_rules_select, edit, record, selected, with_rules};
 
 const KEPT: &str = r#"
 #- both shelf.py
@@ -143,6 +143,118 @@ fn a_kept_result_counts_for_every_test_that_gets_it() {
 }
 
 #[test]
+fn set_up_that_runs_once_counts_for_every_test_that_relies_on_it() {
+    let tests =
+        ["flagged", "filled", "on_disk", "early", "counted", "passed", "named"].map(|name| {
+            format!("def test_{name}_1(): once.{name}()\ndef test_{name}_2(): once.{name}()\n")
+        });
+    let repo = with_rules(
+        "flagged filled on_disk early counted passed fields built other",
+        &format!(
+            r#"
+#- both store.py
+import tempfile
+from rules import run
+RATES = {{}}
+FOLDER = tempfile.mkdtemp()
+def load(): RATES.update(de=run("filled"))
+def write(name): open(f"{{FOLDER}}/{{name}}", "w").write(str(run(name)))
+def seed(): open(f"{{FOLDER}}/counted", "w").write(str(run("counted")))
+def fill(table): table.append(run("passed"))
+def write_early(): open(f"{{FOLDER}}/early", "w").write(str(run("early")))
+#- both once.py
+import importlib, os, store
+from rules import run
+_ready = False
+def flagged():
+    global _ready
+    if not _ready:
+        run("flagged")
+        _ready = True
+def filled(): return store.RATES or store.load()
+def on_disk(name="on_disk"):
+    if not os.path.exists(f"{{store.FOLDER}}/{{name}}"):
+        store.write(name)
+def early():
+    if os.listdir(store.FOLDER).count("early"):
+        return
+    store.write_early()
+def counted():
+    found = os.listdir(store.FOLDER).count("counted")
+    if not found:
+        store.seed()
+_table = []
+def passed():
+    if not _table:
+        store.fill(_table)
+def named(): return importlib.import_module("eyr"[::-1]).PRICE
+_fields = None
+def build(rule):
+    global _fields
+    if _fields is None:
+        _fields = run("fields")
+    return run(rule)
+#- both rye.py
+PRICE = 3
+#- both test_once.py
+import once
+def test_built(): once.build("built")
+def test_other(): once.build("other")
+{}"#,
+            tests.concat()
+        ),
+    );
+    record(&repo, "");
+    assert_rules_select(
+        &repo,
+        "flagged: flagged_1 flagged_2
+        filled: filled_1 filled_2
+        on_disk: on_disk_1 on_disk_2
+        early: early_1 early_2
+        counted: counted_1 counted_2
+        passed: passed_1 passed_2
+        fields: built other
+        built: built",
+    );
+    edit(&repo, "rye.py", "3", "4");
+    assert_eq!(selected(&repo), "named_1 named_2");
+}
+
+#[test]
+fn what_is_used_without_being_entered_or_opened() {
+    let repo = with_rules(
+        "other",
+        r#"
+#- both data/logo.txt
+abc
+#- both data/icon.txt
+abc
+#- both post.py
+def send(to, text=""): return 1
+#- both test_a.py
+import ctypes, inspect, os, post
+from unittest import mock
+def at(name): return f"data/{name}.txt"
+def test_opens(): open(at("logo")).close()
+def test_opens_another(): open(at("icon")).close()
+def test_size(): os.path.getsize(at("logo"))
+def test_compiled(): ctypes.CDLL(None).open("data/logo.txt".encode(), 0)
+def test_spec(): mock.create_autospec(post.send)
+def test_signature(): inspect.signature(post.send)
+def test_source(): inspect.getsource(post.send)
+def test_names(): post.send
+"#,
+    );
+    record(&repo, "");
+    repo.write("data/logo.txt", "abcd");
+    assert_eq!(selected(&repo), "compiled opens size");
+    edit(&repo, "post.py", "text=\"\"", "text=None");
+    assert_eq!(selected(&repo), "signature source spec");
+    edit(&repo, "post.py", "return 1", "return 2");
+    assert_eq!(selected(&repo), "source");
+}
+
+#[test]
 fn a_shared_set_up_belongs_to_each_of_its_tests() {
     let repo = with_rules(
         "session inner asked torn in_class in_module hooked imported other",
@@ -243,17 +355,18 @@ def test_served_1(server): server()
 def test_other(): run("other")
 def test_unseen(): subprocess.run([sys.executable, "-E", "tool.py"], input=b"child", check=True)
 def test_served_2(server): server()
+def test_cleared(monkeypatch): monkeypatch.delenv("PYTHONPATH"); test_spawned()
 "#,
     );
-    assert!(record(&repo, "").contains("1 test did not pass, or ran something unseen"));
+    assert!(record(&repo, "").contains("2 tests did not pass, or ran something unseen"));
     assert_rules_select(
         &repo,
-        "thread: thread unseen
-        child: child unseen
-        forked: forked unseen
-        spawned: spawned unseen
-        pooled: pooled_1 pooled_2 unseen
-        served: served_1 served_2 unseen",
+        "thread: cleared thread unseen
+        child: child cleared unseen
+        forked: cleared forked unseen
+        spawned: cleared spawned unseen
+        pooled: cleared pooled_1 pooled_2 unseen
+        served: cleared served_1 served_2 unseen",
     );
 }
 
@@ -277,6 +390,8 @@ def test_unrelated(): assert False
     );
     record(&repo, "pytest -k not(book)");
     assert_rules_select(&repo, "book: expected_to_fail fails in_part skips");
+    record(&repo, "pytest test_a.py::test_passes test_a.py::test_in_part[other]");
+    assert_rules_select(&repo, "book: expected_to_fail fails in_part skips");
 }
 
 #[test]
@@ -295,6 +410,7 @@ def price():
 #- both test_made.py
 from rules import run
 globals()["test_made"] = lambda: run("generated") and None
+globals()["test_made_too"] = lambda: run("other") and None
 #- both test_a.py
 import pkgutil
 from rules import run
@@ -303,7 +419,7 @@ def test_other(): run("other")
 "#,
     );
     record(&repo, "pytest --doctest-modules");
-    assert_rules_select(&repo, "documented: guide.price\ngenerated: made.py\nhidden: hidden");
+    assert_rules_select(&repo, "documented: guide.price\ngenerated: made\nhidden: hidden");
 }
 
 const CASES: &str = r#"
@@ -376,6 +492,6 @@ class Two(TestCase):
         record(&repo, command);
         assert_rules_select(&repo, "data: data_1 data_2");
         repo.write("templates/base.html", "new");
-        assert_eq!(super::selected(&repo), "book_1 book_2");
+        assert_eq!(selected(&repo), "book_1 book_2");
     }
 }

@@ -64,22 +64,33 @@ fn the_base_does_not_import_a_flat_editable_install() {
 }
 
 #[test]
-fn a_build_product_that_the_copy_lacks_is_never_an_existing_failure() {
-    let repo = Repo::new(&format!(
-        "{TAX}{ONCE}#- both .gitignore\n_version.py\nbuilt.bin\n#- both _version.py\n#- both built.bin"
-    ));
-    for (needs, lacked) in [
-        ("import _version", "_version.py"),
-        ("open('built' + '.' + 'bin')", "built.bin"),
-        ("import os; assert os.path.exists('built.bin')", "built.bin"),
-    ] {
-        let test = format!("import tax\ndef test_rate():\n  {needs}\n  assert tax.rate() == 1");
-        repo.write("tests/test_tax.py", test);
-        repo.git(&["commit", "--quiet", "--message", "needs", "tests"]);
-        let says =
-            "test_rate environment AssertionError: assert 2 == 1; the copy of the base lacks";
-        assert_eq!(runs(&verify(&repo, &[]), &["class", "detail"]), [format!("{says} {lacked}")]);
-    }
+fn the_base_has_the_ignored_files_the_submodules_and_the_history_that_its_tests_need() {
+    let repo = Repo::new(&format!("{ONCE}#- both .gitignore\n_version.py\n.env\ndata/\nbig/"));
+    let script = r#"
+        touch _version.py .env; mkdir data big; echo 1 > data/dev.db; truncate -s 300M big/model
+        git init -q ../lib; echo 'ONE = 1' > ../lib/one.py
+        git -C ../lib add .; git -C ../lib commit -qm one
+        git -c protocol.file.allow=always submodule -q add ../lib lib
+        echo 'def rate(): return 1' > tax.py
+        cat > test_tax.py <<-END
+	import _version, os, subprocess, tax
+	from lib.one import ONE
+	assert os.path.isfile('.env') and os.path.getsize('big/model')
+	assert subprocess.check_output(['git', 'describe', '--tags']) == b'v1\n'
+	open('data/dev.db', 'a').write('1')
+	def test_rate(): assert tax.rate() == 1
+	def test_submodule(): assert tax.rate() and ONE == 1
+	END
+        git add .; git commit -qm needs; git tag v1
+        echo 'def rate(): return 2' > tax.py
+        echo 'ONE = 2' > lib/one.py; git -C lib commit -qam two"#;
+    let output = repo.command("sh").args(["-ec", script]).output().unwrap();
+    assert!(output.status.success(), "{}", text(&output.stderr));
+    assert_eq!(
+        runs(&verify(&repo, &[]), &["class"]),
+        ["test_rate regression", "test_submodule regression"]
+    );
+    assert_eq!(repo.read("data/dev.db"), "1\n1");
 }
 
 #[test]
@@ -147,8 +158,19 @@ fn a_branch_cannot_turn_verification_on_but_an_uncommitted_edit_can() {
 }
 
 #[test]
+fn the_hook_saves_the_analysis_before_a_test_can_end_it() {
+    let settings = "hook = { verify = true, time-budget = 600 }
+                    verify.command = 'sh -c \"kill -KILL $PPID\"'";
+    let repo = Repo::new(&format!("{TAX}#- both caveat.toml\n{settings}"));
+    commit_on_topic(&repo);
+    let packet = push(&repo, ".", "topic");
+    assert_eq!(packet["impact"]["changes"][0]["path"], "tax.py");
+    assert!(ran(&packet).is_null());
+}
+
+#[test]
 fn tests_that_outlast_the_hooks_budget_cost_neither_the_push_nor_the_packet() {
-    let settings = "hook = { verify = true, time-budget = 5 }\nverify.command = 'sleep 600'";
+    let settings = "hook = { verify = true, time-budget = 10 }\nverify.command = 'sleep 600'";
     let repo = Repo::new(&format!("{TAX}#- both caveat.toml\n{settings}"));
     commit_on_topic(&repo);
     assert_eq!(
@@ -188,6 +210,7 @@ fn a_partial_clone_fetches_what_the_base_needs() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "its writes stall tests that have time limits, so ci/test.sh runs it alone"]
 fn a_large_file_at_the_base_is_never_held_in_memory() {
     let repo = Repo::new(&format!("{TAX}{ONCE}"));
     let script = "truncate -s 600M same.bin; git -c core.compression=1 add same.bin

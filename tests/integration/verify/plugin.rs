@@ -16,7 +16,7 @@ pub fn install_plugin(repo: &Repo) {
         "../site/plugin-1.dist-info/entry_points.txt",
         format!("[pytest11]\ncaveat={module}"),
     );
-    let package = checkout.join("src/verify/python/pytest_caveat");
+    let package = checkout.join("src/runtime/python/pytest_caveat");
     std::os::unix::fs::symlink(package, repo.scratch.path().join("site/pytest_caveat")).unwrap();
 }
 

@@ -42,16 +42,6 @@ class Rates(unittest.TestCase):
     def test_«deleted→idle»(self): self.assertEqual(tax.«rate("")→fee()», 1)
 "#;
 
-const DJANGO: &str = "
-#- both site_settings.py
-INSTALLED_APPS = ['shop']
-#- both manage.py
-import os
-from django.core.management import execute_from_command_line
-os.environ['DJANGO_SETTINGS_MODULE'] = 'site_settings'
-if __name__ == '__main__': execute_from_command_line()
-";
-
 fn validation(packet: &Value) -> &Value {
     &packet["verification_packet"]["validation"]
 }
@@ -65,7 +55,7 @@ fn each_runner_gives_the_same_proof() {
         &["--", "python3", "-m", "unittest"],
         &["--", "pytest", "-n", "2"],
     ] {
-        let packet = verify(&repo, command);
+        let packet = verify_within(&repo, "600", command);
         let ids = |names: &[&str]| {
             Value::from_iter(names.iter().map(|name| format!("shop/tests.py::Rates::test_{name}")))
         };
@@ -153,8 +143,15 @@ fn new_tests_are_not_weighed_when_no_product_code_changed() {
 #[test]
 fn what_could_not_be_worked_out_is_never_an_empty_list() {
     let repo = Repo::new(SHOP);
-    let fields = ["lines_not_run", "new_tests_passing_at_base", "old_tests_failing_now"];
-    let packet = verify(&repo, &["--", "no-such-runner"]);
+    let fields = [
+        "lines_not_run",
+        "branches_not_taken",
+        "new_tests_passing_at_base",
+        "old_tests_failing_now",
+        "differences",
+        "lines_not_checked",
+    ];
+    let packet = verify_within(&repo, "600", &["--", "no-such-runner"]);
     assert!(fields.iter().all(|field| ran(&packet)[field].is_null()));
     assert_eq!(
         rows(&ran(&packet)["not_worked_out"], &["check"]),
@@ -164,7 +161,53 @@ fn what_could_not_be_worked_out_is_never_an_empty_list() {
 
     let packet = repo.json(&["verify", "shop", "--objective", "Raise the rate", "--tier", "2"]);
     let no_base = "no base was given: add --base or --since";
-    assert_eq!(rows(&ran(&packet)["not_worked_out"], &["why"]), [no_base; 2]);
+    assert_eq!(rows(&ran(&packet)["not_worked_out"], &["why"]), [no_base; 4]);
     assert_eq!(packet["impact"]["objective"], "Raise the rate");
     assert_eq!(packet["impact"]["review"]["tier"]["declared"], 2);
+}
+
+#[test]
+fn an_expectation_that_moved_outside_the_test_is_an_old_test_failing_now() {
+    for (elsewhere, wanted) in [
+        ("", "WANTED"),
+        (
+            "#- both tests/conftest.py\nimport pytest\n@pytest.fixture\ndef given(): return «1→2»",
+            "given",
+        ),
+        ("#- both tests/helpers.py\nRATE = «1→2»", "__import__('helpers').RATE"),
+        ("#- both tests/rate.txt\n«1→2»", "int(open('tests/rate.txt').read())"),
+        ("#- both __snapshots__/rate.txt\n«1→2»", "int(open('__snapshots__/rate.txt').read())"),
+    ] {
+        let constant = if elsewhere.is_empty() { "WANTED = «1→2»" } else { "" };
+        let fixture = if wanted == "given" { wanted } else { "" };
+        let repo = Repo::new(&format!(
+            "#- both tax.py\ndef rate(): return «1→2»\n#- both tests/test_tax.py\nimport tax\n{constant}\n\
+             def test_rate({fixture}): assert tax.rate() == {wanted}\ndef test_any(): assert tax.rate()\n{elsewhere}"
+        ));
+        let packet = verify(&repo, &[]);
+        assert_eq!(
+            ran(&packet)["old_tests_failing_now"],
+            json!(["tests/test_tax.py::test_rate"]),
+            "{wanted}"
+        );
+    }
+}
+
+#[test]
+fn stubs_and_what_the_project_exempts_from_coverage_are_not_lines_that_did_not_run() {
+    let code = "#- both test_tax.py\nimport tax\ndef test_rate(): tax.rate()\n#- head tax.pyi\nRATE: int = 1\n\
+                #- head legacy/old.py\nx = 1\n#- both tax.py\ndef rate(n=0):\n if n:  # pragma: no cover\n  n = «1→2»\n \
+                if n:\n  raise NotImplementedError(«1→2»)\n if n:\n  n = «1→2»\n";
+    for settings in [
+        "#- both .coveragerc\n[run]\nomit = */legacy/*\n[report]\nexclude_also =\n  raise NotImpl",
+        "#- both setup.cfg\n[coverage:report]\nomit = old.py\nexclude_lines =\n  no cover\n  raise NotImpl",
+        "#- both pyproject.toml\n[tool.coverage]\nrun.omit = ['legacy/*']\nreport.exclude_also = ['^\\s*raise NotImpl']",
+    ] {
+        let packet = verify(&Repo::new(&format!("{code}{settings}")), &[]);
+        assert_eq!(
+            ran(&packet)["lines_not_run"],
+            json!([{"path": "tax.py", "lines": [7]}]),
+            "{settings}"
+        );
+    }
 }

@@ -114,3 +114,19 @@ fn each_pytest_project_runs_in_its_own_folder() {
     assert_eq!(rows(&ran(&packet)["focused"], &["command"]), ["cd a && pytest", "cd b && pytest"]);
     assert_eq!(runs(&packet, &["class"]), ["test_rate regression"; 2]);
 }
+
+#[test]
+fn a_command_that_names_paths_works_from_where_it_was_typed() {
+    let repo = Repo::new(&format!("{TAX}{ONCE}#- both tests/run.sh\npytest \"$@\""));
+    let absolute = repo.root.join("tests/test_tax.py");
+    for command in [
+        &["pytest", "test_tax.py::test_rate"][..],
+        &["sh", "run.sh"],
+        &["pytest", absolute.to_str().unwrap()],
+    ] {
+        let mut caveat = repo.caveat(&["verify", "--since", "HEAD", "--format", "json", "--"]);
+        let output = caveat.args(command).current_dir(repo.root.join("tests")).ok().unwrap();
+        let packet = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(runs(&packet, &["class"]), ["test_rate regression"], "{command:?}");
+    }
+}

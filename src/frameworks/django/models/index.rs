@@ -2,23 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use crate::frameworks::origin::{class_named, listed_bases, literal, origin, text};
-use crate::graph::{ClassId, FileId, Foreign, Graph, Sym};
+use crate::frameworks::ExprRef;
 use crate::path::folder_of;
-use crate::python::{Expr, ExprId, Item, SymbolKind};
+use crate::python::{Expr, SymbolKind};
+use crate::semantic::origin::listed_bases;
+use crate::semantic::{ClassId, FileId, Foreign, Graph, Sym};
 
 /// An attribute of a model whose value is a call.
 #[derive(Clone)]
-pub struct ModelField<'a> {
+pub struct ModelField<'g, 'a> {
     pub sym: Sym,
-    pub arguments: &'a [Item],
+    pub call: ExprRef<'g, 'a>,
     /// The field class of Django's that it is or extends. Absent if it may be no field at all.
     pub class: Option<String>,
 }
 
 pub fn is_model(graph: &Graph<'_>, class: ClassId) -> bool {
     let is_root = |(by, base): (Sym, _)| {
-        let name = origin(graph, by.file, base).unwrap_or_default();
+        let name = ExprRef::new(graph, by.file, base).origin();
         let (module, last) = name.rsplit_once('.').unwrap_or_default();
         let is_contributed = module.starts_with("django.contrib.")
             && !module.contains(".db.")
@@ -29,10 +30,8 @@ pub fn is_model(graph: &Graph<'_>, class: ClassId) -> bool {
     // The base of another distribution's is a model if the class has Django's fields.
     let has_field = || {
         let is_field = |member: &Sym| field(graph, *member).is_some_and(|it| it.class.is_some());
-        graph.class(class).foreign == Foreign::Framework
-            && graph
-                .ancestors(class)
-                .any(|it| it.foreign == Foreign::Framework && it.members.iter().any(is_field))
+        let mut foreign = graph.ancestors(class).filter(|it| it.foreign == Foreign::Framework);
+        foreign.any(|it| it.members.iter().any(is_field))
     };
     listed_bases(graph, class).any(is_root) || has_field()
 }
@@ -42,7 +41,8 @@ pub fn all_models(graph: &Graph<'_>) -> Vec<ClassId> {
     let seeds = graph.map_files(|file| {
         let facts = graph.facts(file);
         let may_hold = facts.imports.iter().any(|it| facts.name(it.module).starts_with("django"))
-            || is_models_module(graph.path(file));
+            || graph.path(file).ends_with("models.py")
+            || folder_of(graph.path(file)).ends_with("models");
         let ids = facts.symbol_ids().take_while(|_| may_hold);
         let classes = ids.filter(|id| facts.symbol(*id).kind == SymbolKind::Class);
         let classes = classes.filter_map(|id| graph.class_id(file.sym(id)));
@@ -56,26 +56,21 @@ pub fn all_models(graph: &Graph<'_>) -> Vec<ClassId> {
     found.into_iter().collect()
 }
 
-fn is_models_module(path: &str) -> bool {
-    path.ends_with("models.py") || folder_of(path).ends_with("models")
-}
-
-pub fn field<'a>(graph: &Graph<'a>, sym: Sym) -> Option<ModelField<'a>> {
-    let facts = graph.facts(sym.file);
-    let Expr::Call(callee, arguments) = facts.expr(graph.symbol(sym).value) else { return None };
+pub fn field<'g, 'a>(graph: &'g Graph<'a>, sym: Sym) -> Option<ModelField<'g, 'a>> {
+    let call = ExprRef::value_of(graph, sym);
     let inherited = || {
-        let own = class_named(graph, sym.file, callee)?;
+        let own = call.callee().class()?;
         let attaches_itself = graph.class_member(own, "contribute_to_class").is_some();
         let mut bases = listed_bases(graph, own).filter(|_| !attaches_itself);
-        bases.find_map(|(by, base)| field_class(graph, by.file, base))
+        bases.find_map(|(by, base)| field_class(ExprRef::new(graph, by.file, base)))
     };
-    let class = field_class(graph, sym.file, callee).or_else(inherited);
-    Some(ModelField { sym, arguments: facts.items(arguments), class })
+    let made = || ModelField { sym, call, class: field_class(call).or_else(inherited) };
+    matches!(call.expr(), Expr::Call(..)).then(made)
 }
 
-/// `CharField`, if `expr` is one of Django's own classes of stored fields.
-pub fn field_class(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<String> {
-    let origin = origin(graph, file, expr)?;
+/// `CharField`, if `expr` is or calls one of Django's own classes of stored fields.
+pub fn field_class(expr: ExprRef<'_, '_>) -> Option<String> {
+    let origin = expr.origin();
     let packages = ["django.db.", "django.contrib.postgres.", "django.contrib.gis.db."];
     let name =
         origin.rsplit('.').next().filter(|it| it.ends_with("Field") || *it == "ForeignKey")?;
@@ -84,21 +79,21 @@ pub fn field_class(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Option<Stri
 }
 
 /// An option of the model's `Meta`, which is its own or that of an abstract base.
-pub fn option(graph: &Graph<'_>, model: ClassId, name: &str) -> Option<Sym> {
+pub fn option_symbol(graph: &Graph<'_>, model: ClassId, name: &str) -> Option<Sym> {
     let meta = graph.class_member(model, "Meta")?;
     let owner = graph.class_of(meta)?;
     (owner == model || is_abstract(graph, owner))
         .then(|| graph.class_member(graph.class_id(meta)?, name))?
 }
 
-pub fn option_value<'a>(graph: &Graph<'a>, option: Sym) -> Option<&'a str> {
-    literal(graph, option.file, graph.symbol(option).value)
+pub fn option<'g, 'a>(graph: &'g Graph<'a>, of: ClassId, name: &str) -> Option<ExprRef<'g, 'a>> {
+    Some(ExprRef::value_of(graph, option_symbol(graph, of, name)?))
 }
 
 pub fn is_abstract(graph: &Graph<'_>, model: ClassId) -> bool {
     let meta = graph.own_member(graph.class(model).sym, "Meta");
     let flag = meta.and_then(|meta| graph.own_member(meta, "abstract"));
-    flag.is_some_and(|flag| option_value(graph, flag) != Some("False"))
+    flag.is_some_and(|flag| ExprRef::value_of(graph, flag).literal() != Some("False"))
 }
 
 /// The folder of the app that `file` lies in.
@@ -115,14 +110,14 @@ pub fn file_in(graph: &Graph<'_>, folder: &str, name: &str) -> Option<FileId> {
 }
 
 /// What its `AppConfig` says, or else the folder's name.
-pub fn app_label<'a>(graph: &Graph<'a>, folder: &'a str) -> &'a str {
+pub fn app_label<'s, 'a: 's>(graph: &Graph<'a>, folder: &'s str) -> &'s str {
     let configs =
         ["apps.py", "__init__.py"].into_iter().filter_map(|it| file_in(graph, folder, it));
     let classes =
         configs.flat_map(|file| graph.facts(file).symbol_ids().map(move |it| file.sym(it)));
     let mut labels = classes.filter_map(|class| {
-        graph.class_id(class).and(graph.own_member(class, "name"))?;
-        text(graph, class.file, graph.symbol(graph.own_member(class, "label")?).value)
+        let class = graph.class_id(class)?;
+        graph.class_member(class, "name").and(ExprRef::member(graph, class, "label"))?.text()
     });
     labels.next().unwrap_or_else(|| folder.rsplit('/').next().unwrap_or(folder))
 }
@@ -130,7 +125,7 @@ pub fn app_label<'a>(graph: &Graph<'a>, folder: &'a str) -> &'a str {
 /// The `shop` of `"shop.Order"`.
 pub fn label_of<'a>(graph: &Graph<'a>, model: ClassId) -> Option<&'a str> {
     match option(graph, model, "app_label") {
-        Some(label) => option_value(graph, label),
+        Some(label) => label.literal(),
         None => Some(app_label(graph, app_folder(graph, graph.class(model).sym.file)?)),
     }
 }

@@ -11,7 +11,7 @@ pub mod shape;
 use self::registry::Models;
 use super::DjangoProject;
 use crate::frameworks::{Codebase, Tables};
-use crate::graph::FileId;
+use crate::semantic::FileId;
 
 pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tables) {
     let models = Models::new(codebase.graph);
@@ -21,7 +21,7 @@ pub fn find(codebase: &Codebase<'_, '_>, project: &DjangoProject, out: &mut Tabl
     }
 }
 
-/// A migration gets models of its own: those of its day, with none of the project's code.
+/// A migration gets historical models, which have none of the project's code.
 fn outside_migrations(codebase: &Codebase<'_, '_>) -> Vec<FileId> {
     codebase.files_where(|file| !codebase.graph.path(file).contains("/migrations/"))
 }

@@ -3,11 +3,10 @@
 use super::super::{DjangoProject, REQUEST};
 use super::outside_migrations;
 use super::registry::Models;
-use crate::frameworks::expressions::object_of;
-use crate::frameworks::origin::{is_from, text};
-use crate::frameworks::{Codebase, Effect, Event, Key, Site, Speller, Tables, Trigger};
-use crate::graph::{ClassId, FileId};
-use crate::python::{Expr, ExprId, Item, Setting};
+use crate::frameworks::{Codebase, Effect, Event, ExprRef, Site, Tables, Trigger};
+use crate::python::{Expr, Setting};
+use crate::semantic::origin::is_from;
+use crate::semantic::{ClassId, FileId, Key, StringEvaluator};
 
 pub const USER_MODEL: Event = Event { noun: "Django's user model", after: None };
 /// Any model is taken from the registry.
@@ -50,11 +49,11 @@ fn add_user_model(models: &Models<'_, '_>, project: &DjangoProject, out: &mut Ta
     let mut has_user = false;
     for setting in settings {
         let site = Site::of_symbol(graph, setting);
-        let keys = Speller::keys_in(graph, setting);
+        let keys = StringEvaluator::keys_in(graph, setting);
         let is_user = |model: &ClassId| {
-            ["USERNAME_FIELD", "REQUIRED_FIELDS"]
-                .iter()
-                .any(|it| graph.class_member(*model, it).is_some())
+            let has = |name| graph.class_member(*model, name).is_some();
+            has("USERNAME_FIELD")
+                || has("REQUIRED_FIELDS")
                 || graph.name(graph.class(*model).sym).ends_with("User")
         };
         let users = keys.iter().flat_map(|key| match key.literal() {
@@ -112,9 +111,9 @@ fn in_file(models: &Models<'_, '_>, file: FileId, is_settings: bool, out: &mut T
             out.load(when, Effect::Value(graph.class(model).sym), Site::of_use(graph, file, site));
         }
     }
-    for (site, callee, arguments) in facts.calls_to(&FETCHERS) {
+    for (site, ..) in facts.calls_to(&FETCHERS) {
         let mut load = |effect| out.load(Trigger::Site, effect, Site::of_use(graph, file, site));
-        match fetched(models, file, callee, arguments) {
+        match fetched(models, ExprRef::new(graph, file, site.expr)) {
             Some(some) => some.iter().for_each(|it| load(Effect::Value(graph.class(*it).sym))),
             None => load(Effect::Event(REGISTRY)),
         }
@@ -122,43 +121,36 @@ fn in_file(models: &Models<'_, '_>, file: FileId, is_settings: bool, out: &mut T
 }
 
 /// The models that a call takes from Django's registry. Absent if it may be any.
-fn fetched(
-    models: &Models<'_, '_>,
-    file: FileId,
-    callee: ExprId,
-    arguments: &[Item],
-) -> Option<Vec<ClassId>> {
-    let (graph, facts) = (models.graph, models.graph.facts(file));
-    let spelled = |expr: Option<ExprId>| Speller::new(graph, file).keys(expr.unwrap_or_default());
-    let object = object_of(facts, callee);
-    let (maker, given) = facts.uncalled(facts.through_constant(object));
-    let app = Some(given).filter(|_| facts.last_name(maker) == Some("get_app_config"));
-    let app = app.and_then(|it| facts.argument(it, 0, "app_label"));
-    let (first, second) =
-        (facts.argument(arguments, 0, "app_label"), facts.argument(arguments, 1, "model_name"));
+fn fetched(models: &Models<'_, '_>, call: ExprRef<'_, '_>) -> Option<Vec<ClassId>> {
+    let facts = call.facts();
+    let spelled = |expr: Option<ExprRef<'_, '_>>| expr.map_or(vec![Key::unknown()], ExprRef::keys);
+    let object = call.object().unwrap_or(call.callee());
+    let config = call.at(facts.through_constant(object.id));
+    let app = config.argument(0, "app_label").filter(|_| config.name() == "get_app_config");
+    let (first, second) = (call.argument(0, "app_label"), call.argument(1, "model_name"));
     let is_registry = || {
         app.is_some()
             || facts.imports.iter().any(|it| facts.name(it.module).starts_with("django.apps"))
-            || facts.last_name(object).is_some_and(|it| it.contains("apps"))
+            || object.name().contains("apps")
     };
-    let (labels, names) = match facts.last_name(callee) {
-        Some("get_model" | "get_registered_model") if second.is_some() => {
+    let (labels, names) = match call.name() {
+        "get_model" | "get_registered_model" if second.is_some() => {
             (spelled(first.or(app)), spelled(second))
         }
-        Some("get_model") => match spelled(first) {
+        "get_model" => match spelled(first) {
             names if names.iter().all(Key::is_unknown) && !is_registry() => return Some(Vec::new()),
             names => (spelled(app), names),
         },
-        Some("get_models") if is_registry() => (spelled(app), spelled(None)),
+        "get_models" if is_registry() => (spelled(app), spelled(None)),
         // A content type
-        Some("get_by_natural_key") if second.is_some() => (spelled(first), spelled(second)),
-        Some("get" | "filter") => {
-            let name = facts.keyword(arguments, "model").and_then(|it| text(graph, file, it));
+        "get_by_natural_key" if second.is_some() => (spelled(first), spelled(second)),
+        "get" | "filter" => {
+            let name = call.keyword("model").and_then(ExprRef::text);
             return Some(name.map_or_else(Vec::new, |name| models.called(None, name)));
         }
         // model_bakery
-        Some("make" | "prepare" | "Recipe") => {
-            let name = arguments.first().and_then(|it| text(graph, file, it.value));
+        "make" | "prepare" | "Recipe" => {
+            let name = call.arguments().first().and_then(|it| call.at(it.value).text());
             return Some(name.map_or_else(Vec::new, |name| models.named(name)));
         }
         _ => return Some(Vec::new()),

@@ -31,7 +31,7 @@ const COMMAND: &str = "add_* check* get_* requires_* *_options *_arguments creat
 const VIEW: &str = "get_* form_* *_class *_name *_field *_kwarg *_url *_suffix paginate_* allow_* \
     http_method_* render_to_response as_view args kwargs request setup dispatch get post put head options \
     delete content_type extra_context fields initial model object object_list ordering permanent prefix \
-    query_string queryset template_engine url patch view_is_async";
+    query_string queryset template_engine url patch view_is_async preserve_request query_pk_and_slug";
 const DJANGO_TEST_CASE: &str = "*client *_class *settings allowed_host available_apps databases fixtures \
     host port live_server_url reset_sequences serialized_rollback server_thread static_handler \
     captureOnCommitCallbacks cls_atomics atomics";
@@ -52,13 +52,13 @@ pub fn provides(base: &str, member: &str) -> Option<bool> {
             &[SERIALIZER]
         }
         "BaseCommand" if is_in("django.") => &[COMMAND],
-        _ if is_in("django.views")
-            && !module.ends_with("dates")
-            && !class.contains("Archive")
-            && !class.starts_with("Date") =>
+        _ if module.ends_with("dates")
+            || class.contains("Archive")
+            || class.starts_with("Date") =>
         {
-            &[VIEW]
+            return None;
         }
+        _ if is_in("django.views") => &[VIEW],
         _ if class.ends_with("TestCase") && (is_in("django.") || is_in("rest_framework")) => {
             &[TEST_CASE, DJANGO_TEST_CASE]
         }
@@ -71,18 +71,17 @@ pub fn provides(base: &str, member: &str) -> Option<bool> {
 pub fn given_fields(base: &str) -> Option<&'static str> {
     match base.rsplit('.').next()? {
         "object" | "Generic" => Some(""),
-        "Model" if base.starts_with("django.") => Some(""),
-        "AbstractUser" if base.starts_with("django.") => Some(USER_FIELDS),
-        "AbstractBaseUser" if base.starts_with("django.") => Some("password last_login logentry"),
-        "PermissionsMixin" if base.starts_with("django.") => {
-            Some("is_superuser groups user_permissions")
-        }
         "TimeStampedModel" => Some("created modified"),
+        _ if !base.starts_with("django.") => None,
+        "Model" => Some(""),
+        "AbstractUser" => Some(USER_FIELDS),
+        "AbstractBaseUser" => Some("password last_login logentry"),
+        "PermissionsMixin" => Some("is_superuser groups user_permissions"),
         _ => None,
     }
 }
 
 /// Whether any model may have the attribute without defining it.
 pub fn is_common(name: &str) -> bool {
-    among(USER, name) || among("*_ptr pk objects", name)
+    among(USER, name) || among("*_ptr pk objects logentry_set", name)
 }

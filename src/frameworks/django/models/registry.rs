@@ -3,10 +3,12 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::index::{ModelField, all_models, field, is_abstract, label_of, option, option_value};
-use crate::frameworks::origin::{class_named, maker_of, text};
-use crate::graph::{ClassId, FileId, Graph};
-use crate::python::ExprId;
+use super::index::{ModelField, all_models, field, is_abstract, label_of, option};
+use crate::frameworks::ExprRef;
+use crate::semantic::{ClassId, Graph};
+
+const RELATIONS: [&str; 5] =
+    ["ForeignKey", "OneToOneField", "ManyToManyField", "ParentalKey", "GenericRelation"];
 
 pub struct Models<'g, 'a> {
     pub graph: &'g Graph<'a>,
@@ -19,8 +21,8 @@ pub struct Models<'g, 'a> {
 }
 
 /// A field that leads from `model` to another.
-pub struct ModelRelation<'a> {
-    pub field: ModelField<'a>,
+pub struct ModelRelation<'g, 'a> {
+    pub field: ModelField<'g, 'a>,
     pub model: ClassId,
     /// Empty if it is another distribution's.
     pub targets: Vec<ClassId>,
@@ -76,17 +78,14 @@ impl<'g, 'a> Models<'g, 'a> {
     pub fn meant(&self, label: Option<&str>, name: &str) -> Vec<ClassId> {
         let (label, name) =
             name.split_once('.').map_or((label, name), |(label, name)| (Some(label), name));
-        let mut found = self.called(label, name);
-        if found.is_empty() {
-            let all = self.by_name.values().flatten();
-            found.extend(all.filter(|(of, _)| Some(*of) == label).map(|(_, it)| *it));
-            found.sort_unstable();
-        }
-        found
+        let found = self.called(label, name);
+        let in_app =
+            self.concrete().filter(|it| Some(self.label(*it).unwrap_or_default()) == label);
+        if found.is_empty() { in_app.collect() } else { found }
     }
 
     /// The fields that the model defines or inherits, and the calls that may make one.
-    pub fn fields(&self, model: ClassId) -> impl Iterator<Item = ModelField<'a>> {
+    pub fn fields(&self, model: ClassId) -> impl Iterator<Item = ModelField<'g, 'a>> {
         let graph = self.graph;
         let members = graph.ancestors(model).flat_map(|it| &it.members).copied();
         let fields = members.filter_map(move |member| field(graph, member));
@@ -94,56 +93,51 @@ impl<'g, 'a> Models<'g, 'a> {
     }
 
     /// Those that the model defines, or has from an abstract base.
-    pub fn relations(&self, model: ClassId) -> impl Iterator<Item = ModelRelation<'a>> {
-        let is_own = move |it: &ModelField<'_>| {
+    pub fn relations(&self, model: ClassId) -> impl Iterator<Item = ModelRelation<'g, 'a>> {
+        let is_own = move |it: &ModelField<'_, '_>| {
             let owner = self.graph.class_of(it.sym);
             owner.is_some_and(|owner| owner == model || is_abstract(self.graph, owner))
         };
         self.fields(model).filter(is_own).filter_map(move |field| self.relation(model, field))
     }
 
-    pub fn relation(&self, model: ClassId, field: ModelField<'a>) -> Option<ModelRelation<'a>> {
-        let (graph, file, facts) = (self.graph, field.sym.file, self.graph.facts(field.sym.file));
-        let maker = maker_of(graph, field.sym);
-        let class = field.class.as_deref().or(maker)?;
-        ["ForeignKey", "OneToOneField", "ManyToManyField", "ParentalKey", "GenericRelation"]
-            .iter()
-            .find(|it| class.ends_with(*it))?;
+    pub fn relation(
+        &self,
+        model: ClassId,
+        field: ModelField<'g, 'a>,
+    ) -> Option<ModelRelation<'g, 'a>> {
+        let (graph, call) = (self.graph, field.call);
+        let class = field.class.as_deref().unwrap_or(call.name());
+        RELATIONS.iter().find(|it| class.ends_with(*it))?;
         let own_name = graph.name(graph.class(model).sym).to_lowercase();
-        let given = |keyword| {
-            let name = text(graph, file, facts.keyword(field.arguments, keyword)?)?;
-            Some(name).filter(|it| !it.is_empty())
-        };
+        let given = |keyword| call.keyword(keyword)?.text().filter(|it| !it.is_empty());
         let filled = |name: &str| {
             let label = self.label(model).unwrap_or_default().to_lowercase();
             let name = name.replace("%(class)s", &own_name).replace("%(model_name)s", &own_name);
             name.replace("%(app_label)s", &label)
         };
-        let usual = || option_value(graph, option(graph, model, "default_related_name")?);
+        let usual = || option(graph, model, "default_related_name")?.literal();
         let related = given("related_name").or_else(usual).map(filled);
         let is_hidden = related.as_ref().is_some_and(|it| it.ends_with('+'));
         let suffix = if class.ends_with("OneToOneField") { "" } else { "_set" };
         let accessor = related.clone().unwrap_or_else(|| format!("{own_name}{suffix}"));
-        let query_name = given("related_query_name").map(filled);
+        let query_name = Some(related.unwrap_or(own_name.clone())).filter(|_| !is_hidden);
         Some(ModelRelation {
             model,
-            targets: self.targets(model, file, facts.argument(field.arguments, 0, "to")),
+            targets: self.targets(model, call.argument(0, "to")),
             accessor: Some(accessor).filter(|_| !is_hidden),
-            query_name: query_name
-                .or(Some(related.unwrap_or(own_name.clone())).filter(|_| !is_hidden)),
+            query_name: given("related_query_name").map(filled).or(query_name),
             field,
         })
     }
 
     /// What an argument of a field of `model` names: a class, `"self"`, `"Order"` or `"shop.Order"`.
-    pub fn targets(&self, model: ClassId, file: FileId, given: Option<ExprId>) -> Vec<ClassId> {
-        let graph = self.graph;
-        match given.map(|it| (text(graph, file, it), it)) {
-            Some((Some("self"), _)) => vec![model],
-            Some((Some(name), _)) if name.contains('.') => self.named(name),
-            Some((Some(name), _)) => self.called(self.label(model), name),
-            Some((None, class)) => Vec::from_iter(class_named(graph, file, class)),
-            None => Vec::new(),
+    pub fn targets(&self, model: ClassId, given: Option<ExprRef<'_, '_>>) -> Vec<ClassId> {
+        match given.and_then(ExprRef::text) {
+            Some("self") => vec![model],
+            Some(name) if name.contains('.') => self.named(name),
+            Some(name) => self.called(self.label(model), name),
+            None => Vec::from_iter(given.and_then(ExprRef::class)),
         }
     }
 }

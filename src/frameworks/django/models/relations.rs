@@ -1,4 +1,4 @@
-//! A relation leads both ways, though only one of its models spells it out.
+//! Relations between models. Only one side declares a relation, but either may follow it.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -6,27 +6,15 @@ use rustc_hash::FxHashSet;
 use super::index::{field, is_abstract};
 use super::outside_migrations;
 use super::registry::{ModelRelation, Models};
-use crate::frameworks::origin::text;
 use crate::frameworks::{Ambient, Codebase, Effect, Site, Tables, Trigger};
-use crate::graph::{ClassId, FileId, Graph};
 use crate::python::{Expr, SymbolKind, Use};
+use crate::semantic::{ClassId, FileId, Graph};
 
 /// Calls whose keywords or strings may follow a relation backwards.
-const LOOKERS: [&str; 14] = [
-    "filter",
-    "exclude",
-    "get",
-    "Q",
-    "F",
-    "Count",
-    "Prefetch",
-    "select_related",
-    "prefetch_related",
-    "order_by",
-    "values",
-    "values_list",
-    "FilteredRelation",
-    "get_object_or_404",
+#[rustfmt::skip]
+const QUERIES: [&str; 14] = [
+    "filter", "exclude", "get", "Q", "F", "Count", "Prefetch", "select_related", "prefetch_related",
+    "order_by", "values", "values_list", "FilteredRelation", "get_object_or_404",
 ];
 
 pub fn find(codebase: &Codebase<'_, '_>, models: &Models<'_, '_>, out: &mut Tables) {
@@ -61,15 +49,13 @@ fn instance(graph: &Graph<'_>, model: ClassId) -> Trigger {
     Trigger::Instance(graph.class(model).sym)
 }
 
-fn add(models: &Models<'_, '_>, relation: &ModelRelation<'_>, out: &mut Tables) {
+fn add(models: &Models<'_, '_>, relation: &ModelRelation<'_, '_>, out: &mut Tables) {
     let ModelRelation { field, model, targets, accessor, query_name } = relation;
     let (graph, file) = (models.graph, field.sym.file);
     let (site, value) =
         (Site::of_symbol(graph, field.sym), |it| Effect::Value(graph.class(it).sym));
-    let through =
-        models.targets(*model, file, graph.facts(file).keyword(field.arguments, "through"));
-    let lost = graph.facts(file).argument(field.arguments, 0, "to").filter(|_| targets.is_empty());
-    let lost = lost.and_then(|it| text(graph, file, it));
+    let through = models.targets(*model, field.call.keyword("through"));
+    let lost = field.call.argument(0, "to").filter(|_| targets.is_empty()).and_then(|it| it.text());
     let renamed = lost.map_or_else(Vec::new, |name| models.meant(models.label(*model), name));
     for &other in targets.iter().chain(&through).chain(&renamed) {
         out.load(instance(graph, *model), value(other), site.clone());
@@ -88,10 +74,8 @@ fn add(models: &Models<'_, '_>, relation: &ModelRelation<'_>, out: &mut Tables) 
         accessor.iter().chain(query_name.iter().filter(|it| Some(*it) != accessor.as_ref()));
     for name in ways_back.chain(targets.first().map(|_| &deleting)) {
         let load = Ambient::new(Trigger::Asked(name.clone()), value(*model), site.clone());
-        out.ambient.push(Ambient {
-            and: (targets.len() == 1).then(|| instance(graph, targets[0])),
-            ..load
-        });
+        let and = (targets.len() == 1).then(|| instance(graph, targets[0]));
+        out.ambient.push(Ambient { and, ..load });
     }
 }
 
@@ -120,7 +104,7 @@ fn add_lookups(graph: &Graph<'_>, names: &FxHashSet<String>, file: FileId, out: 
             ask(site, facts.name(text));
         }
     }
-    for (site, callee, arguments) in facts.calls_to(&LOOKERS) {
+    for (site, callee, arguments) in facts.calls_to(&QUERIES) {
         let takes_strings = facts.last_name(callee) != Some("get");
         for argument in arguments {
             ask(site, facts.name(argument.keyword));

@@ -1,15 +1,15 @@
 //! Edges for calls that ask for names which the code does not spell out as attributes.
 
 use super::FileCode;
-use crate::graph::{ClassId, Pattern, Target, Value};
 use crate::impact::flow::dispatch::{MAX_PRECISE_FAMILY, takes_assignment};
-use crate::impact::flow::{Edges, Lead, Node, handover, registration};
+use crate::impact::flow::{EdgeTemplate, Edges, Node, escape, registration};
 use crate::python::{Expr, ExprId, Item};
+use crate::semantic::{ClassId, Key, Target, Value};
 
 impl<'a> FileCode<'_, '_, 'a> {
     pub(super) fn add_reflective_call(
         &self,
-        lead: Lead,
+        edge: EdgeTemplate,
         callee: ExprId,
         arguments: &[Item],
         out: &mut Edges<'_, 'a>,
@@ -21,10 +21,10 @@ impl<'a> FileCode<'_, '_, 'a> {
             (Expr::Free(_), Some(call @ ("getattr" | "hasattr" | "setattr"))) => {
                 for pattern in out.graph.patterns(self.file, argument(1)) {
                     match object {
-                        _ if call != "setattr" => add_matching(lead, object, &pattern, out),
+                        _ if call != "setattr" => add_matching(edge, object, &pattern, out),
                         Value::Class { .. } | Value::Module(_) => {}
-                        Value::Instance { class, .. } => add_setters(lead, class, &pattern, out),
-                        _ => add_matching(lead, object, &pattern, out),
+                        Value::Instance { class, .. } => add_setters(edge, class, &pattern, out),
+                        _ => add_matching(edge, object, &pattern, out),
                     }
                 }
             }
@@ -36,21 +36,21 @@ impl<'a> FileCode<'_, '_, 'a> {
                 };
                 if !self.passes_on(name) {
                     let patterns = out.graph.patterns(self.file, name);
-                    patterns.iter().for_each(|pattern| add_matching(lead, object, pattern, out));
+                    patterns.iter().for_each(|pattern| add_matching(edge, object, pattern, out));
                 }
             }
             // That gives the instance's own fields, and none of its class's members.
             (_, Some("vars")) if matches!(object, Value::Instance { .. }) => {}
-            (_, Some("getmembers" | "dir" | "vars")) => add_any(lead, object, out),
-            (_, Some("attrgetter" | "methodcaller")) => out.add(lead, Node::Reflection),
+            (_, Some("getmembers" | "dir" | "vars")) => add_any(edge, object, out),
+            (_, Some("attrgetter" | "methodcaller")) => out.add(edge, Node::Reflection),
             // It is given the names that it may use.
             (Expr::Free(_), Some("exec" | "eval")) if arguments.len() > 1 => {}
             (Expr::Free(_), Some("globals" | "exec" | "eval")) => {
-                out.add(lead.guess(), Node::Whole(self.file))
+                out.add(edge.guess(), Node::Whole(self.file))
             }
             (Expr::Attribute(object, _), Some("__subclasses__")) => {
                 if let Value::Class { class, .. } = self.values.of(object) {
-                    registration::add_subclasses(lead, class, out);
+                    registration::add_subclasses(edge, class, out);
                 }
             }
             _ => {}
@@ -67,55 +67,55 @@ impl<'a> FileCode<'_, '_, 'a> {
 
 /// A name that is wholly computed. Asked of an unknown object, it is taken to be one of the strings
 /// in the code, which count as names anyway.
-pub fn add_any(lead: Lead, object: Value, out: &mut Edges<'_, '_>) {
+pub fn add_any(edge: EdgeTemplate, object: Value, out: &mut Edges<'_, '_>) {
     match object {
         Value::Builtin | Value::Nothing => {}
         Value::Module(module) => {
             if let Some(file) = out.graph.file_of(module) {
-                out.add(lead.guess(), Node::Whole(file));
+                out.add(edge.guess(), Node::Whole(file));
             }
         }
         Value::Class { class, .. } | Value::Instance { class, .. } | Value::Super(class) => {
-            handover::add_any_member(lead, class, out)
+            escape::add_any_member(edge, class, out)
         }
-        Value::Unknown | Value::Function(_) => out.add(lead, Node::Reflection),
+        Value::Unknown | Value::Function(_) => out.add(edge, Node::Reflection),
     }
 }
 
 /// `getattr(object, name)`
-fn add_matching(lead: Lead, object: Value, pattern: &Pattern, out: &mut Edges<'_, '_>) {
-    match (object, pattern.exact()) {
+fn add_matching(edge: EdgeTemplate, object: Value, pattern: &Key, out: &mut Edges<'_, '_>) {
+    match (object, pattern.literal()) {
         (Value::Builtin | Value::Nothing, _) => {}
         (Value::Module(module), Some(name)) => {
             match out.graph.member(module, name, &mut Vec::new()) {
                 // The change may have removed it.
                 Target::Missing(file) => {
-                    out.add(lead.guess(), Node::Live(file.module()));
-                    out.add_name(lead, name);
+                    out.add(edge.guess(), Node::Live(file.module()));
+                    out.add_name(edge, name);
                 }
-                target => out.add_target(lead, target),
+                target => out.add_target(edge, target),
             }
         }
-        (_, Some(name)) => out.add_name(lead, name),
-        (Value::Module(_), None) => add_any(lead, object, out),
-        _ if *pattern == Pattern::unknown() => add_any(lead, object, out),
+        (_, Some(name)) => out.add_name(edge, name),
+        (Value::Module(_), None) => add_any(edge, object, out),
+        _ if pattern.is_unknown() => add_any(edge, object, out),
         _ => {
             let names = out.nodes.names.iter().filter(|name| pattern.matches(name));
-            names.for_each(|name| out.add_name(lead, name));
+            names.for_each(|name| out.add_name(edge, name));
         }
     }
 }
 
 /// `setattr(instance, name, value)` runs a property's setter or a descriptor, and no method.
-fn add_setters(lead: Lead, class: ClassId, pattern: &Pattern, out: &mut Edges<'_, '_>) {
+fn add_setters(edge: EdgeTemplate, class: ClassId, pattern: &Key, out: &mut Edges<'_, '_>) {
     let graph = out.graph;
     let Some(subclasses) = graph.descendants(class, MAX_PRECISE_FAMILY) else {
-        return add_matching(lead, Value::Instance { class, exact: false }, pattern, out);
+        return add_matching(edge, Value::Instance { class, exact: false }, pattern, out);
     };
     let family = graph.ancestors(class).chain(subclasses.iter().map(|it| graph.class(*it)));
     for member in family.flat_map(|class| &class.members) {
         if pattern.matches(graph.name(*member)) && takes_assignment(graph, *member) {
-            out.add(lead.guess(), Node::Asked(*member));
+            out.add(edge.guess(), Node::Asked(*member));
         }
     }
 }

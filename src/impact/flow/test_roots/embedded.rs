@@ -4,12 +4,12 @@
 use rustc_hash::FxHashSet;
 
 use crate::capture::Snapshot;
-use crate::graph::{FileId, Named, Target};
 use crate::impact::flow::strings::Strings;
-use crate::impact::flow::{Edges, Lead, Node, Verb};
+use crate::impact::flow::{EdgeTemplate, Edges, Node, Verb};
 use crate::impact::pytest::{Body, Collection, Fixtures, doctest_runs};
 use crate::path::RepoPath;
 use crate::python::{self, Setting, SymbolKind};
+use crate::semantic::{FileId, Named, Target};
 
 /// pytester's ways to run tests.
 const INNER_RUNS: [&str; 3] = ["runpytest", "inline_run", "inline_genitems"];
@@ -26,13 +26,13 @@ pub fn add(
     let graph = out.graph;
     for (test, index) in tests.all.iter().zip(0..) {
         if matches!(test.body, Body::Doctests) {
-            let lead = out.lead_from(Node::Test(index)).guess();
-            add_examples(lead, snapshot, &test.path, strings, out);
+            let edge = out.edge_from(Node::Test(index)).guess();
+            add_examples(edge, snapshot, &test.path, strings, out);
         }
     }
     for run in doctest_runs(snapshot, graph) {
-        let lead = out.lead(run.owner, run.line, Setting::DEFERRED, Verb::Runs).guess();
-        run.paths.iter().for_each(|path| add_examples(lead, snapshot, path, strings, out));
+        let edge = out.edge_at(run.owner, run.line, Setting::DEFERRED, Verb::Runs).guess();
+        run.paths.iter().for_each(|path| add_examples(edge, snapshot, path, strings, out));
     }
     let writes_code = graph.map_files(|file| {
         graph.file(file).is_test_code
@@ -54,10 +54,11 @@ pub fn add_inner_plugins(fixtures: &Fixtures<'_, '_>, file: FileId, out: &mut Ed
     for (site, callee, _) in facts.calls() {
         let name = facts.last_name(callee).unwrap_or_default();
         if INNER_RUNS.iter().any(|start| name.starts_with(start)) {
-            let lead = out.lead(file.sym(site.owner), site.line, site.setting, Verb::Loads).guess();
+            let edge =
+                out.edge_at(file.sym(site.owner), site.line, site.setting, Verb::Loads).guess();
             for plugin in fixtures.plugins_of(file) {
                 if !out.graph.file(plugin).is_test_code {
-                    out.add(lead, Node::Whole(plugin));
+                    out.add(edge, Node::Whole(plugin));
                 }
             }
         }
@@ -66,7 +67,7 @@ pub fn add_inner_plugins(fixtures: &Fixtures<'_, '_>, file: FileId, out: &mut Ed
 
 /// Examples run among the names of their own module.
 fn add_examples(
-    lead: Lead,
+    edge: EdgeTemplate,
     snapshot: &Snapshot,
     path: &RepoPath,
     strings: &Strings<'_>,
@@ -78,12 +79,12 @@ fn add_examples(
     let mut seen = FxHashSet::default();
     for example in lines.filter_map(|line| line.strip_prefix(">>> ").or(line.strip_prefix("... ")))
     {
-        add_imported(lead, path, example, out);
+        add_imported(edge, path, example, out);
         for word in words(example).filter(|word| seen.insert(*word)) {
-            word.split('.').for_each(|name| out.add_name(lead, name));
+            word.split('.').for_each(|name| out.add_name(edge, name));
             if let Some(file) = graph.file_at(path) {
-                add_spelled(lead, &graph.named_in(file, word.split('.')), out);
-                strings.add_text(lead, file, word, out);
+                add_spelled(edge, &graph.named_in(file, word.split('.')), out);
+                strings.add_text(edge, file, word, out);
             }
         }
     }
@@ -94,7 +95,7 @@ fn add_written(file: FileId, text: &str, out: &mut Edges<'_, '_>) {
     let (graph, facts) = (out.graph, out.graph.facts(file));
     let real_imports: FxHashSet<u32> = facts.imports.iter().map(|import| import.line).collect();
     let lines: Vec<&str> = text.lines().collect();
-    for sym in facts.symbol_ids().map(|id| file.sym(id)) {
+    for sym in graph.symbols_in(file) {
         let symbol = graph.symbol(sym);
         if !matches!(symbol.kind, SymbolKind::Function | SymbolKind::Variable) {
             continue;
@@ -102,30 +103,31 @@ fn add_written(file: FileId, text: &str, out: &mut Edges<'_, '_>) {
         let numbers =
             (symbol.lines.0.max(1)..=symbol.lines.1).filter(|it| !real_imports.contains(it));
         let own = numbers.filter_map(|number| Some((number, *lines.get(number as usize - 1)?)));
-        let lead = |line| out.lead(sym, line, Setting::DEFERRED, Verb::Names).guess();
-        let own: Vec<(Lead, &str)> = own.map(|(number, line)| (lead(number), line)).collect();
+        let edge = |line| out.edge_at(sym, line, Setting::DEFERRED, Verb::Names).guess();
+        let own: Vec<(EdgeTemplate, &str)> =
+            own.map(|(number, line)| (edge(number), line)).collect();
         let before = out.all.len();
-        for &(lead, line) in &own {
+        for &(edge, line) in &own {
             let statements = line.split(['"', '\'', ';']).flat_map(|part| part.split("\\n"));
-            statements.for_each(|statement| add_imported(lead, graph.path(file), statement, out));
+            statements.for_each(|statement| add_imported(edge, graph.path(file), statement, out));
             if line.contains("pytest_plugins") || line.contains("-p") {
                 let plugins = words(line).filter_map(|word| graph.named(file, word));
-                plugins.for_each(|named| out.add_named(lead, &named));
+                plugins.for_each(|named| out.add_named(edge, &named));
             }
         }
         // Code that imports from the project goes on to ask for members.
         if out.all.len() > before {
-            for (lead, line) in own {
+            for (edge, line) in own {
                 words(line)
                     .flat_map(|it| it.split('.').skip(1))
-                    .for_each(|it| out.add_name(lead, it));
+                    .for_each(|it| out.add_name(edge, it));
             }
         }
     }
 }
 
 /// What `code` imports, if it is an import statement.
-fn add_imported(lead: Lead, path: &RepoPath, code: &str, out: &mut Edges<'_, '_>) {
+fn add_imported(edge: EdgeTemplate, path: &RepoPath, code: &str, out: &mut Edges<'_, '_>) {
     let names: Vec<String> = match &words(code).collect::<Vec<_>>()[..] {
         ["from", module, "import"] => vec![module.to_string()],
         ["from", module, "import", names @ ..] => {
@@ -136,16 +138,16 @@ fn add_imported(lead: Lead, path: &RepoPath, code: &str, out: &mut Edges<'_, '_>
     };
     let graph = out.graph;
     for named in names.iter().filter_map(|name| graph.named_from(path, name)) {
-        add_spelled(lead, &named, out);
+        add_spelled(edge, &named, out);
     }
 }
 
 /// A name that a module does not have may be one that the change removed.
-fn add_spelled(lead: Lead, named: &Named, out: &mut Edges<'_, '_>) {
-    out.add_named(lead, named);
+fn add_spelled(edge: EdgeTemplate, named: &Named, out: &mut Edges<'_, '_>) {
+    out.add_named(edge, named);
     if let (Target::Missing(file), Some((_, name, _))) = (named.target, named.hops.last()) {
-        out.add(lead, Node::Live(file.module()));
-        out.add_name(lead, name);
+        out.add(edge, Node::Live(file.module()));
+        out.add_name(edge, name);
     }
 }
 

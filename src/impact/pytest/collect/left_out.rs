@@ -1,35 +1,67 @@
 //! The ways in which a project keeps files and tests from being collected.
 
 use globset::Glob;
+use rustc_hash::FxHashSet;
 
 use super::Collection;
 use super::made::helper_calls;
-use crate::graph::{FileId, Graph, Sym, Value, is_stdlib};
 use crate::path::{RepoPath, folder_of};
-use crate::python::{Expr, ExprId, Facts, Role, Setting, SymbolKind, Traits};
+use crate::python::{Expr, ExprId, Facts, Role, Setting, SymbolKind, Traits, Use};
+use crate::semantic::{FileId, Graph, Sym, Value, is_stdlib};
 use crate::text::words_in;
 
 const HOOK: &str = "pytest_ignore_collect";
 const SKIPS: [&str; 3] = ["skip", "importorskip", "SkipTest"];
+const LATER: Setting = Setting::DEFERRED.union(Setting::TYPE_ONLY);
 
-/// Whether importing the module may end in a skip. pytest then knows no id in it.
-pub fn may_skip_at_import(facts: &Facts) -> bool {
-    facts.calls_to(&SKIPS).any(|(site, callee, _)| {
-        !site.setting.contains(Setting::DEFERRED)
-            && site.role != Role::Decorator
-            && !facts.dotted(callee).is_some_and(|name| name.contains(".mark."))
-    })
+/// The files whose import may end in a skip: by a call, through any helpers, or by what they import.
+/// pytest then knows no id in them.
+pub fn skipping_files(graph: &Graph<'_>) -> FxHashSet<FileId> {
+    let (mut files, mut helpers) = (FxHashSet::default(), FxHashSet::default());
+    let mut names = SKIPS.to_vec();
+    while !names.is_empty() {
+        let callers = graph.map_files(|file| {
+            let facts = graph.facts(file);
+            let uses = if facts.may_mention_any(&names) { &facts.uses[..] } else { &[] };
+            let skipping = uses.iter().filter(|site| skips(graph, file, site, &helpers));
+            Vec::from_iter(skipping.map(|site| (file.sym(site.owner), site.setting)))
+        });
+        names.clear();
+        for (caller, setting) in callers.into_iter().flatten() {
+            if !setting.contains(Setting::DEFERRED) {
+                files.insert(caller.file);
+            } else if !graph.is_named_as_test(caller) && helpers.insert(caller) {
+                names.push(graph.name(caller));
+            }
+        }
+    }
+    let mut known = 0;
+    while std::mem::replace(&mut known, files.len()) < files.len() {
+        let importers = graph.map_files(|file| {
+            let is_eager = |import| !graph.facts(file).import(import).setting.intersects(LATER);
+            let imported = graph.imports_in(file).filter(|it| is_eager(it.0)).map(|it| it.1);
+            imported.chain(graph.packages_above(file)).any(|it| files.contains(&it)).then_some(file)
+        });
+        files.extend(importers.into_iter().flatten());
+    }
+    files
 }
 
-/// Like [`may_skip_at_import`], through a helper: `require("numpy")`.
-pub fn calls_skipping_helper(graph: &Graph<'_>, file: FileId) -> bool {
+/// Whether `site` calls one of [`SKIPS`] or of `helpers`.
+fn skips(graph: &Graph<'_>, file: FileId, site: &Use, helpers: &FxHashSet<Sym>) -> bool {
     let facts = graph.facts(file);
-    facts.symbols.iter().any(|symbol| match (symbol.kind, facts.expr(symbol.value)) {
-        (SymbolKind::Statement | SymbolKind::Variable, Expr::Call(callee, _)) => {
-            helper_calls(graph, file, callee, &SKIPS).is_some()
-        }
-        _ => false,
-    })
+    let (callee, is_decorator) = (facts.uncalled(site.expr).0, site.role == Role::Decorator);
+    if callee == site.expr && !is_decorator {
+        return false;
+    }
+    if let Value::Function(helper) = graph.value(file, callee) {
+        return helpers.contains(&helper);
+    }
+    // Many a parser has a `skip` of its own, and unittest's makes a decorator.
+    let is_runners = |name: &str| name.contains("pytest.") || !name.ends_with("skip");
+    !is_decorator
+        && facts.last_name(callee).is_some_and(|name| SKIPS.contains(&name))
+        && facts.dotted(callee).is_some_and(|name| is_runners(&name) && !name.contains(".mark."))
 }
 
 /// Whether a decorator of the project's may make a fixture of a test, or leave no function at all.
@@ -48,15 +80,6 @@ pub fn test_flag(graph: &Graph<'_>, holder: Sym) -> Option<bool> {
     )?;
     let is = |text| graph.facts(flag.file).is_literal(graph.symbol(flag).value, text);
     (is("True") || is("False")).then(|| is("True"))
-}
-
-/// Whether code in the file sets `__test__` on something, which may make or unmake any test.
-pub fn sets_test_flags(facts: &Facts) -> bool {
-    facts.may_mention("__test__")
-        && facts.exprs.iter().any(|expr| match *expr {
-            Expr::Attribute(_, name) | Expr::Str(name) => facts.name(name) == "__test__",
-            _ => false,
-        })
 }
 
 /// A conftest's `collect_ignore` and `collect_ignore_glob`, where they do not depend on a condition.
@@ -91,10 +114,6 @@ fn matches_path(glob: &str, path: &str) -> bool {
 
 /// What a list of tests must mind in a conftest.
 impl Collection {
-    pub fn may_skip(conftest: &Facts) -> bool {
-        may_skip_at_import(conftest)
-    }
-
     /// Whether it may have pytest pass over `path`, which is given from the conftest's folder.
     pub fn may_ignore(conftest: &Facts, path: &str) -> bool {
         let named = |name| conftest.symbols.iter().find(|it| conftest.name(it.name) == name);

@@ -1,9 +1,8 @@
 //! Tests that no `def` shows, as code makes them at import.
 
-use super::left_out::sets_test_flags;
-use crate::graph::{ClassId, FileId, Graph, Target, Value};
 use crate::project::Suite;
 use crate::python::{Expr, ExprId, Facts, SymbolId, SymbolKind};
+use crate::semantic::{ClassId, FileId, Graph, Target, Value};
 
 /// Called at a module's top level, these may add tests to it.
 const MAKERS: [&str; 4] = ["globals", "locals", "setattr", "scenarios"];
@@ -36,6 +35,15 @@ pub fn makes_tests(graph: &Graph<'_>, file: FileId, suite: &Suite) -> bool {
         || sets_test_flags(facts)
         || calls(facts, &MAKERS, |owner| facts.symbol(owner).kind != SymbolKind::Function)
         || facts.symbol_ids().any(makes)
+}
+
+/// Whether code in the file sets `__test__` on something, which may make or unmake any test.
+pub fn sets_test_flags(facts: &Facts) -> bool {
+    facts.may_mention("__test__")
+        && facts.exprs.iter().any(|expr| match *expr {
+            Expr::Attribute(_, name) | Expr::Str(name) => facts.name(name) == "__test__",
+            _ => false,
+        })
 }
 
 /// The file of the project's function `callee`, if that itself calls one of `names`.

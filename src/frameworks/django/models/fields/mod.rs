@@ -3,6 +3,8 @@
 mod options;
 mod queries;
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::index::{field, is_abstract};
@@ -10,10 +12,11 @@ use super::outside_migrations;
 use super::provided::{given_fields, is_common};
 use super::registry::Models;
 use crate::frameworks::bases::among;
-use crate::frameworks::origin::{origin, outside_bases};
-use crate::frameworks::{Codebase, Entry, Invocation, Key, Kind, Site, Tables};
-use crate::graph::{ClassId, Graph, Sym};
+use crate::frameworks::django::DjangoProject;
+use crate::frameworks::{Codebase, Entry, Invocation, Kind, Site, Tables};
 use crate::python::{Facts, Role, SymbolId, SymbolKind};
+use crate::semantic::origin::{origin, outside_bases};
+use crate::semantic::{ClassId, Graph, Key, Sym};
 
 const FIELD: Kind = Kind { noun: "field", must_exist: true };
 /// Where a method or a property will do as well.
@@ -43,21 +46,26 @@ struct FieldNames {
 struct ModelFields<'m, 'a> {
     graph: &'m Graph<'a>,
     names: FxHashMap<ClassId, FieldNames>,
+    /// The models to which other distributions' apps may add relations, as `auth_token` to the user.
+    swappable: Vec<ClassId>,
     /// Every name that some query of the project annotates.
     annotated: FxHashSet<&'a str>,
 }
 
-/// Of the invocations it gives only those that are sure to have no entry, and of the entries only
-/// those of a model that one of these or of `also` asks.
+/// Gives only the invocations that have no entry, and only the entries of the models that these or
+/// `also` ask. An invocation is tolerant if another distribution may add the field.
 pub fn find(codebase: &Codebase<'_, '_>, also: &[Invocation], out: &mut Tables) {
     let graph = codebase.graph;
-    if !codebase.uses(&["django"]) {
-        return;
-    }
+    let Some(project) = DjangoProject::of(codebase) else { return };
     let models = Models::new(graph);
     let (names, (annotated, managed)) =
         rayon::join(|| names(&models), || (queries::annotated(graph), queries::managers(&models)));
-    let fields = ModelFields { graph, names, annotated };
+    // Such an app finds a model by a setting: `AUTH_USER_MODEL = "shop.Member"`.
+    let strings = project.settings.iter().flat_map(|it| graph.facts(*it).names());
+    let named = strings.filter(|it| it.contains('.')).flat_map(|it| models.named(it));
+    let swappable =
+        named.chain(users(&models, &names)).filter(|_| project.has_outside_apps).collect();
+    let fields = ModelFields { graph, names, swappable, annotated };
     codebase.scan(&outside_migrations(codebase), out, |file, out| {
         queries::find(&fields, &managed, file, out);
         options::find(&fields, file, out);
@@ -81,12 +89,15 @@ pub fn is_touched_by(facts: &Facts, function: SymbolId) -> bool {
     })
 }
 
+fn users(models: &Models<'_, '_>, names: &FxHashMap<ClassId, FieldNames>) -> Vec<ClassId> {
+    models.concrete().filter(|it| names[it].fields.contains_key("last_login")).collect()
+}
+
 fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, FieldNames> {
     let graph = models.graph;
     let mut all: FxHashMap<ClassId, FieldNames> =
         models.concrete().map(|it| (it, own_names(models, it))).collect();
-    let users: Vec<ClassId> =
-        models.concrete().filter(|it| all[it].fields.contains_key("last_login")).collect();
+    let users = users(models, &all);
     // Django's own `Model` is among the classes where Django is the project, or is vendored.
     let has_table = |class: &&ClassId| {
         let is_root = graph.module_name(graph.class(**class).sym.file).ends_with("db.models.base");
@@ -94,10 +105,10 @@ fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, FieldNames> {
     };
     let mut give = |target: ClassId, query: Option<&String>, accessor: Option<&String>, named| {
         // A proxy shares its relations with its parent, and a child inherits them.
-        let mut parents = graph.class(target).lineage.iter().filter(has_table);
+        let mut parents = graph.class(target).mro.iter().filter(has_table);
         let root = parents.next_back().copied().unwrap_or(target);
-        for heir in graph.descendants(root, usize::MAX).into_iter().flatten().chain([root]) {
-            let Some(names) = all.get_mut(&heir) else { continue };
+        for child in graph.descendants(root, usize::MAX).into_iter().flatten().chain([root]) {
+            let Some(names) = all.get_mut(&child) else { continue };
             query.into_iter().for_each(|it| _ = names.fields.entry(it.clone()).or_insert(named));
             names.accessors.extend(accessor.map(|it| (it.clone(), named)));
         }
@@ -111,7 +122,7 @@ fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, FieldNames> {
         }
         let sym = graph.class(model).sym;
         let name = graph.name(sym).to_lowercase();
-        for &parent in graph.class(model).lineage[1..].iter().filter(has_table) {
+        for &parent in graph.class(model).mro[1..].iter().filter(has_table) {
             give(parent, Some(&name), Some(&name), NamedField { sym: Some(sym), leads_to: None });
         }
     }
@@ -140,77 +151,50 @@ fn own_names(models: &Models<'_, '_>, model: ClassId) -> FieldNames {
     names.fields.extend(given.into_iter().map(|it| (it, made)));
     for field in models.fields(model) {
         let (sym, name) = (field.sym, graph.name(field.sym));
-        let facts = graph.facts(sym.file);
-        names.is_open |= facts.keyword(field.arguments, "name").is_some() && field.class.is_some();
-        let relation = models.relation(
-            graph.class_of(sym).filter(|it| !is_abstract(graph, *it)).unwrap_or(model),
-            field,
-        );
-        let leads_to = relation
-            .as_ref()
-            .and_then(|it| if let [only] = it.targets[..] { Some(only) } else { None });
-        names.fields.insert(name.to_owned(), NamedField { sym: Some(sym), leads_to });
-        names.fields.extend(
-            relation.map(|_| (format!("{name}_id"), NamedField { sym: Some(sym), leads_to: None })),
-        );
+        names.is_open |= field.call.keyword("name").is_some() && field.class.is_some();
+        let owner = graph.class_of(sym).filter(|it| !is_abstract(graph, *it)).unwrap_or(model);
+        let targets = models.relation(owner, field).map(|it| it.targets);
+        let leads_to = if let Some(&[only]) = targets.as_deref() { Some(only) } else { None };
+        let own = NamedField { sym: Some(sym), leads_to: None };
+        names.fields.insert(name.to_owned(), NamedField { leads_to, ..own });
+        names.fields.extend(targets.map(|_| (format!("{name}_id"), own)));
     }
     names
 }
 
 impl ModelFields<'_, '_> {
     fn key(&self, model: ClassId, name: &str) -> Key {
-        let sym = self.graph.class(model).sym;
-        Key::of(&format!(
-            "{}.{}.{name}",
-            self.graph.module_name(sym.file),
-            self.graph.qualified_name(sym)
-        ))
+        let (graph, sym) = (self.graph, self.graph.class(model).sym);
+        Key::of(&format!("{}.{}.{name}", graph.module_name(sym.file), graph.qualified_name(sym)))
     }
 
     fn add_entries(&self, model: ClassId, out: &mut Tables) {
         let (graph, names) = (self.graph, &self.names[&model]);
         let class = graph.class(model).sym;
         let spelled = |names: &FxHashMap<String, NamedField>| {
-            let mut own: Vec<_> =
-                names.iter().filter_map(|(name, it)| Some((name.clone(), it.sym?))).collect();
-            own.sort_unstable();
-            own
+            BTreeMap::from_iter(names.iter().filter_map(|(name, it)| Some((name.clone(), it.sym?))))
         };
-        let members = graph
-            .ancestors(model)
-            .flat_map(|it| &it.members)
-            .map(|it| (graph.name(*it).to_owned(), *it));
+        let members = graph.ancestors(model).flat_map(|it| &it.members);
+        let members = members.map(|it| (graph.name(*it).to_owned(), *it));
         let fields = spelled(&names.fields).into_iter().map(|it| (FIELD, it));
         let attributes = members.chain(spelled(&names.accessors)).map(|it| (ATTRIBUTE, it));
         for (kind, (name, sym)) in fields.chain(attributes) {
             let entry = Entry::new(kind, self.key(model, &name), Site::of_symbol(graph, sym));
-            out.entries.push(Entry {
-                name: format!("{}.{name}", graph.name(class)),
-                handler: Some(sym),
-                ..entry
-            });
+            let name = format!("{}.{name}", graph.name(class));
+            out.entries.push(Entry { name, handler: Some(sym), ..entry });
         }
-    }
-
-    /// The names of a model that has exactly its own, which an abstract one has not.
-    fn closed(&self, model: ClassId) -> Option<&FieldNames> {
-        self.names.get(&model).filter(|it| !it.is_open)
     }
 
     /// Asks for each step of `team__name__icontains`, as far as they are sure to be fields.
     fn look_up(&self, mut model: ClassId, path: &str, site: &Site, out: &mut Tables) {
         for (position, step) in path.split("__").enumerate() {
             let Some(names) = self.names.get(&model) else { return };
-            let named = names.fields.get(step);
-            let is_comparison = position > 0 && among(COMPARISONS, step);
-            if let Some(next) = named.and_then(|it| it.leads_to) {
-                model = next;
-                continue;
+            match names.fields.get(step).map(|it| it.leads_to) {
+                Some(Some(next)) => model = next,
+                Some(None) => return,
+                None if position > 0 && among(COMPARISONS, step) => return,
+                None => return self.miss(FIELD, model, step, site, out),
             }
-            if named.is_none() && !is_comparison && self.lacks(model, step) {
-                out.invoke(FIELD, self.key(model, step), site.clone());
-            }
-            return;
         }
     }
 
@@ -221,31 +205,36 @@ impl ModelFields<'_, '_> {
         };
         let is_made = name.starts_with('_') || name.starts_with("get_") || name.contains("__");
         let is_member = self.graph.class_member(model, name).is_some() || is_common(name);
-        if !is_made
-            && !is_member
-            && !self.names.get(&model).is_some_and(has)
-            && self.lacks(model, name)
-        {
-            out.invoke(ATTRIBUTE, self.key(model, name), site.clone());
+        if !is_made && !is_member && !self.names.get(&model).is_some_and(has) {
+            self.miss(ATTRIBUTE, model, name, site, out);
         }
     }
 
-    /// Whether nothing that cannot be read could make a field of that name.
-    fn lacks(&self, model: ClassId, name: &str) -> bool {
-        let Some(names) = self.closed(model) else { return false };
+    /// Records that the model lacks `name`, unless code that cannot be read may make it. An abstract
+    /// model may get it from a subclass.
+    fn miss(&self, kind: Kind, model: ClassId, name: &str, site: &Site, out: &mut Tables) {
+        let Some(names) = self.names.get(&model).filter(|it| !it.is_open) else { return };
         // `price_currency` beside a field of another distribution's, or `title_de` for a translation.
         let is_companion = |(at, _): (usize, &str)| {
-            let Some(sym) = names.fields.get(&name[..at]).and_then(|it| it.sym) else {
-                return false;
-            };
-            name.len() - at == "_de".len()
-                || field(self.graph, sym).is_some_and(|it| it.class.is_none())
+            names.fields.get(&name[..at]).and_then(|it| it.sym).is_some_and(|sym| {
+                name.len() - at == "_de".len()
+                    || field(self.graph, sym).is_some_and(|it| it.class.is_none())
+            })
         };
         let is_name = !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || it == '_');
         let is_computed = self.graph.class_member(model, name).is_some_and(|it| {
             let (facts, symbol) = (self.graph.facts(it.file), self.graph.symbol(it));
             symbol.kind == SymbolKind::Variable && !facts.is_literal(symbol.value, "None")
         });
-        is_name && !is_computed && !name.match_indices('_').any(is_companion)
+        if is_name && !is_computed && !name.match_indices('_').any(is_companion) {
+            let is_tolerant =
+                self.graph.class(model).mro.iter().any(|it| self.swappable.contains(it));
+            out.invocations.push(Invocation {
+                kind,
+                key: self.key(model, name),
+                site: site.clone(),
+                is_tolerant,
+            });
+        }
     }
 }

@@ -2,37 +2,31 @@
 
 use super::ModelFields;
 use super::queries::Query;
-use crate::frameworks::expressions::value_under;
-use crate::frameworks::origin::{class_named, constant, elements, origin, outside_bases};
-use crate::frameworks::{Site, Tables};
-use crate::graph::{ClassId, FileId, Graph, Sym};
-use crate::python::{Expr, ExprId, Role};
+use crate::frameworks::{ExprRef, Site, Tables};
+use crate::python::expressions::pairs_of;
+use crate::python::{Expr, Role};
+use crate::semantic::origin::{class_named, origin, outside_bases};
+use crate::semantic::{ClassId, FileId, Graph, Sym};
 
 const ADMIN_BASES: [&str; 2] = ["django.contrib.admin.", "django.contrib.auth.admin."];
 const VIEW_BASES: [&str; 2] = ["django.views.", "django.contrib.auth.mixins."];
 
 /// Options that hold lookups.
+#[rustfmt::skip]
 const ADMIN_LOOKUPS: [&str; 9] = [
-    "list_filter",
-    "search_fields",
-    "ordering",
-    "date_hierarchy",
-    "raw_id_fields",
-    "list_editable",
-    "filter_horizontal",
-    "filter_vertical",
-    "autocomplete_fields",
+    "list_filter", "search_fields", "ordering", "date_hierarchy", "raw_id_fields", "list_editable",
+    "filter_horizontal", "filter_vertical", "autocomplete_fields",
 ];
+/// With one of these, a serializer may list names that its model lacks.
+const FIELD_BUILDERS: [&str; 5] =
+    ["get_fields", "get_field_names", "get_extra_kwargs", "build_field", "build_unknown_field"];
 
 pub fn find(fields: &ModelFields<'_, '_>, file: FileId, out: &mut Tables) {
     let (graph, facts) = (fields.graph, fields.graph.facts(file));
     for class in facts.symbol_ids().filter_map(|id| graph.class_id(file.sym(id))) {
         let sym = graph.class(class).sym;
         let meta = graph.own_member(sym, "Meta").and_then(|it| graph.class_id(it));
-        let model_of = |holder: ClassId| {
-            let model = graph.class_member(holder, "model")?;
-            class_named(graph, model.file, graph.symbol(model).value)
-        };
+        let model_of = |holder| ExprRef::member(graph, holder, "model")?.class();
         let options = |holder, model| ClassOptions { fields, class, holder, model };
         match (meta, meta.and_then(model_of), model_of(class)) {
             (Some(meta), ..) if fields.names.contains_key(&class) => {
@@ -63,7 +57,7 @@ pub fn find(fields: &ModelFields<'_, '_>, file: FileId, out: &mut Tables) {
     }
 }
 
-/// Whether the class has outside bases, and the name of each has one of these in it.
+/// Whether the class has bases outside the project, and they all come from these packages.
 fn extends_only(graph: &Graph<'_>, class: ClassId, parts: &[&str]) -> bool {
     let mut bases = outside_bases(graph, class)
         .map(|(by, it)| origin(graph, by.file, it).unwrap_or_default())
@@ -91,16 +85,21 @@ impl<'a> ClassOptions<'_, 'a> {
         let is_serializer = extends_only(graph, class, &["rest_framework.serializers."]);
         let is_known = is_serializer || extends_only(graph, class, &["django.forms."]);
         // A subclass may declare the field.
-        if is_known
-            && graph.class(class).subclasses.is_empty()
-            && graph.class_member(class, "get_fields").is_none()
-        {
-            for (name, site) in self.strings(&["fields"]) {
-                if graph.class_member(class, name).is_none() && !(is_serializer && name == "url") {
-                    self.fields.read(self.model, name, &site, out);
-                }
+        if !is_known || !graph.class(class).subclasses.is_empty() || self.defines(&FIELD_BUILDERS) {
+            return;
+        }
+        // `extra_kwargs = {"label": {"source": "name"}}`
+        let extra = ExprRef::member(graph, self.holder, "extra_kwargs");
+        let is_sourced = |name| extra.is_some_and(|it| may_hold(it, &[name, "source"]));
+        for (name, site) in self.strings(&["fields"]) {
+            if !self.defines(&[name]) && !(is_serializer && (name == "url" || is_sourced(name))) {
+                self.fields.read(self.model, name, &site, out);
             }
         }
+    }
+
+    fn defines(&self, names: &[&str]) -> bool {
+        names.iter().any(|it| self.fields.graph.class_member(self.class, it).is_some())
     }
 
     fn of_view(&self, out: &mut Tables) {
@@ -110,32 +109,24 @@ impl<'a> ClassOptions<'_, 'a> {
     }
 
     fn of_admin(&self, out: &mut Tables) {
-        let (graph, class) = (self.fields.graph, self.class);
         self.look_up(&ADMIN_LOOKUPS, out);
-        let has_form = ["form", "get_form", "get_formset"]
-            .iter()
-            .any(|it| graph.class_member(class, it).is_some());
         let mut shown = vec!["list_display", "readonly_fields"];
-        if !has_form {
+        if !self.defines(&["form", "get_form", "get_formset"]) {
             shown.extend(["fields", "fieldsets"]);
         }
-        let is_dynamic = graph.class_member(class, "__getattr__").is_some();
         for (name, site) in self.strings(&shown) {
-            if !is_dynamic
-                && graph.class_member(class, name).is_none()
-                && !graph.has_field(class, name)
-                && name != "action_checkbox"
-            {
+            let is_assigned = self.fields.graph.has_field(self.class, name);
+            if !self.defines(&["__getattr__", name]) && !is_assigned && name != "action_checkbox" {
                 self.fields.read(self.model, name, &site, out);
             }
         }
     }
 
     fn look_up(&self, options: &[&str], out: &mut Tables) {
-        let defines = |class, name| self.fields.graph.class_member(class, name).is_some();
-        let is_foreign = self.class != self.model && defines(self.class, "get_queryset")
-            || defines(self.model, "objects");
-        let query = Query::new(self.model, is_foreign);
+        let may_be_annotated = self.class != self.model
+            && self.defines(&["get_queryset", "queryset"])
+            || self.fields.graph.class_member(self.model, "objects").is_some();
+        let query = Query::new(self.model, may_be_annotated);
         for (path, site) in self.strings(options) {
             query.look_up(self.fields, path.trim_start_matches(['^', '=', '@']), &site, out);
         }
@@ -146,10 +137,8 @@ impl<'a> ClassOptions<'_, 'a> {
         let graph = self.fields.graph;
         let mut found = Vec::new();
         for option in options.iter().filter_map(|it| graph.class_member(self.holder, it)) {
-            let mut names = Vec::new();
             let is_fieldsets = graph.name(option) == "fieldsets";
-            let value = (option.file, graph.symbol(option).value);
-            gather(graph, value, !is_fieldsets, MOST_NESTING, &mut names);
+            let names = names_in(ExprRef::value_of(graph, option), !is_fieldsets, MOST_NESTING);
             found.extend(names.into_iter().map(|name| (name, site_of(graph, option, name))));
         }
         found
@@ -159,29 +148,35 @@ impl<'a> ClassOptions<'_, 'a> {
 /// Lists within lists, as in an admin's `fieldsets`.
 const MOST_NESTING: usize = 6;
 
-/// Takes the strings of nested lists if `takes`, and those under `fields` in any case.
-fn gather<'a>(
-    graph: &Graph<'a>,
-    (file, expr): (FileId, ExprId),
-    takes: bool,
-    depth: usize,
-    found: &mut Vec<&'a str>,
-) {
-    let Some(depth) = depth.checked_sub(1) else { return };
-    let (file, expr) = constant(graph, file, expr);
-    let facts = graph.facts(file);
-    let fields = match facts.expr(expr) {
-        Expr::Str(name) => return found.extend(takes.then(|| facts.name(name))),
-        Expr::Sequence(_) | Expr::Join(_) => {
-            // The parts of an f-string are no names.
-            let is_text = matches!(facts.expr(expr), Expr::Join(parts) if facts.items(parts).iter().any(|it| facts.string(it.value).is_some()));
-            let items = elements(graph, file, expr).into_iter().filter(|_| !is_text);
-            return items.for_each(|it| gather(graph, it, takes, depth, found));
+/// The strings of nested lists if `takes_all`, and those under `fields` in any case.
+fn names_in<'a>(expr: ExprRef<'_, 'a>, takes_all: bool, depth: usize) -> Vec<&'a str> {
+    let (expr, Some(depth)) = (expr.constant(), depth.checked_sub(1)) else { return Vec::new() };
+    let facts = expr.facts();
+    match expr.expr() {
+        Expr::Str(name) => Vec::from_iter(takes_all.then(|| facts.name(name))),
+        // The parts of an f-string are no names.
+        Expr::Join(parts)
+            if facts.items(parts).iter().any(|it| facts.string(it.value).is_some()) =>
+        {
+            Vec::new()
         }
-        Expr::Call(_, arguments) => facts.keyword(facts.items(arguments), "fields"),
-        other => value_under(facts, other, "fields"),
-    };
-    fields.into_iter().for_each(|it| gather(graph, (file, it), true, depth, found));
+        Expr::Sequence(_) | Expr::Join(_) => {
+            expr.elements().into_iter().flat_map(|it| names_in(it, takes_all, depth)).collect()
+        }
+        _ => expr
+            .keyword("fields")
+            .or(expr.get("fields"))
+            .map_or(Vec::new(), |it| names_in(it, true, depth)),
+    }
+}
+
+/// Whether nested dictionaries may have a value under these keys. One that is computed may.
+fn may_hold(dict: ExprRef<'_, '_>, keys: &[&str]) -> bool {
+    let dict = dict.constant();
+    let (Expr::Dict(_), [first, rest @ ..]) = (dict.expr(), keys) else { return true };
+    let fits = |key| dict.at(key).text().is_none_or(|it| it == *first);
+    pairs_of(dict.facts(), dict.expr())
+        .any(|(key, value)| fits(key) && may_hold(dict.at(value), rest))
 }
 
 fn site_of(graph: &Graph<'_>, option: Sym, name: &str) -> Site {

@@ -7,11 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::ModelFields;
 use crate::frameworks::bases::among;
 use crate::frameworks::django::models::registry::Models;
-use crate::frameworks::expressions::has_spread;
-use crate::frameworks::origin::{class_named, name_from, outside_bases, text};
-use crate::frameworks::{Site, Tables};
-use crate::graph::{Class, ClassId, FileId, Graph, Value};
-use crate::python::{Expr, ExprId, Facts, Item};
+use crate::frameworks::{ExprRef, Site, Tables};
+use crate::python::expressions::pairs_of;
+use crate::python::{Expr, Facts, Item};
+use crate::semantic::origin::{is_from, outside_bases};
+use crate::semantic::{Class, ClassId, FileId, Graph, Value};
 
 /// Methods that give a query for the same model.
 const CHAINING: &str = "all filter exclude order_by reverse distinct values values_list only defer using \
@@ -34,7 +34,7 @@ pub struct Query<'a> {
     model: ClassId,
     annotations: Vec<&'a str>,
     /// It has passed through code that may have annotated it.
-    is_foreign: bool,
+    may_be_annotated: bool,
 }
 
 pub fn annotated<'a>(graph: &Graph<'a>) -> FxHashSet<&'a str> {
@@ -42,11 +42,9 @@ pub fn annotated<'a>(graph: &Graph<'a>) -> FxHashSet<&'a str> {
         let facts: &'a Facts = graph.facts(file);
         let calls = facts.calls_to(&["annotate", "alias", "extra"]);
         calls.flat_map(|it| it.2).flat_map(|item| {
-            let table =
-                if let Expr::Spread(table) = facts.expr(item.value) { table } else { item.value };
-            let keys =
-                if let Expr::Dict(pairs) = facts.expr(table) { facts.items(pairs) } else { &[] };
-            keys.iter().filter_map(|it| facts.string(it.value)).chain([facts.name(item.keyword)])
+            let table = if let Expr::Spread(it) = facts.expr(item.value) { it } else { item.value };
+            let keys = pairs_of(facts, facts.expr(table)).filter_map(|(key, _)| facts.string(key));
+            keys.chain([facts.name(item.keyword)])
         })
     };
     graph.file_ids().flat_map(in_file).collect()
@@ -56,13 +54,9 @@ pub fn managers(models: &Models<'_, '_>) -> Managed {
     let mut managed = Managed::default();
     for model in models.concrete() {
         for field in models.fields(model).filter(|it| it.class.is_none()) {
-            let classes =
-                classes_in(models.graph, field.sym.file, models.graph.symbol(field.sym).value);
-            for class in classes {
-                managed
-                    .entry(class)
-                    .and_modify(|it| *it = it.filter(|it| *it == model))
-                    .or_insert(Some(model));
+            for class in classes_in(field.call) {
+                let only = managed.entry(class).or_insert(Some(model));
+                *only = only.filter(|it| *it == model);
             }
         }
     }
@@ -70,14 +64,12 @@ pub fn managers(models: &Models<'_, '_>) -> Managed {
 }
 
 /// Those in `Orders()`, `OrderQuerySet.as_manager()` and `Manager.from_queryset(OrderQuerySet)()`.
-fn classes_in(graph: &Graph<'_>, file: FileId, expr: ExprId) -> Vec<ClassId> {
-    let facts = graph.facts(file);
-    match (class_named(graph, file, expr), facts.expr(expr)) {
+fn classes_in(expr: ExprRef<'_, '_>) -> Vec<ClassId> {
+    match (expr.class(), expr.expr()) {
         (Some(class), _) => vec![class],
-        (_, Expr::Attribute(object, _)) => classes_in(graph, file, object),
-        (_, Expr::Call(callee, arguments)) => {
-            let parts = facts.items(arguments).iter().map(|it| it.value).chain([callee]);
-            parts.flat_map(|it| classes_in(graph, file, it)).collect()
+        (_, Expr::Attribute(inner, _) | Expr::Call(inner, _)) => {
+            let parts = expr.arguments().iter().map(|it| it.value).chain([inner]);
+            parts.flat_map(|it| classes_in(expr.at(it))).collect()
         }
         _ => Vec::new(),
     }
@@ -95,45 +87,59 @@ pub fn may_ask(facts: &Facts, name: &str, arguments: &[Item]) -> bool {
 
 pub fn find(fields: &ModelFields<'_, '_>, managed: &Managed, file: FileId, out: &mut Tables) {
     let (graph, facts) = (fields.graph, fields.graph.facts(file));
-    let reader = QueryReader { fields, managed, file, facts };
-    for (site, callee, arguments) in facts.calls() {
-        let (name, site) =
-            (facts.last_name(callee).unwrap_or_default(), || Site::of_use(graph, file, site));
-        if !may_ask(facts, name, arguments) {
-            continue;
-        }
-        match facts.expr(callee) {
-            _ if matches!(name, "get_object_or_404" | "get_list_or_404") => {
-                let of_model = || reader.managed_by(reader.model(arguments[0].value)?, "objects");
-                if let Some(query) = reader.query(arguments[0].value).or_else(of_model) {
-                    reader.ask(query, "filter", &arguments[1..], &site(), out);
-                }
+    let reader = QueryReader { fields, managed };
+    for (site, _, arguments) in facts.calls() {
+        let call = ExprRef::new(graph, file, site.expr);
+        let name = call.name();
+        let (query, method, arguments) = match arguments {
+            _ if !may_ask(facts, name, arguments) => continue,
+            [first, rest @ ..] if name.ends_with("_or_404") => {
+                let first = call.at(first.value);
+                let of_model = || reader.managed_by(reader.model(first)?, "objects");
+                (reader.query(first).or_else(of_model), "filter", rest)
             }
-            Expr::Attribute(object, _) if ASKERS.contains(name) => {
-                if let Some(query) = reader.query(object) {
-                    reader.ask(query, name, arguments, &site(), out);
-                }
+            _ if ASKERS.contains(name) => {
+                (call.object().and_then(|it| reader.query(it)), name, arguments)
             }
-            _ if name.starts_with(char::is_uppercase) => {
-                if let Some(model) = reader.model(callee) {
-                    reader.ask(Query::new(model, false), "create", arguments, &site(), out);
-                }
+            _ => (reader.model(call.callee()).map(|it| Query::new(it, false)), "create", arguments),
+        };
+        if let Some(query) = query.and_then(|it| it.after(call)) {
+            let site = Site::of_use(graph, file, site);
+            for item in arguments {
+                reader.ask(
+                    &query,
+                    method,
+                    facts.name(item.keyword),
+                    call.at(item.value),
+                    &site,
+                    out,
+                );
             }
-            _ => {}
         }
     }
 }
 
 impl<'a> Query<'a> {
-    pub fn new(model: ClassId, is_foreign: bool) -> Self {
-        Self { model, annotations: Vec::new(), is_foreign }
+    pub fn new(model: ClassId, may_be_annotated: bool) -> Self {
+        Self { model, annotations: Vec::new(), may_be_annotated }
+    }
+
+    /// With what the call annotates. Absent if that cannot be read.
+    fn after(mut self, call: ExprRef<'_, 'a>) -> Option<Self> {
+        if among("annotate alias aggregate values values_list", call.name()) {
+            (!call.has_spread()).then_some(())?;
+            self.annotations
+                .extend(call.arguments().iter().map(|it| call.facts().name(it.keyword)));
+        }
+        Some(self)
     }
 
     pub fn look_up(&self, fields: &ModelFields<'_, 'a>, path: &str, site: &Site, out: &mut Tables) {
         let path = path.trim_start_matches('-');
         let mut starts = path.match_indices("__").map(|(at, _)| &path[..at]).chain([path]);
         let is_annotation = |name| {
-            self.annotations.contains(&name) || self.is_foreign && fields.annotated.contains(name)
+            self.annotations.contains(&name)
+                || self.may_be_annotated && fields.annotated.contains(name)
         };
         if !starts.any(is_annotation) {
             fields.look_up(self.model, path, site, out);
@@ -144,55 +150,48 @@ impl<'a> Query<'a> {
 struct QueryReader<'r, 'a> {
     fields: &'r ModelFields<'r, 'a>,
     managed: &'r Managed,
-    file: FileId,
-    facts: &'a Facts,
 }
 
 impl<'a> QueryReader<'_, 'a> {
     /// The model that `expr` is sure to be.
-    fn model(&self, expr: ExprId) -> Option<ClassId> {
+    fn model(&self, expr: ExprRef<'_, 'a>) -> Option<ClassId> {
         let graph = self.fields.graph;
-        let Value::Class { class, exact } = graph.value(self.file, expr) else { return None };
-        (self.fields.names.contains_key(&class)
-            && (exact || graph.class(class).subclasses.is_empty()))
-        .then_some(class)
+        let Value::Class { class, exact } = graph.value(expr.file, expr.id) else { return None };
+        let is_sure = exact || graph.class(class).subclasses.is_empty();
+        (is_sure && self.fields.names.contains_key(&class)).then_some(class)
     }
 
-    fn query(&self, expr: ExprId) -> Option<Query<'a>> {
-        let (graph, facts) = (self.fields.graph, self.facts);
-        match facts.expr(expr) {
+    fn query(&self, expr: ExprRef<'_, 'a>) -> Option<Query<'a>> {
+        let graph = self.fields.graph;
+        match expr.expr() {
             Expr::Receiver(class) | Expr::Super(class) => {
-                let class = graph.class_id(self.file.sym(class))?;
-                let model = (*self.managed.get(&class)?)
-                    .filter(|_| graph.class(class).subclasses.is_empty())?;
-                let is_plain = is_plain(graph, class)
-                    && !matches!(facts.expr(expr), Expr::Super(_) if !graph.class(class).bases.is_empty());
-                is_plain.then_some(Query::new(model, true))
+                let id = graph.class_id(expr.file.sym(class))?;
+                let model =
+                    (*self.managed.get(&id)?).filter(|_| graph.class(id).subclasses.is_empty())?;
+                let is_direct =
+                    expr.expr() == Expr::Receiver(class) || graph.class(id).bases.is_empty();
+                (is_direct && is_plain(graph, id)).then_some(Query::new(model, true))
             }
-            Expr::Attribute(object, name) => match graph.value(self.file, object) {
-                Value::Instance { class, .. } => {
-                    let names = self.fields.names.get(&class)?;
-                    let named = names
-                        .accessors
-                        .get(facts.name(name))
-                        .or(names.fields.get(facts.name(name)))?;
-                    let maker = named.sym.and_then(|it| super::field(graph, it)?.class)?;
-                    let is_many = maker == "ManyToManyField"
-                        || maker == "ForeignKey" && names.accessors.contains_key(facts.name(name));
-                    self.managed_by(named.leads_to.filter(|_| is_many)?, "objects")
-                }
-                _ => self.managed_by(self.model(object)?, facts.name(name)),
-            },
+            Expr::Attribute(object, name) => {
+                let name = expr.facts().name(name);
+                let Value::Instance { class, .. } = graph.value(expr.file, object) else {
+                    return self.managed_by(self.model(expr.at(object))?, name);
+                };
+                let names = self.fields.names.get(&class)?;
+                let named = names.accessors.get(name).or(names.fields.get(name))?;
+                let maker = named.sym.and_then(|it| super::field(graph, it)?.class)?;
+                let is_many = maker == "ManyToManyField"
+                    || maker == "ForeignKey" && names.accessors.contains_key(name);
+                self.managed_by(named.leads_to.filter(|_| is_many)?, "objects")
+            }
             Expr::Either(a, b) => {
-                let (mut a, b) = (self.query(a)?, self.query(b)?);
+                let (mut a, b) = (self.query(expr.at(a))?, self.query(expr.at(b))?);
                 a.annotations.extend(b.annotations);
-                (a.model == b.model)
-                    .then_some(Query { is_foreign: a.is_foreign || b.is_foreign, ..a })
+                a.may_be_annotated |= b.may_be_annotated;
+                (a.model == b.model).then_some(a)
             }
-            Expr::Call(callee, arguments) => {
-                let Expr::Attribute(object, method) = facts.expr(callee) else { return None };
-                among(CHAINING, facts.name(method)).then_some(())?;
-                self.extended(self.query(object)?, facts.name(method), facts.items(arguments))
+            Expr::Call(..) if among(CHAINING, expr.name()) => {
+                self.query(expr.object()?)?.after(expr)
             }
             _ => None,
         }
@@ -201,99 +200,69 @@ impl<'a> QueryReader<'_, 'a> {
     /// `Order.objects`. Absent unless its methods take what Django's do.
     fn managed_by(&self, model: ClassId, manager: &str) -> Option<Query<'a>> {
         let graph = self.fields.graph;
-        let is_foreign = match graph.class_member(model, manager) {
-            None if manager == "objects" => false,
-            None => return None,
-            Some(member) => {
-                let value = graph.symbol(member).value;
-                let classes = classes_in(graph, member.file, value);
-                let callee = graph.facts(member.file).uncalled(value).0;
-                let maker = name_from(graph, member.file, callee, "django");
-                let is_known =
-                    !classes.is_empty() || maker.is_some_and(|it| it.ends_with("Manager"));
-                (is_known && classes.iter().all(|it| is_plain(graph, *it))).then_some(())?;
-                classes.iter().any(|it| graph.class_member(*it, "get_queryset").is_some())
-            }
+        let Some(value) = ExprRef::member(graph, model, manager) else {
+            return (manager == "objects").then(|| Query::new(model, false));
         };
-        Some(Query::new(model, is_foreign))
+        let (classes, maker) = (classes_in(value), value.origin());
+        let is_known =
+            !classes.is_empty() || maker.starts_with("django.") && maker.ends_with("Manager");
+        let may_be_annotated =
+            classes.iter().any(|it| graph.class_member(*it, "get_queryset").is_some());
+        (is_known && classes.iter().all(|it| is_plain(graph, *it)))
+            .then(|| Query::new(model, may_be_annotated))
     }
 
-    /// With what the call annotates. Absent if that cannot be read.
-    fn extended(
-        &self,
-        mut query: Query<'a>,
-        method: &str,
-        arguments: &'a [Item],
-    ) -> Option<Query<'a>> {
-        if among("annotate alias aggregate values values_list", method) {
-            if has_spread(self.facts, arguments) {
-                return None;
-            }
-            query.annotations.extend(arguments.iter().map(|it| self.facts.name(it.keyword)));
-        }
-        Some(query)
-    }
-
+    /// For one argument of `method`.
     fn ask(
         &self,
-        query: Query<'a>,
+        query: &Query<'a>,
         method: &str,
-        arguments: &'a [Item],
+        keyword: &str,
+        value: ExprRef<'_, 'a>,
         site: &Site,
         out: &mut Tables,
     ) {
-        let (fields, graph, facts) = (self.fields, self.fields.graph, self.facts);
-        let Some(query) = self.extended(query, method, arguments) else { return };
-        let has_constructor = || {
-            graph.definitions(query.model, "__init__").any(|it| {
-                graph.name(graph.class_of(it).map_or(it, |it| graph.class(it).sym)) != "Model"
-            })
-        };
-        for item in arguments {
-            match (facts.name(item.keyword), text(graph, self.file, item.value)) {
-                ("defaults" | "create_defaults", _) => {}
-                ("", Some(path)) if among(BY_STRING, method) => {
-                    query.look_up(fields, path, site, out)
+        let (fields, graph) = (self.fields, self.fields.graph);
+        match (keyword, value.text()) {
+            ("defaults" | "create_defaults", _) => {}
+            ("", Some(path)) if among(BY_STRING, method) => query.look_up(fields, path, site, out),
+            // An earlier `Prefetch` may have made the attribute.
+            ("", Some(path))
+                if method == "prefetch_related" && !value.facts().may_mention("to_attr") =>
+            {
+                fields.read(query.model, path.split("__").next().unwrap_or(path), site, out)
+            }
+            ("", _) => self.ask_within(query, value, site, out),
+            _ if matches!(method, "create" | "acreate") => {
+                // A constructor of the project's own may take any keyword.
+                let mut constructors = graph.definitions(query.model, "__init__");
+                if constructors.all(|it| graph.qualified_name(it) == "Model.__init__") {
+                    fields.read(query.model, keyword, site, out);
                 }
-                ("", Some(path)) if method == "prefetch_related" => {
-                    let first = path.split("__").next().unwrap_or_default();
-                    // An earlier `Prefetch` may have made the attribute.
-                    if !facts.may_mention("to_attr") {
-                        fields.read(query.model, first, site, out);
-                    }
+            }
+            _ => {
+                if among(BY_KEYWORD, method) {
+                    query.look_up(fields, keyword, site, out);
                 }
-                ("", _) => self.ask_within(&query, item.value, site, out),
-                (name, _) if method.ends_with("create") && !method.contains("_or_") => {
-                    if !has_constructor() {
-                        fields.read(query.model, name, site, out);
-                    }
-                }
-                (path, _) => {
-                    if among(BY_KEYWORD, method) {
-                        query.look_up(fields, path, site, out);
-                    }
-                    self.ask_within(&query, item.value, site, out);
-                }
+                self.ask_within(query, value, site, out);
             }
         }
     }
 
     /// `Q(distance=1) | Q(...)`, `F("distance")`, `Sum("distance")`
-    fn ask_within(&self, query: &Query<'a>, expr: ExprId, site: &Site, out: &mut Tables) {
-        let (graph, facts) = (self.fields.graph, self.facts);
-        for (callee, arguments) in facts.alternatives(expr).into_iter().map(|it| facts.uncalled(it))
-        {
-            match name_from(graph, self.file, callee, "django.db.models").as_deref() {
-                Some("Q") => arguments.iter().for_each(|it| match facts.name(it.keyword) {
-                    "" => self.ask_within(query, it.value, site, out),
+    fn ask_within(&self, query: &Query<'a>, expr: ExprRef<'_, 'a>, site: &Site, out: &mut Tables) {
+        let calls = expr.facts().alternatives(expr.id).into_iter().map(|it| expr.at(it));
+        for call in calls.filter(|it| it.origin().starts_with("django.db.models.")) {
+            if call.name() == "Q" {
+                call.arguments().iter().for_each(|it| match expr.facts().name(it.keyword) {
+                    "" => self.ask_within(query, call.at(it.value), site, out),
                     "_connector" | "_negated" => {}
                     path => query.look_up(self.fields, path, site, out),
-                }),
-                Some(name) if among(OF_ONE_FIELD, name) => {
-                    let path = arguments.first().and_then(|it| facts.string(it.value));
-                    path.into_iter().for_each(|path| query.look_up(self.fields, path, site, out));
-                }
-                _ => {}
+                });
+            } else if among(OF_ONE_FIELD, call.name())
+                && let Some(path) = call.positional().next().and_then(ExprRef::text)
+            {
+                query.look_up(self.fields, path, site, out);
             }
         }
     }
@@ -303,13 +272,9 @@ impl<'a> QueryReader<'_, 'a> {
 fn is_plain(graph: &Graph<'_>, class: ClassId) -> bool {
     let is_djangos = |it: &Class| graph.module_name(it.sym.file).starts_with("django.db.");
     let own = graph.ancestors(class).filter(|it| !is_djangos(it)).flat_map(|it| &it.members);
-    let mut names = own.map(|it| graph.name(*it));
-    outside_bases(graph, class)
-        .all(|(by, base)| name_from(graph, by.file, base, "django").is_some())
-        && !names.any(|it| {
-            among(BY_KEYWORD, it)
-                || among(BY_STRING, it)
-                || it == "create"
-                || it == "_filter_or_exclude"
-        })
+    let takes_fields = |name| {
+        [BY_KEYWORD, BY_STRING, "create _filter_or_exclude"].iter().any(|it| among(it, name))
+    };
+    outside_bases(graph, class).all(|(by, base)| is_from(graph, by.file, base, "django."))
+        && !own.map(|it| graph.name(*it)).any(takes_fields)
 }

@@ -1,0 +1,64 @@
+//! The project as it is or as it was, with syntax trees read on demand.
+
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use super::bytes::bytes_at;
+use crate::capture::Snapshot;
+use crate::evidence::Evidence;
+use crate::packet::Side;
+use crate::path::RepoPath;
+use crate::project::oldest_python;
+use crate::python::{Ast, SymbolId};
+use crate::semantic::bodies::BodyFacts;
+use crate::semantic::{FileId, Graph};
+
+pub struct TreeVersion<'e, 'a> {
+    pub graph: &'e Graph<'a>,
+    pub snapshot: &'a Snapshot,
+    side: Side,
+    /// By file.
+    readings: Vec<OnceLock<Option<Box<BodyFacts>>>>,
+}
+
+impl<'e, 'a> TreeVersion<'e, 'a> {
+    pub fn new(evidence: &'e Evidence<'a>, side: Side) -> Self {
+        let graph = if side == Side::Base { evidence.base() } else { evidence.graph };
+        let readings = graph.file_ids().map(|_| OnceLock::new()).collect();
+        Self { graph, snapshot: evidence.snapshot, side, readings }
+    }
+
+    /// Absent if the file does not exist or does not parse.
+    pub fn reading(&self, file: FileId) -> Option<&BodyFacts> {
+        let read = || {
+            let bytes = bytes_at(self.snapshot, self.graph.path(file), self.side)?;
+            Some(Box::new(BodyFacts::of(&Ast::parse(bytes).ok()?)))
+        };
+        self.readings[file.index()].get_or_init(read).as_deref()
+    }
+
+    /// Tells the definition that a line of `file` is in.
+    pub fn owners(&self, file: FileId) -> impl Fn(u32) -> SymbolId + use<'a> {
+        let facts = self.graph.facts(file);
+        let known = std::cell::LazyCell::new(|| {
+            facts.uses.iter().rev().map(|it| (it.line, it.owner)).collect::<FxHashMap<_, _>>()
+        });
+        move |line| known.get(&line).copied().unwrap_or_else(|| facts.symbol_at(line))
+    }
+
+    /// Whether the file is there to be read rather than run: a stub, a template or test data.
+    pub fn is_sample_code(&self, file: FileId) -> bool {
+        let path = self.graph.path(file);
+        let is_support =
+            self.graph.file(file).is_test_code && !self.graph.project.is_test_file(path);
+        path.ends_with(".pyi") || crate::project::holds_fragments(path, is_support)
+    }
+
+    /// Whether the file is for Python 3.14 or later, which evaluates annotations only on demand.
+    pub fn defers_annotations(&self, file: FileId) -> bool {
+        let path = self.graph.path(file);
+        let read = |it: &RepoPath| bytes_at(self.snapshot, it, Side::Current);
+        oldest_python(path, self.graph.project.is_library(path), read) >= Some(14)
+    }
+}
