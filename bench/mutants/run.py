@@ -13,7 +13,6 @@ import argparse
 import json
 import os
 import random
-import resource
 import shutil
 import subprocess
 import sys
@@ -34,7 +33,6 @@ import corpus
 from edits import Source, plain_methods
 
 Json = dict[str, Any]
-OFFLINE = ["unshare", "-n", "sh", "-c", 'ip link set lo up; exec "$@"', "sh"]
 TESTMON = "pytest-testmon==2.4.2"
 TIMED_RUNS = 3
 REMOVALS = {"import-deleted", "function-renamed", "method-deleted", "base-dropped"}
@@ -57,21 +55,14 @@ class Project:
         if not (self.home / "installed").exists():
             shutil.rmtree(self.home, ignore_errors=True)
             shutil.copytree(source, self.tree, symlinks=True)
-            subprocess.run(
-                [os.environ.get("ORACLE_PYTHON", "python3.12"), "-m", "venv", self.home / "venv"],
-                check=True,
-            )
-            subprocess.run(
-                [self.home / "venv/bin/pip", "install", "-q", "-e", self.tree, *spec["requires"]],
-                check=True,
-            )
+            corpus.make_venv(self.home / "venv", "-e", self.tree, *spec["requires"])
             (self.home / "installed").touch()
         corpus.git(self.tree, "checkout", "--", ".")
 
     def run(
         self, *command: str, timeout: float = 900, **env: str
     ) -> subprocess.CompletedProcess[str]:
-        line = ["timeout", "-s", "KILL", str(timeout), *OFFLINE, *command]
+        line = ["timeout", "-s", "KILL", str(timeout), *corpus.OFFLINE, *command]
         return subprocess.run(
             line,
             cwd=self.tree,
@@ -153,9 +144,12 @@ def make(path: Path, count: int) -> None:
     for edit in candidates(project):
         with project.edited(edit):
             after = project.outcomes(limit)
+            # A test that times the code may fail by chance, and seldom does twice.
+            again = after and after["failed"] and project.outcomes(limit)
         errors = {
             test: error
             for node, error in (after or {"failed": {}})["failed"].items()
+            if again and node in again["failed"]
             for test in under(node, tests)
         }
         failing = [
@@ -175,15 +169,11 @@ def make(path: Path, count: int) -> None:
 
 
 def cpu_seconds(project: Project, command: list[str]) -> float:
-    def spent() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    before = spent()
+    before = corpus.cpu_spent()
     done = project.run(*command)
     if done.returncode > 1:  # pytest's 1 is for a test that fails.
         sys.exit(f"{' '.join(command)} failed: {done.stderr.strip()}")
-    return spent() - before
+    return corpus.cpu_spent() - before
 
 
 def cost(project: Project, command: list[str], leaves: Path) -> float:
