@@ -1,4 +1,4 @@
-//! Names this build's way of extracting facts, so that no other build's cached facts are used.
+//! Names this build, so that no other build's cached facts and links are used.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -8,8 +8,7 @@ fn main() -> io::Result<()> {
     let mut build = DefaultHasher::new();
     env!("CARGO_PKG_VERSION").hash(&mut build);
     // The lock file pins the parser. Watching a path that does not exist would rebuild every time.
-    for path in ["src/python", "Cargo.lock"].map(Path::new).into_iter().filter(|path| path.exists())
-    {
+    for path in ["src", "Cargo.lock"].map(Path::new).into_iter().filter(|path| path.exists()) {
         println!("cargo::rerun-if-changed={}", path.display());
         hash_files(path, &mut build)?;
     }

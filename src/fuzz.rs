@@ -34,10 +34,19 @@ fn facts() {
     });
 }
 
+fn sample_capture() -> crate::packet::Capture {
+    let sample = render::read_packet(&fixtures("packets", "yaml")[0]).unwrap().to_document();
+    sample.unwrap().impact.capture
+}
+
+/// For a text in the format of `fixtures/cases/`.
+pub fn snapshot_of(case: &[u8]) -> capture::Snapshot {
+    project::snapshot(case, sample_capture())
+}
+
 #[test]
 fn analysis() {
-    let sample = render::read_packet(&fixtures("packets", "yaml")[0]).unwrap().to_document();
-    let record = sample.unwrap().impact.capture;
+    let record = sample_capture();
     fuzz(&fixtures("cases", "case"), |case| {
         let snapshot = project::snapshot(case, record.clone());
         let document =

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -19,6 +20,8 @@ use crate::store::cache::Cache;
 pub struct Sources<'a> {
     pub snapshot: &'a Snapshot,
     pub project: Project,
+    /// Where the caches are, if they may be used.
+    pub store: Option<PathBuf>,
     /// Sorted by path. Deleted files are among them.
     files: Vec<Revisions<'a>>,
     nothing: Facts,
@@ -75,10 +78,9 @@ impl<'a> Sources<'a> {
             Revisions { path, now, before }
         };
         let discover = || {
-            let files = snapshot
-                .inputs
-                .iter()
-                .map(|(path, input)| (path, input.bytes.as_slice()))
+            let inputs = snapshot.inputs.iter();
+            let files = inputs
+                .map(|(path, it)| (path, if Project::reads(path) { &it.bytes[..] } else { &[] }))
                 .collect();
             Project::discover(&snapshot.settings, &snapshot.listing, &files)
         };
@@ -87,8 +89,21 @@ impl<'a> Sources<'a> {
             discover,
         );
         progress.bar.finish_and_clear();
+        let store = cache.store().map(Path::to_owned);
         cache.close();
-        Self { snapshot, project, files, nothing: Facts::empty() }
+        Self { snapshot, project, store, files, nothing: Facts::empty() }
+    }
+
+    /// The files with nothing in them, for when their graph cannot be built.
+    pub fn bare_graph(&self) -> Graph<'_> {
+        let (facts, hash) = (&self.nothing, None);
+        let source = |it: &Revisions<'a>| SourceFile {
+            path: it.path,
+            facts,
+            hash,
+            exists: it.now.is_some(),
+        };
+        Graph::new(&Vec::from_iter(self.files.iter().map(source)), &[], &self.project)
     }
 
     pub fn graph(&self) -> Graph<'_> {
@@ -165,7 +180,9 @@ impl Revision {
             let facts = python::facts(&input.bytes);
             let mut bytes = facts.to_bytes();
             bytes.shrink_to_fit();
-            cache.put(input.hash, bytes);
+            if !input.bytes.are_lost() {
+                cache.put(input.hash, bytes);
+            }
             // A copy has no spare capacity, which shrinking in place would not give back.
             facts.clone()
         });
@@ -229,7 +246,7 @@ mod tests {
 
     #[test]
     fn a_panic_is_a_problem_of_its_file() {
-        let input = Input { bytes: Vec::new(), hash: ContentHash::of(b"") };
+        let input = Input::new(Vec::new());
         let version = Revision::guarded(&input, || panic!("a bug"));
         assert!(version.facts.problem.unwrap().reason.contains("Please report it"));
         assert_eq!(version.hash, Some(input.hash));

@@ -31,6 +31,18 @@ pub fn shortened(text: &str, most: usize) -> String {
     }
 }
 
+/// Two texts on one line each, cut to about `most` characters around where they first differ.
+pub fn differing_parts(texts: [&str; 2], most: usize) -> [String; 2] {
+    let [a, b] = texts.map(|it| Vec::from_iter(it.split_whitespace()).join(" "));
+    let is_short = [&a, &b].iter().all(|it| it.chars().count() <= most);
+    let shared = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
+    let skipped = if is_short { 0 } else { shared.saturating_sub(most / 3) };
+    let start = if skipped > 0 { "…" } else { "" };
+    [a, b].map(|it| {
+        shortened(&String::from_iter(start.chars().chain(it.chars().skip(skipped))), most)
+    })
+}
+
 /// Escapes whatever could start a new line, drive a terminal or reorder the text around it.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_active =

@@ -35,11 +35,14 @@ impl Analysis {
     pub fn packet(&self, options: &Options, record: Option<&Opened>) -> Document {
         let _stage = tracing::info_span!("analyse").entered();
         let (snapshot, evidence) = (self.snapshot(), self.evidence(options.depth, record));
-        let findings = rules::find(&evidence);
+        // What a failed stage left out would look like faults of the change.
+        let findings: rules::Findings =
+            if self.failed.get().is_some() { Default::default() } else { rules::find(&evidence) };
         let (claim_links, claim_gaps) =
             tracing::info_span!("claims").in_scope(|| claims::cited(&evidence));
         let mut review = review::review(&evidence, &findings.standing);
         review.tier.declared = options.tier;
+        review.expectations = rules::edited_expectations(&evidence);
         let mentions = links::mentions::find(
             snapshot,
             evidence.graph,
@@ -93,6 +96,7 @@ fn all_gaps(evidence: &Evidence<'_>) -> Vec<Gap> {
         }
         _ => gap,
     }));
+    found.extend(snapshot.lost_bytes());
     found.extend(snapshot.gaps.iter().chain(&changed.gaps).chain(&reach.gaps).cloned());
     found
 }

@@ -5,6 +5,7 @@
 
 mod attempt;
 mod base;
+mod bytes;
 mod commit;
 mod gaps;
 mod path_list;

@@ -1,9 +1,12 @@
 //! The captured tree.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
+use super::bytes::Bytes;
+use crate::git::name_on_disk;
 use crate::hash::ContentHash;
-use crate::packet::{Capture, Gap, Location};
+use crate::packet::{Capture, Gap, GapKind, Location, Source};
 use crate::path::RepoPath;
 use crate::settings::Settings;
 
@@ -48,11 +51,30 @@ pub struct SettingsChange {
 
 #[derive(Clone)]
 pub struct Input {
-    pub bytes: Vec<u8>,
+    pub bytes: Bytes,
     pub hash: ContentHash,
 }
 
 impl Snapshot {
+    /// Frees the bytes of files in the working tree at `root` that are not selected and that
+    /// `is_spare` accepts. Only for a command that runs none of the project's code, which may edit them.
+    pub fn drop_bytes(&mut self, root: &Path, is_spare: impl Fn(&RepoPath, &Input) -> bool) {
+        let Self { inputs, selected, record, .. } = self;
+        for (path, input) in inputs.iter_mut().filter(|_| record.source == Source::Worktree) {
+            if selected.binary_search_by(|it| it.path.cmp(path)).is_err() && is_spare(path, input) {
+                input.bytes.drop_for(root.join(name_on_disk(path)), input.hash);
+            }
+        }
+    }
+
+    /// One for each file whose dropped bytes were needed, and were no longer there.
+    pub fn lost_bytes(&self) -> impl Iterator<Item = Gap> {
+        self.inputs.iter().filter(|(_, input)| input.bytes.are_lost()).map(|(path, _)| {
+            let gap = Gap::standing(GapKind::Unreadable, path, "changed during the analysis");
+            gap.bearing_on(self.selected.iter().map(|it| it.path.clone()))
+        })
+    }
+
     /// The bytes of a file at the base and now, where it has any.
     pub fn versions(&self, path: &RepoPath) -> [Option<&[u8]>; 2] {
         [self.base.as_ref(), Some(&self.inputs)].map(|files| Some(&files?.get(path)?.bytes[..]))
@@ -61,7 +83,7 @@ impl Snapshot {
 
 impl Input {
     pub fn new(bytes: Vec<u8>) -> Self {
-        Self { hash: ContentHash::of(&bytes), bytes }
+        Self { hash: ContentHash::of(&bytes), bytes: bytes.into() }
     }
 }
 

@@ -26,7 +26,7 @@ pub fn find_settings(tree: &dyn ReadableTree) -> FoundSettings {
         let path = RepoPath::new(name)?;
         let content = read(tree, &path);
         files.borrow_mut().insert(path, content.clone());
-        Some(content.ok()?.bytes)
+        Some(content.ok()?.bytes.to_vec())
     });
     let files = files.into_inner();
     let unread = files.iter().find_map(|(path, content)| {
@@ -52,7 +52,7 @@ pub fn settings_change(
 }
 
 pub fn code_owners(tree: &dyn ReadableTree) -> Option<Vec<u8>> {
-    CODEOWNERS.iter().find_map(|name| Some(read(tree, &RepoPath::new(name)?).ok()?.bytes))
+    CODEOWNERS.iter().find_map(|name| Some(read(tree, &RepoPath::new(name)?).ok()?.bytes.to_vec()))
 }
 
 fn read(tree: &dyn ReadableTree, path: &RepoPath) -> Content {

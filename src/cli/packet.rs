@@ -42,7 +42,7 @@ impl DeclaredArgs {
 
 pub fn run(Args { selection, depth, declared, record, output }: Args) -> Result<()> {
     let workspace = Workspace::discover()?;
-    let analysis = selection.open(&workspace, output.output.as_deref())?;
+    let analysis = selection.open_lean(&workspace, output.output.as_deref())?;
     let options = Options { depth, ..declared.options() };
     let record = record.open(&workspace, analysis.snapshot());
     output.write(&analysis.packet(&options, record.as_ref()))

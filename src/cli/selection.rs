@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::output::tell;
 use crate::analysis::Analysis;
-use crate::capture::{self, Base, Paths, Request, Workspace};
+use crate::capture::{self, Base, Paths, Request, Snapshot, Workspace};
 use crate::error::{Context, Failure, Result};
 use crate::packet::SelectionSource;
+use crate::project::Project;
 use crate::store::cache::Cache;
 
 /// Room for far more paths than can be selected, and an end to a list that has none.
@@ -36,10 +37,22 @@ pub struct SelectionArgs {
 impl SelectionArgs {
     /// Captures the project with these paths selected. `output` is never an input.
     pub fn open(&self, workspace: &Workspace, output: Option<&Path>) -> Result<Analysis> {
+        let (snapshot, cache) = self.capture(workspace, output)?;
+        Ok(Analysis::open(snapshot, cache))
+    }
+
+    /// Like [`Self::open`], in less memory. It is only for making a packet.
+    pub fn open_lean(&self, workspace: &Workspace, output: Option<&Path>) -> Result<Analysis> {
+        let (mut snapshot, cache) = self.capture(workspace, output)?;
+        snapshot
+            .drop_bytes(&workspace.root, |path, it| !Project::reads(path) && cache.has(&it.hash));
+        Ok(Analysis::open(snapshot, cache))
+    }
+
+    fn capture(&self, workspace: &Workspace, output: Option<&Path>) -> Result<(Snapshot, Cache)> {
         let request = Request { output: output.map(Path::to_owned), ..self.request(workspace)? };
         let snapshot = capture::capture(workspace, &request)?;
-        let cache = if self.no_cache { Cache::disabled() } else { open_cache(workspace) };
-        Ok(Analysis::open(snapshot, cache))
+        Ok((snapshot, if self.no_cache { Cache::disabled() } else { open_cache(workspace) }))
     }
 
     fn request(&self, workspace: &Workspace) -> Result<Request> {
@@ -63,12 +76,12 @@ impl SelectionArgs {
     }
 }
 
-/// Opens the project's cache. One that may not be used costs a warning and time.
 /// For a question about the whole project, with no change selected.
 pub fn open_whole(workspace: &Workspace) -> Result<Analysis> {
     Ok(Analysis::open(capture::capture(workspace, &Request::default())?, open_cache(workspace)))
 }
 
+/// Opens the project's cache. One that may not be used costs a warning and time.
 pub fn open_cache(workspace: &Workspace) -> Cache {
     match crate::store::cache_dir(workspace) {
         Ok(folder) => folder.map_or_else(Cache::disabled, |folder| Cache::open(&folder)),

@@ -3,8 +3,16 @@
 pub const TEST_CASE: &str = "assert* fail* add* do* enter* async* setUp* tearDown* countTestCases debug \
     defaultTestResult id longMessage loop_factory maxDiff run shortDescription skipTest subTest";
 
+/// What follows `assert` in the names of unittest's own methods.
+const ASSERTIONS: &str = "*Equal *Equals *With *HasAttr *In Is* *IsInstance *IsSubclass *Logs *Regex \
+    *Regexp *Matches DictContainsSubset False Greater Less Raises True Warns _";
+
 pub fn test_case_provides(base: &str, member: &str) -> Option<bool> {
-    (base.starts_with("unittest.") && base.ends_with("TestCase")).then(|| among(TEST_CASE, member))
+    let provides = || match member.strip_prefix("assert") {
+        Some(kind) => among(ASSERTIONS, kind),
+        None => among(TEST_CASE, member),
+    };
+    (base.starts_with("unittest.") && base.ends_with("TestCase")).then(provides)
 }
 
 /// Whether `name` is one of the `words`, in each of which one `*` may stand for anything.

@@ -2,7 +2,7 @@
 
 use crate::python::expressions::{called_name, has_spread, positional, value_under};
 use crate::python::{Expr, ExprId, Facts, Item};
-use crate::semantic::{ClassId, FileId, Graph, Key, Sym, origin};
+use crate::semantic::{ClassId, FileId, Graph, Key, Sym, Target, origin};
 
 #[derive(Clone, Copy)]
 pub struct ExprRef<'g, 'a> {
@@ -122,6 +122,49 @@ impl<'g, 'a> ExprRef<'g, 'a> {
     /// `True` or `False`.
     pub fn flag(self) -> Option<&'a str> {
         self.literal().filter(|it| matches!(*it, "True" | "False"))
+    }
+
+    pub fn number(self) -> Option<f64> {
+        self.literal()?.replace('_', "").parse().ok()
+    }
+
+    /// One text for the ways to write a value: constants are put in, a tuple is a list, a name has no
+    /// module, and keywords are sorted. Absent if a part of it is computed.
+    pub fn spelled(self) -> Option<String> {
+        const DEEPEST: u8 = 5;
+        self.spelled_within(DEEPEST)
+    }
+
+    fn spelled_within(self, depth: u8) -> Option<String> {
+        let target = |it: Self| it.graph.resolve(it.file, it.id);
+        // A member of an enum is not what is assigned to it.
+        if matches!(target(self), Target::Symbol(it) if self.graph.class_of(it).is_some()) {
+            return None;
+        }
+        let (it, less) = (self.constant(), depth.checked_sub(1)?);
+        let (facts, inner) = (it.facts(), |id| it.at(id).spelled_within(less));
+        let item = |item: &Item| match (facts.name(item.keyword), facts.expr(item.value)) {
+            // Migrations write `Q(rent__gt=0)` as `Q(("rent__gt", 0))`.
+            ("", Expr::Sequence(pair)) if it.name() == "Q" => {
+                let [key, value] = facts.items(pair) else { return None };
+                Some(format!("{}={}", inner(key.value)?, inner(value.value)?))
+            }
+            ("", _) => inner(item.value),
+            (keyword, _) => Some(format!("{keyword}={}", inner(item.value)?)),
+        };
+        match it.expr() {
+            Expr::Str(text) => Some(Vec::from_iter(facts.name(text).split_whitespace()).join(" ")),
+            Expr::Literal(_) => it.literal().map(str::to_owned),
+            Expr::Sequence(items) | Expr::Call(_, items) => {
+                let mut parts = facts.items(items).iter().map(item).collect::<Option<Vec<_>>>()?;
+                parts.sort_by_key(|it| it.contains('=').then(|| it.clone()));
+                Some(format!("{}({})", it.name(), parts.join(", ")))
+            }
+            _ if target(it) == Target::Outside && !it.origin().contains("settings.") => {
+                Some(it.name().to_owned())
+            }
+            _ => None,
+        }
     }
 
     pub fn keys(self) -> Vec<Key> {

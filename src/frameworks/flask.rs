@@ -18,6 +18,7 @@ const STYLE: Style = Style {
     replaces_prefix: true,
     adders: &[("add_url_rule", 2, "view_func")],
     implies_methods: true,
+    ignores_slash: false,
     contract: None,
 };
 

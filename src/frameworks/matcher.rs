@@ -4,14 +4,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Entry, Kind, Tables};
 use crate::packet::Location;
-use crate::semantic::{Key, KeyEnding};
+use crate::semantic::{Key, KeyOutline};
 
 pub struct Matcher<'t> {
     tables: &'t Tables,
     /// The start of each entry's key and its place in the table, sorted.
     by_kind: FxHashMap<Kind, Vec<(&'t str, usize)>>,
     /// By place in the table.
-    endings: Vec<KeyEnding>,
+    outlines: Vec<KeyOutline>,
     /// The lines that declare an entry both with a known prefix and with an unknown one.
     twins: FxHashSet<(Kind, &'t Location)>,
 }
@@ -36,6 +36,8 @@ pub enum Served<'t> {
     Outside,
     /// It may be, by an entry that could not be read.
     Open,
+    /// It may be, by another distribution whose keys are not known.
+    Unlisted,
     Missing,
 }
 
@@ -46,7 +48,7 @@ impl<'t> Matcher<'t> {
             by_kind.entry(entry.kind).or_default().push((entry.key.start(), index));
         }
         by_kind.values_mut().for_each(|starts| starts.sort_unstable());
-        let endings = tables.entries.iter().map(|entry| entry.key.ending()).collect();
+        let outlines = tables.entries.iter().map(|entry| entry.key.outline()).collect();
         let sites = |is_known| {
             let entries =
                 tables.entries.iter().filter(move |it| it.key.is_worked_out() == is_known);
@@ -54,7 +56,7 @@ impl<'t> Matcher<'t> {
         };
         let unknown: FxHashSet<_> = sites(false).collect();
         let twins = sites(true).filter(|it| unknown.contains(it)).collect();
-        Self { tables, by_kind, endings, twins }
+        Self { tables, by_kind, outlines, twins }
     }
 
     /// Places in [`Tables::entries`], in order.
@@ -71,9 +73,9 @@ impl<'t> Matcher<'t> {
         let longer = &rest[..rest.partition_point(|(it, _)| {
             if is_literal { *it == start } else { it.starts_with(start) }
         })];
-        let ending = key.ending();
+        let outline = key.outline();
         let meets = |index: &usize| {
-            self.endings[*index].may_meet(ending) && self.tables.entries[*index].key.meets(key)
+            self.outlines[*index].may_meet(&outline) && self.tables.entries[*index].key.meets(key)
         };
         let mut found: Vec<usize> =
             shorter.chain(longer).map(|(_, index)| *index).filter(meets).collect();
@@ -89,7 +91,7 @@ impl<'t> Matcher<'t> {
         let (entries, mut matches) = (&self.tables.entries, self.matches(kind, key));
         let found = matches.iter().map(|it| &entries[*it]).filter(|it| it.key.is_worked_out());
         let fallback = match self.answer(kind, key, &matches) {
-            Served::Open | Served::Missing => Fallback::All,
+            Served::Open | Served::Unlisted | Served::Missing => Fallback::All,
             // A catch-all must not hide that the key fits nothing else.
             Served::Found(_) if found.clone().all(|it| it.is_catch_all) => {
                 let starts = found.clone().map(|it| it.key.start());
@@ -121,6 +123,7 @@ impl<'t> Matcher<'t> {
             Some(entry) => Served::Found(entry),
             None if is_among(&self.tables.outside) => Served::Outside,
             None if !matches.is_empty() || is_among(&self.tables.open) => Served::Open,
+            None if is_among(&self.tables.unlisted) => Served::Unlisted,
             None => Served::Missing,
         }
     }

@@ -10,6 +10,7 @@ mod celery;
 mod codebase;
 pub mod commands;
 mod configuration;
+pub mod contract;
 mod decorators;
 mod django;
 mod expr_ref;

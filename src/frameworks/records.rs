@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::contract::Contract;
 use crate::packet::{Location, Relation};
 use crate::path::RepoPath;
 use crate::python::{ExprId, Setting, Use};
@@ -16,6 +17,8 @@ pub struct Tables {
     pub outside: Vec<(Kind, Key)>,
     /// Where the table may lack entries that are there at run time.
     pub open: Vec<(Kind, Key)>,
+    /// Where another distribution adds keys that are not known.
+    pub unlisted: Vec<(Kind, Key)>,
     /// The paths of routes, by the names that reverse them. `"admin:"` stands for a namespace.
     pub paths_by_name: FxHashMap<String, Vec<Key>>,
     pub programs: Vec<Program>,
@@ -60,32 +63,15 @@ pub struct Entry {
     pub is_catch_all: bool,
     /// Only tests set it up, so that no client of the product knows it.
     pub is_in_tests: bool,
+    /// A request with a slash too many at its end is redirected to it.
+    pub ignores_slash: bool,
+    /// The lists given as `dependencies=` to its routers and its application.
+    pub dependencies: Vec<(FileId, ExprId)>,
     pub contract: Option<ContractReader>,
 }
 
 /// Reads a contract on demand, as only a comparison with the base needs one.
 pub type ContractReader = fn(&Graph<'_>, &Entry) -> Option<Contract>;
-
-/// What an entry asks of its clients and promises them, as far as the code declares it.
-#[derive(Default)]
-pub struct Contract {
-    pub required: Vec<ContractField>,
-    /// What it takes, and may or may not require.
-    pub undecided: Vec<String>,
-    /// It also takes something of which the code says nothing, such as the raw request.
-    pub has_undeclared_input: bool,
-    /// A field's name, and another that it may go by.
-    pub synonyms: Vec<(String, String)>,
-    pub given: Vec<ContractField>,
-    /// The parts of the answer whose fields are all in `given`: "" for the top, "customer." below.
-    pub described: Vec<String>,
-}
-
-pub struct ContractField {
-    /// `customer.phone`
-    pub name: String,
-    pub at: Location,
-}
 
 /// A command-line program, which picks one of its exclusive entries. A test that enters it may reach
 /// any of them, unless its arguments are known.
@@ -218,6 +204,7 @@ impl Tables {
         self.ambient.extend(more.ambient);
         self.outside.extend(more.outside);
         self.open.extend(more.open);
+        self.unlisted.extend(more.unlisted);
         for (name, paths) in more.paths_by_name {
             self.paths_by_name.entry(name).or_default().extend(paths);
         }
@@ -244,6 +231,8 @@ impl Entry {
             is_exclusive: false,
             is_catch_all: false,
             is_in_tests: false,
+            ignores_slash: false,
+            dependencies: Vec::new(),
             contract: None,
         }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::dependencies::{self, PackageUser};
 use super::diff::{self, SymbolDiff};
+use super::pytest::Collection;
 use crate::capture::{Presence, Selected, Snapshot};
 use crate::links::data_files::{self, DataRead, Naming, Readings};
 use crate::packet::{Edit, Escalation, Gap, SymbolChange};
@@ -120,13 +121,13 @@ impl<'a> Changed<'a> {
         code.peek().is_some() && code.all(|diff| diff.new_version(graph, old).is_some())
     }
 
-    /// Whether any test could be selected. `holds_tests` tells a document with doctests.
-    pub(super) fn can_matter(&self, holds_tests: impl Fn(&RepoPath) -> bool) -> bool {
+    /// Whether any test could be selected.
+    pub fn can_matter(&self, tests: &Collection) -> bool {
         !self.substantial.is_empty()
             || !self.data.is_empty()
             || !self.escalations.is_empty()
             || !self.package_users.is_empty()
-            || self.prose.iter().any(|path| holds_tests(path))
+            || self.prose.iter().any(|path| !tests.in_file(path).is_empty())
     }
 
     /// A document is data if a test names it or goes through its folder, or if it lies in a

@@ -1,22 +1,12 @@
 //! The files that use a third-party package.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashMap;
 
 use crate::path::RepoPath;
 use crate::project::ChangedPackages;
+use crate::project::distributions::import_names;
 use crate::python::{Binds, Expr};
 use crate::semantic::{FileId, Graph};
-
-/// Packages whose import name does not follow from their own, each with that name.
-const IMPORT_NAMES: &str = "attrs:attr beautifulsoup4:bs4 djangorestframework:rest_framework dnspython:dns \
-    gitpython:git grpcio:grpc mysqlclient:mysqldb opencv-python:cv2 \
-    opencv-python-headless:cv2 pillow:pil protobuf:google.protobuf pycryptodome:crypto \
-    pygithub:github pyjwt:jwt pymongo:bson pymupdf:fitz pynacl:nacl pyopenssl:openssl \
-    pyserial:serial pyyaml:yaml pyzmq:zmq scikit-image:skimage scikit-learn:sklearn \
-    setuptools:pkg_resources websocket-client:websocket django-filter:django_filters \
-    django-cors-headers:corsheaders apache-airflow:airflow";
 
 /// A module that may load a package which `manifest` changes.
 pub struct PackageUser {
@@ -87,17 +77,4 @@ pub fn importers(graph: &Graph<'_>, packages: &[&str]) -> Vec<(usize, FileId)> {
         }
     }
     found
-}
-
-/// The lower-case names that a package is likely to be imported by.
-fn import_names(package: &str) -> BTreeSet<String> {
-    let known =
-        IMPORT_NAMES.split(' ').filter_map(|it| it.strip_prefix(package)?.strip_prefix(':'));
-    let unprefixed = ["python-", "django-"].into_iter().filter_map(|it| package.strip_prefix(it));
-    // `django-redis` is not what `import redis` gives.
-    let unprefixed = unprefixed.filter(|it| !matches!(*it, "redis" | "celery" | "rq" | "types"));
-    let unsuffixed =
-        ["-python", "-binary", "-py"].into_iter().filter_map(|it| package.strip_suffix(it));
-    let names = known.chain(unprefixed).chain(unsuffixed).map(|name| name.replace('-', "_"));
-    names.chain(["_", "."].map(|joint| package.replace('-', joint))).collect()
 }

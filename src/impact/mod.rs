@@ -31,8 +31,10 @@ use rustc_hash::FxHashSet;
 use selection::Picks;
 
 use crate::before::Before;
+use crate::capture::Snapshot;
+use crate::error::BECAUSE_OF_A_BUG;
 use crate::links::{Dependent, Links};
-use crate::packet::{Gap, Tests};
+use crate::packet::{Escalation, Gap, GapKind, Tests};
 use crate::record::Opened;
 use crate::semantic::{Graph, Sym};
 use crate::sources::Sources;
@@ -59,7 +61,7 @@ impl Reach {
     ) -> Self {
         let _stage = tracing::info_span!("impact").entered();
         let witness = record.map(|record| RecordObserver::new(sources, changed, record));
-        let can_matter = changed.can_matter(|path| !tests.in_file(path).is_empty())
+        let can_matter = changed.can_matter(tests)
             || witness.as_ref().is_some_and(|it| !it.read_files().is_empty());
         let mut reach = if can_matter {
             Self::follow(sources, graph, links, changed, tests, before, witness.as_ref())
@@ -73,6 +75,28 @@ impl Reach {
         };
         reach.tests.edited = pytest::edited_tests(sources, graph, &changed.symbols);
         reach
+    }
+
+    /// For when a bug kept caveat from working out `what`.
+    pub fn everything(
+        snapshot: &Snapshot,
+        graph: &Graph<'_>,
+        tests: &Collection,
+        what: &str,
+    ) -> Self {
+        let paths = || snapshot.selected.iter().map(|it| it.path.clone());
+        let (path, reason) = (
+            paths().next().unwrap_or_default(),
+            format!("was not followed, as working out {what} failed"),
+        );
+        let gap =
+            Gap::standing(GapKind::InternalError, &path, format!("{reason} {BECAUSE_OF_A_BUG}"));
+        Self {
+            tests: selection::everything(graph, tests, Escalation { path, reason }),
+            dependents: Vec::new(),
+            untested: FxHashSet::default(),
+            gaps: vec![gap.bearing_on(paths())],
+        }
     }
 
     fn follow<'a>(
@@ -94,7 +118,7 @@ impl Reach {
             .chain(moved)
             .chain(changed.package_users.iter().map(|it| it.file))
             .collect();
-        let mut flow = Flow::new(sources.snapshot, graph, links, tests, &files);
+        let mut flow = Flow::new(sources, graph, links, tests, &files);
         let (mut seeds, edges) = seeds::build(
             &FlowContext { graph, links, nodes: &flow.nodes },
             sources,

@@ -1,6 +1,6 @@
 //! From chains to the packet's list of tests.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -10,7 +10,9 @@ use super::pytest::{Body, Collection, Test};
 use super::rank;
 use super::reasons::Reasons;
 use super::seeds::Seed;
-use crate::packet::{Basis, Escalation, RecordUse, SelectedTest, Side, Status, TestProject, Tests};
+use crate::packet::{
+    Basis, Escalation, RecordUse, SelectedTest, Side, Status, Step, TestProject, Tests,
+};
 use crate::path::RepoPath;
 use crate::semantic::Graph;
 
@@ -141,6 +143,23 @@ pub fn select(
     let record = record.map(|it| RecordUse { observed: it.observed + strangers.len(), ..it });
     strangers.into_iter().for_each(|project| count_in(&mut list, project));
     Tests { escalations, record, nearest, selected, steps: reasons.steps, ..list }
+}
+
+/// Every file that the runner would collect, whether or not its tests are known.
+pub fn everything(graph: &Graph<'_>, tests: &Collection, cause: Escalation) -> Tests {
+    let files = graph.file_ids().filter(|it| graph.file(*it).exists).map(|it| graph.path(it));
+    let files = files.filter(|it| graph.project.is_test_file(it));
+    let files = BTreeSet::from_iter(files.chain(tests.all.iter().map(|it| &it.path)));
+    let (says, path) = (format!("{} {}", cause.path, cause.reason), cause.path.clone());
+    let step = Step { id: 1, says, path, line: None, side: Side::Current, next: None };
+    let selected = files.into_iter().map(|path| SelectedTest {
+        id: path.to_string(),
+        basis: Basis::Possible,
+        reason: step.id,
+        project: graph.project.suite_of(path).root.clone(),
+    });
+    let (selected, all) = (selected.collect(), counted(graph, tests, &vec![true; tests.all.len()]));
+    Tests { escalations: vec![cause], selected, steps: vec![step], ..all }
 }
 
 /// Counts a selected test that only a record knows.

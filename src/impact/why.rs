@@ -9,11 +9,11 @@ use super::pytest::{Body, Collection};
 use super::reasons::Reasons;
 use super::seeds::Seed;
 use crate::adjacency::Adjacency;
-use crate::capture::Snapshot;
 use crate::links::Links;
 use crate::packet::{Basis, Step};
 use crate::python::SymbolKind;
 use crate::semantic::{Graph, Sym};
+use crate::sources::Sources;
 
 pub struct WhyExplainer<'e, 'a> {
     graph: &'e Graph<'a>,
@@ -24,12 +24,12 @@ pub struct WhyExplainer<'e, 'a> {
 
 impl<'e, 'a> WhyExplainer<'e, 'a> {
     pub fn new(
-        snapshot: &'a Snapshot,
+        sources: &Sources<'a>,
         graph: &'e Graph<'a>,
         links: &Links,
         tests: &'e Collection,
     ) -> Self {
-        let flow = Flow::new(snapshot, graph, links, tests, &graph.file_ids().collect::<Vec<_>>());
+        let flow = Flow::new(sources, graph, links, tests, &graph.file_ids().collect::<Vec<_>>());
         let ends = flow.edges.iter().zip(0..).map(|(edge, id)| (edge.from.index(), id));
         let outgoing = Adjacency::new(flow.nodes.count(), ends);
         Self { graph, tests, flow, outgoing }

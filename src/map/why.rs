@@ -45,7 +45,7 @@ pub fn ask(analysis: &Analysis, from: Sym, to: Sym) -> Result<Why> {
         return Err(Failure::input(format!("both name `{}`", name(graph, from)))
             .hint("name two different files or symbols"));
     }
-    let explainer = WhyExplainer::new(snapshot, graph, links, analysis.tests());
+    let explainer = WhyExplainer::new(analysis.sources(), graph, links, analysis.tests());
     let chain = |from: Sym, to: Sym| {
         let flow = |basis, strength| {
             let steps = explainer.chain(from, to, basis)?.into_iter();

@@ -48,6 +48,10 @@ vocabulary! {
         MissingMigration,
         /// The change leaves two newest migrations.
         ConflictingMigrations,
+        /// Product code imports what a clean install lacks.
+        UndeclaredDependency,
+        /// The code at the base cannot run on the new schema, or an old migration fails on the new model.
+        UnsafeMigration,
         /// A route is gone, asks for more, or gives less.
         HttpContractChanged,
         /// The change closes a cycle of imports that run at import time.
@@ -56,6 +60,8 @@ vocabulary! {
         ForbiddenImport,
         /// A public name was removed, or its contract changed.
         PublicExportChanged,
+        /// Product code is fitted to its tests.
+        TestSpecialCased,
         /// A test proves less than it did.
         WeakenedTest,
         /// A linter, a type checker, coverage, CI or one of these rules checks less than it did.
@@ -72,6 +78,8 @@ vocabulary! {
 pub enum Topic {
     /// Code in this repository will fail.
     Breakage,
+    /// It will where old code and a new database meet.
+    Rollout,
     /// Code outside it may.
     Contract,
     Imports,
@@ -87,12 +95,16 @@ impl Rule {
             | Self::BrokenCall
             | Self::MissingAwait
             | Self::MissingMigration
-            | Self::ConflictingMigrations => Topic::Breakage,
+            | Self::ConflictingMigrations
+            | Self::UndeclaredDependency => Topic::Breakage,
+            Self::UnsafeMigration => Topic::Rollout,
             Self::HttpContractChanged | Self::PublicExportChanged => Topic::Contract,
             Self::NewCycle | Self::ForbiddenImport => Topic::Imports,
-            Self::WeakenedTest | Self::SilencedCheck | Self::StubLeft | Self::UntestedChange => {
-                Topic::Proof
-            }
+            Self::TestSpecialCased
+            | Self::WeakenedTest
+            | Self::SilencedCheck
+            | Self::StubLeft
+            | Self::UntestedChange => Topic::Proof,
         }
     }
 

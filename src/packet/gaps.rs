@@ -74,7 +74,9 @@ vocabulary! {
         CollectionHook,
         /// A claim file that is damaged or in conflict.
         DamagedClaim,
-        /// A rule that could not run because of a bug in caveat.
+        /// A rule that could not run, as it cannot read something in the project.
+        RuleNotRun,
+        /// A rule or a stage that could not run because of a bug in caveat.
         InternalError,
     }
 }

@@ -13,6 +13,20 @@ record! {
         pub dependencies: Vec<DependencyChange>,
         /// Incident and "do not change" comments next to changed lines.
         pub cautions: Vec<Location>,
+        /// The values that tests expected at the base, and expect now.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub expectations: Vec<EditedExpectation>,
+    }
+}
+
+record! {
+    pub struct EditedExpectation {
+        /// With its classes: `TestFees.test_late`.
+        pub test: String,
+        /// As the test writes it, cut to the part that differs.
+        pub before: String,
+        pub after: String,
+        pub at: Location,
     }
 }
 

@@ -55,10 +55,14 @@ pub fn is_input_by(rule: u32, path: &RepoPath) -> bool {
         _ => {
             is_notebook(path)
                 || is_template(path)
+                || LOCKS.contains(&name)
                 || TOOL_SETTINGS.contains(&name.trim_start_matches('.'))
         }
     }
 }
+
+/// The lock files that say what each package needs.
+pub(super) const LOCKS: [&str; 3] = ["uv.lock", "poetry.lock", "pdm.lock"];
 
 /// Files that say which Python is meant, or what a checker asks for.
 const TOOL_SETTINGS: [&str; 7] = [

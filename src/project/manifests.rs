@@ -19,6 +19,15 @@ pub struct Requirement {
     pub line: u32,
 }
 
+impl Requirement {
+    /// The first two numbers of the oldest version that it allows.
+    pub fn least_version(&self) -> Option<(u32, u32)> {
+        let bound = self.version.split(',').find(|it| !it.starts_with(['<', '!']))?;
+        let mut numbers = bound.trim_start_matches(['>', '=', '~', '^']).split('.').map(str::parse);
+        Some((numbers.next()?.ok()?, numbers.next().and_then(Result::ok).unwrap_or(0)))
+    }
+}
+
 /// Gives `None` for a file that cannot be parsed, and nothing for one of another kind.
 pub fn requirements(path: &RepoPath, bytes: &[u8]) -> Option<Vec<Requirement>> {
     let parsed = || config::parse(path, bytes).ok();
@@ -52,9 +61,14 @@ pub fn requirements(path: &RepoPath, bytes: &[u8]) -> Option<Vec<Requirement>> {
 
 fn pyproject(file: &ConfigNode) -> Vec<Requirement> {
     let (tool, poetry) = (file.get("tool"), file.at("tool.poetry"));
-    let mut found: Vec<_> = listed(file.at("project.dependencies"), Runtime).collect();
-    for (extra, list) in file.at("project.optional-dependencies").entries() {
-        found.extend(listed(list, group_of_extra(extra)));
+    let mut found = Vec::new();
+    // A hook of Hatch's may have them in the project's place.
+    let hooks = tool.at("hatch.metadata.hooks").entries().map(|(_, hook)| hook);
+    for table in [file.get("project")].into_iter().chain(hooks) {
+        found.extend(listed(table.get("dependencies"), Runtime));
+        for (extra, list) in table.get("optional-dependencies").entries() {
+            found.extend(listed(list, group_of_extra(extra)));
+        }
     }
     let groups =
         file.get("dependency-groups").entries().chain(tool.at("pdm.dev-dependencies").entries());
@@ -197,7 +211,6 @@ pub(super) fn listed(
 }
 
 fn requirement(name: &str, version: &str, group: DependencyGroup, line: u32) -> Requirement {
-    let words: Vec<&str> = name.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
     let version: String = version.split_whitespace().collect();
     let version = match version.split_once("://") {
         // A packet may be published, and a URL may hold a password.
@@ -210,7 +223,12 @@ fn requirement(name: &str, version: &str, group: DependencyGroup, line: u32) -> 
         None if version.contains(',') => version,
         None => version.trim_start_matches('=').to_owned(),
     };
-    Requirement { package: words.join("-").to_lowercase(), version, group, line }
+    Requirement { package: normalised(name), version, group, line }
+}
+
+/// A package's name as indexes spell it.
+pub fn normalised(name: &str) -> String {
+    Vec::from_iter(name.split(['-', '_', '.']).filter(|it| !it.is_empty())).join("-").to_lowercase()
 }
 
 pub(super) fn group_of_extra(name: &str) -> DependencyGroup {

@@ -33,7 +33,7 @@ pub struct Project {
     look_alikes: FxHashSet<RepoPath>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ImportRoot {
     pub folder: RepoPath,
     /// The package that the folder itself is, under `package_dir = {"shop": "lib"}`. Usually empty.
@@ -57,6 +57,14 @@ pub struct EntryPoint {
 }
 
 impl Project {
+    /// Whether [`Self::discover`] may look at the bytes of this file.
+    pub fn reads(path: &RepoPath) -> bool {
+        let name = path.file_name();
+        !name.ends_with(".py")
+            || matches!(name, "setup.py" | "manage.py")
+            || name.starts_with("test") && !name.starts_with("test_")
+    }
+
     /// The suite that governs `path`: the one with the nearest root above it.
     pub fn suite_of(&self, path: &RepoPath) -> &Suite {
         &self.suites[self.suite_index(path)]

@@ -40,6 +40,9 @@ struct Frame<'a> {
     /// Each with its first `global` statement.
     globals: FxHashMap<&'a str, TextRange>,
     loops: usize,
+    is_in_try: bool,
+    /// If it is in an `except*` block, the number of loops around that.
+    star_handler: Option<usize>,
 }
 
 impl<'a> Frame<'a> {
@@ -49,7 +52,8 @@ impl<'a> Frame<'a> {
         parameters: Option<&'a Parameters>,
         body: &'a [Stmt],
     ) -> Self {
-        let mut frame = Self { kind, range, parameters, globals: FxHashMap::default(), loops: 0 };
+        let (globals, loops, is_in_try, star_handler) = Default::default();
+        let mut frame = Self { kind, range, parameters, globals, loops, is_in_try, star_handler };
         frame.visit_body(body);
         frame
     }
@@ -95,6 +99,24 @@ impl<'a> Walker<'a> {
         self.visit_body(orelse);
     }
 
+    fn visit_try(&mut self, attempt: &'a ast::StmtTry) {
+        for ast::ExceptHandler::ExceptHandler(handler) in attempt.handlers.iter().rev().skip(1) {
+            if handler.type_.is_none() {
+                self.context.report(handler.range, "a bare `except:` must be the last");
+            }
+        }
+        let at = self.context.frames.len() - 1;
+        let Frame { loops, is_in_try, star_handler, .. } = self.context.frames[at];
+        self.context.frames[at].is_in_try = true;
+        self.visit_body(&attempt.body);
+        self.context.frames[at].star_handler = attempt.is_star.then_some(loops).or(star_handler);
+        attempt.handlers.iter().for_each(|it| self.visit_except_handler(it));
+        self.context.frames[at].star_handler = star_handler;
+        self.visit_body(&attempt.orelse);
+        self.visit_body(&attempt.finalbody);
+        self.context.frames[at].is_in_try = is_in_try;
+    }
+
     /// The first iterable is evaluated outside.
     fn visit_inline(&mut self, kind: FrameKind, whole: &'a Expr, clauses: &'a [Comprehension]) {
         let Some((first, later)) = clauses.split_first() else { return };
@@ -125,7 +147,15 @@ impl<'a> Visitor<'a> for Walker<'a> {
         if module != Some("__future__") {
             self.checker.visit_stmt(stmt, &self.context);
         }
+        let Frame { loops, star_handler, .. } = *self.context.current();
         match stmt {
+            Stmt::Try(attempt) => self.visit_try(attempt),
+            Stmt::Return(_) | Stmt::Break(_) | Stmt::Continue(_)
+                if star_handler.is_some_and(|around| stmt.is_return_stmt() || around == loops) =>
+            {
+                let cause = "`break`, `continue` and `return` cannot leave an `except*` block";
+                self.context.report(stmt.range(), cause);
+            }
             Stmt::FunctionDef(def) => {
                 def.decorator_list.iter().for_each(|it| self.visit_decorator(it));
                 self.visit_parameters(&def.parameters);
@@ -148,14 +178,6 @@ impl<'a> Visitor<'a> for Walker<'a> {
             Stmt::While(ast::StmtWhile { test, body, orelse, .. }) => {
                 self.visit_expr(test);
                 self.visit_loop(body, orelse);
-            }
-            Stmt::Try(ast::StmtTry { handlers, .. }) => {
-                for ast::ExceptHandler::ExceptHandler(handler) in handlers.iter().rev().skip(1) {
-                    if handler.type_.is_none() {
-                        self.context.report(handler.range, "a bare `except:` must be the last");
-                    }
-                }
-                walk_stmt(self, stmt);
             }
             _ => walk_stmt(self, stmt),
         }
@@ -224,7 +246,9 @@ impl SemanticSyntaxContext for Nesting<'_> {
 
     fn lazy_import_context(&self) -> Option<LazyImportContext> {
         match self.current().kind {
-            FrameKind::Module => None,
+            FrameKind::Module => {
+                self.current().is_in_try.then_some(LazyImportContext::TryExceptBlocks)
+            }
             FrameKind::Class => Some(LazyImportContext::Class),
             _ => Some(LazyImportContext::Function),
         }

@@ -3,8 +3,10 @@
 
 use ruff_python_ast::helpers::map_callable;
 use ruff_python_ast::token::{Token, TokenKind, Tokens};
-use ruff_python_ast::{Expr, ExprCall, ModModule, PySourceType, Stmt, StringFlags};
-use ruff_python_parser::{Mode, Parsed, lexer, parse_unchecked_source};
+use ruff_python_ast::{Expr, ExprCall, ModModule, PySourceType, PythonVersion, Stmt, StringFlags};
+use ruff_python_parser::{
+    Mode, ParseOptions, Parsed, lexer, parse_unchecked, parse_unchecked_source,
+};
 use ruff_text_size::{Ranged, TextRange};
 
 use super::{MOST_TOKENS, Problem, TreeHashes, decode, semantics};
@@ -72,6 +74,16 @@ impl Ast {
         // `case +1:`, and `{**a if a else b for a in rows}`
         cause.starts_with("Unary '+' is not allowed")
             || (cause.ends_with("expression cannot be used here") && is_unpacked && is_element)
+    }
+
+    /// The first thing that Python 3.`minor` does not have yet.
+    pub fn newer_than(&self, minor: u8) -> Option<Problem> {
+        let options = ParseOptions::from(Mode::Module);
+        let version = PythonVersion { major: 3, minor };
+        let parsed = parse_unchecked(&self.text, options.with_target_version(version));
+        let error = parsed.unsupported_syntax_errors().first()?;
+        let reason = format!("has syntax that the project's oldest Python refuses: {error}");
+        Some(Problem { line: self.line(error.range), reason })
     }
 
     pub fn into_hashes(self) -> TreeHashes {

@@ -6,7 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::Draft;
 use crate::evidence::Evidence;
-use crate::frameworks::{Contract, ContractField, Entry, Matcher, ROUTE, Tables};
+use crate::frameworks::contract::{Field, Place};
+use crate::frameworks::{Entry, Matcher, ROUTE, Tables};
 use crate::packet::{Cause, Location, Side};
 use crate::semantic::{Key, Sym};
 use crate::words::some_names;
@@ -27,9 +28,8 @@ enum Difference {
     Gone,
     /// To this route.
     Moved(String),
-    /// These fields, as a message names them.
-    Requires(String),
-    Withholds(String),
+    /// "now", the verb for many routes, and its object.
+    Altered(&'static str, &'static str, String),
 }
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
@@ -55,7 +55,12 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         if let Some(new) =
             same.iter().max_by_key(|it| (it.key == old.key, it.site.at.path == old.site.at.path))
         {
-            let found = differences(evidence, old, new);
+            let mut found = differences(evidence, old, new);
+            // Django and Flask redirect only towards a slash.
+            let refuses_slash = |it: &&Entry| !it.ignores_slash && !it.name.ends_with('/');
+            if name.strip_suffix('/') == Some(&new.name) && same.iter().all(refuses_slash) {
+                found.push((Difference::Moved(new.name.clone()), new.site.at.clone()));
+            }
             breaks.extend(found.into_iter().map(|(fault, at)| Break { route: name, fault, at }));
         } else if now.outside.contains(&(ROUTE, old.key.clone())) {
             // The framework answers it, as Flask does HEAD and OPTIONS.
@@ -98,10 +103,8 @@ fn draft(group: &[&Break<'_>]) -> Draft {
         (Difference::Gone, _) => "are gone".to_owned(),
         (Difference::Moved(to), 1) => format!("is now `{to}`"),
         (Difference::Moved(to), _) => format!("have moved, the first to `{to}`"),
-        (Difference::Requires(fields), 1) => format!("now requires {fields}"),
-        (Difference::Requires(fields), _) => format!("now require {fields}"),
-        (Difference::Withholds(fields), 1) => format!("no longer returns {fields}"),
-        (Difference::Withholds(fields), _) => format!("no longer return {fields}"),
+        (Difference::Altered(when, verb, what), 1) => format!("{when} {verb}s {what}"),
+        (Difference::Altered(when, verb, what), _) => format!("{when} {verb} {what}"),
     };
     let routes = some_names(group.iter().map(|it| it.route), MOST_NAMED);
     let message = format!("{routes} {says}");
@@ -149,45 +152,49 @@ fn differences(evidence: &Evidence<'_>, old: &Entry, new: &Entry) -> Vec<(Differ
         return Vec::new();
     };
     let mut found = Vec::new();
-    if !(before.has_undeclared_input && before.required.is_empty()) {
-        let required = only_in(&now.required, &before.required, [&now, &before])
-            .filter(|it| !before.undecided.contains(&it.name));
-        found
-            .extend(named(required).map(|(fields, at)| (Difference::Requires(fields), at.clone())));
+    let mut add = |when, verb, what, at| found.push((Difference::Altered(when, verb, what), at));
+    let lost = before.methods.iter().filter(|it| now.refused_methods.contains(it));
+    for method in lost {
+        add("no longer", "take", method.to_uppercase(), new.site.at.clone());
     }
-    let is_described = |field: &&ContractField| {
-        let within = field.name.rfind('.').map_or("", |dot| &field.name[..=dot]);
-        now.described.iter().any(|part| part == within)
+    let was_required = |it: &Field| it.is_required != Some(false);
+    let is_newly_required = |field: &&Field| {
+        field.is_required == Some(true)
+            && before.request.describes(field)
+            && !before.request.counterpart(field).is_some_and(was_required)
     };
-    let gone = only_in(&before.given, &now.given, [&before, &now]).filter(is_described);
-    found.extend(named(gone).map(|(fields, at)| (Difference::Withholds(fields), at_base(at))));
+    if (!before.has_undeclared_input || before.request.fields.iter().any(was_required))
+        && let Some((fields, at)) = named(now.request.fields.iter().filter(is_newly_required))
+    {
+        add("now", "require", fields, at.clone());
+    }
+    for (was, field) in before.request.fields.iter().map(|it| (it, now.request.counterpart(it))) {
+        let Some(field) = field else { continue };
+        // Outside the body all is text, and no client sends a null.
+        let kind = || was.values.beyond(&field.values).filter(|_| field.place == Place::Body);
+        if let Some(values) = was.values.beyond_limits(&field.values).or_else(kind) {
+            add("now", "refuse", format!("{values} for `{}`", field.name()), field.at.clone());
+        }
+    }
+    let is_gone =
+        |it: &&Field| now.response.describes(it) && now.response.counterpart(it).is_none();
+    if let Some((fields, at)) = named(before.response.fields.iter().filter(is_gone)) {
+        add("no longer", "return", fields, at_base(at));
+    }
+    for field in &now.response.fields {
+        let was = before.response.counterpart(field);
+        if let Some(values) = was.and_then(|was| field.values.beyond(&was.values)) {
+            add("now", "return", format!("{values} for `{}`", field.name()), field.at.clone());
+        }
+    }
     found
 }
 
 /// With where the first is.
-fn named<'f>(fields: impl Iterator<Item = &'f ContractField>) -> Option<(String, &'f Location)> {
+fn named<'f>(fields: impl Iterator<Item = &'f Field>) -> Option<(String, &'f Location)> {
     let mut fields = fields.peekable();
     let at = &fields.peek().copied()?.at;
-    Some((some_names(fields.map(|it| &it.name), MOST_NAMED), at))
-}
-
-/// Those that `others` lacks, though it has what they are part of.
-fn only_in<'f>(
-    fields: &'f [ContractField],
-    others: &'f [ContractField],
-    [ours, theirs]: [&'f Contract; 2],
-) -> impl Iterator<Item = &'f ContractField> {
-    let others: FxHashSet<&str> =
-        others.iter().flat_map(|it| spellings(theirs, &it.name)).collect();
-    fields.iter().filter(move |it| {
-        let has = |name| spellings(ours, name).any(|it| others.contains(it));
-        !has(&it.name) && it.name.rsplit_once('.').is_none_or(|(whole, _)| has(whole))
-    })
-}
-
-fn spellings<'f>(contract: &'f Contract, name: &'f str) -> impl Iterator<Item = &'f str> {
-    let synonyms = contract.synonyms.iter().filter(move |(of, _)| of == name);
-    synonyms.map(|(_, it)| it.as_str()).chain([name])
+    Some((some_names(fields.map(Field::name), MOST_NAMED), at))
 }
 
 fn at_base(at: &Location) -> Location {

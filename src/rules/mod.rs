@@ -17,6 +17,9 @@ mod silenced_check;
 mod stub_left;
 mod support;
 mod syntax_error;
+mod test_special_cased;
+mod undeclared_dependency;
+mod unsafe_migration;
 mod untested_change;
 mod weakened_test;
 
@@ -24,8 +27,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rustc_hash::FxHashMap;
 
+pub use self::weakened_test::edited_expectations;
+
 use self::support::causes::Causes;
 use self::support::faults::FaultSearch;
+use self::support::schemas::Schemas;
 use crate::capture::Snapshot;
 use crate::error::BECAUSE_OF_A_BUG;
 use crate::evidence::Evidence;
@@ -50,17 +56,21 @@ pub fn find(evidence: &Evidence<'_>) -> Findings {
     }
     let causes = Causes::new(evidence);
     let search = FaultSearch::new(&causes);
+    let schemas = Schemas::new(evidence);
     let rules: [(Rule, &dyn Fn() -> Vec<Draft>); _] = [
-        (Rule::SyntaxError, &|| syntax_error::find(evidence)),
+        (Rule::SyntaxError, &|| syntax_error::find(&search)),
         (Rule::BrokenReference, &|| broken_reference::find(&search)),
         (Rule::BrokenCall, &|| broken_call::find(&search)),
         (Rule::MissingAwait, &|| missing_await::find(&search)),
-        (Rule::MissingMigration, &|| missing_migration::find(evidence)),
+        (Rule::MissingMigration, &|| missing_migration::find(&schemas)),
         (Rule::ConflictingMigrations, &|| conflicting_migrations::find(evidence)),
+        (Rule::UndeclaredDependency, &|| undeclared_dependency::find(evidence)),
+        (Rule::UnsafeMigration, &|| unsafe_migration::find(&schemas)),
         (Rule::HttpContractChanged, &|| http_contract::find(evidence)),
         (Rule::NewCycle, &|| new_cycle::find(&causes)),
         (Rule::ForbiddenImport, &|| forbidden_import::find(evidence)),
         (Rule::PublicExportChanged, &|| public_export_changed::find(&search)),
+        (Rule::TestSpecialCased, &|| test_special_cased::find(evidence)),
         (Rule::WeakenedTest, &|| weakened_test::find(evidence)),
         (Rule::SilencedCheck, &|| silenced_check::find(evidence)),
         (Rule::StubLeft, &|| stub_left::find(evidence)),
@@ -75,6 +85,9 @@ pub fn find(evidence: &Evidence<'_>) -> Findings {
             Ok(drafts) => findings.extend(identified(rule, drafts)),
             Err(gap) => gaps.push(gap),
         }
+    }
+    if is_on(&Rule::MissingMigration) && gaps.is_empty() {
+        gaps = missing_migration::gaps(&schemas);
     }
     let (standing, dismissed) = support::dismissal::divide(evidence.snapshot, findings);
     Findings { standing, dismissed, gaps }

@@ -5,14 +5,17 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashSet;
 
 use super::Draft;
+use super::support::faults::FaultSearch;
+use super::support::version::TreeVersion;
 use crate::evidence::Evidence;
 use crate::packet::{Cause, Location};
 use crate::path::RepoPath;
 use crate::project::{self, Project};
-use crate::python::Setting;
+use crate::python::{Problem, Setting};
 use crate::semantic::FileId;
+use crate::semantic::product::{is_loaded_on_demand, is_product};
 
-pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
+pub fn find(FaultSearch { evidence, now, .. }: &FaultSearch<'_, '_>) -> Vec<Draft> {
     let Evidence { sources, graph, changed, .. } = evidence;
     let loaded = LazyCell::new(|| loaded_files(evidence));
     // A broken file that only moved was broken before.
@@ -21,8 +24,9 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         .map(|file| graph.path(*file).file_name())
         .collect();
     let draft = |&file: &FileId| {
-        let (path, problem) = (graph.path(file), sources.refusal(file)?);
         sources.old_facts(file)?;
+        let problem = sources.refusal(file).cloned().or_else(|| too_new(evidence, now, file))?;
+        let path = graph.path(file);
         if sources.old_refusal(file).is_some()
             || moved.contains(path.file_name())
             || (may_be_data(graph.project, path) && !loaded.contains(&file))
@@ -35,6 +39,19 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         Some(Draft::at_cause(cause, String::new(), format!("the file {}", problem.reason)))
     };
     changed.files.iter().filter_map(draft).collect()
+}
+
+/// Syntax that the project's oldest Python lacks, in a module that every version loads.
+fn too_new(evidence: &Evidence<'_>, now: &TreeVersion<'_, '_>, file: FileId) -> Option<Problem> {
+    let Evidence { sources, graph, .. } = evidence;
+    let path = graph.path(file);
+    // `_py312.py` is for one version.
+    let is_general = path.ends_with(".py") && !path.file_name().contains('3');
+    (is_general && is_product(graph, file)).then_some(())?;
+    let minor = u8::try_from(now.oldest_python(file)?).ok().filter(|it| *it >= 7)?;
+    let problem = sources.ast(path)?.newer_than(minor)?;
+    let was_too_new = sources.old_ast(path).is_some_and(|it| it.newer_than(minor).is_some());
+    (!was_too_new && !is_loaded_on_demand(graph, file)).then_some(problem)
 }
 
 /// Input to tests and templates for projects are often broken on purpose.

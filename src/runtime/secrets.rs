@@ -45,7 +45,7 @@ impl Secrets {
         let sources =
             snapshot.inputs.iter().filter(|(path, _)| !path.file_name().starts_with(".env"));
         let paths = snapshot.listing.iter().map(|path| path.as_bytes());
-        let sources = Vec::from_iter(sources.map(|(_, it)| it.bytes.as_slice()).chain(paths));
+        let sources = Vec::from_iter(sources.map(|(_, it)| &it.bytes[..]).chain(paths));
         Self::among(variables.chain(own), &sources)
     }
 

@@ -100,6 +100,28 @@ impl<'a> Callable<'a> {
         is_known.then(|| Self::new(sym, params.collect()))
     }
 
+    /// For a method that the facts do not have, as its class is inside the function `owner`.
+    pub fn nested(owner: Sym, parameters: &'a ruff_python_ast::Parameters) -> Self {
+        let param = |name, kind, has_default: bool| Param {
+            name,
+            kind,
+            default: has_default.then_some((0, Shown::Other)),
+        };
+        let named = |list: &'a [ruff_python_ast::ParameterWithDefault], kind| {
+            list.iter().map(move |it| param(it.name().as_str(), kind, it.default.is_some()))
+        };
+        let rest = |it: Option<&'a ruff_python_ast::Parameter>, kind| {
+            it.map(|it| param(it.name.as_str(), kind, false))
+        };
+        let positional = named(&parameters.posonlyargs, ParameterKind::PositionalOnly)
+            .chain(named(&parameters.args, ParameterKind::Ordinary));
+        let all = (positional.skip(1))
+            .chain(rest(parameters.vararg.as_deref(), ParameterKind::Positionals))
+            .chain(named(&parameters.kwonlyargs, ParameterKind::KeywordOnly))
+            .chain(rest(parameters.kwarg.as_deref(), ParameterKind::Keywords));
+        Self::new(owner, all.collect())
+    }
+
     pub fn constructor(graph: &Graph<'a>, id: ClassId) -> Option<Self> {
         let class = graph.class(id);
         is_made_plainly(graph, id).then_some(())?;

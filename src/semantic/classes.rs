@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{FileId, Graph, MemberName, Sym, Target};
+use super::{FileId, Graph, MemberName, Sym, Target, reads};
 use crate::python::expressions::unsubscripted;
 use crate::python::{Expr, ExprId, Name, SymbolKind};
 
@@ -31,7 +31,7 @@ pub struct Class {
 }
 
 /// A base class whose code is not in the project.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Foreign {
     /// None, or one that adds no names: `object`, `ABC`, `Generic`.
     Inert,
@@ -100,13 +100,17 @@ impl Classes {
 
 impl Graph<'_> {
     pub fn class_id(&self, sym: Sym) -> Option<ClassId> {
+        reads::note(sym.file);
         self.classes.by_sym.get(&sym).copied()
     }
 
     pub fn class(&self, id: ClassId) -> &Class {
-        &self.classes.all[id.0 as usize]
+        let class = &self.classes.all[id.0 as usize];
+        reads::note(class.sym.file);
+        class
     }
 
+    /// In the order of their symbols. This notes no read, so cached work may not use it.
     pub fn classes(&self) -> &[Class] {
         &self.classes.all
     }

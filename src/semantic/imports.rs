@@ -1,6 +1,6 @@
 //! The files that import statements import.
 
-use super::{FileId, Graph, Target};
+use super::{FileId, Graph, Target, reads};
 use crate::adjacency::{Adjacency, breadth_first};
 use crate::python::{Binds, ImportId};
 
@@ -8,10 +8,12 @@ impl Graph<'_> {
     /// Each import in `file`, with a file that it imports. One name has several if two roots offer
     /// the module, or if a package binds a name that is also one of its submodules.
     pub fn imports_in(&self, file: FileId) -> impl Iterator<Item = (ImportId, FileId)> {
+        reads::note(file);
         self.imported_files[file.index()].iter().copied()
     }
 
     pub fn imported_files(&self, file: FileId, id: ImportId) -> impl Iterator<Item = FileId> {
+        reads::note(file);
         let all = &self.imported_files[file.index()];
         let rest = all[all.partition_point(|(import, _)| *import < id)..].iter();
         rest.take_while(move |(import, _)| *import == id).map(|(_, imported)| *imported)

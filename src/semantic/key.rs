@@ -23,18 +23,39 @@ pub enum Hole {
     Number,
 }
 
-/// A byte for each of a key's last segments. It tells most keys apart that start with a hole.
-#[derive(Clone, Copy, Default)]
-pub struct KeyEnding {
+/// A key's segments in short. It tells most keys apart that have holes at both ends.
+pub struct KeyOutline {
+    /// A byte for each of the last segments.
     hashes: u64,
     /// The bytes of the segments that have no hole.
     known: u64,
+    /// A hash of each segment, or [`WITH_HOLE`].
+    segments: Box<[u32]>,
+    /// A hole may take several segments.
+    is_wide: bool,
 }
 
-impl KeyEnding {
+const WITH_HOLE: u32 = 0;
+
+impl KeyOutline {
     /// True of any two keys that [meet](Key::meets).
-    pub fn may_meet(self, other: Self) -> bool {
+    pub fn may_meet(&self, other: &Self) -> bool {
         (self.hashes ^ other.hashes) & self.known & other.known == 0
+            && self.may_stretch_to(other)
+            && other.may_stretch_to(self)
+    }
+
+    /// Whether each segment has one in `other` where its wide holes could push it.
+    fn may_stretch_to(&self, other: &Self) -> bool {
+        if !self.is_wide || other.is_wide {
+            return true;
+        }
+        let Some(room) = other.segments.len().checked_sub(self.segments.len()) else {
+            return false;
+        };
+        self.segments.iter().zip(other.segments.windows(room + 1)).all(|(ours, places)| {
+            *ours == WITH_HOLE || places.iter().any(|it| it == ours || *it == WITH_HOLE)
+        })
     }
 }
 
@@ -118,17 +139,25 @@ impl Key {
         meet(self.0.as_bytes(), text.as_bytes())
     }
 
-    pub fn ending(&self) -> KeyEnding {
-        let segments = self.0.as_bytes().rsplit(|byte| is_separator(*byte));
-        let segments = segments.take_while(|it| !it.iter().copied().any(is_wide));
-        let mut ending = KeyEnding::default();
-        for (segment, shift) in segments.zip((0..u64::BITS).step_by(8)) {
-            if segment.iter().all(|byte| Hole::of(*byte).is_none()) {
-                ending.hashes |= (FxBuildHasher.hash_one(segment) & 0xff) << shift;
-                ending.known |= 0xff << shift;
-            }
+    pub fn outline(&self) -> KeyOutline {
+        let parts = || self.0.as_bytes().split(|byte| is_separator(*byte));
+        let hash = |part: &[u8]| match part.iter().any(|byte| Hole::of(*byte).is_some()) {
+            true => WITH_HOLE,
+            false => (FxBuildHasher.hash_one(part) as u32).max(1),
+        };
+        let is_wide = |part: &[u8]| part.iter().copied().any(is_wide);
+        let (mut hashes, mut known) = (0, 0);
+        let last = parts().rev().take_while(|it| !is_wide(it)).map(hash);
+        for (hash, shift) in last.zip((0..u64::BITS).step_by(8)).filter(|it| it.0 != WITH_HOLE) {
+            hashes |= u64::from(hash & 0xff) << shift;
+            known |= 0xff << shift;
         }
-        ending
+        KeyOutline {
+            hashes,
+            known,
+            segments: parts().map(hash).collect(),
+            is_wide: parts().any(is_wide),
+        }
     }
 
     /// Whether some text fits both.
@@ -150,6 +179,11 @@ impl Key {
 }
 
 fn meet(ours: &[u8], theirs: &[u8]) -> bool {
+    let is_shared = |(a, b): &(&u8, &u8)| a == b && Hole::of(**a).is_none();
+    let start = ours.iter().zip(theirs).take_while(is_shared).count();
+    let (ours, theirs) = (&ours[start..], &theirs[start..]);
+    let end = ours.iter().rev().zip(theirs.iter().rev()).take_while(is_shared).count();
+    let (ours, theirs) = (&ours[..ours.len() - end], &theirs[..theirs.len() - end]);
     let takes_all = |a: &[u8], b: &[u8]| match (a, b) {
         ([.., last], [first, ..]) if is_wide(*last) && is_wide(*first) => true,
         ([only], _) => Hole::of(*only).is_some_and(|hole| b.iter().all(|it| hole.takes(*it))),
@@ -246,13 +280,13 @@ mod tests {
             Some(keys.iter().flat_map(|key| pieces.iter().map(|it| key.then(it))).collect())
         };
         let keys = std::iter::successors(Some(vec![Key::default()]), longer).take(5).flatten();
-        let keys: Vec<_> = keys.map(|key| (key.ending(), key)).collect();
+        let keys: Vec<_> = keys.map(|key| (key.outline(), key)).collect();
         for ((ours, a), (theirs, b)) in keys.iter().flat_map(|a| keys.iter().map(move |b| (a, b))) {
             let meet = meet_somehow(a.0.as_bytes(), b.0.as_bytes());
             assert_eq!(a.meets(b), meet, "{a:?} and {b:?}");
-            assert!(ours.may_meet(*theirs) || !meet, "{a:?} and {b:?}");
+            assert!(ours.may_meet(theirs) || !meet, "{a:?} and {b:?}");
         }
         let route = Key::unknown().then(&Key::of("/orders/\u{4} \u{3}"));
-        assert!(!route.ending().may_meet(Key::of("/shop/carts/1 GET").ending()));
+        assert!(!route.outline().may_meet(&Key::of("/shop/carts/1 GET").outline()));
     }
 }

@@ -23,19 +23,21 @@ mod named;
 mod names;
 pub mod origin;
 pub mod product;
+mod reads;
 mod search;
 mod stdlib;
 pub mod strings;
 mod values;
 
 pub use classes::{Class, ClassId, Foreign};
-pub use key::{Hole, Key, KeyEnding};
+pub use key::{Hole, Key, KeyOutline};
 pub use lookups::{KnownCall, Lookup, LookupKind};
 use members::{MemberIndex, MemberName};
 pub use modules::ModuleId;
 pub use named::Named;
 pub use names::{Hop, MAX_HOPS, Target};
 use rayon::prelude::*;
+pub use reads::files_read_by;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use search::Found;
 pub use stdlib::is_stdlib;
@@ -163,6 +165,7 @@ impl<'a> Graph<'a> {
     }
 
     pub fn file(&self, id: FileId) -> &File<'a> {
+        reads::note(id);
         &self.files[id.index()]
     }
 

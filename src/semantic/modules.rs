@@ -1,5 +1,7 @@
 //! The tree of modules, as the folders and files lie on disk.
 
+use std::hash::{Hash, Hasher};
+
 use rustc_hash::FxHashMap;
 
 use super::{FileId, Graph, SourceFile};
@@ -20,6 +22,7 @@ pub(super) struct Modules<'a> {
     offers: FxHashMap<&'a str, Vec<Offer<'a>>>,
 }
 
+#[derive(Hash)]
 pub(super) struct Module<'a> {
     /// Without `.py` or `/__init__.py`.
     pub path: &'a str,
@@ -41,6 +44,13 @@ pub(super) struct Offer<'a> {
     pub name: &'a str,
     /// Absent if only pytest, or running a script, would put the folder on the path.
     pub root: Option<&'a ImportRoot>,
+}
+
+/// The rest follows from the modules and the project's roots.
+impl Hash for Modules<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.modules.hash(state);
+    }
 }
 
 impl<'a> Modules<'a> {

@@ -5,7 +5,7 @@ use crate::path::RepoPath;
 use crate::project::EntryPoint;
 
 /// What a string such as `shop.tax.rate` or `shop.tax:rate` names.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Named {
     /// The module that the string starts with.
     pub file: FileId,

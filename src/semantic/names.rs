@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{FileId, Graph, ModuleId, Sym};
+use super::{FileId, Graph, ModuleId, Sym, reads};
 use crate::python::{Binds, Expr, ExprId, ImportId, SymbolKind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Target {
     Module(ModuleId),
     /// A definition. An import is followed to what it binds, unless the name has other bindings.
@@ -38,6 +38,7 @@ type Trail<'a> = Vec<Hop<'a>>;
 impl<'a> Graph<'a> {
     /// What an import binds.
     pub fn bound(&self, file: FileId, import: ImportId) -> Target {
+        reads::note(file);
         self.bound[file.index()][import.index()]
     }
 
@@ -219,6 +220,7 @@ impl<'a> Graph<'a> {
     }
 
     pub fn star_importers(&self, file: FileId) -> &[FileId] {
+        reads::note(file);
         self.star_importers.get(&file).map_or(&[], Vec::as_slice)
     }
 

@@ -8,7 +8,29 @@ use crate::project::is_shipped;
 pub fn is_product(graph: &Graph<'_>, file: FileId) -> bool {
     let packages = graph.packages_above(file).chain(is_package(graph, file).then_some(file));
     let outermost = packages.map(|init| graph.path(init).folder()).min_by_key(|it| it.len());
-    !graph.file(file).is_test_code && is_shipped(graph.path(file), outermost.as_ref())
+    !graph.file(file).is_test_code
+        && is_shipped(graph.path(file), outermost.as_ref())
+        && (outermost.is_some() || !is_beside_the_sources(graph, file))
+}
+
+/// Whether a file in no package lies outside the `src/` that its project ships: `utils/release.py`.
+fn is_beside_the_sources(graph: &Graph<'_>, file: FileId) -> bool {
+    let (path, roots) = (graph.path(file), &graph.project.roots);
+    let nearest = roots.iter().filter(|it| path.is_under(&it.project)).map(|it| &it.project).max();
+    let mut own = roots.iter().filter(|it| Some(&it.project) == nearest);
+    graph.project.is_library(path)
+        && own.any(|it| it.folder.file_name() == "src" && !path.is_under(&it.folder))
+}
+
+/// Whether some product code imports the file, and all of it only when it is needed or may fail.
+pub fn is_loaded_on_demand(graph: &Graph<'_>, file: FileId) -> bool {
+    let importers = graph.file_ids().filter(|it| !graph.file(*it).is_test_code);
+    let imports = importers.flat_map(|importer| {
+        let own = graph.imports_in(importer).filter(|(_, it)| *it == file);
+        own.map(move |(import, _)| graph.facts(importer).import(import).setting)
+    });
+    let mut imports = imports.peekable();
+    imports.peek().is_some() && imports.all(|setting| !setting.is_empty())
 }
 
 pub fn is_public_module(graph: &Graph<'_>, file: FileId) -> bool {

@@ -7,7 +7,7 @@ use crate::project::ImportRoot;
 use crate::python::{ImportId, SymbolKind};
 
 /// Where a dotted module name leads.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Found {
     /// The longest part of the name that is in the project. Absent for an outside module.
     pub module: Option<ModuleId>,
@@ -36,6 +36,7 @@ enum Nearness {
 impl Graph<'_> {
     /// The module that an import statement names: `a.b` for `from a.b import c`.
     pub fn imported(&self, file: FileId, import: ImportId) -> &Found {
+        super::reads::note(file);
         &self.imported[file.index()][import.index()]
     }
 

@@ -1,4 +1,4 @@
-//! The disposable cache of facts.
+//! The disposable caches of facts and of links.
 //!
 //! Each build of caveat has a folder of a few packs. A pack never changes: it is written under
 //! another name and renamed, and whoever has it open can still read it after it is removed. So
@@ -19,7 +19,7 @@ use rustix::process::{Resource, getrlimit};
 use super::pack::{self, PackSlot};
 use crate::hash::ContentHash;
 
-/// Names the code that extracts facts; see `build.rs`.
+/// Names the code that fills the caches; see `build.rs`.
 const BUILD: u64 = include!(concat!(env!("OUT_DIR"), "/build_id"));
 
 /// Past this, and past twice what the run needed, the entries that it did not need are dropped.
@@ -37,7 +37,7 @@ pub struct Cache {
     folder: Option<PathBuf>,
     /// Oldest first.
     packs: Vec<Pack>,
-    entries: FxHashMap<ContentHash, CachedFacts>,
+    entries: FxHashMap<ContentHash, CachedEntry>,
     damaged: Vec<PathBuf>,
     fresh: Mutex<Fresh>,
 }
@@ -59,10 +59,12 @@ struct Pack {
     size: u64,
 }
 
-struct CachedFacts {
+struct CachedEntry {
     pack: usize,
     slot: PackSlot,
     was_used: AtomicBool,
+    /// This run has put other bytes under its key.
+    is_replaced: AtomicBool,
 }
 
 impl Cache {
@@ -71,9 +73,31 @@ impl Cache {
         Self::default()
     }
 
-    /// Reads the tables of the packs below `store`. Entries are read when they are asked for.
+    /// The facts below `store`, by the hash of a file's bytes.
     pub fn open(store: &Path) -> Self {
-        let folder = store.join(format!("facts/{BUILD:016x}"));
+        Self::in_folder(store.join(format!("facts/{BUILD:016x}")))
+    }
+
+    /// The links below `store`, by the hash of a file's path.
+    pub fn of_links(store: &Path) -> Self {
+        Self::in_folder(store.join(format!("links/{BUILD:016x}")))
+    }
+
+    /// Absent if it is disabled.
+    pub fn store(&self) -> Option<&Path> {
+        self.folder.as_ref()?.ancestors().nth(2)
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.folder.is_some()
+    }
+
+    pub fn has(&self, hash: &ContentHash) -> bool {
+        self.entries.contains_key(hash)
+    }
+
+    /// Reads the tables of the packs. Entries are read when they are asked for.
+    fn in_folder(folder: PathBuf) -> Self {
         let mut cache = Self::disabled();
         for path in children(&folder).filter(|path| sequence(path).is_some()) {
             let Some((pack, slots)) = Pack::open(&path) else {
@@ -81,10 +105,11 @@ impl Cache {
                 continue;
             };
             // A newer entry replaces an older one, which may be damaged.
-            let entry = |slot| CachedFacts {
+            let entry = |slot| CachedEntry {
                 pack: cache.packs.len(),
                 slot,
                 was_used: AtomicBool::new(false),
+                is_replaced: AtomicBool::new(false),
             };
             cache.entries.extend(slots.into_iter().map(|(hash, slot)| (hash, entry(slot))));
             cache.packs.push(pack);
@@ -102,6 +127,7 @@ impl Cache {
     /// Adds an entry. A failure costs time on the next run and nothing else. Safe to call in parallel.
     pub fn put(&self, hash: ContentHash, bytes: Vec<u8>) {
         let Some(folder) = &self.folder else { return };
+        self.entries.get(&hash).inspect(|it| it.is_replaced.store(true, Ordering::Relaxed));
         let mut fresh = self.fresh.lock().unwrap_or_else(PoisonError::into_inner);
         fresh.size += bytes.len() as u64;
         fresh.unwritten.push((hash, bytes));
@@ -131,15 +157,16 @@ impl Cache {
         let Some(folder) = self.folder.as_ref().filter(|_| fresh.clock.is_some()) else {
             return Ok(());
         };
-        tracing::info!(bytes = fresh.size, "new facts are cached");
-        let was_used = |entry: &CachedFacts| entry.was_used.load(Ordering::Relaxed);
+        tracing::info!(bytes = fresh.size, "new entries are cached");
+        let was_used = |entry: &CachedEntry| entry.was_used.load(Ordering::Relaxed);
         let used = self.entries.values().filter(|entry| was_used(entry));
         let needed = fresh.size + used.map(|entry| entry.slot.length as u64).sum::<u64>();
         let total = fresh.size + self.packs.iter().map(|pack| pack.size).sum::<u64>();
         let is_full = total > most_bytes.max(2 * needed);
         let untouched = if is_full { 0 } else { self.packs_left_alone(fresh.size) };
 
-        let carried = self.entries.iter().filter(|(_, entry)| match is_full {
+        let kept = self.entries.iter().filter(|(_, it)| !it.is_replaced.load(Ordering::Relaxed));
+        let carried = kept.filter(|(_, entry)| match is_full {
             true => was_used(entry),
             false => entry.pack >= untouched,
         });

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use crate::frameworks::ExprRef;
-use crate::frameworks::schema::{Migration, Schema, Step, Table, TablePart};
+use crate::frameworks::schema::{EVERY_PART, Migration, Schema, Step, Table, TablePart};
 use crate::frameworks::sqlalchemy::column::{
-    given_name, index_name, type_aspects, unmapped_column,
+    KEY_ASPECTS, check, given_name, index, key_aspects, named_check, named_index, server_default,
+    unmapped_column,
 };
 use crate::frameworks::sqlalchemy::shape;
+use crate::frameworks::sqlalchemy::types::{TYPE_ASPECTS, type_aspects};
 use crate::python::{SymbolId, SymbolKind};
 use crate::semantic::{FileId, Graph, Sym, Target};
 
@@ -60,13 +62,16 @@ pub fn schemas(graph: &Graph<'_>) -> Vec<Schema> {
 /// the class. Naming conventions put the column in the name: `ix_plots_holder`.
 fn match_indexes(table: &mut Table, made: &[&TablePart], declared: &[&str]) {
     let makes = |column: &TablePart, index: &TablePart| {
-        let is_on = |flag: &&str| column.aspects.get(flag).is_some_and(|it| it == "True");
-        index.aspects.is_empty()
+        let is_on = |flag: &&str| column.aspect(flag) == Some("True");
+        !index.is_column
             && index.name.contains(&column.name)
             && ["index", "unique"].iter().any(is_on)
     };
-    for (index, _) in &mut table.parts {
-        index.is_sure &= !made.iter().any(|column| makes(column, index));
+    for (part, _) in &mut table.parts {
+        part.is_sure &= !made.iter().any(|column| makes(column, part));
+        if part.is_column && declared.iter().any(|it| it.contains(&part.name)) {
+            part.set("index", part.aspect("index").filter(|it| *it == "True").and(Some("True")));
+        }
     }
     for index in made {
         if declared.contains(&index.name.as_str())
@@ -94,6 +99,7 @@ fn revision(graph: &Graph<'_>, file: FileId) -> Migration {
         id: id.unwrap_or_default().to_owned(),
         line: own("down_revision").map_or(1, |it| graph.symbol(it).line),
         follows: follows.map(|ids| ids.into_iter().map(str::to_owned).collect()),
+        is_order_guessed: false,
         replaces: Vec::new(),
         starts_branch: given("branch_labels").is_some_and(|it| !it.elements().is_empty()),
         steps,
@@ -155,8 +161,8 @@ fn operation<'g, 'a>(call: ExprRef<'g, 'a>, batch: Option<ExprRef<'g, 'a>>) -> O
     let after_table =
         |at: usize, keyword| call.argument(at - usize::from(batch.is_some()), keyword);
     let column = || after_table(1, "column_name")?.text();
-    let columns = || after_table(2, "columns").and_then(ExprRef::texts).unwrap_or_default();
-    let index = || name(0, "index_name").or_else(|| name(0, "constraint_name"));
+    let columns = || after_table(2, "columns").and_then(ExprRef::texts);
+    let own_name = || name(0, "index_name").or_else(|| name(0, "constraint_name"));
     Some(match call.name() {
         "create_table" => create_table(call, &table(0)?),
         "drop_table" => vec![Step::Drop(table(0)?)],
@@ -166,9 +172,37 @@ fn operation<'g, 'a>(call: ExprRef<'g, 'a>, batch: Option<ExprRef<'g, 'a>>) -> O
         "add_column" => vec![Step::Put(table(0)?, unmapped_column(after_table(1, "column")?)?)],
         "drop_column" => vec![Step::Remove(table(0)?, column()?.to_owned())],
         "alter_column" => alter_column(call, &table(0)?, column()?)?,
-        "create_index" | "create_unique_constraint" => indexed(&table(1)?, &columns(), index()),
-        "create_primary_key" => forget(&table(1)?, &columns(), "nullable"),
-        "drop_index" | "drop_constraint" => vec![Step::Remove(table(1)?, index()?)],
+        "create_index" | "create_unique_constraint" => {
+            let part = own_name().map(|it| index(&it, columns()));
+            indexed(&table(1)?, &columns().unwrap_or_default(), part)
+        }
+        "create_primary_key" => primary_key(&table(1)?, &columns().unwrap_or_default()),
+        "create_check_constraint" => {
+            let table = table(1)?;
+            let part = check(&table, &own_name()?, after_table(2, "condition"));
+            vec![Step::Put(table, part)]
+        }
+        "create_foreign_key" => {
+            let table = table(1).or_else(|| name(1, "source_table"))?;
+            let target = after_table(2, "referent_table")?.text().map(|it| format!("{it}."));
+            foreign_key(&table, &after_table(3, "local_cols")?.texts()?, target.as_deref(), call)
+        }
+        "drop_index" => {
+            let (table, name) = (table(1)?, own_name()?);
+            let column = name.strip_prefix(&format!("ix_{table}_")).unwrap_or(EVERY_PART);
+            let steps = set(&table, &[column], "index", None).into_iter();
+            steps.chain([Step::Remove(table, name)]).collect()
+        }
+        // Its name need not tell which column it is on.
+        "drop_constraint" => {
+            let (table, name) = (table(1)?, own_name());
+            let aspects = KEY_ASPECTS.into_iter().chain(["primary_key"]);
+            let mut steps =
+                Vec::from_iter(aspects.flat_map(|it| set(&table, &[EVERY_PART], it, None)));
+            let name = check(&table, &name?, None).name;
+            steps.push(Step::Remove(table, name));
+            steps
+        }
         "execute" => vec![Step::Sql],
         _ => Vec::new(),
     })
@@ -180,10 +214,17 @@ fn create_table(call: ExprRef<'_, '_>, table: &str) -> Vec<Step> {
         let columns: Vec<_> = item.positional().filter_map(ExprRef::text).collect();
         match item.name() {
             "Index" | "UniqueConstraint" => {
-                constraints.extend(indexed(table, &columns, index_name(item).map(str::to_owned)))
+                constraints.extend(indexed(table, &columns, named_index(item)))
             }
-            // A model need not say that a key is not null.
-            "PrimaryKeyConstraint" => constraints.extend(forget(table, &columns, "nullable")),
+            "PrimaryKeyConstraint" => constraints.extend(primary_key(table, &columns)),
+            "CheckConstraint" => constraints
+                .extend(named_check(table, item).map(|it| Step::Put(table.to_owned(), it))),
+            "ForeignKeyConstraint" => {
+                let list = |at, keyword| item.argument(at, keyword).and_then(ExprRef::texts);
+                let target = list(1, "refcolumns").and_then(|it| it.first().copied());
+                let columns = list(0, "columns").unwrap_or(vec![EVERY_PART]);
+                constraints.extend(foreign_key(table, &columns, target, item));
+            }
             other if other.ends_with("Constraint") => {}
             _ => steps.push(
                 unmapped_column(item).map_or(Step::Unknown, |it| Step::Put(table.to_owned(), it)),
@@ -198,8 +239,10 @@ fn alter_column(call: ExprRef<'_, '_>, table: &str, name: &str) -> Option<Vec<St
     let set = |aspect, value| Step::Set(table.to_owned(), name.to_owned(), aspect, value);
     let nullable = call.keyword("nullable").map(|it| set("nullable", it.flag().map(str::to_owned)));
     let mut steps = Vec::from_iter(nullable);
+    steps
+        .extend(call.keyword("server_default").map(|it| set("server_default", server_default(it))));
     if let Some(mut aspects) = call.keyword("type_").map(type_aspects) {
-        steps.extend(["type", "length"].map(|aspect| set(aspect, aspects.remove(aspect))));
+        steps.extend(TYPE_ASPECTS.map(|aspect| set(aspect, aspects.remove(aspect).flatten())));
     }
     if let Some(new) = call.keyword("new_column_name") {
         steps.push(Step::RenamePart(table.to_owned(), name.to_owned(), new.text()?.to_owned()));
@@ -207,13 +250,35 @@ fn alter_column(call: ExprRef<'_, '_>, table: &str, name: &str) -> Option<Vec<St
     Some(steps)
 }
 
-/// Adds an index, which may stand for `index=True` or `unique=True` on these columns.
-fn indexed(table: &str, columns: &[&str], name: Option<String>) -> Vec<Step> {
-    let flags = ["index", "unique"].into_iter().flat_map(|flag| forget(table, columns, flag));
-    flags.chain(name.map(|it| Step::Put(table.to_owned(), TablePart::bare(it)))).collect()
+/// Adds an index, which may stand for `index=True` or `unique=True` on these columns. It surely does
+/// if it has the name that SQLAlchemy gives such a one.
+fn indexed(table: &str, columns: &[&str], index: Option<TablePart>) -> Vec<Step> {
+    let usual = format!("ix_{table}_{}", columns.join(" "));
+    let is_on = index.as_ref().filter(|it| it.name == usual).map(|_| "True");
+    let mut steps = set(table, columns, "index", is_on);
+    steps.extend(set(table, columns, "unique", None));
+    steps.extend(index.map(|it| Step::Put(table.to_owned(), it)));
+    steps
 }
 
-/// Keeps an aspect of these columns from being compared.
-fn forget(table: &str, columns: &[&str], aspect: &'static str) -> Vec<Step> {
-    columns.iter().map(|it| Step::Set(table.to_owned(), (*it).to_owned(), aspect, None)).collect()
+/// A model need not say that a key is not null.
+fn primary_key(table: &str, columns: &[&str]) -> Vec<Step> {
+    let steps = set(table, columns, "nullable", None).into_iter();
+    steps.chain(set(table, columns, "primary_key", Some("True"))).collect()
+}
+
+fn foreign_key(
+    table: &str,
+    columns: &[&str],
+    target: Option<&str>,
+    call: ExprRef<'_, '_>,
+) -> Vec<Step> {
+    let aspects = KEY_ASPECTS.into_iter().zip(key_aspects(target, call));
+    aspects.flat_map(|(aspect, value)| set(table, columns, aspect, value.as_deref())).collect()
+}
+
+/// With no `value`, it keeps the aspect of these columns from being compared.
+fn set(table: &str, columns: &[&str], aspect: &'static str, value: Option<&str>) -> Vec<Step> {
+    let step = |it: &&str| Step::Set(table.into(), (*it).into(), aspect, value.map(str::to_owned));
+    columns.iter().map(step).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::models::index::{all_models, app_folder, app_label, file_in, label_of};
-use super::models::shape::{OPTIONS, column, index_names, option_aspect, options, table};
+use super::models::shape::{OPTIONS, column, index_parts, option_aspect, options, table};
 use crate::frameworks::ExprRef;
 use crate::frameworks::schema::{Migration, Schema, Step, TablePart};
 use crate::path::folder_of;
@@ -31,7 +31,7 @@ pub fn schemas(graph: &Graph<'_>) -> Vec<Schema> {
     let apps: Vec<_> = by_app.keys().map(|app| (*app, app_label(graph, app))).collect();
     let schema = |(&(app, label), files): (&(&str, &str), &Vec<FileId>)| Schema {
         folder: format!("{app}/migrations"),
-        migrations: files.iter().filter_map(|it| migration(graph, *it, label)).collect(),
+        migrations: migrations(graph, files, label),
         tables: Vec::new(),
         make: format!("makemigrations {label}"),
         merge: "makemigrations --merge",
@@ -50,13 +50,26 @@ pub fn schemas(graph: &Graph<'_>) -> Vec<Schema> {
     schemas
 }
 
+/// One whose dependencies are all computed is taken to follow the file before it.
+fn migrations(graph: &Graph<'_>, files: &[FileId], label: &str) -> Vec<Migration> {
+    let mut all: Vec<Migration> = Vec::new();
+    for mut migration in files.iter().filter_map(|it| migration(graph, *it, label)) {
+        if let Some(follows) = migration.follows.as_mut().filter(|it| it.is_empty()) {
+            follows
+                .extend(all.last().filter(|_| migration.is_order_guessed).map(|it| it.id.clone()));
+        }
+        all.push(migration);
+    }
+    all
+}
+
 fn migration(graph: &Graph<'_>, file: FileId, label: &str) -> Option<Migration> {
     let is_broken = graph.facts(file).problem.is_some();
     let class = graph.own_member(file.module(), "Migration").or(is_broken.then(|| file.module()))?;
     let member = |name| graph.class_member(graph.class_id(class)?, name);
-    let own_app = |name| member(name).map_or(Some(Vec::new()), |list| ids(graph, list, label));
-    let runs_before_its_own = own_app("run_before").is_none_or(|ids| !ids.is_empty());
-    let is_legible = !is_broken && !runs_before_its_own && graph.class_id(class).is_some();
+    let own_app = |name| member(name).map_or((Vec::new(), true), |list| ids(graph, list, label));
+    let ((follows, is_whole), precedes) = (own_app("dependencies"), own_app("run_before"));
+    let is_legible = !is_broken && precedes.0.is_empty() && graph.class_id(class).is_some();
     let steps = member("operations").map_or_else(Vec::new, |list| {
         let mut steps = operations(ExprRef::value_of(graph, list), false);
         steps.extend(is_altered(graph, list).then_some(Step::Unknown));
@@ -68,8 +81,9 @@ fn migration(graph: &Graph<'_>, file: FileId, label: &str) -> Option<Migration> 
         line: member("dependencies")
             .filter(|it| it.file == file)
             .map_or(graph.symbol(class).line, |it| graph.symbol(it).line),
-        follows: own_app("dependencies").filter(|_| is_legible),
-        replaces: own_app("replaces").unwrap_or_default(),
+        follows: is_legible.then_some(follows),
+        is_order_guessed: !is_whole || !precedes.1,
+        replaces: own_app("replaces").0,
         starts_branch: false,
         steps,
     })
@@ -81,16 +95,18 @@ fn is_altered(graph: &Graph<'_>, list: Sym) -> bool {
         || graph.facts(list.file).exprs.contains(&Expr::Symbol(list.id))
 }
 
-/// The migrations of the app `label` in a list of pairs. Absent if one cannot be read.
-fn ids(graph: &Graph<'_>, list: Sym, label: &str) -> Option<Vec<String>> {
-    let mut ids = Vec::new();
+/// The migrations of the app `label` in a list of pairs, and whether all of the list could be read.
+fn ids(graph: &Graph<'_>, list: Sym, label: &str) -> (Vec<String>, bool) {
+    let (mut ids, mut is_whole) = (Vec::new(), !is_altered(graph, list));
     for pair in ExprRef::value_of(graph, list).elements() {
-        if pair.name() != "swappable_dependency" {
-            let [app, id] = pair.texts()?[..] else { return None };
-            ids.extend((app == label && !id.starts_with("__")).then(|| id.to_owned()));
+        match pair.texts().as_deref() {
+            Some(&[app, id]) => {
+                ids.extend((app == label && !id.starts_with("__")).then(|| id.to_owned()))
+            }
+            _ => is_whole &= pair.name() == "swappable_dependency",
         }
     }
-    (!is_altered(graph, list)).then_some(ids)
+    (ids, is_whole)
 }
 
 /// `is_nested` if the list is an argument of another operation.
@@ -110,7 +126,7 @@ fn operation(call: ExprRef<'_, '_>, is_nested: bool) -> Option<Vec<Step>> {
     };
     let nested = |position| match call.argument(position, "state_operations") {
         Some(_) if is_nested => vec![Step::Unknown],
-        Some(list) => operations(list, true),
+        Some(list) => operations(list, true).into_iter().chain([Step::StateOnly]).collect(),
         None => Vec::new(),
     };
     Some(match call.origin().strip_prefix("django.")?.rsplit('.').next()? {
@@ -127,6 +143,7 @@ fn operation(call: ExprRef<'_, '_>, is_nested: bool) -> Option<Vec<Step>> {
             Step::RenamePart(table()?, name(1, "old_name")?, name(2, "new_name")?),
             // Django renames it there too.
             set(table()?, "unique_together", None),
+            set(table()?, "order_with_respect_to", None),
         ],
         "RenameIndex" => {
             let old = name(2, "old_name").unwrap_or_default();
@@ -137,6 +154,9 @@ fn operation(call: ExprRef<'_, '_>, is_nested: bool) -> Option<Vec<Step>> {
         }
         "AlterModelTable" => vec![option("db_table", "table")?],
         "AlterUniqueTogether" => vec![option("unique_together", "unique_together")?],
+        "AlterOrderWithRespectTo" => {
+            vec![option("order_with_respect_to", "order_with_respect_to")?]
+        }
         "SeparateDatabaseAndState" => nested(1),
         "RunSQL" => nested(2).into_iter().chain([Step::Sql]).collect(),
         _ => Vec::new(),
@@ -164,8 +184,8 @@ fn create_model(call: ExprRef<'_, '_>, table: &str) -> Option<Vec<Step>> {
 }
 
 fn indexes(table: &str, index: ExprRef<'_, '_>) -> Vec<Step> {
-    let mut names = index_names(index).into_iter();
-    let Some(first) = names.next().map(TablePart::bare) else { return vec![Step::Unknown] };
-    let parts = [first].into_iter().chain(names.map(TablePart::possible));
-    parts.map(|part| Step::Put(table.to_owned(), part)).collect()
+    match index_parts(index) {
+        parts if parts.is_empty() => vec![Step::Unknown],
+        parts => parts.into_iter().map(|part| Step::Put(table.to_owned(), part)).collect(),
+    }
 }

@@ -1,7 +1,9 @@
 //! The routes of FastAPI and Starlette.
 
 mod contract;
+mod declared;
 mod lifespan;
+mod models;
 
 use super::decorators::Registration;
 use super::http::routers::{Mount, Router, Routers, Style};
@@ -23,6 +25,7 @@ const STYLE: Style = Style {
         ("add_websocket_route", 1, "route"),
     ],
     implies_methods: false,
+    ignores_slash: true,
     contract: Some(contract::of),
 };
 
@@ -102,7 +105,8 @@ fn read_list(
             let child =
                 routers.router(file, facts.argument(arguments, 1, "app").unwrap_or_default());
             let (prefixes, is_in_tests) = (Some(paths.collect()), graph.file(file).is_test_code);
-            let mount = Mount { parent: router, prefixes, name: None, is_in_tests };
+            let mount =
+                Mount { parent: router, prefixes, name: None, is_in_tests, dependencies: None };
             routers.mounts.entry(child).or_default().push(mount);
         }
         _ => routers.is_whole = false,

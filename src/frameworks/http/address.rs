@@ -36,6 +36,11 @@ impl RouteAddress {
         address
     }
 
+    pub fn without_slash(self) -> Self {
+        let key = Key::of(self.key.raw().trim_end_matches('/'));
+        Self { key, shown: self.shown.trim_end_matches('/').to_owned() }
+    }
+
     /// A regular expression, as far as it is plain text. `is_prefix` if more is put after it.
     pub fn of_regex(pattern: &Key, is_prefix: bool) -> Self {
         let text = pattern.raw().trim_start_matches('^');

@@ -1,5 +1,7 @@
 //! Applications and routers: objects that routes are added to, and that are mounted in each other.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use rustc_hash::FxHashMap;
 
 use super::{METHODS, ROUTE, ROUTE_DECORATORS, RouteAddress, key, route};
@@ -13,6 +15,8 @@ use crate::text::is_among;
 
 /// Deeper nesting than this is a circle.
 const DEEPEST: u8 = 8;
+/// A router that is served in more places than this is taken to be served anywhere.
+const MOST_MOUNTS: usize = 64;
 /// What a function that is given the application calls it.
 const APPLICATION_NAMES: [&str; 4] = ["app", "application", "current_app", "server"];
 
@@ -31,6 +35,8 @@ pub struct Style {
     pub adders: &'static [(&'static str, usize, &'static str)],
     /// Whether every route also answers OPTIONS, and HEAD if it answers GET.
     pub implies_methods: bool,
+    /// Whether a request with a slash too many is redirected.
+    pub ignores_slash: bool,
     pub contract: Option<ContractReader>,
 }
 
@@ -60,6 +66,7 @@ pub struct Mount {
     pub prefixes: Option<Vec<Key>>,
     pub name: Option<String>,
     pub is_in_tests: bool,
+    pub dependencies: Option<(FileId, ExprId)>,
 }
 
 /// One place where a router's routes are served.
@@ -69,6 +76,14 @@ pub struct Mounted {
     /// The names of the routers on the way, each with a dot after it.
     pub names: Key,
     pub is_in_tests: bool,
+    /// See [`Entry::dependencies`].
+    dependencies: Vec<(FileId, ExprId)>,
+}
+
+impl Mounted {
+    fn at(prefix: Key, is_in_tests: bool) -> Self {
+        Self { names: prefix.clone(), prefix, is_in_tests, dependencies: Vec::new() }
+    }
 }
 
 pub struct Routers<'g, 'a> {
@@ -76,6 +91,8 @@ pub struct Routers<'g, 'a> {
     style: &'g Style,
     declared: Vec<Declared<'a>>,
     pub mounts: FxHashMap<Router, Vec<Mount>>,
+    /// What [`Self::mounted`] has found.
+    places: Mutex<FxHashMap<Router, Vec<Mounted>>>,
     /// Prefixes that are stripped from a request's path before it is routed.
     pub root_paths: Vec<Key>,
     /// Every router that is mounted is known, and the path of every route that a helper adds.
@@ -84,8 +101,8 @@ pub struct Routers<'g, 'a> {
 
 impl<'g, 'a> Routers<'g, 'a> {
     pub fn read(codebase: &Codebase<'g, 'a>, style: &'g Style) -> Self {
-        let (graph, (declared, mounts, root_paths)) = (codebase.graph, Default::default());
-        let mut this = Self { graph, style, declared, mounts, root_paths, is_whole: true };
+        let (graph, (declared, mounts, places, root_paths)) = (codebase.graph, Default::default());
+        let mut this = Self { graph, style, declared, mounts, places, root_paths, is_whole: true };
         let router_of =
             |this: &Self, file, callee| this.router(file, object_of(graph.facts(file), callee));
         let is_sure = |file, callee| router_of(&this, file, callee) != Router::Unknown;
@@ -115,6 +132,10 @@ impl<'g, 'a> Routers<'g, 'a> {
         this
     }
 
+    fn known_places(&self) -> MutexGuard<'_, FxHashMap<Router, Vec<Mounted>>> {
+        self.places.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// `prefix` is that of the lists of routes around it.
     pub fn declare(&mut self, router: Router, prefix: &Key, by: Registration<'a>) {
         let facts = self.graph.facts(by.file);
@@ -138,6 +159,9 @@ impl<'g, 'a> Routers<'g, 'a> {
             out.open.push((ROUTE, Key::unknown()));
         }
         let (implies_methods, contract) = (self.style.implies_methods, self.style.contract);
+        let graph = self.graph;
+        let ignores_slash = self.style.ignores_slash
+            || graph.file_ids().any(|it| graph.facts(it).may_mention("strict_slashes"));
         for Declared { router, paths, by } in &self.declared {
             let methods = self.methods(by);
             let adds_head = methods.iter().flatten().any(|it| it.eq_ignore_ascii_case("get"))
@@ -148,7 +172,9 @@ impl<'g, 'a> Routers<'g, 'a> {
                     let address = RouteAddress::of(&mounted.prefix).then(&RouteAddress::of(path));
                     for method in &methods {
                         let entry = route(&address, *method, by.site.clone()).once_imported();
-                        let entry = Entry { is_in_tests: mounted.is_in_tests, contract, ..entry };
+                        let Mounted { is_in_tests, dependencies, .. } = mounted.clone();
+                        let entry =
+                            Entry { is_in_tests, ignores_slash, dependencies, contract, ..entry };
                         out.entries.push(self.leading_to_handler(entry, *router, by));
                     }
                     let implied =
@@ -245,13 +271,27 @@ impl<'g, 'a> Routers<'g, 'a> {
                 prefixes: prefix.map(|it| evaluator.keys(it)),
                 name: facts.keyword(arguments, "name").and_then(|it| evaluator.literal(it)),
                 is_in_tests: graph.file(file).is_test_code,
+                dependencies: facts.keyword(arguments, "dependencies").map(|it| (file, it)),
             });
         }
     }
 
     /// Empty for a router that is sure to be mounted nowhere.
     fn mounted(&self, router: Router, depth: u8) -> Vec<Mounted> {
-        let at = |prefix: Key, is_in_tests| Mounted { names: prefix.clone(), prefix, is_in_tests };
+        if let Some(known) = self.known_places().get(&router) {
+            return known.clone();
+        }
+        // This is what routers that include each other find when they come back here.
+        let anywhere = vec![Mounted::at(Key::unknown(), false)];
+        self.known_places().insert(router, anywhere.clone());
+        let found = Some(self.find_mounted(router, depth)).filter(|it| it.len() <= MOST_MOUNTS);
+        let found = found.unwrap_or(anywhere);
+        self.known_places().insert(router, found.clone());
+        found
+    }
+
+    fn find_mounted(&self, router: Router, depth: u8) -> Vec<Mounted> {
+        let at = Mounted::at;
         let (file, call, is_application, depth) = match (router, depth.checked_sub(1)) {
             (Router::Made { file, call, is_application, .. }, Some(depth)) => {
                 (file, call, is_application, depth)
@@ -263,7 +303,8 @@ impl<'g, 'a> Routers<'g, 'a> {
         let own_prefixes = self.own_prefixes(file, call);
         let name = facts.argument(facts.uncalled(call).1, 0, "name");
         let own_name = name.and_then(|it| self.graph.strings(file).literal(it));
-        let unseen = [Mount { parent: Router::Unknown, prefixes: None, name: None, is_in_tests }];
+        let (prefixes, name, dependencies) = Default::default();
+        let unseen = [Mount { parent: Router::Unknown, prefixes, name, is_in_tests, dependencies }];
         let mut mounts: Vec<&Mount> = self.mounts.get(&router).into_iter().flatten().collect();
         let mut found = Vec::new();
         // Two local variables that are made by equal calls cannot be told apart.
@@ -283,13 +324,18 @@ impl<'g, 'a> Routers<'g, 'a> {
             for above in
                 self.mounted(if is_twin(mount) { Router::Given } else { mount.parent }, depth)
             {
+                // An application that is mounted in another has none of that one's dependencies.
+                let inherited = above.dependencies.iter().filter(|_| !is_application);
                 found.extend(prefixes.iter().map(|prefix| Mounted {
+                    dependencies: inherited.clone().chain(&mount.dependencies).copied().collect(),
                     prefix: above.prefix.then(&Key::of(prefix.raw().trim_end_matches('/'))),
                     names: above.names.then(&name),
                     is_in_tests: above.is_in_tests || mount.is_in_tests,
                 }));
             }
         }
+        let own = facts.keyword(facts.uncalled(call).1, "dependencies").map(|it| (file, it));
+        found.iter_mut().for_each(|it| it.dependencies.extend(own));
         found
     }
 

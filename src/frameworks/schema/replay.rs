@@ -4,24 +4,30 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Migration, Schema, Step, TablePart};
+use super::{EVERY_PART, Migration, Schema, Step, TablePart};
 
 /// The tables after the last migration, each with its parts.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Migrated(pub BTreeMap<String, BTreeMap<String, TablePart>>);
 
 impl Schema {
     /// Absent if the order of the migrations cannot be told.
     pub fn migrated(&self) -> Option<Migrated> {
-        let mut migrated = Migrated::default();
-        let steps = self.in_order()?.into_iter().flat_map(|(it, _)| &it.steps);
-        steps.for_each(|step| migrated.apply(step));
-        Some(migrated)
+        Some(Migrated::by(self.ordered()?))
+    }
+
+    /// Each after those that it follows. Absent if that cannot be told.
+    pub fn ordered(&self) -> Option<Vec<&Migration>> {
+        Some(self.in_order()?.into_iter().map(|(it, _)| it).collect())
+    }
+
+    pub fn migration(&self, id: &str) -> Option<&Migration> {
+        self.migrations.iter().find(|it| it.id == id)
     }
 
     /// The migrations that nothing follows, grouped by the branch that they end.
     pub fn newest(&self) -> Option<Vec<Vec<&Migration>>> {
-        let ordered = self.in_order()?;
+        let ordered = self.in_order().filter(|it| it.iter().all(|(it, _)| !it.is_order_guessed))?;
         let followed: FxHashSet<&str> = ordered.iter().flat_map(|it| &it.1).copied().collect();
         // By migration: the position of the one that starts its branch.
         let mut branches: FxHashMap<&str, Option<usize>> = FxHashMap::default();
@@ -78,6 +84,16 @@ fn parents_first(parents: &[Vec<usize>]) -> Option<Vec<usize>> {
 }
 
 impl Migrated {
+    pub fn by<'m>(migrations: impl IntoIterator<Item = &'m Migration>) -> Self {
+        let mut migrated = Self::default();
+        migrations.into_iter().for_each(|it| migrated.run(it));
+        migrated
+    }
+
+    pub fn run(&mut self, migration: &Migration) {
+        migration.steps.iter().for_each(|step| self.apply(step));
+    }
+
     fn apply(&mut self, step: &Step) {
         match step {
             Step::Create(table) => _ = self.parts(table),
@@ -88,10 +104,9 @@ impl Migrated {
             }
             Step::Put(table, part) => _ = self.parts(table).insert(part.name.clone(), part.clone()),
             Step::Set(table, part, aspect, value) => {
-                if let Some(part) = self.0.get_mut(table).and_then(|it| it.get_mut(part)) {
-                    part.aspects.remove(aspect);
-                    part.aspects.extend(value.clone().map(|it| (*aspect, it)));
-                }
+                let parts = self.0.get_mut(table).into_iter().flat_map(|it| it.values_mut());
+                let named = parts.filter(|it| it.name == *part || part == EVERY_PART);
+                named.for_each(|it| it.set(aspect, value.as_deref()));
             }
             Step::Remove(table, part) => drop(self.0.get_mut(table).map(|it| it.remove(part))),
             Step::RenamePart(table, old, new) => {
@@ -99,7 +114,7 @@ impl Migrated {
                 let part = parts.remove(old).unwrap_or_else(|| TablePart::possible(old));
                 parts.insert(new.clone(), TablePart { name: new.clone(), ..part });
             }
-            Step::Sql | Step::Unknown => {}
+            Step::Sql | Step::StateOnly | Step::Unknown => {}
         }
     }
 

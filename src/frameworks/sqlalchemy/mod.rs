@@ -2,6 +2,7 @@
 
 pub mod column;
 pub mod shape;
+pub mod types;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

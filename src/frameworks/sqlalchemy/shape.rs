@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::column::{column, column_call, index_name, unmapped_column};
+use super::column::{
+    KEY_ASPECTS, column, column_call, index_name, key_aspects, named_check, named_index,
+    unmapped_column,
+};
 use super::is_revision;
+use super::types::{Annotation, unknown_type};
 use crate::frameworks::ExprRef;
 use crate::frameworks::schema::{Table, TablePart};
 use crate::python::expressions::{is_given_as, object_of, unsubscripted};
-use crate::python::{Expr, ExprId, Facts, Item, Setting, SymbolKind, Traits, Use};
+use crate::python::{Expr, ExprId, Item, Setting, SymbolKind, Traits, Use};
 use crate::semantic::origin::{extends, listed_bases, maker_of, outside_base_names, symbol_named};
 use crate::semantic::{ClassId, FileId, Graph, Sym};
 
@@ -33,9 +37,15 @@ pub fn tables(graph: &Graph<'_>) -> BTreeMap<Metadata, Vec<Table>> {
     });
     let mut tables: BTreeMap<Metadata, Vec<Table>> = BTreeMap::new();
     for (metadata, mut table) in found.into_iter().flatten() {
-        // A migration may have made an index under any name.
-        for (part, _) in &mut table.parts {
-            part.aspects.retain(|name, on| !matches!(*name, "index" | "unique") || on == "True");
+        let has = |constraint: &str| table.unread.iter().any(|it| it == constraint);
+        let mut unknown = Vec::from_iter(has("PrimaryKeyConstraint").then_some("primary_key"));
+        unknown.extend(KEY_ASPECTS.iter().filter(|_| has("ForeignKeyConstraint")));
+        for (part, _) in table.parts.iter_mut().filter(|(it, _)| it.is_column) {
+            unknown.iter().for_each(|aspect| part.set(aspect, None));
+            // A migration may have made a unique constraint under any name.
+            if part.aspect("unique") != Some("True") {
+                part.set("unique", None);
+            }
         }
         // Subclasses may share their parent's table.
         let group = tables.entry(metadata).or_default();
@@ -84,7 +94,8 @@ fn declared(graph: &Graph<'_>, file: FileId) -> Vec<(Metadata, Table)> {
 
 /// An argument of `Table`, or an item of `__table_args__`.
 fn add_item(item: ExprRef<'_, '_>, owner: Sym, table: &mut Table) {
-    match unmapped_column(item).or_else(|| index_name(item).map(TablePart::bare)) {
+    let constraint = || named_index(item).or_else(|| named_check(&table.name, item));
+    match unmapped_column(item).or_else(constraint) {
         Some(part) => table.parts.push((part, owner)),
         None => table.unread.push(item.name().to_owned()),
     }
@@ -144,6 +155,13 @@ fn mapped(graph: &Graph<'_>, class: ClassId) -> Option<(Metadata, Table)> {
         if graph.class_member(class, graph.name(member)) == Some(member) {
             add_member(graph, member, is_pydantic, &mut table)?;
         }
+    }
+    // The base may give an annotation any type.
+    if ["type_annotation_map", "registry"].iter().any(|it| graph.class_member(class, it).is_some())
+    {
+        let is_annotated = |it: Sym| graph.symbol(it).annotation != ExprId::UNKNOWN;
+        let annotated = table.parts.iter_mut().filter(|(_, it)| is_annotated(*it));
+        annotated.for_each(|(part, _)| part.aspects.extend(unknown_type()));
     }
     Some((metadata, table)).filter(|(_, table)| table.parts.iter().any(|(part, _)| part.is_sure))
 }
@@ -222,19 +240,19 @@ fn add_member(graph: &Graph<'_>, member: Sym, is_pydantic: bool, table: &mut Tab
         return Some(());
     }
     let maker = Some(value.name()).filter(|it| !it.is_empty() && value.callee().id != value.id);
-    let nullable = allows_none(facts, symbol.annotation);
+    let annotation = Annotation::of(value.at(symbol.annotation));
     let part = match column_call(value) {
         Some(call) if maker == Some("mapped_column") && symbol.annotation != ExprId::UNKNOWN => {
-            column(call, Some(name), nullable)
+            column(call, Some(name), Some(&annotation))
         }
-        Some(call) => column(call, Some(name), Some("True")),
+        Some(call) => column(call, Some(name), None),
         None if name.starts_with("__") || maker.is_some_and(|it| NO_COLUMNS.contains(&it)) => {
             return Some(());
         }
         None if is_pydantic && is_pydantic_field(graph, member) => {
-            pydantic_column(value, name, nullable)
+            pydantic_column(value, name, &annotation)
         }
-        None if is_bare_column(graph, member) => column(value, Some(name), nullable),
+        None if is_bare_column(graph, member) => column(value, Some(name), Some(&annotation)),
         None => {
             table.unread.extend(maker.map(str::to_owned));
             Some(TablePart::possible(name))
@@ -268,52 +286,41 @@ fn is_pydantic_field(graph: &Graph<'_>, member: Sym) -> bool {
         && symbol.digests.annotations != 0
         && !name.starts_with('_')
         && name != "model_config"
-        && !matches!(facts.last_name(form), Some("ClassVar" | "Annotated"))
+        && facts.last_name(form) != Some("ClassVar")
         && (callee == symbol.value || facts.last_name(callee) == Some("Field"))
 }
 
-/// `field` is the call of `Field`, if there is one.
-fn pydantic_column<'a>(
-    field: ExprRef<'_, 'a>,
+/// The call of `Field` is `value`, or is in the annotation.
+fn pydantic_column<'g, 'a>(
+    value: ExprRef<'g, 'a>,
     name: &str,
-    nullable: Option<&'a str>,
+    annotation: &Annotation<'g, 'a>,
 ) -> Option<TablePart> {
+    let field = match annotation.metadata[..] {
+        [] => value,
+        [only] if only.name() == "Field" && value.name() != "Field" => only,
+        _ => return None,
+    };
     if let Some(given) = field.keyword("sa_column") {
-        return column(column_call(given)?, Some(name), Some("True"));
+        return column(column_call(given)?, Some(name), None);
     }
+    let mut part = TablePart::bare(name).into_column();
     if let Some(more) = field.keyword("sa_column_kwargs") {
-        let keeps_name = matches!(more.expr(), Expr::Dict(_)) && more.get("name").is_none();
-        return keeps_name.then(|| TablePart::bare(name));
+        return (matches!(more.expr(), Expr::Dict(_)) && more.get("name").is_none())
+            .then_some(part);
     }
     let flag = |name| field.keyword(name).map(ExprRef::flag);
-    let length = field.keyword("max_length").filter(|_| field.keyword("sa_type").is_none());
-    let aspects = [
-        (
-            "nullable",
-            flag("nullable").unwrap_or(nullable).filter(|_| flag("primary_key").is_none()),
-        ),
-        ("index", flag("index").flatten()),
-        ("unique", flag("unique").flatten()),
-        ("length", length.and_then(ExprRef::literal)),
-    ];
-    let known = aspects.into_iter().filter_map(|(name, it)| Some((name, it?.to_owned())));
-    Some(TablePart::new(name, known.collect()))
-}
-
-/// `True` or `False`. Absent if the annotation may be an alias, which could say either.
-fn allows_none(facts: &Facts, annotation: ExprId) -> Option<&'static str> {
-    const PLAIN: [&str; 9] =
-        ["str", "int", "bool", "float", "bytes", "datetime", "date", "Decimal", "UUID"];
-    match facts.expr(annotation) {
-        Expr::Index(form, inner) => match facts.last_name(form)? {
-            "Mapped" => allows_none(facts, inner),
-            "Optional" => Some("True"),
-            _ => None,
-        },
-        Expr::Either(..) => {
-            let kinds = facts.alternatives(annotation);
-            kinds.iter().any(|it| facts.is_literal(*it, "None")).then_some("True")
-        }
-        _ => PLAIN.contains(&facts.last_name(annotation)?).then_some("False"),
+    let nullable = flag("nullable").unwrap_or(annotation.nullable());
+    part.set("nullable", nullable.filter(|_| flag("primary_key").is_none()));
+    part.set("unique", flag("unique").flatten());
+    part.set("index", flag("index").unwrap_or(annotation.is_plain().then_some("False")));
+    if field.keyword("sa_type").is_none() {
+        part.set("type", annotation.type_aspects()["type"].as_deref());
+        part.set("length", field.keyword("max_length").and_then(ExprRef::literal));
     }
+    if let Some(target) = field.keyword("foreign_key") {
+        let values = key_aspects(target.text(), field);
+        KEY_ASPECTS.iter().zip(values).for_each(|(name, it)| part.set(name, it.as_deref()));
+    }
+    Some(part)
 }

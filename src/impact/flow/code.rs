@@ -34,8 +34,7 @@ pub fn add<'a>(
             Expr::Str(_) | Expr::Join(_) if context.links.tables.contains(&owner) => {}
             Expr::Str(_) | Expr::Join(_) => {
                 // `settings.NAME` gives one value of the table, not all.
-                let asked =
-                    settings.get(&(site.owner, site.expr)).and_then(|key| out.nodes.name(key));
+                let asked = settings.get(&(site.owner, site.expr)).and_then(|key| out.name(key));
                 strings.add(asked.map_or(edge, |asked| edge.guarded_by(asked)), file, site, out);
             }
             _ => code.add_use(edge, site, out),

@@ -4,6 +4,7 @@
 //! happen: some code asks for its name, and an instance that has it exists. So an edge may have a
 //! guard, a second node that the same test must reach.
 
+mod cached;
 mod code;
 pub mod dispatch;
 mod escape;
@@ -21,15 +22,18 @@ mod test_roots;
 pub use nodes::{Node, NodeId, Nodes};
 pub use registration::is_registering;
 
+use cached::LinkCache;
+use nodes::NameHash;
 use rayon::prelude::*;
 use scope::BuiltFiles;
+use serde::{Deserialize, Serialize};
 
 use super::pytest::{Collection, Fixtures};
-use crate::capture::Snapshot;
 use crate::frameworks::Tables;
 use crate::links::Links;
 use crate::python::{Setting, SymbolKind};
-use crate::semantic::{FILES_A_TASK, FileId, Graph, Named, Sym, Target};
+use crate::semantic::{FILES_A_TASK, FileId, Graph, Key, Named, Sym, Target};
+use crate::sources::Sources;
 
 /// A generous estimate, to make room by.
 const EDGES_A_USE: usize = 4;
@@ -57,7 +61,7 @@ pub struct Edge {
 }
 
 /// What the line does with the target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verb {
     Calls,
     Uses,
@@ -78,7 +82,7 @@ pub enum Verb {
 }
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
     pub struct Marks: u8 {
         /// The code does not show that it is this target.
         const GUESS = 1;
@@ -111,6 +115,10 @@ pub struct Edges<'g, 'a> {
     pub nodes: &'g Nodes<'a>,
     pub tables: &'g Tables,
     pub all: Vec<Edge>,
+    /// The names that were looked up, for the cache.
+    asked: Vec<NameHash>,
+    /// A pattern was tried on every name.
+    asked_all: bool,
 }
 
 /// An edge that has everything but its target, so that one line can be given several.
@@ -127,19 +135,21 @@ pub struct EdgeTemplate {
 impl<'a> Flow<'a> {
     /// The flow is whole upstream of `changed`, which holds the files that it is asked about.
     pub fn new(
-        snapshot: &'a Snapshot,
+        sources: &Sources<'a>,
         graph: &Graph<'a>,
         links: &Links,
         tests: &Collection,
         changed: &[FileId],
     ) -> Self {
         let _stage = tracing::info_span!("flow").entered();
+        let snapshot = sources.snapshot;
         let (nodes, (mut scope, fixtures)) = rayon::join(
             || Nodes::new(graph, snapshot, &links.frameworks, tests),
             || (BuiltFiles::new(graph, links, changed), Fixtures::new(graph, links)),
         );
         let context = FlowContext { graph, links, nodes: &nodes };
-        let strings = strings::Strings::new(&context);
+        let (strings, linked) =
+            rayon::join(|| strings::Strings::new(&context), || LinkCache::open(sources, &context));
         let of_project = || {
             let mut out = Edges::new(&context);
             // Growing would copy them all. Room that stays unused is never touched, and costs nothing.
@@ -154,7 +164,7 @@ impl<'a> Flow<'a> {
         let cache = registration::HolderCache::default();
         let of_file = |file: &FileId| {
             let mut out = Edges::new(&context);
-            code::add(&context, &strings, *file, &mut out);
+            linked.add(*file, &mut out, |out| code::add(&context, &strings, *file, out));
             registration::add(*file, &cache, &mut out);
             dispatch::add(*file, &mut out);
             test_roots::add(tests, &fixtures, *file, &mut out);
@@ -182,6 +192,7 @@ impl<'a> Flow<'a> {
             pending.retain(|file| scope.bring_near(*file));
             (followed, unbuilt) = (edges.len(), unbuilt - pending.len());
         }
+        linked.close();
         let modules = dispatch::modules_as_objects(&context, &edges);
         edges.extend(modules);
         frameworks::close_exclusive(&links.frameworks, &Edges::new(&context), &mut edges);
@@ -226,7 +237,8 @@ impl EdgeTemplate {
 impl<'g, 'a> Edges<'g, 'a> {
     pub fn new(context: &FlowContext<'g, 'a>) -> Self {
         let tables = &context.links.frameworks;
-        Self { graph: context.graph, nodes: context.nodes, tables, all: Vec::new() }
+        let (all, asked, asked_all) = Default::default();
+        Self { graph: context.graph, nodes: context.nodes, tables, all, asked, asked_all }
     }
 
     pub fn id(&self, node: Node) -> NodeId {
@@ -276,9 +288,24 @@ impl<'g, 'a> Edges<'g, 'a> {
     /// To any member of that name.
     pub fn add_name(&mut self, edge: EdgeTemplate, name: &str) {
         // Special methods count as soon as their class does.
-        if let Some(node) = self.nodes.name(name).filter(|_| !is_special(name)) {
+        if !is_special(name)
+            && let Some(node) = self.name(name)
+        {
             self.add_id(edge.guess(), node);
         }
+    }
+
+    /// To any member whose name fits.
+    pub fn add_names(&mut self, edge: EdgeTemplate, pattern: &Key) {
+        self.asked_all = true;
+        let names = self.nodes.names.iter().filter(|name| pattern.matches(name));
+        names.for_each(|name| self.add_name(edge, name));
+    }
+
+    pub fn name(&mut self, name: &str) -> Option<NodeId> {
+        let name = NameHash::of(name);
+        self.asked.push(name);
+        self.nodes.named(name)
     }
 
     /// To a symbol that is taken as a value: a class may then be instantiated.

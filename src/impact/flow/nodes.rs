@@ -1,6 +1,8 @@
 //! The things that can happen, numbered densely.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::junctions::{self, Junctions};
 use super::settings_tables;
@@ -58,11 +60,22 @@ pub enum Node {
     Change(u32),
 }
 
+/// Stands for a name in the cache of links, whether or not any symbol has it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct NameHash(#[serde(with = "postcard::fixint::le")] u64);
+
+impl NameHash {
+    pub fn of(name: &str) -> Self {
+        Self(xxh3_64(name.as_bytes()))
+    }
+}
+
 pub struct Nodes<'a> {
     /// By file, and one more for the end.
     first_symbol: Vec<u32>,
     pub names: Vec<&'a str>,
-    name_ids: FxHashMap<&'a str, u32>,
+    /// Those of `names`, and those that frameworks answer to.
+    by_name: FxHashMap<NameHash, NodeId>,
     pub templates: Vec<&'a RepoPath>,
     tests: u32,
     pub junctions: Junctions,
@@ -78,7 +91,7 @@ impl<'a> Nodes<'a> {
         tables: &Tables,
         tests: &Collection,
     ) -> Self {
-        let (mut names, mut name_ids) = (Vec::new(), FxHashMap::default());
+        let (mut names, mut by_name) = (Vec::new(), FxHashMap::default());
         let mut first_symbol = vec![0];
         for file in graph.file_ids() {
             let (facts, is_package) =
@@ -91,9 +104,9 @@ impl<'a> Nodes<'a> {
             let settings = settings_tables::keys(graph, file).into_values();
             let defined = symbols.map(|symbol| facts.name(symbol.name));
             for name in defined.chain(graph.former_names(file)).chain(settings) {
-                name_ids.entry(name).or_insert_with(|| {
+                by_name.entry(NameHash::of(name)).or_insert_with(|| {
                     names.push(name);
-                    names.len() as u32 - 1
+                    NodeId(names.len() as u32 - 1)
                 });
             }
         }
@@ -104,7 +117,20 @@ impl<'a> Nodes<'a> {
         templates.sort_unstable();
         templates.dedup();
         let (tests, junctions) = (tests.all.len() as u32, Junctions::new(tables));
-        Self { first_symbol, names, name_ids, templates, tests, junctions }
+        let mut this = Self {
+            first_symbol,
+            names,
+            by_name: FxHashMap::default(),
+            templates,
+            tests,
+            junctions,
+        };
+        by_name.values_mut().for_each(|it| *it = this.id(Node::Name(it.0)));
+        for (name, junction) in &this.junctions.names {
+            by_name.entry(NameHash::of(name)).or_insert(this.id(Node::Junction(*junction)));
+        }
+        this.by_name = by_name;
+        this
     }
 
     /// How many there are, not counting changes.
@@ -113,10 +139,16 @@ impl<'a> Nodes<'a> {
     }
 
     pub fn name(&self, name: &str) -> Option<NodeId> {
-        let of_symbol = self.name_ids.get(name).map(|name| Node::Name(*name));
-        let node =
-            of_symbol.or_else(|| self.junctions.names.get(name).map(|it| Node::Junction(*it)));
-        node.map(|node| self.id(node))
+        self.named(NameHash::of(name))
+    }
+
+    pub fn named(&self, name: NameHash) -> Option<NodeId> {
+        self.by_name.get(&name).copied()
+    }
+
+    /// The first of the nodes of a file's symbols. The others follow in an order that its facts give.
+    pub fn first_of(&self, file: FileId) -> NodeId {
+        self.id(Node::Run(file.module()))
     }
 
     pub fn text(&self, path: &RepoPath) -> Option<NodeId> {

@@ -18,6 +18,7 @@ use crate::semantic::{ClassId, FileId, Foreign, Graph, Sym, Target};
 use left_out::{is_ignored, may_unmake, skipping_files, test_flag};
 use made::{makes_tests, sets_test_flags, state_machine};
 
+#[derive(Default)]
 pub struct Collection {
     /// Sorted by path, then as they stand in the file.
     pub all: Vec<Test>,

@@ -132,7 +132,12 @@ pub fn unproven(impact: &Impact) -> Vec<String> {
 }
 
 fn weakenings(impact: &Impact) -> impl Iterator<Item = &Finding> {
-    let weakens = |rule| matches!(rule, Rule::WeakenedTest | Rule::SilencedCheck | Rule::StubLeft);
+    let weakens = |rule| {
+        matches!(
+            rule,
+            Rule::TestSpecialCased | Rule::WeakenedTest | Rule::SilencedCheck | Rule::StubLeft
+        )
+    };
     impact.findings.iter().filter(move |finding| weakens(finding.rule))
 }
 

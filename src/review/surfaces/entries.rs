@@ -59,7 +59,10 @@ impl<'t, 'a> Entries<'t, 'a> {
                 continue;
             }
             let was = old.and_then(|old| {
-                Some((old, old.symbol_ids().find(|it| old.qualified_name(*it) == name)?))
+                let own = new.name(new.symbol(id).name);
+                let mut namesakes =
+                    old.symbol_ids().filter(|it| old.name(old.symbol(*it).name) == own);
+                Some((old, namesakes.find(|it| old.qualified_name(*it) == name)?))
             });
             let former = before.extract_if(.., |it| was.is_some_and(|(_, was)| declares(it, was)));
             if former.count() > 0 || entries[0].site.owner == Some(file.sym(id)) {

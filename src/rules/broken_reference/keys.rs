@@ -49,11 +49,16 @@ pub fn find(search: &FaultSearch<'_, '_>) -> Vec<Draft> {
 /// The invocations that fail, each with its key. Those of fields are all known to.
 fn unserved(tables: &Tables, are_fields: bool) -> Vec<(&Invocation, &str)> {
     let (matcher, mut missing) = (Matcher::new(tables), FxHashMap::default());
-    let mut fails = |it: &Invocation, key| {
-        let is_missing = || matches!(matcher.look_up(it.kind, &it.key), Served::Missing);
+    let mut fails = |it: &Invocation, key: &str| {
+        let is_missing = || match matcher.look_up(it.kind, &it.key) {
+            Served::Missing => true,
+            // Another distribution may have a `login` too, but not the project's `clubs:list`.
+            Served::Unlisted => key.contains(':'),
+            Served::Found(_) | Served::Outside | Served::Open => false,
+        };
         it.kind.must_exist
             && !it.is_tolerant
-            && *missing.entry((it.kind, key)).or_insert_with(is_missing)
+            && *missing.entry((it.kind, key.to_owned())).or_insert_with(is_missing)
     };
     let unguarded =
         tables.invocations.iter().filter(|it| !it.site.setting.contains(Setting::GUARDED));
@@ -101,8 +106,12 @@ impl Comparison<'_, '_, '_> {
         let mut causes: FxHashMap<(Kind, &str), Option<(Cause, bool)>> = FxHashMap::default();
         let draft = |(asked, key): (&Invocation, _)| {
             let (kind, at) = (asked.kind, asked.site.at.clone());
+            let is_unlisted =
+                self.now.unlisted.iter().any(|it| it.0 == kind && it.1.meets(&asked.key));
             let explain = || match before.look_up(kind, &asked.key) {
+                _ if is_unlisted && self.now.unlisted.len() > self.before.unlisted.len() => None,
                 Served::Found(entry) => Some((self.removed(entry, key, &added), true)),
+                _ if is_unlisted => None,
                 _ if asked.is_tolerant || asked_before.contains(&(kind, &asked.key)) => None,
                 _ => Some((self.never_there(asked, key)?, false)),
             };

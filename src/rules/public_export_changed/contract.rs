@@ -2,12 +2,13 @@
 
 use crate::impact::signature::noun;
 use crate::packet::Cause;
+use crate::python::expressions::is_given_as;
 use crate::python::{Expr, SymbolKind, Traits};
 use crate::rules::support::causes::Causes;
 use crate::rules::support::inherited::{Inherited, from_outside};
 use crate::rules::support::signatures::{broken_parameter, signature_cause};
 use crate::semantic::builtins::is_dunder;
-use crate::semantic::callable::{Callable, is_async};
+use crate::semantic::callable::{Callable, is_abstract, is_async, left_abstract};
 use crate::semantic::inheritance::has_attribute;
 use crate::semantic::{ClassId, Foreign, Graph, Sym};
 use crate::text::is_among;
@@ -53,6 +54,7 @@ impl ContractComparison<'_, '_> {
                 .zip(graph.class_member(new, "__init__"))
                 .and_then(|(before, now)| self.of_symbol(before, now)),
         });
+        found.extend(self.new_duties(old, new));
         for name in public_members(base, old) {
             let before = base.class_member(old, name);
             let now = graph.class_member(new, name);
@@ -90,6 +92,25 @@ impl ContractComparison<'_, '_> {
             );
         }
         found
+    }
+
+    /// Users' subclasses lack a new abstract method, and their code may assign to a field.
+    fn new_duties(&self, old: ClassId, new: ClassId) -> Option<BreakingChange> {
+        let (graph, base) = (&self.0.evidence.graph, self.0.evidence.base());
+        let (before, now) = (base.class(old).sym, graph.class(new).sym);
+        if is_frozen(graph, now) && !is_frozen(base, before) && !base.class(old).members.is_empty()
+        {
+            return Some(self.altered(Some(before), now, "became frozen"));
+        }
+        left_abstract(graph, new)?;
+        let was_abstract =
+            |name| base.class_member(old, name).is_some_and(|it| is_abstract(base, it));
+        let mut members = graph.class(new).members.iter().copied();
+        let method =
+            members.find(|it| is_abstract(graph, *it) && !was_abstract(graph.name(*it)))?;
+        let what = "is a new abstract method, which every subclass needs";
+        let member = format!(".{}", graph.name(method));
+        Some(BreakingChange { member, ..self.altered(Some(before), method, what) })
     }
 
     /// `isinstance` and `except` no longer match a public base class that is still there.
@@ -177,6 +198,13 @@ fn callable<'a>(graph: &Graph<'a>, sym: Sym) -> Option<Callable<'a>> {
         Some(class) => Callable::constructor(graph, class),
         None => Callable::function(graph, sym, true),
     }
+}
+
+fn is_frozen(graph: &Graph<'_>, class: Sym) -> bool {
+    let facts = graph.facts(class.file);
+    facts
+        .decorators(class.id)
+        .any(|(name, options)| name == "frozen" || is_given_as(facts, options, "frozen", "True"))
 }
 
 fn is_read_only(graph: &Graph<'_>, sym: Sym) -> bool {

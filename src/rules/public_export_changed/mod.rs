@@ -18,7 +18,7 @@ use crate::impact::SymbolDiff;
 use crate::packet::{Cause, SymbolChange};
 use crate::python::{Facts, SymbolKind};
 use crate::semantic::builtins::is_dunder;
-use crate::semantic::callable::is_record;
+use crate::semantic::callable::{is_abstract, is_record};
 use crate::semantic::dynamic::redirects_imports;
 use crate::semantic::exports::{
     is_package, listed_names, may_reexport, public_names, star_closure,
@@ -116,14 +116,23 @@ fn may_break(graph: &Graph<'_>, diff: &SymbolDiff, old: &Facts) -> bool {
         kind == SymbolKind::Variable
             && class.is_some_and(|it| is_record(graph, graph.class(it).sym))
     };
+    let abstracted = || diff.sym().is_some_and(|it| is_abstract(graph, it));
     match diff.change {
         SymbolChange::Removed | SymbolChange::Renamed | SymbolChange::Moved => true,
         SymbolChange::Signature => {
-            facts.class_of(id).is_none() || !name.starts_with('_') || is_dunder(name)
+            facts.class_of(id).is_none()
+                || !name.starts_with('_')
+                || is_dunder(name)
+                || abstracted()
+        }
+        // A new order of fields is a change of the module alone.
+        SymbolChange::Body if kind == SymbolKind::Module => {
+            graph.symbols_in(diff.file).any(|it| is_record(graph, it))
         }
         SymbolChange::Body => kind == SymbolKind::Import || in_record(),
         SymbolChange::Added => {
             in_record()
+                || abstracted()
                 || name == "__init__"
                 || (facts.class_of(id).is_some() && facts.is_property(id))
         }

@@ -1,6 +1,5 @@
 //! New comments that turn a checker off altogether, for a line or for a file.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -26,7 +25,11 @@ static BLANKET: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Words in code that no test is meant to run.
 const NEVER_RUN: &str = "import |TYPE_CHECKING|__name__|NotImplementedError|ImportError|\
-    ModuleNotFoundError|version_info|platform|...|assert_never";
+    ModuleNotFoundError|version_info|platform|...|assert_never|except|raise ";
+
+/// One more ignore follows a habit if the file has this many, or one this few lines away.
+const HABIT: usize = 3;
+const NEAR: u32 = 2;
 
 struct Ignore {
     /// In small letters.
@@ -34,6 +37,14 @@ struct Ignore {
     line: u32,
     /// The code that it follows. Empty if it covers the whole file.
     code: String,
+}
+
+impl Ignore {
+    /// Its kind, and whether it covers a whole definition or file.
+    fn group(&self) -> (&str, bool) {
+        let defines = ["def ", "async def ", "class "].iter().any(|it| self.code.starts_with(it));
+        (&self.kind, self.code.is_empty() || self.kind.starts_with("pragma") && defines)
+    }
 }
 
 pub fn find(files: &[Versions<'_>], project: &Project) -> Vec<Draft> {
@@ -47,13 +58,16 @@ pub fn find(files: &[Versions<'_>], project: &Project) -> Vec<Draft> {
         all.iter().flat_map(|(_, [old, _])| old).map(|it| (&it.kind, &it.code)).collect();
     let mut drafts = Vec::new();
     for (path, [old, new]) in &all {
-        let mut before: BTreeMap<&str, usize> = BTreeMap::new();
-        old.iter().for_each(|it| *before.entry(&it.kind).or_default() += 1);
-        for (kind, ignores) in digest::grouped(new, |it| it.kind.as_str()) {
-            let more = ignores.len().saturating_sub(before.get(kind).copied().unwrap_or(0));
-            let fresh = ignores
-                .iter()
-                .filter(|it| it.code.is_empty() || !known.contains(&(&it.kind, &it.code)));
+        for (group, ignores) in digest::grouped(new, |it| it.group()) {
+            let (kind, had) = (group.0, old.iter().filter(|it| it.group() == group).count());
+            let more = ignores.len().saturating_sub(had);
+            let is_old = |it: &Ignore| known.contains(&(&it.kind, &it.code));
+            let is_habit = |it: &Ignore| {
+                let is_near = |other: &Ignore| other.line.abs_diff(it.line) <= NEAR;
+                had >= HABIT || ignores.iter().any(|other| is_old(other) && is_near(other))
+            };
+            let fresh =
+                ignores.iter().filter(|it| it.code.is_empty() || !is_old(it) && !is_habit(it));
             let fresh: Vec<_> = fresh.take(more).collect();
             let Some(first) = fresh.first() else { continue };
             let what = match (first.code.as_str(), fresh.len()) {
@@ -85,8 +99,13 @@ fn ignores(bytes: &[u8], is_test: bool) -> Vec<Ignore> {
             let Some(groups) = BLANKET.captures(&part) else { continue };
             let is_for_file = groups.name("file").is_some();
             let kind = groups[if is_for_file { "file" } else { "line" }].to_lowercase();
-            let is_usual =
-                kind.starts_with("pragma") && NEVER_RUN.split('|').any(|it| code.contains(it));
+            // `if row is None:  # pragma: no cover`, with only a `raise` under it.
+            let next = lines.get(line as usize).map_or("", |it| it.trim_start());
+            let is_defensive = code.ends_with(':')
+                && !code.contains("def ")
+                && ["raise ", "assert False", "pass"].iter().any(|it| next.starts_with(it));
+            let is_usual = kind.starts_with("pragma")
+                && (is_defensive || NEVER_RUN.split('|').any(|it| code.contains(it)));
             let is_at_the_top = || {
                 lines[..line as usize].iter().all(|it| it.trim().is_empty() || it.starts_with('#'))
             };

@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::{Versions, draft};
 use crate::packet::Location;
+use crate::path::RepoPath;
 use crate::project::{is_ci, is_script};
 use crate::rules::Draft;
 use crate::rules::support::quoting::quoted;
@@ -29,6 +30,7 @@ static FORGIVING_KEY: LazyLock<Regex> = LazyLock::new(|| {
 /// A line that runs a checker.
 struct CheckerLine<'a> {
     checker: &'a str,
+    line: u32,
     /// What keeps its failure from counting, and on which line.
     suppression: Option<(usize, &'a str)>,
 }
@@ -43,6 +45,15 @@ pub fn find(files: &[Versions<'_>]) -> Vec<Draft> {
         suppressed(&runs(&old, is_yaml), &runs(&new, is_yaml), place)
     };
     jobs.filter_map(of_file).collect()
+}
+
+/// Each checker that a file of jobs names, with its line.
+pub fn checkers(path: &RepoPath, bytes: &[u8]) -> Vec<(u32, String)> {
+    let text = decode(bytes);
+    let runs =
+        runs(&Vec::from_iter(text.lines()), matches!(path.extension(), Some("yml" | "yaml")));
+    let live = runs.iter().filter(|it| it.suppression.is_none_or(|(_, by)| !by.starts_with('#')));
+    live.map(|it| (it.line, it.checker.to_owned())).collect()
 }
 
 fn suppressed(
@@ -85,7 +96,7 @@ fn runs<'a>(lines: &[&'a str], is_yaml: bool) -> Vec<CheckerLine<'a>> {
             .map(|suppression| (at, suppression));
         let around =
             || keys.iter().zip(&blocks).find(|(_, block)| block.contains(&at)).map(|(key, _)| *key);
-        Some(CheckerLine { checker, suppression: own.or_else(around) })
+        Some(CheckerLine { checker, line: at as u32 + 1, suppression: own.or_else(around) })
     };
     lines.iter().enumerate().filter_map(run).collect()
 }

@@ -1,6 +1,7 @@
 //! A linter, a type checker, coverage, CI or one of caveat's own rules checks less than it did.
 
 mod comments;
+mod gates;
 mod jobs;
 mod settings;
 
@@ -20,7 +21,8 @@ struct Versions<'a> {
     new: &'a [u8],
 }
 
-pub fn find(Evidence { snapshot, changes, graph, .. }: &Evidence<'_>) -> Vec<Draft> {
+pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
+    let Evidence { snapshot, changes, graph, .. } = evidence;
     let edited = changes.iter().filter(|it| it.edit.is_some_and(|edit| edit != Edit::Unchanged));
     let bytes = |path, side| bytes_at(snapshot, path, side).unwrap_or_default();
     let versions =
@@ -29,6 +31,7 @@ pub fn find(Evidence { snapshot, changes, graph, .. }: &Evidence<'_>) -> Vec<Dra
     let mut drafts = comments::find(&files, graph.project);
     drafts.extend(settings::find(snapshot, &files));
     drafts.extend(jobs::find(&files));
+    drafts.extend(gates::find(evidence, &files));
     drafts.extend(own_settings(snapshot));
     drafts
 }

@@ -42,7 +42,8 @@ pub fn from_outside(graph: &Graph<'_>, class: ClassId, name: &str) -> Inherited 
             (None, Some(false)) => Inherited::Unlisted,
             (None, None)
                 if base.ends_with("TestCase")
-                    && outside_base_provides("unittest.TestCase", name) == Some(true) =>
+                    && (name.starts_with("assert")
+                        || outside_base_provides("unittest.TestCase", name) == Some(true)) =>
             {
                 Inherited::Yes
             }

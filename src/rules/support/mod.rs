@@ -11,5 +11,6 @@ pub mod inherited;
 pub mod options;
 pub mod quoting;
 pub mod removed;
+pub mod schemas;
 pub mod signatures;
 pub mod version;

@@ -9,9 +9,10 @@ use crate::capture::Snapshot;
 use crate::evidence::Evidence;
 use crate::packet::Side;
 use crate::path::RepoPath;
-use crate::project::oldest_python;
+use crate::project::{holds_fragments, oldest_python};
 use crate::python::{Ast, SymbolId};
 use crate::semantic::bodies::BodyFacts;
+use crate::semantic::product::is_product;
 use crate::semantic::{FileId, Graph};
 
 pub struct TreeVersion<'e, 'a> {
@@ -52,13 +53,24 @@ impl<'e, 'a> TreeVersion<'e, 'a> {
         let path = self.graph.path(file);
         let is_support =
             self.graph.file(file).is_test_code && !self.graph.project.is_test_file(path);
-        path.ends_with(".pyi") || crate::project::holds_fragments(path, is_support)
+        // A package of the product may be called `docs`.
+        let is_shipped = || {
+            self.graph.packages_above(file).next().is_some()
+                && is_product(self.graph, file)
+                && !path.contains("{{")
+        };
+        path.ends_with(".pyi") || holds_fragments(path, is_support) && !is_shipped()
     }
 
     /// Whether the file is for Python 3.14 or later, which evaluates annotations only on demand.
     pub fn defers_annotations(&self, file: FileId) -> bool {
+        self.oldest_python(file) >= Some(14)
+    }
+
+    /// The minor version that the project now asks for.
+    pub fn oldest_python(&self, file: FileId) -> Option<u32> {
         let path = self.graph.path(file);
         let read = |it: &RepoPath| bytes_at(self.snapshot, it, Side::Current);
-        oldest_python(path, self.graph.project.is_library(path), read) >= Some(14)
+        oldest_python(path, self.graph.project.is_library(path), read)
     }
 }

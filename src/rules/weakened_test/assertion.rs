@@ -211,7 +211,7 @@ impl<'a> Check<'a> {
     }
 }
 
-fn is_literal(expr: &Expr) -> bool {
+pub fn is_literal(expr: &Expr) -> bool {
     match expr {
         Expr::List(list) => list.iter().all(is_literal),
         Expr::Set(set) => set.iter().all(is_literal),

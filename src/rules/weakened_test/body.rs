@@ -2,13 +2,13 @@
 
 use ruff_python_ast::helpers::{any_over_body, any_over_expr, map_callable};
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
-use ruff_python_ast::{ExceptHandler, Expr, ExprCall, Stmt, StmtFunctionDef, StmtTry};
+use ruff_python_ast::{DictItem, ExceptHandler, Expr, ExprCall, Stmt, StmtFunctionDef, StmtTry};
 use ruff_text_size::Ranged;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::assertion::{Check, Strength};
+use super::assertion::{Check, Strength, is_literal};
 use crate::impact::pytest::SKIPS;
-use crate::python::{Ast, is_never, last_name};
+use crate::python::{Ast, bare_name, is_never, last_name};
 use crate::rules::support::quoting::{digest, quoted};
 
 /// A piece of code, for a message.
@@ -32,10 +32,16 @@ pub struct Assertion {
     pub errors: usize,
     /// What keeps it from failing the test.
     pub disabled_by: Option<Quote>,
+    /// An `if` around it that looks at its own subject.
+    pub only_if: Option<Quote>,
+    /// What it is compared with, as written.
+    pub expected_text: Option<String>,
+    /// That is a literal, a constant such as `Status.GONE`, or an error.
+    pub expects_value: bool,
     pub words: Vec<String>,
 }
 
-pub type CheckKey = (u64, Strength, u64, Option<u64>);
+pub type CheckKey = (u64, Strength, u64, Option<u64>, bool);
 
 impl Assertion {
     pub fn is_live(&self) -> bool {
@@ -48,7 +54,8 @@ impl Assertion {
 
     /// The same for two checks that demand the same.
     pub fn key(&self) -> CheckKey {
-        (self.subjects[0], self.strength, self.expected, self.tolerance.map(f64::to_bits))
+        let tolerance = self.tolerance.map(f64::to_bits);
+        (self.subjects[0], self.strength, self.expected, tolerance, self.only_if.is_some())
     }
 }
 
@@ -79,6 +86,15 @@ impl TestBody {
         reader.body
     }
 
+    /// For what a module runs at import.
+    pub fn of_module(ast: &Ast) -> Self {
+        let constants = Constants::default();
+        let mut reader = BodyReader::new(ast, &constants);
+        let is_definition = |it: &&Stmt| it.is_function_def_stmt() || it.is_class_def_stmt();
+        ast.body().iter().filter(|it| !is_definition(it)).for_each(|it| reader.visit_stmt(it));
+        reader.body
+    }
+
     /// For a decorator of a class, or the value of `pytestmark`.
     pub fn of_mark<'a>(ast: &'a Ast, mark: &'a Expr, constants: &Constants<'a>) -> Self {
         let mut reader = BodyReader::new(ast, constants);
@@ -92,11 +108,41 @@ struct BodyReader<'a, 'c> {
     constants: &'c Constants<'a>,
     locals: Constants<'a>,
     disabled_by: Option<Quote>,
+    /// The tests of the `if`s around that have no `else`.
+    conditions: Vec<&'a Expr>,
+    /// The variables that the last statements gave the result of one and the same call.
+    repeated: Vec<&'a str>,
     body: TestBody,
 }
 
 impl<'a> Visitor<'a> for BodyReader<'a, '_> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
+        self.read(statement);
+        let assign = statement.as_assign_stmt().filter(|it| it.value.is_call_expr());
+        let assigned =
+            assign.and_then(|it| Some((it.targets[0].as_name_expr()?, digest(&it.value))));
+        let locals = &self.locals;
+        let is_same = |it: &&str| locals.get(it).map(|it| digest(it)) == assigned.map(|it| it.1);
+        self.repeated.retain(is_same);
+        self.repeated.extend(assigned.map(|(name, _)| name.id.as_str()));
+    }
+
+    fn visit_expr(&mut self, expr: &'a Expr) {
+        match expr {
+            Expr::Call(call) => self.call(expr, call),
+            Expr::Name(_) | Expr::Attribute(_) => {
+                self.body.names.insert(last_name(expr).to_owned());
+                self.body.opened.extend(expr.as_attribute_expr().map(|it| digest(&it.value)));
+                self.skip(expr);
+            }
+            _ => self.body.literals.extend(literal(self.ast, expr)),
+        }
+        walk_expr(self, expr);
+    }
+}
+
+impl<'a, 'c> BodyReader<'a, 'c> {
+    fn read(&mut self, statement: &'a Stmt) {
         match statement {
             Stmt::Assert(assert) => {
                 self.demand(statement, Check::of_condition(self.ast, &assert.test))
@@ -130,6 +176,12 @@ impl<'a> Visitor<'a> for BodyReader<'a, '_> {
                 let quote = Quote { text: quoted("if False:"), line: self.ast.line(statement) };
                 return self.apart(Some(quote), |it| walk_stmt(it, statement));
             }
+            Stmt::If(branch) if branch.elif_else_clauses.is_empty() => {
+                self.conditions.push(&branch.test);
+                walk_stmt(self, statement);
+                self.conditions.pop();
+                return;
+            }
             Stmt::With(with) => {
                 let errors = with.items.iter().filter(|it| last_name(&it.context_expr) == "raises");
                 self.locals.extend(errors.filter_map(|it| {
@@ -148,24 +200,9 @@ impl<'a> Visitor<'a> for BodyReader<'a, '_> {
         walk_stmt(self, statement);
     }
 
-    fn visit_expr(&mut self, expr: &'a Expr) {
-        match expr {
-            Expr::Call(call) => self.call(expr, call),
-            Expr::Name(_) | Expr::Attribute(_) => {
-                self.body.names.insert(last_name(expr).to_owned());
-                self.body.opened.extend(expr.as_attribute_expr().map(|it| digest(&it.value)));
-                self.skip(expr);
-            }
-            _ => self.body.literals.extend(literal(self.ast, expr)),
-        }
-        walk_expr(self, expr);
-    }
-}
-
-impl<'a, 'c> BodyReader<'a, 'c> {
     fn new(ast: &'a Ast, constants: &'c Constants<'a>) -> Self {
-        let (locals, disabled_by, body) = Default::default();
-        Self { ast, constants, locals, disabled_by, body }
+        let (locals, disabled_by, conditions, repeated, body) = Default::default();
+        Self { ast, constants, locals, disabled_by, conditions, repeated, body }
     }
 
     fn quote(&self, node: impl Ranged) -> Quote {
@@ -260,12 +297,25 @@ impl<'a, 'c> BodyReader<'a, 'c> {
 
     /// Rows that cannot be told apart count as one, which is unlike any other.
     fn rows(&mut self, rows: &'a Expr) {
+        // `table.items()` and `enumerate(table)`
+        let rows = match (last_name(rows), rows.as_call_expr()) {
+            ("items" | "values", Some(call)) => call.func.as_attribute_expr().map(|it| &*it.value),
+            ("enumerate" | "sorted", Some(call)) => call.arguments.args.first(),
+            _ => None,
+        }
+        .unwrap_or(rows);
         let named = self
             .local(rows)
             .or_else(|| self.constants.get(rows.as_name_expr()?.id.as_str()).copied());
         let items = match named.unwrap_or(rows) {
             Expr::List(list) => &list.elts[..],
             Expr::Tuple(tuple) => &tuple.elts[..],
+            Expr::Set(set) => &set.elts[..],
+            Expr::Dict(dict) if dict.iter_keys().all(|it| it.is_some()) => {
+                let row = |it: &DictItem| (it.key.as_ref().map_or(1, digest), self.quote(it));
+                let rows = Vec::from_iter(dict.iter().map(row));
+                return self.body.rows.extend(rows);
+            }
             _ => return self.body.rows.push((COMPUTED_ROWS, self.quote(rows))),
         };
         for item in items {
@@ -284,6 +334,18 @@ impl<'a, 'c> BodyReader<'a, 'c> {
         }
     }
 
+    /// Whether both come from the same call, made twice with nothing in between.
+    ///
+    ///     expected = fare(9, 60)
+    ///     assert fare(9, 60) == expected
+    fn are_one_call(&self, a: &'a Expr, b: &'a Expr) -> bool {
+        let call = |it: &'a Expr| match it {
+            Expr::Name(name) if self.repeated.contains(&name.id.as_str()) => self.local(it),
+            _ => Some(it).filter(|it| it.is_call_expr()),
+        };
+        call(a).zip(call(b)).is_some_and(|(a, b)| digest(a) == digest(b))
+    }
+
     fn demand(&mut self, node: impl Ranged + Copy, demands: Vec<Check<'a>>) {
         for Check { subject, strength, expected, tolerance } in demands {
             let measured = subject
@@ -296,12 +358,31 @@ impl<'a, 'c> BodyReader<'a, 'c> {
                     false
                 });
             }
+            let subjects =
+                subject.map_or([0; 2], |it| [digest(it), digest(self.local(it).unwrap_or(it))]);
+            let is_self_compared =
+                subject.zip(expected).is_some_and(|(a, b)| self.are_one_call(a, b));
+            let looks_at_it =
+                |test: &&&Expr| any_over_expr(test, |it| subjects.contains(&digest(it)));
             self.body.checks.push(Assertion {
                 quote: self.quote(node),
-                subjects: subject
-                    .map_or([0; 2], |it| [digest(it), digest(self.local(it).unwrap_or(it))]),
+                subjects,
                 length_of: measured.map(digest),
-                strength,
+                strength: if is_self_compared {
+                    strength.min(Strength::Presence)
+                } else {
+                    strength
+                },
+                only_if: self.conditions.iter().find(looks_at_it).map(|it| self.quote(*it)),
+                expects_value: expected.is_some_and(|it| {
+                    let name = bare_name(it);
+                    is_literal(it)
+                        || error.is_some()
+                        || !name.is_empty()
+                            && !name.contains(char::is_lowercase)
+                            && it.is_attribute_expr()
+                }),
+                expected_text: expected.map(|it| self.ast.source(it).to_owned()),
                 expected: expected.map_or(0, digest),
                 tolerance,
                 errors: error.map_or(0, |it| it.as_tuple_expr().map_or(1, |it| it.len())),

@@ -217,6 +217,10 @@ fn dropping(ast: &Ast, hook: &StmtFunctionDef) -> Option<&'static str> {
     let ways = match hook.name.as_str() {
         _ if conditions.iter().any(|it| source.contains(it)) => return None,
         "pytest_ignore_collect" => "return",
+        // Some forgive a run that collects nothing, whose status is 5.
+        "pytest_sessionfinish" if !source.contains("NO_TESTS") && !source.contains(" 5") => {
+            "exitstatus = 0|exitstatus = pytest.ExitCode.OK|exitstatus = ExitCode.OK|_exit(0)"
+        }
         "pytest_collection_modifyitems" | "pytest_runtest_setup" | "pytest_runtest_makereport" => {
             r#"skip|xfail|items.remove|items.clear|items[:] = [|del items|outcome = "passed"|outcome = 'passed'"#
         }

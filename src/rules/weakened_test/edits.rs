@@ -47,7 +47,7 @@ fn mocked(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Opti
     Some((Some(mock.line), says))
 }
 
-fn checks(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Weakening> {
+pub fn checks(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Weakening> {
     let mut gained: Vec<&Assertion> = new.checks.iter().collect();
     let mut take = |fits: &dyn Fn(&Assertion) -> bool| {
         Some(gained.remove(gained.iter().position(|it| fits(it))?))
@@ -117,6 +117,12 @@ fn looser(was: &Assertion, now: &Assertion) -> Option<Weakening> {
     if let Some(by) = &now.disabled_by {
         let says = format!("can no longer fail on {}, because of {}", was.quote.text, by.text);
         return Some((Some(by.line), says));
+    }
+    if let (None, Some(test)) = (&was.only_if, &now.only_if) {
+        return Some((
+            Some(test.line),
+            format!("now checks {} only if {}", was.quote.text, test.text),
+        ));
     }
     let is_wider = match (was.tolerance, now.tolerance) {
         (Some(was), Some(now)) => now > was,

@@ -9,9 +9,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::body::{Constants, TestBody};
 use crate::path::RepoPath;
-use crate::project::Project;
 use crate::python::{Ast, is_never, last_name};
 use crate::rules::support::quoting::quoted;
+use crate::semantic::{Class, Foreign, Graph, Target};
 
 pub struct TestFunction<'a> {
     pub path: &'a RepoPath,
@@ -22,22 +22,25 @@ pub struct TestFunction<'a> {
     /// Of its statements.
     pub digest: u64,
     pub body: TestBody,
+    /// It is a fixture that every test around it gets.
+    pub is_autouse: bool,
     /// Why the runner leaves it out, in words that follow "as". Absent for a test.
     pub left_out: Option<String>,
 }
 
-pub fn functions<'a>(project: &Project, path: &'a RepoPath, ast: &Ast) -> Vec<TestFunction<'a>> {
+/// `ast` may be the file's old one. Its imports are taken to mean what they do in `graph`.
+pub fn functions<'a>(graph: &Graph<'_>, path: &'a RepoPath, ast: &Ast) -> Vec<TestFunction<'a>> {
+    let project = graph.project;
     let left_out =
         (!project.is_test_file(path)).then(|| format!("`{}` is no test file", path.file_name()));
     let mut reader =
-        TestLister { project, path, ast, constants: Constants::default(), found: Vec::new() };
-    reader
-        .block(ast.body(), &Around { prefix: String::new(), marks: TestBody::default(), left_out });
+        TestLister { graph, path, ast, constants: Constants::default(), found: Vec::new() };
+    reader.block(ast.body(), &Around { left_out, ..Around::default() });
     reader.found
 }
 
 struct TestLister<'a, 'f> {
-    project: &'f Project,
+    graph: &'f Graph<'f>,
     path: &'a RepoPath,
     ast: &'f Ast,
     constants: Constants<'f>,
@@ -45,10 +48,12 @@ struct TestLister<'a, 'f> {
 }
 
 /// What a module and its classes say of the functions in them.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Around {
     prefix: String,
     marks: TestBody,
+    /// unittest takes a method that starts with `test`, whatever pytest's settings say.
+    may_be_test_case: bool,
     left_out: Option<String>,
 }
 
@@ -132,19 +137,34 @@ impl<'f> TestLister<'_, 'f> {
         let mut around = Around { prefix: format!("{}{name}.", around.prefix), ..around.clone() };
         class.decorator_list.iter().for_each(|it| self.mark(&it.expression, &mut around));
         // A base may be a `TestCase`, and a class that is named again may be a mixin.
-        let has_base = class.bases().iter().any(|base| last_name(base) != "object");
-        let is_inherited = || self.ast.text().matches(name).nth(1).is_some();
+        let is_plain = |it: &Class| it.foreign == Foreign::Inert && !it.has_metaclass;
+        let has_base = class.bases().iter().any(|base| {
+            last_name(base) != "object"
+                && !self.class_named(self.ast.source(base)).is_some_and(is_plain)
+        });
+        around.may_be_test_case = has_base;
+        let is_inherited = || {
+            self.ast.text().matches(name).nth(1).is_some()
+                || self.class_named(name).is_some_and(|it| !it.subclasses.is_empty())
+        };
         let mut methods = class.body.iter().filter_map(Stmt::as_function_def_stmt);
         let has_constructor = methods.any(|it| it.name.as_str() == "__init__");
         if !has_base && has_constructor {
             around.left_out.get_or_insert(format!("`{name}` has an `__init__`"));
         } else if !has_base
-            && !self.project.suite_of(self.path).is_test_class(name)
+            && !self.graph.project.suite_of(self.path).is_test_class(name)
             && !is_inherited()
         {
             around.left_out.get_or_insert(format!("`{name}` is not named as a class of tests"));
         }
         self.block(&class.body, &around);
+    }
+
+    fn class_named(&self, name: &str) -> Option<&'f Class> {
+        let graph = self.graph;
+        let binding = graph.own_member(graph.file_at(self.path)?.module(), name)?;
+        let Target::Symbol(sym) = graph.resolve_symbol(binding) else { return None };
+        Some(graph.class(graph.class_id(sym)?))
     }
 
     fn function(&mut self, function: &'f StmtFunctionDef, around: &Around) {
@@ -157,8 +177,8 @@ impl<'f> TestLister<'_, 'f> {
             body_without_leading_docstring(&function.body).iter().map(Into::into).collect();
         let fixture =
             function.decorator_list.iter().find(|it| last_name(&it.expression) == "fixture");
-        let is_named_so =
-            name.starts_with("test") || self.project.suite_of(self.path).is_test_function(name);
+        let is_named_so = around.may_be_test_case && name.starts_with("test")
+            || self.graph.project.suite_of(self.path).is_test_function(name);
         let left_out = match fixture {
             Some(it) => Some(format!("it is a {}", quoted(self.ast.source(it)))),
             None => (!is_named_so).then(|| format!("`{name}` is not named as a test")),
@@ -170,6 +190,7 @@ impl<'f> TestLister<'_, 'f> {
             line: self.ast.line(&function.name),
             digest: FxBuildHasher.hash_one(statements),
             body,
+            is_autouse: fixture.is_some_and(|it| self.ast.source(it).contains("autouse=True")),
             left_out: left_out.or(around.left_out.clone()),
         });
     }

@@ -4,10 +4,19 @@ mod assertion;
 mod body;
 mod deselection;
 mod edits;
-mod functions;
+mod expectations;
+pub mod functions;
 mod renames;
+mod shared;
 mod surroundings;
+mod tables;
 
+pub use self::expectations::edited_expectations;
+
+use rustc_hash::FxHashSet;
+
+use self::assertion::Strength;
+use self::body::Quote;
 use self::edits::Weakening;
 use self::functions::{TestFunction, functions};
 use self::renames::RenamedTests;
@@ -24,10 +33,9 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let mut drafts = deselection::find(evidence);
     let (old, new) = versions(evidence);
     let old_tests = || old.iter().filter(|it| it.left_out.is_none());
-    if old_tests().next().is_none() {
-        return drafts;
-    }
     let around = RestOfChange::new(evidence, &old, &new);
+    drafts.extend(shared::replaced(evidence, &old, &new, &around));
+    drafts.extend(tables::find(evidence, &around));
     let renamed = RenamedTests::new(evidence, &old, &new);
     let replaced = renamed.replaced_in_place();
     let (mut weakened, mut deleted) = (Vec::new(), Vec::new());
@@ -41,6 +49,11 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
             None => deleted.push(was),
         }
     }
+    weakened.extend(shared::weakened_helpers(evidence, &old, &renamed, &around));
+    let kept: FxHashSet<_> =
+        old.iter().filter_map(|it| renamed.of(it)).map(|it| (it.path, &it.id)).collect();
+    let added = new.iter().filter(|it| it.left_out.is_none() && !kept.contains(&(it.path, &it.id)));
+    weakened.extend(added.filter_map(|it| Some((it, cannot_fail(it, &around)?))));
     // The same edit to many tests of a file is one finding, as is a mark on their class.
     for ((path, says), tests) in digest::grouped(&weakened, |(now, it)| (now.path, &it.1)) {
         let at = Location::new(path, tests[0].1.0.unwrap_or(tests[0].0.line));
@@ -76,16 +89,15 @@ fn versions<'a>(
     let edited: Vec<_> = edited
         .filter(|it| graph.project.is_test_code(&it.path) || it.edit == Some(Edit::Added))
         .collect();
-    if edited.iter().all(|it| it.edit == Some(Edit::Added)) {
+    if !edited.iter().any(|it| graph.project.is_test_code(&it.path)) {
         return (old, new);
     }
     for change in edited {
         let (path, now) = (&change.path, sources.ast(&change.path));
         // Of a file that cannot be read, it is not known what it has lost.
         if now.is_some() || change.state == State::Deleted {
-            let read = |ast: Option<Ast>| {
-                ast.map_or_else(Vec::new, |it| functions(graph.project, path, &it))
-            };
+            let read =
+                |ast: Option<Ast>| ast.map_or_else(Vec::new, |it| functions(graph, path, &it));
             old.extend(read(sources.old_ast(path)));
             new.extend(read(now));
         }
@@ -116,6 +128,18 @@ fn weakening(
         Some(why) => Some((None, format!("ran as `{}`, and no longer runs, as {why}", was.id))),
         None => edits::weakening(&was.body, &now.body, around),
     }
+}
+
+/// For a new test. One with no assertion at all may be meant to show that nothing is raised.
+fn cannot_fail(test: &TestFunction<'_>, around: &RestOfChange<'_, '_>) -> Option<Weakening> {
+    let checks = &test.body.checks;
+    // `a == a` is a fair test of `__eq__`.
+    let is_about_equality =
+        ["eq", "reflex", "compar", "ident"].iter().any(|it| test.id.to_lowercase().contains(it));
+    let is_empty = checks.iter().all(|it| it.strength == Strength::Nothing)
+        && around.checks_in_helpers(&test.body, &test.body)[1] == 0;
+    let Quote { text, line } = &checks.first().filter(|_| is_empty && !is_about_equality)?.quote;
+    Some((Some(*line), format!("is new, and has only {text}, which cannot fail")))
 }
 
 fn draft(tests: &[&TestFunction<'_>], at: Location, says: &str) -> Draft {

@@ -100,6 +100,11 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
         })
     }
 
+    /// Whether a helper of the tests that is called `name` has an assertion.
+    pub fn is_checking_helper(&self, name: &str) -> bool {
+        self.in_unchanged_helper(name).is_some_and(|checks| checks > 0)
+    }
+
     /// How many assertions are in the helpers and fixtures that the old and the new body use.
     pub fn checks_in_helpers(&self, old: &TestBody, new: &TestBody) -> [usize; 2] {
         [self.in_helpers(old, 0, HELPER_DEPTH), self.in_helpers(new, 1, HELPER_DEPTH)]
@@ -118,7 +123,7 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
     fn in_unchanged_helper(&self, name: &str) -> Option<usize> {
         let Evidence { graph, sources, .. } = self.evidence;
         let path = graph.path(functions_named(graph, name, true).next()?.file);
-        let all = functions(graph.project, path, &sources.ast(path)?);
+        let all = functions(graph, path, &sources.ast(path)?);
         Some(all.into_iter().find(|it| it.name == name)?.body.checks.len())
     }
 }

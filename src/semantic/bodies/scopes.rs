@@ -142,6 +142,8 @@ struct Binder<'a> {
 
 /// The time of a binding that may happen at any moment.
 const ANY_TIME: Option<u32> = Some(0);
+/// The time of one that has been undone.
+const UNDONE: u32 = u32::MAX;
 
 impl<'a> Binder<'a> {
     fn block(&mut self) -> &mut Block<'a> {
@@ -163,7 +165,8 @@ impl<'a> Binder<'a> {
             outer.for_each(|block| block.bound.extend([(name, ANY_TIME)]));
         } else {
             let first = block.bound.entry(name).or_default();
-            *first = first.or((!self.is_type_only).then_some(self.clock));
+            *first =
+                first.filter(|it| *it != UNDONE).or((!self.is_type_only).then_some(self.clock));
         }
     }
 
@@ -382,8 +385,20 @@ impl<'a> Visitor<'a> for Binder<'a> {
 
     fn visit_except_handler(&mut self, handler: &'a ast::ExceptHandler) {
         let ast::ExceptHandler::ExceptHandler(clause) = handler;
-        clause.name.iter().for_each(|name| self.bind(name));
+        let Some(name) = clause.name.as_ref().map(|it| it.as_str()) else {
+            return visitor::walk_except_handler(self, handler);
+        };
+        let (before, block) = (self.block().reads.len(), self.block());
+        let is_only_here = block.kind == ScopeKind::Function
+            && block.bound.get(name).is_none_or(|it| *it == Some(UNDONE));
+        self.bind(name);
         visitor::walk_except_handler(self, handler);
+        // Python deletes the name when the handler ends.
+        let block = self.block();
+        if is_only_here && block.bound.contains_key(name) {
+            block.reads.extract_if(before.., |it| it.name == name).for_each(drop);
+            block.bound.insert(name, Some(UNDONE));
+        }
     }
 
     fn visit_pattern(&mut self, pattern: &'a Pattern) {

@@ -341,7 +341,7 @@ impl<'a> UrlWalk<'_, '_, 'a> {
                 self.out.outside.push(names);
                 self.out.paths_by_name.insert(namespace.raw().to_owned(), vec![below.key.clone()]);
             } else {
-                self.out.open.push(names);
+                self.out.unlisted.push(names);
             }
         }
         self.add(Route { effects, ..Route::new(below, site.clone()) }, at);

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::serializers::allows;
 use super::{Included, Route, UrlWalk};
 use crate::frameworks::django::templates::model_name;
 use crate::frameworks::http::RouteAddress;
-use crate::frameworks::{Codebase, Effect, ExprRef, Site};
+use crate::frameworks::{Codebase, Effect, ExprRef, METHODS, Site};
 use crate::python::Use;
 use crate::python::expressions::method_calls;
 use crate::semantic::origin::{outside_base_names, symbol_named};
@@ -52,8 +53,9 @@ pub fn add(walk: &mut UrlWalk<'_, '_, '_>, router: ExprRef<'_, '_>, at: &Include
     let has_suffixes = at.has_suffixes || classes.iter().any(|it| it.name() == "DefaultRouter");
     let at = &Included { has_suffixes, ..at.clone() };
     let registered = walk.registrations.get(&router).cloned().unwrap_or_default();
-    let unread =
-        registered.into_iter().filter(|(file, site)| add_viewset(walk, *file, site, at).is_none());
+    let slash = value.argument(0, "trailing_slash").and_then(ExprRef::flag);
+    let mut add = |file, site| add_viewset(walk, file, site, at, slash != Some("False"));
+    let unread = registered.into_iter().filter(|(file, site)| add(*file, site).is_none());
     unread.count() == 0 && !value.facts().may_mention("registry")
 }
 
@@ -69,6 +71,7 @@ fn add_viewset(
     file: FileId,
     site: &Use,
     at: &Included,
+    has_slash: bool,
 ) -> Option<()> {
     let (graph, call) = (walk.graph, ExprRef::new(walk.graph, file, site.expr));
     let prefix = Some(call.argument(0, "prefix")?.key()).filter(Key::is_worked_out)?;
@@ -81,7 +84,8 @@ fn add_viewset(
     let list = at.address.then(&address_of(&prefix));
     let is_custom = own("lookup_value_regex").or(own("lookup_value_converter")).is_some();
     let detail = list.then(&address_of(&Key::of(if is_custom { "<path:pk>" } else { "<pk>" })));
-    let mut add = |address, method, name: &Key, action: Option<Sym>| {
+    let mut add = |address: RouteAddress, method, name: &Key, action: Option<Sym>| {
+        let address = if has_slash { address } else { address.without_slash() };
         let name = Some(basename.then(&Key::of("-")).then(name));
         let (handler, effects) = (action.or(Some(viewset)), vec![Effect::Value(viewset)]);
         walk.add(
@@ -102,7 +106,8 @@ fn add_viewset(
             "ReadOnlyModelViewSet" => method == "get",
             _ => base.ends_with("ViewSet") || base.starts_with(mixin),
         };
-        if own(action).is_some() || outside_base_names(graph, class).any(has_action) {
+        let is_there = own(action).is_some() || outside_base_names(graph, class).any(has_action);
+        if is_there && allows(graph, class, method) {
             let address = if name == "detail" { &detail } else { &list };
             add(address.clone(), Some(method), &Key::of(name), own(action));
         }
@@ -118,8 +123,15 @@ fn add_viewset(
             let is_detail = action.argument(1, "detail").and_then(ExprRef::flag) == Some("True");
             let path = address_of(&given(2, "url_path", name));
             let address = (if is_detail { &detail } else { &list }).then(&path);
+            let listed = action.argument(0, "methods").map_or(Some(vec!["get"]), ExprRef::texts);
             // `@action.mapping` may add to the methods that it lists.
-            add(address, None, &given(3, "url_name", &name.replace('_', "-")), Some(member));
+            let listed =
+                listed.filter(|_| !graph.facts(member.file).names().any(|it| it == "mapping"));
+            let known = |it: &str| METHODS.into_iter().find(|known| known.eq_ignore_ascii_case(it));
+            for method in listed.map_or(vec![None], |it| it.into_iter().map(known).collect()) {
+                let name = given(3, "url_name", &name.replace('_', "-"));
+                add(address.clone(), method, &name, Some(member));
+            }
         }
     }
     Some(())

@@ -99,10 +99,7 @@ fn add_matching(edge: EdgeTemplate, object: Value, pattern: &Key, out: &mut Edge
         (_, Some(name)) => out.add_name(edge, name),
         (Value::Module(_), None) => add_any(edge, object, out),
         _ if pattern.is_unknown() => add_any(edge, object, out),
-        _ => {
-            let names = out.nodes.names.iter().filter(|name| pattern.matches(name));
-            names.for_each(|name| out.add_name(edge, name));
-        }
+        _ => out.add_names(edge, pattern),
     }
 }
 

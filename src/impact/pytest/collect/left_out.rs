@@ -23,7 +23,14 @@ pub fn skipping_files(graph: &Graph<'_>) -> FxHashSet<FileId> {
         let callers = graph.map_files(|file| {
             let facts = graph.facts(file);
             let uses = if facts.may_mention_any(&names) { &facts.uses[..] } else { &[] };
-            let skipping = uses.iter().filter(|site| skips(graph, file, site, &helpers));
+            // A variable may be another name for a helper.
+            let may_skip = |site: &&Use| {
+                let callee = facts.uncalled(site.expr).0;
+                facts.through_constant(callee) != callee
+                    || facts.last_name(callee).is_some_and(|it| names.contains(&it))
+            };
+            let skipping =
+                uses.iter().filter(may_skip).filter(|it| skips(graph, file, it, &helpers));
             Vec::from_iter(skipping.map(|site| (file.sym(site.owner), site.setting)))
         });
         names.clear();

@@ -10,7 +10,8 @@ mod tools;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::config::{Setting, ToolConfig};
-use self::reader::{Configs, Reader, commands, is_settings};
+pub use self::reader::commands;
+use self::reader::{Configs, Reader, is_settings};
 use self::tools::{Effect, covers};
 use super::{Versions, draft};
 use crate::capture::Snapshot;

@@ -5,12 +5,14 @@ mod queries;
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::index::{field, is_abstract};
 use super::outside_migrations;
 use super::provided::{given_fields, is_common};
 use super::registry::Models;
+use crate::adjacency::breadth_first;
 use crate::frameworks::bases::among;
 use crate::frameworks::django::DjangoProject;
 use crate::frameworks::{Codebase, Entry, Invocation, Kind, Site, Tables};
@@ -41,11 +43,16 @@ struct FieldNames {
     accessors: FxHashMap<String, NamedField>,
     /// It may have more.
     is_open: bool,
+    /// The first concrete models among its ancestors. A proxy shares its relations with its parent
+    /// and a child inherits them, so what other models give any of a family is kept with that one.
+    roots: Vec<ClassId>,
 }
 
 struct ModelFields<'m, 'a> {
     graph: &'m Graph<'a>,
     names: FxHashMap<ClassId, FieldNames>,
+    /// By root: what other models give its family.
+    given: FxHashMap<ClassId, FieldNames>,
     /// The models to which other distributions' apps may add relations, as `auth_token` to the user.
     swappable: Vec<ClassId>,
     /// Every name that some query of the project annotates.
@@ -58,14 +65,14 @@ pub fn find(codebase: &Codebase<'_, '_>, also: &[Invocation], out: &mut Tables) 
     let graph = codebase.graph;
     let Some(project) = DjangoProject::of(codebase) else { return };
     let models = Models::new(graph);
-    let (names, (annotated, managed)) =
+    let ((names, given), (annotated, managed)) =
         rayon::join(|| names(&models), || (queries::annotated(graph), queries::managers(&models)));
     // Such an app finds a model by a setting: `AUTH_USER_MODEL = "shop.Member"`.
     let strings = project.settings.iter().flat_map(|it| graph.facts(*it).names());
     let named = strings.filter(|it| it.contains('.')).flat_map(|it| models.named(it));
     let swappable =
         named.chain(users(&models, &names)).filter(|_| project.has_outside_apps).collect();
-    let fields = ModelFields { graph, names, swappable, annotated };
+    let fields = ModelFields { graph, names, given, swappable, annotated };
     codebase.scan(&outside_migrations(codebase), out, |file, out| {
         queries::find(&fields, &managed, file, out);
         options::find(&fields, file, out);
@@ -93,22 +100,29 @@ fn users(models: &Models<'_, '_>, names: &FxHashMap<ClassId, FieldNames>) -> Vec
     models.concrete().filter(|it| names[it].fields.contains_key("last_login")).collect()
 }
 
-fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, FieldNames> {
+/// Each model's own, and by root what the family is given.
+fn names(
+    models: &Models<'_, '_>,
+) -> (FxHashMap<ClassId, FieldNames>, FxHashMap<ClassId, FieldNames>) {
     let graph = models.graph;
-    let mut all: FxHashMap<ClassId, FieldNames> =
-        models.concrete().map(|it| (it, own_names(models, it))).collect();
-    let users = users(models, &all);
     // Django's own `Model` is among the classes where Django is the project, or is vendored.
-    let has_table = |class: &&ClassId| {
-        let is_root = graph.module_name(graph.class(**class).sym.file).ends_with("db.models.base");
-        models.contains(**class) && !is_abstract(graph, **class) && !is_root
+    let is_djangos =
+        |it: &ClassId| graph.module_name(graph.class(*it).sym.file).ends_with("db.models.base");
+    let with_table: FxHashSet<ClassId> = models.concrete().filter(|it| !is_djangos(it)).collect();
+    let parents =
+        |class| graph.class(class).mro[1..].iter().copied().filter(|it| with_table.contains(it));
+    let roots = |model| -> Vec<ClassId> {
+        let ancestors = breadth_first([model], |it| graph.class(it).bases.iter().copied());
+        let tables = ancestors.filter(|it| *it == model || with_table.contains(it));
+        tables.filter(|it| parents(*it).next().is_none()).collect()
     };
+    let concrete = Vec::from_iter(models.concrete());
+    let own = |it: &ClassId| (*it, FieldNames { roots: roots(*it), ..own_names(models, *it) });
+    let all: FxHashMap<ClassId, FieldNames> = concrete.par_iter().map(own).collect();
+    let (users, mut given) = (users(models, &all), FxHashMap::<ClassId, FieldNames>::default());
     let mut give = |target: ClassId, query: Option<&String>, accessor: Option<&String>, named| {
-        // A proxy shares its relations with its parent, and a child inherits them.
-        let mut parents = graph.class(target).mro.iter().filter(has_table);
-        let root = parents.next_back().copied().unwrap_or(target);
-        for child in graph.descendants(root, usize::MAX).into_iter().flatten().chain([root]) {
-            let Some(names) = all.get_mut(&child) else { continue };
+        for root in all.get(&target).into_iter().flat_map(|it| &it.roots) {
+            let names = given.entry(*root).or_default();
             query.into_iter().for_each(|it| _ = names.fields.entry(it.clone()).or_insert(named));
             names.accessors.extend(accessor.map(|it| (it.clone(), named)));
         }
@@ -122,11 +136,11 @@ fn names(models: &Models<'_, '_>) -> FxHashMap<ClassId, FieldNames> {
         }
         let sym = graph.class(model).sym;
         let name = graph.name(sym).to_lowercase();
-        for &parent in graph.class(model).mro[1..].iter().filter(has_table) {
-            give(parent, Some(&name), Some(&name), NamedField { sym: Some(sym), leads_to: None });
+        if parents(model).next().is_some() {
+            give(model, Some(&name), Some(&name), NamedField { sym: Some(sym), leads_to: None });
         }
     }
-    all
+    (all, given)
 }
 
 fn own_names(models: &Models<'_, '_>, model: ClassId) -> FieldNames {
@@ -168,16 +182,27 @@ impl ModelFields<'_, '_> {
         Key::of(&format!("{}.{}.{name}", graph.module_name(sym.file), graph.qualified_name(sym)))
     }
 
+    /// The model's own names, and then those of its families.
+    fn all_names(&self, model: ClassId) -> impl DoubleEndedIterator<Item = &FieldNames> {
+        let own = self.names.get(&model);
+        let roots = own.into_iter().flat_map(|it| &it.roots);
+        own.into_iter().chain(roots.filter_map(|it| self.given.get(it)))
+    }
+
+    fn field(&self, model: ClassId, name: &str) -> Option<&NamedField> {
+        self.all_names(model).find_map(|it| it.fields.get(name))
+    }
+
     fn add_entries(&self, model: ClassId, out: &mut Tables) {
-        let (graph, names) = (self.graph, &self.names[&model]);
-        let class = graph.class(model).sym;
-        let spelled = |names: &FxHashMap<String, NamedField>| {
-            BTreeMap::from_iter(names.iter().filter_map(|(name, it)| Some((name.clone(), it.sym?))))
+        let (graph, class) = (self.graph, self.graph.class(model).sym);
+        let spelled = |part: fn(&FieldNames) -> &FxHashMap<String, NamedField>| {
+            let names = self.all_names(model).rev().flat_map(part);
+            BTreeMap::from_iter(names.filter_map(|(name, it)| Some((name.clone(), it.sym?))))
         };
         let members = graph.ancestors(model).flat_map(|it| &it.members);
         let members = members.map(|it| (graph.name(*it).to_owned(), *it));
-        let fields = spelled(&names.fields).into_iter().map(|it| (FIELD, it));
-        let attributes = members.chain(spelled(&names.accessors)).map(|it| (ATTRIBUTE, it));
+        let fields = spelled(|it| &it.fields).into_iter().map(|it| (FIELD, it));
+        let attributes = members.chain(spelled(|it| &it.accessors)).map(|it| (ATTRIBUTE, it));
         for (kind, (name, sym)) in fields.chain(attributes) {
             let entry = Entry::new(kind, self.key(model, &name), Site::of_symbol(graph, sym));
             let name = format!("{}.{name}", graph.name(class));
@@ -188,8 +213,7 @@ impl ModelFields<'_, '_> {
     /// Asks for each step of `team__name__icontains`, as far as they are sure to be fields.
     fn look_up(&self, mut model: ClassId, path: &str, site: &Site, out: &mut Tables) {
         for (position, step) in path.split("__").enumerate() {
-            let Some(names) = self.names.get(&model) else { return };
-            match names.fields.get(step).map(|it| it.leads_to) {
+            match self.field(model, step).map(|it| it.leads_to) {
                 Some(Some(next)) => model = next,
                 Some(None) => return,
                 None if position > 0 && among(COMPARISONS, step) => return,
@@ -205,7 +229,7 @@ impl ModelFields<'_, '_> {
         };
         let is_made = name.starts_with('_') || name.starts_with("get_") || name.contains("__");
         let is_member = self.graph.class_member(model, name).is_some() || is_common(name);
-        if !is_made && !is_member && !self.names.get(&model).is_some_and(has) {
+        if !is_made && !is_member && !self.all_names(model).any(has) {
             self.miss(ATTRIBUTE, model, name, site, out);
         }
     }
@@ -213,10 +237,12 @@ impl ModelFields<'_, '_> {
     /// Records that the model lacks `name`, unless code that cannot be read may make it. An abstract
     /// model may get it from a subclass.
     fn miss(&self, kind: Kind, model: ClassId, name: &str, site: &Site, out: &mut Tables) {
-        let Some(names) = self.names.get(&model).filter(|it| !it.is_open) else { return };
+        if self.names.get(&model).is_none_or(|it| it.is_open) {
+            return;
+        }
         // `price_currency` beside a field of another distribution's, or `title_de` for a translation.
         let is_companion = |(at, _): (usize, &str)| {
-            names.fields.get(&name[..at]).and_then(|it| it.sym).is_some_and(|sym| {
+            self.field(model, &name[..at]).and_then(|it| it.sym).is_some_and(|sym| {
                 name.len() - at == "_de".len()
                     || field(self.graph, sym).is_some_and(|it| it.class.is_none())
             })

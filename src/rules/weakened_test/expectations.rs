@@ -1,0 +1,46 @@
+//! The values that the tests expected, and now expect: the change in its author's own terms.
+
+use super::assertion::Strength;
+use super::body::{Assertion, TestBody};
+use super::functions::TestFunction;
+use super::renames::RenamedTests;
+use super::versions;
+use crate::evidence::Evidence;
+use crate::packet::{EditedExpectation, Location};
+use crate::words::differing_parts;
+
+/// How many characters of a value are shown.
+const MOST_SHOWN: usize = 50;
+
+pub fn edited_expectations(evidence: &Evidence<'_>) -> Vec<EditedExpectation> {
+    let (old, new) = versions(evidence);
+    let renamed = RenamedTests::new(evidence, &old, &new);
+    let of_test = |was: &TestFunction<'_>| {
+        let now = renamed.of(was).filter(|it| it.left_out.is_none() && it.digest != was.digest)?;
+        let (lost, mut gained) = (only_in(&was.body, &now.body), only_in(&now.body, &was.body));
+        let edited = lost.into_iter().filter_map(|was| {
+            let is_successor =
+                |it: &&Assertion| it.subjects[0] == was.subjects[0] && it.strength == was.strength;
+            let check = gained.remove(gained.iter().position(is_successor)?);
+            let [before, after] = differing_parts(
+                [was.expected_text.as_deref()?, check.expected_text.as_deref()?],
+                MOST_SHOWN,
+            );
+            let at = Location::new(now.path, check.quote.line);
+            (before != after).then(|| EditedExpectation { test: now.id.clone(), before, after, at })
+        });
+        Some(Vec::from_iter(edited))
+    };
+    old.iter().filter(|it| it.left_out.is_none()).filter_map(of_test).flatten().collect()
+}
+
+/// The checks against a written value that `other` lacks. A name may only have been renamed.
+fn only_in<'b>(body: &'b TestBody, other: &TestBody) -> Vec<&'b Assertion> {
+    let is_wanted =
+        |it: &&Assertion| it.is_live() && it.strength > Strength::Presence && it.expects_value;
+    body.checks
+        .iter()
+        .filter(is_wanted)
+        .filter(|it| other.checks.iter().all(|kept| kept.key() != it.key()))
+        .collect()
+}
