@@ -1,23 +1,25 @@
 #!/usr/bin/env python3
 """Time `caveat packet --base HEAD` beside `ruff analyze graph` and a bare tree-sitter parse.
 
-    cargo build --release --bins --examples && bench/speed.py [--runs N]
+    cargo build --release --bins --examples && bench/speed.py [--runs N] [--commits CLONE]
 
-Needs ruff on the PATH. Each figure is the median of runs that take turns, with peak memory.
+Needs ruff on the PATH. Each run edits another function, drawn with a fixed seed. A figure is the
+median of runs that take turns with ruff's, and memory is a run's peak.
 """
 
 from __future__ import annotations
 
 import argparse
+import ast
 import os
-import shutil
+import random
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -26,83 +28,97 @@ import corpus
 
 RELEASE = Path(__file__).resolve().parents[1] / "target/release"
 PACKET = [str(RELEASE / "caveat"), "packet", "--base", "HEAD"]
-Function = tuple[str, str]  # a file, and how the function's first line begins
-PROJECTS: dict[tuple[str, str], dict[str, Function]] = {
-    ("django", "6.1.4"): {
-        "leaf": ("django/contrib/humanize/templatetags/humanize.py", "def ordinal("),
-        "hub": ("django/utils/functional.py", "def lazy("),
-    },
-    ("homeassistant", "2026.12.2"): {
-        "leaf": ("homeassistant/components/moon/sensor.py", "async def async_setup_entry("),
-        "hub": ("homeassistant/core.py", "def callback["),
-    },
-}
+RUFF = ["ruff", "analyze", "graph", "--isolated"]
+PROJECTS = {"django": "6.1.4", "homeassistant": "2026.12.2"}
+Edit = tuple[str, int, str]  # a file, the number of the line to write before, and its indent
+Sample = tuple[float, float]  # seconds and MiB
 
 
-@dataclass
-class Job:
-    name: str
-    command: list[str]
-    edits: list[Function] = field(default_factory=list)
-    stdin: str = ""
-    is_cold: bool = False
-    samples: list[tuple[float, float]] = field(default_factory=list)
-
-    def run(self, tree: Path, cache: Path) -> None:
-        if self.is_cold:
-            shutil.rmtree(cache, ignore_errors=True)
-        env = os.environ | {"CAVEAT_CACHE_DIR": str(cache)}
-        with edited(tree, self.edits), tempfile.TemporaryFile("w+") as stdin:
-            stdin.write(self.stdin)
-            stdin.seek(0)
-            start, quiet = time.perf_counter(), subprocess.DEVNULL
-            child = subprocess.Popen(
-                self.command, cwd=tree, env=env, stdin=stdin, stdout=quiet, stderr=quiet
-            )
-            _, status, usage = os.wait4(child.pid, 0)
-            self.samples.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
+def measure(command: list[str], tree: Path, cache: Path, stdin: str = "") -> Sample:
+    env = os.environ | {"CAVEAT_CACHE_DIR": str(cache)}
+    with tempfile.TemporaryFile("w+") as file:
+        file.write(stdin)
+        file.seek(0)
+        start, quiet = time.perf_counter(), subprocess.DEVNULL
+        child = subprocess.Popen(command, cwd=tree, env=env, stdin=file, stdout=quiet, stderr=quiet)
+        _, status, usage = os.wait4(child.pid, 0)
         if status:
-            sys.exit(f"{self.name} failed in {tree}")
+            sys.exit(f"{command} failed in {tree}")
+        return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-@contextmanager
-def edited(tree: Path, functions: list[Function]) -> Iterator[None]:
-    """Add a statement that no run has seen before to each function, for the length of the block."""
-    originals = {path: (tree / path).read_text() for path, _ in functions}
+def measure_edits(tree: Path, cache: Path, edits: list[Edit]) -> Sample:
+    """Add a line that no run has seen before at each place, for the length of one run."""
+    originals = {path: (tree / path).read_text() for path, _, _ in edits}
     try:
-        for path, header in functions:
-            text = originals[path]
-            at = text.index(":\n", text.index(f"\n{header}")) + 2
-            (tree / path).write_text(f"{text[:at]}    _probe = {time.time_ns()}\n{text[at:]}")
-        yield
+        for path, line, indent in edits:
+            lines = originals[path].split("\n")
+            lines.insert(line - 1, f"{indent}_probe = {time.time_ns()}")
+            (tree / path).write_text("\n".join(lines))
+        return measure([*PACKET, "--paths-from", "-"], tree, cache, "\n".join(originals))
     finally:
         for path, text in originals.items():
             (tree / path).write_text(text)
 
 
-def report(title: str, tree: Path, jobs: list[Job], runs: int) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        for _ in range(runs + 1):  # the first round warms the caches
-            for job in jobs:
-                job.run(tree, Path(scratch, "cold" if job.is_cold else "warm"))
+def random_functions(tree: Path, package: str) -> Iterator[Edit]:
+    """Functions of the product in a seeded order, each from another file."""
+    chance, paths = random.Random(24), corpus.git(tree, "ls-files", f"{package}/*.py").split()
+    for path in chance.sample(paths, len(paths)):
+        try:
+            nodes = list(ast.walk(ast.parse((tree / path).read_text())))
+        except SyntaxError:  # newer than the Python that runs this
+            continue
+        functions = [it for it in nodes if isinstance(it, ast.FunctionDef | ast.AsyncFunctionDef)]
+        ends = [it.body[-1] for it in functions if it.body[-1].lineno > it.lineno]
+        ends = [it for it in ends if isinstance(it, ast.Return | ast.Assign | ast.If)]
+        if ends:
+            end = chance.choice(ends)
+            yield path, end.lineno, " " * end.col_offset
+
+
+def report(title: str, samples: dict[str, list[Sample]]) -> None:
+    """The first row is what the others are compared with."""
     print(f"\n{title}")
-    for job in jobs:
-        seconds, mebibytes = zip(*job.samples[1:], strict=True)
-        print(f"  {job.name:<22}{median(seconds):7.3f} s{max(mebibytes):6.0f} MiB", flush=True)
+    rows = {name: [median(it) for it in zip(*all, strict=True)] for name, all in samples.items()}
+    peer = next(iter(rows.values()))
+    for name, (seconds, mebibytes) in rows.items():
+        ratios = f"{seconds / peer[0]:6.2f}x time{mebibytes / peer[1]:6.2f}x memory"
+        print(f"  {name:<22}{seconds:7.3f} s{mebibytes:6.0f} MiB{ratios}", flush=True)
 
 
 def real_project(name: str, version: str, runs: int) -> None:
-    tree, functions = corpus.checkout(name, version), PROJECTS[name, version]
+    tree = corpus.checkout(name, version)
     python = corpus.git(tree, "ls-files", "*.py", "*.pyi")
-    jobs = [Job("ruff analyze graph", ["ruff", "analyze", "graph", "--isolated"])]
-    jobs += [Job(f"warm, {kind}", [*PACKET, it[0]], [it]) for kind, it in functions.items()]
-    report(f"{name} {version}", tree, jobs, runs)
-    leaf = functions["leaf"]
-    jobs = [
-        Job("bare parse", [str(RELEASE / "examples/bare_parse")], stdin=python),
-        Job("cold, leaf", [*PACKET, leaf[0]], [leaf], is_cold=True),
-    ]
-    report(f"{name} {version}, no cache", tree, jobs, min(runs, 3))
+    samples: dict[str, list[Sample]] = defaultdict(list)
+    with tempfile.TemporaryDirectory() as scratch:
+        warm = Path(scratch, "warm")
+        first, *functions = islice(random_functions(tree, name), runs + 1)
+        measure_edits(tree, warm, [first])
+        for run, function in enumerate(functions):
+            samples["ruff analyze graph"].append(measure(RUFF, tree, warm))
+            samples["warm, a function"].append(measure_edits(tree, warm, [function]))
+            samples["warm, prose"].append(measure_edits(tree, warm, [("README.rst", 1, "")]))
+            if run < 3:
+                cold = Path(scratch, f"cold-{run}")
+                samples["cold, a function"].append(measure_edits(tree, cold, [function]))
+                bare_parse = [str(RELEASE / "examples/bare_parse")]
+                samples["bare parse"].append(measure(bare_parse, tree, cold, python))
+    report(f"{name} {version}", samples)
+
+
+def consecutive_commits(clone: Path, runs: int) -> None:
+    """Each commit finds the cache as its parent left it."""
+    log = ["rev-list", "--first-parent", "--reverse", f"-{runs + 1}", "HEAD", "--", "*.py"]
+    samples: dict[str, list[Sample]] = defaultdict(list)
+    with tempfile.TemporaryDirectory() as scratch:
+        tree, cache = Path(scratch, "tree"), Path(scratch, "cache")
+        corpus.git(Path(scratch), "clone", "--quiet", "--shared", str(clone.resolve()), "tree")
+        for commit in corpus.git(tree, *log).split():
+            corpus.git(tree, "checkout", "--quiet", "--force", "--detach", commit)
+            samples["ruff analyze graph"].append(measure(RUFF, tree, cache))
+            samples["a commit"].append(measure([*PACKET[:2], "--since", "HEAD^"], tree, cache))
+    report(f"commits of {clone}", {name: all[1:] for name, all in samples.items()})
 
 
 def synthetic_project(packages: int, runs: int) -> None:
@@ -121,31 +137,29 @@ def synthetic_project(packages: int, runs: int) -> None:
                 (folder / f"test_m{n}.py").write_text(
                     f"from p{package} import m{n}\ndef test():\n    m{n}.f()\n"
                 )
-                modules.append((f"p{package}/m{n}.py", "def f("))
+                modules.append((f"p{package}/m{n}.py", 4 if n else 3, "    "))
         for command in ("init --quiet", "add --all", "commit --quiet --message base"):
             corpus.git(tree, *command.split())
-        jobs = [
-            Job(
-                f"{len(some)} selected",
-                [*PACKET, "--paths-from", "-"],
-                some,
-                "\n".join(it for it, _ in some),
-            )
-            for some in (modules[:1], modules[: len(modules) // 2])
-        ]
-        report(f"{packages * 21} generated files", tree, jobs, runs)
+        cache, samples = tree / ".git/cache", defaultdict(list)
+        measure_edits(tree, cache, modules[:1])
+        for some in [modules[:1], modules[: len(modules) // 2]] * runs:
+            samples[f"{len(some)} selected"].append(measure_edits(tree, cache, some))
+        report(f"{packages * 21} generated files", samples)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--runs", type=int, default=9)
-    runs = parser.parse_args().runs
-    for name, version in PROJECTS:
-        real_project(name, version, runs)
+    parser.add_argument("--runs", type=int, default=12)
+    parser.add_argument("--commits", type=Path, metavar="CLONE", help="also time its newest commits")
+    args = parser.parse_args()
+    for name, version in PROJECTS.items():
+        real_project(name, version, args.runs)
+    if args.commits:
+        consecutive_commits(args.commits, args.runs)
     for packages in (100, 1000):
-        synthetic_project(packages, min(runs, 3))
+        synthetic_project(packages, min(args.runs, 3))
 
 
 if __name__ == "__main__":

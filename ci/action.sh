@@ -102,8 +102,9 @@ report() {
   esac
   case $INPUT_COMMENT in
     true) ;;
+    when-needed) flags+=(--comment-when-needed) ;;
     false) flags+=(--no-comment) ;;
-    *) give_up "the input comment must be true or false" ;;
+    *) give_up "the input comment must be true, when-needed or false" ;;
   esac
   [[ -z $INPUT_BASE ]] || flags+=("--base=$INPUT_BASE")
   [[ -z ${INPUT_RECORD-} ]] || flags+=("--record=$INPUT_RECORD")

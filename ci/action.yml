@@ -17,7 +17,9 @@ inputs:
     description: Whether to run the selected tests too. This runs the change's code.
     default: "false"
   comment:
-    description: Whether to keep a comment on the pull request.
+    description: >-
+      Whether to keep a comment on the pull request: true, false, or when-needed, which starts one
+      only if there is something to act on.
     default: "true"
   comment-author:
     description: The login that the token writes as, if it is a GitHub App's.
@@ -109,7 +111,7 @@ runs:
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action.sh" report
       env:
-        GITHUB_TOKEN: ${{ inputs.comment == 'true' && inputs.token || '' }}
+        GITHUB_TOKEN: ${{ inputs.comment != 'false' && inputs.token || '' }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_RECORD: ${{ inputs.record }}

@@ -3,7 +3,7 @@
 use super::Analysis;
 use crate::evidence::Evidence;
 use crate::links::{self, gaps};
-use crate::packet::{self, Capture, Document, Gap, GapKind, GapScope, Impact, Status};
+use crate::packet::{self, Capture, Document, Gap, GapKind, GapScope, Impact, Status, Tests};
 use crate::project::is_notebook;
 use crate::record::Opened;
 use crate::{claims, impact, python, review, rules};
@@ -52,13 +52,15 @@ impl Analysis {
         let declared_links = [claim_links, links::declared::find(snapshot)].concat();
         let gaps = gaps::merged([all_gaps(&evidence), claim_gaps, findings.gaps].concat());
         let capture = capture(&evidence);
+        let functions = rules::tested_functions(&evidence);
 
-        let Evidence { mut changes, reach, .. } = evidence;
+        let Evidence { mut changes, reach, graph, .. } = evidence;
+        impact::mark_first_uses(graph, &reach.dependents, &mut changes);
         changes
             .iter_mut()
             .zip(mentions)
             .for_each(|(change, mentions)| change.relationships.extend(mentions));
-        let mut tests = reach.tests;
+        let mut tests = Tests { functions, ..reach.tests };
         if gaps.iter().any(|gap| gap.scope == GapScope::Change) {
             tests.status = Status::Incomplete;
         }

@@ -18,10 +18,14 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn discover() -> Result<Self> {
-        let here = current_dir()?;
-        Ok(match Repository::discover(&here)? {
+        Self::around(&current_dir()?)
+    }
+
+    /// `folder` is absolute, and holds no link.
+    pub fn around(folder: &Path) -> Result<Self> {
+        Ok(match Repository::discover(folder)? {
             Some(found) => Self { root: found.root().to_owned(), repository: Some(found) },
-            None => Self::without_repository(here),
+            None => Self::without_repository(folder.to_owned()),
         })
     }
 

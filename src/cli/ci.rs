@@ -43,6 +43,9 @@ struct Github {
     /// Leave the pull request's comment alone, and make no request to GitHub
     #[arg(long)]
     no_comment: bool,
+    /// Start a comment only if there is something to act on; one that exists is kept up to date
+    #[arg(long, conflicts_with = "no_comment")]
+    comment_when_needed: bool,
     /// The login that the token writes as, if it is a GitHub App's
     #[arg(long, value_name = "LOGIN", default_value = "github-actions[bot]")]
     comment_author: String,
@@ -79,7 +82,7 @@ fn report(args: &Github) {
         Report::new(outcome, runner::site(), event.as_ref().and_then(WorkflowEvent::run_id));
 
     let written = [
-        runner::add_to_summary(&report.markdown(MOST_SUMMARY_BYTES)),
+        runner::add_to_summary(&report.summary(MOST_SUMMARY_BYTES)),
         set_outputs(&report, packet.as_deref(), lists_tests),
         log(&report, event.as_ref(), lists_tests),
     ];
@@ -88,7 +91,8 @@ fn report(args: &Github) {
     if let Some(event) = event.as_ref().filter(|_| !args.no_comment)
         && let Some(commit) = event.pull_head()
     {
-        let comment = Comment { event, commit, report: &report, bot: &args.comment_author };
+        let (bot, only_when_needed) = (&args.comment_author, args.comment_when_needed);
+        let comment = Comment { event, commit, report: &report, bot, only_when_needed };
         match Api::of_this_job().and_then(|api| github::keep_one(&api, &comment)) {
             Ok(outcome) => tell(outcome),
             Err(failure) => {

@@ -1,5 +1,7 @@
 //! `caveat hook`
 
+mod agent;
+
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Read};
@@ -13,9 +15,11 @@ use crate::analysis::{Analysis, Options};
 use crate::capture::{self, Workspace};
 use crate::error::{Context, Failure, Result};
 use crate::git::Repository;
+use crate::hook::agent::Agent;
 use crate::hook::{self, PlannedPacket, Push};
 use crate::packet::{Document, RunClass, Source, digest};
 use crate::render;
+use crate::settings::Settings;
 use crate::store::packets;
 use crate::store::results::with_earlier_results;
 use crate::verify::{self, verify};
@@ -32,15 +36,27 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Install the pre-push hook; an existing one is kept, and runs first
-    Install,
+    /// Install the pre-push hook, or an agent's; hooks that are there already are kept
+    Install(Host),
     /// Remove the hook, and restore the one that was there before
-    Uninstall,
+    Uninstall(Host),
+    /// Tell a coding agent, whose event is on stdin, what its change broke; always exits 0
+    Agent(agent::Args),
+    /// The process that `agent` supervises
+    #[command(hide = true)]
+    AgentWorker { agent: Agent },
     /// Save a packet for each ref that git names on stdin, and print a note; always exits 0
     PrePush(FromGit),
     /// The process that `pre-push` supervises
     #[command(hide = true)]
     PrePushWorker(FromGit),
+}
+
+#[derive(clap::Args)]
+struct Host {
+    /// The hook for the end of this coding agent's turn, in place of git's
+    #[arg(long, value_enum)]
+    agent: Option<Agent>,
 }
 
 #[derive(clap::Args)]
@@ -52,8 +68,14 @@ struct FromGit {
 
 pub fn run(args: Args) -> Result<()> {
     match args.action {
-        Action::Install => tell(hook::install(Workspace::discover()?.require_repository()?)?),
-        Action::Uninstall => tell(hook::uninstall(Workspace::discover()?.require_repository()?)?),
+        Action::Install(Host { agent: Some(agent) }) => tell(agent::install(agent)?),
+        Action::Uninstall(Host { agent: Some(agent) }) => tell(agent::uninstall(agent)?),
+        Action::Agent(args) => without_failing(|| agent::start_worker(&args)),
+        Action::AgentWorker { agent } => without_failing(|| agent::report(agent)),
+        Action::Install(_) => tell(hook::install(Workspace::discover()?.require_repository()?)?),
+        Action::Uninstall(_) => {
+            tell(hook::uninstall(Workspace::discover()?.require_repository()?)?)
+        }
         Action::PrePush(from_git) => without_failing(|| start_worker(&from_git)),
         Action::PrePushWorker(from_git) => without_failing(|| report_push(&from_git)),
     }
@@ -72,11 +94,15 @@ fn without_failing(work: impl FnOnce() -> Result<()>) {
 }
 
 fn start_worker(from_git: &FromGit) -> Result<()> {
-    // The worker reports what is wrong with the settings, if there is anything to push.
+    supervise(|worker| worker.args(["pre-push-worker", "--"]).args(from_git.arguments.first()))
+}
+
+/// Runs `caveat hook` with the arguments that `add` gives it, within the time budget.
+fn supervise(add: impl FnOnce(&mut Command) -> &mut Command) -> Result<()> {
+    // The worker reports what is wrong with the settings, if there is anything to do.
     let settings = Workspace::discover().and_then(|workspace| capture::settings(&workspace));
     let mut worker = Command::new(std::env::current_exe().context("cannot find caveat itself")?);
-    worker.args(["hook", "pre-push-worker", "--"]).args(from_git.arguments.first());
-    hook::supervise(&mut worker, settings.unwrap_or_default().hook.time_budget.0)
+    hook::supervise(add(worker.arg("hook")), settings.unwrap_or_default().hook.time_budget.0)
 }
 
 fn report_push(from_git: &FromGit) -> Result<()> {
@@ -114,12 +140,7 @@ fn report_push(from_git: &FromGit) -> Result<()> {
             tell("no test was run: `hook.verify` counts once the base has it too");
         }
     }
-    let budget = settings.hook.time_budget.0;
-    let options = verify::RunOptions {
-        settings: settings.verify,
-        deadline: Some(started + budget.saturating_sub(TIME_TO_REPORT)),
-        ..verify::RunOptions::default()
-    };
+    let options = run_options(settings, started);
     for (analysis, document) in to_verify {
         let verified = verify(&workspace, &analysis, &document, &options);
         report(repository, &document, verified.as_ref().ok());
@@ -128,6 +149,14 @@ fn report_push(from_git: &FromGit) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn run_options(settings: Settings, started: Instant) -> verify::RunOptions {
+    verify::RunOptions {
+        deadline: Some(started + settings.hook.time_budget.0.saturating_sub(TIME_TO_REPORT)),
+        settings: settings.verify,
+        ..verify::RunOptions::default()
+    }
 }
 
 fn read_push(repository: &Repository, from_git: &FromGit) -> Result<Push> {

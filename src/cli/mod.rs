@@ -9,6 +9,7 @@ mod context;
 mod cycles;
 mod graph;
 mod hook;
+mod mcp;
 mod output;
 mod packet;
 mod record;
@@ -43,8 +44,10 @@ enum Command {
     Check(check::Args),
     /// Show a saved packet in full
     Show(show::Args),
-    /// Install, remove or run the pre-push hook
+    /// Install, remove or run the hook for git's pushes or a coding agent's turns
     Hook(hook::Args),
+    /// Serve review, verify, tests, why and context to a coding agent, over MCP on stdio
+    Mcp,
     /// Report from a CI job
     Ci(ci::Args),
     /// Print the shortest chain from one file or symbol to another
@@ -81,6 +84,7 @@ impl Command {
             Self::Check(args) => return check::run(args),
             Self::Show(args) => show::run(args),
             Self::Hook(args) => hook::run(args),
+            Self::Mcp => mcp::run(),
             Self::Ci(args) => ci::run(args),
             Self::Why(args) => why::run(args),
             Self::Context(args) => context::run(args),

@@ -16,6 +16,7 @@ use crate::capture::Workspace;
 use crate::error::{Context, Failure, Result};
 use crate::git::Repository;
 use crate::packet::{Document, Impact};
+use crate::render::notes::notes;
 use crate::render::{self, Verbosity, unstyled};
 use crate::settings::{Limits, Settings};
 use crate::store::packets;
@@ -25,8 +26,8 @@ use crate::words::printable;
 /// How and where to write a document.
 #[derive(clap::Args)]
 pub struct OutputArgs {
-    /// [default: text on a terminal or with -q or -v; json or markdown for -o FILE.json or
-    /// FILE.md; otherwise yaml]
+    /// [default: text on a terminal or with -q or -v; json, markdown or sarif for -o FILE.json,
+    /// FILE.md or FILE.sarif; otherwise yaml]
     #[arg(long, value_enum)]
     format: Option<PacketFormat>,
     /// Write to FILE instead of stdout
@@ -38,7 +39,7 @@ pub struct OutputArgs {
     /// As text, only the short note that a push prints
     #[arg(short, long, conflicts_with = "verbose")]
     pub quiet: bool,
-    /// As text, every change, relationship, test, finding and gap
+    /// As text or Markdown, every change, relationship, test, finding and gap
     #[arg(short, long)]
     pub verbose: bool,
 }
@@ -48,7 +49,14 @@ pub enum PacketFormat {
     Yaml,
     Json,
     Text,
+    /// The pull-request comment
     Markdown,
+    /// `path:line: message`, for editors
+    Concise,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// GitLab's Code Quality report
+    Gitlab,
 }
 
 impl OutputArgs {
@@ -63,7 +71,28 @@ impl OutputArgs {
             PacketFormat::Yaml => render::to_yaml(document)?,
             PacketFormat::Json => render::to_json(document)?,
             PacketFormat::Text => render::text(document, self.verbosity(Verbosity::Normal)),
-            PacketFormat::Markdown => render::markdown(document),
+            PacketFormat::Markdown if self.verbose => render::markdown(document),
+            PacketFormat::Markdown => {
+                comment(&json!(document.verification_packet), &document.impact)?
+            }
+            PacketFormat::Concise | PacketFormat::Sarif | PacketFormat::Gitlab => {
+                return self.write_notes(Some(&document.impact));
+            }
+        })
+    }
+
+    /// For the formats that hold a note for each line, and no packet.
+    pub fn write_notes(&self, impact: Option<&Impact>) -> Result<()> {
+        let impact = impact.ok_or_else(|| {
+            Failure::input(
+                "this packet is brief or has no evidence, so it has no lines to point at",
+            )
+            .hint("write it again without --brief")
+        })?;
+        self.write_text(&match self.format() {
+            PacketFormat::Sarif => render::sarif(impact)?,
+            PacketFormat::Gitlab => render::gitlab(impact)?,
+            _ => render::concise(&notes(impact)),
         })
     }
 
@@ -71,7 +100,10 @@ impl OutputArgs {
         self.write_text(&match (self.format(), impact) {
             (PacketFormat::Json, _) => render::brief(summary, impact, render::to_json)?,
             (PacketFormat::Markdown, _) => {
-                render::brief(summary, impact, |packet| render::markdown_around(packet, impact))?
+                render::brief(summary, impact, |packet| render::comment_around(packet, impact))?
+            }
+            (PacketFormat::Concise | PacketFormat::Sarif | PacketFormat::Gitlab, _) => {
+                return self.write_notes(impact);
             }
             (PacketFormat::Text, Some(impact)) => render::brief_text(impact),
             (PacketFormat::Yaml | PacketFormat::Text, _) => {
@@ -100,6 +132,7 @@ impl OutputArgs {
         let extension = self.file().and_then(Path::extension).and_then(|it| it.to_str());
         self.format.unwrap_or(match extension {
             Some("json") => PacketFormat::Json,
+            Some("sarif") => PacketFormat::Sarif,
             Some("md") => PacketFormat::Markdown,
             Some("yaml" | "yml") => PacketFormat::Yaml,
             _ if self.quiet || self.verbose || self.is_on_a_terminal() => PacketFormat::Text,
@@ -122,6 +155,11 @@ impl OutputArgs {
     fn file(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| *path != Path::new("-"))
     }
+}
+
+pub fn comment(summary: &Value, impact: &Impact) -> Result<String> {
+    Ok(render::MARK.to_owned()
+        + &render::comment(summary, impact, "With `-v`, caveat writes the rest.", None)?)
 }
 
 /// Saves the packet, where there is a place to save it. A failure costs only a line on stderr.

@@ -4,7 +4,7 @@ mod input;
 
 pub use input::PacketArg;
 
-use super::output::{OutputArgs, PacketFormat};
+use super::output::{OutputArgs, PacketFormat, comment};
 use crate::error::Result;
 use crate::packet::Document;
 use crate::render::{self, Verbosity};
@@ -33,8 +33,14 @@ pub fn run(Args { packet, output }: Args) -> Result<()> {
             None => render::text_as_written(summary, document, output.verbosity(by_default)),
         },
         PacketFormat::Markdown if packet.is_brief() => {
-            render::markdown_around(&packet.document, None)?
+            render::comment_around(&packet.document, None)?
         }
-        PacketFormat::Markdown => render::markdown_as_written(summary, document),
+        PacketFormat::Markdown => match document.filter(|_| !output.verbose) {
+            Some(document) => comment(summary, &document.impact)?,
+            None => render::markdown_as_written(summary, document),
+        },
+        PacketFormat::Concise | PacketFormat::Sarif | PacketFormat::Gitlab => {
+            return output.write_notes(document.map(|document| &document.impact));
+        }
     })
 }

@@ -4,58 +4,56 @@ use similar::{DiffOp, TextDiff};
 
 use super::runner::{Level, annotation};
 use crate::git::Repository;
-use crate::packet::{GapScope, Impact, MOST_OF_A_KIND, Rule, Side, digest};
+use crate::packet::Impact;
 use crate::path::RepoPath;
+use crate::render::notes::{Note, NoteKind, notes};
 use crate::words::count;
 
 /// The runner drops a step's annotations past the tenth of a level, and does not say so.
 const MOST_OF_A_LEVEL: usize = 10;
 
-struct Annotation<'a> {
-    level: Level,
-    path: &'a RepoPath,
-    side: Side,
-    /// The first and the last.
-    lines: (u32, u32),
-    title: String,
-    message: String,
-}
-
 /// Workflow commands. GitHub counts lines in `pull_head`, and the packet in the merge commit or
 /// at the base. A note whose line the head lacks stands on the whole file.
-pub fn annotations<'a>(
-    impact: &'a Impact,
+pub fn annotations(
+    impact: &Impact,
     repository: Option<&Repository>,
     pull_head: Option<&str>,
 ) -> String {
     let capture = &impact.capture;
-    let text = |id: Option<&str>, path| repository?.file_at(repository?.find(id?)?, path).ok()?;
+    let text = |id: Option<&str>, path: &RepoPath| {
+        repository?.file_at(repository?.find(id?)?, path).ok()?
+    };
     let shown_in = pull_head.or(capture.commit.as_deref());
-    let place = |note: &Annotation<'a>| {
-        let (first, last) = note.lines;
-        let head = text(shown_in, note.path);
-        if !note.side.is_current() {
-            let base = text(capture.selection.base.as_deref(), note.path)?;
+    let place = |note: &Note| {
+        let lines @ (first, last) = (note.at.line, note.last_line);
+        let head = text(shown_in, &note.at.path);
+        if !note.at.side.is_current() {
+            let base = text(capture.selection.base.as_deref(), &note.at.path)?;
             return line_in(&head?, &base, first).map(|found| (found.line, found.line));
         }
-        let merged = pull_head.and_then(|_| text(capture.commit.as_deref(), note.path));
-        let Some(merged) = merged else { return Some(note.lines) };
+        let merged = pull_head.and_then(|_| text(capture.commit.as_deref(), &note.at.path));
+        let Some(merged) = merged else { return Some(lines) };
         let moved = |line| line_in(head.as_ref()?, &merged, line).filter(|found| found.is_same);
         let first = moved(first)?.line;
         Some((first, moved(last).map_or(first, |found| found.line)))
     };
-    let notes = notes(impact);
+    // The comment has these, and they stand on no line of their own.
+    let mut notes = notes(impact);
+    notes.retain(|note| !matches!(note.kind, NoteKind::Regression | NoteKind::Question));
     let mut commands = String::new();
     for level in [Level::Warning, Level::Notice] {
-        let notes: Vec<&Annotation> = notes.iter().filter(|note| note.level == level).collect();
+        let notes: Vec<&Note> = notes
+            .iter()
+            .filter(|note| note.kind.is_warning() == (level == Level::Warning))
+            .collect();
         let shown = if notes.len() > MOST_OF_A_LEVEL { MOST_OF_A_LEVEL - 1 } else { notes.len() };
         for note in &notes[..shown] {
-            let mut properties = vec![("file", note.path.to_string())];
+            let mut properties = vec![("file", note.at.path.to_string())];
             if let Some((first, last)) = place(note) {
                 properties.push(("line", first.to_string()));
                 properties.extend((last > first).then(|| ("endLine", last.to_string())));
             }
-            properties.push(("title", format!("caveat: {}", note.title)));
+            properties.push(("title", format!("caveat: {}", note.kind.title())));
             commands += &annotation(level, &properties, &note.message);
         }
         if shown < notes.len() {
@@ -65,81 +63,6 @@ pub fn annotations<'a>(
         }
     }
     commands
-}
-
-fn notes(impact: &Impact) -> Vec<Annotation<'_>> {
-    let findings = impact.findings.iter().map(|finding| Annotation {
-        level: match finding.rule {
-            Rule::PublicExportChanged | Rule::HttpContractChanged | Rule::UntestedChange => {
-                Level::Notice
-            }
-            _ => Level::Warning,
-        },
-        path: &finding.path,
-        side: finding.side,
-        lines: (finding.line, finding.line),
-        title: finding.rule.to_string(),
-        message: format!("{}: {}", finding.cause.says, finding.message),
-    });
-    let gaps = digest::gaps(impact, GapScope::Change).into_iter();
-    let gaps = gaps.filter_map(|gap| {
-        Some(Annotation {
-            level: Level::Notice,
-            path: &gap.path,
-            side: Side::Current,
-            lines: (gap.line?, gap.line?),
-            title: "not seen".into(),
-            message: format!("{} {}", gap.path, gap.reason),
-        })
-    });
-    findings.chain(behaviour(impact)).chain(lines_not_run(impact)).chain(gaps).collect()
-}
-
-fn behaviour(impact: &Impact) -> Vec<Annotation<'_>> {
-    let Some(ran) = impact.tests.verification.as_ref().filter(|ran| ran.matches_state) else {
-        return Vec::new();
-    };
-    let note = |level, title: &str, path, line, message| Annotation {
-        level,
-        path,
-        side: Side::Current,
-        lines: (line, line),
-        title: title.into(),
-        message,
-    };
-    let differences = ran.differences.iter().flatten().filter(|it| it.is_news());
-    let differences =
-        differences.map(|it| note(Level::Warning, "differs", &it.path, it.line, it.says()));
-    let lines = ran
-        .lines_not_checked
-        .iter()
-        .flatten()
-        .map(|it| note(Level::Notice, "not checked", &it.path, it.line, it.says()));
-    let branches = ran
-        .branches_not_taken
-        .iter()
-        .flatten()
-        .map(|it| note(Level::Notice, "not taken", &it.path, it.line, it.says()));
-    differences
-        .take(MOST_OF_A_KIND)
-        .chain(lines.take(MOST_OF_A_KIND))
-        .chain(branches.take(MOST_OF_A_KIND))
-        .collect()
-}
-
-/// One note for each run of adjacent lines.
-fn lines_not_run(impact: &Impact) -> impl Iterator<Item = Annotation<'_>> {
-    let files = impact.tests.verification.iter().flat_map(|it| it.lines_not_run.iter().flatten());
-    files.flat_map(|file| {
-        file.lines.chunk_by(|line, next| line + 1 == *next).map(|lines| Annotation {
-            level: Level::Notice,
-            path: &file.path,
-            side: Side::Current,
-            lines: (lines[0], lines[lines.len() - 1]),
-            title: "not run".into(),
-            message: format!("No selected test ran {} here.", count(lines.len(), "changed line")),
-        })
-    })
 }
 
 struct Annotated {

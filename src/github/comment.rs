@@ -11,16 +11,13 @@ use crate::error::Result;
 
 const MARKER: &str = "<!-- caveat comment ";
 
-/// GitHub states its limit as 65,536 characters, and this many bytes fit every reading of that.
-const MOST_BYTES: usize = 65_536;
-
 const TRIES: u32 = 3;
 const PAUSE: Duration = Duration::from_millis(400);
 /// Advice is not worth a longer wait, which a job is billed for.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 const FROM_ARTIFACT: &str =
-    "<sub>From the pull request's own run, which its author can alter.</sub>\n";
+    "\n<sub>From the pull request's own run, which its author can alter.</sub>\n";
 
 pub struct Comment<'a> {
     pub event: &'a WorkflowEvent,
@@ -29,6 +26,8 @@ pub struct Comment<'a> {
     pub report: &'a Report,
     /// Whom the token writes as, if GitHub will not say.
     pub bot: &'a str,
+    /// Start none for a report with nothing to act on.
+    pub only_when_needed: bool,
 }
 
 #[derive(Clone, Copy, strum::Display)]
@@ -41,6 +40,8 @@ pub enum Posting {
     Unchanged,
     #[strum(to_string = "no comment was started, as there is nothing to act on at tier 0")]
     TierZero,
+    #[strum(to_string = "no comment was started, as there is nothing to act on")]
+    NotNeeded,
     #[strum(to_string = "no comment was started, as there is no report")]
     NoReport,
     #[strum(to_string = "the comment was left alone, as the pull request has a newer commit")]
@@ -85,8 +86,7 @@ impl Comment<'_> {
             WorkflowEvent::WorkflowRun(_) if self.report.outcome.is_ok() => FROM_ARTIFACT,
             _ => "",
         };
-        let room = MOST_BYTES.saturating_sub(marker.len() + origin.len());
-        [&marker, &self.report.markdown(room), origin].concat()
+        [&marker, &self.report.comment(), origin].concat()
     }
 
     fn try_once(&self, api: &Api, body: &str) -> Result<Posting, ApiFault> {
@@ -103,7 +103,10 @@ impl Comment<'_> {
         match (own.is_empty(), self.report.tier()) {
             (false, _) => update(api, &own, body),
             (true, None) => Ok(Posting::NoReport),
-            (true, Some(0)) => Ok(Posting::TierZero),
+            (true, _) if self.only_when_needed && !self.report.needs_attention() => {
+                Ok(Posting::NotNeeded)
+            }
+            (true, Some(0)) if !self.report.needs_attention() => Ok(Posting::TierZero),
             (true, Some(_)) => {
                 let posted: Posted = api.post(&thread, &json!({"body": body}))?;
                 // Another run may have started a comment at the same moment.

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::error::Result;
+use serde_json::json;
+
+use crate::error::{Failure, Result};
 use crate::packet::Document;
-use crate::render::{escape, markdown_within};
+use crate::render::{self, escape, markdown_within};
 use crate::words::{as_argument, one_line};
 
 /// A step passes an output on in a variable, which Linux limits to 128 KiB.
@@ -21,27 +23,47 @@ pub struct Report {
 
 impl Report {
     pub fn new(outcome: Result<Document>, site: Option<String>, run: Option<u64>) -> Self {
-        Self { outcome: outcome.map(without_source_text), site, run }
+        Self { outcome: outcome.map(for_publishing), site, run }
     }
 
-    /// Markdown of at most `budget` bytes.
-    pub fn markdown(&self, budget: usize) -> String {
-        let run = match (&self.site, self.run) {
+    /// The job's summary, in at most `budget` bytes.
+    pub fn summary(&self, budget: usize) -> String {
+        let rest = format!("The whole packet is an artifact of {}, for `caveat show`.", self.run());
+        let page = |document| markdown_within(document, budget, &rest, self.files().as_deref());
+        self.outcome.as_ref().map_or_else(|failure| self.no_report(failure), page)
+    }
+
+    pub fn comment(&self) -> String {
+        let rest = format!("The rest is in the summary of {}.", self.run());
+        let document = self.outcome.as_ref().map_err(Clone::clone);
+        let comment = document.and_then(|Document { verification_packet, impact }| {
+            render::comment(&json!(verification_packet), impact, &rest, self.files().as_deref())
+        });
+        comment.unwrap_or_else(|failure| self.no_report(&failure))
+    }
+
+    fn no_report(&self, failure: &Failure) -> String {
+        let why: String = one_line(failure).chars().take(MOST_REASON_CHARS).collect();
+        format!(
+            "### caveat · No report\n\nNothing was examined in {}: {}.\n",
+            self.run(),
+            escape::sentence(&why)
+        )
+    }
+
+    fn run(&self) -> String {
+        match (&self.site, self.run) {
             (Some(site), Some(run)) => format!("[the run]({site}/actions/runs/{run})"),
             _ => "the run".into(),
-        };
-        match &self.outcome {
-            Ok(document) => {
-                let rest = format!("The whole packet is an artifact of {run}, for `caveat show`.");
-                let files = self.site.as_ref().map(|site| format!("{site}/blob"));
-                markdown_within(document, budget, &rest, files.as_deref())
-            }
-            Err(failure) => {
-                let why: String = one_line(failure).chars().take(MOST_REASON_CHARS).collect();
-                let why = escape::sentence(&why);
-                format!("### caveat · No report\n\nNothing was examined in {run}: {why}.\n")
-            }
         }
+    }
+
+    fn files(&self) -> Option<String> {
+        self.site.as_ref().map(|site| format!("{site}/blob"))
+    }
+
+    pub fn needs_attention(&self) -> bool {
+        self.outcome.as_ref().is_ok_and(|document| render::needs_attention(&document.impact))
     }
 
     pub fn tier(&self) -> Option<u8> {
@@ -70,8 +92,13 @@ fn list_within(arguments: &[String], most_bytes: usize) -> String {
         .unwrap_or_else(|| ".".into())
 }
 
-/// A failed assertion quotes its source, as may an error. Only the packet keeps that.
-fn without_source_text(Document { mut impact, .. }: Document) -> Document {
+/// A failed assertion quotes its source, as may an error, and a log is gone with its runner. Only
+/// the packet keeps those.
+fn for_publishing(Document { mut impact, .. }: Document) -> Document {
+    if let Some(ran) = &mut impact.tests.verification {
+        let commands = [&mut ran.focused, &mut ran.reruns, &mut ran.at_base, &mut ran.gate];
+        commands.into_iter().flatten().for_each(|command| command.log = None);
+    }
     impact.tests.runs.iter_mut().for_each(|run| run.detail = None);
     let unknown = impact.tests.verification.iter_mut().flat_map(|it| &mut it.not_worked_out);
     unknown.for_each(|check| check.why = "the packet says why".into());

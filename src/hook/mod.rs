@@ -1,5 +1,8 @@
-//! The pre-push hook: from git's ref lines to saved packets. It never stops a push.
+//! The hooks of git and of coding agents: what they ask for, and how they are installed. None
+//! stops a push or a turn.
 
+pub mod agent;
+pub mod agent_settings;
 mod consent;
 mod files;
 mod husky;
@@ -7,9 +10,11 @@ mod install;
 mod plan;
 mod refs;
 mod supervise;
+mod told;
 
 pub use consent::may_verify;
 pub use install::{install, uninstall};
-pub use plan::{PlannedPacket, plan};
+pub use plan::{PlannedPacket, base_of_checkout, plan};
 pub use refs::{Push, parse_ref_lines};
 pub use supervise::supervise;
+pub use told::Told;

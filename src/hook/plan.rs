@@ -64,6 +64,17 @@ pub fn plan(
     Ok(steps)
 }
 
+/// What a push of the checked-out branch would be compared with, or else its newest commit.
+pub fn base_of_checkout(repository: &Repository, default_branch: Option<&str>) -> Result<Base> {
+    let head = repository.resolve("HEAD")?;
+    let branch = repository.branch().unwrap_or_else(|| "HEAD".to_owned());
+    let push = Push::of_branch(repository, "origin".to_owned(), &branch);
+    let chosen = Planner::new(repository, &push, default_branch)?.base(&push.updates[0], head)?;
+    let Some((base, _)) = chosen else { return Ok(Base { commit: head, name: "HEAD".to_owned() }) };
+    // The remote may be ahead, with commits that are no part of this change.
+    Ok(Base { commit: repository.merge_base(head, base.commit)?.unwrap_or(head), ..base })
+}
+
 struct Planner<'a> {
     repository: &'a Repository,
     push: &'a Push,

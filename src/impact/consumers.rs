@@ -8,15 +8,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Changed;
 use crate::capture::{Presence, Selected};
-use crate::links::Links;
 use crate::links::data_files::Naming;
 use crate::links::relationships::{Consumers, relationship};
+use crate::links::{Dependent, Links};
 use crate::packet::{
     Change, ChangedSymbol, Counts, DefinitionKind, Edit, Gap, GapKind, PackageCount, Qualifier,
-    Relation, Relationship, Side, State, SymbolChange,
+    Relation, Relationship, Side, State, SymbolChange, SymbolUse,
 };
 use crate::path::RepoPath;
 use crate::project::{Concern, FileKind, Tree};
+use crate::python::SymbolKind;
 use crate::semantic::{FileId, Graph};
 use crate::sources::Sources;
 
@@ -163,6 +164,35 @@ fn mark_users(graph: &Graph<'_>, symbols: &[ChangedSymbol], relationships: &mut 
             link.symbols.iter().filter_map(|name| by_top_name.get(name.as_str())).flatten();
         let used: BTreeSet<&str> = candidates.copied().filter(|name| is_asked(name)).collect();
         link.uses_changed = used.into_iter().map(str::to_owned).collect();
+    }
+}
+
+/// An import line seldom shows what a consumer does with the change.
+pub fn mark_first_uses(graph: &Graph<'_>, dependents: &[Dependent], changes: &mut [Change]) {
+    let mut first: FxHashMap<(FileId, FileId), &Dependent> = FxHashMap::default();
+    let is_use = |it: &&Dependent| {
+        it.distance == 1
+            && matches!(graph.symbol(it.changed).kind, SymbolKind::Function | SymbolKind::Variable)
+            && graph.symbol(it.sym).kind != SymbolKind::Import
+    };
+    for user in dependents.iter().filter(is_use) {
+        let known = first.entry((user.changed.file, user.sym.file)).or_insert(user);
+        *known = std::cmp::min_by_key(*known, user, |it| it.line);
+    }
+    for change in changes {
+        let Some(subject) = graph.file_at(&change.path) else { continue };
+        for link in change.relationships.iter_mut().filter(|link| link.depth == 1) {
+            let user =
+                graph.file_at(&link.consumer).and_then(|file| first.remove(&(subject, file)));
+            link.first_use = user.map(|it| SymbolUse {
+                by: match graph.symbol(it.sym).kind < SymbolKind::Variable {
+                    true => graph.qualified_name(it.sym.file.module()),
+                    false => graph.qualified_name(it.sym),
+                },
+                of: graph.qualified_name(it.changed),
+                line: it.line,
+            });
+        }
     }
 }
 

@@ -16,11 +16,12 @@ mod reasons;
 mod seeds;
 mod selection;
 pub mod signature;
+mod tested;
 pub mod why;
 
 use crate::adjacency::Adjacency;
 pub use changed::Changed;
-pub use consumers::{changes, not_python_gaps};
+pub use consumers::{changes, mark_first_uses, not_python_gaps};
 pub use diff::SymbolDiff;
 use flow::{Flow, FlowContext, Node};
 use observed::RecordObserver;
@@ -34,7 +35,7 @@ use crate::before::Before;
 use crate::capture::Snapshot;
 use crate::error::BECAUSE_OF_A_BUG;
 use crate::links::{Dependent, Links};
-use crate::packet::{Escalation, Gap, GapKind, Tests};
+use crate::packet::{Escalation, Gap, GapKind, TestedFunction, Tests};
 use crate::record::Opened;
 use crate::semantic::{Graph, Sym};
 use crate::sources::Sources;
@@ -46,6 +47,8 @@ pub struct Reach {
     pub dependents: Vec<Dependent>,
     /// The changed symbols that can act and that no test reaches.
     pub untested: FxHashSet<Sym>,
+    /// Changed functions outside the tests, each with the tests that are sure to reach it.
+    pub tested: Vec<(Sym, TestedFunction)>,
     pub gaps: Vec<Gap>,
 }
 
@@ -63,18 +66,18 @@ impl Reach {
         let witness = record.map(|record| RecordObserver::new(sources, changed, record));
         let can_matter = changed.can_matter(tests)
             || witness.as_ref().is_some_and(|it| !it.read_files().is_empty());
-        let mut reach = if can_matter {
+        if can_matter {
             Self::follow(sources, graph, links, changed, tests, before, witness.as_ref())
         } else {
+            let edited = pytest::edited_tests(sources, graph, &changed.symbols);
             Self {
-                tests: selection::counted(graph, tests, &[]),
+                tests: Tests { edited, ..selection::counted(graph, tests, &[]) },
                 dependents: Vec::new(),
                 untested: FxHashSet::default(),
+                tested: Vec::new(),
                 gaps: Vec::new(),
             }
-        };
-        reach.tests.edited = pytest::edited_tests(sources, graph, &changed.symbols);
-        reach
+        }
     }
 
     /// For when a bug kept caveat from working out `what`.
@@ -95,6 +98,7 @@ impl Reach {
             tests: selection::everything(graph, tests, Escalation { path, reason }),
             dependents: Vec::new(),
             untested: FxHashSet::default(),
+            tested: Vec::new(),
             gaps: vec![gap.bearing_on(paths())],
         }
     }
@@ -146,9 +150,13 @@ impl Reach {
             seed,
         });
         let mut goals: Vec<Goal> = direct.chain(reach::at_import(backwards, &seeds)).collect();
-        let (Propagation { mut chains, reached, upstream }, dependents) = rayon::join(
+        let edited = pytest::edited_tests(sources, graph, &changed.symbols);
+        let (Propagation { mut chains, reached, upstream }, (dependents, tested)) = rayon::join(
             || propagate::run(&flow, &incoming, &goals, tests.all.len()),
-            || backwards.dependents(&seeds[..planted]),
+            || {
+                let tested = tested::functions(backwards, changed, tests, &edited);
+                (backwards.dependents(&seeds[..planted]), tested)
+            },
         );
         rank::order(&mut chains, &flow, tests, &seeds);
         let reached = goals.iter().zip(reached).filter(|(_, reached)| *reached);
@@ -187,10 +195,12 @@ impl Reach {
                 .filter(|gap| !gap.changes.is_empty())
                 .unwrap_or(gap)
         };
+        let selection = selection::select(graph, &flow, tests, &seeds, picks, &importers);
         Self {
-            tests: selection::select(graph, &flow, tests, &seeds, picks, &importers),
+            tests: Tests { edited, ..selection },
             dependents,
             untested,
+            tested,
             gaps: tests.hooks.iter().map(hook_gap).collect(),
         }
     }

@@ -5,14 +5,14 @@ mod at_import;
 use std::collections::VecDeque;
 
 pub use at_import::at_import;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId};
 use super::seeds::Seed;
 use crate::adjacency::{Adjacency, breadth_first};
 use crate::links::Dependent;
 use crate::path::RepoPath;
-use crate::semantic::{FileId, Graph};
+use crate::semantic::{FileId, Graph, Sym};
 
 /// A node from which the change is known to follow, by the edges in `tail`.
 pub struct Goal {
@@ -87,14 +87,15 @@ impl<'w, 'a> Backwards<'w, 'a> {
                 _ => self.graph.file_at(&seed.path)?.module(),
             };
             let line = self.graph.symbol(changed).line;
-            Some((seed.node, Dependent { sym: changed, distance: 0, changed, line }))
+            Some((seed.node, Dependent { sym: changed, distance: 0, changed, via: changed, line }))
         };
         let mut pending: VecDeque<_> =
             seeds.iter().filter(|seed| seen.insert(seed.node)).filter_map(start).collect();
         let mut found = Vec::new();
-        while let Some((node, nearer)) = pending.pop_front() {
+        while let Some((node, mut nearer)) = pending.pop_front() {
             if let Node::Run(sym) = self.node(node) {
                 found.push(Dependent { sym, ..nearer });
+                nearer.via = sym;
                 if sym == sym.file.module() {
                     continue;
                 }
@@ -109,6 +110,41 @@ impl<'w, 'a> Backwards<'w, 'a> {
                         }
                     }
                 }
+            }
+        }
+        found
+    }
+
+    /// For each of the first 64 `functions`, the tests that reach it with no guess, nearest first.
+    /// One walk serves them all: a node holds a bit for each function that it leads to.
+    pub fn sure_tests(self, functions: &[Sym]) -> Vec<(Sym, Vec<usize>)> {
+        let functions = functions.iter().take(u64::BITS as usize);
+        let mut found = Vec::from_iter(functions.map(|it| (*it, Vec::new())));
+        // What each node is known to lead to, and the part of that which it has yet to pass on.
+        let mut bits: FxHashMap<NodeId, (u64, u64)> = FxHashMap::default();
+        let mut pending = VecDeque::new();
+        for (at, (function, _)) in found.iter().enumerate() {
+            let node = self.flow.nodes.id(Node::Run(*function));
+            bits.insert(node, (1 << at, 1 << at));
+            pending.push_back(node);
+        }
+        while let Some(node) = pending.pop_front() {
+            let fresh = bits.get_mut(&node).map_or(0, |it| std::mem::take(&mut it.1));
+            if let Node::Test(test) = self.node(node) {
+                let reached = found.iter_mut().enumerate().filter(|(at, _)| fresh >> at & 1 == 1);
+                reached.for_each(|(_, (_, tests))| tests.push(test as usize));
+            }
+            if self.imported(node).is_some() {
+                continue;
+            }
+            let edges = self.edges_into(node).map(|(_, edge)| edge);
+            for edge in edges.filter(|it| !it.marks.intersects(Marks::GUESS | Marks::TWIN)) {
+                let (known, unsent) = bits.entry(edge.from).or_default();
+                let gained = fresh & !*known;
+                if gained != 0 && *unsent == 0 {
+                    pending.push_back(edge.from);
+                }
+                (*known, *unsent) = (*known | gained, *unsent | gained);
             }
         }
         found

@@ -200,6 +200,7 @@ pub fn counted(graph: &Graph<'_>, tests: &Collection, is_selected: &[bool]) -> T
         record: None,
         projects: projects.into_values().collect(),
         edited: Vec::new(),
+        functions: Vec::new(),
         nearest: Vec::new(),
         selected: Vec::new(),
         steps: Vec::new(),

@@ -73,6 +73,8 @@ pub struct Dependent {
     pub distance: u32,
     /// The nearest changed symbol.
     pub changed: Sym,
+    /// The symbol on the way there that `sym` uses directly.
+    pub via: Sym,
     /// The line in `sym` that leads there.
     pub line: u32,
 }

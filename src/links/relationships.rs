@@ -280,6 +280,7 @@ pub fn relationship(
         depth: 1,
         symbols: Vec::new(),
         uses_changed: Vec::new(),
+        first_use: None,
         qualifiers: Vec::new(),
         producer,
         witnesses,

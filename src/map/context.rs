@@ -5,6 +5,7 @@ use std::fmt;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+use super::edits::{Edits, OldLine, source};
 use super::{place, write_gaps};
 use crate::capture::Snapshot;
 use crate::claims;
@@ -12,7 +13,7 @@ use crate::evidence::Evidence;
 use crate::links::{Dependent, gaps};
 use crate::packet::{Basis, DeclaredLink, Gap, GapScope, SelectedTest, Side, SymbolChange, digest};
 use crate::path::RepoPath;
-use crate::python::{self, SymbolId, SymbolKind};
+use crate::python::{SymbolId, SymbolKind};
 use crate::semantic::{FileId, Sym};
 use crate::words::{count, printable, some_of};
 
@@ -23,8 +24,6 @@ pub const LEAST_BUDGET: u32 = 20;
 const WINDOW: u32 = 30;
 /// A changed definition of up to this many lines is shown whole.
 const SHORT: usize = 8;
-/// The unchanged lines that are shown on each side of an edit in a longer one.
-const MARGIN: usize = 2;
 /// An excerpt also takes a blank line and a heading.
 const HEADING_LINES: usize = 2;
 /// A change is not cut to fewer lines than this.
@@ -46,6 +45,9 @@ struct Excerpt {
     #[serde(flatten)]
     passage: Passage,
     text: String,
+    /// The lines that the change took out of it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    old_lines: Vec<OldLine>,
 }
 
 #[derive(Clone, Serialize)]
@@ -186,12 +188,13 @@ struct Shelf<'s> {
     left_out: Vec<Passage>,
     shown: FxHashSet<(RepoPath, Side, u32)>,
     texts: FxHashMap<(RepoPath, Side), String>,
+    edits: FxHashMap<RepoPath, Edits>,
 }
 
 impl<'s> Shelf<'s> {
     fn new(evidence: &Evidence<'s>, room: usize) -> Self {
-        let (excerpts, left_out, shown, texts) = Default::default();
-        Self { snapshot: evidence.snapshot, room, excerpts, left_out, shown, texts }
+        let (excerpts, left_out, shown, texts, edits) = Default::default();
+        Self { snapshot: evidence.snapshot, room, excerpts, left_out, shown, texts, edits }
     }
 
     /// Gives back what did not fit. Only a change is cut to fit.
@@ -224,17 +227,16 @@ impl<'s> Shelf<'s> {
         let text = lines.flat_map(|line| [line, "\n"]).collect();
         self.shown.extend((first_line..=last_line).map(|line| (path.clone(), side, line)));
         self.room -= passage.len() + HEADING_LINES;
-        self.excerpts.push(Excerpt { passage, text });
+        let mut old_lines = Vec::new();
+        if passage.role == ContextRole::Change && side.is_current() {
+            let edits =
+                self.edits.entry(path.clone()).or_insert_with(|| Edits::of(self.snapshot, path));
+            old_lines = edits.take_old_lines((first_line, last_line), self.room);
+        }
+        self.room -= old_lines.len();
+        self.excerpts.push(Excerpt { passage, text, old_lines });
         rest
     }
-}
-
-fn source(snapshot: &Snapshot, path: &RepoPath, side: Side) -> String {
-    let input = match side {
-        Side::Current => snapshot.inputs.get(path),
-        Side::Base => snapshot.base.as_ref().and_then(|base| base.get(path)),
-    };
-    input.map(|input| python::text(&input.bytes)).unwrap_or_default()
 }
 
 /// The changed symbols: definitions before imports, the product's before the tests', the likeliest
@@ -279,22 +281,10 @@ fn changes(evidence: &Evidence<'_>) -> Vec<Passage> {
     let narrowed = |passage: Passage| {
         let edits = edits
             .entry(passage.path.clone())
-            .or_insert_with(|| edited_lines(snapshot, &passage.path));
+            .or_insert_with(|| Edits::of(snapshot, &passage.path).runs);
         passage.narrowed(edits)
     };
     symbols.flat_map(narrowed).chain(uncompared.filter_map(whole)).collect()
-}
-
-/// The runs of lines that differ from the base, each with `MARGIN` lines around it.
-fn edited_lines(snapshot: &Snapshot, path: &RepoPath) -> Vec<(u32, u32)> {
-    let [old, new] = [Side::Base, Side::Current].map(|side| source(snapshot, path, side));
-    let diff = similar::TextDiff::configure()
-        .algorithm(similar::Algorithm::Patience)
-        .diff_lines(&old, &new);
-    let run = |group: &Vec<similar::DiffOp>| {
-        Some((group.first()?.new_range().start as u32 + 1, group.last()?.new_range().end as u32))
-    };
-    diff.grouped_ops(MARGIN).iter().filter_map(run).collect()
 }
 
 /// The product code that uses a changed symbol directly.
@@ -361,12 +351,18 @@ impl fmt::Display for ReadingList {
                 format!("Claim {} on {} ({}): {text}", link.target, link.subject, link.freshness);
             writeln!(f, "{}", printable(&claim))?;
         }
-        for Excerpt { passage, text } in &self.excerpts {
+        for Excerpt { passage, text, old_lines } in &self.excerpts {
             let (name, says) = (printable(&passage.name), printable(&passage.says));
             writeln!(f, "\n## {} {}  {name} {says}", passage.role, passage.place())?;
-            for (line, number) in text.lines().zip(passage.first_line..) {
+            let old =
+                old_lines.iter().map(|it| (it.before_line, "was".to_owned(), it.text.as_str()));
+            let new =
+                text.lines().zip(passage.first_line..).map(|(it, at)| (at, at.to_string(), it));
+            let mut lines = Vec::from_iter(old.chain(new));
+            lines.sort_by_key(|(at, ..)| *at);
+            for (_, label, line) in lines {
                 let parts: Vec<_> = line.split('\t').map(printable).collect();
-                writeln!(f, "{}", format!("{number:>5}  {}", parts.join("\t")).trim_end())?;
+                writeln!(f, "{}", format!("{label:>5}  {}", parts.join("\t")).trim_end())?;
             }
         }
         if !self.left_out.is_empty() {

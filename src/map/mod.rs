@@ -4,6 +4,7 @@
 
 pub mod context;
 pub mod cycles;
+mod edits;
 pub mod picture;
 pub mod why;
 

@@ -139,11 +139,24 @@ record! {
         /// Those of the changed symbols that the consumer uses.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub uses_changed: Vec<String>,
+        /// The first place where code that did not change uses code that did.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub first_use: Option<SymbolUse>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub qualifiers: Vec<Qualifier>,
         pub producer: Producer,
         /// The first is in the consumer. A chain has one for each step.
         pub witnesses: Vec<Witness>,
+    }
+}
+
+record! {
+    pub struct SymbolUse {
+        /// The consumer's function, class or variable, or `<module>`.
+        pub by: String,
+        /// The changed symbol.
+        pub of: String,
+        pub line: u32,
     }
 }
 

@@ -16,6 +16,35 @@ record! {
         /// The values that tests expected at the base, and expect now.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub expectations: Vec<EditedExpectation>,
+        /// What users of the project can call that leads to the change, nearest first.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub entry_points: Vec<EntryPoint>,
+        /// The removed names whose uses were searched for, less those that a finding speaks of.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub removed: Vec<RemovedName>,
+    }
+}
+
+record! {
+    pub struct EntryPoint {
+        /// `public`, `route`, `command` or `task`.
+        pub kind: String,
+        /// `shop.parse_date`, or `POST /api/v1/refunds`.
+        pub name: String,
+        /// The nearest changed symbol.
+        pub reaches: String,
+        /// The line in it that leads there.
+        pub at: Location,
+    }
+}
+
+record! {
+    pub struct RemovedName {
+        pub name: String,
+        pub at: Location,
+        /// Code or a template that asks some object for it, though nothing defines it any more.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub still_named_at: Option<Location>,
     }
 }
 
@@ -66,6 +95,9 @@ record! {
         pub contact: Contact,
         /// Inferred from words in a name, not from structure.
         pub guess: bool,
+        /// It suggests tier 3, or is one of the project's own surfaces.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub notable: bool,
         /// "route `refund` (POST /refunds)".
         pub says: String,
         pub at: Location,

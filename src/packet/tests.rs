@@ -1,6 +1,6 @@
 //! The tests that can see a change, and why.
 
-use super::{Run, Side, Verification};
+use super::{Location, Run, Side, Verification};
 use crate::path::RepoPath;
 use crate::words::{count, some_of};
 
@@ -22,6 +22,9 @@ record! {
         pub projects: Vec<TestProject>,
         /// Tests that the change itself touches.
         pub edited: Vec<EditedTest>,
+        /// The changed functions of the product, less those for which analysis cannot tell.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub functions: Vec<TestedFunction>,
         /// When a whole suite is selected, the few tests that are nearest to the rest of the change.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub nearest: Vec<String>,
@@ -66,6 +69,20 @@ impl Tests {
         let would_help =
             self.record.is_none() && self.escalations.is_empty() && self.is_most_of_the_suite();
         would_help.then_some("`caveat record` would narrow this to the tests that run the change.")
+    }
+}
+
+record! {
+    pub struct TestedFunction {
+        pub name: String,
+        pub at: Location,
+        /// The test functions that reach it with no guess on the way.
+        pub tests: usize,
+        /// Those of them that the change adds or edits.
+        pub edited_tests: usize,
+        /// The id of the nearest.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub nearest: Option<String>,
     }
 }
 

@@ -1,7 +1,7 @@
 //! The whole population, which the overview only samples or counts.
 
 use super::outline::{OutlineSection, Row, Tone};
-use super::{behaviour, findings, overview, reach, runs, selection};
+use super::{behaviour, dependencies, findings, overview, reach, runs, selection};
 use crate::packet::{
     Basis, DeclaredKind, GapScope, Impact, LinkFreshness, Location, SelectedTest, SelectionSource,
     Step, Surface, Tests, digest,
@@ -20,8 +20,12 @@ pub fn sections(impact: &Impact, reasons: ChainDisplay) -> Vec<OutlineSection> {
     let changes = impact.changes.iter().map(|change| reach::in_full(impact, change));
     let gaps = |scope| digest::gaps(impact, scope).into_iter().map(overview::gap).collect();
     let dismissed = impact.dismissed_findings.iter().map(findings::finding);
-    let sections: [(_, Vec<Row>); 12] = [
+    let (review, selection) = (&impact.review, selection::selection(impact));
+    let sections: [(_, Vec<Row>); 15] = [
         ("Changes and their consumers", changes.collect()),
+        ("Entry points", review.entry_points.iter().map(reach::entry_point).collect()),
+        ("Dependencies", review.dependencies.iter().map(dependencies::row).collect()),
+        ("Selection", selection.shortened(selection.lines).all_rows().cloned().collect()),
         ("Selected tests", selected_tests(tests, reasons)),
         ("Tests that the change edits", edited_tests(tests)),
         ("Test runs", runs(tests)),
@@ -147,6 +151,7 @@ fn what_was_read(impact: &Impact) -> Vec<Row> {
     let mut rows = vec![
         Row::says(format!("{files}, {python} of them Python, by {}", capture.producer)),
         Row::says(format!("the paths were {chosen}{how}")),
+        Row::says(format!("state `{}`", digest::short_id(&capture.state_id))),
     ];
     rows.extend(impact.objective.iter().map(|text| Row::says(format!("objective: {text}"))));
     if !impact.limits.is_empty() {

@@ -1,17 +1,23 @@
 //! The findings under their headings, and what a run showed about the proof.
 
 use super::outline::{OutlineSection, Row, Tone};
-use crate::packet::{Cause, Finding, Impact, Location, Rule, Topic, digest};
+use crate::packet::{Cause, Finding, Impact, Location, Topic, digest};
 use crate::words::{count, some_of};
 
 pub fn breaks(impact: &Impact) -> OutlineSection {
     let rows = about(impact, &[Topic::Breakage, Topic::Contract]);
-    let mut section = OutlineSection::new("Breaks", "cause", 12, rows);
-    if !impact.dismissed_findings.is_empty() {
+    // A change of an API is mostly meant, and then its first few lines make the point.
+    let is_broken = impact.findings.iter().any(|it| it.rule.topic() == Topic::Breakage);
+    let mut section = OutlineSection::new("Breaks", "cause", if is_broken { 12 } else { 3 }, rows);
+    if !impact.dismissed_findings.is_empty() && !impact.findings.is_empty() {
         let dismissed = count(impact.dismissed_findings.len(), "finding");
         section.pinned.push(Row::says(format!("{dismissed} dismissed")).tone(Tone::Aside));
     }
     section
+}
+
+pub fn rollout(impact: &Impact) -> OutlineSection {
+    OutlineSection::new("Rollout", "migration", 4, about(impact, &[Topic::Rollout]))
 }
 
 pub fn imports(impact: &Impact) -> OutlineSection {
@@ -27,8 +33,11 @@ pub fn proof(impact: &Impact) -> OutlineSection {
                 [first, .., last] => format!("{first}-{last}"),
                 _ => run[0].to_string(),
             });
-            let which =
-                if it.lines.len() > 1 { format!(": {}", some_of(runs, 8)) } else { String::new() };
+            let which = if it.lines.len() > 1 {
+                format!(": {}", some_of(runs, usize::MAX))
+            } else {
+                String::new()
+            };
             let says = format!("no test ran {}{which}", count(it.lines.len(), "changed line"));
             Some(Row::says(says).at(Location::new(&it.path, *it.lines.first()?)).tone(Tone::Alert))
         });
@@ -68,23 +77,9 @@ pub fn by_cause<'f>(findings: impl IntoIterator<Item = &'f Finding>) -> Vec<Row>
 
 /// A finding that stands where its cause does takes one line.
 fn of_cause(cause: &Cause, findings: &[&Finding]) -> Row {
-    // These messages name a use, and leave it to the cause to say what is wrong with it.
-    let needs_cause = |it: &Finding| {
-        matches!(it.rule, Rule::BrokenReference | Rule::BrokenCall | Rule::MissingAwait)
-    };
     match findings {
-        [only]
-            if digest::finding_place(only) == cause.at
-                && only.chain.is_empty()
-                && !needs_cause(only) =>
-        {
-            let subject =
-                cause.says.split('`').nth(1).unwrap_or(&cause.says).trim_end_matches(".__init__");
-            let lead = match only.message.contains(subject) {
-                true => String::new(),
-                false => format!("{}: ", cause.says),
-            };
-            Row::says(format!("{lead}{} ({})", only.message, only.rule)).at(&cause.at)
+        [only] if digest::finding_place(only) == cause.at && only.chain.is_empty() => {
+            Row::says(format!("{} ({})", digest::finding_says(only), only.rule)).at(&cause.at)
         }
         _ => Row::says(&cause.says).at(&cause.at).over(findings.iter().map(|it| finding(it))),
     }

@@ -1,4 +1,4 @@
-//! The pull-request comment: what to know in ten seconds, and the rest folded away below.
+//! The whole report in Markdown, as a job's summary shows it.
 
 use std::fmt::Write;
 
@@ -9,43 +9,31 @@ use super::details::{self, ChainDisplay};
 use super::escape::{code, fenced, percent_encoded, sentence};
 use super::outline::{OutlineSection, Row, Tone};
 use super::{edited, mermaid, overview, to_yaml};
-use crate::error::Result;
-use crate::packet::{Capture, Document, Impact};
-use crate::words::shortened;
+use crate::packet::{Capture, Document};
 
 /// How many packages, and how many changed files, the picture shows.
 const PICTURE_NODES: usize = 5;
-const MOST_HEADLINE_CHARS: usize = 200;
 
 /// Tells capture that a file is caveat's own output, and so no input.
-const MARK: &str = "<!-- caveat packet -->\n";
+pub const MARK: &str = "<!-- caveat packet -->\n";
 
-/// The comment with the whole population.
 pub fn markdown(document: &Document) -> String {
-    MARK.to_owned() + &CommentBody::new(document, None).write(Cut::NONE, "")
+    MARK.to_owned() + &Page::new(document, None).write(Cut::NONE, "")
 }
 
 /// A packet that was read back, whose summary a person may have edited or written.
 pub fn markdown_as_written(written: &Value, document: Option<&Document>) -> String {
-    let bare =
-        || CommentBody { lead: "### Verification packet\n".into(), ..CommentBody::default() };
-    let mut comment = document.map_or_else(bare, |document| CommentBody::new(document, None));
-    comment.summary = summary(written);
+    let bare = || Page { lead: "### Verification packet\n".into(), ..Page::default() };
+    let mut page = document.map_or_else(bare, |document| Page::new(document, None));
+    page.summary = summary(written);
     let edits = edited::section(written, document);
     if !edits.is_empty() {
-        write_section(&mut comment.lead, &edits, &code);
+        write_section(&mut page.lead, &edits, &Markup::default());
     }
-    MARK.to_owned() + &comment.write(Cut::NONE, "")
+    MARK.to_owned() + &page.write(Cut::NONE, "")
 }
 
-/// The headline, over a packet that holds all the rest.
-pub fn markdown_around(packet: &Value, impact: Option<&Impact>) -> Result<String> {
-    let headline = impact.map_or_else(|| "Verification packet".into(), overview::tier);
-    let headline = sentence(&shortened(&headline, MOST_HEADLINE_CHARS));
-    Ok(format!("{MARK}### caveat · {headline}\n\n{}", fenced("yaml", '`', &to_yaml(packet)?)))
-}
-
-/// The comment in at most `budget` bytes. Where it is cut, it counts what is shown and what is
+/// The page in at most `budget` bytes. Where it is cut, it counts what is shown and what is
 /// left out, and adds `rest`: a sentence of trusted Markdown that says where to find the rest.
 /// With `files`, the trusted address below which `COMMIT/PATH` shows a file, the places in the part
 /// that is not folded are links.
@@ -55,11 +43,11 @@ pub fn markdown_within(
     rest: &str,
     files: Option<&str>,
 ) -> String {
-    let comment = CommentBody::new(document, files);
+    let page = Page::new(document, files);
     // No line is shorter than this, so a cut that keeps more lines cannot fit.
     let most = budget / "- a\n".len();
     for (picture, summary) in [(true, true), (false, true), (false, false)] {
-        let write = |lines| comment.write(Cut { lines, picture, summary }, rest);
+        let write = |lines| page.write(Cut { lines, picture, summary }, rest);
         if write(0).len() <= budget {
             let (mut fits, mut too_many) = (0, most + 1);
             while too_many - fits > 1 {
@@ -75,7 +63,7 @@ pub fn markdown_within(
 }
 
 #[derive(Default)]
-struct CommentBody {
+struct Page {
     lead: String,
     /// Each title with its lines.
     folds: Vec<(String, Vec<String>)>,
@@ -92,29 +80,30 @@ struct Cut {
     summary: bool,
 }
 
-/// Writes a name or a place as Markdown.
-type WritePlace<'a> = &'a dyn Fn(&str) -> String;
+/// Writes rows. With the address of the files, their places are links.
+#[derive(Default)]
+pub struct Markup<'a> {
+    pub capture: Option<&'a Capture>,
+    pub files: Option<&'a str>,
+}
 
 impl Cut {
     const NONE: Self = Self { lines: usize::MAX, picture: true, summary: true };
 }
 
-impl CommentBody {
+impl Page {
     fn new(document: &Document, files: Option<&str>) -> Self {
         let impact = &document.impact;
-        let linked =
-            |text: &str| match files.and_then(|files| address(files, &impact.capture, text)) {
-                Some(address) => format!("[{}]({address})", code(text)),
-                None => code(text),
-            };
+        let linked = Markup { capture: Some(&impact.capture), files };
         let (tier, subject) = (overview::tier(impact), overview::subject(impact));
         let mut lead = format!("### caveat · {}\n\n{}\n", sentence(&tier), sentence(&subject));
         let mut folds = Vec::new();
-        for section in overview::sections(impact) {
-            let room = section.lines.div_ceil(2);
-            // Saying that one line was left out would take that line.
-            let is_one_over = section.height() - section.pinned.len() == room + 1;
-            let short = section.shortened(room + usize::from(is_one_over));
+        let sections = overview::sections(impact);
+        if sections.is_empty() {
+            let _ = writeln!(lead, "\n{}.", sentence(&overview::in_one_line(impact)));
+        }
+        for section in sections {
+            let short = section.shortened(section.lines);
             write_section(&mut lead, &short, &linked);
             if section.height() > short.height() && !section.is_sample {
                 folds.push((format!("{}, in full", section.title), lines(&section)));
@@ -144,21 +133,21 @@ impl CommentBody {
                 let _ = writeln!(body, "\n{counts}.");
                 left_out.push(format!("{title}: {counts}."));
             }
-            write_fold(&mut out, title, &body);
+            out.push_str(&fold(title, &body));
         }
         match &self.picture {
-            Some(picture) if cut.picture => write_fold(&mut out, "Picture of the reach", picture),
+            Some(picture) if cut.picture => out.push_str(&fold("Picture of the reach", picture)),
             Some(_) => left_out.push("The picture is left out.".into()),
             None => {}
         }
         match cut.summary {
-            true => write_fold(&mut out, "Verification packet", &self.summary),
+            true => out.push_str(&fold("Verification packet", &self.summary)),
             false => left_out.push("The verification packet is left out.".into()),
         }
         if !left_out.is_empty() {
             let _ = writeln!(out, "\n**Cut to fit.** {} {rest}", left_out.join(" "));
         }
-        out + "\n<sub>Advice only. Focused tests do not replace the project's own gate.</sub>\n"
+        out
     }
 }
 
@@ -177,12 +166,12 @@ fn summary(summary: &impl Serialize) -> String {
     fenced("yaml", '`', &yaml.expect("a JSON value can be written as YAML"))
 }
 
-fn write_fold(out: &mut String, title: &str, body: &str) {
-    let _ = write!(out, "<details><summary>{title}</summary>\n\n{body}\n</details>\n");
+pub fn fold(title: &str, body: &str) -> String {
+    format!("<details><summary>{title}</summary>\n\n{body}\n</details>\n")
 }
 
 /// A section of one row, or of one that leads the others, has it on the line of its title.
-fn write_section(out: &mut String, section: &OutlineSection, place: WritePlace) {
+fn write_section(out: &mut String, section: &OutlineSection, markup: &Markup) {
     let mut rows = section.rows.as_slice();
     let mut lines = Vec::new();
     let _ = write!(out, "\n**{}**", section.title);
@@ -191,43 +180,52 @@ fn write_section(out: &mut String, section: &OutlineSection, place: WritePlace) 
         && first.name.is_empty()
         && (section.is_sample || others.len() + section.left_out == 0)
     {
-        let _ = write!(out, " · {}", line(first, place));
-        push_children(&mut lines, first, 0, place);
+        let _ = write!(out, " · {}", markup.line(first));
+        push_children(&mut lines, first, 0, markup);
         rows = others;
     }
-    rows.iter().for_each(|row| push_lines(&mut lines, row, 0, place));
+    rows.iter().for_each(|row| push_lines(&mut lines, row, 0, markup));
     lines.extend(section.rest().map(|rest| format!("- {rest}, listed below\n")));
-    section.pinned.iter().for_each(|row| push_lines(&mut lines, row, 0, place));
+    section.pinned.iter().for_each(|row| push_lines(&mut lines, row, 0, markup));
     let _ = write!(out, "\n{}", lines.concat());
 }
 
 fn lines(section: &OutlineSection) -> Vec<String> {
     let mut lines = Vec::new();
-    section.all_rows().for_each(|row| push_lines(&mut lines, row, 0, &code));
+    section.all_rows().for_each(|row| push_lines(&mut lines, row, 0, &Markup::default()));
     lines
 }
 
-fn push_lines(lines: &mut Vec<String>, row: &Row, indent: usize, place: WritePlace) {
-    lines.push(format!("{:indent$}- {}\n", "", line(row, place)));
-    push_children(lines, row, indent + 2, place);
+fn push_lines(lines: &mut Vec<String>, row: &Row, indent: usize, markup: &Markup) {
+    lines.push(format!("{:indent$}- {}\n", "", markup.line(row)));
+    push_children(lines, row, indent + 2, markup);
 }
 
-fn push_children(lines: &mut Vec<String>, row: &Row, indent: usize, place: WritePlace) {
-    row.children.iter().for_each(|child| push_lines(lines, child, indent, place));
+fn push_children(lines: &mut Vec<String>, row: &Row, indent: usize, markup: &Markup) {
+    row.children.iter().for_each(|child| push_lines(lines, child, indent, markup));
     if row.left_out > 0 {
         let words = if row.children.is_empty() { "listed below" } else { "more, listed below" };
         lines.push(format!("{:indent$}- {} {words}\n", "", row.left_out));
     }
 }
 
-fn line(row: &Row, place: WritePlace) -> String {
-    let verbatim = |text: &str| if text.is_empty() { String::new() } else { place(text) };
-    let (name, says) = (verbatim(&row.name), sentence(&row.says));
-    let between = if !name.is_empty() && says.starts_with('`') { " · " } else { " " };
-    let words = [name, says].join(between);
-    match (words.trim_matches(' '), row.place.as_str()) {
-        (words, "") => words.to_owned(),
-        (words, at) if words.ends_with(':') => format!("{words} {}", place(at)),
-        (words, at) => format!("{words} · {}", place(at)),
+impl Markup<'_> {
+    pub fn line(&self, row: &Row) -> String {
+        let name = if row.name.is_empty() { String::new() } else { self.place(&row.name) };
+        let says = sentence(&row.says);
+        let between = if !name.is_empty() && says.starts_with('`') { " · " } else { " " };
+        let words = [name, says].join(between);
+        match (words.trim_matches(' '), row.place.as_str()) {
+            (words, "") => words.to_owned(),
+            (words, at) if words.ends_with(':') => format!("{words} {}", self.place(at)),
+            (words, at) => format!("{words} · {}", self.place(at)),
+        }
+    }
+
+    fn place(&self, text: &str) -> String {
+        match self.files.zip(self.capture).and_then(|(files, it)| address(files, it, text)) {
+            Some(address) => format!("[{}]({address})", code(text)),
+            None => code(text),
+        }
     }
 }

@@ -1,10 +1,12 @@
-//! Four renderings of one record, and the way back from the two that programs read.
+//! The renderings of a packet, and the way back from YAML and JSON.
 //!
 //! The views for people share their words: `overview` and `details` make an `outline`, which
-//! `text` and `markdown` only lay out.
+//! `text`, `comment` and `markdown` only lay out.
 
 mod behaviour;
 mod brief;
+mod comment;
+mod dependencies;
 mod details;
 mod edited;
 mod edits;
@@ -12,12 +14,15 @@ pub mod escape;
 mod findings;
 mod markdown;
 pub mod mermaid;
+pub mod notes;
 mod outline;
 mod overview;
 mod parse;
 mod reach;
 mod read;
+mod removals;
 mod runs;
+mod scanners;
 mod selection;
 mod text;
 mod yaml;
@@ -25,9 +30,12 @@ mod yaml;
 use serde::Serialize;
 
 pub use brief::brief;
-pub use markdown::{markdown, markdown_around, markdown_as_written, markdown_within};
+pub use comment::{comment, comment_around};
+pub use markdown::{MARK, markdown, markdown_as_written, markdown_within};
+pub use overview::needs_attention;
 pub use parse::from_yaml;
 pub use read::{BadField, Packet, read_packet};
+pub use scanners::{concise, gitlab, sarif};
 pub use text::{Verbosity, brief_text, note, text, text_as_written, text_of_brief};
 pub use yaml::to_yaml;
 

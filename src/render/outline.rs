@@ -99,6 +99,25 @@ impl OutlineSection {
     }
 }
 
+/// The sections cut to `most` lines in all, or to one line each. They give way in step with what
+/// they deserve, samples at twice the pace.
+pub fn fitted(whole: &[OutlineSection], most: usize) -> Vec<OutlineSection> {
+    let mut lines: Vec<usize> = whole.iter().map(|it| it.lines.min(it.height())).collect();
+    loop {
+        let cut: Vec<_> =
+            whole.iter().zip(&lines).map(|(it, lines)| it.shortened(*lines)).collect();
+        let tallest = (0..whole.len()).filter(|&at| lines[at] > 1).max_by_key(|&at| {
+            (lines[at] - 1) * (if whole[at].is_sample { 200 } else { 100 }) / whole[at].lines
+        });
+        match tallest {
+            Some(at) if cut.iter().map(OutlineSection::height).sum::<usize>() > most => {
+                lines[at] -= 1
+            }
+            _ => return cut,
+        }
+    }
+}
+
 impl Row {
     pub fn says(says: impl ToString) -> Self {
         Self { says: says.to_string(), ..Self::default() }

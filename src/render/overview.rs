@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{OutlineSection, Row};
-use super::{behaviour, edits, findings, reach, runs, selection};
+use super::outline::{OutlineSection, Row, Tone};
+use super::{behaviour, dependencies, edits, findings, reach, removals, runs, selection};
 use crate::packet::digest::{self, agreeing};
 use crate::packet::{
-    Contact, DeclaredKind, DeclaredLink, DependencyGroup, Gap, GapScope, Impact, LinkFreshness,
-    RunClass, Source, Surface,
+    DeclaredKind, DeclaredLink, Gap, GapKind, GapScope, Impact, LinkFreshness, Outcome, RunClass,
+    Source, Surface,
 };
 use crate::words::{count, some_names};
 
 /// Of the shorter kind of commit id, a SHA-1.
 const COMMIT_DIGITS: usize = 40;
 
-/// "rounding vs origin/main, 3 files, state 4be1c07a".
+/// "rounding vs origin/main, 3 files".
 pub fn subject(impact: &Impact) -> String {
     let capture = &impact.capture;
     let selection = &capture.selection;
@@ -22,13 +22,12 @@ pub fn subject(impact: &Impact) -> String {
     let base = selection.base_name.as_deref().or(selection.base.as_deref()).map(abbreviated);
     let mut subject = match (&capture.branch, commit.map(digest::short_id)) {
         (Some(branch), Some(commit)) => format!("`{branch}` as committed in `{commit}`"),
-        (Some(branch), None) => format!("`{branch}`"),
+        (Some(branch), None) if base != Some(branch) => format!("`{branch}`"),
         (None, Some(commit)) => format!("commit `{commit}`"),
-        (None, None) => "working tree".to_owned(),
+        (_, None) => "working tree".to_owned(),
     };
     subject.extend(base.map(|base| format!(" vs `{base}`")));
-    let state = digest::short_id(&capture.state_id);
-    format!("{subject}, {}, state `{state}`", count(impact.changes.len(), "file"))
+    format!("{subject}, {}", count(impact.changes.len(), "file"))
 }
 
 fn abbreviated(name: &str) -> &str {
@@ -36,10 +35,12 @@ fn abbreviated(name: &str) -> &str {
     if is_id { digest::short_id(name) } else { name }
 }
 
-/// "Suggested tier 2: public API changed", after any regressions, which matter more.
+/// "Suggested tier 2: public API changed", after any regressions, which matter more. Below tier 2
+/// the reason says nothing that the diff does not.
 pub fn tier(impact: &Impact) -> String {
     let tier = &impact.review.tier;
-    let why = tier.drivers.first().map(|driver| format!(": {}", driver.says)).unwrap_or_default();
+    let driver = tier.drivers.first().filter(|_| tier.suggested >= 2);
+    let why = driver.map(|driver| format!(": {}", driver.says)).unwrap_or_default();
     let tier = match tier.declared {
         Some(declared) => format!("Declared tier {declared}, suggested {}{why}", tier.suggested),
         None => format!("Suggested tier {}{why}", tier.suggested),
@@ -50,79 +51,99 @@ pub fn tier(impact: &Impact) -> String {
     }
 }
 
-/// The sections that have something to say, uncut.
+/// The sections that have something to add to the diff, uncut. Those to act on come first.
 pub fn sections(impact: &Impact) -> Vec<OutlineSection> {
     let parts = [
         findings::breaks,
+        findings::rollout,
         runs::runs,
         behaviour::differs,
         behaviour::unchecked,
         behaviour::untaken,
         findings::proof,
         findings::imports,
-        edits::changed,
+        questions,
         touches,
-        dependencies,
+        unseen,
+        removals::removed,
+        expectations,
+        dependencies::depends,
         reach::reaches,
         selection::tests,
-        questions,
-        unseen,
     ];
-    parts.iter().map(|part| part(impact)).filter(|section| !section.is_empty()).collect()
+    let sections = parts.iter().map(|part| part(impact)).filter(|section| !section.is_empty());
+    let mut sections = Vec::from_iter(sections);
+    // Without them, these fit in the one line.
+    if !sections.is_empty() {
+        sections.extend(selection::old_tests(impact));
+    }
+    sections
 }
 
-/// The surfaces that the change edits, less those that another line speaks of, and mere guesses.
-fn touches(impact: &Impact) -> OutlineSection {
-    let causes: BTreeSet<_> = impact.findings.iter().map(|finding| &finding.cause.at).collect();
-    let listed: BTreeSet<_> = impact.review.dependencies.iter().map(|it| &it.at.path).collect();
-    let is_news = |surface: &&Surface| {
-        let is_told = match surface.name.as_str() {
-            "tests-and-checkers" => {
-                !surface.says.contains(" settings in ") || surface.at.path.ends_with(".py")
-            }
-            "dependencies" => listed.contains(&surface.at.path),
-            "generated-files" | "ci" => true,
-            _ => causes.contains(&surface.at),
-        };
-        surface.contact == Contact::Changed && !surface.guess && !is_told
+/// For a report of one line: what changed, and what little there is to say of it.
+pub fn in_one_line(impact: &Impact) -> String {
+    let mut facts = Vec::from_iter(reach::in_short(impact));
+    facts.extend(removals::in_short(impact));
+    facts.extend(selection::in_short(impact));
+    if let dismissed @ 1.. = impact.dismissed_findings.len() {
+        facts.push(format!("{} dismissed", count(dismissed, "finding")));
+    }
+    if !impact.capture.differs_from_commit.is_empty() {
+        let files = some_names(&impact.capture.differs_from_commit, 2);
+        facts.push(format!("not seen: the pushed version of {files}"));
+    }
+    let lead = match (edits::in_short(impact), sections(impact).is_empty()) {
+        (None, _) => "No path was selected, so nothing was examined".to_owned(),
+        (Some(names), true) => format!("Nothing to add to the diff of {names}"),
+        (Some(names), false) => format!("Nothing to act on in {names}"),
     };
+    std::iter::once(lead).chain(facts).collect::<Vec<_>>().join("; ")
+}
+
+/// "2 gaps", for those that could hide a link or a test and that no section names.
+pub fn other_gaps(impact: &Impact) -> Option<String> {
+    let gaps = digest::gaps(impact, GapScope::Change).into_iter();
+    let others = gaps.filter(|gap| !is_worth_a_line(impact, gap)).count();
+    (others > 0).then(|| count(others, "gap"))
+}
+
+/// Whether the report has anything to act on, and not only things that are good to know.
+pub fn needs_attention(impact: &Impact) -> bool {
+    let (review, tests) = (&impact.review, &impact.tests);
+    let alerts = [findings::proof, removals::removed].map(|part| part(impact));
+    !impact.findings.is_empty()
+        || review.tier.in_force().max(review.tier.suggested) == 3
+        || !questions(impact).is_empty()
+        || !touches(impact).is_empty()
+        || impact.gaps.iter().any(|gap| is_worth_a_line(impact, gap))
+        || alerts.iter().flat_map(|it| &it.rows).any(|row| row.tone == Tone::Alert)
+        || tests.runs.iter().any(|run| run.class < RunClass::Skipped)
+        || tests.verification.as_ref().is_some_and(|ran| {
+            !ran.matches_state
+                || !ran.wrong_versions.is_empty()
+                || ran.remarks().iter().any(|(_, remarks)| !remarks.is_empty())
+                || ran.focused.iter().chain(&ran.gate).any(|run| run.outcome == Outcome::Failed)
+        })
+}
+
+/// The surfaces where the stakes are high, less those that another line speaks of.
+fn touches(impact: &Impact) -> OutlineSection {
+    let causes = impact.findings.iter().map(|finding| &finding.cause.at);
+    let told: BTreeSet<_> = causes.chain(impact.review.questions.iter().map(|it| &it.at)).collect();
+    let surfaces = impact.review.surfaces.iter().filter(|it| it.notable && !told.contains(&it.at));
     let row = |surface: &Surface| {
         Row::says(format!("{} ({})", surface.says, surface.name)).at(&surface.at)
     };
-    let rows = impact.review.surfaces.iter().filter(is_news).map(row);
-    OutlineSection::sample("Touches", "place", 4, rows.collect())
+    OutlineSection::sample("Touches", "place", 3, surfaces.map(row).collect())
 }
 
-fn dependencies(impact: &Impact) -> OutlineSection {
-    // Where a package is both declared and locked, the declaration is what a person wrote.
-    let packages = digest::grouped(&impact.review.dependencies, |it| &it.package);
-    let packages = packages
-        .iter()
-        .filter_map(|(_, all)| all.iter().min_by_key(|it| it.at.path.contains("lock")));
-    let rows = packages.map(|dependency| {
-        let version = |version: &str| match version {
-            "" => "any version".to_owned(),
-            _ => format!("`{version}`"),
-        };
-        let happened = match (&dependency.old, &dependency.new) {
-            (Some(old), Some(new)) => format!("from {} to {}", version(old), version(new)),
-            (None, Some(new)) => format!("added at {}", version(new)),
-            (Some(_), None) => "removed".to_owned(),
-            (None, None) => "changed".to_owned(),
-        };
-        let group = match dependency.group {
-            DependencyGroup::Runtime => " (runtime)",
-            DependencyGroup::Development => " (development)",
-            DependencyGroup::Unknown => "",
-        };
-        let importers = match dependency.importers.as_slice() {
-            [] => String::new(),
-            all => format!(", imported by {}", some_names(all, 2)),
-        };
-        Row::says(format!("`{}` {happened}{group}{importers}", dependency.package))
-            .at(&dependency.at)
+fn expectations(impact: &Impact) -> OutlineSection {
+    let all = digest::grouped(&impact.review.expectations, |it| (&it.before, &it.after));
+    let rows = all.iter().map(|((before, after), alike)| {
+        let tests = some_names(BTreeSet::from_iter(alike.iter().map(|it| &it.test)), 1);
+        Row::says(format!("{tests} expected `{before}`, and now `{after}`")).at(&alike[0].at)
     });
-    OutlineSection::new("Depends", "dependency", 4, rows.collect())
+    OutlineSection::new("Expects", "expectation", 2, rows.collect())
 }
 
 fn questions(impact: &Impact) -> OutlineSection {
@@ -169,8 +190,28 @@ fn claim(link: &DeclaredLink) -> Option<Row> {
     Some(Row::says(says).over(rejected))
 }
 
+/// A gap that could only hide a test matters once the selection is used: when tests ran, or when
+/// there is no diff and the reach is the answer.
+fn is_worth_a_line(impact: &Impact, gap: &Gap) -> bool {
+    use GapKind::*;
+    match gap.kind {
+        RuleNotRun | InternalError => true,
+        _ if gap.scope == GapScope::Standing => false,
+        MissingPath | OutsideRoots | Unreadable | ParseFailure | NotScanned | Repository
+        | DamagedClaim => true,
+        NotPython | AmbiguousModule | UnresolvedImport | ComputedImport | ComputedKey
+        | ComputedCommand | PluginScan | CollectionHook => {
+            let is_partial = impact.tests.count < impact.tests.total;
+            impact.tests.verification.is_some() && is_partial || !digest::has_base(impact)
+        }
+    }
+}
+
 fn unseen(impact: &Impact) -> OutlineSection {
-    let causes = digest::grouped(digest::gaps(impact, GapScope::Change), |gap| &gap.reason);
+    let causes =
+        digest::grouped(impact.gaps.iter().filter(|it| is_worth_a_line(impact, it)), |gap| {
+            &gap.reason
+        });
     let rows = causes.iter().map(|(_, gaps)| match gaps.as_slice() {
         [first, others @ ..] if !others.is_empty() => {
             let says = format!("{}; likewise {}", first.reason, count(others.len(), "more place"));

@@ -4,33 +4,95 @@ use std::collections::BTreeSet;
 
 use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{
-    self, Change, Contact, Edit, Impact, Qualifier, Relation, Relationship, State, SymbolChange,
-    digest,
+    self, Change, EntryPoint, Impact, Qualifier, Relation, Relationship, State, digest,
 };
-use crate::words::{count, some_names, some_of};
+use crate::words::{count, some_names};
 
-/// The files that have to do with what changed, and not just with its module.
-pub fn users(impact: &Impact) -> Vec<&Relationship> {
-    let links = impact.changes.iter().flat_map(|change| {
-        let is_whole = change.symbols.is_empty() && change.edit.is_none()
-            || matches!(
-                change.state,
-                State::NotPython | State::Prose | State::Deleted | State::Unparsed
-            );
-        change
-            .reach()
-            .filter(move |link| is_whole || link.depth > 1 || !link.uses_changed.is_empty())
+/// What users can call above the change, or failing that the code outside the diff that uses it.
+pub fn reaches(impact: &Impact) -> OutlineSection {
+    let above = Vec::from_iter(&impact.review.entry_points);
+    let row = |nearest: &&EntryPoint| {
+        let symbols = digest::grouped(&above, |it| &it.reaches).into_iter().map(|it| it.0);
+        Row::says(format!("{}, through {}", entry_points(&above), some_names(symbols, 2)))
+            .at(&nearest.at)
+    };
+    let mut rows = Vec::from_iter(above.first().map(row));
+    // Consumers further away are listed only for one who asked for them.
+    if !digest::has_base(impact) || users(impact).iter().any(|link| link.depth > 1) {
+        rows.extend(consumers(impact));
+        return OutlineSection::sample("Reaches", "", 7, rows);
+    }
+    if rows.is_empty() {
+        rows.extend(first_user(impact));
+    }
+    OutlineSection::sample("Reaches", "", 1, rows)
+}
+
+/// "reaches route `POST /refunds`", for a report of one line.
+pub fn in_short(impact: &Impact) -> Option<String> {
+    match (Vec::from_iter(&impact.review.entry_points).as_slice(), users(impact).len()) {
+        ([], 0) => None,
+        ([], users) => Some(format!("used in {}", count(users, "other file"))),
+        (all, _) => Some(format!("reaches {}", entry_points(all))),
+    }
+}
+
+/// "public `shop.parse_date`; routes `GET /a`, `GET /b` and 3 more".
+fn entry_points(all: &[&EntryPoint]) -> String {
+    let kinds = digest::grouped(all, |it| &it.kind).into_iter().map(|(kind, all)| {
+        let plural = if all.len() > 1 && kind != "public" { "s" } else { "" };
+        format!("{kind}{plural} {}", some_names(all.iter().map(|it| &it.name), 3))
     });
-    // A literal that only names a folder says little about one file in it.
-    let links = links.filter(|it| it.relation != Relation::DataFile || it.qualifiers.is_empty());
+    Vec::from_iter(kinds).join("; ")
+}
+
+pub fn entry_point(it: &EntryPoint) -> Row {
+    Row::says(format!("{} `{}` reaches `{}`", it.kind, it.name, it.reaches)).at(&it.at)
+}
+
+/// The files outside the tests that use what changed, and not just its module.
+fn users(impact: &Impact) -> Vec<&Relationship> {
+    let is_whole = !digest::has_base(impact);
+    let links = impact.changes.iter().flat_map(Change::reach).filter(|link| match link.relation {
+        // A literal that only names a folder says little about one file in it.
+        Relation::DataFile => is_whole && link.qualifiers.is_empty(),
+        _ => is_whole || link.depth > 1 || link.first_use.is_some(),
+    });
     let mut seen = BTreeSet::new();
     links
         .filter(|link| link.section != packet::Section::Tests && seen.insert(&link.consumer))
         .collect()
 }
 
+fn first_user(impact: &Impact) -> Option<Row> {
+    let users = users(impact);
+    let (first, others) = users.split_first()?;
+    let row = link(first, true);
+    let others = match others.len() {
+        0 => String::new(),
+        others => format!(
+            "; {} the change too",
+            count(others, "more file") + digest::agreeing(others, " uses", " use")
+        ),
+    };
+    Some(Row::says(row.says + &others).at(row.name))
+}
+
+/// Without a base there is no diff, and who uses the files is the question.
+fn consumers(impact: &Impact) -> Option<Row> {
+    let names_subject = impact.changes.iter().filter(|it| it.counts.files > 0).count() > 1;
+    match users(impact).as_slice() {
+        [] => nothing(impact).map(Row::says),
+        [only] => Some(link(only, names_subject)),
+        all => {
+            let says = format!("{} outside the tests", count(all.len(), "file"));
+            Some(Row::says(says).over(all.iter().map(|it| link(it, names_subject))))
+        }
+    }
+}
+
 /// "no consumer found in 16 Python files", if there is none and something was searched.
-pub fn nothing(impact: &Impact) -> Option<String> {
+fn nothing(impact: &Impact) -> Option<String> {
     let searched = impact.changes.iter().filter(|change| digest::was_searched(change)).count();
     let of = match searched {
         0 => return None,
@@ -44,65 +106,13 @@ pub fn nothing(impact: &Impact) -> Option<String> {
     })
 }
 
-pub fn reaches(impact: &Impact) -> OutlineSection {
-    let mut section = OutlineSection::sample("Reaches", "", 7, Vec::new());
-    let reached =
-        impact.review.surfaces.iter().filter(|it| it.contact == Contact::Reached && !it.guess);
-    for (name, surfaces) in digest::grouped(reached, |surface| &surface.name) {
-        let says = format!("{} ({name})", some_of(surfaces.iter().map(|it| &it.says), 2));
-        section.rows.push(Row::says(says).at(&surfaces[0].at));
-    }
-    let mut users = users(impact);
-    let told: BTreeSet<_> = section
-        .rows
-        .iter()
-        .filter_map(|row| Some(row.place.rsplit_once(':')?.0.to_owned()))
-        .collect();
-    users.retain(|link| !told.contains(link.consumer.as_str()));
-    let names_subject = impact.changes.iter().filter(|it| it.counts.files > 0).count() > 1;
-    match users.as_slice() {
-        [] if section.rows.is_empty() => section.rows.extend(nothing(impact).map(Row::says)),
-        [] => {}
-        [only] => section.rows.push(link(only, names_subject)),
-        _ => {
-            let says = format!("{} outside the tests", count(users.len(), "file"));
-            section.rows.push(Row::says(says).over(users.iter().map(|it| link(it, names_subject))));
-        }
-    }
-    let mentions = outdated_mentions(impact);
-    if !mentions.is_empty() {
-        let places = some_names(mentions, 2);
-        section.pinned.push(Row::says(format!("still named in {places}")).tone(Tone::Aside));
-    }
-    section
-}
-
-/// Text that the change leaves alone, though it names something that is gone or takes other
-/// arguments.
-fn outdated_mentions(impact: &Impact) -> BTreeSet<String> {
-    let edited: BTreeSet<_> = impact.changes.iter().map(|change| &change.path).collect();
-    let of_change = |change: &Change| {
-        let reshaped = change.symbols.iter().filter(|it| it.change <= SymbolChange::Signature);
-        let reshaped: BTreeSet<&String> =
-            reshaped.flat_map(|it| it.from.iter().chain([&it.name])).collect();
-        let is_outdated = |link: &&Relationship| {
-            link.relation == Relation::Mention
-                && !edited.contains(&link.consumer)
-                && (change.edit == Some(Edit::Deleted)
-                    || link.symbols.iter().any(|it| reshaped.contains(it)))
-        };
-        change.relationships.iter().filter(is_outdated).map(digest::link_place).collect::<Vec<_>>()
-    };
-    impact.changes.iter().flat_map(of_change).collect()
-}
-
 /// A selected path with all that changed in it and every link to it.
 pub fn in_full(impact: &Impact, change: &Change) -> Row {
     let mut rows: Vec<Row> = (change.symbols.iter())
         .map(|symbol| Row::named(digest::symbol_place(change, symbol), digest::symbol_says(symbol)))
         .collect();
     let (users, others): (Vec<_>, Vec<_>) =
-        change.reach().partition(|link| !link.uses_changed.is_empty());
+        change.reach().partition(|link| !link.uses_changed.is_empty() || link.first_use.is_some());
     let is_split = !users.is_empty();
     for (links, says) in [(users, "using what changed"), (others, "with no direct use of it")] {
         let says = if is_split { format!(" {says}") } else { String::new() };
@@ -143,8 +153,18 @@ fn with_chain(relationship: &Relationship) -> Row {
 
 /// The subject of a link that is more than one import away is always named.
 fn link(link: &Relationship, names_subject: bool) -> Row {
+    if let Some(it) = &link.first_use {
+        let by = if it.by == "<module>" {
+            "module-level code".to_owned()
+        } else {
+            format!("`{}`", it.by)
+        };
+        return Row::named(
+            format!("{}:{}", link.consumer, it.line),
+            format!("{by} uses `{}`", it.of),
+        );
+    }
     let names = |names: &[String]| some_names(names, 3);
-    let is_import = matches!(link.relation, Relation::Import | Relation::Reexport);
     let it = match names_subject || link.depth > 1 {
         true => format!("`{}`", link.subject),
         false => "it".to_owned(),
@@ -155,9 +175,6 @@ fn link(link: &Relationship, names_subject: bool) -> Row {
         symbols => format!("{} from {it}", names(symbols)),
     };
     let mut says = match link.relation {
-        _ if is_import && !link.uses_changed.is_empty() => {
-            format!("uses {}", names(&link.uses_changed))
-        }
         Relation::Import => format!("imports {what}"),
         Relation::Reexport => format!("imports {what} through a re-export"),
         Relation::DynamicImport => format!("imports {what} by name"),

@@ -43,9 +43,7 @@ pub fn runs(impact: &Impact) -> OutlineSection {
     let has_failures = impact.tests.runs.iter().any(|run| run.class < RunClass::Skipped);
     let at_base = ran.at_base.first().filter(|_| has_failures).and_then(|run| run.log.as_ref());
     section.rows.extend(at_base.map(|log| Row::says("log at the base:").at(log)));
-    if ran.gate.iter().all(|run| run.outcome == Outcome::NotRun) {
-        section.pinned.push(Row::says("the project's own gate was not run").tone(Tone::Aside));
-    } else {
+    if ran.gate.iter().any(|run| run.outcome != Outcome::NotRun) {
         section.pinned.extend(ran.gate.iter().map(|run| command("gate", run)));
     }
     section

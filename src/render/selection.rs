@@ -1,14 +1,16 @@
 //! The selected tests in words.
 
 use super::outline::{OutlineSection, Row, Tone};
-use crate::packet::{Impact, SelectedTest, SelectionSource, Source, Status, TestChange, digest};
-use crate::words::count;
+use crate::packet::{
+    Impact, SelectedTest, SelectionSource, Source, Status, TestChange, TestedFunction, digest,
+};
+use crate::words::{count, some_names};
 
 /// How many tests are named when most of the suite is selected.
 const NEAREST: usize = 3;
 
 /// "14 of 310 tests can see this, in 3 files".
-pub fn test_count(impact: &Impact) -> String {
+fn test_count(impact: &Impact) -> String {
     let tests = &impact.tests;
     let total = count(tests.total, "test");
     if digest::is_whole_suite(tests) {
@@ -33,17 +35,84 @@ pub fn test_count(impact: &Impact) -> String {
     }
 }
 
+/// The changed functions that no test is sure to reach. Without a base, the selection.
 pub fn tests(impact: &Impact) -> OutlineSection {
+    let rows = match digest::has_base(impact) || impact.changes.is_empty() {
+        true => Vec::from_iter(uncalled(impact)),
+        false => return selection(impact),
+    };
+    OutlineSection::sample("Tests", "", 1, rows)
+}
+
+fn uncalled(impact: &Impact) -> Option<Row> {
+    let tests = &impact.tests;
+    // A run or a record has seen what the tests really call.
+    let is_observed = tests.record.as_ref().is_some_and(|it| it.observed > 0);
+    let uncalled = tests.functions.iter().filter(|it| it.tests == 0);
+    // A new test is there for the change, however it gets to it.
+    let is_open = tests.verification.is_none() && !is_observed && !has_new_tests(impact);
+    let first = uncalled.clone().next().filter(|_| is_open)?;
+    let names = some_names(uncalled.clone().map(|it| &it.name), 2);
+    let mut says = format!("no test was added, and none is known to reach {names}");
+    if tests.escalations.is_empty() && uncalled.count() == tests.functions.len() && tests.count > 0
+    {
+        says += &format!("; {} may, by a guess", tests.count);
+    }
+    Some(Row::says(says).at(&first.at))
+}
+
+/// For a change that brings no test: the function that the fewest tests reach, and the nearest.
+pub fn old_tests(impact: &Impact) -> Option<OutlineSection> {
+    let is_news = !has_new_tests(impact) && impact.tests.verification.is_none();
+    let least = least_tested(impact).filter(|_| is_news)?;
+    let row =
+        Row::says(format!("{}, nearest:", old_tests_say(least))).at(least.nearest.as_ref()?);
+    Some(OutlineSection::sample("Tests", "", 1, vec![row]))
+}
+
+fn least_tested(impact: &Impact) -> Option<&TestedFunction> {
+    impact.tests.functions.iter().min_by_key(|it| it.tests).filter(|it| it.tests > 0)
+}
+
+fn old_tests_say(function: &TestedFunction) -> String {
+    let reach = digest::agreeing(function.tests, "reaches", "reach");
+    format!(
+        "no test was added; {} {reach} `{}`",
+        count(function.tests, "older test"),
+        function.name
+    )
+}
+
+fn has_new_tests(impact: &Impact) -> bool {
+    !digest::test_code(impact).is_empty()
+}
+
+/// Whether the change is tested, for a report of one line.
+pub fn in_short(impact: &Impact) -> Option<String> {
+    let ran = digest::tests_that_ran(&impact.tests.runs);
+    if !ran.is_empty() {
+        return Some(format!("{} ran", digest::tests_counted(ran)));
+    }
+    if !digest::has_base(impact) || impact.tests.record.as_ref().is_some_and(|it| it.observed > 0) {
+        return (!impact.changes.is_empty()).then(|| test_count(impact));
+    }
+    let calling = impact.tests.functions.iter().map(|it| it.edited_tests).max()?;
+    uncalled(impact).map(|row| row.says).or_else(|| match calling {
+        0 => least_tested(impact).filter(|_| !has_new_tests(impact)).map(old_tests_say),
+        _ => Some(format!(
+            "{} {} the change",
+            count(calling, "new or edited test"),
+            digest::agreeing(calling, "reaches", "reach")
+        )),
+    })
+}
+
+/// How many tests can see the change, which, and how to run them.
+pub fn selection(impact: &Impact) -> OutlineSection {
     let tests = &impact.tests;
     let mut says = test_count(impact);
     if tests.status == Status::Incomplete && tests.count < tests.total {
         says.push_str("; some may be missing");
-    }
-    let mut edits = digest::grouped(&tests.edited, |test| test.change);
-    edits.sort_by_key(|(change, _)| *change);
-    let edits = edits.iter().map(|(change, tests)| format!("{} {}", tests.len(), edit(*change)));
-    if !tests.edited.is_empty() {
-        says = format!("{says}; {}", edits.collect::<Vec<_>>().join(", "));
     }
     let mut rows = Vec::new();
     if let [first, others @ ..] = tests.escalations.as_slice() {

@@ -6,10 +6,10 @@ use anstyle::{AnsiColor, Style};
 use serde_json::Value;
 
 use super::details::{self, ChainDisplay};
-use super::outline::{OutlineSection, Row, Tone};
-use super::{brief, edited, edits, findings, overview, reach, selection, unstyled};
-use crate::packet::{Brief, Document, GapScope, Impact, Outcome, RunClass, digest};
-use crate::words::{count, printable, some_of};
+use super::outline::{OutlineSection, Row, Tone, fitted};
+use super::{brief, edited, findings, overview, unstyled};
+use crate::packet::{Brief, Document, Impact};
+use crate::words::printable;
 
 const BOLD: Style = Style::new().bold();
 const ASIDE: Style = Style::new().dimmed();
@@ -20,7 +20,7 @@ const PLACE: Style = AnsiColor::Cyan.on_default();
 const MARGIN: usize = 10;
 /// Names up to this long are lined up.
 const WIDEST_NAME: usize = 52;
-/// What the sections of a note may take, beside its head and its foot.
+/// What the sections of a note may take, beside its head.
 const NOTE_LINES: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,12 +46,12 @@ pub fn text(document: &Document, verbosity: Verbosity) -> String {
             let sections = overview::sections(impact).into_iter();
             let sections =
                 sections.map(|it| if it.is_sample { it.shortened(it.lines) } else { it });
-            let mut out = page(impact, sections);
+            let mut out = page(impact, sections.collect(), None);
             for section in details::sections(impact, reasons) {
                 out.push('\n');
                 write_in_full(&mut out, &section);
             }
-            out + &foot("Advice only.")
+            out
         }
     }
 }
@@ -59,7 +59,7 @@ pub fn text(document: &Document, verbosity: Verbosity) -> String {
 fn normal(impact: &Impact) -> String {
     let sections = overview::sections(impact);
     let sections = sections.iter().map(|section| section.shortened(section.lines));
-    page(impact, sections) + &foot("Advice only. Add -v for everything.")
+    page(impact, sections.collect(), Some("add -v"))
 }
 
 /// The normal view, with its lines cut if it is too large for `--brief`.
@@ -127,83 +127,25 @@ fn write_in_full(out: &mut String, section: &OutlineSection) {
 /// The push note: one line when there is nothing to act on, and about 20 at most otherwise.
 /// `details` says where the rest is.
 pub fn note(Document { impact, .. }: &Document, details: &str) -> String {
-    if !deserves_attention(impact) {
-        return one_line(impact, details);
-    }
-    let whole = overview::sections(impact);
-    let mut lines: Vec<usize> = whole.iter().map(|it| it.lines.min(it.height())).collect();
-    loop {
-        let cut: Vec<_> =
-            whole.iter().zip(&lines).map(|(it, lines)| it.shortened(*lines)).collect();
-        // Sections give way in step with what they deserve, samples at twice the pace.
-        let tallest = (0..whole.len()).filter(|&at| lines[at] > 1).max_by_key(|&at| {
-            (lines[at] - 1) * (if whole[at].is_sample { 200 } else { 100 }) / whole[at].lines
-        });
-        match tallest {
-            Some(at) if cut.iter().map(OutlineSection::height).sum::<usize>() > NOTE_LINES => {
-                lines[at] -= 1
-            }
-            _ => return page(impact, cut) + &foot(&format!("Advice only. Details: {details}")),
-        }
+    match overview::needs_attention(impact) {
+        true => page(impact, fitted(&overview::sections(impact), NOTE_LINES), Some(details)),
+        false => page(impact, Vec::new(), Some(details)),
     }
 }
 
-fn deserves_attention(impact: &Impact) -> bool {
-    let (review, tests) = (&impact.review, &impact.tests);
-    !impact.findings.is_empty()
-        || review.tier.suggested.max(review.tier.in_force()) >= 2
-        || !review.questions.is_empty()
-        || !review.cautions.is_empty()
-        || impact
-            .declared_links
-            .iter()
-            .any(|link| link.claim.is_some() && link.successor().is_none())
-        || impact.gaps.iter().any(|gap| gap.scope == GapScope::Change)
-        || findings::proof(impact).rows.iter().any(|row| row.tone == Tone::Alert)
-        || tests.runs.iter().any(|run| run.class < RunClass::Skipped)
-        || tests.verification.as_ref().is_some_and(|ran| {
-            !ran.matches_state
-                || !ran.wrong_versions.is_empty()
-                || ran.remarks().iter().any(|(_, remarks)| !remarks.is_empty())
-                || ran.focused.iter().chain(&ran.gate).any(|run| run.outcome == Outcome::Failed)
-        })
-}
-
-fn one_line(impact: &Impact, details: &str) -> String {
-    let mut facts = vec![edits::in_short(impact)];
-    facts.extend(match reach::users(impact).len() {
-        0 => reach::nothing(impact),
-        users => Some(format!("used in {}", count(users, "file"))),
-    });
-    if impact.review.tier.suggested > 0 || !impact.tests.selected.is_empty() {
-        facts.push(selection::test_count(impact));
-    }
-    let ran = digest::tests_that_ran(&impact.tests.runs);
-    if !ran.is_empty() {
-        facts.push(format!("{} ran", digest::tests_counted(ran)));
-    }
-    if let dismissed @ 1.. = impact.dismissed_findings.len() {
-        facts.push(format!("{} dismissed", count(dismissed, "finding")));
-    }
-    if !impact.capture.differs_from_commit.is_empty() {
-        let files = some_of(&impact.capture.differs_from_commit, 2);
-        facts.push(format!("not seen: the pushed version of {files}"));
-    }
-    let facts = facts.join("; ");
-    format!("{} {}. {ASIDE}Details: {details}{ASIDE:#}\n", head(impact), printable(&facts))
-}
-
-fn head(impact: &Impact) -> String {
+/// Without sections it is one line.
+fn page(impact: &Impact, sections: Vec<OutlineSection>, details: Option<&str>) -> String {
     let (subject, tier) = (overview::subject(impact).replace('`', ""), overview::tier(impact));
-    format!("caveat: {}. {BOLD}{}.{BOLD:#}", printable(&subject), printable(&tier))
-}
-
-fn foot(words: &str) -> String {
-    format!("\n{ASIDE}{words}{ASIDE:#}\n")
-}
-
-fn page(impact: &Impact, sections: impl IntoIterator<Item = OutlineSection>) -> String {
-    let mut out = head(impact) + "\n\n";
+    let mut out = format!("caveat: {}. {BOLD}{}.{BOLD:#}", printable(&subject), printable(&tier));
+    if sections.is_empty() {
+        let _ = write!(out, " {}.", printable(&overview::in_one_line(impact)));
+    }
+    if let Some(details) = details {
+        let gaps =
+            overview::other_gaps(impact).map(|gaps| format!(", with {gaps}")).unwrap_or_default();
+        let _ = write!(out, " {ASIDE}Details{gaps}: {details}{ASIDE:#}");
+    }
+    out.push_str(if sections.is_empty() { "\n" } else { "\n\n" });
     for section in sections {
         let mut body = String::new();
         write_rows(&mut body, &section.rows, MARGIN, 0);

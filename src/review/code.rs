@@ -13,6 +13,7 @@ use crate::capture::Snapshot;
 use crate::links::Dependent;
 use crate::packet::{Contact, DefinitionKind, Location, Relation, Section, SymbolChange};
 use crate::python::{Facts, SymbolId, SymbolKind};
+use crate::semantic::product::is_program;
 use crate::semantic::{FileId, Graph, Target};
 
 /// A surface counts as reached from this many calls away. Beyond that, a helper reaches them all.
@@ -104,7 +105,7 @@ fn touch(item: &Declaration, at: Location, happened: Happened, tier: u8) -> Touc
 
 /// The changed names that `__all__` lists, or that a package passes on.
 pub fn exports(file: &Edited, graph: &Graph<'_>, id: FileId) -> Vec<Touch> {
-    if !graph.project.is_library(file.path) {
+    if !graph.project.is_library(file.path) || is_program(graph, id) {
         return Vec::new();
     }
     let exported = exported(file, graph, id);
@@ -161,7 +162,7 @@ fn exported<'g>(file: &Edited<'g>, graph: &'g Graph<'_>, id: FileId) -> BTreeMap
     exported
 }
 
-fn is_private(name: &str) -> bool {
+pub fn is_private(name: &str) -> bool {
     name.split('.').any(|part| part.starts_with('_') && !part.ends_with("__"))
 }
 

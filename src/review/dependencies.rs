@@ -1,12 +1,17 @@
 //! The dependencies that a change adds, removes or moves, and the files that import them.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::edited::Edited;
+use crate::capture::Snapshot;
 use crate::impact::dependencies::importers;
-use crate::packet::DependencyChange;
+use crate::packet::{DependencyChange, DependencyGroup};
+use crate::path::RepoPath;
 use crate::project::manifests::{Requirement, requirements};
+use crate::project::{FileKind, Project, is_lock_file};
 use crate::semantic::Graph;
+use crate::semantic::product::is_product;
 
 /// Without importers. Nothing is known without a base, or if a side cannot be parsed.
 pub fn changes(file: &Edited) -> Vec<DependencyChange> {
@@ -40,10 +45,61 @@ pub fn changes(file: &Edited) -> Vec<DependencyChange> {
     by_package.into_iter().filter_map(change).collect()
 }
 
-/// Looks at each import of the project once, however many dependencies changed.
+/// What the changes to all files add up to. A requirement that moves between the files of one
+/// project, or leaves one while another still has it, is neither added nor removed.
+pub fn net(
+    changes: Vec<DependencyChange>,
+    snapshot: &Snapshot,
+    project: &Project,
+) -> Vec<DependencyChange> {
+    let home = |path: &RepoPath| {
+        project.roots.iter().map(|it| &it.project).filter(|it| path.is_under(it)).max()
+    };
+    let mut net: Vec<DependencyChange> = Vec::new();
+    for change in changes {
+        let is_other_half = |it: &DependencyChange| {
+            it.package == change.package
+                && home(&it.at.path) == home(&change.at.path)
+                && is_lock_file(&it.at.path) == is_lock_file(&change.at.path)
+                && it.old.is_some() != change.old.is_some()
+                && it.new.is_some() != change.new.is_some()
+        };
+        let Some(other) = net.iter().position(is_other_half).map(|at| net.remove(at)) else {
+            net.push(change);
+            continue;
+        };
+        let (gone, come) = if other.old.is_some() { (other, change) } else { (change, other) };
+        let is_for_users = |it: &DependencyChange| it.group != DependencyGroup::Development;
+        if gone.old != come.new || is_for_users(&gone) != is_for_users(&come) {
+            net.push(DependencyChange { old: gone.old, ..come });
+        }
+    }
+    let declared = LazyCell::new(|| {
+        let files = snapshot.inputs.iter().filter(|(path, _)| {
+            !is_lock_file(path)
+                && (FileKind::of(path) != FileKind::Python || path.ends_with("setup.py"))
+        });
+        Vec::from_iter(files.filter_map(|(path, it)| Some((path, requirements(path, &it.bytes)?))))
+    });
+    net.retain(|change| {
+        let has_it = |it: &Requirement| {
+            it.package == change.package
+                && (it.group != DependencyGroup::Development || change.group == it.group)
+        };
+        let is_kept = |(path, all): &(&RepoPath, Vec<Requirement>)| {
+            all.iter().any(has_it) && home(path) == home(&change.at.path)
+        };
+        change.new.is_some() || is_lock_file(&change.at.path) || !declared.iter().any(is_kept)
+    });
+    net
+}
+
+/// The product's come first. Each import is looked at once, however many dependencies changed.
 pub fn add_importers(changes: &mut [DependencyChange], graph: &Graph<'_>) {
     let packages = Vec::from_iter(changes.iter().map(|change| change.package.as_str()));
-    for (at, file) in importers(graph, &packages) {
+    let mut found = Vec::from_iter(importers(graph, &packages));
+    found.sort_by_cached_key(|(_, file)| !is_product(graph, *file));
+    for (at, file) in found {
         changes[at].importers.push(graph.path(file).clone());
     }
     changes.iter_mut().for_each(|change| change.importers.dedup());

@@ -1,20 +1,23 @@
 //! What a change touches besides code, what to ask about it, and how much review that suggests.
 
+mod access;
 mod cautions;
 mod code;
 mod dependencies;
 mod edited;
+mod entry_points;
 mod files;
-mod guards;
 mod kind;
 mod owners;
 mod questions;
+mod removed;
 mod surfaces;
 mod tier;
 mod touch;
 
 use std::cmp::Reverse;
 
+use access::Access;
 use edited::Edited;
 use kind::Kind;
 use rayon::prelude::*;
@@ -48,8 +51,9 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     let edited: Vec<Edited> =
         changes.iter().filter_map(|change| Edited::of(change, snapshot)).collect();
     let entries = Entries::new(graph, &evidence.links.frameworks);
-    let parts: Vec<FileReview> =
-        edited.par_iter().map(|file| part(file, sources, graph, changed, &entries)).collect();
+    let access = Access::new(sources, graph, dependents, &entries);
+    let part = |file| part(file, sources, graph, changed, &entries, &access);
+    let parts: Vec<FileReview> = edited.par_iter().map(part).collect();
     let mut drivers: Vec<Driver> =
         findings.iter().filter_map(|it| tier::of_finding(it, &snapshot.settings)).collect();
     let code_changed = parts.iter().any(|part| part.driver.is_some());
@@ -65,6 +69,7 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
         local.extend(part.driver);
     }
     let touches = ranked(touches);
+    review.dependencies = dependencies::net(review.dependencies, snapshot, &graph.project);
     dependencies::add_importers(&mut review.dependencies, graph);
 
     // A surface that stays local is listed, but is not what makes the tier.
@@ -87,7 +92,9 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     drivers.extend(local);
     review.tier = tier::tier(drivers);
     review.questions = questions::questions(snapshot, findings, &touches);
-    review.surfaces = touches.into_iter().map(|touch| touch.surface).collect();
+    review.surfaces = touches.into_iter().map(Touch::into_surface).collect();
+    review.entry_points = entry_points::above(graph, dependents, &entries);
+    review.removed = removed::names(evidence, findings, &review.surfaces);
     review
 }
 
@@ -97,6 +104,7 @@ fn part(
     graph: &Graph<'_>,
     changed: &Changed<'_>,
     entries: &Entries<'_, '_>,
+    access: &Access<'_, '_>,
 ) -> FileReview {
     let mut part = FileReview { cautions: cautions::cautions(file), ..FileReview::default() };
     let kind = FileKind::of(file.path);
@@ -153,7 +161,7 @@ fn part(
     if let Some(id) = graph.file_at(file.path) {
         let mut found = code::changed(file, id, sources.old_facts(id), graph.facts(id), entries);
         if !found.iter().any(|it| it.tier == 3) {
-            found.extend(guards::touches(file, sources, graph, id));
+            found.extend(access.touches(file, id));
         }
         let guess = files::guess(file)
             .filter(|guess| found.iter().all(|it| it.surface.name != guess.surface.name));

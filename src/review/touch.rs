@@ -28,7 +28,14 @@ impl Touch {
         let is_countable = matches!(kind.noun().split(' ').next(), Some("a" | "an"));
         let verb = if is_countable || contact == Contact::Reached { verb } else { "changed" };
         Self {
-            surface: Surface { name: kind.to_string(), contact, guess: false, says, at },
+            surface: Surface {
+                name: kind.to_string(),
+                contact,
+                guess: false,
+                notable: false,
+                says,
+                at,
+            },
             tier: kind.tier(),
             driver: format!("{} {verb}", kind.noun()),
             question: kind.question(thing, happened),
@@ -57,7 +64,14 @@ impl Touch {
         let says = format!("`{}`", at.path.file_name());
         let is_a_step_away = contact == Contact::Reached && own.tier > 1;
         Self {
-            surface: Surface { name: own.name.clone(), contact, guess: false, says, at },
+            surface: Surface {
+                name: own.name.clone(),
+                contact,
+                guess: false,
+                notable: true,
+                says,
+                at,
+            },
             tier: own.tier - u8::from(is_a_step_away),
             driver: format!("the project's surface `{}` {contact}", own.name),
             question: own.question.clone(),
@@ -67,6 +81,10 @@ impl Touch {
 
     pub fn at_tier(self, tier: u8) -> Self {
         Self { tier, ..self }
+    }
+
+    pub fn into_surface(self) -> Surface {
+        Surface { notable: self.surface.notable || self.tier == 3, ..self.surface }
     }
 
     pub fn asking(self, question: String) -> Self {

@@ -27,6 +27,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rustc_hash::FxHashMap;
 
+pub use self::untested_change::tested_functions;
 pub use self::weakened_test::edited_expectations;
 
 use self::support::causes::Causes;

@@ -9,7 +9,7 @@ use super::support::causes::dotted;
 use super::support::deprecation::Deprecations;
 use crate::evidence::Evidence;
 use crate::impact::SymbolDiff;
-use crate::packet::{Cause, SymbolChange};
+use crate::packet::{Cause, SymbolChange, TestedFunction};
 use crate::project::is_template;
 use crate::python::{SymbolKind, Traits};
 use crate::semantic::builtins::is_dunder;
@@ -43,6 +43,22 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         Draft::at_cause(cause, String::new(), format!("no test reaches {names}"))
     };
     untested.chunk_by(|a, b| a.file == b.file).map(of_file).collect()
+}
+
+/// The changed functions that want a test, less those that one may reach in a way that analysis
+/// does not follow, and those that no test reaches at all, of which a finding speaks.
+pub fn tested_functions(evidence: &Evidence<'_>) -> Vec<TestedFunction> {
+    let Evidence { graph, changed, reach, .. } = evidence;
+    let wanted = |diff: &SymbolDiff| diff.sym().filter(|sym| wants_test(graph, diff, *sym));
+    let wanted: FxHashSet<Sym> = changed.symbols.iter().filter_map(wanted).collect();
+    let functions = reach
+        .tested
+        .iter()
+        .filter(|(sym, _)| wanted.contains(sym) && !reach.untested.contains(sym));
+    let guessed = Vec::from_iter(functions.clone().filter(|it| it.1.tests == 0).map(|it| it.0));
+    let doubtful =
+        if guessed.is_empty() { FxHashSet::default() } else { doubtful(evidence, &guessed) };
+    functions.filter(|(sym, _)| !doubtful.contains(sym)).map(|(_, it)| it.clone()).collect()
 }
 
 fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {

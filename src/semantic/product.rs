@@ -1,8 +1,9 @@
 //! Which files are the product.
 
-use super::exports::is_package;
+use super::exports::{is_package, public_names};
 use super::{FileId, Graph};
 use crate::project::is_shipped;
+use crate::text::is_within;
 
 /// Neither tests, examples, migrations nor the project's own tooling.
 pub fn is_product(graph: &Graph<'_>, file: FileId) -> bool {
@@ -31,6 +32,17 @@ pub fn is_loaded_on_demand(graph: &Graph<'_>, file: FileId) -> bool {
     });
     let mut imports = imports.peekable();
     imports.peek().is_some() && imports.all(|setting| !setting.is_empty())
+}
+
+/// Whether the file's package is there to be run: it has a console script, and offers no name itself.
+pub fn is_program(graph: &Graph<'_>, file: FileId) -> bool {
+    let top = graph.packages_above(file).min_by_key(|it| graph.module_name(*it).len());
+    top.is_some_and(|top| {
+        let mut scripts =
+            graph.project.entry_points.iter().filter(|it| it.group.ends_with("_scripts"));
+        scripts.any(|it| is_within(&it.module, graph.module_name(top)))
+            && public_names(graph, top).iter().all(|name| name.starts_with('_'))
+    })
 }
 
 pub fn is_public_module(graph: &Graph<'_>, file: FileId) -> bool {

@@ -12,6 +12,7 @@ mod support;
 use std::path::Path;
 
 use fixture::{Section, Trees};
+use serde_json::Value;
 use support::Repo;
 
 datatest_stable::harness! {
@@ -44,8 +45,18 @@ fn faults<'a>(sections: impl Iterator<Item = &'a Section<'a>>) -> Vec<String> {
     let repo = Repo::of(&trees);
     let document = repo.packet();
     let mut faults = invariants::faults(&repo, &document);
+    faults.extend(cache_fault(&trees, &document));
     for section in expectations {
         faults.extend(expect::faults(&repo, &document["impact"], section));
     }
     faults
+}
+
+/// `fresh` was made with an empty cache. This one is made with the links of the base in it.
+fn cache_fault(trees: &Trees, fresh: &Value) -> Option<String> {
+    let repo = Repo::of(&Trees { base: trees.base.clone(), head: trees.base.clone() });
+    let warm = repo.caveat(&["packet", "."]).output().unwrap();
+    let repo = repo.changed_to(trees);
+    (warm.status.success() && repo.packet() != *fresh)
+        .then(|| "the cache changes the packet".to_owned())
 }

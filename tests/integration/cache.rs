@@ -65,6 +65,39 @@ fn cached_and_uncached_runs_give_the_same_bytes() {
     });
 }
 
+/// Each version of a module changes what the unchanged files around it link to.
+#[test]
+fn a_series_of_edits_leaves_no_stale_link() {
+    const VERSIONS: [&str; 8] = [
+        "def f(): return 1\nclass C:\n    def run(self): return f()\n",
+        "from .NEXT import C, f\n",
+        "from .NEXT import *\n",
+        "from . import NEXT\nf = NEXT.f\nclass C(NEXT.C): pass\n",
+        "from . import NEXT\ndef f() -> NEXT.C: return NEXT.C()\nclass C:\n    def walk(self): return f().run()\n",
+        "import importlib\ndef f(): return importlib.import_module('p.NEXT').f()\nclass C: run = f\n",
+        "def __getattr__(name):\n    from . import NEXT\n    return getattr(NEXT, name)\n",
+        "def f(:\n",
+    ];
+    let config = Config {
+        cases: 4,
+        rng_seed: RngSeed::Fixed(2),
+        failure_persistence: None,
+        ..Config::default()
+    };
+    proptest!(config, |(edits in prop::collection::vec((0..3usize, 0..VERSIONS.len()), 10))| {
+        let user = |at| format!("#- both p/m{at}.py\n{}#- both test_{at}.py\nfrom p.m{at} import C, f\n\
+            def test_f(): f().run()\ndef test_c(): C().run()\ndef test_any(thing): thing.walk()\n", VERSIONS[0]);
+        let repo = Repo::new(&format!("#- both p/__init__.py\n{}", String::from_iter((0..3).map(user))));
+        for (module, version) in edits {
+            let text = VERSIONS[version].replace("NEXT", &format!("m{}", (module + 1) % 3));
+            repo.write(format!("p/m{module}.py"), text);
+            let run = ["packet", "--since", "HEAD"];
+            prop_assert_eq!(repo.stdout(&run), uncached(&repo, &run));
+            repo.commit("edit");
+        }
+    });
+}
+
 #[test]
 fn worktrees_share_one_cache_and_a_warm_run_writes_nothing() {
     let mut repo = Repo::new(SHOP);

@@ -41,9 +41,15 @@ impl Repo {
 
     /// Commits the base, and writes the change over it.
     pub fn of(trees: &Trees) -> Self {
-        let repo = Self { changed: trees.changed(), ..Self::empty() };
+        let repo = Self::empty();
         trees.base.iter().for_each(|(path, bytes)| repo.write(path, bytes));
         repo.commit("base");
+        repo.changed_to(trees)
+    }
+
+    /// Writes the change over the base.
+    pub fn changed_to(self, trees: &Trees) -> Self {
+        let repo = Self { changed: trees.changed(), ..self };
         for path in &repo.changed {
             match trees.head.get(path) {
                 Some(bytes) => repo.write(path, bytes),

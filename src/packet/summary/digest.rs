@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::packet::{
     Cause, Change, ChangedSymbol, DefinitionKind, Edit, Finding, Gap, GapScope, Impact, Location,
-    Relationship, Run, RunClass, Section, SelectionSource, State, SymbolChange, Tests,
+    Relationship, Rule, Run, RunClass, Section, SelectionSource, State, SymbolChange, Tests,
     WrongVersion,
 };
 use crate::words::{count, without_parameters};
@@ -95,6 +95,11 @@ pub fn test_code(impact: &Impact) -> BTreeSet<&str> {
     let whole = surfaces.filter(|it| it.says.ends_with(".py`") && it.says.starts_with('`'));
     let edited = impact.tests.edited.iter().filter_map(|it| it.id.split("::").next());
     whole.map(|surface| surface.at.path.as_str()).chain(edited).collect()
+}
+
+/// Whether there is a diff, and not only a list of paths.
+pub fn has_base(impact: &Impact) -> bool {
+    impact.capture.selection.base.is_some()
 }
 
 /// Whether "none was found" may be said of this path's consumers.
@@ -188,6 +193,18 @@ pub fn version_says(WrongVersion { package, required, installed }: &WrongVersion
 
 pub fn symbol_place(change: &Change, symbol: &ChangedSymbol) -> Location {
     Location { path: change.path.clone(), line: symbol.line, side: symbol.side }
+}
+
+/// The message, after its cause unless it names what the cause is about.
+pub fn finding_says(finding: &Finding) -> String {
+    let Finding { cause, message, rule, .. } = finding;
+    // These name a use, and leave it to the cause to say what is wrong with it.
+    let needs_cause = matches!(rule, Rule::BrokenReference | Rule::BrokenCall | Rule::MissingAwait);
+    let subject = cause.says.split('`').nth(1).unwrap_or(&cause.says).trim_end_matches(".__init__");
+    match message.contains(subject) && !needs_cause && finding_place(finding) == cause.at {
+        true => message.clone(),
+        false => format!("{}: {message}", cause.says),
+    }
 }
 
 pub fn finding_place(finding: &Finding) -> Location {

@@ -11,7 +11,7 @@ use crate::python::{Expr, ExprId, Facts, Item, Name, SymbolId, SymbolKind};
 
 const QUEUES: &str = "celery huey dramatiq rq django_rq arq apscheduler airflow prefect dagster \
     taskiq procrastinate django.tasks django_tasks";
-const GUARDS: &str = "login_required login_not_required permission_required user_passes_test \
+pub const GUARDS: &str = "login_required login_not_required permission_required user_passes_test \
     staff_member_required csrf_exempt csrf_protect permission_classes authentication_classes \
     jwt_required roles_required auth_required requires_auth require_auth require_admin \
     admin_required LoginRequiredMixin PermissionRequiredMixin UserPassesTestMixin";

@@ -99,20 +99,22 @@ impl<'t, 'a> Entries<'t, 'a> {
     }
 
     /// "route `POST /api/v1/refunds`"
-    fn describe(&self, entries: &[&Entry]) -> String {
-        let name = |entry: &&Entry| {
-            // A task that is given no name has its function's dotted one.
-            let own =
-                entry.handler.map(|it| (self.graph.module_name(it.file), self.graph.name(it)));
-            let short = own.filter(|own| entry.name.rsplit_once('.') == Some(*own));
-            format!("`{}`", short.map_or(entry.name.as_str(), |(_, name)| name))
-        };
+    pub fn describe(&self, entries: &[&'t Entry]) -> String {
+        let name = |entry: &&'t Entry| format!("`{}`", self.name_of(entry));
         let names: BTreeSet<String> = entries.iter().map(name).collect();
         let plural = if names.len() > 1 { "s" } else { "" };
         format!("{}{plural} {}", entries[0].kind.noun, some_of(names, MOST_NAMES))
     }
 
-    fn handled_by(&self, code: Sym) -> Option<(Sym, &[&'t Entry])> {
+    /// A task that is given no name has its function's dotted one, which is cut short.
+    pub fn name_of(&self, entry: &'t Entry) -> &'t str {
+        let own = entry.handler.map(|it| (self.graph.module_name(it.file), self.graph.name(it)));
+        let short = own.filter(|own| entry.name.rsplit_once('.') == Some(*own));
+        short.map_or(entry.name.as_str(), |(_, name)| name)
+    }
+
+    /// The handler that `code` is or is a member of, with its entries.
+    pub fn handled_by(&self, code: Sym) -> Option<(Sym, &[&'t Entry])> {
         let class = self.graph.facts(code.file).class_of(code.id).map(|id| code.file.sym(id));
         let mut handlers = [code].into_iter().chain(class);
         handlers.find_map(|it| Some((it, self.by_handler.get(&it)?.as_slice())))

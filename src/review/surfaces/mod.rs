@@ -13,6 +13,7 @@ use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
 
+pub use definitions::GUARDS;
 pub use entries::Entries;
 pub use migrations::destructive_sql;
 

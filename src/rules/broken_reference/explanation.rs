@@ -21,6 +21,7 @@ use crate::semantic::callees::Dispatch;
 use crate::semantic::dynamic::redirects_imports;
 use crate::semantic::exports::is_package;
 use crate::semantic::inheritance::{has_attribute, written_bases};
+use crate::semantic::origin::outside_base_names;
 use crate::semantic::product::is_product;
 use crate::semantic::{ClassId, FileId, Graph, Sym, Target, is_stdlib};
 
@@ -145,9 +146,15 @@ impl<'e, 'a> Explainer<'e, 'a> {
         };
         let holder = *holders.iter().find(|it| has_attribute(base, **it, name))?;
         let inherited = from_outside(graph, class, name);
+        // A new base of the project's own brings nothing unknown with it.
+        let may_have_new_ancestor = || {
+            graph.ancestors(class).any(|it| self.has_new_bases(it.sym))
+                && (inherited > Inherited::Unlisted
+                    || !outside_base_names(graph, class).eq(outside_base_names(base, before)))
+        };
         let may_be_inherited = inherited != Inherited::No
             && (self.reintroduced.get_or_init(|| reintroduced(self.evidence)).contains(name)
-                || graph.ancestors(class).any(|it| self.has_new_bases(it.sym))
+                || may_have_new_ancestor()
                 || base.definitions(holder, name).any(|it| was_override(base, it, inherited)));
         (!may_be_inherited).then(|| self.causes.lost_attribute(base.class(holder).sym, name))
     }

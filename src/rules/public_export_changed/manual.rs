@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::capture::Snapshot;
 use crate::project::{FileKind, is_changelog};
-use crate::text::{decode, words_in};
+use crate::text::{decode, is_within, words_in};
 
 /// Fewer pages than this are no account of what is public.
 const LEAST_PAGES: usize = 8;
@@ -18,6 +18,8 @@ struct ManualWords {
     names: FxHashSet<String>,
     /// The modules that a documentation tool is told to describe whole.
     modules: FxHashSet<String>,
+    /// Each name with a dot in it.
+    dotted: FxHashSet<String>,
 }
 
 impl Manual {
@@ -42,9 +44,16 @@ impl Manual {
                 let module = line.split_once("automodule::").or_else(|| line.split_once("::: "));
                 module.map(|(_, module)| module.trim().to_owned())
             };
+            let dotted = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.');
+            let dotted = dotted.map(|it| it.trim_matches('.')).filter(|it| it.contains('.'));
+            words.dotted.extend(dotted.map(str::to_owned));
             words.modules.extend(text.lines().filter_map(whole));
         }
         Self(Some(words))
+    }
+
+    pub fn may_describe_module(&self, module: &str) -> bool {
+        self.0.as_ref().is_none_or(|it| it.dotted.iter().any(|name| is_within(name, module)))
     }
 
     /// `name` is dotted, and `module` or a name in it.

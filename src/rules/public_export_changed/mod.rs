@@ -23,7 +23,7 @@ use crate::semantic::dynamic::redirects_imports;
 use crate::semantic::exports::{
     is_package, listed_names, may_reexport, public_names, star_closure,
 };
-use crate::semantic::product::{is_product, is_public_module};
+use crate::semantic::product::{is_product, is_program, is_public_module};
 use crate::semantic::{FileId, Graph, Sym, Target};
 
 const LONGEST_COMPARISON: usize = 200;
@@ -104,7 +104,12 @@ fn is_offered(
     }
     let module = base.module_name(file);
     let is_exported = base.facts(file).exports.is_some() || !module.contains('.');
-    base.project.is_library(base.path(file)) && (is_exported || manual.may_describe(module, name))
+    // A program's manual speaks of `install` as a command, and not as a function.
+    base.project.is_library(base.path(file))
+        && match is_program(base, file) {
+            true => manual.may_describe_module(module),
+            false => is_exported || manual.may_describe(module, name),
+        }
 }
 
 /// Whether the change can alter a contract without taking a name away.
@@ -125,9 +130,9 @@ fn may_break(graph: &Graph<'_>, diff: &SymbolDiff, old: &Facts) -> bool {
                 || is_dunder(name)
                 || abstracted()
         }
-        // A new order of fields is a change of the module alone.
-        SymbolChange::Body if kind == SymbolKind::Module => {
-            graph.symbols_in(diff.file).any(|it| is_record(graph, it))
+        // A new order of fields is a change of the class alone.
+        SymbolChange::Body if kind == SymbolKind::Class => {
+            diff.sym().is_some_and(|it| is_record(graph, it))
         }
         SymbolChange::Body => kind == SymbolKind::Import || in_record(),
         SymbolChange::Added => {

@@ -10,7 +10,7 @@ use crate::packet::{EditedExpectation, Location};
 use crate::words::differing_parts;
 
 /// How many characters of a value are shown.
-const MOST_SHOWN: usize = 50;
+const MOST_SHOWN: usize = 70;
 
 pub fn edited_expectations(evidence: &Evidence<'_>) -> Vec<EditedExpectation> {
     let (old, new) = versions(evidence);
@@ -22,10 +22,9 @@ pub fn edited_expectations(evidence: &Evidence<'_>) -> Vec<EditedExpectation> {
             let is_successor =
                 |it: &&Assertion| it.subjects[0] == was.subjects[0] && it.strength == was.strength;
             let check = gained.remove(gained.iter().position(is_successor)?);
-            let [before, after] = differing_parts(
-                [was.expected_text.as_deref()?, check.expected_text.as_deref()?],
-                MOST_SHOWN,
-            );
+            let texts = [was.expected_text.as_deref()?, check.expected_text.as_deref()?];
+            let texts = texts.map(on_one_line);
+            let [before, after] = differing_parts([&texts[0], &texts[1]], MOST_SHOWN);
             let at = Location::new(now.path, check.quote.line);
             (before != after).then(|| EditedExpectation { test: now.id.clone(), before, after, at })
         });
@@ -43,4 +42,18 @@ fn only_in<'b>(body: &'b TestBody, other: &TestBody) -> Vec<&'b Assertion> {
         .filter(is_wanted)
         .filter(|it| other.checks.iter().all(|kept| kept.key() != it.key()))
         .collect()
+}
+
+/// Without what a formatter puts inside brackets that span lines.
+fn on_one_line(value: &str) -> String {
+    let padding = [
+        ("[ ", "["),
+        ("( ", "("),
+        ("{ ", "{"),
+        (", ]", "]"),
+        (", }", "}"),
+        (" ]", "]"),
+        (" }", "}"),
+    ];
+    padding.iter().fold(value.to_owned(), |value, (padded, bare)| value.replace(padded, bare))
 }

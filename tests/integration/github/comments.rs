@@ -20,6 +20,18 @@ fn two_runs_leave_one_comment_which_is_updated_in_place() {
 }
 
 #[test]
+fn when_needed_a_quiet_change_starts_no_comment_and_updates_one_that_exists() {
+    let mut job = Job::pull(&[NEW_BODY]);
+    let run = |job: &Job| job.step(job.caveat().arg("--comment-when-needed"));
+    run(&job).says("no comment was started, as there is nothing to act on");
+    job.push_to_pull(&[NEW_PARAMETER]);
+    run(&job).says("the comment was posted");
+    job.push_to_pull(&[NEW_BODY]);
+    run(&job).says("the comment was updated");
+    assert!(!job.api.only_comment().contains("year"));
+}
+
+#[test]
 fn its_comment_is_found_on_the_third_page_and_look_alikes_are_left_alone() {
     let job = Job::pull(&[NEW_BODY]);
     let mut state = job.api.state();

@@ -1,5 +1,6 @@
 //! Real pushes to a bare repository beside the clone.
 
+mod agents;
 mod installing;
 mod managers;
 mod never_stops;

@@ -177,11 +177,11 @@ impl<'a> QueryReader<'_, 'a> {
                 let Value::Instance { class, .. } = graph.value(expr.file, object) else {
                     return self.managed_by(self.model(expr.at(object))?, name);
                 };
-                let names = self.fields.names.get(&class)?;
-                let named = names.accessors.get(name).or(names.fields.get(name))?;
+                let accessor = self.fields.all_names(class).find_map(|it| it.accessors.get(name));
+                let named = accessor.or_else(|| self.fields.field(class, name))?;
                 let maker = named.sym.and_then(|it| super::field(graph, it)?.class)?;
-                let is_many = maker == "ManyToManyField"
-                    || maker == "ForeignKey" && names.accessors.contains_key(name);
+                let is_many =
+                    maker == "ManyToManyField" || maker == "ForeignKey" && accessor.is_some();
                 self.managed_by(named.leads_to.filter(|_| is_many)?, "objects")
             }
             Expr::Either(a, b) => {

@@ -1,0 +1,54 @@
+//! Changes of dependencies, with the files that import them.
+
+use std::cmp::Reverse;
+
+use super::outline::{OutlineSection, Row};
+use crate::packet::{DependencyChange, DependencyGroup, Impact, digest};
+use crate::words::some_names;
+
+/// What the diff does not show is who imports a package. Tools and routine updates of a lock file
+/// are left out.
+pub fn depends(impact: &Impact) -> OutlineSection {
+    let is_locked = |it: &DependencyChange| it.at.path.contains("lock");
+    // Where a package is both declared and locked, the declaration is what a person wrote.
+    let packages = digest::grouped(&impact.review.dependencies, |it| &it.package);
+    let packages = packages.iter().filter_map(|(_, all)| all.iter().min_by_key(|it| is_locked(it)));
+    let major = |version: &Option<String>| version.as_ref()?.split('.').next().map(str::to_owned);
+    let mut packages = Vec::from_iter(packages.filter(|it| match it.importers.as_slice() {
+        _ if it.group == DependencyGroup::Development => false,
+        [] => it.new.is_none() && it.group == DependencyGroup::Runtime && !is_locked(it),
+        _ => !is_locked(it) || major(&it.old) != major(&it.new),
+    }));
+    packages.sort_by_key(|it| Reverse(it.importers.len()));
+    OutlineSection::sample(
+        "Depends",
+        "dependency",
+        2,
+        packages.into_iter().map(|it| row(it)).collect(),
+    )
+}
+
+pub fn row(dependency: &DependencyChange) -> Row {
+    let version = |version: &str| match version {
+        "" => "any version".to_owned(),
+        _ => format!("`{version}`"),
+    };
+    let happened = match (&dependency.old, &dependency.new) {
+        (Some(old), Some(new)) if old == new => "moved to another group".to_owned(),
+        (Some(old), Some(new)) => format!("from {} to {}", version(old), version(new)),
+        (None, Some(new)) => format!("added at {}", version(new)),
+        (Some(_), None) => "removed".to_owned(),
+        (None, None) => "changed".to_owned(),
+    };
+    let group = match dependency.group {
+        DependencyGroup::Runtime => " (runtime)",
+        DependencyGroup::Development => " (development)",
+        DependencyGroup::Unknown => "",
+    };
+    let importers = match dependency.importers.as_slice() {
+        [] if dependency.new.is_none() => "; no import of it was found".to_owned(),
+        [] => String::new(),
+        all => format!(", imported by {}", some_names(all, 2)),
+    };
+    Row::says(format!("`{}` {happened}{group}{importers}", dependency.package)).at(&dependency.at)
+}

@@ -1,0 +1,124 @@
+//! What users of the project can call that leads to a change: routes, commands, tasks and a
+//! library's public names.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::code::is_private;
+use super::surfaces::Entries;
+use crate::links::Dependent;
+use crate::packet::{EntryPoint, Location};
+use crate::python::{SymbolId, SymbolKind};
+use crate::semantic::exports::{is_package, public_names};
+use crate::semantic::origin::outside_base_names;
+use crate::semantic::product::{is_product, is_public_module};
+use crate::semantic::{FileId, Graph, Sym, Target};
+use crate::text::is_among;
+
+/// From further away than this, a helper is behind everything.
+const MOST_STEPS: u32 = 5;
+
+/// Nearest first. What only calls another entry point is left out, and so is one that changed itself.
+pub fn above(
+    graph: &Graph<'_>,
+    dependents: &[Dependent],
+    entries: &Entries<'_, '_>,
+) -> Vec<EntryPoint> {
+    let mut api = PublicApi { graph, offered: FxHashMap::default() };
+    let (mut found, mut named) = (Vec::new(), FxHashSet::default());
+    let mut below_public = FxHashSet::default();
+    let near = dependents.iter().take_while(|it| it.distance <= MOST_STEPS);
+    for user in near.filter(|it| graph.symbol(it.changed).kind >= SymbolKind::Variable) {
+        if graph.symbol(user.sym).kind < SymbolKind::Variable || !is_product(graph, user.sym.file) {
+            continue;
+        }
+        let mut names = match entries.handled_by(user.sym) {
+            Some((_, all)) => {
+                all.iter().map(|it| (it.kind.noun, entries.name_of(it).to_owned())).collect()
+            }
+            None => Vec::from_iter(command_class(graph, user.sym).map(|name| ("command", name))),
+        };
+        let is_covered = below_public.contains(&user.via);
+        if names.is_empty() && !is_covered {
+            names.extend(api.name_of(user.sym).map(|name| ("public", name)));
+        }
+        if is_covered || !names.is_empty() {
+            below_public.insert(user.sym);
+        }
+        names.retain(|name| named.insert(name.clone()) && user.distance > 0);
+        found.extend(names.into_iter().map(|(kind, name)| EntryPoint {
+            kind: kind.to_owned(),
+            name,
+            reaches: graph.qualified_name(user.changed),
+            at: Location::new(graph.path(user.sym.file), user.line),
+        }));
+    }
+    // An application that can be installed is no library: its modules are not for others.
+    if named.iter().any(|(kind, _)| *kind != "public") {
+        found.retain(|it| it.kind != "public");
+    }
+    found
+}
+
+/// The name of the command that `method` runs, where a program has a class for each:
+///
+/// ```python
+/// class AddCommand(BaseCommand):
+///     name = "add"
+///     def handle(self, options): ...
+/// ```
+fn command_class(graph: &Graph<'_>, method: Sym) -> Option<String> {
+    is_among("handle run execute take_action __call__", graph.name(method)).then_some(())?;
+    let id = graph.class_of(method)?;
+    let (class, facts) = (graph.class(id), graph.facts(method.file));
+    let ancestors = graph.ancestors(id).skip(1).map(|it| graph.name(it.sym));
+    let mut ancestors = ancestors.chain(outside_base_names(graph, id));
+    (class.subclasses.is_empty() && ancestors.any(|it| it.ends_with("Command"))).then_some(())?;
+    let declared = graph.own_member(class.sym, "name");
+    let declared = declared.and_then(|it| facts.string(graph.symbol(it).value));
+    Some(match (declared, graph.name(class.sym).trim_end_matches("Command")) {
+        (Some(name), _) => name.to_owned(),
+        (None, "") => graph.module_name(method.file).rsplit('.').next()?.to_owned(),
+        (None, name) => name.to_lowercase(),
+    })
+}
+
+struct PublicApi<'g, 'a> {
+    graph: &'g Graph<'a>,
+    offered: FxHashMap<FileId, BTreeSet<&'a str>>,
+}
+
+impl PublicApi<'_, '_> {
+    /// Its shortest public name. A special method goes by its class's.
+    fn name_of(&mut self, sym: Sym) -> Option<String> {
+        let (graph, qualified) = (self.graph, self.graph.qualified_name(sym));
+        if !graph.project.is_library(graph.path(sym.file)) || is_private(&qualified) {
+            return None;
+        }
+        let mut top = sym;
+        while graph.symbol(top).parent != SymbolId::MODULE {
+            top = sym.file.sym(graph.symbol(top).parent);
+        }
+        let name = graph.name(top);
+        let mut modules = Vec::from_iter(graph.packages_above(sym.file).chain([sym.file]));
+        modules.sort_by_key(|file| graph.module_name(*file).len());
+        let module = modules.into_iter().find(|file| {
+            // A plain module offers its variables only by listing them.
+            let may_offer = graph.symbol(top).kind > SymbolKind::Variable
+                || is_package(graph, *file)
+                || graph.is_listed(*file, name);
+            may_offer
+                && is_public_module(graph, *file)
+                && self
+                    .offered
+                    .entry(*file)
+                    .or_insert_with(|| public_names(graph, *file))
+                    .contains(name)
+                && graph.member(graph.module_of(*file), name, &mut Vec::new())
+                    == Target::Symbol(top)
+        })?;
+        let own = qualified.split(".__").next().unwrap_or(&qualified);
+        Some(format!("{}.{own}", graph.module_name(module)))
+    }
+}
