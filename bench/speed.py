@@ -152,7 +152,9 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--runs", type=int, default=12)
-    parser.add_argument("--commits", type=Path, metavar="CLONE", help="also time its newest commits")
+    parser.add_argument(
+        "--commits", type=Path, metavar="CLONE", help="also time its newest commits"
+    )
     args = parser.parse_args()
     for name, version in PROJECTS.items():
         real_project(name, version, args.runs)

@@ -5,7 +5,7 @@
 #   ci/check-install.sh --binary FILE       only run the main job, with a caveat that is installed
 #
 # --dev builds with the dev profile, which is minutes faster. All ways share CARGO_TARGET_DIR.
-# `git` sees only what is committed. maturin, pytest and uv come from ci/test.sh, or from the PATH.
+# `git` sees only what is committed. maturin, mcp, pytest and uv come from ci/test.sh, or from the PATH.
 set -euo pipefail
 
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -33,6 +33,16 @@ main_job() (
     packages=$("${1%/*}/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
     PYTHONPATH=$packages pytest --caveat-since HEAD | grep '^caveat: left out 0 of 1' >/dev/null
   fi
+  python3 - "$1" <<'PYTHON'
+import asyncio, sys
+from mcp import Client, StdioServerParameters
+
+async def main():
+    async with Client(StdioServerParameters(command=sys.argv[1], args=["mcp"])) as client:
+        assert "test_tax.py" in (await client.call_tool("tests", {"since": "HEAD"})).content[0].text
+
+asyncio.run(main())
+PYTHON
   "$1" hook install 2>/dev/null
   test -x .git/hooks/pre-push
 )

@@ -43,7 +43,7 @@ jobs:
         run: |
           rustup default 1.95
           python3 -m venv "$RUNNER_TEMP/tools"
-          "$RUNNER_TEMP/tools/bin/pip" install --constraint ci/requirements.txt 'maturin[zig]'
+          "$RUNNER_TEMP/tools/bin/pip" install --constraint ci/requirements.txt 'maturin[zig]' mcp
       - name: Build the wheel
         run: |
           read -ra flags <<<"$FLAGS"

@@ -244,13 +244,15 @@ fn is_own_output(path: &RepoPath, content: &Content) -> bool {
 /// Whether caveat wrote the file that starts with these bytes.
 pub fn is_packet(bytes: &[u8]) -> bool {
     let start = |text: &str| bytes.starts_with(text.as_bytes());
-    let names_a_state =
-        || memchr::memmem::find(&bytes[..bytes.len().min(400)], b" state ").is_some();
+    let opens_with = |words: &str| {
+        memchr::memmem::find(&bytes[..bytes.len().min(400)], words.as_bytes()).is_some()
+    };
     let in_json = bytes.strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
     in_json.is_some_and(|rest| rest.starts_with(b"\"verification_packet\":"))
         || start("verification_packet:")
         || start("<!-- caveat")
-        || (start("caveat: ") && names_a_state())
+        || (start("caveat: ") && opens_with(" tier "))
+        || (in_json.is_some() && opens_with("sarif") && opens_with("\"name\": \"caveat\""))
 }
 
 /// git's test, except that UTF-16 is text.

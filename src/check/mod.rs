@@ -137,9 +137,12 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_rule() {
-        let manual = include_str!("../../docs/check.md");
+        let manual = include_str!("../../docs/reference/check.md");
         for rule in DefectKind::iter() {
-            assert!(manual.contains(&format!("\n| `{rule}` |")), "docs/check.md lacks `{rule}`");
+            assert!(
+                manual.contains(&format!("\n| `{rule}` |")),
+                "docs/reference/check.md lacks `{rule}`"
+            );
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Claims that people record about code. `docs/claims.md` states the file format.
+//! Claims that people record about code. `docs/reference/claims.md` states the file format.
 //!
 //! `format` is one file, `set` is all of them with the one filter for what is current, and `store`
 //! reads and writes them. `edit`, `answer`, `dependents` and `cite` are built on those.

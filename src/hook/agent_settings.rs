@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::agent::Agent;
 use crate::error::{Context, Failure, Result};
+use crate::text::decode;
 
 const COMMAND: &str = "caveat hook agent";
 
@@ -32,8 +33,9 @@ impl Agent {
 }
 
 impl AgentSettings {
-    /// `text` is empty if there is no file.
-    pub fn parse(agent: Agent, text: &str) -> Result<Self> {
+    /// `bytes` is empty if there is no file.
+    pub fn parse(agent: Agent, bytes: &[u8]) -> Result<Self> {
+        let text = decode(bytes);
         let root = match text.trim() {
             "" => Map::new(),
             json => {
@@ -46,7 +48,7 @@ impl AgentSettings {
             agent,
             root,
             indent: indent.unwrap_or("  ").to_owned(),
-            has_crlf: text.contains("\r\n"),
+            has_crlf: bytes.contains(&b'\r'),
         })
     }
 

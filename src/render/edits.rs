@@ -1,7 +1,7 @@
 //! What changed, in a few names.
 
-use crate::packet::{Change, DefinitionKind, Edit, Impact, State, SymbolChange, digest};
-use crate::words::some_names;
+use crate::packet::{Change, Contact, DefinitionKind, Edit, Impact, State, SymbolChange, digest};
+use crate::words::{some_names, some_of};
 
 /// "`rate`, `Cart.total` and 2 more". Tests, documents and data count only if there is nothing else.
 pub fn in_short(impact: &Impact) -> Option<String> {
@@ -17,6 +17,17 @@ pub fn in_short(impact: &Impact) -> Option<String> {
     }
     let names = Vec::from_iter(digest::grouped(names, |name| *name).into_iter().map(|it| it.0));
     (!names.is_empty()).then(|| some_names(names, 3))
+}
+
+/// "edits command `shop refund`": the diff shows a handler, and seldom its whole name.
+pub fn entry_points(impact: &Impact) -> Option<String> {
+    let edited = impact.review.surfaces.iter().filter(|it| {
+        it.contact == Contact::Changed
+            && it.at.side.is_current()
+            && ["route", "command", "task"].iter().any(|noun| it.says.starts_with(noun))
+    });
+    let names = some_of(edited.map(|it| &it.says), 2);
+    (!names.is_empty()).then(|| format!("edits {names}"))
 }
 
 /// A file that came or went whole goes by its path. Imports come and go with the edits that need them.

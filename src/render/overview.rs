@@ -6,8 +6,8 @@ use super::outline::{OutlineSection, Row, Tone};
 use super::{behaviour, dependencies, edits, findings, reach, removals, runs, selection};
 use crate::packet::digest::{self, agreeing};
 use crate::packet::{
-    DeclaredKind, DeclaredLink, Gap, GapKind, GapScope, Impact, LinkFreshness, Outcome, RunClass,
-    Source, Surface,
+    DeclaredKind, DeclaredLink, Gap, GapKind, GapScope, Impact, LinkFreshness, Outcome, Rule,
+    RunClass, Source, Surface,
 };
 use crate::words::{count, some_names};
 
@@ -73,8 +73,8 @@ pub fn sections(impact: &Impact) -> Vec<OutlineSection> {
     ];
     let sections = parts.iter().map(|part| part(impact)).filter(|section| !section.is_empty());
     let mut sections = Vec::from_iter(sections);
-    // Without them, these fit in the one line.
-    if !sections.is_empty() {
+    // Alone it fits in the one line, and beside broken code it is of no interest.
+    if !sections.is_empty() && !impact.findings.iter().any(|it| it.rule.blocks()) {
         sections.extend(selection::old_tests(impact));
     }
     sections
@@ -82,7 +82,11 @@ pub fn sections(impact: &Impact) -> Vec<OutlineSection> {
 
 /// For a report of one line: what changed, and what little there is to say of it.
 pub fn in_one_line(impact: &Impact) -> String {
-    let mut facts = Vec::from_iter(reach::in_short(impact));
+    let moves = impact.declared_links.iter().filter_map(|link| {
+        Some(format!("claim `{}` moved to claim `{}`", link.target, link.successor()?))
+    });
+    let mut facts =
+        Vec::from_iter(moves.chain(edits::entry_points(impact)).chain(reach::in_short(impact)));
     facts.extend(removals::in_short(impact));
     facts.extend(selection::in_short(impact));
     if let dismissed @ 1.. = impact.dismissed_findings.len() {
@@ -197,6 +201,14 @@ fn is_worth_a_line(impact: &Impact, gap: &Gap) -> bool {
     match gap.kind {
         RuleNotRun | InternalError => true,
         _ if gap.scope == GapScope::Standing => false,
+        ParseFailure
+            if impact
+                .findings
+                .iter()
+                .any(|it| it.rule == Rule::SyntaxError && it.path == gap.path) =>
+        {
+            false
+        }
         MissingPath | OutsideRoots | Unreadable | ParseFailure | NotScanned | Repository
         | DamagedClaim => true,
         NotPython | AmbiguousModule | UnresolvedImport | ComputedImport | ComputedKey

@@ -65,7 +65,8 @@ fn users(impact: &Impact) -> Vec<&Relationship> {
 }
 
 fn first_user(impact: &Impact) -> Option<Row> {
-    let users = users(impact);
+    let mut users = users(impact);
+    users.retain(|link| impact.findings.iter().all(|finding| finding.path != link.consumer));
     let (first, others) = users.split_first()?;
     let row = link(first, true);
     let others = match others.len() {
@@ -159,10 +160,7 @@ fn link(link: &Relationship, names_subject: bool) -> Row {
         } else {
             format!("`{}`", it.by)
         };
-        return Row::named(
-            format!("{}:{}", link.consumer, it.line),
-            format!("{by} uses `{}`", it.of),
-        );
+        return Row::named(digest::link_place(link), format!("{by} uses `{}`", it.of));
     }
     let names = |names: &[String]| some_names(names, 3);
     let it = match names_subject || link.depth > 1 {

@@ -194,7 +194,7 @@ fn a_note_stays_short_and_counts_what_it_leaves_out() {
     assert!(note.lines().count() <= 20, "{note}");
     assert!(note.contains("src/shop/billing/refund.py:9  `refund` passes no `year`"), "{note}");
     assert!(note.contains("more causes)") && note.contains("likewise 299 more places"), "{note}");
-    assert!(note.ends_with("Details: caveat show\n"));
+    assert!(note.lines().next().unwrap().contains(": caveat show"));
 }
 
 #[test]
@@ -205,12 +205,10 @@ fn with_nothing_to_act_on_a_note_is_one_line() {
     impact.review = Default::default();
     impact.review.tier.suggested = 1;
     impact.gaps.retain(|gap| gap.scope == GapScope::Standing);
-    impact.capture.state_id = "sha256:0123456789".into();
     assert_eq!(
         unstyled(&note(&Document::new(impact), "caveat show")),
-        "caveat: rounding vs origin/main, 2 files, state 01234567. Suggested tier 1. Changed \
-         `Rate.apply`, `rate_for`; used in 2 files; 3 of 9 tests can see this, in 3 files. Details: \
-         caveat show\n"
+        "caveat: rounding vs origin/main, 2 files. Suggested tier 1. Nothing to add to the diff of \
+         `Rate.apply`, `rate_for`. Details: caveat show\n"
     );
 }
 

@@ -89,7 +89,7 @@ fn explain(file: &str, text: &str, error: &toml::de::Error) -> Failure {
             _ => plain,
         };
         return failure(&plain)
-            .hint("correct that line; caveat's docs/settings.md describes every key");
+            .hint("correct that line; caveat's docs/reference/settings.md describes every key");
     };
     let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
     let hint = match nearest(given, &known) {

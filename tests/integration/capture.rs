@@ -217,9 +217,13 @@ fn caveats_own_output_is_never_an_input() {
     let repo = Repo::new(&format!("{SHOP}#- head shop/new.py"));
     let since = ["packet", "--since", "HEAD"];
     let expected = repo.json(&since);
-    for (format, name) in
-        [("yaml", "ci/p.yaml"), ("json", "p.json"), ("markdown", "p.md"), ("text", "p.txt")]
-    {
+    for (format, name) in [
+        ("yaml", "ci/p.yaml"),
+        ("json", "p.json"),
+        ("markdown", "p.md"),
+        ("text", "p.txt"),
+        ("sarif", "p.sarif"),
+    ] {
         repo.write(name, repo.stdout(&[&since[..], &["--format", format]].concat()));
         assert_eq!(repo.json(&since), expected, "{format}");
     }

@@ -119,7 +119,7 @@ fn on_a_terminal_show_is_short_and_the_rest_is_paged() {
         )
     };
     let short = on_a_terminal(&[]);
-    assert!(short.lines().count() < 60 && short.contains("Add -v"), "{short}");
+    assert!(short.lines().count() < 60 && short.contains("add -v"), "{short}");
     assert!(on_a_terminal(&["-v"]).trim().parse::<usize>().unwrap() > 1000);
 }
 
@@ -162,8 +162,9 @@ fn a_file_too_large_for_the_memory_is_refused_in_words() {
 }
 
 #[test]
-fn the_packet_is_the_first_fence_of_backticks_in_a_comment() {
-    let comment = Repo::new(BROKEN).stdout(&["packet", "--since", "HEAD", "--format", "markdown"]);
+fn the_packet_is_the_first_fence_of_backticks_in_the_full_markdown() {
+    let comment =
+        Repo::new(BROKEN).stdout(&["packet", "--since", "HEAD", "--format=markdown", "-v"]);
     assert!(comment.contains("~~~mermaid"));
     assert!(comment.split("```").nth(1).unwrap().starts_with("yaml\nverification_packet:"));
 }

@@ -22,3 +22,4 @@ mod support;
 mod test_selection;
 mod verify;
 mod views;
+mod walkthrough;

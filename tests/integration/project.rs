@@ -70,7 +70,7 @@ fn settings_read_the_same_however_they_were_saved() {
 
 #[test]
 fn the_manuals_example_is_accepted() {
-    let manual = include_str!("../../docs/settings.md");
+    let manual = include_str!("../../docs/reference/settings.md");
     let repo = Repo::new("#- both lib/shop/tax.py\n#- both src/shop/tax.py");
     repo.write("caveat.toml", manual.split("```").nth(1).unwrap().trim_start_matches("toml"));
     let expected = ["lib/shop/tax.py scanned", "src/shop/tax.py outside-roots"];

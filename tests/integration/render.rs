@@ -1,4 +1,4 @@
-//! The four renderings, `caveat show` and `caveat schema`.
+//! The renderings, `caveat show` and `caveat schema`.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -54,8 +54,11 @@ fn population(document: &Value) -> BTreeSet<String> {
         let symbols = items(&change["symbols"]).into_iter();
         symbols.map(|symbol| json!({"path": change["path"], "line": symbol["line"]}))
     });
-    let placed =
-        links.map(|link| link["witnesses"][0].clone()).chain(symbols).chain(changes.clone());
+    let cited = |link: Value| match link["first_use"]["line"].as_u64() {
+        Some(line) => json!({"path": link["consumer"], "line": line}),
+        None => link["witnesses"][0].clone(),
+    };
+    let placed = links.map(cited).chain(symbols).chain(changes.clone());
     let others = ["findings", "dismissed_findings", "gaps"].map(|list| items(&impact[list]));
     let tests = [items(&impact["tests"]["selected"]), items(&impact["tests"]["edited"])].concat();
     let ids = tests.iter().map(|test| test["id"].as_str().unwrap().to_owned());
@@ -73,7 +76,7 @@ fn assert_one_population(repo: &Repo, command: &[&str], at_least: usize) {
     let in_text = page.lines().flat_map(|line| line.split("  ")).map(str::to_owned).collect();
     assert_eq!(Vec::from_iter(expected.difference(&in_text)), [""; 0], "{page}");
 
-    let comment = render(&["--format", "markdown"]);
+    let comment = render(&["--format", "markdown", "-v"]);
     let spans = Parser::new(&comment).filter_map(|event| match event {
         Event::Code(code) => Some(code.to_string()),
         _ => None,
@@ -93,7 +96,7 @@ fn the_first_screen_names_only_the_consumer_that_uses_the_change() {
     let page = shop().stdout(&["packet", "--since", "HEAD", "--format", "text"]);
     let reach = page.lines().skip_while(|line| !line.starts_with("Reaches"));
     let reach: Vec<_> = reach.take_while(|line| !line.starts_with("Tests")).collect();
-    assert_eq!(reach, ["Reaches   shop/__cart__ @a #1.py:1  uses `rate`"], "{page}");
+    assert_eq!(reach, ["Reaches   `total` uses `rate`  shop/__cart__ @a #1.py:2"], "{page}");
 }
 
 #[test]
@@ -158,8 +161,8 @@ for name in 'real', 'sample':
 #[test]
 fn the_manual_explains_the_words_of_the_schema() {
     let schema: Value = serde_json::from_str(&Repo::empty().stdout(&["schema"])).unwrap();
-    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
-    let pages = pages.map(|page| page.unwrap().path()).filter(|it| it.extension().unwrap() == "md");
+    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference")).unwrap();
+    let pages = pages.map(|page| page.unwrap().path());
     let manual: String = pages.map(|page| std::fs::read_to_string(page).unwrap()).collect();
     let documented = "Readiness State Edit SymbolKind SymbolChange Relation Qualifier Status Basis \
                       RunClass Rule DeclaredKind LinkFreshness GapScope GapKind";

@@ -62,7 +62,7 @@ fn read_settings(agent: Agent) -> Result<(PathBuf, AgentSettings)> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         read => read.context(format!("cannot read {}", agent.settings_file()))?,
     };
-    Ok((path, AgentSettings::parse(agent, &decode(&bytes))?))
+    Ok((path, AgentSettings::parse(agent, &bytes)?))
 }
 
 pub fn start_worker(Args { words }: &Args) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Joins the static selection with a record of what each test ran. `docs/record.md` has the rules.
+//! Joins the static selection with a record of what each test ran. `docs/reference/record.md` has the rules.
 
 mod chains;
 mod decorators;

@@ -211,8 +211,11 @@ pub fn finding_place(finding: &Finding) -> Location {
     Location { path: finding.path.clone(), line: finding.line, side: finding.side }
 }
 
-/// The line of the consumer that shows the link.
+/// The line of the consumer that uses the change, or else the one that shows the link.
 pub fn link_place(link: &Relationship) -> String {
+    if let Some(first) = &link.first_use {
+        return format!("{}:{}", link.consumer, first.line);
+    }
     match link.witnesses.first() {
         Some(witness) if witness.path == link.consumer => {
             format!("{}:{}", witness.path, witness.line)

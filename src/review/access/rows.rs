@@ -38,11 +38,11 @@ pub fn widened(
     let Some((before, now)) = trees.flatten() else { return Vec::new() };
     let touch = |name: &&str| {
         let (was, is) = (Scoping::of(&before, old, name)?, Scoping::of(&now, new, name)?);
-        let mentions = |it: &Scoping| words_in(&it.source).filter(|it| names_requester(it)).count();
+        let mentions = |code: &str| words_in(code).filter(|it| names_requester(it)).count();
         // The same rows are still asked for, and the requester is not handed to a helper instead.
         let is_lost = |(argument, rows, _): &&(&str, &str, u32)| {
             is.filters.len() < was.filters.len()
-                && mentions(&is) < mentions(&was)
+                && mentions(&is.source) + mentions(argument) <= mentions(&was.source)
                 && is.source.contains(rows)
                 && !is.filters.iter().any(|it| it.1 == *rows)
                 && !is.source.contains(argument)

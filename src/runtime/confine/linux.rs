@@ -34,7 +34,7 @@ pub fn confine(rules: &Rules) -> Result<(), String> {
     let (open, closed): (Vec<_>, Vec<_>) = sockets_outside(rules).into_iter().partition(is_open);
     let entered = enter_namespaces(rules.is_strict).map_err(|error| {
         format!(
-            "this user may not make namespaces ({error}); see \"Confinement\" in docs/verify.md"
+            "this user may not make namespaces ({error}); see \"Confinement\" in docs/reference/verify.md"
         )
     });
     // Landlock alone does not stop `chmod`. Without the mounts it is enough, as the proof will show.

@@ -125,7 +125,7 @@ fn a_run_with_no_report_does_not_leave_the_last_one_standing() {
 }
 
 #[test]
-fn a_report_that_is_too_long_is_cut_and_says_where_the_rest_is() {
+fn a_long_report_is_in_the_summary_and_the_comment_says_so() {
     let mut job = Job::new(super::SHOP);
     for number in 0..500 {
         let path = format!("shop/{}{number}.py", "é".repeat(80));
@@ -135,9 +135,8 @@ fn a_report_that_is_too_long_is_cut_and_says_where_the_rest_is() {
     job.push_to_pull(&[NEW_BODY]);
     let step = job.run();
     let comment = job.api.only_comment();
-    for words in ["lines shown", "left out", "(https://forge.invalid/acme/shop/actions/runs/101)"] {
-        assert!(comment.contains(words), "{words}");
-    }
+    let rest = "in the summary of [the run](https://forge.invalid/acme/shop/actions/runs/101)";
+    assert!(comment.contains(rest) && comment.len() < 20_000, "{comment}");
     assert!(step.summary.len() > 65_536 && !step.summary.contains("Cut to fit"));
 }
 
@@ -150,7 +149,7 @@ fn a_place_links_to_its_line_in_the_commit_that_was_read() {
     for link in [
         format!("[`shop/cart.py:2`]({files}/shop/cart.py#L2)"),
         format!("[`shop/x #).py:1`]({files}/shop/x%20%23%29.py#L1)"),
-        "- `shop/y]:.py:1` ".to_owned(),
+        " · `shop/y]:.py:1`\n".to_owned(),
     ] {
         assert!(comment.contains(&link), "no {link} in {comment}");
     }

@@ -33,7 +33,8 @@ fn the_comment_is_rendered_afresh_from_the_evidence() {
     let (job, mut packet) = after_analysis();
     packet["verification_packet"]["closure"]["remaining_risk"] = json!(["forged"]);
     packet["impact"]["review"]["tier"]["drivers"] =
-        json!([{"tier": 1, "says": "@everyone <img src=x> [a](b)\n::error::x"}]);
+        json!([{"tier": 2, "says": "@everyone <img src=x> [a](b)\n::error::x"}]);
+    packet["impact"]["review"]["tier"]["suggested"] = json!(2);
     packet["impact"]["capture"]["commit"] = json!("../../elsewhere");
     let step = post(&job, &packet);
     assert_eq!(step.says("the comment was posted").commands(), [""; 0]);

@@ -43,7 +43,7 @@ fn each_agent_hears_in_its_own_format_what_it_broke_and_hears_it_once() {
         let answer: Value = serde_json::from_str(&turn(&repo, agent, json!({}))).unwrap();
         let said = answer.pointer(pointer).unwrap().as_str().unwrap();
         assert!(said.contains("\ncart.py:2: `rate` gained a required parameter `year`"), "{said}");
-        assert_eq!((answer.as_object().unwrap().len(), said.lines().count()), (keys, 3));
+        assert_eq!((answer.as_object().unwrap().len(), said.lines().count()), (keys, 4));
 
         repo.write("cart.py", format!("# a line moves\n{}", repo.read("cart.py")));
         assert_eq!(turn(&repo, agent, json!({})), "");
