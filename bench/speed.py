@@ -113,7 +113,9 @@ def consecutive_commits(clone: Path, runs: int) -> None:
     samples: dict[str, list[Sample]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
         tree, cache = Path(scratch, "tree"), Path(scratch, "cache")
-        corpus.git(Path(scratch), "clone", "--quiet", "--shared", str(clone.resolve()), "tree")
+        corpus.git(
+            Path(scratch), "clone", "-q", "--shared", "--no-checkout", str(clone.resolve()), "tree"
+        )
         for commit in corpus.git(tree, *log).split():
             corpus.git(tree, "checkout", "--quiet", "--force", "--detach", commit)
             samples["ruff analyze graph"].append(measure(RUFF, tree, cache))

@@ -18,6 +18,7 @@ use crate::packet::{
 use crate::path::RepoPath;
 use crate::project::{Concern, FileKind, Tree};
 use crate::python::SymbolKind;
+use crate::semantic::product::is_product;
 use crate::semantic::{FileId, Graph};
 use crate::sources::Sources;
 
@@ -174,6 +175,7 @@ pub fn mark_first_uses(graph: &Graph<'_>, dependents: &[Dependent], changes: &mu
         it.distance == 1
             && matches!(graph.symbol(it.changed).kind, SymbolKind::Function | SymbolKind::Variable)
             && graph.symbol(it.sym).kind != SymbolKind::Import
+            && (graph.file(it.sym.file).is_test_code || is_product(graph, it.sym.file))
     };
     for user in dependents.iter().filter(is_use) {
         let known = first.entry((user.changed.file, user.sym.file)).or_insert(user);

@@ -16,13 +16,15 @@ pub fn depends(impact: &Impact) -> OutlineSection {
     let major = |version: &Option<String>| version.as_ref()?.split('.').next().map(str::to_owned);
     let mut packages = Vec::from_iter(packages.filter(|it| match it.importers.as_slice() {
         _ if it.group == DependencyGroup::Development => false,
+        // The diff shows the import that a new dependency comes with.
+        _ if it.old.is_none() => false,
         [] => it.new.is_none() && it.group == DependencyGroup::Runtime && !is_locked(it),
         _ => !is_locked(it) || major(&it.old) != major(&it.new),
     }));
-    packages.sort_by_key(|it| Reverse(it.importers.len()));
+    packages.sort_by_key(|it| (major(&it.old) == major(&it.new), Reverse(it.importers.len())));
     OutlineSection::sample(
         "Depends",
-        "dependency",
+        "imported dependency",
         2,
         packages.into_iter().map(|it| row(it)).collect(),
     )
@@ -41,9 +43,8 @@ pub fn row(dependency: &DependencyChange) -> Row {
         (None, None) => "changed".to_owned(),
     };
     let group = match dependency.group {
-        DependencyGroup::Runtime => " (runtime)",
         DependencyGroup::Development => " (development)",
-        DependencyGroup::Unknown => "",
+        DependencyGroup::Runtime | DependencyGroup::Unknown => "",
     };
     let importers = match dependency.importers.as_slice() {
         [] if dependency.new.is_none() => "; no import of it was found".to_owned(),

@@ -39,5 +39,6 @@ fn names(change: &Change) -> Vec<&str> {
     let mut symbols = Vec::from_iter(symbols);
     symbols.sort_by_key(|symbol| symbol.change == SymbolChange::Docstring);
     let names = Vec::from_iter(symbols.iter().map(|symbol| symbol.name.as_str()));
-    if names.is_empty() { vec![change.path.as_str()] } else { names }
+    let is_layout = change.edit == Some(Edit::Modified) && change.symbols.is_empty();
+    if names.is_empty() && !is_layout { vec![change.path.as_str()] } else { names }
 }

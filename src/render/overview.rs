@@ -40,7 +40,14 @@ fn abbreviated(name: &str) -> &str {
 pub fn tier(impact: &Impact) -> String {
     let tier = &impact.review.tier;
     let driver = tier.drivers.first().filter(|_| tier.suggested >= 2);
-    let why = driver.map(|driver| format!(": {}", driver.says)).unwrap_or_default();
+    let why = driver.map(|driver| {
+        let surfaces =
+            impact.review.surfaces.iter().filter(|it| Some(&it.at) == driver.at.as_ref());
+        // A section names the thing where the stakes are high, or a rule speaks of it.
+        let thing = surfaces.map(|it| &it.says).next().filter(|_| !needs_attention(impact));
+        format!(": {}{}", driver.says, thing.map(|it| format!(" ({it})")).unwrap_or_default())
+    });
+    let why = why.unwrap_or_default();
     let tier = match tier.declared {
         Some(declared) => format!("Declared tier {declared}, suggested {}{why}", tier.suggested),
         None => format!("Suggested tier {}{why}", tier.suggested),
@@ -68,14 +75,20 @@ pub fn sections(impact: &Impact) -> Vec<OutlineSection> {
         removals::removed,
         expectations,
         dependencies::depends,
-        reach::reaches,
+        reach::consumers,
         selection::tests,
     ];
     let sections = parts.iter().map(|part| part(impact)).filter(|section| !section.is_empty());
     let mut sections = Vec::from_iter(sections);
-    // Alone it fits in the one line, and beside broken code it is of no interest.
-    if !sections.is_empty() && !impact.findings.iter().any(|it| it.rule.blocks()) {
-        sections.extend(selection::old_tests(impact));
+    // Alone, these fit in the one line. Beside broken code, older tests are of no interest.
+    if !sections.is_empty() {
+        let is_broken = impact.findings.iter().any(|it| it.rule.blocks());
+        let at = sections.iter().position(|it| it.title == "Tests").unwrap_or(sections.len());
+        let reaches =
+            reach::reaches(impact).filter(|_| sections.iter().all(|it| it.title != "Reaches"));
+        let reaches = reaches.map(|row| OutlineSection::sample("Reaches", "", 1, vec![row]));
+        sections.splice(at..at, reaches);
+        sections.extend(selection::old_tests(impact).filter(|_| !is_broken));
     }
     sections
 }
@@ -96,10 +109,9 @@ pub fn in_one_line(impact: &Impact) -> String {
         let files = some_names(&impact.capture.differs_from_commit, 2);
         facts.push(format!("not seen: the pushed version of {files}"));
     }
-    let lead = match (edits::in_short(impact), sections(impact).is_empty()) {
-        (None, _) => "No path was selected, so nothing was examined".to_owned(),
-        (Some(names), true) => format!("Nothing to add to the diff of {names}"),
-        (Some(names), false) => format!("Nothing to act on in {names}"),
+    let lead = match edits::in_short(impact) {
+        None => "No path was selected, so nothing was examined".to_owned(),
+        Some(names) => format!("No finding in {names}"),
     };
     std::iter::once(lead).chain(facts).collect::<Vec<_>>().join("; ")
 }

@@ -8,40 +8,54 @@ use crate::packet::{
 };
 use crate::words::{count, some_names};
 
+/// More entry points than this are only counted, as no few of them stand out.
+const MOST_NAMED: usize = 8;
+
 /// What users can call above the change, or failing that the code outside the diff that uses it.
-pub fn reaches(impact: &Impact) -> OutlineSection {
+pub fn reaches(impact: &Impact) -> Option<Row> {
     let above = Vec::from_iter(&impact.review.entry_points);
-    let row = |nearest: &&EntryPoint| {
-        let symbols = digest::grouped(&above, |it| &it.reaches).into_iter().map(|it| it.0);
-        Row::says(format!("{}, through {}", entry_points(&above), some_names(symbols, 2)))
-            .at(&nearest.at)
-    };
-    let mut rows = Vec::from_iter(above.first().map(row));
-    // Consumers further away are listed only for one who asked for them.
-    if !digest::has_base(impact) || users(impact).iter().any(|link| link.depth > 1) {
-        rows.extend(consumers(impact));
-        return OutlineSection::sample("Reaches", "", 7, rows);
-    }
-    if rows.is_empty() {
-        rows.extend(first_user(impact));
-    }
-    OutlineSection::sample("Reaches", "", 1, rows)
+    let Some(nearest) = above.first() else { return first_user(impact) };
+    let symbols = digest::grouped(&above, |it| &it.reaches).into_iter().map(|it| it.0);
+    let says = format!("{}, through {}", entry_points(&above), some_names(symbols, 2));
+    Some(Row::says(says).at(&nearest.at))
 }
 
-/// "reaches route `POST /refunds`", for a report of one line.
+/// "reaches route `POST /refunds`, through `rate` (shop/api.py:12)", for a report of one line.
 pub fn in_short(impact: &Impact) -> Option<String> {
-    match (Vec::from_iter(&impact.review.entry_points).as_slice(), users(impact).len()) {
-        ([], 0) => None,
-        ([], users) => Some(format!("used in {}", count(users, "other file"))),
-        (all, _) => Some(format!("reaches {}", entry_points(all))),
+    let lead = if impact.review.entry_points.is_empty() { "" } else { "reaches " };
+    reaches(impact).map(|row| format!("{lead}{} ({})", row.says, row.place))
+}
+
+/// Without a base there is no diff, and who uses the files is the question. So it is for one who
+/// asks for consumers that are further away.
+pub fn consumers(impact: &Impact) -> OutlineSection {
+    let (users, mut rows) = (users(impact), Vec::new());
+    if !digest::has_base(impact) || users.iter().any(|link| link.depth > 1) {
+        rows.extend(reaches(impact).filter(|_| !impact.review.entry_points.is_empty()));
+        let names_subject = impact.changes.iter().filter(|it| it.counts.files > 0).count() > 1;
+        rows.extend(match users.as_slice() {
+            [] => nothing(impact).map(Row::says),
+            [only] => Some(link(only, names_subject)),
+            all => {
+                let says = format!("{} outside the tests", count(all.len(), "file"));
+                Some(Row::says(says).over(all.iter().map(|it| link(it, names_subject))))
+            }
+        });
     }
+    OutlineSection::sample("Reaches", "", 7, rows)
 }
 
 /// "public `shop.parse_date`; routes `GET /a`, `GET /b` and 3 more".
 fn entry_points(all: &[&EntryPoint]) -> String {
     let kinds = digest::grouped(all, |it| &it.kind).into_iter().map(|(kind, all)| {
         let plural = if all.len() > 1 && kind != "public" { "s" } else { "" };
-        format!("{kind}{plural} {}", some_names(all.iter().map(|it| &it.name), 3))
+        match all.len() {
+            ..=MOST_NAMED => {
+                format!("{kind}{plural} {}", some_names(all.iter().map(|it| &it.name), 4))
+            }
+            many if kind == "public" => format!("{many} public names, nearest `{}`", all[0].name),
+            many => format!("{many} {kind}s, nearest `{}`", all[0].name),
+        }
     });
     Vec::from_iter(kinds).join("; ")
 }
@@ -77,19 +91,6 @@ fn first_user(impact: &Impact) -> Option<Row> {
         ),
     };
     Some(Row::says(row.says + &others).at(row.name))
-}
-
-/// Without a base there is no diff, and who uses the files is the question.
-fn consumers(impact: &Impact) -> Option<Row> {
-    let names_subject = impact.changes.iter().filter(|it| it.counts.files > 0).count() > 1;
-    match users(impact).as_slice() {
-        [] => nothing(impact).map(Row::says),
-        [only] => Some(link(only, names_subject)),
-        all => {
-            let says = format!("{} outside the tests", count(all.len(), "file"));
-            Some(Row::says(says).over(all.iter().map(|it| link(it, names_subject))))
-        }
-    }
 }
 
 /// "no consumer found in 16 Python files", if there is none and something was searched.

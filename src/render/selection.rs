@@ -77,7 +77,7 @@ fn least_tested(impact: &Impact) -> Option<&TestedFunction> {
 fn old_tests_say(function: &TestedFunction) -> String {
     let reach = digest::agreeing(function.tests, "reaches", "reach");
     format!(
-        "no test was added; {} {reach} `{}`",
+        "no test was added; at least {} {reach} `{}`",
         count(function.tests, "older test"),
         function.name
     )

@@ -69,7 +69,7 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
         local.extend(part.driver);
     }
     let touches = ranked(touches);
-    review.dependencies = dependencies::net(review.dependencies, snapshot, &graph.project);
+    review.dependencies = dependencies::net(review.dependencies, snapshot, graph.project);
     dependencies::add_importers(&mut review.dependencies, graph);
 
     // A surface that stays local is listed, but is not what makes the tier.

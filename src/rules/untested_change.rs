@@ -14,7 +14,7 @@ use crate::project::is_template;
 use crate::python::{SymbolKind, Traits};
 use crate::semantic::builtins::is_dunder;
 use crate::semantic::product::is_product;
-use crate::semantic::{Graph, Sym, Target};
+use crate::semantic::{Foreign, Graph, Sym, Target};
 use crate::text::{decode, words_in};
 use crate::words::some_names;
 
@@ -56,9 +56,30 @@ pub fn tested_functions(evidence: &Evidence<'_>) -> Vec<TestedFunction> {
         .iter()
         .filter(|(sym, _)| wanted.contains(sym) && !reach.untested.contains(sym));
     let guessed = Vec::from_iter(functions.clone().filter(|it| it.1.tests == 0).map(|it| it.0));
-    let doubtful =
-        if guessed.is_empty() { FxHashSet::default() } else { doubtful(evidence, &guessed) };
+    let mut doubtful = FxHashSet::default();
+    if !guessed.is_empty() {
+        doubtful = self::doubtful(evidence, &guessed);
+        doubtful.extend(run_unseen(evidence, &guessed));
+    }
     functions.filter(|(sym, _)| !doubtful.contains(sym)).map(|(_, it)| it.clone()).collect()
+}
+
+/// Those that a framework or an import runs, themselves or through their users. There a guess, as at
+/// a computed URL, is mostly right.
+fn run_unseen(evidence: &Evidence<'_>, guessed: &[Sym]) -> Vec<Sym> {
+    let Evidence { graph, links, reach, .. } = evidence;
+    let handlers: FxHashSet<Sym> =
+        links.frameworks.entries.iter().filter_map(|it| it.handler).collect();
+    let is_run_unseen = |sym: Sym| {
+        let class = graph.class_of(sym).map(|it| graph.class(it));
+        handlers.contains(&sym)
+            || graph.symbol(sym).kind < SymbolKind::Function
+            || is_dunder(graph.name(sym))
+            || class.is_some_and(|it| handlers.contains(&it.sym) || it.foreign != Foreign::Inert)
+    };
+    let users =
+        reach.dependents.iter().filter(|it| guessed.contains(&it.changed) && is_run_unseen(it.sym));
+    users.map(|it| it.changed).collect()
 }
 
 fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {

@@ -7,6 +7,7 @@ pub mod callable;
 pub mod callees;
 mod classes;
 mod command_lines;
+mod digests;
 pub mod dynamic;
 pub mod exports;
 pub mod import_graph;

@@ -10,6 +10,8 @@ pub fn is_product(graph: &Graph<'_>, file: FileId) -> bool {
     let packages = graph.packages_above(file).chain(is_package(graph, file).then_some(file));
     let outermost = packages.map(|init| graph.path(init).folder()).min_by_key(|it| it.len());
     !graph.file(file).is_test_code
+        // Alembic's revisions may be kept in any folder.
+        && graph.own_member(file.module(), "down_revision").is_none()
         && is_shipped(graph.path(file), outermost.as_ref())
         && (outermost.is_some() || !is_beside_the_sources(graph, file))
 }

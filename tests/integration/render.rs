@@ -94,9 +94,8 @@ fn each_rendering_holds_the_same_population() {
 #[test]
 fn the_first_screen_names_only_the_consumer_that_uses_the_change() {
     let page = shop().stdout(&["packet", "--since", "HEAD", "--format", "text"]);
-    let reach = page.lines().skip_while(|line| !line.starts_with("Reaches"));
-    let reach: Vec<_> = reach.take_while(|line| !line.starts_with("Tests")).collect();
-    assert_eq!(reach, ["Reaches   `total` uses `rate`  shop/__cart__ @a #1.py:2"], "{page}");
+    assert!(page.contains("; `total` uses `rate` (shop/__cart__ @a #1.py:2); "), "{page}");
+    assert!(!page.contains("shop/p0"), "{page}");
 }
 
 #[test]

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::refusals::{REFUSALS, guards, is_refusal};
 use super::{Access, Versions, names_requester};
 use crate::frameworks::{Entry, ROUTE};
 use crate::packet::{DefinitionKind, SymbolChange, digest};
 use crate::python::expressions::{called_name, unsubscripted};
-use crate::python::{Facts, SymbolId, SymbolKind};
+use crate::python::{Expr, Facts, SymbolId, SymbolKind, Use};
 use crate::review::kind::{Happened, Kind};
 use crate::review::surfaces::GUARDS;
 use crate::review::touch::Touch;
@@ -34,7 +34,8 @@ pub fn dropped(access: &Access, Versions { file, id, old, new, edited }: &Versio
     let [mut dropped, now] = [old, new].map(|facts| {
         let names: Vec<_> = facts.symbol_ids().map(|id| facts.qualified_name(id)).collect();
         let named = facts.uses.iter().filter_map(|it| {
-            Some((*owners.get(&*names[it.owner.index()])?, called_name(facts, it.expr)?, it.line))
+            let owner = *owners.get(&*names[it.owner.index()])?;
+            Some((owner, called_name(facts, it.expr)?, it))
         });
         named.collect::<Vec<_>>()
     });
@@ -46,10 +47,15 @@ pub fn dropped(access: &Access, Versions { file, id, old, new, edited }: &Versio
         .filter_map(|it| it.name.rsplit('.').next())
         .collect();
     let uses_new = |owner| added.iter().any(|it| now.contains(&(owner, it)));
-    dropped.retain(|(owner, name, _)| access.guard_names().contains(name) && !uses_new(*owner));
-    let touch = |(owner, name, line)| {
+    dropped.retain(|(owner, name, site)| {
+        // `Recipe.user` is no use of a guard method that is called `user`.
+        let is_call = matches!(old.expr(site.expr), Expr::Call(..));
+        access.guard_names().get(name).is_some_and(|is_method| is_call || !is_method)
+            && !uses_new(*owner)
+    });
+    let touch = |(owner, name, site): (&str, &str, &Use)| {
         let thing = format!("check `{name}` in `{owner}`");
-        Touch::of(Kind::Authentication, &thing, file.at_base(line), Happened::Removed)
+        Touch::of(Kind::Authentication, &thing, file.at_base(site.line), Happened::Removed)
     };
     dropped.into_iter().map(touch).collect()
 }
@@ -130,29 +136,31 @@ impl<'a> Access<'_, 'a> {
             || lower.replace('_', "").contains("currentuser")
             || name == "dependencies="
             || is_refusal(name)
-            || self.guard_names().contains(name)
+            || self.guard_names().contains_key(name)
     }
 
     /// Not in parallel: a thread that waits for others may take on work that asks for this too.
-    fn guard_names(&self) -> &FxHashSet<&'a str> {
+    fn guard_names(&self) -> &FxHashMap<&'a str, bool> {
         self.guard_names.get_or_init(|| guard_names(self.graph))
     }
 }
 
 /// Functions that refuse, classes that do so when they are made or called, classes that filter rows
-/// by user, and aliases such as `Admin = Annotated[User, Depends(require_admin)]`.
-fn guard_names<'a>(graph: &Graph<'a>) -> FxHashSet<&'a str> {
+/// by user, and aliases such as `Admin = Annotated[User, Depends(require_admin)]`. With each,
+/// whether only methods have that name.
+fn guard_names<'a>(graph: &Graph<'a>) -> FxHashMap<&'a str, bool> {
     let files = Vec::from_iter(graph.file_ids().filter(|it| !graph.file(*it).is_test_code));
-    let mut names = FxHashSet::default();
+    let mut names = FxHashMap::default();
     for &file in &files {
         let facts = graph.facts(file);
-        let refusing = facts.may_mention_any(&REFUSALS).then(|| guards(facts)).unwrap_or_default();
+        let refusing =
+            if facts.may_mention_any(&REFUSALS) { guards(facts) } else { BTreeSet::new() };
         for sym in refusing.into_iter().chain(row_filters(facts)).map(|id| file.sym(id)) {
             let name = graph.name(sym);
             let Some(class) =
                 graph.class_of(sym).filter(|_| is_dunder(name) || is_among(HOOKS, name))
             else {
-                names.insert(name);
+                *names.entry(name).or_insert(true) &= graph.class_of(sym).is_some();
                 continue;
             };
             // The subclasses of a mixin are views, and to stop naming a view opens nothing.
@@ -163,7 +171,11 @@ fn guard_names<'a>(graph: &Graph<'a>) -> FxHashSet<&'a str> {
                 .flatten()
                 .chain([class])
                 .map(|it| graph.name(graph.class(it).sym));
-            names.extend(classes.filter(|it| !it.ends_with("View") && !it.ends_with("ViewSet")));
+            names.extend(
+                classes
+                    .filter(|it| !it.ends_with("View") && !it.ends_with("ViewSet"))
+                    .map(|it| (it, false)),
+            );
         }
     }
     let files =
@@ -173,9 +185,9 @@ fn guard_names<'a>(graph: &Graph<'a>) -> FxHashSet<&'a str> {
         let maker = called_name(facts, unsubscripted(facts, symbol.value));
         symbol.kind == SymbolKind::Variable
             && maker.is_some_and(|it| is_among("Annotated Depends Security", it))
-            && names_on(graph, sym.file, symbol.lines).any(|it| names.contains(it))
+            && names_on(graph, sym.file, symbol.lines).any(|it| names.contains_key(it))
     });
-    let aliases = Vec::from_iter(aliases.map(|sym| graph.name(sym)));
+    let aliases = Vec::from_iter(aliases.map(|sym| (graph.name(sym), false)));
     names.extend(aliases);
     names
 }

@@ -8,7 +8,7 @@ mod rows;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::edited::Edited;
 use super::surfaces::Entries;
@@ -31,7 +31,7 @@ pub struct Access<'t, 'a> {
     graph: &'t Graph<'a>,
     dependents: &'t [Dependent],
     entries: &'t Entries<'t, 'a>,
-    guard_names: OnceLock<FxHashSet<&'a str>>,
+    guard_names: OnceLock<FxHashMap<&'a str, bool>>,
 }
 
 /// Both versions of a changed file.

@@ -25,6 +25,8 @@ struct Scoping<'a> {
     filters: Vec<(&'a str, &'a str, u32)>,
     /// The conditions on the requester under which some rows are returned or filtered.
     conditions: Vec<(&'a str, u32)>,
+    /// The functions that are given the requester, each with its line.
+    helpers: Vec<(&'a str, u32)>,
     source: String,
 }
 
@@ -39,7 +41,7 @@ pub fn widened(
     let touch = |name: &&str| {
         let (was, is) = (Scoping::of(&before, old, name)?, Scoping::of(&now, new, name)?);
         let mentions = |code: &str| words_in(code).filter(|it| names_requester(it)).count();
-        // The same rows are still asked for, and the requester is not handed to a helper instead.
+        // The same rows are still asked for, and the filter has not merely moved.
         let is_lost = |(argument, rows, _): &&(&str, &str, u32)| {
             is.filters.len() < was.filters.len()
                 && mentions(&is.source) + mentions(argument) <= mentions(&was.source)
@@ -48,6 +50,13 @@ pub fn widened(
                 && !is.source.contains(argument)
         };
         if let Some((argument, _, line)) = was.filters.iter().find(is_lost) {
+            if let Some((helper, line)) =
+                is.helpers.iter().find(|it| was.helpers.iter().all(|old| old.0 != it.0))
+            {
+                let thing =
+                    format!("`{helper}`, which replaces `{}` in `{name}`", quoted(argument));
+                return Some(Touch::changed(Kind::Authentication, &thing, file.at(*line)));
+            }
             let thing = format!("filter `{}` in `{name}`", quoted(argument));
             return Some(Touch::of(
                 Kind::Authentication,
@@ -141,11 +150,16 @@ impl<'a> Visitor<'a> for ScopingReader<'a> {
         if let Expr::Call(call) = expr
             && let Some(rows) = self.rows(call)
         {
-            let arguments = call.arguments.iter_source_order().map(|it| self.ast.source(&it));
+            let arguments = call.arguments.iter_source_order().map(|it| self.ast.source(it));
             let arguments = arguments.filter(|it| *it != rows && names_requester(it));
             self.found
                 .filters
                 .extend(arguments.map(|it| (it, rows, self.ast.line(expr))).collect::<Vec<_>>());
+        }
+        if let Expr::Call(call) = expr
+            && call.arguments.iter_source_order().any(|it| names_requester(self.ast.source(it)))
+        {
+            self.found.helpers.push((callee_name(call), self.ast.line(expr)));
         }
         walk_expr(self, expr);
     }

@@ -46,7 +46,8 @@ fn the_comment_is_rendered_afresh_from_the_evidence() {
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, pulldown_cmark::Parser::new(&comment));
     assert!(html.contains("<code>@everyone</code>"), "{html}");
-    assert!(!html.contains("<img") && !html.contains("<a "), "{html}");
+    // The one link is to the run.
+    assert!(!html.contains("<img") && html.matches("<a ").count() == 1, "{html}");
 }
 
 #[test]
