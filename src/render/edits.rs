@@ -19,6 +19,19 @@ pub fn in_short(impact: &Impact) -> Option<String> {
     (!names.is_empty()).then(|| some_names(names, 3))
 }
 
+/// Whether every file is Python or prose, and differs from its base.
+pub fn is_only_python_and_prose(impact: &Impact) -> bool {
+    let is_words = |it: &Change| matches!(it.state, State::Scanned | State::Prose);
+    impact.changes.iter().all(|it| is_words(it) && it.edit != Some(Edit::Unchanged))
+}
+
+pub fn is_only_tests(impact: &Impact) -> bool {
+    let tests = digest::test_code(impact);
+    digest::has_base(impact)
+        && impact.dismissed_findings.is_empty()
+        && impact.changes.iter().all(|it| tests.contains(it.path.as_str()))
+}
+
 /// "edits command `shop refund`": the diff shows a handler, and seldom its whole name.
 pub fn entry_points(impact: &Impact) -> Option<String> {
     let edited = impact.review.surfaces.iter().filter(|it| {

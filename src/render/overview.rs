@@ -6,8 +6,8 @@ use super::outline::{OutlineSection, Row, Tone};
 use super::{behaviour, dependencies, edits, findings, reach, removals, runs, selection};
 use crate::packet::digest::{self, agreeing};
 use crate::packet::{
-    DeclaredKind, DeclaredLink, Gap, GapKind, GapScope, Impact, LinkFreshness, Outcome, Rule,
-    RunClass, Source, Surface,
+    Contact, DeclaredKind, DeclaredLink, Gap, GapKind, GapScope, Impact, LinkFreshness, Outcome,
+    Rule, RunClass, Source, Surface,
 };
 use crate::words::{count, some_names};
 
@@ -41,10 +41,12 @@ pub fn tier(impact: &Impact) -> String {
     let tier = &impact.review.tier;
     let driver = tier.drivers.first().filter(|_| tier.suggested >= 2);
     let why = driver.map(|driver| {
-        let surfaces =
-            impact.review.surfaces.iter().filter(|it| Some(&it.at) == driver.at.as_ref());
-        // A section names the thing where the stakes are high, or a rule speaks of it.
-        let thing = surfaces.map(|it| &it.says).next().filter(|_| !needs_attention(impact));
+        let changed = impact.review.surfaces.iter().filter(|it| it.contact == Contact::Changed);
+        let cited = changed.clone().find(|it| Some(&it.at) == driver.at.as_ref());
+        let is_alone =
+            |cited: &&Surface| changed.clone().filter(|it| it.name == cited.name).count() == 1;
+        // Where there is something to act on, a section names the thing.
+        let thing = cited.filter(is_alone).map(|it| &it.says).filter(|_| !needs_attention(impact));
         format!(": {}{}", driver.says, thing.map(|it| format!(" ({it})")).unwrap_or_default())
     });
     let why = why.unwrap_or_default();
@@ -111,7 +113,15 @@ pub fn in_one_line(impact: &Impact) -> String {
     }
     let lead = match edits::in_short(impact) {
         None => "No path was selected, so nothing was examined".to_owned(),
-        Some(names) => format!("No finding in {names}"),
+        Some(names)
+            if impact.review.tier.suggested == 0 && edits::is_only_python_and_prose(impact) =>
+        {
+            format!("Only comments, layout, prose or the version changed, in {names}")
+        }
+        Some(names) if edits::is_only_tests(impact) => {
+            format!("Only tests changed, and none was found weakened, in {names}")
+        }
+        Some(names) => format!("Nothing to add to the diff of {names}"),
     };
     std::iter::once(lead).chain(facts).collect::<Vec<_>>().join("; ")
 }

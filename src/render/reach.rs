@@ -16,7 +16,8 @@ pub fn reaches(impact: &Impact) -> Option<Row> {
     let above = Vec::from_iter(&impact.review.entry_points);
     let Some(nearest) = above.first() else { return first_user(impact) };
     let symbols = digest::grouped(&above, |it| &it.reaches).into_iter().map(|it| it.0);
-    let says = format!("{}, through {}", entry_points(&above), some_names(symbols, 2));
+    // A way that takes a guess or many steps is not followed.
+    let says = format!("at least {}, through {}", entry_points(&above), some_names(symbols, 2));
     Some(Row::says(says).at(&nearest.at))
 }
 

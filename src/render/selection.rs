@@ -2,7 +2,8 @@
 
 use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{
-    Impact, SelectedTest, SelectionSource, Source, Status, TestChange, TestedFunction, digest,
+    DefinitionKind, Impact, SelectedTest, SelectionSource, Source, Status, SymbolChange,
+    TestChange, TestedFunction, digest,
 };
 use crate::words::{count, some_names};
 
@@ -96,15 +97,17 @@ pub fn in_short(impact: &Impact) -> Option<String> {
     if !digest::has_base(impact) || impact.tests.record.as_ref().is_some_and(|it| it.observed > 0) {
         return (!impact.changes.is_empty()).then(|| test_count(impact));
     }
-    let calling = impact.tests.functions.iter().map(|it| it.edited_tests).max()?;
-    uncalled(impact).map(|row| row.says).or_else(|| match calling {
-        0 => least_tested(impact).filter(|_| !has_new_tests(impact)).map(old_tests_say),
-        _ => Some(format!(
-            "{} {} the change",
-            count(calling, "new or edited test"),
-            digest::agreeing(calling, "reaches", "reach")
-        )),
-    })
+    if has_new_tests(impact) {
+        let mut functions = impact.tests.functions.iter().peekable();
+        let are_reached = functions.peek().is_some() && functions.all(|it| it.edited_tests > 0);
+        return are_reached.then(|| "its own tests reach the change".to_owned());
+    }
+    let mut symbols = impact.changes.iter().flat_map(|change| &change.symbols);
+    let edits_code =
+        symbols.any(|it| it.kind <= DefinitionKind::Method && it.change < SymbolChange::Annotation);
+    let known =
+        uncalled(impact).map(|row| row.says).or_else(|| least_tested(impact).map(old_tests_say));
+    known.or_else(|| (edits_code && impact.tests.total > 0).then(|| "no test was added".to_owned()))
 }
 
 /// How many tests can see the change, which, and how to run them.

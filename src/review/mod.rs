@@ -32,6 +32,7 @@ use crate::packet::{
 };
 use crate::project::{self, Concern, FileKind};
 use crate::semantic::Graph;
+use crate::semantic::product::is_product;
 use crate::sources::Sources;
 
 /// What one file contributes.
@@ -162,6 +163,15 @@ fn part(
         let mut found = code::changed(file, id, sources.old_facts(id), graph.facts(id), entries);
         if !found.iter().any(|it| it.tier == 3) {
             found.extend(access.touches(file, id));
+        }
+        // Nobody deploys the docs' `conf.py`, or scripts against a maintainer's tool.
+        if !is_product(graph, id) {
+            let kinds = [Kind::Settings, Kind::CliOptions, Kind::SerializedFormats]
+                .map(|it| it.to_string());
+            found
+                .iter_mut()
+                .filter(|it| kinds.contains(&it.surface.name))
+                .for_each(|it| it.tier = 1);
         }
         let guess = files::guess(file)
             .filter(|guess| found.iter().all(|it| it.surface.name != guess.surface.name));
