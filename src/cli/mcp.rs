@@ -84,7 +84,7 @@ impl ServerHandler for Server {
     }
 }
 
-/// What the command prints: its remarks, which are few, and then its result.
+/// What the command prints: its remarks, less those on progress, and then its result.
 async fn answer(Invocation { folder, arguments, stdin }: Invocation) -> Result<String> {
     let mut command =
         tokio::process::Command::new(std::env::current_exe().context("cannot find caveat itself")?);
@@ -101,7 +101,12 @@ async fn answer(Invocation { folder, arguments, stdin }: Invocation) -> Result<S
     let output = output.context("cannot wait for caveat")?;
     let [remarks, result] = [&output.stderr, &output.stdout].map(|it| String::from_utf8_lossy(it));
     match output.status.success() {
-        true => Ok(format!("{remarks}{result}")),
+        true => {
+            let remarks =
+                remarks.split_inclusive('\n').filter(|it| !it.starts_with("caveat: running "));
+            let result = result.replacen(": add -v\n", ": call `review` with `details`\n", 1);
+            Ok(String::from_iter(remarks) + &result)
+        }
         false => Err(Failure::input(format!("{} ({})", remarks.trim_end(), output.status))),
     }
 }

@@ -15,18 +15,20 @@ const IMPORT_NAMES: &str = "apache-airflow:airflow argon2-cffi:argon2 attrs:attr
     pyserial:serial pytest:_pytest pyyaml:yaml pyzmq:zmq scikit-image:skimage scikit-learn:sklearn
     setuptools:pkg_resources websocket-client:websocket";
 
-/// Well-known packages, each with all that it needs directly.
+/// Well-known packages, each with all that it needs directly. One that is only named as a need has none.
 const NEEDS: &str = "aiohttp:aiosignal,attrs,frozenlist,multidict,yarl alembic:mako,sqlalchemy
-    anyio:idna,sniffio attrs: beautifulsoup4:soupsieve boto3:botocore,jmespath,s3transfer
-    botocore:jmespath,python-dateutil,urllib3 celery:billiard,click,kombu,python-dateutil,vine certifi: click:
+    anyio:idna,sniffio beautifulsoup4:soupsieve boto3:botocore,jmespath,s3transfer
+    botocore:jmespath,python-dateutil,urllib3 celery:billiard,click,kombu,python-dateutil,vine
     django:asgiref,sqlparse djangorestframework:django fastapi:pydantic,starlette
     flask:blinker,click,itsdangerous,jinja2,markupsafe,werkzeug flask-sqlalchemy:flask,sqlalchemy
-    gunicorn:packaging httpx:anyio,certifi,h11,httpcore,idna idna: jinja2:markupsafe markupsafe: numpy:
-    packaging: pandas:numpy,python-dateutil,pytz pillow: pydantic:annotated-types,pydantic-core
-    pydantic-settings:pydantic,python-dotenv python-dateutil:six pytz: pyyaml: redis:
-    requests:certifi,charset-normalizer,idna,urllib3 rich:markdown-it-py,pygments scipy:numpy six:
-    sqlalchemy:greenlet sqlmodel:pydantic,sqlalchemy starlette:anyio tabulate: tomli: tqdm:
-    typer:click,rich,shellingham typing-extensions: urllib3: uvicorn:click,h11 werkzeug:markupsafe";
+    gunicorn:packaging httpcore:certifi,h11 httpx:anyio,certifi,h11,httpcore,idna jinja2:markupsafe
+    kombu:amqp,packaging,tzdata,vine mako:markupsafe markdown-it-py:mdurl
+    pandas:numpy,python-dateutil,pytz pillow: pydantic:annotated-types,pydantic-core
+    pydantic-settings:pydantic,python-dotenv python-dateutil:six pyyaml: redis:
+    requests:certifi,charset-normalizer,idna,urllib3 rich:markdown-it-py,pygments s3transfer:botocore
+    scipy:numpy sqlalchemy:greenlet sqlmodel:pydantic,sqlalchemy starlette:anyio tabulate: tomli: tqdm:
+    typer:click,rich,shellingham typing-extensions: uvicorn:click,h11 werkzeug:markupsafe
+    yarl:idna,multidict,propcache";
 
 /// What many other packages bring along.
 const OFTEN_NEEDED: &str = "aiohttp anyio asgiref attrs boto3 botocore certifi cffi click colorama
@@ -70,8 +72,9 @@ pub fn may_provide(package: &str, module: &str) -> bool {
 /// Absent if that is not known.
 pub fn needs(package: &str) -> Option<Vec<&'static str>> {
     let listed =
-        NEEDS.split_whitespace().find_map(|it| it.strip_prefix(package)?.strip_prefix(':'))?;
-    Some(listed.split_terminator(',').collect())
+        NEEDS.split_whitespace().find_map(|it| it.strip_prefix(package)?.strip_prefix(':'));
+    let as_leaf = || NEEDS.split([' ', '\n', ':', ',']).any(|it| it == package).then_some("");
+    Some(listed.or_else(as_leaf)?.split_terminator(',').collect())
 }
 
 /// Whether a package of which nothing is known may well bring `module` along.

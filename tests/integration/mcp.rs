@@ -52,7 +52,9 @@ fn each_tool_answers_from_the_present_tree_in_both_modes() {
     await expect("\ntest_tax.py::test_rate\n", "tests", paths=["tax.py"], base="HEAD")
     await expect("was  def rate(): return 1", "context", since="HEAD")
     await expect("test_tax.py:6", "why", **{"from": "test_tax.py::test_rate", "to": "tax.rate"})
-    await expect("1 regression", "verify", budget=0)
+    await expect("call `review` with `details`", "review")
+    _, answer = await call("verify", budget=0)
+    assert "1 regression" in answer and "caveat: running" not in answer, answer
     pathlib.Path("tax.py").write_text("")
     await expect("still uses `rate`", "review")
 

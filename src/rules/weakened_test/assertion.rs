@@ -45,7 +45,10 @@ const MOCK_ASSERTIONS: [&str; 5] =
 
 impl<'a> Check<'a> {
     fn new(subject: &'a Expr, strength: Strength, expected: Option<&'a Expr>) -> Self {
-        let is_fixed = is_literal(subject) && expected.is_none_or(is_literal);
+        // `0 == 1` is fixed too, but always fails.
+        let fits =
+            |it| is_literal(it) && (strength != Strength::Exact || digest(it) == digest(subject));
+        let is_fixed = is_literal(subject) && expected.is_none_or(fits);
         let is_itself = expected.is_some_and(|it| digest(it) == digest(subject))
             && !any_over_expr(subject, Expr::is_call_expr);
         let always_holds = is_fixed || (strength == Strength::Exact && is_itself);

@@ -224,7 +224,10 @@ fn dropping(ast: &Ast, hook: &StmtFunctionDef) -> Option<&'static str> {
         "pytest_collection_modifyitems" | "pytest_runtest_setup" | "pytest_runtest_makereport" => {
             r#"skip|xfail|items.remove|items.clear|items[:] = [|del items|outcome = "passed"|outcome = 'passed'"#
         }
-        _ if is_autouse => "pytest.skip(|pytest.xfail(",
+        // Another fixture may stand for such an option.
+        _ if is_autouse && hook.parameters.iter().all(|it| it.name() == "request") => {
+            "pytest.skip(|pytest.xfail("
+        }
         _ => return None,
     };
     let way = ways.split('|').find(|it| source.contains(it))?;

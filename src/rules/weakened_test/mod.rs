@@ -133,13 +133,13 @@ fn weakening(
 /// For a new test. One with no assertion at all may be meant to show that nothing is raised.
 fn cannot_fail(test: &TestFunction<'_>, around: &RestOfChange<'_, '_>) -> Option<Weakening> {
     let checks = &test.body.checks;
-    // `a == a` is a fair test of `__eq__`.
-    let is_about_equality =
-        ["eq", "reflex", "compar", "ident"].iter().any(|it| test.id.to_lowercase().contains(it));
+    // `a == a` is a fair test of `__eq__`, and `a.key is a.key` one of a property's cache.
+    let topics = ["eq", "reflex", "compar", "ident", "cach", "memo", "consistent"];
+    let is_about_equality = topics.iter().any(|it| test.id.to_lowercase().contains(it));
     let is_empty = checks.iter().all(|it| it.strength == Strength::Nothing)
         && around.checks_in_helpers(&test.body, &test.body)[1] == 0;
     let Quote { text, line } = &checks.first().filter(|_| is_empty && !is_about_equality)?.quote;
-    Some((Some(*line), format!("is new, and has only {text}, which cannot fail")))
+    Some((Some(*line), format!("cannot fail, with no check but {text}")))
 }
 
 fn draft(tests: &[&TestFunction<'_>], at: Location, says: &str) -> Draft {
