@@ -1,5 +1,7 @@
 //! What changed, in a few names.
 
+use std::collections::BTreeSet;
+
 use crate::packet::{Change, Contact, DefinitionKind, Edit, Impact, State, SymbolChange, digest};
 use crate::words::{some_names, some_of};
 
@@ -34,8 +36,10 @@ pub fn is_only_tests(impact: &Impact) -> bool {
 
 /// "edits command `shop refund`": the diff shows a handler, and seldom its whole name.
 pub fn entry_points(impact: &Impact) -> Option<String> {
+    let symbols = digest::changed_symbols(impact).into_iter();
+    let places = BTreeSet::from_iter(symbols.map(|(change, it)| digest::symbol_place(change, it)));
     let edited = impact.review.surfaces.iter().filter(|it| {
-        it.contact == Contact::Changed
+        (it.contact == Contact::Changed || places.contains(&it.at))
             && it.at.side.is_current()
             && ["route", "command", "task"].iter().any(|noun| it.says.starts_with(noun))
     });

@@ -113,6 +113,8 @@ pub fn in_one_line(impact: &Impact) -> String {
     }
     let lead = match edits::in_short(impact) {
         None => "No path was selected, so nothing was examined".to_owned(),
+        // A push's note leaves out the sections that are only good to know.
+        Some(names) if !sections(impact).is_empty() => format!("Nothing to act on in {names}"),
         Some(names)
             if impact.review.tier.suggested == 0 && edits::is_only_python_and_prose(impact) =>
         {

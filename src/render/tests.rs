@@ -208,7 +208,7 @@ fn with_nothing_to_act_on_a_note_is_one_line() {
     assert_eq!(
         unstyled(&note(&Document::new(impact), "caveat show")),
         "caveat: rounding vs origin/main, 2 files. Suggested tier 1. Nothing to add to the diff of \
-         `Rate.apply`, `rate_for`. Details: caveat show\n"
+         `Rate.apply`, `rate_for`; no test was added. Details: caveat show\n"
     );
 }
 

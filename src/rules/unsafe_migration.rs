@@ -158,7 +158,10 @@ fn live_model(
         let model = queried(site).filter(|it| it.file != file && !is_partial(site))?;
         let column = new_column(now.tables.iter().find(|it| it.model == model)?)?;
         let model = graph.name(model);
-        let says = format!("a fresh database fails here: it uses today's `{model}`, whose `{column}` a later migration adds");
+        let says = format!(
+            "a fresh database fails here: it uses today's `{model}`, whose `{column}` a later \
+             migration adds"
+        );
         Some(draft(graph, migration, site.line, &says))
     })
 }

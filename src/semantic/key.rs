@@ -189,7 +189,10 @@ fn meet(ours: &[u8], theirs: &[u8]) -> bool {
         ([only], _) => Hole::of(*only).is_some_and(|hole| b.iter().all(|it| hole.takes(*it))),
         _ => false,
     };
-    let differ = |ends: [Option<&u8>; 2]| matches!(ends, [Some(a), Some(b)] if a != b && Hole::of(*a).or(Hole::of(*b)).is_none());
+    let differ = |ends: [Option<&u8>; 2]| match ends {
+        [Some(a), Some(b)] => a != b && Hole::of(*a).or(Hole::of(*b)).is_none(),
+        _ => false,
+    };
     ours == theirs
         || takes_all(ours, theirs)
         || takes_all(theirs, ours)
