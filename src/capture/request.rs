@@ -27,6 +27,19 @@ pub struct Request {
     pub output: Option<PathBuf>,
 }
 
+impl Request {
+    /// `base` is the working tree's merge base with the revision that it is named after.
+    pub fn since(base: Base) -> Self {
+        Self {
+            paths: Paths::ChangedSinceBase,
+            how: Some(format!("the working tree against its merge base with {}", base.name)),
+            base: Some(base),
+            source: SelectionSource::Since,
+            ..Self::default()
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Paths {
     /// Files and folders, in any order.

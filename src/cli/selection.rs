@@ -104,13 +104,7 @@ fn since(workspace: &Workspace, revision: &str) -> Result<Request> {
         };
         return Err(Failure::input(format!("HEAD shares no history with `{revision}`")).hint(hint));
     };
-    Ok(Request {
-        paths: Paths::ChangedSinceBase,
-        base: Some(Base { commit, name: revision.to_owned() }),
-        source: SelectionSource::Since,
-        how: Some(format!("the working tree against its merge base with {revision}")),
-        ..Request::default()
-    })
+    Ok(Request::since(Base { commit, name: revision.to_owned() }))
 }
 
 pub fn read_list(list: &Path) -> Result<Vec<String>> {

@@ -43,5 +43,5 @@ impl Told {
 /// Worktrees share the folder.
 fn file(repository: &Repository) -> PathBuf {
     let checkout = ContentHash::of(repository.root().as_os_str().as_encoded_bytes()).to_string();
-    repository.store_dir().join("told").join(checkout.trim_start_matches("sha256:"))
+    repository.store_dir().join("told").join(checkout)
 }

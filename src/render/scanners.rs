@@ -115,6 +115,6 @@ fn fingerprinted(notes: &[Note]) -> impl Iterator<Item = (&Note, String)> {
         let number = seen.entry(note.identity()).or_default();
         *number += 1;
         let hash = ContentHash::of(format!("{} {number}", note.identity()).as_bytes()).to_string();
-        (note, hash.trim_start_matches("sha256:").to_owned())
+        (note, hash)
     })
 }

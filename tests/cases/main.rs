@@ -55,8 +55,7 @@ fn faults<'a>(sections: impl Iterator<Item = &'a Section<'a>>) -> Vec<String> {
 /// `fresh` was made with an empty cache. This one is made with the links of the base in it.
 fn cache_fault(trees: &Trees, fresh: &Value) -> Option<String> {
     let repo = Repo::of(&Trees { base: trees.base.clone(), head: trees.base.clone() });
-    let warm = repo.caveat(&["packet", "."]).output().unwrap();
-    let repo = repo.changed_to(trees);
-    (warm.status.success() && repo.packet() != *fresh)
-        .then(|| "the cache changes the packet".to_owned())
+    // This fails where the base's settings do not load, which only leaves the cache empty.
+    repo.caveat(&["packet", "."]).output().unwrap();
+    (repo.changed_to(trees).packet() != *fresh).then(|| "the cache changes the packet".to_owned())
 }

@@ -11,7 +11,7 @@ use clap::ValueEnum;
 
 use super::{run_options, supervise, tell};
 use crate::analysis::{Analysis, Options};
-use crate::capture::{self, Paths, Request, Workspace};
+use crate::capture::{self, Request, Workspace};
 use crate::cli::output::{print, save, write_file};
 use crate::cli::record::RecordArgs;
 use crate::cli::selection::open_cache;
@@ -19,7 +19,6 @@ use crate::error::{Context, Failure, Result};
 use crate::hook::agent::{self, Agent, TurnEnd};
 use crate::hook::agent_settings::AgentSettings;
 use crate::hook::{self, Told};
-use crate::packet::SelectionSource;
 use crate::text::decode;
 use crate::verify::{RunOptions, verify};
 
@@ -91,13 +90,7 @@ pub fn report(agent: Agent) -> Result<()> {
     let (repository, settings) = (workspace.require_repository()?, capture::settings(&workspace)?);
     let base = hook::base_of_checkout(repository, settings.hook.default_branch.as_deref())?;
     let (commit, name) = (base.commit, base.name.clone());
-    let request = Request {
-        paths: Paths::ChangedSinceBase,
-        base: Some(base),
-        source: SelectionSource::Since,
-        how: Some(format!("the working tree against its merge base with {name}")),
-        ..Request::default()
-    };
+    let request = Request::since(base);
     let (snapshot, told) = (capture::capture(&workspace, &request)?, Told::read(repository));
     // Most turns of a conversation edit nothing.
     let state = format!("{} {commit}", snapshot.record.state_id);
