@@ -95,10 +95,13 @@ def save(folder: Path, stem: str, packet: str, report: str, tree: Path) -> None:
 
 def measure(project: Project, args: argparse.Namespace, rows: Rows) -> None:
     spec, work = project.spec, list[tuple[str, Json | None]]()
-    if args.only != "ordinary":
-        work += [(bug["introduced"], bug) for bug in spec["regressions"]]
-    if args.only != "regressions":
-        work += [(commit, None) for commit in spec.get("ordinary", [])]
+    if args.unlisted:
+        work += [(commit, None) for commit in project.unlisted(*args.unlisted)]
+    else:
+        if args.only != "ordinary":
+            work += [(bug["introduced"], bug) for bug in spec["regressions"]]
+        if args.only != "regressions":
+            work += [(commit, None) for commit in spec.get("ordinary", [])]
     for commit, bug in work:
         if not commit.startswith(tuple(args.commit or [""])):
             continue
@@ -113,7 +116,7 @@ def measure(project: Project, args: argparse.Namespace, rows: Rows) -> None:
                 said = score_regression(impact, bug, tree, rows)
                 said += f"\n{bug['about']}" if args.show else ""
             else:
-                is_same = commit in spec["same_behaviour"]
+                is_same = commit in spec.get("same_behaviour", [])
                 said = score_ordinary(impact, verify.cpu, checkout, is_same, rows)
         print(project.name, commit[:8], said + (f"\n{report}" if args.show else ""), flush=True)
 
@@ -125,6 +128,13 @@ def main() -> int:
     parser.add_argument("projects", nargs="+", type=Project, metavar="PROJECT.json=GIT-DIR")
     parser.add_argument("--only", choices=["regressions", "ordinary"])
     parser.add_argument("--commit", action="append", metavar="PREFIX", help="only these commits")
+    parser.add_argument(
+        "--unlisted",
+        nargs=2,
+        type=int,
+        metavar=("SKIP", "COUNT"),
+        help="take the newest edits of the product that the project's file does not list",
+    )
     parser.add_argument("--show", action="store_true", help="print each commit's report")
     parser.add_argument(
         "--save", type=Path, metavar="DIR", help="write each commit's packet, report and diff there"

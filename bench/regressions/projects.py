@@ -91,6 +91,14 @@ class Project:
             (home / "installed").touch()
         return home
 
+    def unlisted(self, skip: int, count: int) -> list[str]:
+        """Of the commits that edit Python code of the product, newest first."""
+        others = ("**/test*/**", "**/test_*", "docs/**", "examples/**", "**/__init__.py")
+        paths = ["*.py", *(f":(exclude,glob){pattern}" for pattern in others)]
+        log = git(self.source, "rev-list", "--no-merges", "-500", "HEAD", "--", *paths).split()
+        listed = json.dumps(self.spec)
+        return [commit for commit in log if commit not in listed][skip : skip + count]
+
     @contextmanager
     def checkout(self, commit: str, tool: str | None = None) -> Iterator[Checkout]:
         """The commit on its parent, less submodules and the large files that a copy may lack."""
