@@ -101,7 +101,15 @@ impl Evaluator<'_, '_> {
             Expr::Attribute(object, name) => {
                 self.attribute(self.evaluate(object), facts.name(name))
             }
-            Expr::Call(callee, _) => self.call(callee),
+            Expr::Call(callee, _) => match self.call(callee) {
+                // Facts do not keep `await`, and `await serve()` is no `serve`.
+                Value::Instance { class, .. }
+                    if graph.class_member(class, "__await__").is_some() =>
+                {
+                    Value::Unknown
+                }
+                value => value,
+            },
             Expr::Either(a, b) => self.evaluate(a).or(|| self.evaluate(b)),
             Expr::Index(generic, _) => match self.evaluate(generic) {
                 class @ Value::Class { .. } => class,
