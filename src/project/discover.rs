@@ -54,7 +54,11 @@ impl Project {
                 FolderRole::Sample => sample_entry_points.extend(packaging::entry_points(folder)),
                 FolderRole::Data => continue,
             }
-            project.add_suite(folder, is_project, role, tree);
+            if folder.path.is_empty() || suite::configuration(folder).is_some() {
+                project.suites.push(Suite::read(folder, &tree, files));
+            } else if is_project {
+                project.extend_suite(folder, role, tree);
+            }
         }
         sample_entry_points.retain(|sample| {
             !project
@@ -72,19 +76,20 @@ impl Project {
         project.roots.dedup_by(|a, b| (&a.folder, &a.package) == (&b.folder, &b.package));
         project.test_roots = settings.test_roots.clone();
         project.gaps.extend(empty_roots(settings, tree));
+        let unread = project.suites.iter().flat_map(|it| &it.option_files);
+        let unread = unread.filter(|it| tree.has_file(it) && !files.contains_key(it));
+        project.gaps.extend(unread.map(|path| {
+            let reason = "holds options for pytest and was not read; put `options` in its name";
+            Gap::standing(GapKind::NotScanned, path, reason)
+        }));
         project.dependency_lists = dependency_lists::named(tree, files);
         project.survey_tests(tree, files);
         project
     }
 
-    /// Folders come outermost first, so the suite above `folder` is already there.
-    fn add_suite(&mut self, folder: &Folder, is_project: bool, role: FolderRole, tree: Tree) {
-        if folder.path.is_empty() || suite::configuration(folder).is_some() {
-            return self.suites.push(Suite::read(folder, &tree));
-        }
-        if !is_project {
-            return;
-        }
+    /// For a project that does not configure pytest. Folders come outermost first, so the suite
+    /// above it is already there.
+    fn extend_suite(&mut self, folder: &Folder, role: FolderRole, tree: Tree) {
         let above = self.suite_index(&folder.path);
         let above = &mut self.suites[above];
         if above.config.is_none() {

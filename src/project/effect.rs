@@ -89,6 +89,9 @@ impl Project {
     ) -> BTreeMap<Concern, u32> {
         match self.dependency_lists.get(path) {
             Some(is_needed) => concerns_of_list(*is_needed, old, new),
+            None if self.suites.iter().any(|it| it.option_files.contains(path)) => {
+                BTreeMap::from([(Concern::Pytest, 1)])
+            }
             None => concerns_by_kind(path, old, new),
         }
     }

@@ -56,9 +56,17 @@ pub fn is_input_by(rule: u32, path: &RepoPath) -> bool {
             is_notebook(path)
                 || is_template(path)
                 || LOCKS.contains(&name)
+                || may_hold_options(path)
                 || TOOL_SETTINGS.contains(&name.trim_start_matches('.'))
         }
     }
+}
+
+/// `pytest-options.txt` or `ci.args`, which pytest's `addopts` may name.
+fn may_hold_options(path: &RepoPath) -> bool {
+    let mut words = path.file_name().split(['.', '-', '_']);
+    path.extension().is_none_or(|it| is_among("txt opts args", it))
+        && words.any(|it| is_among("opts options addopts args", it))
 }
 
 /// The lock files that say what each package needs.

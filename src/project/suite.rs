@@ -1,5 +1,7 @@
 //! pytest's configuration, and the files that it collects.
 
+use std::collections::BTreeMap;
+
 use globset::{Glob, GlobBuilder, GlobSet};
 
 use super::config::ConfigNode;
@@ -7,6 +9,7 @@ use super::folder::Folder;
 use super::tree::Tree;
 use crate::packet::Location;
 use crate::path::RepoPath;
+use crate::text::decode;
 
 /// The tests under one pytest configuration.
 #[derive(Clone, Default)]
@@ -26,6 +29,8 @@ pub struct Suite {
     pub collects_imported: bool,
     /// The options in `addopts`.
     pub flags: Vec<String>,
+    /// The files from which `addopts` takes more options, as in `@options.txt`.
+    pub(super) option_files: Vec<RepoPath>,
     /// Where collection starts. Empty if that is the root.
     pub(super) testpaths: Vec<RepoPath>,
     pub(super) files: Wildcards,
@@ -59,11 +64,15 @@ impl Suite {
     }
 
     /// The suite rooted in `folder`, with pytest's defaults if nothing there configures it.
-    pub(super) fn read(folder: &Folder, tree: &Tree) -> Self {
+    pub(super) fn read(folder: &Folder, tree: &Tree, files: &BTreeMap<&RepoPath, &[u8]>) -> Self {
         const SKIPPED: &str = "*.egg .* _darcs build CVS dist node_modules venv {arch}";
         let (config, table) = configuration(folder).unzip();
-        let options = PytestOptions::new(table.cloned().unwrap_or_default());
-        let root = &folder.path;
+        let (root, mut option_files) = (&folder.path, Vec::new());
+        let options = PytestOptions::new(table.cloned().unwrap_or_default(), |name| {
+            let path = root.join(name)?;
+            option_files.push(path.clone());
+            Some(decode(files.get(&path)?).into_owned())
+        });
         let located =
             |(line, name): (u32, String)| Some((name, Location::new(config.as_ref()?, line)));
         let paths = |words: PlacedWords| words.into_iter().filter_map(|(_, word)| root.join(&word));
@@ -107,6 +116,7 @@ impl Suite {
                 .iter()
                 .any(|word| word.eq_ignore_ascii_case("false")),
             flags: options.flags(),
+            option_files,
             testpaths,
             files: patterns("python_files", "test_*.py *_test.py"),
             doctest_modules: options.has("--doctest-modules"),
@@ -206,8 +216,16 @@ struct PytestOptions {
 }
 
 impl PytestOptions {
-    fn new(table: ConfigNode) -> Self {
-        let mut options = Self { arguments: table.get("addopts").words(), table };
+    /// `read` gives the text of a file, which has an argument on each line.
+    fn new(table: ConfigNode, mut read: impl FnMut(&str) -> Option<String>) -> Self {
+        let expanded = |(line, word): (u32, String)| match word.strip_prefix('@') {
+            Some(name) => {
+                Vec::from_iter(read(name).unwrap_or_default().lines().map(|it| (line, it.into())))
+            }
+            None => vec![(line, word)],
+        };
+        let arguments = table.get("addopts").words().into_iter().flat_map(expanded).collect();
+        let mut options = Self { arguments, table };
         for (line, text) in [options.values("-o"), options.values("--override-ini")].concat() {
             if let Some((key, value)) = text.split_once('=') {
                 options.table.insert(key, ConfigNode::text(line, value));
