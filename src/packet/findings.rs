@@ -35,6 +35,7 @@ record! {
 
 vocabulary! {
     /// From the most to the least serious.
+    #[derive(strum::EnumMessage)]
     pub enum Rule {
         /// The change stops a file from parsing.
         SyntaxError,
@@ -109,31 +110,7 @@ impl Rule {
     }
 
     pub fn means(self) -> &'static str {
-        match self {
-            Self::SyntaxError => "The change stops a file from parsing.",
-            Self::BrokenReference => "Something is used that does not exist, or no longer does.",
-            Self::BrokenCall => "A call or an override no longer fits the signature.",
-            Self::MissingAwait => "A coroutine is dropped, or used as its result.",
-            Self::MissingMigration => {
-                "A model's stored shape changed, and no migration follows it."
-            }
-            Self::ConflictingMigrations => "The change leaves two newest migrations.",
-            Self::UndeclaredDependency => "Product code imports what a clean install lacks.",
-            Self::UnsafeMigration => {
-                "The code at the base cannot run on the new schema, or an old migration fails on the new model."
-            }
-            Self::HttpContractChanged => "A route is gone, asks for more, or gives less.",
-            Self::NewCycle => "The change closes a cycle of imports that run at import time.",
-            Self::ForbiddenImport => "A new import goes against the settings' rules.",
-            Self::PublicExportChanged => "A public name was removed, or its contract changed.",
-            Self::TestSpecialCased => "Product code is fitted to its tests.",
-            Self::WeakenedTest => "A test proves less than it did.",
-            Self::SilencedCheck => {
-                "A linter, a type checker, coverage, CI or one of these rules checks less than it did."
-            }
-            Self::StubLeft => "A placeholder stands where working code is needed.",
-            Self::UntestedChange => "No test reaches a changed symbol.",
-        }
+        strum::EnumMessage::get_documentation(&self).unwrap_or_default()
     }
 
     /// Whether its findings make the readiness `blocked`.
