@@ -23,9 +23,10 @@ use self::renames::RenamedTests;
 use self::surroundings::RestOfChange;
 use super::Draft;
 use crate::evidence::Evidence;
-use crate::packet::{Cause, Edit, Location, Side, State, digest};
+use crate::packet::{Cause, Change, Edit, Location, Side, State, digest};
 use crate::path::RepoPath;
 use crate::project::FileKind;
+use crate::project::manifests::requirements;
 use crate::python::Ast;
 use crate::words::some_names;
 
@@ -59,9 +60,11 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         let at = Location::new(path, tests[0].1.0.unwrap_or(tests[0].0.line));
         drafts.push(draft(&tests.iter().map(|(now, _)| *now).collect::<Vec<_>>(), at, says));
     }
+    let drops_a_python = !deleted.is_empty() && changes_required_python(evidence);
     for (path, tests) in digest::grouped(deleted, |it| it.path) {
         let goes_with_feature = |it: &&TestFunction<'_>| {
             around.names_what_is_gone(it.body.names.iter().chain(&it.body.literals))
+                || drops_a_python && it.body.skips.iter().any(|it| asks_for_python(&it.text))
         };
         let (explained, bare): (Vec<_>, Vec<_>) = tests.into_iter().partition(goes_with_feature);
         // Where most tests go with a feature, so do those that reach it through their set-up.
@@ -103,6 +106,21 @@ fn versions<'a>(
         }
     }
     (old, new)
+}
+
+fn changes_required_python(Evidence { snapshot, changes, .. }: &Evidence<'_>) -> bool {
+    changes.iter().any(|Change { path, .. }| {
+        let [old, new] = snapshot.versions(path).map(|bytes| {
+            let python = requirements(path, bytes?)?.into_iter().find(|it| it.package == "python");
+            python?.least_version()
+        });
+        old.is_some() && old < new
+    })
+}
+
+/// `skipif(sys.version_info >= (3, 9))`, or `skipUnless(PY38)`.
+fn asks_for_python(skip: &str) -> bool {
+    ["version_info", "py3", "python"].iter().any(|it| skip.to_lowercase().contains(it))
 }
 
 /// `test_fax.py` goes with `fax.py`, and an application's tests with the application.
