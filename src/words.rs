@@ -94,6 +94,19 @@ pub fn as_argument(id: &str) -> String {
     format!("{guard}{}", printable(id))
 }
 
+/// `text` between backticks, and more of them than it holds in a row, as in Markdown.
+pub fn code(text: &str) -> String {
+    let ticks = "`".repeat(longest_run('`', text) + 1);
+    let is_padded =
+        (text.starts_with(['`', ' ']) || text.ends_with(['`', ' '])) && text.contains(|c| c != ' ');
+    let pad = if is_padded || text.is_empty() { " " } else { "" };
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+pub fn longest_run(mark: char, text: &str) -> usize {
+    text.split(|c| c != mark).map(str::len).max().unwrap_or(0)
+}
+
 /// Like [`some_of`], with each name in backticks.
 pub fn some_names(names: impl IntoIterator<Item = impl Display>, most: usize) -> String {
     some_of(names.into_iter().map(|name| format!("`{name}`")), most)

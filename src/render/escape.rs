@@ -1,15 +1,10 @@
 //! Users' text stays text in Markdown: no markup, no link, no notification, no emoji.
 
-use crate::words::printable;
+use crate::words::{self, longest_run, printable};
 
 /// `text` as a code span, inside which nothing has a meaning.
 pub fn code(text: &str) -> String {
-    let text = printable(text);
-    let ticks = "`".repeat(longest_run('`', &text) + 1);
-    let is_padded =
-        (text.starts_with(['`', ' ']) || text.ends_with(['`', ' '])) && text.contains(|c| c != ' ');
-    let pad = if is_padded || text.is_empty() { " " } else { "" };
-    format!("{ticks}{pad}{text}{pad}{ticks}")
+    words::code(&printable(text))
 }
 
 /// `text` as a block fenced with `mark`, which nothing in it can close.
@@ -22,17 +17,23 @@ pub fn fenced(language: &str, mark: char, text: &str) -> String {
 /// `#12` or an address, so every word that is more than letters becomes code too.
 pub fn sentence(text: &str) -> String {
     let text = printable(text);
-    let pieces: Vec<&str> = text.split('`').collect();
-    let is_paired = pieces.len() % 2 == 1 && !text.contains("``");
-    let mut spans = Spans::default();
-    if is_paired {
-        for (at, piece) in pieces.iter().enumerate() {
-            if at % 2 == 1 { spans.code.push_str(piece) } else { spans.words(piece) }
-        }
-    } else {
-        spans.words(&text);
+    let (mut spans, mut rest) = (Spans::default(), &*text);
+    while let Some([before, code, after]) = first_span(rest) {
+        spans.words(before);
+        spans.code.push_str(code);
+        rest = after;
     }
+    spans.words(rest);
     spans.finish()
+}
+
+/// Splits `text` at the first piece of it that [`words::code`] may have made.
+fn first_span(text: &str) -> Option<[&str; 3]> {
+    let (before, from) = text.split_at(text.find('`')?);
+    let inside = from.trim_start_matches('`');
+    let (code, after) = inside.split_once(&from[..from.len() - inside.len()])?;
+    let unpadded = code.strip_prefix(' ').and_then(|it| it.strip_suffix(' '));
+    Some([before, unpadded.filter(|it| !it.trim().is_empty()).unwrap_or(code), after])
 }
 
 /// `text` as a part of an address.
@@ -97,8 +98,4 @@ fn is_inert(word: &str) -> bool {
         && !is_issue
         && !word.starts_with('-')
         && word.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '\''))
-}
-
-fn longest_run(mark: char, text: &str) -> usize {
-    text.split(|c| c != mark).map(str::len).max().unwrap_or(0)
 }

@@ -6,7 +6,7 @@ use ruff_python_ast::Expr;
 use ruff_python_ast::comparable::ComparableExpr;
 use rustc_hash::FxBuildHasher;
 
-use crate::words::shortened;
+use crate::words::{code, shortened};
 
 const MOST_QUOTED: usize = 70;
 
@@ -18,5 +18,5 @@ pub fn digest(expr: &Expr) -> u64 {
 /// Code on one short line, in backticks.
 pub fn quoted(source: &str) -> String {
     let words = source.split_whitespace().take(MOST_QUOTED).collect::<Vec<_>>().join(" ");
-    format!("`{}`", shortened(&words.replace("( ", "(").replace('`', "'"), MOST_QUOTED))
+    code(&shortened(&words.replace("( ", "("), MOST_QUOTED))
 }
