@@ -1,7 +1,7 @@
 //! What running both sides showed of a change: results that differ, and lines that no test checks.
 
 use crate::path::RepoPath;
-use crate::words::count;
+use crate::words::{code, count, without_parameters};
 
 /// How many of a kind a short view holds.
 pub const MOST_OF_A_KIND: usize = 3;
@@ -58,6 +58,8 @@ record! {
         pub line: u32,
         /// The line that the branch leads to; that of the `def` if it leaves the function.
         pub to: u32,
+        /// The condition, cut short.
+        pub source: String,
         /// What the condition never was.
         pub condition: bool,
     }
@@ -71,7 +73,6 @@ impl Difference {
 
     /// "`total([])` gave `0`, and now raises `IndexError()`; no test makes this call".
     pub fn says(&self) -> String {
-        let code = |text: &str| format!("`{}`", text.replace('`', "'"));
         let outcome =
             |text: &str, [gives, raises, hangs]: [&str; 3]| match text.strip_prefix("raises ") {
                 Some(error) => format!("{raises} {}", code(error)),
@@ -84,9 +85,7 @@ impl Difference {
             true => "differs in the part that is redacted".to_owned(),
             false => outcome(&self.after, ["gives", "raises", "does not end"]),
         };
-        let test = code(
-            crate::words::without_parameters(&self.test).rsplit("::").next().unwrap_or_default(),
-        );
+        let test = code(without_parameters(&self.test).rsplit("::").next().unwrap_or_default());
         let seen = match self.origin {
             DifferenceOrigin::PassingTest => format!("{test} passes on both sides"),
             DifferenceOrigin::Variation => format!("a variation of a call in {test}"),
@@ -109,6 +108,6 @@ impl UncheckedLine {
 
 impl UntakenBranch {
     pub fn says(&self) -> String {
-        format!("no test makes this condition {}", self.condition)
+        format!("no test makes {} {}", code(&self.source), self.condition)
     }
 }

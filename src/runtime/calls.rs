@@ -54,6 +54,9 @@ pub struct Call {
     pub number: usize,
     /// `GET /orders`, if this is a request that ran the function.
     pub route: Option<String>,
+    /// A changed function was running when it was made.
+    #[serde(default)]
+    pub is_inner: bool,
     /// Less those that were left at their defaults.
     pub arguments: Vec<(String, Value)>,
     pub result: Value,

@@ -9,13 +9,15 @@ use std::ops::RangeInclusive;
 use ruff_python_ast::{Expr, Stmt};
 
 use super::functions::{ChangedFile, Function};
-use super::statements::{blocks_in, first_to_run};
+use super::statements::{blocks_in, excerpt, first_to_run};
 
 pub struct Branch {
     pub file: usize,
     pub line: u32,
     /// The line that it leads to, or that of the `def` if it leaves the function.
     pub to: u32,
+    /// Of the condition.
+    pub source: String,
     /// What the condition is on this way.
     pub outcome: bool,
     /// The condition was worked out if one of these ran.
@@ -47,7 +49,8 @@ impl Finder<'_> {
     fn block(&mut self, block: &[Stmt], after: u32) {
         let ast = &self.file.new;
         for (at, stmt) in block.iter().enumerate() {
-            let next = block.get(at + 1).map_or(after, |it| ast.line(it));
+            let following = block.get(at + 1);
+            let next = following.map_or(after, |it| ast.line(it));
             if let Stmt::If(stmt) = stmt {
                 let others = stmt
                     .elif_else_clauses
@@ -61,6 +64,9 @@ impl Finder<'_> {
                         Some(test) => *line..=ast.last_line(*test),
                         None => first_to_run(ast, &body[0]),
                     });
+                    // After a lone `if` that leaves the block, the next statement is its `else`.
+                    let after = following.filter(|_| clauses.len() == 1 && leaves(body));
+                    let otherwise = otherwise.or_else(|| Some(first_to_run(ast, after?)));
                     test.iter().for_each(|test| {
                         self.condition(*line, test, body, otherwise.clone(), next)
                     });
@@ -93,7 +99,8 @@ impl Finder<'_> {
         let ways = [(true, Some(inside)), (false, otherwise)].map(|(outcome, lines)| {
             let to = lines.as_ref().map_or(next, |it| *it.start());
             let sign = lines.map_or(Sign::Skip(last), Sign::Lines);
-            Branch { file: self.number, line, to, outcome, condition: condition.clone(), sign }
+            let (source, condition) = (excerpt(ast, test), condition.clone());
+            Branch { file: self.number, line, to, source, outcome, condition, sign }
         });
         // A changed line that did not run is reported as that, and `else:` may carry an exemption.
         let is_told = |it: &Branch| {
@@ -103,4 +110,11 @@ impl Finder<'_> {
         };
         self.found.extend(ways.into_iter().filter(|it| !is_told(it)));
     }
+}
+
+fn leaves(block: &[Stmt]) -> bool {
+    matches!(
+        block.last(),
+        Some(Stmt::Return(_) | Stmt::Raise(_) | Stmt::Continue(_) | Stmt::Break(_))
+    )
 }

@@ -69,18 +69,18 @@ impl<'a> LineWatch<'a> {
 
     pub fn not_taken(&self, first: &Results) -> Doubted<UntakenBranch> {
         let mut answer = self.unparsed();
-        for Branch { file, line, to, outcome, condition, sign } in &self.branches {
+        for Branch { file, line, to, source, outcome, condition, sign } in &self.branches {
             let is_taken = match sign {
                 Sign::Lines(lines) => has_run(first, *file, lines),
                 Sign::Skip(_) => first.observed.ran.contains_key(&(*file, -i64::from(*line))),
             };
             if !is_taken && (has_run(first, *file, condition) || first.cut.is_some()) {
-                let path = self.files[*file].change.path.clone();
+                let (path, source) = (self.files[*file].change.path.clone(), source.clone());
                 self.add(
                     &mut answer,
                     first,
                     *file,
-                    UntakenBranch { path, line: *line, to: *to, condition: *outcome },
+                    UntakenBranch { path, line: *line, to: *to, source, condition: *outcome },
                 );
             }
         }

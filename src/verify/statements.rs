@@ -6,10 +6,12 @@ use std::ops::RangeInclusive;
 
 use ruff_python_ast::Stmt;
 use ruff_python_ast::token::TokenKind;
+use ruff_text_size::Ranged;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::exemptions::Exemptions;
 use crate::python::Ast;
+use crate::words::{one_line, shortened};
 
 pub struct Statement {
     /// Its first.
@@ -183,4 +185,10 @@ pub fn blocks_in(stmt: &Stmt) -> Vec<&[Stmt]> {
         _ => Vec::new(),
     };
     blocks.into_iter().filter(|it| !it.is_empty()).collect()
+}
+
+/// Its source on one short line.
+pub fn excerpt(ast: &Ast, node: impl Ranged) -> String {
+    const LONGEST: usize = 60;
+    shortened(&one_line(ast.source(node)).replace("( ", "(").replace(" )", ")"), LONGEST)
 }

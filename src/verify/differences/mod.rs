@@ -227,14 +227,20 @@ impl Search<'_, '_, '_> {
 
     fn under_tests(&self, sides: &[Results; 2], pairs: &[(&String, Pair<'_>)]) -> Vec<Candidate> {
         let session = self.on.session;
+        let absorbing = pairing::with_the_same_outcome(pairs);
         let candidate = |(test, [old, new]): &(&String, Pair<'_>)| {
             let passes = |side: &Results| side.endings.get(*test).is_some_and(Ending::is_pass);
             let is_expected =
                 self.own_at_base.contains(*test) && session.has_changed(test, TestChange::Edited);
+            let is_private = !self.on.functions[new.function].is_public;
             let origin = match (passes(&sides[0]), passes(&sides[1])) {
                 // It fails for being confined, or is expected to fail.
                 (_, false) if !session.first.endings.get(*test)?.is_failure() => return None,
                 (false, false) => return None,
+                // A helper and its caller changed together.
+                (true, true) if new.is_inner && is_private && absorbing.contains(test) => {
+                    return None;
+                }
                 (true, true) if !is_expected => DifferenceOrigin::PassingTest,
                 _ => DifferenceOrigin::FailingTest,
             };

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::value::{deltas, is_literal};
 use crate::runtime::{Call, Called, Kind, Value};
@@ -67,6 +67,18 @@ pub fn pairs<'c>(sides: [&'c Called; 2], is_public: impl Fn(usize) -> bool) -> V
     pairs
 }
 
+/// The tests in which each outermost call gives a result, and the same on both sides.
+pub fn with_the_same_outcome<'t>(pairs: &[(&'t String, Pair<'_>)]) -> FxHashSet<&'t String> {
+    let mut is_same: FxHashMap<&String, bool> = FxHashMap::default();
+    for (test, [old, new]) in pairs.iter().filter(|(_, [_, new])| !new.is_inner) {
+        let has_result = !matches!(new.result.kind, Kind::Effects | Kind::Unknown)
+            && (new.result.kind, &*new.result.text) != (Kind::Atom, "None");
+        *is_same.entry(test).or_insert(true) &=
+            has_result && deltas(&old.result, &new.result).is_empty();
+    }
+    is_same.into_iter().filter_map(|(test, is_same)| is_same.then_some(test)).collect()
+}
+
 fn grouped<'c, K: Eq + Hash>(
     sides: [Vec<&'c Call>; 2],
     key: impl Fn(&'c Call) -> K,
@@ -82,13 +94,15 @@ fn grouped<'c, K: Eq + Hash>(
 /// The same results in another order are no difference.
 fn in_order<'c>(olds: Vec<&'c Call>, mut news: Vec<&'c Call>) -> Vec<Pair<'c>> {
     let (mut pairs, mut unlike) = (Vec::new(), Vec::new());
+    // `parser.at_end()` answers from hidden state, and its changed caller may ask at other moments.
+    let is_comparable = olds.iter().all(|it| !it.is_inner || it.result == olds[0].result);
     for old in olds {
         match news.iter().position(|new| deltas(&old.result, &new.result).is_empty()) {
             Some(at) => pairs.push([old, news.remove(at)]),
             None => unlike.push(old),
         }
     }
-    pairs.extend(unlike.into_iter().zip(news).map(Pair::from));
+    pairs.extend(unlike.into_iter().zip(news).map(Pair::from).filter(|_| is_comparable));
     pairs
 }
 

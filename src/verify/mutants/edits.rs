@@ -9,18 +9,18 @@
 use std::ops::{Range, RangeInclusive};
 
 use ruff_python_ast::comparable::{ComparableExpr, ComparableStmt};
-use ruff_python_ast::helpers::{ReturnStatementVisitor, any_over_expr};
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
-use ruff_python_ast::{CmpOp, Expr, ExprCall, Keyword, Stmt};
+use ruff_python_ast::{Expr, ExprCall, Keyword, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
+use super::routine::{
+    FOR_PEOPLE, is_bookkeeping, is_guard, is_message, is_optimisation, is_shortcut,
+};
 use crate::python::{Ast, bare_name, callee_name};
+use crate::text::is_among;
 use crate::verify::functions::{ChangedFile, Function, body};
-use crate::verify::statements::blocks_in;
-use crate::verify::statements::first_to_run;
-use crate::words::{one_line, shortened};
-
-const LONGEST_QUOTE: usize = 60;
+use crate::verify::statements::{blocks_in, excerpt, first_to_run};
+use crate::words::code;
 
 /// From the likeliest to the least likely to show a real gap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,6 +58,9 @@ impl Edit {
 
 /// `number` is the function's place among the changed ones.
 pub fn of(file: &ChangedFile<'_>, function: &Function<'_>, number: usize) -> Vec<Edit> {
+    if is_optimisation(file, function.node) {
+        return Vec::new();
+    }
     let mut old = Parts::default();
     file.old.iter().for_each(|(_, ast)| old.visit_body(ast.body()));
     let bound = function.node.parameters.iter().map(|it| it.name().as_str()).collect();
@@ -190,40 +193,17 @@ impl<'f> Finder<'f> {
     fn condition(&mut self, line: u32, test: &'f Expr, body: &[Stmt]) -> bool {
         let ast = &self.file.new;
         let is_made = self.file.statement_at(line).is_some_and(|it| !it.is_renamed)
-            && !self.is_shortcut(body)
+            && !is_shortcut(self.function.node, test, body)
             && !is_guard(test)
             && !body.iter().all(|it| is_message(it) || it.is_pass_stmt())
             && !self.old.conditions.contains(&test.into());
         if is_made {
-            let says = format!("if `{}` is never true", quote(ast, test));
+            let says = format!("if {} is never true", code(&excerpt(ast, test)));
             let replacement = format!("False and ({})", ast.source(test));
             let shown_by = first_to_run(ast, &body[0]);
             self.add(Kind::Condition, [line; 2], shown_by, says, test.range(), replacement);
         }
         is_made
-    }
-
-    /// An early `return` of what the function may also end with mostly only saves time.
-    ///
-    ///     if not items:
-    ///         return 0
-    ///     ...
-    ///     return 0
-    fn is_shortcut(&self, block: &[Stmt]) -> bool {
-        let [only] = Vec::from_iter(block.iter().filter(|it| !is_message(it)))[..] else {
-            return false;
-        };
-        let mut returns = ReturnStatementVisitor::default();
-        returns.visit_body(&self.function.node.body);
-        let Some(own) = only.as_return_stmt().and_then(|it| it.value.as_deref()) else {
-            return false;
-        };
-        let later = returns.returns.iter().filter(|it| it.start() > only.start());
-        // Each check in a chain of them may well answer `False`.
-        !own.is_boolean_literal_expr()
-            && later
-                .filter_map(|it| it.value.as_deref())
-                .any(|it| ComparableExpr::from(it) == own.into())
     }
 
     /// A call that only got other arguments. Without it, the tests would show an old gap.
@@ -263,8 +243,10 @@ impl<'f> Finder<'f> {
             && is_first_on_its_line
             && !self.old.statements.contains(&stmt.into())
         {
-            let (says, replacement) =
-                (format!("without `{}`", quote(ast, stmt)), format!("if 0: {}", ast.source(stmt)));
+            let (says, replacement) = (
+                format!("without {}", code(&excerpt(ast, stmt))),
+                format!("if 0: {}", ast.source(stmt)),
+            );
             let (lines, shown_by) =
                 ([changed.changed[0], condition.unwrap_or(line)], changed.shown_by.clone());
             self.add(Kind::Statement, lines, shown_by, says, stmt.range(), replacement);
@@ -299,11 +281,11 @@ impl<'f> Finder<'f> {
             let Keyword { arg: Some(name), value, .. } = keyword else { continue };
             let line = ast.line(keyword);
             if !matches!(value, Expr::BooleanLiteral(_) | Expr::NoneLiteral(_))
-                && !FOR_PEOPLE.contains(&name.as_str())
+                && !is_among(FOR_PEOPLE, name)
                 && !self.old.keywords.contains(&(callee_name(call), name.as_str()))
                 && changed.changed.contains(&line)
             {
-                let says = format!("without `{}`", quote(ast, keyword));
+                let says = format!("without {}", code(&excerpt(ast, keyword)));
                 let breaks = "\n".repeat(
                     ast.source(keyword).matches('\n').count()
                         - ast.source(value).matches('\n').count(),
@@ -344,79 +326,5 @@ impl<'f> Finder<'f> {
                 replacement,
             });
         }
-    }
-}
-
-/// Keywords whose value only a person reads.
-const FOR_PEOPLE: [&str; 9] = [
-    "description",
-    "detail",
-    "help",
-    "help_text",
-    "label",
-    "message",
-    "msg",
-    "stacklevel",
-    "title",
-];
-
-fn quote(ast: &Ast, node: impl Ranged) -> String {
-    shortened(
-        &one_line(ast.source(node)).replace("( ", "(").replace(" )", ")").replace('`', "'"),
-        LONGEST_QUOTE,
-    )
-}
-
-/// A log, a warning, a metric, or the making of their text: few tests check those, and none need.
-fn is_message(stmt: &Stmt) -> bool {
-    const LEVELS: [&str; 9] =
-        ["debug", "info", "warn", "warning", "error", "exception", "critical", "log", "print"];
-    const OWNERS: [&str; 7] = ["log", "logger", "logging", "statsd", "metrics", "span", "messages"];
-    match stmt {
-        Stmt::Expr(it) => {
-            let value = it.value.as_await_expr().map_or(&*it.value, |it| &it.value);
-            value.as_call_expr().is_some_and(|call| {
-                let owner = call.func.as_attribute_expr().map_or("", |it| bare_name(&it.value));
-                LEVELS.contains(&callee_name(call))
-                    || OWNERS.contains(&&*owner.trim_matches('_').to_lowercase())
-            })
-        }
-        Stmt::Assign(it) => it.targets.iter().all(|it| matches!(bare_name(it), "msg" | "message")),
-        Stmt::AugAssign(it) => matches!(bare_name(&it.target), "msg" | "message"),
-        _ => false,
-    }
-}
-
-/// `self.last: int | None = None` or `_CACHE[key] = value`: without either, mostly nothing changes.
-fn is_bookkeeping(stmt: &Stmt) -> bool {
-    let (target, value) = match stmt {
-        Stmt::Assign(it) => (&it.targets[0], Some(&*it.value)),
-        Stmt::AnnAssign(it) => (&*it.target, it.value.as_deref()),
-        _ => return false,
-    };
-    let is_cache = |it: &Expr| {
-        ["cache", "memo", "globals"].iter().any(|word| bare_name(it).to_lowercase().contains(word))
-    };
-    any_over_expr(target, is_cache)
-        || (stmt.is_ann_assign_stmt() && value.is_some_and(Expr::is_none_literal_expr))
-}
-
-/// A test for `None`, for a type or for the platform: mostly there for a type checker, or in defence.
-fn is_guard(test: &Expr) -> bool {
-    match test {
-        Expr::BoolOp(it) => it.values.iter().all(is_guard),
-        Expr::UnaryOp(it) => is_guard(&it.operand),
-        Expr::Call(call) => {
-            matches!(callee_name(call), "isinstance" | "issubclass" | "hasattr" | "callable")
-        }
-        Expr::Compare(it)
-            if matches!(it.ops[..], [CmpOp::Is | CmpOp::IsNot])
-                && it.comparators[0].is_none_literal_expr() =>
-        {
-            true
-        }
-        _ => any_over_expr(test, |it: &Expr| {
-            matches!(bare_name(it), "TYPE_CHECKING" | "version_info" | "platform")
-        }),
     }
 }

@@ -4,6 +4,7 @@
 //! again in a fresh process, on all the selected tests, as a cache may have hidden it.
 
 mod edits;
+mod routine;
 
 use std::collections::BTreeSet;
 

@@ -254,7 +254,26 @@ fn a_branch_is_named_where_every_changed_line_ran() {
         "def test_fee(): assert fee(5)",
     );
     let branches = &verify(&repo, &[])["impact"]["tests"]["verification"]["branches_not_taken"];
-    assert_eq!(rows(branches, &["line", "to", "condition"]), ["2 4 false", "4 5 true"]);
+    let found = rows(branches, &["line", "to", "source", "condition"]);
+    assert_eq!(found, ["2 4 n > 1 false", "4 5 n > 60 true"]);
+}
+
+#[test]
+fn the_way_past_an_early_return_is_told_once() {
+    let repo = of(
+        "def fee(n):
+    if n > «0→1»:
+        return 1
+    return «2→3»
+def tip(n):
+    if n > «0→1»:
+        return 1
+    return 2",
+        "def test_all(): assert fee(5) and tip(5)",
+    );
+    let ran = &verify(&repo, &[])["impact"]["tests"]["verification"];
+    assert_eq!(ran["lines_not_run"][0]["lines"], json!([4]));
+    assert_eq!(rows(&ran["branches_not_taken"], &["line", "to", "condition"]), ["6 8 false"]);
 }
 
 #[test]
@@ -375,4 +394,32 @@ fn a_result_in_a_form_that_the_annotation_announces_is_no_news() {
         "def test_all(): assert hooks() and size()",
     );
     assert_eq!(differences(&tried(&repo, &[])), ["passing-test size() 1 2"]);
+}
+
+#[test]
+fn a_helper_differs_only_where_its_changed_caller_does_not_make_up_for_it() {
+    let repo = of(
+        "def _net(n): return n«→ * 100»
+def total(n): return _net(n)«→ // 100»
+def _tip(n): return n + «1→2»
+def pay(n): print(_tip(n)«→, end=''»)",
+        "def test_total(): assert total(5) == 5\ndef test_pay(): pay(5)",
+    );
+    assert_eq!(differences(&tried(&repo, &[])), ["passing-test _tip(5) 6 7"]);
+}
+
+#[test]
+fn an_edit_for_speed_and_a_way_out_for_no_items_are_not_edited() {
+    let repo = of(
+        "def find(text):
+    «pass→# Fast path: most texts are short.»
+    «pass→if len(text) < 3: return text.upper()[:2]»
+    return text.upper()
+def show(items, seen):
+    «pass→if not items: return»
+    for it in items: seen.append(it)
+    «pass→seen.append('`')»",
+        "def test_find(): assert find('ab') == 'AB'\ndef test_show(): show([], []); show([1], [])",
+    );
+    assert_eq!(unchecked(&tried(&repo, &[])), ["8 without ``seen.append('`')``"]);
 }

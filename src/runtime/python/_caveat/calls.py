@@ -46,7 +46,12 @@ class Call:
             return
         given = given_arguments(function, self.arguments)
         described = [(name, values.describe(it, ARGUMENT_NODES, 3)) for name, it in given.items()]
-        self.row = {"function": self.function, "number": number, "arguments": described}
+        self.row = {
+            "function": self.function,
+            "number": number,
+            "arguments": described,
+            "is_inner": bool(watcher.running),
+        }
         self.frame, self.rows = sys._getframe(1), watcher.rows
         watcher.running[self.frame] = self
         if self.function in watcher.procedures and number <= EFFECTS_OF_A_TEST:
