@@ -101,7 +101,10 @@ impl<'a> Altered<'a> {
                 | SymbolChange::Moved
                 | SymbolChange::Signature
                 | SymbolChange::Added => true,
-                SymbolChange::Body | SymbolChange::Annotation | SymbolChange::Docstring => false,
+                SymbolChange::Body
+                | SymbolChange::Order
+                | SymbolChange::Annotation
+                | SymbolChange::Docstring => false,
             };
             let old_name = changed.from.iter().filter(|_| changed.change == SymbolChange::Renamed);
             for name in old_name.chain([&changed.name]) {

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 
 use super::dependencies::{self, PackageUser};
 use super::diff::{self, SymbolDiff};
+use super::moves::{self, RenamedFiles};
 use super::pytest::Collection;
 use crate::capture::{Presence, Selected, Snapshot};
 use crate::links::data_files::{self, DataRead, Naming, Readings};
 use crate::packet::{Edit, Escalation, Gap, SymbolChange};
 use crate::path::RepoPath;
 use crate::project::{self, FileKind, SuiteEffect, Tree};
-use crate::semantic::{FileId, Graph};
+use crate::python::SymbolKind;
+use crate::semantic::{FileId, Graph, Sym};
 use crate::sources::Sources;
 
 /// What differs from the base, or everything that is selected if there is none.
@@ -20,6 +22,7 @@ pub struct Changed<'a> {
     pub files: Vec<FileId>,
     /// Sorted by file.
     pub symbols: Vec<SymbolDiff>,
+    pub renamed: RenamedFiles,
     /// Files that matter to the code that reads them.
     pub data: Vec<&'a RepoPath>,
     pub readings: Vec<DataRead>,
@@ -71,6 +74,8 @@ impl<'a> Changed<'a> {
             }
         }
         this.symbols = diff::changed_symbols(sources, graph, &this.files);
+        this.renamed = moves::renamed_files(sources, graph, &this.files);
+        moves::pair(sources, graph, &this.renamed, &mut this.symbols);
         let is_substantial = |file: &FileId| {
             !graph.file(*file).exists
                 || diff::comparable(sources, graph, *file).is_none()
@@ -119,6 +124,21 @@ impl<'a> Changed<'a> {
         };
         let mut code = diffs.iter().filter(|it| it.change != SymbolChange::Docstring).peekable();
         code.peek().is_some() && code.all(|diff| diff.new_version(graph, old).is_some())
+    }
+
+    /// The functions with new annotations, and what only moved. They select tests, just in case.
+    pub fn same_to_callers(
+        &self,
+        sources: &Sources<'_>,
+        graph: &Graph<'_>,
+    ) -> impl Iterator<Item = Sym> {
+        self.symbols.iter().filter_map(|diff| {
+            diff.sym().filter(|sym| match diff.change {
+                SymbolChange::Annotation => graph.symbol(*sym).kind == SymbolKind::Function,
+                SymbolChange::Moved => diff.describe(sources, graph).edited.is_empty(),
+                _ => false,
+            })
+        })
     }
 
     /// Whether any test could be selected.

@@ -92,6 +92,7 @@ fn changed_as_a_whole(
         line: 1,
         side: Side::Current,
         from: None,
+        edited: Vec::new(),
         detail: Some("counts as wholly changed, as its old version cannot be parsed".to_owned()),
     })
 }
@@ -175,6 +176,9 @@ pub fn mark_first_uses(graph: &Graph<'_>, dependents: &[Dependent], changes: &mu
         it.distance == 1
             && matches!(graph.symbol(it.changed).kind, SymbolKind::Function | SymbolKind::Variable)
             && graph.symbol(it.sym).kind != SymbolKind::Import
+            // One list of URLs that includes another.
+            && (graph.name(it.sym) != graph.name(it.changed)
+                || graph.symbol(it.sym).kind == SymbolKind::Function)
             && (graph.file(it.sym.file).is_test_code || is_product(graph, it.sym.file))
     };
     for user in dependents.iter().filter(is_use) {

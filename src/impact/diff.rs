@@ -1,5 +1,7 @@
 //! What changed in each selected Python file, symbol by symbol.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::signature;
@@ -37,7 +39,6 @@ pub fn changed_symbols(
             diffs.extend(in_file);
         }
     }
-    pair_moves(sources, graph, &mut diffs);
     diffs
 }
 
@@ -125,6 +126,11 @@ impl SymbolDiff {
             }
             _ => (None, self.new_version(graph, old).map(|it| format!("is now {it}"))),
         };
+        let origin = self.elsewhere.filter(|_| self.before.is_none());
+        let origin = origin.and_then(|it| Some((sources.old_facts(it.file)?, it.id)));
+        let is_reordered = self.change == SymbolChange::Body
+            && sources.tree_hashes(self.file).is_some_and(|[a, b]| a.unordered == b.unordered)
+            && symbol.kind == SymbolKind::Module;
         ChangedSymbol {
             name: if is_main { "__main__".to_owned() } else { facts.qualified_name(id) },
             kind: match symbol.kind {
@@ -138,13 +144,30 @@ impl SymbolDiff {
                 SymbolKind::Function => DefinitionKind::Function,
                 SymbolKind::Class => DefinitionKind::Class,
             },
-            change: self.change,
+            change: if is_reordered { SymbolChange::Order } else { self.change },
             line: symbol.line,
             side: if self.now.is_some() { Side::Current } else { Side::Base },
             from,
+            edited: origin.map_or_else(Vec::new, |before| edited_parts([before, (new, id)])),
             detail,
         }
     }
+}
+
+/// The names, among two versions of a definition and of its members, whose code differs.
+fn edited_parts(versions: [(&Facts, SymbolId); 2]) -> Vec<String> {
+    let [old, new] = versions.map(|(facts, top)| {
+        let mut parts: BTreeMap<String, Vec<Digests>> = BTreeMap::new();
+        let inside = (top.0 + 1..facts.symbols.len() as u32).map(SymbolId);
+        let inside = inside.take_while(|id| facts.symbol(*id).parent != SymbolId::MODULE);
+        for id in std::iter::once(top).chain(inside) {
+            let digests = Digests { docstring: 0, ..facts.symbol(id).digests };
+            parts.entry(facts.qualified_name(id)).or_default().push(digests);
+        }
+        parts
+    });
+    let names = old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name));
+    Vec::from_iter(BTreeSet::from_iter(names.cloned()))
 }
 
 /// The members of a class that came or went with it are not listed apart.
@@ -330,36 +353,4 @@ fn are_alike(texts: &[Vec<String>; 2], lines: [(u32, u32); 2]) -> bool {
     let equal = edits.iter().filter(|edit| edit.tag() == similar::DiffTag::Equal);
     let same: usize = equal.map(|edit| edit.old_range().len()).sum();
     same > 0 && same * 10 >= old.len().max(new.len()) * 7
-}
-
-/// A definition that left one selected file, and that exactly one other gained under its name.
-fn pair_moves(sources: &Sources<'_>, graph: &Graph<'_>, diffs: &mut [SymbolDiff]) {
-    let mut by_name: FxHashMap<(&str, SymbolKind), [Vec<usize>; 2]> = FxHashMap::default();
-    for (at, diff) in diffs.iter().enumerate() {
-        let (new, Some(old)) = (graph.facts(diff.file), sources.old_facts(diff.file)) else {
-            continue;
-        };
-        let is_imported_now = diff.now.is_some_and(|id| new.symbol(id).kind == SymbolKind::Import);
-        let (facts, id, side) = match (diff.change, diff.before, diff.now) {
-            (SymbolChange::Removed, Some(id), _) => (old, id, 0),
-            (SymbolChange::Signature, Some(id), _) if is_imported_now => (old, id, 0),
-            (SymbolChange::Added, _, Some(id)) => (new, id, 1),
-            _ => continue,
-        };
-        let symbol = facts.symbol(id);
-        let name = facts.name(symbol.name);
-        if symbol.parent == SymbolId::MODULE
-            && symbol.kind >= SymbolKind::Variable
-            && !name.starts_with("__")
-        {
-            by_name.entry((name, symbol.kind)).or_default()[side].push(at);
-        }
-    }
-    for sides in by_name.into_values() {
-        if let [&[left], &[came]] = [&sides[0][..], &sides[1][..]] {
-            diffs[left].elsewhere = diffs[came].sym();
-            diffs[came].elsewhere = diffs[left].before.map(|id| diffs[left].file.sym(id));
-            (diffs[left].change, diffs[came].change) = (SymbolChange::Moved, SymbolChange::Moved);
-        }
-    }
 }

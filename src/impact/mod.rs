@@ -7,6 +7,7 @@ mod diff;
 mod flow;
 mod import_failures;
 mod importing;
+mod moves;
 mod observed;
 mod propagate;
 pub mod pytest;
@@ -155,7 +156,11 @@ impl Reach {
             || propagate::run(&flow, &incoming, &goals, tests.all.len()),
             || {
                 let tested = tested::functions(backwards, changed, tests, &edited);
-                (backwards.dependents(&seeds[..planted]), tested)
+                let same =
+                    changed.same_to_callers(sources, graph).map(|it| flow.nodes.id(Node::Run(it)));
+                let same = FxHashSet::from_iter(same);
+                let acting = seeds[..planted].iter().filter(|it| !same.contains(&it.node));
+                (backwards.dependents(acting), tested)
             },
         );
         rank::order(&mut chains, &flow, tests, &seeds);

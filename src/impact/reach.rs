@@ -7,18 +7,26 @@ use std::collections::VecDeque;
 pub use at_import::at_import;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId};
+use super::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId, Verb};
 use super::seeds::Seed;
 use crate::adjacency::{Adjacency, breadth_first};
+use crate::frameworks::passive::is_passive;
 use crate::links::Dependent;
 use crate::path::RepoPath;
-use crate::semantic::{FileId, Graph, Sym};
+use crate::semantic::{FileId, Foreign, Graph, Sym};
 
 /// A node from which the change is known to follow, by the edges in `tail`.
 pub struct Goal {
     pub node: NodeId,
     pub tail: Vec<EdgeId>,
     pub seed: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ways {
+    /// With no guess, and through no import.
+    Sure,
+    Any,
 }
 
 /// The flow, with the edges into each node at hand.
@@ -79,7 +87,7 @@ impl<'w, 'a> Backwards<'w, 'a> {
 
     /// The code that uses the changed symbols, nearest first. Imports and guesses do not count,
     /// and an edge without a line is no step.
-    pub fn dependents(self, seeds: &[Seed]) -> Vec<Dependent> {
+    pub fn dependents<'s>(self, seeds: impl Iterator<Item = &'s Seed>) -> Vec<Dependent> {
         let mut seen = FxHashSet::default();
         let start = |seed: &Seed| {
             let changed = match self.node(seed.node) {
@@ -90,7 +98,7 @@ impl<'w, 'a> Backwards<'w, 'a> {
             Some((seed.node, Dependent { sym: changed, distance: 0, changed, via: changed, line }))
         };
         let mut pending: VecDeque<_> =
-            seeds.iter().filter(|seed| seen.insert(seed.node)).filter_map(start).collect();
+            seeds.filter(|seed| seen.insert(seed.node)).filter_map(start).collect();
         let mut found = Vec::new();
         while let Some((node, mut nearer)) = pending.pop_front() {
             if let Node::Run(sym) = self.node(node) {
@@ -100,8 +108,11 @@ impl<'w, 'a> Backwards<'w, 'a> {
                     continue;
                 }
             }
+            let is_hook = self.is_for_a_framework(node);
             for (_, edge) in self.edges_into(node) {
-                if !edge.marks.intersects(Marks::GUESS | Marks::TWIN) && seen.insert(edge.from) {
+                let is_sure =
+                    !edge.marks.contains(Marks::GUESS) || is_hook && edge.verb == Verb::Has;
+                if is_sure && !edge.marks.contains(Marks::TWIN) && seen.insert(edge.from) {
                     let distance = nearer.distance + 1;
                     match edge.line {
                         0 => pending.push_front((edge.from, nearer)),
@@ -115,9 +126,16 @@ impl<'w, 'a> Backwards<'w, 'a> {
         found
     }
 
-    /// For each of the first 64 `functions`, the tests that reach it with no guess, nearest first.
-    /// One walk serves them all: a node holds a bit for each function that it leads to.
-    pub fn sure_tests(self, functions: &[Sym]) -> Vec<(Sym, Vec<usize>)> {
+    /// Whoever uses a view or a form has its framework call the methods, such as `form_valid`.
+    fn is_for_a_framework(self, node: NodeId) -> bool {
+        let Node::Run(sym) = self.node(node) else { return false };
+        let class = self.graph.class_of(sym).map(|it| self.graph.class(it));
+        class.is_some_and(|it| it.foreign == Foreign::Framework && !is_passive(self.graph, it))
+    }
+
+    /// For each of the first 64 `functions`, the tests that lead to it, nearest first. One walk
+    /// serves them all: a node holds a bit for each function that it leads to.
+    pub fn tests_of(self, functions: &[Sym], ways: Ways) -> Vec<(Sym, Vec<usize>)> {
         let functions = functions.iter().take(u64::BITS as usize);
         let mut found = Vec::from_iter(functions.map(|it| (*it, Vec::new())));
         // What each node is known to lead to, and the part of that which it has yet to pass on.
@@ -134,11 +152,12 @@ impl<'w, 'a> Backwards<'w, 'a> {
                 let reached = found.iter_mut().enumerate().filter(|(at, _)| fresh >> at & 1 == 1);
                 reached.for_each(|(_, (_, tests))| tests.push(test as usize));
             }
-            if self.imported(node).is_some() {
+            let is_sure = |edge: &Edge| !edge.marks.intersects(Marks::GUESS | Marks::TWIN);
+            if ways == Ways::Sure && self.imported(node).is_some() {
                 continue;
             }
             let edges = self.edges_into(node).map(|(_, edge)| edge);
-            for edge in edges.filter(|it| !it.marks.intersects(Marks::GUESS | Marks::TWIN)) {
+            for edge in edges.filter(|it| ways == Ways::Any || is_sure(it)) {
                 let (known, unsent) = bits.entry(edge.from).or_default();
                 let gained = fresh & !*known;
                 if gained != 0 && *unsent == 0 {

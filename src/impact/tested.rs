@@ -3,9 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::Changed;
-use super::pytest::{Body, Collection};
-use super::reach::Backwards;
-use crate::packet::{EditedTest, SymbolChange, TestedFunction};
+use super::pytest::{Body, Collection, Test};
+use super::reach::{Backwards, Ways};
+use crate::packet::{EditedTest, SymbolChange, TestChange, TestedFunction};
 use crate::python::SymbolKind;
 use crate::semantic::Sym;
 
@@ -21,21 +21,34 @@ pub fn functions(
     let functions = diffs.filter_map(|diff| diff.sym()).filter(|sym| {
         graph.symbol(*sym).kind == SymbolKind::Function && !graph.file(sym.file).is_test_code
     });
+    let functions = Vec::from_iter(functions);
+    let written = edited.iter().filter(|it| it.change != TestChange::Removed).count();
+    let has_new_test = edited.iter().any(|it| it.change == TestChange::Added);
     let edited: FxHashSet<&str> = edited.iter().map(|test| test.id.as_str()).collect();
     let edited_files: FxHashSet<&str> =
         edited.iter().filter_map(|id| id.split("::").next()).collect();
+    let is_edited =
+        |test: &&Test| edited_files.contains(test.path.as_str()) && edited.contains(&*test.id());
+    let mut missed = FxHashSet::default();
+    // A new test that is not collected as it is written, as in a mixin, may reach anything.
+    if has_new_test && tests.all.iter().filter(is_edited).count() >= written {
+        for (sym, reaching) in backwards.tests_of(&functions, Ways::Any) {
+            let mut reaching = reaching.iter().map(|test| &tests.all[*test]);
+            missed.extend((!reaching.any(|it| is_edited(&it))).then_some(sym));
+        }
+    }
     let describe = |(sym, reaching): (Sym, Vec<usize>)| {
         let reaching = reaching.iter().map(|test| &tests.all[*test]);
         let mut reaching = reaching.filter(|test| !matches!(test.body, Body::Module));
-        let near_edits = reaching.clone().filter(|test| edited_files.contains(test.path.as_str()));
         let function = TestedFunction {
             name: graph.qualified_name(sym),
             at: graph.location(sym),
             tests: reaching.clone().count(),
-            edited_tests: near_edits.filter(|test| edited.contains(&*test.id())).count(),
+            edited_tests: reaching.clone().filter(is_edited).count(),
+            missed_by_new_tests: missed.contains(&sym),
             nearest: reaching.next().map(|test| test.id()),
         };
         (sym, function)
     };
-    backwards.sure_tests(&Vec::from_iter(functions)).into_iter().map(describe).collect()
+    backwards.tests_of(&functions, Ways::Sure).into_iter().map(describe).collect()
 }

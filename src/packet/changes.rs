@@ -70,6 +70,9 @@ record! {
         /// The name before a rename, or `path::name` before a move.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub from: Option<String>,
+        /// Of a definition that moved here: itself or its members, where their code differs.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub edited: Vec<String>,
         /// What happened, in words that follow the name: "gained a required parameter `year`".
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub detail: Option<String>,
@@ -99,6 +102,8 @@ vocabulary! {
         Signature,
         Body,
         Added,
+        /// The order of a module's statements and nothing else.
+        Order,
         /// Annotations and nothing else.
         Annotation,
         /// The docstring and nothing else.

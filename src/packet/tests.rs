@@ -80,6 +80,9 @@ record! {
         pub tests: usize,
         /// Those of them that the change adds or edits.
         pub edited_tests: usize,
+        /// The change adds a test, and none that it adds or edits can reach this, even by a guess.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub missed_by_new_tests: bool,
         /// The id of the nearest.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub nearest: Option<String>,

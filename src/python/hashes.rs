@@ -12,6 +12,8 @@ pub struct TreeHashes {
     pub whole: u64,
     /// Without docstrings.
     pub code: u64,
+    /// Also whatever the order of the statements outside functions, and of imported names.
+    pub unordered: u64,
 }
 
 impl TreeHashes {
@@ -19,8 +21,21 @@ impl TreeHashes {
         let whole = hash(&module);
         Undocumenter.strip(&mut module);
         Undocumenter.visit_body(&mut module);
-        Self { whole, code: hash(&module) }
+        let code = hash(&module);
+        sort(&mut module);
+        Self { whole, code, unordered: hash(&module) }
     }
+}
+
+fn sort(body: &mut [Stmt]) {
+    for statement in body.iter_mut() {
+        match statement {
+            Stmt::ClassDef(class) => sort(&mut class.body),
+            Stmt::ImportFrom(import) => import.names.sort_by(|a, b| a.name.id.cmp(&b.name.id)),
+            _ => {}
+        }
+    }
+    body.sort_by_cached_key(|it| hash(std::slice::from_ref(it)));
 }
 
 fn hash(body: &[Stmt]) -> u64 {

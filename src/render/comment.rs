@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::escape::{fenced, sentence};
 use super::markdown::{MARK, Markup, fold};
 use super::outline::{OutlineSection, Row, fitted};
-use super::{brief, overview, to_yaml};
+use super::{brief, head, overview, to_yaml};
 use crate::error::Result;
 use crate::packet::Impact;
 use crate::words::{count, shortened};
@@ -34,7 +34,7 @@ pub fn comment_around(packet: &Value, impact: Option<&Impact>) -> Result<String>
 }
 
 fn heading(impact: &Impact) -> String {
-    format!("### caveat · {}\n", sentence(&shortened(&overview::tier(impact), MOST_ROW_CHARS)))
+    format!("### caveat · {}\n", sentence(&shortened(&head::tier(impact), MOST_ROW_CHARS)))
 }
 
 fn lead(impact: &Impact, rest: &str, files: Option<&str>) -> String {
@@ -44,9 +44,9 @@ fn lead(impact: &Impact, rest: &str, files: Option<&str>) -> String {
     let left_out = lines.len().saturating_sub(MOST_ROWS);
     lines.truncate(MOST_ROWS);
     if lines.is_empty() {
-        lines.push(sentence(&shortened(&overview::in_one_line(impact), MOST_ROW_CHARS)) + ".\n");
+        lines.push(sentence(&shortened(&head::in_one_line(impact), MOST_ROW_CHARS)) + ".\n");
     }
-    let mut foot = sentence(&shortened(&overview::subject(impact), MOST_ROW_CHARS)) + ".";
+    let mut foot = sentence(&shortened(&head::subject(impact), MOST_ROW_CHARS)) + ".";
     let unshown = (left_out > 0)
         .then(|| count(left_out, "line"))
         .into_iter()

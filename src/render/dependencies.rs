@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 
 use super::outline::{OutlineSection, Row};
 use crate::packet::{DependencyChange, DependencyGroup, Impact, digest};
-use crate::words::some_names;
+use crate::project::is_lock_file;
+use crate::words::{some_names, some_of};
 
 /// What the diff does not show is who imports a package. Tools and routine updates of a lock file
 /// are left out.
 pub fn depends(impact: &Impact) -> OutlineSection {
-    let is_locked = |it: &DependencyChange| it.at.path.contains("lock");
+    let is_locked = |it: &DependencyChange| is_lock_file(&it.at.path);
     // Where a package is both declared and locked, the declaration is what a person wrote.
     let packages = digest::grouped(&impact.review.dependencies, |it| &it.package);
     let packages = packages.iter().filter_map(|(_, all)| all.iter().min_by_key(|it| is_locked(it)));
@@ -30,18 +31,32 @@ pub fn depends(impact: &Impact) -> OutlineSection {
     )
 }
 
-pub fn row(dependency: &DependencyChange) -> Row {
+/// "`httpx` added at `>=0.27` and 2 more", of those that are not only for development.
+pub fn in_short(impact: &Impact) -> Option<String> {
+    let mut all = Vec::from_iter(&impact.review.dependencies);
+    all.retain(|it| it.group != DependencyGroup::Development);
+    all.sort_by_key(|it| (is_lock_file(&it.at.path), it.old.is_some()));
+    let packages = digest::grouped(all, |it| &it.package);
+    let said = packages.iter().map(|(package, all)| format!("`{package}` {}", happened(all[0])));
+    (!packages.is_empty()).then(|| some_of(said, 1))
+}
+
+fn happened(dependency: &DependencyChange) -> String {
     let version = |version: &str| match version {
         "" => "any version".to_owned(),
         _ => format!("`{version}`"),
     };
-    let happened = match (&dependency.old, &dependency.new) {
+    match (&dependency.old, &dependency.new) {
         (Some(old), Some(new)) if old == new => "moved to another group".to_owned(),
         (Some(old), Some(new)) => format!("from {} to {}", version(old), version(new)),
         (None, Some(new)) => format!("added at {}", version(new)),
         (Some(_), None) => "removed".to_owned(),
         (None, None) => "changed".to_owned(),
-    };
+    }
+}
+
+pub fn row(dependency: &DependencyChange) -> Row {
+    let happened = happened(dependency);
     let group = match dependency.group {
         DependencyGroup::Development => " (development)",
         DependencyGroup::Runtime | DependencyGroup::Unknown => "",

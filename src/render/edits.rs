@@ -1,61 +1,137 @@
 //! What changed, in a few names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::packet::{Change, Contact, DefinitionKind, Edit, Impact, State, SymbolChange, digest};
-use crate::words::{some_names, some_of};
+use crate::packet::{
+    Change, ChangedSymbol, DefinitionKind, Edit, Impact, State, Surface, SymbolChange, digest,
+};
+use crate::words::{count, some_names, some_of};
 
-/// "`rate`, `Cart.total` and 2 more". Tests, documents and data count only if there is nothing else.
+/// With fewer files than this that need no reading, a reviewer finds the others at once.
+const LEAST_WORTH_COUNTING: usize = 4;
+
+/// "`rate`, `Cart.total` and 2 more".
 pub fn in_short(impact: &Impact) -> Option<String> {
+    Some(names(impact)).filter(|it| !it.is_empty()).map(|it| some_names(it, 3))
+}
+
+/// What can act comes first. Tests, documents and data count only if there is nothing else.
+pub fn names(impact: &Impact) -> Vec<&str> {
+    let code = code(impact);
+    let choices: [Vec<&str>; 3] = [
+        code.iter().filter(|it| !is_inert(it)).flat_map(|it| names_in(it, acts)).collect(),
+        code.iter().flat_map(|it| names_in(it, |_| true)).collect(),
+        impact.changes.iter().map(|change| change.path.as_str()).collect(),
+    ];
+    let names = choices.into_iter().find(|it| !it.is_empty()).unwrap_or_default();
+    digest::grouped(names, |name| *name).into_iter().map(|it| it.0).collect()
+}
+
+/// "annotations changed", if a reviewer need look for nothing else.
+pub fn only(impact: &Impact) -> Option<String> {
+    let (tests, code) = (digest::test_code(impact), code(impact));
+    let is_words = |it: &Change| matches!(it.state, State::Scanned | State::Prose);
+    let is_words = impact.changes.iter().all(|it| is_words(it) && it.edit != Some(Edit::Unchanged));
+    let is_test = |it: &Change| tests.contains(it.path.as_str());
+    if !digest::has_base(impact) || !impact.dismissed_findings.is_empty() {
+        None
+    } else if is_words && impact.review.tier.suggested == 0 {
+        Some("comments, layout, prose or the version changed".to_owned())
+    } else if impact.changes.iter().all(is_test) {
+        Some("tests changed, and none was found weakened".to_owned())
+    } else {
+        let besides = if tests.is_empty() { "" } else { " outside the tests" };
+        let is_inert = code.iter().all(|it| is_inert(it))
+            && impact.changes.iter().all(|it| is_test(it) || it.state != State::NotPython);
+        inert_kinds(&code).filter(|_| is_inert).map(|it| format!("{it} changed{besides}"))
+    }
+}
+
+/// "no code but annotations changed in 30 more files": in a large diff, where not to look.
+pub fn rest_of_the_files(impact: &Impact) -> Option<String> {
+    let (inert, others): (Vec<_>, Vec<_>) = code(impact).into_iter().partition(|it| is_inert(it));
+    (!others.is_empty() && inert.len() >= LEAST_WORTH_COUNTING.max(others.len())).then(|| {
+        let kinds = inert_kinds(&inert).map(|it| format!(" but {it}")).unwrap_or_default();
+        format!("no code{kinds} changed in {}", count(inert.len(), "more file"))
+    })
+}
+
+/// "edits route `POST /refunds`": the diff shows a handler, and seldom its address. The tier has
+/// named one that is `cited`.
+pub fn entry_points(impact: &Impact, cited: Option<&Surface>) -> Option<String> {
+    let edited = digest::changed_symbols(impact).into_iter();
+    let edited =
+        edited.filter(|(_, it)| matches!(it.change, SymbolChange::Signature | SymbolChange::Body));
+    let edited = edited.map(|(change, it)| (digest::symbol_place(change, it), &it.name));
+    let handlers = BTreeMap::from_iter(edited);
+    let entries = impact.review.surfaces.iter().filter(|it| {
+        // The function `refund` is evidently the command `shop refund`.
+        let is_evident = |handler: &&String| {
+            !it.says.starts_with("route")
+                && it.says.replace('-', "_").ends_with(&format!("{handler}`"))
+        };
+        handlers.get(&it.at).is_some_and(|handler| !is_evident(handler))
+            && cited.is_none_or(|cited| cited.says != it.says)
+            && ["route", "command", "task"].iter().any(|noun| it.says.starts_with(noun))
+    });
+    let names = some_of(entries.map(|it| &it.says), 2);
+    (!names.is_empty()).then(|| format!("edits {names}"))
+}
+
+/// How many functions and methods outside the tests are edited or added.
+pub fn functions(impact: &Impact) -> usize {
+    let changes = [SymbolChange::Signature, SymbolChange::Body, SymbolChange::Added];
+    let symbols = code(impact).into_iter().flat_map(|it| &it.symbols);
+    symbols.filter(|it| it.kind <= DefinitionKind::Method && changes.contains(&it.change)).count()
+}
+
+/// The changed Python files outside the tests.
+fn code(impact: &Impact) -> Vec<&Change> {
     let tests = digest::test_code(impact);
     let is_code = |change: &&Change| {
         matches!(change.state, State::Scanned | State::Deleted | State::Unparsed)
             && !tests.contains(change.path.as_str())
             && change.edit != Some(Edit::Unchanged)
     };
-    let mut names = Vec::from_iter(impact.changes.iter().filter(is_code).flat_map(names));
-    if names.is_empty() {
-        names.extend(impact.changes.iter().map(|change| change.path.as_str()));
-    }
-    let names = Vec::from_iter(digest::grouped(names, |name| *name).into_iter().map(|it| it.0));
-    (!names.is_empty()).then(|| some_names(names, 3))
+    impact.changes.iter().filter(is_code).collect()
 }
 
-/// Whether every file is Python or prose, and differs from its base.
-pub fn is_only_python_and_prose(impact: &Impact) -> bool {
-    let is_words = |it: &Change| matches!(it.state, State::Scanned | State::Prose);
-    impact.changes.iter().all(|it| is_words(it) && it.edit != Some(Edit::Unchanged))
+fn acts(symbol: &ChangedSymbol) -> bool {
+    symbol.change <= SymbolChange::Added
 }
 
-pub fn is_only_tests(impact: &Impact) -> bool {
-    let tests = digest::test_code(impact);
-    digest::has_base(impact)
-        && impact.dismissed_findings.is_empty()
-        && impact.changes.iter().all(|it| tests.contains(it.path.as_str()))
+/// An import that comes or goes with annotations is taken to be for them.
+fn is_inert(change: &Change) -> bool {
+    let is_typed = change.symbols.iter().any(|it| it.change == SymbolChange::Annotation);
+    let is_for_types = |it: &ChangedSymbol| {
+        is_typed
+            && it.kind == DefinitionKind::Import
+            && matches!(it.change, SymbolChange::Added | SymbolChange::Removed)
+    };
+    (change.state, change.edit) == (State::Scanned, Some(Edit::Modified))
+        && change.symbols.iter().all(|it| !acts(it) || is_for_types(it))
 }
 
-/// "edits command `shop refund`": the diff shows a handler, and seldom its whole name.
-pub fn entry_points(impact: &Impact) -> Option<String> {
-    let symbols = digest::changed_symbols(impact).into_iter();
-    let places = BTreeSet::from_iter(symbols.map(|(change, it)| digest::symbol_place(change, it)));
-    let edited = impact.review.surfaces.iter().filter(|it| {
-        (it.contact == Contact::Changed || places.contains(&it.at))
-            && it.at.side.is_current()
-            && ["route", "command", "task"].iter().any(|noun| it.says.starts_with(noun))
-    });
-    let names = some_of(edited.map(|it| &it.says), 2);
-    (!names.is_empty()).then(|| format!("edits {names}"))
+/// Absent if nothing but words changed in them.
+fn inert_kinds(changes: &[&Change]) -> Option<String> {
+    let symbols = changes.iter().flat_map(|it| &it.symbols);
+    let kinds = BTreeSet::from_iter(symbols.filter_map(|it| match it.change {
+        _ if it.kind == DefinitionKind::Import => Some("imports"),
+        SymbolChange::Annotation => Some("annotations"),
+        SymbolChange::Order => Some("the order of definitions or imports"),
+        _ => None,
+    }));
+    (!kinds.is_empty()).then(|| Vec::from_iter(kinds).join(" and "))
 }
 
 /// A file that came or went whole goes by its path. Imports come and go with the edits that need them.
-fn names(change: &Change) -> Vec<&str> {
+fn names_in(change: &Change, counts: fn(&ChangedSymbol) -> bool) -> Vec<&str> {
     let is_whole = matches!(change.edit, Some(Edit::Added | Edit::Deleted));
-    let symbols = change.symbols.iter().filter(|it| {
+    let symbols = change.symbols.iter().filter(|it| counts(it));
+    let named = symbols.clone().filter(|it| {
         !is_whole && !matches!(it.kind, DefinitionKind::Import | DefinitionKind::ModuleCode)
     });
-    let mut symbols = Vec::from_iter(symbols);
-    symbols.sort_by_key(|symbol| symbol.change == SymbolChange::Docstring);
-    let names = Vec::from_iter(symbols.iter().map(|symbol| symbol.name.as_str()));
-    let is_layout = change.edit == Some(Edit::Modified) && change.symbols.is_empty();
-    if names.is_empty() && !is_layout { vec![change.path.as_str()] } else { names }
+    let names = Vec::from_iter(named.map(|symbol| symbol.name.as_str()));
+    let has_more = change.edit != Some(Edit::Modified) || symbols.count() > 0;
+    if names.is_empty() && has_more { vec![change.path.as_str()] } else { names }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::details::{self, ChainDisplay};
 use super::escape::{code, fenced, percent_encoded, sentence};
 use super::outline::{OutlineSection, Row, Tone};
-use super::{edited, mermaid, overview, to_yaml};
+use super::{edited, head, mermaid, overview, to_yaml};
 use crate::packet::{Capture, Document};
 
 /// How many packages, and how many changed files, the picture shows.
@@ -95,12 +95,12 @@ impl Page {
     fn new(document: &Document, files: Option<&str>) -> Self {
         let impact = &document.impact;
         let linked = Markup { capture: Some(&impact.capture), files };
-        let (tier, subject) = (overview::tier(impact), overview::subject(impact));
+        let (tier, subject) = (head::tier(impact), head::subject(impact));
         let mut lead = format!("### caveat · {}\n\n{}\n", sentence(&tier), sentence(&subject));
         let mut folds = Vec::new();
         let sections = overview::sections(impact);
         if sections.is_empty() {
-            let _ = writeln!(lead, "\n{}.", sentence(&overview::in_one_line(impact)));
+            let _ = writeln!(lead, "\n{}.", sentence(&head::in_one_line(impact)));
         }
         for section in sections {
             let short = section.shortened(section.lines);

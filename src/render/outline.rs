@@ -16,6 +16,8 @@ pub struct OutlineSection {
     pub lines: usize,
     /// It picks from a list that the details hold in full.
     pub is_sample: bool,
+    /// It is only good to know. Such sections alone make a report of one line.
+    pub is_minor: bool,
 }
 
 /// One line: a name, a sentence and a place, each of which may be empty.
@@ -44,7 +46,12 @@ pub enum Tone {
 
 impl OutlineSection {
     pub fn new(title: &'static str, noun: &'static str, lines: usize, rows: Vec<Row>) -> Self {
-        Self { title, noun, rows, left_out: 0, pinned: Vec::new(), lines, is_sample: false }
+        let (is_sample, is_minor) = (false, false);
+        Self { title, noun, rows, left_out: 0, pinned: Vec::new(), lines, is_sample, is_minor }
+    }
+
+    pub fn minor_if(self, is_minor: bool) -> Self {
+        Self { is_minor, ..self }
     }
 
     /// A section that picks from a list which the details hold in full.

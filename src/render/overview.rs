@@ -3,62 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::outline::{OutlineSection, Row, Tone};
-use super::{behaviour, dependencies, edits, findings, reach, removals, runs, selection};
+use super::{behaviour, dependencies, findings, moves, reach, removals, runs, selection};
 use crate::packet::digest::{self, agreeing};
 use crate::packet::{
-    Contact, DeclaredKind, DeclaredLink, Gap, GapKind, GapScope, Impact, LinkFreshness, Outcome,
-    Rule, RunClass, Source, Surface,
+    DeclaredKind, DeclaredLink, Gap, GapKind, GapScope, Impact, LinkFreshness, Outcome, Rule,
+    RunClass, Surface,
 };
 use crate::words::{count, some_names};
-
-/// Of the shorter kind of commit id, a SHA-1.
-const COMMIT_DIGITS: usize = 40;
-
-/// "rounding vs origin/main, 3 files".
-pub fn subject(impact: &Impact) -> String {
-    let capture = &impact.capture;
-    let selection = &capture.selection;
-    let commit = capture.commit.as_deref().filter(|_| capture.source == Source::Commit);
-    let base = selection.base_name.as_deref().or(selection.base.as_deref()).map(abbreviated);
-    let mut subject = match (&capture.branch, commit.map(digest::short_id)) {
-        (Some(branch), Some(commit)) => format!("`{branch}` as committed in `{commit}`"),
-        (Some(branch), None) if base != Some(branch) => format!("`{branch}`"),
-        (None, Some(commit)) => format!("commit `{commit}`"),
-        (_, None) => "working tree".to_owned(),
-    };
-    subject.extend(base.map(|base| format!(" vs `{base}`")));
-    format!("{subject}, {}", count(impact.changes.len(), "file"))
-}
-
-fn abbreviated(name: &str) -> &str {
-    let is_id = name.len() >= COMMIT_DIGITS && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-    if is_id { digest::short_id(name) } else { name }
-}
-
-/// "Suggested tier 2: public API changed", after any regressions, which matter more. Below tier 2
-/// the reason says nothing that the diff does not.
-pub fn tier(impact: &Impact) -> String {
-    let tier = &impact.review.tier;
-    let driver = tier.drivers.first().filter(|_| tier.suggested >= 2);
-    let why = driver.map(|driver| {
-        let changed = impact.review.surfaces.iter().filter(|it| it.contact == Contact::Changed);
-        let cited = changed.clone().find(|it| Some(&it.at) == driver.at.as_ref());
-        let is_alone =
-            |cited: &&Surface| changed.clone().filter(|it| it.name == cited.name).count() == 1;
-        // Where there is something to act on, a section names the thing.
-        let thing = cited.filter(is_alone).map(|it| &it.says).filter(|_| !needs_attention(impact));
-        format!(": {}{}", driver.says, thing.map(|it| format!(" ({it})")).unwrap_or_default())
-    });
-    let why = why.unwrap_or_default();
-    let tier = match tier.declared {
-        Some(declared) => format!("Declared tier {declared}, suggested {}{why}", tier.suggested),
-        None => format!("Suggested tier {}{why}", tier.suggested),
-    };
-    match impact.tests.runs.iter().filter(|run| run.class == RunClass::Regression).count() {
-        0 => tier,
-        regressions => format!("{}. {tier}", count(regressions, "regression")),
-    }
-}
 
 /// The sections that have something to add to the diff, uncut. Those to act on come first.
 pub fn sections(impact: &Impact) -> Vec<OutlineSection> {
@@ -75,57 +26,15 @@ pub fn sections(impact: &Impact) -> Vec<OutlineSection> {
         touches,
         unseen,
         removals::removed,
+        moves::moved,
         expectations,
         dependencies::depends,
-        reach::consumers,
+        reach::reaches,
         selection::tests,
     ];
     let sections = parts.iter().map(|part| part(impact)).filter(|section| !section.is_empty());
-    let mut sections = Vec::from_iter(sections);
-    // Alone, these fit in the one line. Beside broken code, older tests are of no interest.
-    if !sections.is_empty() {
-        let is_broken = impact.findings.iter().any(|it| it.rule.blocks());
-        let at = sections.iter().position(|it| it.title == "Tests").unwrap_or(sections.len());
-        let reaches =
-            reach::reaches(impact).filter(|_| sections.iter().all(|it| it.title != "Reaches"));
-        let reaches = reaches.map(|row| OutlineSection::sample("Reaches", "", 1, vec![row]));
-        sections.splice(at..at, reaches);
-        sections.extend(selection::old_tests(impact).filter(|_| !is_broken));
-    }
-    sections
-}
-
-/// For a report of one line: what changed, and what little there is to say of it.
-pub fn in_one_line(impact: &Impact) -> String {
-    let moves = impact.declared_links.iter().filter_map(|link| {
-        Some(format!("claim `{}` moved to claim `{}`", link.target, link.successor()?))
-    });
-    let mut facts =
-        Vec::from_iter(moves.chain(edits::entry_points(impact)).chain(reach::in_short(impact)));
-    facts.extend(removals::in_short(impact));
-    facts.extend(selection::in_short(impact));
-    if let dismissed @ 1.. = impact.dismissed_findings.len() {
-        facts.push(format!("{} dismissed", count(dismissed, "finding")));
-    }
-    if !impact.capture.differs_from_commit.is_empty() {
-        let files = some_names(&impact.capture.differs_from_commit, 2);
-        facts.push(format!("not seen: the pushed version of {files}"));
-    }
-    let lead = match edits::in_short(impact) {
-        None => "No path was selected, so nothing was examined".to_owned(),
-        // A push's note leaves out the sections that are only good to know.
-        Some(names) if !sections(impact).is_empty() => format!("Nothing to act on in {names}"),
-        Some(names)
-            if impact.review.tier.suggested == 0 && edits::is_only_python_and_prose(impact) =>
-        {
-            format!("Only comments, layout, prose or the version changed, in {names}")
-        }
-        Some(names) if edits::is_only_tests(impact) => {
-            format!("Only tests changed, and none was found weakened, in {names}")
-        }
-        Some(names) => format!("Nothing to add to the diff of {names}"),
-    };
-    std::iter::once(lead).chain(facts).collect::<Vec<_>>().join("; ")
+    let sections = Vec::from_iter(sections);
+    if sections.iter().all(|it| it.is_minor) { Vec::new() } else { sections }
 }
 
 /// "2 gaps", for those that could hide a link or a test and that no section names.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::edits;
 use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{
     self, Change, EntryPoint, Impact, Qualifier, Relation, Relationship, State, digest,
@@ -11,39 +12,42 @@ use crate::words::{count, some_names};
 /// More entry points than this are only counted, as no few of them stand out.
 const MOST_NAMED: usize = 8;
 
-/// What users can call above the change, or failing that the code outside the diff that uses it.
-pub fn reaches(impact: &Impact) -> Option<Row> {
-    let above = Vec::from_iter(&impact.review.entry_points);
-    let Some(nearest) = above.first() else { return first_user(impact) };
-    let symbols = digest::grouped(&above, |it| &it.reaches).into_iter().map(|it| it.0);
-    // A way that takes a guess or many steps is not followed.
-    let says = format!("at least {}, through {}", entry_points(&above), some_names(symbols, 2));
-    Some(Row::says(says).at(&nearest.at))
-}
-
-/// "reaches route `POST /refunds`, through `rate` (shop/api.py:12)", for a report of one line.
-pub fn in_short(impact: &Impact) -> Option<String> {
-    let lead = if impact.review.entry_points.is_empty() { "" } else { "reaches " };
-    reaches(impact).map(|row| format!("{lead}{} ({})", row.says, row.place))
-}
-
 /// Without a base there is no diff, and who uses the files is the question. So it is for one who
 /// asks for consumers that are further away.
-pub fn consumers(impact: &Impact) -> OutlineSection {
-    let (users, mut rows) = (users(impact), Vec::new());
-    if !digest::has_base(impact) || users.iter().any(|link| link.depth > 1) {
-        rows.extend(reaches(impact).filter(|_| !impact.review.entry_points.is_empty()));
-        let names_subject = impact.changes.iter().filter(|it| it.counts.files > 0).count() > 1;
-        rows.extend(match users.as_slice() {
-            [] => nothing(impact).map(Row::says),
-            [only] => Some(link(only, names_subject)),
-            all => {
-                let says = format!("{} outside the tests", count(all.len(), "file"));
-                Some(Row::says(says).over(all.iter().map(|it| link(it, names_subject))))
-            }
-        });
+pub fn reaches(impact: &Impact) -> OutlineSection {
+    let users = users(impact);
+    if digest::has_base(impact) && users.iter().all(|link| link.depth == 1) {
+        let row = above(impact, true).or_else(|| first_user(impact));
+        return OutlineSection::sample("Reaches", "", 1, Vec::from_iter(row)).minor_if(true);
     }
-    OutlineSection::sample("Reaches", "", 7, rows)
+    let names_subject = impact.changes.iter().filter(|it| it.counts.files > 0).count() > 1;
+    let users = match users.as_slice() {
+        [] => nothing(impact).map(Row::says),
+        [only] => Some(link(only, names_subject)),
+        all => {
+            let says = format!("{} outside the tests", count(all.len(), "file"));
+            Some(Row::says(says).over(all.iter().map(|it| link(it, names_subject))))
+        }
+    };
+    OutlineSection::sample("Reaches", "", 7, above(impact, true).into_iter().chain(users).collect())
+}
+
+/// "reaches route `POST /refunds` (shop/api.py:12)", for a report of one line.
+pub fn in_short(impact: &Impact) -> Option<String> {
+    let above = above(impact, edits::names(impact).len() > 1);
+    let above = above.map(|row| format!("reaches {} ({})", row.says, row.place));
+    above.or_else(|| first_user(impact).map(|row| format!("{} ({})", row.says, row.place)))
+}
+
+/// What users can call above the change.
+fn above(impact: &Impact, names_symbols: bool) -> Option<Row> {
+    let all = Vec::from_iter(&impact.review.entry_points);
+    let (nearest, mut says) = (all.first()?, entry_points(&all));
+    if names_symbols {
+        let symbols = digest::grouped(&all, |it| &it.reaches).into_iter().map(|it| it.0);
+        says += &format!(", through {}", some_names(symbols, 2));
+    }
+    Some(Row::says(says).at(&nearest.at))
 }
 
 /// "public `shop.parse_date`; routes `GET /a`, `GET /b` and 3 more".
@@ -54,8 +58,11 @@ fn entry_points(all: &[&EntryPoint]) -> String {
             ..=MOST_NAMED => {
                 format!("{kind}{plural} {}", some_names(all.iter().map(|it| &it.name), 4))
             }
-            many if kind == "public" => format!("{many} public names, nearest `{}`", all[0].name),
-            many => format!("{many} {kind}s, nearest `{}`", all[0].name),
+            // A way that takes a guess is not followed.
+            many => {
+                let noun = if kind == "public" { "public name" } else { kind };
+                format!("at least {}, such as `{}`", count(many, noun), all[0].name)
+            }
         }
     });
     Vec::from_iter(kinds).join("; ")

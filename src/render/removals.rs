@@ -21,8 +21,10 @@ pub fn removed(impact: &Impact) -> OutlineSection {
         Row::says(format!("{what}, and is still named here{others}"))
             .at(digest::link_place(all[0].1))
     });
-    let rows = asked.chain(mentions).chain(in_short(impact).map(Row::says));
-    OutlineSection::new("Removed", "name", 3, rows.collect())
+    let mut rows = Vec::from_iter(asked.chain(mentions));
+    let is_minor = rows.is_empty();
+    rows.extend(in_short(impact).map(Row::says));
+    OutlineSection::new("Removed", "name", 3, rows).minor_if(is_minor)
 }
 
 /// "9 names removed; no use found in code, templates or documents".
@@ -48,7 +50,11 @@ fn outdated_mentions(impact: &Impact) -> Vec<(String, &Relationship)> {
         if change.edit == Some(Edit::Deleted) {
             return Some(format!("`{}` was deleted", change.path));
         }
-        let mut gone = change.symbols.iter().filter(|it| it.change < SymbolChange::Signature);
+        let mut gone = change.symbols.iter().filter(|it| match it.change {
+            // One that has moved here is where the text says.
+            SymbolChange::Moved => it.from.is_none(),
+            change => change < SymbolChange::Signature,
+        });
         let is_named = |name: &String| link.symbols.contains(name);
         gone.find(|it| it.from.iter().chain([&it.name]).any(is_named)).map(digest::symbol_says)
     };

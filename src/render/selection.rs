@@ -1,14 +1,16 @@
 //! The selected tests in words.
 
+use super::edits;
 use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{
-    DefinitionKind, Impact, SelectedTest, SelectionSource, Source, Status, SymbolChange,
-    TestChange, TestedFunction, digest,
+    Impact, SelectedTest, SelectionSource, Source, Status, TestChange, TestedFunction, digest,
 };
 use crate::words::{count, some_names};
 
 /// How many tests are named when most of the suite is selected.
 const NEAREST: usize = 3;
+/// That more tests than this reach a function tells a reviewer nothing.
+const FEW_TESTS: usize = 5;
 
 /// "14 of 310 tests can see this, in 3 files".
 fn test_count(impact: &Impact) -> String {
@@ -36,13 +38,25 @@ fn test_count(impact: &Impact) -> String {
     }
 }
 
-/// The changed functions that no test is sure to reach. Without a base, the selection.
+/// What the tests leave out, or else how many older ones there are. Without a base, the selection.
 pub fn tests(impact: &Impact) -> OutlineSection {
-    let rows = match digest::has_base(impact) || impact.changes.is_empty() {
-        true => Vec::from_iter(uncalled(impact)),
-        false => return selection(impact),
-    };
-    OutlineSection::sample("Tests", "", 1, rows)
+    if !digest::has_base(impact) && !impact.changes.is_empty() {
+        return selection(impact);
+    }
+    let left_out = uncalled(impact).or_else(|| missed(impact));
+    let is_minor = left_out.is_none();
+    let rows = Vec::from_iter(left_out.or_else(|| old_tests(impact)));
+    OutlineSection::sample("Tests", "", 1, rows).minor_if(is_minor)
+}
+
+fn missed(impact: &Impact) -> Option<Row> {
+    let tests = &impact.tests;
+    let missed = tests.functions.iter().filter(|it| it.missed_by_new_tests);
+    // A run tells by the line, and a gap may hide a way.
+    let is_open = tests.verification.is_none() && tests.status != Status::Incomplete;
+    let first = missed.clone().next().filter(|_| is_open)?;
+    let names = some_names(missed.map(|it| &it.name), 2);
+    Some(Row::says(format!("no new or edited test reaches {names}")).at(&first.at))
 }
 
 fn uncalled(impact: &Impact) -> Option<Row> {
@@ -63,25 +77,42 @@ fn uncalled(impact: &Impact) -> Option<Row> {
 }
 
 /// For a change that brings no test: the function that the fewest tests reach, and the nearest.
-pub fn old_tests(impact: &Impact) -> Option<OutlineSection> {
-    let is_news = !has_new_tests(impact) && impact.tests.verification.is_none();
+fn old_tests(impact: &Impact) -> Option<Row> {
+    // Beside broken code, older tests are of no interest.
+    let is_news = !has_new_tests(impact)
+        && impact.tests.verification.is_none()
+        && !impact.findings.iter().any(|it| it.rule.blocks());
     let least = least_tested(impact).filter(|_| is_news)?;
-    let row =
-        Row::says(format!("{}, nearest:", old_tests_say(least))).at(least.nearest.as_ref()?);
-    Some(OutlineSection::sample("Tests", "", 1, vec![row]))
+    let (tests, name) = (count(least.tests, "older test"), &least.name);
+    let says = match least.tests {
+        1 => format!("no test was added; {tests} is known to reach `{name}`:"),
+        _ => format!("no test was added; {tests} are known to reach `{name}`, nearest:"),
+    };
+    Some(Row::says(says).at(least.nearest.as_ref()?))
 }
 
 fn least_tested(impact: &Impact) -> Option<&TestedFunction> {
-    impact.tests.functions.iter().min_by_key(|it| it.tests).filter(|it| it.tests > 0)
+    impact
+        .tests
+        .functions
+        .iter()
+        .min_by_key(|it| it.tests)
+        .filter(|it| (1..=FEW_TESTS).contains(&it.tests))
 }
 
-fn old_tests_say(function: &TestedFunction) -> String {
-    let reach = digest::agreeing(function.tests, "reaches", "reach");
-    format!(
-        "no test was added; at least {} {reach} `{}`",
-        count(function.tests, "older test"),
-        function.name
-    )
+/// "1 new or edited test reaches `rate`", if that can be said of every changed function.
+fn new_tests(impact: &Impact) -> Option<String> {
+    let (functions, all) = (&impact.tests.functions, edits::functions(impact));
+    let least = functions.iter().map(|it| it.edited_tests).min();
+    // Those of which too little is known are not among `functions`.
+    let least = least.filter(|it| *it > 0 && functions.len() == all)?;
+    Some(match functions.as_slice() {
+        [only] => {
+            let reach = digest::agreeing(least, "reaches", "reach");
+            format!("{} {reach} `{}`", count(least, "new or edited test"), only.name)
+        }
+        _ => "new or edited tests reach each changed function".to_owned(),
+    })
 }
 
 fn has_new_tests(impact: &Impact) -> bool {
@@ -98,16 +129,10 @@ pub fn in_short(impact: &Impact) -> Option<String> {
         return (!impact.changes.is_empty()).then(|| test_count(impact));
     }
     if has_new_tests(impact) {
-        let mut functions = impact.tests.functions.iter().peekable();
-        let are_reached = functions.peek().is_some() && functions.all(|it| it.edited_tests > 0);
-        return are_reached.then(|| "its own tests reach the change".to_owned());
+        return missed(impact).map(|row| row.says).or_else(|| new_tests(impact));
     }
-    let mut symbols = impact.changes.iter().flat_map(|change| &change.symbols);
-    let edits_code =
-        symbols.any(|it| it.kind <= DefinitionKind::Method && it.change < SymbolChange::Annotation);
-    let known =
-        uncalled(impact).map(|row| row.says).or_else(|| least_tested(impact).map(old_tests_say));
-    known.or_else(|| (edits_code && impact.tests.total > 0).then(|| "no test was added".to_owned()))
+    let known = uncalled(impact).map(|row| row.says);
+    known.or_else(|| old_tests(impact).map(|row| format!("{} {}", row.says, row.place)))
 }
 
 /// How many tests can see the change, which, and how to run them.

@@ -99,6 +99,13 @@ proptest! {
     }
 
     #[test]
+    fn quoted_code_keeps_its_backticks_in_a_sentence(text in "[a` ]{0,6}a[a` ]{0,6}") {
+        let item = escape::sentence(&format!("gave {} once", crate::words::code(&text)));
+        let spans: Vec<_> = Parser::new(&item).filter(|it| matches!(it, Event::Code(_))).collect();
+        prop_assert_eq!(spans, [Event::Code(text.into())]);
+    }
+
+    #[test]
     fn a_sentence_is_never_markup(text in awkward()) {
         let item = format!("- {}", escape::sentence(&text));
         let mut shown = String::new();
@@ -208,7 +215,7 @@ fn with_nothing_to_act_on_a_note_is_one_line() {
     assert_eq!(
         unstyled(&note(&Document::new(impact), "caveat show")),
         "caveat: rounding vs origin/main, 2 files. Suggested tier 1. Nothing to add to the diff of \
-         `Rate.apply`, `rate_for`; no test was added. Details: caveat show\n"
+         `Rate.apply`, `rate_for`. Details: caveat show\n"
     );
 }
 

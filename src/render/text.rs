@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::details::{self, ChainDisplay};
 use super::outline::{OutlineSection, Row, Tone, fitted};
-use super::{brief, edited, findings, overview, unstyled};
+use super::{brief, edited, findings, head, overview, unstyled};
 use crate::packet::{Brief, Document, Impact};
 use crate::words::printable;
 
@@ -135,10 +135,10 @@ pub fn note(Document { impact, .. }: &Document, details: &str) -> String {
 
 /// Without sections it is one line.
 fn page(impact: &Impact, sections: Vec<OutlineSection>, details: Option<&str>) -> String {
-    let (subject, tier) = (overview::subject(impact).replace('`', ""), overview::tier(impact));
+    let (subject, tier) = (head::subject(impact).replace('`', ""), head::tier(impact));
     let mut out = format!("caveat: {}. {BOLD}{}.{BOLD:#}", printable(&subject), printable(&tier));
     if sections.is_empty() {
-        let _ = write!(out, " {}.", printable(&overview::in_one_line(impact)));
+        let _ = write!(out, " {}.", printable(&head::in_one_line(impact)));
     }
     if let Some(details) = details {
         let gaps =

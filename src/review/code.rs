@@ -90,9 +90,22 @@ pub fn changed(
         touch
             .question
             .take_if(|_| is_harmless || (item.kind == Kind::SerializedFormats && lost_class));
+        if let (Some(question), Some(old), Extent::Check) = (&mut touch.question, old, item.extent)
+        {
+            question.extend(
+                gained_decorator(old, item.owner, new).map(|it| format!(" It gained `{it}`.")),
+            );
+        }
         touch
     }));
     touches
+}
+
+/// It may be the project's own guard, in place of one that is gone.
+fn gained_decorator<'f>(old: &Facts, before: SymbolId, new: &'f Facts) -> Option<&'f str> {
+    let name = old.qualified_name(before);
+    let now = new.symbol_ids().find(|id| new.qualified_name(*id) == name)?;
+    new.decorators(now).map(|it| it.0).find(|it| !old.has_decorator(before, it))
 }
 
 fn touch(item: &Declaration, at: Location, happened: Happened, tier: u8) -> Touch {

@@ -45,6 +45,12 @@ pub fn changes(file: &Edited) -> Vec<DependencyChange> {
     by_package.into_iter().filter_map(change).collect()
 }
 
+/// Whether it is a lock file whose packages are known on both sides.
+pub fn is_compared_lock(file: &Edited) -> bool {
+    let has_packages = |bytes| requirements(file.path, bytes).is_some_and(|it| !it.is_empty());
+    is_lock_file(file.path) && [file.old, file.new].iter().all(|it| it.is_some_and(has_packages))
+}
+
 /// What the changes to all files add up to. A requirement that moves between the files of one
 /// project, or leaves one while another still has it, is neither added nor removed.
 pub fn net(

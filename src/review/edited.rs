@@ -12,6 +12,8 @@ use crate::text::decode;
 pub struct Edited<'a> {
     pub change: &'a Change,
     pub path: &'a RepoPath,
+    /// Its path at the base.
+    pub old_path: &'a RepoPath,
     /// `None` without a base, and for an added file.
     pub old: Option<&'a [u8]>,
     /// `None` for a deleted file, and for one that could not be read.
@@ -29,7 +31,13 @@ impl<'a> Edited<'a> {
         let [old, new] = snapshot.versions(path);
         let old = base.and(old);
         let is_unchanged = change.edit == Some(Edit::Unchanged) || (old.is_some() && old == new);
-        (!is_unchanged).then_some(Self { change, path, old, new, has_base: base.is_some() })
+        let has_base = base.is_some();
+        (!is_unchanged).then_some(Self { change, path, old_path: path, old, new, has_base })
+    }
+
+    /// An added file, as an edit of the one that it succeeds.
+    pub fn renamed_from(self, old_path: &'a RepoPath, snapshot: &'a Snapshot) -> Self {
+        Self { old_path, old: snapshot.versions(old_path)[0], ..self }
     }
 
     /// Whether the file could not be looked into, so that nothing can be ruled out.
@@ -71,7 +79,7 @@ impl<'a> Edited<'a> {
     }
 
     pub fn at_base(&self, line: u32) -> Location {
-        Location { side: Side::Base, ..self.at(line) }
+        Location { path: self.old_path.clone(), line, side: Side::Base }
     }
 
     /// The first changed symbol, or else the first line that differs.

@@ -10,14 +10,12 @@ use super::surfaces::Entries;
 use crate::links::Dependent;
 use crate::packet::{EntryPoint, Location};
 use crate::python::{SymbolId, SymbolKind};
+use crate::semantic::builtins::is_dunder;
 use crate::semantic::exports::{is_package, public_names};
 use crate::semantic::origin::outside_base_names;
 use crate::semantic::product::{is_product, is_public_module};
 use crate::semantic::{FileId, Graph, Sym, Target};
 use crate::text::is_among;
-
-/// From further away than this, a helper is behind everything.
-const MOST_STEPS: u32 = 5;
 
 /// Nearest first. What only calls another entry point is left out, and so is one that changed itself.
 pub fn above(
@@ -28,8 +26,11 @@ pub fn above(
     let mut api = PublicApi { graph, offered: FxHashMap::default() };
     let (mut found, mut named) = (Vec::new(), FxHashSet::default());
     let mut below_public = FxHashSet::default();
-    let near = dependents.iter().take_while(|it| it.distance <= MOST_STEPS);
-    for user in near.filter(|it| graph.symbol(it.changed).kind >= SymbolKind::Variable) {
+    let scripts = graph.project.entry_points.iter().filter(|it| it.group.ends_with("_scripts"));
+    let scripts =
+        Vec::from_iter(scripts.filter_map(|it| Some((graph.entry_target(it)?.target, &it.name))));
+    for user in dependents.iter().filter(|it| graph.symbol(it.changed).kind >= SymbolKind::Variable)
+    {
         if graph.symbol(user.sym).kind < SymbolKind::Variable || !is_product(graph, user.sym.file) {
             continue;
         }
@@ -41,12 +42,23 @@ pub fn above(
         };
         let is_covered = below_public.contains(&user.via);
         if names.is_empty() && !is_covered {
-            names.extend(api.name_of(user.sym).map(|name| ("public", name)));
+            // What a program runs outside its subcommands, any of them may meet.
+            let script = scripts.iter().find(|it| it.0 == Target::Symbol(user.sym));
+            names.extend(match script {
+                Some((_, name)) => Some(("command", (*name).clone())),
+                None => api.name_of(user.sym).map(|name| ("public", name)),
+            });
         }
         if is_covered || !names.is_empty() {
             below_public.insert(user.sym);
         }
-        names.retain(|name| named.insert(name.clone()) && user.distance > 0);
+        // The diff shows a changed method's class.
+        let is_evident = user.distance == 0
+            || is_dunder(graph.name(user.sym))
+                && graph
+                    .class_of(user.sym)
+                    .is_some_and(|it| graph.class_of(user.changed) == Some(it));
+        names.retain(|name| named.insert(name.clone()) && !is_evident);
         found.extend(names.into_iter().map(|(kind, name)| EntryPoint {
             kind: kind.to_owned(),
             name,
@@ -93,7 +105,10 @@ impl PublicApi<'_, '_> {
     /// Its shortest public name. A special method goes by its class's.
     fn name_of(&mut self, sym: Sym) -> Option<String> {
         let (graph, qualified) = (self.graph, self.graph.qualified_name(sym));
-        if !graph.project.is_library(graph.path(sym.file)) || is_private(&qualified) {
+        // `old_name = new_name` adds no way to it.
+        let is_alias = graph.symbol(sym).kind == SymbolKind::Variable
+            && matches!(graph.resolve(sym.file, graph.symbol(sym).value), Target::Symbol(_));
+        if !graph.project.is_library(graph.path(sym.file)) || is_private(&qualified) || is_alias {
             return None;
         }
         let mut top = sym;

@@ -31,8 +31,8 @@ use crate::packet::{
     Contact, DependencyChange, DependencyGroup, Driver, Finding, Location, Review, State,
 };
 use crate::project::{self, Concern, FileKind};
-use crate::semantic::Graph;
 use crate::semantic::product::is_product;
+use crate::semantic::{FileId, Graph};
 use crate::sources::Sources;
 
 /// What one file contributes.
@@ -49,8 +49,14 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     let _stage = tracing::info_span!("review").entered();
     let Evidence { snapshot, sources, graph, changed, changes, reach, .. } = evidence;
     let dependents = &reach.dependents;
-    let edited: Vec<Edited> =
-        changes.iter().filter_map(|change| Edited::of(change, snapshot)).collect();
+    let edited = changes.iter().filter_map(|change| {
+        let file = Edited::of(change, snapshot)?;
+        Some(match other_name(&file, graph, changed).filter(|_| file.new.is_some()) {
+            Some(former) => file.renamed_from(graph.path(former), snapshot),
+            None => file,
+        })
+    });
+    let edited = Vec::from_iter(edited);
     let entries = Entries::new(graph, &evidence.links.frameworks);
     let access = Access::new(sources, graph, dependents, &entries);
     let part = |file| part(file, sources, graph, changed, &entries, &access);
@@ -99,6 +105,11 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     review
 }
 
+/// The other end of a file's renaming.
+fn other_name(file: &Edited, graph: &Graph<'_>, changed: &Changed<'_>) -> Option<FileId> {
+    changed.renamed.get(&graph.file_at(file.path)?).copied()
+}
+
 fn part(
     file: &Edited,
     sources: &Sources<'_>,
@@ -139,8 +150,10 @@ fn part(
     if may_list_packages.iter().any(|it| concerns.contains_key(it)) {
         part.dependencies = dependencies::changes(file);
     }
-    let for_developers = !part.dependencies.is_empty()
-        && part.dependencies.iter().all(|it| it.group == DependencyGroup::Development);
+    // A lock file may change in nothing but its hashes.
+    let is_known = !part.dependencies.is_empty() || dependencies::is_compared_lock(file);
+    let for_developers =
+        is_known && part.dependencies.iter().all(|it| it.group == DependencyGroup::Development);
     for (concern, line) in &concerns {
         let touch = files::of_concern(file, *concern, *line);
         part.touches.extend(touch.map(|it| {
@@ -160,7 +173,15 @@ fn part(
         if is_module { "local behaviour changed" } else { "a file that code may read changed" };
     part.driver = Some(Driver { tier: 1, says: says.to_owned(), at: Some(file.start()) });
     if let Some(id) = graph.file_at(file.path) {
-        let mut found = code::changed(file, id, sources.old_facts(id), graph.facts(id), entries);
+        let other = other_name(file, graph, changed);
+        let has_new_name = other.is_none_or(|it| graph.module_name(it) != graph.module_name(id));
+        part.touches.extend(code::exports(file, graph, id).into_iter().filter(|_| has_new_name));
+        // A renamed file's declarations are compared under its new name.
+        if other.is_some() && file.new.is_none() {
+            return part;
+        }
+        let old = sources.old_facts(other.unwrap_or(id));
+        let mut found = code::changed(file, id, old, graph.facts(id), entries);
         if !found.iter().any(|it| it.tier == 3) {
             found.extend(access.touches(file, id));
         }
@@ -176,7 +197,7 @@ fn part(
         let guess = files::guess(file)
             .filter(|guess| found.iter().all(|it| it.surface.name != guess.surface.name));
         found.extend(guess);
-        part.touches.extend(found.into_iter().chain(code::exports(file, graph, id)));
+        part.touches.extend(found);
     }
     part
 }

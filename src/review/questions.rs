@@ -7,7 +7,6 @@ use super::owners::Owners;
 use super::touch::Touch;
 use crate::capture::Snapshot;
 use crate::packet::{Finding, Location, Question, Rule, digest};
-use crate::project::is_changelog;
 use crate::text::decode;
 use crate::words::some_of;
 
@@ -31,16 +30,6 @@ pub fn questions(snapshot: &Snapshot, findings: &[Finding], touches: &[Touch]) -
     if let Some((routes, at)) = routes {
         asks.push((format!("Which clients call {routes}?"), at));
         asked.insert(Kind::SerializedFormats.to_string());
-    }
-    // A change that comes with a changelog entry or a deprecation has been thought about.
-    if !snapshot.selected.iter().any(|it| is_changelog(&it.path)) {
-        let exports = findings.iter().filter(|it| {
-            it.rule == Rule::PublicExportChanged
-                && !it.message.ends_with("; deprecated at the base")
-        });
-        asks.extend(subjects(exports).map(|(names, at)| {
-            (format!("Do the users of {names} need a deprecation first, or a changelog entry?"), at)
-        }));
     }
     let code = snapshot.selected.iter().filter(|it| it.path.ends_with(".py"));
     let code: Vec<_> = code.filter_map(|it| snapshot.inputs.get(&it.path)).collect();

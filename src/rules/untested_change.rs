@@ -67,9 +67,7 @@ pub fn tested_functions(evidence: &Evidence<'_>) -> Vec<TestedFunction> {
 /// Those that a framework or an import runs, themselves or through their users. There a guess, as at
 /// a computed URL, is mostly right.
 fn run_unseen(evidence: &Evidence<'_>, guessed: &[Sym]) -> Vec<Sym> {
-    let Evidence { graph, links, reach, .. } = evidence;
-    let handlers: FxHashSet<Sym> =
-        links.frameworks.entries.iter().filter_map(|it| it.handler).collect();
+    let (Evidence { graph, reach, .. }, handlers) = (evidence, handlers(evidence));
     let is_run_unseen = |sym: Sym| {
         let class = graph.class_of(sym).map(|it| graph.class(it));
         handlers.contains(&sym)
@@ -80,6 +78,10 @@ fn run_unseen(evidence: &Evidence<'_>, guessed: &[Sym]) -> Vec<Sym> {
     let users =
         reach.dependents.iter().filter(|it| guessed.contains(&it.changed) && is_run_unseen(it.sym));
     users.map(|it| it.changed).collect()
+}
+
+fn handlers(evidence: &Evidence<'_>) -> FxHashSet<Sym> {
+    evidence.links.frameworks.entries.iter().filter_map(|it| it.handler).collect()
 }
 
 fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {
@@ -107,9 +109,7 @@ fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {
 /// Those that a test may reach in a way that analysis does not follow: the symbol, or code that
 /// uses it, is registered with something unknown, or is named by a test or a template.
 fn doubtful(evidence: &Evidence<'_>, untested: &[Sym]) -> FxHashSet<Sym> {
-    let Evidence { graph, links, reach, snapshot, .. } = evidence;
-    let understood: FxHashSet<Sym> =
-        links.frameworks.entries.iter().filter_map(|it| it.handler).collect();
+    let (Evidence { graph, reach, snapshot, .. }, understood) = (evidence, handlers(evidence));
     let wanted: FxHashSet<Sym> = untested.iter().copied().collect();
     let users = reach.dependents.iter().filter(|it| wanted.contains(&it.changed));
     let users = users.map(|it| (it.sym, it.changed)).chain(untested.iter().map(|sym| (*sym, *sym)));

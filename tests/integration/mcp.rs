@@ -48,7 +48,7 @@ fn each_tool_answers_from_the_present_tree_in_both_modes() {
     async def expect(words, tool, is_error=False, **arguments):
         failed, answer = await call(tool, **arguments)
         assert failed == is_error and words in answer, answer
-    await expect("at least 1 older test reaches `rate`", "review")
+    await expect("1 older test is known to reach `rate`", "review")
     await expect("\ntest_tax.py::test_rate\n", "tests", paths=["tax.py"], base="HEAD")
     await expect("was  def rate(): return 1", "context", since="HEAD")
     await expect("test_tax.py:6", "why", **{"from": "test_tax.py::test_rate", "to": "tax.rate"})

@@ -143,6 +143,7 @@ pub fn symbol_says(symbol: &ChangedSymbol) -> String {
         SymbolChange::Signature => "has a new signature".into(),
         SymbolChange::Body => "was edited".into(),
         SymbolChange::Added => "was added".into(),
+        SymbolChange::Order => "changed in its order only".into(),
         SymbolChange::Annotation => "changed in annotations only".into(),
         SymbolChange::Docstring => "changed in its docstring only".into(),
     });

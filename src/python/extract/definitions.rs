@@ -49,6 +49,7 @@ impl Extractor {
         if !is_accessor {
             self.out.symbol(symbol).decorators = self.out.values(&decorators);
         }
+        let earlier = self.out.facts.symbol(symbol).digests;
         self.digest_header(symbol, whole, node);
         if is_class {
             let bases = self.bases(node, Role::Base, spot);
@@ -56,6 +57,12 @@ impl Extractor {
             self.static_body(body, Spot { namespace: symbol, branch: 0, ..spot });
         } else {
             self.function(symbol, node, body, is_accessor, spot);
+        }
+        // An overload is only for type checkers.
+        if !is_accessor && self.out.facts.has_decorator(symbol, "overload") {
+            let digests = &mut self.out.symbol(symbol).digests;
+            let annotations = Digest(digests.annotations).number(digests.signature).0;
+            *digests = Digests { annotations, docstring: digests.docstring, ..earlier };
         }
     }
 

@@ -173,6 +173,7 @@ fn family_of(facts: &Facts, class: SymbolId, known: &[Option<Family>]) -> Option
             "BaseCommand" if from("django") => Family::Command,
             _ if name.ends_with("Backend") && from("django.contrib.auth") => Family::Access,
             _ if from("rest_framework.permissions rest_framework.authentication") => Family::Access,
+            _ if from("django.contrib.auth.middleware") => Family::Access,
             _ if name.ends_with("Serializer") && from("rest_framework") => Family::Schema,
             _ if name.ends_with("View") || name.ends_with("ViewSet") => Family::View,
             "Resource" | "RequestHandler" | "HTTPEndpoint"
@@ -224,7 +225,10 @@ fn attribute(facts: &Facts, id: SymbolId, family: Option<Family>) -> Option<Decl
     let symbol = facts.symbol(id);
     let name = facts.name(symbol.name);
     let part = |kind, noun: &str| {
-        let digest = digest_of([symbol.value, symbol.annotation].map(|it| digest_expr(facts, it)));
+        // `permission_classes: ClassVar[list] = [...]` is the same check.
+        let declared =
+            if kind == Kind::Authentication { ExprId::UNKNOWN } else { symbol.annotation };
+        let digest = digest_of([symbol.value, declared].map(|it| digest_expr(facts, it)));
         Declaration::new(
             kind,
             format!("{noun}`{}`", facts.qualified_name(id)),

@@ -141,7 +141,7 @@ fn may_break(graph: &Graph<'_>, diff: &SymbolDiff, old: &Facts) -> bool {
                 || name == "__init__"
                 || (facts.class_of(id).is_some() && facts.is_property(id))
         }
-        SymbolChange::Annotation | SymbolChange::Docstring => false,
+        SymbolChange::Order | SymbolChange::Annotation | SymbolChange::Docstring => false,
     }
 }
 

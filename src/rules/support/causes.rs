@@ -1,14 +1,11 @@
 //! What the change did, worded once so that the findings of several rules group under it.
 
-use std::cell::OnceCell;
-
 use rustc_hash::FxHashMap;
 
-use super::removed::compared_files;
 use crate::evidence::Evidence;
 use crate::impact::{SymbolDiff, signature};
 use crate::packet::{Cause, Location, Side, SymbolChange};
-use crate::python::{Facts, SymbolId, SymbolKind};
+use crate::python::SymbolKind;
 use crate::semantic::dynamic::DynamicNames;
 use crate::semantic::{FileId, Graph, Sym};
 
@@ -20,8 +17,6 @@ pub struct Causes<'e, 'a> {
     diffs: FxHashMap<Sym, &'e SymbolDiff>,
     /// By a symbol of the tree that has moved: the file that it came from.
     origins: FxHashMap<Sym, FileId>,
-    /// Each deleted file that was evidently renamed, with its successor, and the reverse.
-    renames: OnceCell<FxHashMap<FileId, FileId>>,
 }
 
 impl<'e, 'a> Causes<'e, 'a> {
@@ -31,7 +26,7 @@ impl<'e, 'a> Causes<'e, 'a> {
         let moved = evidence.changed.symbols.iter();
         let origins = moved.filter_map(|diff| Some((diff.sym()?, diff.elsewhere?.file))).collect();
         let dynamic = DynamicNames::new(evidence.graph);
-        Self { evidence, dynamic, diffs, origins, renames: OnceCell::new() }
+        Self { evidence, dynamic, diffs, origins }
     }
 
     pub fn deleted_module(&self, file: FileId) -> Cause {
@@ -111,7 +106,7 @@ impl<'e, 'a> Causes<'e, 'a> {
 
     /// The other end of a file's renaming.
     pub fn other_name(&self, file: FileId) -> Option<FileId> {
-        self.renames.get_or_init(|| renames(self.evidence)).get(&file).copied()
+        self.evidence.changed.renamed.get(&file).copied()
     }
 
     fn is_gone(&self, before: Sym) -> bool {
@@ -162,23 +157,4 @@ pub fn dotted(graph: &Graph<'_>, sym: Sym) -> String {
 
 pub fn at_base(base: &Graph<'_>, file: FileId, line: u32) -> Location {
     Location { path: base.path(file).clone(), line, side: Side::Base }
-}
-
-/// Pairs a deleted file with the one added file that defines the same names.
-fn renames(evidence: &Evidence<'_>) -> FxHashMap<FileId, FileId> {
-    fn defined(facts: &Facts) -> Vec<&str> {
-        let own = facts.symbols.iter().filter(|it| it.parent == SymbolId::MODULE);
-        own.filter(|it| it.kind > SymbolKind::Import).map(|it| facts.name(it.name)).collect()
-    }
-    let mut by_names: FxHashMap<Vec<&str>, [Vec<FileId>; 2]> = FxHashMap::default();
-    for (file, old) in compared_files(evidence) {
-        if !evidence.graph.file(file).exists {
-            by_names.entry(defined(old)).or_default()[0].push(file);
-        } else if !evidence.base().file(file).exists {
-            by_names.entry(defined(evidence.graph.facts(file))).or_default()[1].push(file);
-        }
-    }
-    by_names.remove(&Vec::new());
-    let pairs = by_names.values().filter(|sides| sides.iter().all(|side| side.len() == 1));
-    pairs.flat_map(|[gone, came]| [(gone[0], came[0]), (came[0], gone[0])]).collect()
 }

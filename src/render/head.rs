@@ -1,0 +1,93 @@
+//! The first line of a report, which for most changes is all of it.
+
+use super::{dependencies, edits, moves, overview, reach, removals, selection};
+use crate::packet::{Contact, Impact, RunClass, Source, Surface, digest};
+use crate::words::{count, some_names};
+
+/// Of the shorter kind of commit id, a SHA-1.
+const COMMIT_DIGITS: usize = 40;
+
+/// "rounding vs origin/main, 3 files".
+pub fn subject(impact: &Impact) -> String {
+    let capture = &impact.capture;
+    let selection = &capture.selection;
+    let commit = capture.commit.as_deref().filter(|_| capture.source == Source::Commit);
+    let base = selection.base_name.as_deref().or(selection.base.as_deref()).map(abbreviated);
+    let mut subject = match (&capture.branch, commit.map(digest::short_id)) {
+        (Some(branch), Some(commit)) => format!("`{branch}` as committed in `{commit}`"),
+        (Some(branch), None) if base != Some(branch) => format!("`{branch}`"),
+        (None, Some(commit)) => format!("commit `{commit}`"),
+        (_, None) => "working tree".to_owned(),
+    };
+    subject.extend(base.map(|base| format!(" vs `{base}`")));
+    format!("{subject}, {}", count(impact.changes.len(), "file"))
+}
+
+fn abbreviated(name: &str) -> &str {
+    let is_id = name.len() >= COMMIT_DIGITS && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_id { digest::short_id(name) } else { name }
+}
+
+/// "Suggested tier 2: public API changed", after any regressions, which matter more. Below tier 2
+/// the reason says nothing that the diff does not.
+pub fn tier(impact: &Impact) -> String {
+    let tier = &impact.review.tier;
+    let why = tier.drivers.first().filter(|_| tier.suggested >= 2).map(|driver| {
+        let thing = cited(impact).map(|it| {
+            let packages = dependencies::in_short(impact).filter(|_| it.name == "dependencies");
+            format!(" ({})", packages.as_ref().unwrap_or(&it.says))
+        });
+        format!(": {}{}", driver.says, thing.unwrap_or_default())
+    });
+    let why = why.unwrap_or_default();
+    let tier = match tier.declared {
+        Some(declared) => format!("Declared tier {declared}, suggested {}{why}", tier.suggested),
+        None => format!("Suggested tier {}{why}", tier.suggested),
+    };
+    match impact.tests.runs.iter().filter(|run| run.class == RunClass::Regression).count() {
+        0 => tier,
+        regressions => format!("{}. {tier}", count(regressions, "regression")),
+    }
+}
+
+/// The surface that makes the tier. Where there is something to act on, a section names it.
+fn cited(impact: &Impact) -> Option<&Surface> {
+    let tier = &impact.review.tier;
+    let at = tier.drivers.first().and_then(|it| it.at.as_ref()).filter(|_| tier.suggested >= 2);
+    let mut changed = impact.review.surfaces.iter().filter(|it| it.contact == Contact::Changed);
+    changed.find(|it| Some(&it.at) == at).filter(|_| !overview::needs_attention(impact))
+}
+
+/// For a report of one line: what changed, and what little there is to say of it.
+pub fn in_one_line(impact: &Impact) -> String {
+    let claims = impact.declared_links.iter().filter_map(|link| {
+        Some(format!("claim `{}` moved to claim `{}`", link.target, link.successor()?))
+    });
+    let parts = [
+        edits::rest_of_the_files(impact),
+        moves::in_short(impact),
+        edits::entry_points(impact, cited(impact)),
+        reach::in_short(impact),
+        removals::in_short(impact),
+        selection::in_short(impact),
+    ];
+    let mut facts = Vec::from_iter(claims.chain(parts.into_iter().flatten()));
+    if let dismissed @ 1.. = impact.dismissed_findings.len() {
+        facts.push(format!("{} dismissed", count(dismissed, "finding")));
+    }
+    if !impact.capture.differs_from_commit.is_empty() {
+        let files = some_names(&impact.capture.differs_from_commit, 2);
+        facts.push(format!("not seen: the pushed version of {files}"));
+    }
+    let lead = match (edits::in_short(impact), edits::only(impact)) {
+        (None, _) => "No path was selected, so nothing was examined".to_owned(),
+        // A push's note leaves out the sections that are only good to know.
+        (Some(names), _) if !overview::sections(impact).is_empty() => {
+            format!("Nothing to act on in {names}")
+        }
+        (Some(names), Some(only)) => format!("Only {only}, in {names}"),
+        (Some(names), None) if facts.is_empty() => format!("Nothing to add to the diff of {names}"),
+        (Some(names), None) => format!("Changes {names}"),
+    };
+    std::iter::once(lead).chain(facts).collect::<Vec<_>>().join("; ")
+}
