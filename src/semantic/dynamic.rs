@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builtins::is_dunder;
 use super::exports::star_closure;
-use super::{Class, ClassId, FileId, Graph, MAX_HOPS, is_stdlib};
+use super::{Class, ClassId, FileId, Graph, MAX_HOPS, Target, is_stdlib};
 use crate::python::{
     Binds, Expr, ExprId, Facts, Import, ImportId, Item, Role, Setting, SymbolId, Traits, Use,
 };
@@ -29,6 +29,21 @@ fn hides_bindings(graph: &Graph<'_>, file: FileId) -> bool {
         || graph.path(file).ends_with(".pyi")
         || facts.imports.iter().zip(0..).any(is_unseen_star)
         || writes_own_namespace(facts)
+        || lends_its_globals(graph, file)
+}
+
+/// Whether its import calls a function that reaches into its caller:
+///
+///     def install(): sys._getframe(1).f_globals["__getattr__"] = load
+fn lends_its_globals(graph: &Graph<'_>, file: FileId) -> bool {
+    let at_import =
+        graph.facts(file).calls().filter(|it| !it.0.setting.contains(Setting::DEFERRED));
+    at_import.map(|(_, callee, _)| graph.resolve(file, callee)).any(|callee| {
+        let Target::Symbol(function) = callee else { return false };
+        let facts = graph.facts(function.file);
+        facts.may_mention("f_globals")
+            && facts.calls_to(&["_getframe", "currentframe"]).any(|it| it.0.owner == function.id)
+    })
 }
 
 /// Whether the file may make a module importable that has no file.

@@ -69,6 +69,13 @@ pub fn has_attribute(graph: &Graph<'_>, class: ClassId, name: &str) -> bool {
         || graph.definitions(class, "__slots__").any(in_slots)
 }
 
+/// Whether another class that extends one of its bases has `name`.
+pub fn a_relative_has(graph: &Graph<'_>, class: ClassId, name: &str) -> bool {
+    let bases = graph.class(class).mro.iter().skip(1);
+    let mut relatives = bases.flat_map(|base| few_subclasses(graph, *base)).flatten();
+    relatives.any(|it| has_attribute(graph, it, name))
+}
+
 /// Whether a base outside the project may come before `member` in the class's lookup order.
 pub fn is_shadowed(graph: &Graph<'_>, class: ClassId, member: Sym) -> bool {
     let mut nearer =

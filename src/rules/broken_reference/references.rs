@@ -17,7 +17,7 @@ use crate::semantic::builtins::is_builtin;
 use crate::semantic::callees::{Dispatch, receiver};
 use crate::semantic::dynamic::is_open_module;
 use crate::semantic::exports::listed_names;
-use crate::semantic::inheritance::has_attribute;
+use crate::semantic::inheritance::{a_relative_has, has_attribute};
 use crate::semantic::mapped::related_class;
 use crate::semantic::{
     FileId, Foreign, Graph, ModuleId, Named, Sym, Target, Value, Values, is_stdlib,
@@ -298,10 +298,16 @@ impl<'a> ReferenceReader<'_, 'a> {
             }
             _ => receiver(graph, self.facts, site.owner, object, value)?,
         };
-        let is_open =
-            graph.class(class).foreign >= Foreign::Framework && !self.focus.removed.contains(name);
+        // `get_model() -> Model` may well give a `KeyModel`, which only shares a base with it.
+        let is_declared = through == Dispatch::AnySubclass
+            && !matches!(self.facts.expr(object), Expr::Receiver(_) | Expr::ReceiverClass(_));
         let is_there = through != Dispatch::Super && has_attribute(graph, class, name);
-        (!is_open && !is_there).then(|| Wanted::Attribute(class, name.to_owned(), through))
+        let is_open = || {
+            !self.focus.removed.contains(name)
+                && (graph.class(class).foreign >= Foreign::Framework
+                    || is_declared && a_relative_has(graph, class, name))
+        };
+        (!is_there && !is_open()).then(|| Wanted::Attribute(class, name.to_owned(), through))
     }
 
     fn asked_of(&self, module: ModuleId, name: &str, setting: Setting) -> Option<Wanted> {
