@@ -39,6 +39,8 @@ pub struct Assertion {
     /// That is a literal, a constant such as `Status.GONE`, or an error.
     pub expects_value: bool,
     pub words: Vec<String>,
+    /// `except OSError: self.fail()`. Without the handler, the error fails the test by itself.
+    pub restates_error: bool,
 }
 
 pub type CheckKey = (u64, Strength, u64, Option<u64>, bool);
@@ -63,6 +65,8 @@ impl Assertion {
 pub struct TestBody {
     pub checks: Vec<Assertion>,
     pub skips: Vec<Quote>,
+    /// How many `except` clauses it has.
+    pub handlers: usize,
     /// The parameter rows, and the literal items that a loop goes through.
     pub rows: Vec<(u64, Quote)>,
     /// The last two names of each thing that is replaced by a mock.
@@ -234,7 +238,12 @@ impl<'a, 'c> BodyReader<'a, 'c> {
             });
         self.apart(swallowing, |it| it.visit_body(&attempt.body));
         for handler in &attempt.handlers {
+            let earlier = self.body.checks.len();
             self.apart(None, |it| it.visit_except_handler(handler));
+            for check in &mut self.body.checks[earlier..] {
+                check.restates_error = check.words.first().is_some_and(|it| it == "fail");
+            }
+            self.body.handlers += 1;
         }
         self.visit_body(&attempt.orelse);
         self.visit_body(&attempt.finalbody);
@@ -247,15 +256,14 @@ impl<'a, 'c> BodyReader<'a, 'c> {
             .nth(1)
             .is_none_or(|it| matches!(it, "pytest" | "mark" | "unittest" | "self" | "cls"));
         // A mark may be kept in a constant: `needs_network = pytest.mark.skipif(...)`.
-        let is_kept_mark =
-            || self.constants.get(written).is_some_and(|it| SKIPS.contains(&last_name(it)));
+        let kept = self.constants.get(written).filter(|it| SKIPS.contains(&last_name(it)));
         let line = self.ast.line(expr);
         let is_skip = (SKIPS.contains(&last_name(expr))
             && is_the_runners
             && !self.locals.contains_key(written))
-            || is_kept_mark();
+            || kept.is_some();
         if is_skip && self.body.skips.last().is_none_or(|last| last.line != line) {
-            self.body.skips.push(self.quote(expr));
+            self.body.skips.push(Quote { line, ..self.quote(*kept.unwrap_or(&expr)) });
         }
     }
 
@@ -388,6 +396,7 @@ impl<'a, 'c> BodyReader<'a, 'c> {
                 errors: error.map_or(0, |it| it.as_tuple_expr().map_or(1, |it| it.len())),
                 disabled_by: self.disabled_by.clone(),
                 words,
+                restates_error: false,
             });
         }
     }

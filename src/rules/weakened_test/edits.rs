@@ -84,6 +84,7 @@ pub fn checks(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> 
         it.words.iter().any(|it| is_among("value exception match group_contains", it))
     };
     lost.retain(|was| !reads_error(was) || error_detail(new) <= error_detail(old));
+    lost.retain(|was| !was.restates_error || new.handlers >= old.handlers);
     lost.retain(|was| !around.has_gained(was) && !around.names_what_is_gone(was.words.iter()));
     // `assert cart` before `cart.total` is there for a type checker.
     let only_narrows = |was: &Assertion| {

@@ -68,7 +68,10 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         };
         let (explained, bare): (Vec<_>, Vec<_>) = tests.into_iter().partition(goes_with_feature);
         // Where most tests go with a feature, so do those that reach it through their set-up.
-        if bare.len() >= explained.len() && !is_of_deleted_module(evidence, path) {
+        if bare.len() >= explained.len()
+            && !renamed.are_now_rows(&bare)
+            && !is_of_deleted_module(evidence, path)
+        {
             let at = Location { path: path.clone(), line: bare[0].line, side: Side::Base };
             let (was, it) = if bare.len() == 1 { ("was", "it") } else { ("were", "they") };
             drafts.push(draft(

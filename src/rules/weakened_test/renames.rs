@@ -11,6 +11,8 @@ use crate::path::RepoPath;
 
 /// A test is taken for another's successor if it has this share of its names, and of its literals.
 const LEAST_OVERLAP: f64 = 0.6;
+/// Fewer tests than this are followed into a table one by one.
+const FEWEST_FOR_A_TABLE: usize = 4;
 /// Bounds the search for the successor of one test.
 const MOST_CANDIDATES: usize = 200;
 
@@ -131,6 +133,16 @@ impl<'a> RenamedTests<'a> {
             shared >= 2 && shared as f64 >= LEAST_OVERLAP * words.len() as f64
                 || words.len() >= 2 && has_all
         })
+    }
+
+    /// Whether several tests of a file have given way to new ones that call the same, with about as
+    /// many rows.
+    pub fn are_now_rows(&self, gone: &[&TestFunction<'_>]) -> bool {
+        let subjects: FxHashSet<String> = gone.iter().flat_map(|it| self.subjects(it)).collect();
+        let added = gone.first().and_then(|it| self.added.get(it.path.as_str()));
+        let alike = added.into_iter().flatten().filter(|it| !it.body.calls.is_disjoint(&subjects));
+        let rows: usize = alike.map(|it| it.body.rows.len()).sum();
+        gone.len() >= FEWEST_FOR_A_TABLE && rows as f64 >= LEAST_OVERLAP * gone.len() as f64
     }
 
     /// Whether a test that runs has taken over most of it, as when tests merge into rows.
