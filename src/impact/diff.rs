@@ -161,7 +161,11 @@ fn edited_parts(versions: [(&Facts, SymbolId); 2]) -> Vec<String> {
         let inside = (top.0 + 1..facts.symbols.len() as u32).map(SymbolId);
         let inside = inside.take_while(|id| facts.symbol(*id).parent != SymbolId::MODULE);
         for id in std::iter::once(top).chain(inside) {
-            let digests = Digests { docstring: 0, ..facts.symbol(id).digests };
+            let mut digests = Digests { docstring: 0, ..facts.symbol(id).digests };
+            // A field's annotation may be all that there is to it.
+            if id == top || !is_field(facts, id) {
+                digests.annotations = 0;
+            }
             parts.entry(facts.qualified_name(id)).or_default().push(digests);
         }
         parts

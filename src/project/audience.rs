@@ -49,7 +49,8 @@ pub fn is_application(folder: &Folder, tree: Tree) -> bool {
         true => has("manage.py") || has("uv.lock"),
         false => folder.is_application,
     };
-    is_served || is_classed("Private ::") || (!is_built && is_only_run)
+    let is_for_end_users = is_classed("Intended Audience") && has("manage.py");
+    is_served || is_for_end_users || is_classed("Private ::") || (!is_built && is_only_run)
 }
 
 fn texts<'a>(lists: &'a [&'a ConfigNode]) -> impl Iterator<Item = &'a str> {

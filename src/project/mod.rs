@@ -30,6 +30,8 @@ pub use kinds::*;
 pub use lock::ChangedPackages;
 pub use model::*;
 pub use python_version::oldest_python;
-pub use roles::{holds_fragments, is_among_data, is_expected_output, is_shipped, is_test_data};
+pub use roles::{
+    FolderRole, holds_fragments, is_among_data, is_expected_output, is_shipped, is_test_data,
+};
 pub use suite::Suite;
 pub use tree::Tree;

@@ -37,8 +37,11 @@ pub fn only(impact: &Impact) -> Option<String> {
         None
     } else if is_words && impact.review.tier.suggested == 0 {
         Some("comments, layout, prose or the version changed".to_owned())
-    } else if impact.changes.iter().all(is_test) {
-        Some("tests changed, and none was found weakened".to_owned())
+    } else if !tests.is_empty()
+        && impact.changes.iter().all(|it| is_test(it) || it.state == State::Prose)
+    {
+        let prose = if impact.changes.iter().all(is_test) { "" } else { " and prose" };
+        Some(format!("tests{prose} changed, with no test found weakened"))
     } else {
         let besides = if tests.is_empty() { "" } else { " outside the tests" };
         let is_inert = code.iter().all(|it| is_inert(it))

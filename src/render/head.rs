@@ -63,11 +63,12 @@ pub fn in_one_line(impact: &Impact) -> String {
     let claims = impact.declared_links.iter().filter_map(|link| {
         Some(format!("claim `{}` moved to claim `{}`", link.target, link.successor()?))
     });
+    let only = edits::only(impact);
     let parts = [
         edits::rest_of_the_files(impact),
         moves::in_short(impact),
-        edits::entry_points(impact, cited(impact)),
-        reach::in_short(impact),
+        edits::entry_points(impact, cited(impact)).filter(|_| only.is_none()),
+        reach::in_short(impact).filter(|_| only.is_none()),
         removals::in_short(impact),
         selection::in_short(impact),
     ];
@@ -79,7 +80,7 @@ pub fn in_one_line(impact: &Impact) -> String {
         let files = some_names(&impact.capture.differs_from_commit, 2);
         facts.push(format!("not seen: the pushed version of {files}"));
     }
-    let lead = match (edits::in_short(impact), edits::only(impact)) {
+    let lead = match (edits::in_short(impact), only) {
         (None, _) => "No path was selected, so nothing was examined".to_owned(),
         // A push's note leaves out the sections that are only good to know.
         (Some(names), _) if !overview::sections(impact).is_empty() => {

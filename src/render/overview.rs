@@ -66,8 +66,9 @@ pub fn needs_attention(impact: &Impact) -> bool {
 /// The surfaces where the stakes are high, less those that another line speaks of.
 fn touches(impact: &Impact) -> OutlineSection {
     let causes = impact.findings.iter().map(|finding| &finding.cause.at);
-    let told: BTreeSet<_> = causes.chain(impact.review.questions.iter().map(|it| &it.at)).collect();
-    let surfaces = impact.review.surfaces.iter().filter(|it| it.notable && !told.contains(&it.at));
+    let mut told: BTreeSet<_> =
+        causes.chain(impact.review.questions.iter().map(|it| &it.at)).collect();
+    let surfaces = impact.review.surfaces.iter().filter(|it| it.notable && told.insert(&it.at));
     let row = |surface: &Surface| {
         Row::says(format!("{} ({})", surface.says, surface.name)).at(&surface.at)
     };

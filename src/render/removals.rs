@@ -51,8 +51,8 @@ fn outdated_mentions(impact: &Impact) -> Vec<(String, &Relationship)> {
             return Some(format!("`{}` was deleted", change.path));
         }
         let mut gone = change.symbols.iter().filter(|it| match it.change {
-            // One that has moved here is where the text says.
-            SymbolChange::Moved => it.from.is_none(),
+            // The file still has a name that has moved here, or that it now imports.
+            SymbolChange::Moved => !it.side.is_current(),
             change => change < SymbolChange::Signature,
         });
         let is_named = |name: &String| link.symbols.contains(name);

@@ -9,7 +9,7 @@ use crate::impact::dependencies::importers;
 use crate::packet::{DependencyChange, DependencyGroup};
 use crate::path::RepoPath;
 use crate::project::manifests::{Requirement, requirements};
-use crate::project::{FileKind, Project, is_lock_file};
+use crate::project::{FileKind, FolderRole, Project, is_lock_file};
 use crate::semantic::Graph;
 use crate::semantic::product::is_product;
 
@@ -37,7 +37,11 @@ pub fn changes(file: &Edited) -> Vec<DependencyChange> {
             package: package.to_owned(),
             old: versions(&gone),
             new: versions(&come),
-            group: gone.iter().chain(&come).map(|it| it.group).min()?,
+            group: match FolderRole::of(&file.path.folder()) {
+                FolderRole::Member => gone.iter().chain(&come).map(|it| it.group).min()?,
+                // What an example needs, the product's users do not.
+                FolderRole::Sample | FolderRole::Data => DependencyGroup::Development,
+            },
             at,
             importers: Vec::new(),
         })

@@ -24,8 +24,9 @@ impl Touch {
             Happened::Removed => (Contact::Changed, "was removed", format!("the removed {thing}")),
             Happened::Reached => (Contact::Reached, "reached", thing.to_owned()),
         };
-        // "a setting was added", but "the command line changed".
-        let is_countable = matches!(kind.noun().split(' ').next(), Some("a" | "an"));
+        // "a setting was added", but "the command line changed". So does a format that gains a field.
+        let is_countable = matches!(kind.noun().split(' ').next(), Some("a" | "an"))
+            && kind != Kind::SerializedFormats;
         let verb = if is_countable || contact == Contact::Reached { verb } else { "changed" };
         Self {
             surface: Surface {

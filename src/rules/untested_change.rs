@@ -8,6 +8,7 @@ use super::Draft;
 use super::support::causes::dotted;
 use super::support::deprecation::Deprecations;
 use crate::evidence::Evidence;
+use crate::frameworks::passive::is_passive;
 use crate::impact::SymbolDiff;
 use crate::packet::{Cause, SymbolChange, TestedFunction};
 use crate::project::is_template;
@@ -103,7 +104,7 @@ fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {
         (SymbolKind::Class, SymbolChange::Added) => has_methods(),
         _ => false,
     };
-    is_code && !is_declaration && is_product(graph, sym.file)
+    is_code && !is_declaration && graph.name(sym) != "__repr__" && is_product(graph, sym.file)
 }
 
 /// Those that a test may reach in a way that analysis does not follow: the symbol, or code that
@@ -114,7 +115,7 @@ fn doubtful(evidence: &Evidence<'_>, untested: &[Sym]) -> FxHashSet<Sym> {
     let users = reach.dependents.iter().filter(|it| wanted.contains(&it.changed));
     let users = users.map(|it| (it.sym, it.changed)).chain(untested.iter().map(|sym| (*sym, *sym)));
     let (mut doubtful, mut by_name) =
-        (FxHashSet::default(), FxHashMap::<&str, Vec<Sym>>::default());
+        (found_by_their_base(evidence, untested), FxHashMap::<&str, Vec<Sym>>::default());
     for (user, changed) in users.filter(|(user, _)| !understood.contains(user)) {
         if is_registered(graph, user) {
             doubtful.insert(changed);
@@ -133,6 +134,23 @@ fn doubtful(evidence: &Evidence<'_>, untested: &[Sym]) -> FxHashSet<Sym> {
         words_in(&decode(&template.bytes)).for_each(&mut doubt);
     }
     doubtful
+}
+
+/// Those of a framework's subclasses that nothing uses: their base may keep a list of them.
+fn found_by_their_base(evidence: &Evidence<'_>, untested: &[Sym]) -> FxHashSet<Sym> {
+    let (Evidence { graph, reach, .. }, handlers) = (evidence, handlers(evidence));
+    let class = |sym: Sym| graph.class_id(sym).or(graph.class_of(sym));
+    let used = reach.dependents.iter().filter(|it| class(it.sym) != class(it.changed));
+    let used: FxHashSet<_> = used.filter_map(|it| class(it.changed)).collect();
+    let is_found = |sym: &Sym| {
+        class(*sym).filter(|it| !used.contains(it)).map(|it| graph.class(it)).is_some_and(|it| {
+            it.foreign == Foreign::Framework
+                && !is_passive(graph, it)
+                && !handlers.contains(&it.sym)
+                && !handlers.contains(sym)
+        })
+    };
+    untested.iter().copied().filter(is_found).collect()
 }
 
 /// `@app.hook(...)` or `@registry(...)`: its decorator is an object, unlike `@property`.

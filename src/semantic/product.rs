@@ -13,7 +13,14 @@ pub fn is_product(graph: &Graph<'_>, file: FileId) -> bool {
         // Alembic's revisions may be kept in any folder.
         && graph.own_member(file.module(), "down_revision").is_none()
         && is_shipped(graph.path(file), outermost.as_ref())
-        && (outermost.is_some() || !is_beside_the_sources(graph, file))
+        && (outermost.is_some() || !is_beside_the_sources(graph, file) && !holds_chores(graph, file))
+}
+
+/// A `tasks.py` may be Celery's, or Invoke's.
+fn holds_chores(graph: &Graph<'_>, file: FileId) -> bool {
+    let facts = graph.facts(file);
+    graph.path(file).file_name() == "tasks.py"
+        && facts.imports.iter().any(|it| is_within(facts.name(it.module), "invoke"))
 }
 
 /// Whether a file in no package lies outside the `src/` that its project ships: `utils/release.py`.

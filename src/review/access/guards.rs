@@ -8,7 +8,7 @@ use super::refusals::{REFUSALS, guards, is_refusal};
 use super::{Access, Versions, names_requester};
 use crate::frameworks::{Entry, ROUTE};
 use crate::packet::{DefinitionKind, SymbolChange, digest};
-use crate::python::expressions::{called_name, unsubscripted};
+use crate::python::expressions::{called_name, object_of, unsubscripted};
 use crate::python::{Expr, Facts, SymbolId, SymbolKind, Use};
 use crate::review::kind::{Happened, Kind};
 use crate::review::surfaces::GUARDS;
@@ -20,6 +20,8 @@ use crate::words::count;
 
 /// The hooks through which a framework runs a guard that is a class.
 const HOOKS: &str = "dispatch filter_queryset";
+/// A view that refuses in one of these shares its name with the methods of containers and models.
+const COMMON_METHODS: &str = "create delete get list save update";
 const MOST_SUBCLASSES: usize = 200;
 
 /// Code that no longer names a guard which is still there.
@@ -48,8 +50,9 @@ pub fn dropped(access: &Access, Versions { file, id, old, new, edited }: &Versio
         .collect();
     let uses_new = |owner| added.iter().any(|it| now.contains(&(owner, it)));
     dropped.retain(|(owner, name, site)| {
-        // `Recipe.user` is no use of a guard method that is called `user`.
-        let is_call = matches!(old.expr(site.expr), Expr::Call(..));
+        // `Recipe.user` and `rows.update()` are no uses of guard methods of those names.
+        let is_call = matches!(old.expr(site.expr), Expr::Call(callee, _)
+            if !is_among(COMMON_METHODS, name) || matches!(old.expr(object_of(old, callee)), Expr::Receiver(_)));
         access.guard_names().get(name).is_some_and(|is_method| is_call || !is_method)
             && !uses_new(*owner)
     });

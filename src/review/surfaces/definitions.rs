@@ -168,7 +168,8 @@ fn family_of(facts: &Facts, class: SymbolId, known: &[Option<Family>]) -> Option
             {
                 Family::Schema
             }
-            "BasePermission" | "BaseAuthentication" => Family::Access,
+            "BasePermission" => Family::Access,
+            _ if name.ends_with("Authentication") => Family::Access,
             "AuthenticationBackend" | "BasePasswordHasher" => Family::Access,
             "BaseCommand" if from("django") => Family::Command,
             _ if name.ends_with("Backend") && from("django.contrib.auth") => Family::Access,
@@ -296,7 +297,7 @@ fn settings_module(path: &RepoPath, facts: &Facts) -> Option<bool> {
 fn setting(facts: &Facts, id: SymbolId, guess: bool) -> Option<Declaration> {
     const SECURITY: &str = "AUTH AUTHENTICATION SECRET SECURE CSRF CORS PASSWORD";
     let name = Some(facts.name(facts.symbol(id).name))
-        .filter(|name| !name.contains(char::is_lowercase))?;
+        .filter(|name| !name.contains(char::is_lowercase) && !name.starts_with('_'))?;
     let first_word = name.split('_').next().unwrap_or_default();
     let kind = match name {
         _ if is_among(SECURITY, first_word) => Kind::Authentication,

@@ -61,7 +61,9 @@ impl ContractComparison<'_, '_> {
             let nested =
                 before.and_then(|it| base.class_id(it)).zip(now.and_then(|it| graph.class_id(it)));
             if let Some((old, new)) = nested.filter(|_| is_outermost) {
+                // A `Meta` is for its framework to read.
                 let inner = self.of_class(old, new, false).into_iter();
+                let inner = inner.filter(|_| name != "Meta");
                 found.extend(
                     inner
                         .map(|it| BreakingChange { member: format!(".{name}{}", it.member), ..it }),

@@ -104,8 +104,11 @@ fn is_offered(
     }
     let module = base.module_name(file);
     let is_exported = base.facts(file).exports.is_some() || !module.contains('.');
+    let lists_apps = |it: &FileId| base.own_member(it.module(), "INSTALLED_APPS").is_some();
+    let is_django_settings = star_closure(base, file).iter().chain([&file]).any(lists_apps);
     // A program's manual speaks of `install` as a command, and not as a function.
     base.project.is_library(base.path(file))
+        && !is_django_settings
         && match is_program(base, file) {
             true => manual.may_describe_module(module),
             false => is_exported || manual.may_describe(module, name),
