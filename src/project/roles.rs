@@ -27,7 +27,11 @@ const SAMPLE_FOLDERS: &[&str] = &[
     "example", "examples", "sample", "samples", "demo", "demos", "tutorial", "tutorials",
     "docs_src", "fixtures", "templates",
 ];
-const TOOL_FOLDERS: &[&str] = &["bench", "benchmarks", "ci", "dev", "script", "scripts", "tools"];
+#[rustfmt::skip]
+const TOOL_FOLDERS: &[&str] = &[
+    "bench", "benchmarks", "ci", "dev", "devtools", "extra", "extras", "hack", "misc", "script",
+    "scripts", "tools",
+];
 const TOOLING: &[&str] =
     &["setup.py", "noxfile.py", "manage.py", "fabfile.py", "versioneer.py", "hatch_build.py"];
 

@@ -30,7 +30,7 @@ use crate::impact::Changed;
 use crate::packet::{
     Contact, DependencyChange, DependencyGroup, Driver, Finding, Location, Review, State,
 };
-use crate::project::{self, Concern, FileKind};
+use crate::project::{self, Concern, FileKind, FolderRole};
 use crate::semantic::product::is_product;
 use crate::semantic::{FileId, Graph};
 use crate::sources::Sources;
@@ -185,13 +185,14 @@ fn part(
         if !found.iter().any(|it| it.tier == 3) {
             found.extend(access.touches(file, id));
         }
-        // Nobody deploys the docs' `conf.py`, or scripts against a maintainer's tool.
+        // Nobody deploys an example or the docs' `conf.py`, or scripts against a maintainer's tool.
         if !is_product(graph, id) {
+            let is_sample = FolderRole::of(&file.path.folder()) != FolderRole::Member;
             let kinds = [Kind::Settings, Kind::CliOptions, Kind::SerializedFormats]
                 .map(|it| it.to_string());
             found
                 .iter_mut()
-                .filter(|it| kinds.contains(&it.surface.name))
+                .filter(|it| is_sample || kinds.contains(&it.surface.name))
                 .for_each(|it| it.tier = 1);
         }
         let guess = files::guess(file)

@@ -112,7 +112,7 @@ fn judge(
         None => {
             // An empty method is mostly a hook, or a way to say that a class lacks a feature.
             let is_meant = class.is_some()
-                || function.name.contains("noop")
+                || ["noop", "dummy"].iter().any(|it| function.name.contains(it))
                 || !function.decorator_list.is_empty();
             let is_alone = class
                 .is_some_and(|it| graph.symbol(graph.class(it).sym).bases == Default::default())

@@ -94,7 +94,10 @@ fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {
         || graph.path(sym.file).ends_with(".pyi");
     let has_methods = || {
         let mut members = class.iter().flat_map(|it| &it.members);
-        members.any(|member| graph.symbol(*member).kind == SymbolKind::Function)
+        members.any(|it| {
+            graph.symbol(*it).kind == SymbolKind::Function
+                && !facts.has_decorator(it.id, "abstractmethod")
+        })
     };
     let is_code = match (symbol.kind, diff.change) {
         (

@@ -45,7 +45,7 @@ pub fn find(path: &RepoPath, facts: &Facts) -> Vec<Declaration> {
             SymbolKind::Function => {
                 let decorators = facts.items(symbol.decorators);
                 found.extend(decorators.iter().filter_map(|it| decorated(facts, id, it.value)));
-                found.extend(method(facts, id, family));
+                found.extend(method(path, facts, id, family));
             }
             SymbolKind::Variable if symbol.parent != SymbolId::MODULE => {
                 found.extend(attribute(facts, id, family))
@@ -187,7 +187,12 @@ fn family_of(facts: &Facts, class: SymbolId, known: &[Option<Family>]) -> Option
     })
 }
 
-fn method(facts: &Facts, id: SymbolId, family: Option<Family>) -> Option<Declaration> {
+fn method(
+    path: &RepoPath,
+    facts: &Facts,
+    id: SymbolId,
+    family: Option<Family>,
+) -> Option<Declaration> {
     const VIEWSET_METHODS: &str = "list create retrieve update partial_update destroy";
     let name = facts.name(facts.symbol(id).name);
     let whole = |kind, noun: &str| {
@@ -207,7 +212,8 @@ fn method(facts: &Facts, id: SymbolId, family: Option<Family>) -> Option<Declara
         }
         // It is reached like a command, but its options are declared elsewhere.
         (Some(Family::Command), "handle") => {
-            Declaration { digest: 0, ..whole(Kind::CliOptions, "command ") }
+            let thing = format!("command `{}`", path.file_name().trim_end_matches(".py"));
+            Declaration { digest: 0, thing, ..whole(Kind::CliOptions, "") }
         }
         (Some(Family::Schema), "to_representation" | "to_internal_value") => {
             whole(Kind::SerializedFormats, "")

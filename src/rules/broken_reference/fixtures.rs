@@ -11,6 +11,7 @@ use crate::rules::Draft;
 use crate::rules::support::causes::{at_base, dotted};
 use crate::rules::support::faults::{Fault, FaultSearch, FaultSite};
 use crate::rules::support::removed::compared_files;
+use crate::rules::support::requirements::adds_a_pytest_plugin;
 use crate::semantic::bodies::Raises;
 use crate::semantic::dynamic::{all_decorators, has_plain_decorators, is_open_module};
 use crate::semantic::name_set::NameSet;
@@ -28,7 +29,8 @@ const FROM_OUTSIDE: &str =
 
 pub fn find(search: &FaultSearch<'_, '_>) -> Vec<Draft> {
     let lost = lost_fixtures(search);
-    if lost.is_empty() {
+    // The project's own fixtures may have given way to the plugin's.
+    if lost.is_empty() || adds_a_pytest_plugin(search.evidence) {
         return Vec::new();
     }
     let (names, links) = (NameSet(lost.keys().copied().collect()), &search.evidence.links);

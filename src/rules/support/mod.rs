@@ -11,6 +11,7 @@ pub mod inherited;
 pub mod options;
 pub mod quoting;
 pub mod removed;
+pub mod requirements;
 pub mod schemas;
 pub mod signatures;
 pub mod version;

@@ -19,6 +19,13 @@ pub enum Strength {
     Exact,
 }
 
+/// What a check says of its subject, where that is a plain yes or no.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    IsTrue(bool),
+    IsNone(bool),
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Check<'a> {
     /// What is looked at. Absent for an error that must be raised.
@@ -27,6 +34,7 @@ pub struct Check<'a> {
     /// What it is compared with.
     pub expected: Option<&'a Expr>,
     pub tolerance: Option<f64>,
+    pub answer: Option<Answer>,
 }
 
 /// What pytest's `approx` and its like allow when they are told nothing.
@@ -53,17 +61,31 @@ impl<'a> Check<'a> {
             && !any_over_expr(subject, Expr::is_call_expr);
         let always_holds = is_fixed || (strength == Strength::Exact && is_itself);
         let strength = if always_holds { Strength::Nothing } else { strength };
-        Self { subject: Some(subject), strength, expected, tolerance: None }
+        Self { subject: Some(subject), strength, expected, tolerance: None, answer: None }
+    }
+
+    fn truth(subject: &'a Expr, is_true: bool) -> Self {
+        let strength = if is_true { Strength::Presence } else { Strength::Exact };
+        Self::new(subject, strength, None).answering(Some(Answer::IsTrue(is_true)))
+    }
+
+    fn answering(self, answer: Option<Answer>) -> Self {
+        Self { answer, ..self }
     }
 
     /// A line that fails the test by itself, as `raise AssertionError` does.
     pub fn failure(line: &'a Expr) -> Self {
-        Self { subject: Some(line), strength: Strength::Exact, expected: None, tolerance: None }
+        Self {
+            subject: Some(line),
+            strength: Strength::Exact,
+            expected: None,
+            tolerance: None,
+            answer: None,
+        }
     }
 
     /// The demands of `assert test`.
     pub fn of_condition(ast: &Ast, test: &'a Expr) -> Vec<Self> {
-        let one = |subject, strength| vec![Self::new(subject, strength, None)];
         match test {
             Expr::BoolOp(all) => {
                 let mut parts: Vec<_> =
@@ -72,7 +94,9 @@ impl<'a> Check<'a> {
                     let weakest =
                         parts.iter().map(|it| it.strength).min().unwrap_or(Strength::Part);
                     parts.truncate(1);
-                    parts.iter_mut().for_each(|it| it.strength = weakest.min(Strength::Part));
+                    for it in &mut parts {
+                        (it.strength, it.answer) = (weakest.min(Strength::Part), None);
+                    }
                 }
                 parts
             }
@@ -83,14 +107,14 @@ impl<'a> Check<'a> {
             }
             Expr::BooleanLiteral(literal) if !literal.value => vec![Self::failure(test)],
             Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => {
-                one(&unary.operand, Strength::Exact)
+                vec![Self::truth(&unary.operand, false)]
             }
             Expr::Compare(it) => {
                 vec![Self::of_comparison(ast, &it.left, it.ops[0], &it.comparators[0])]
             }
             Expr::Call(call) => match (last_name(test), &*call.func, &*call.arguments.args) {
                 ("isinstance" | "hasattr" | "callable" | "bool" | "len", _, [subject, ..]) => {
-                    one(subject, Strength::Presence)
+                    vec![Self::new(subject, Strength::Presence, None)]
                 }
                 ("isclose" | "allclose", _, [a, b, ..]) => {
                     vec![Self::equal(ast, a, b).within(ast, call)]
@@ -98,9 +122,9 @@ impl<'a> Check<'a> {
                 ("startswith" | "endswith", Expr::Attribute(method), [part]) => {
                     vec![Self::new(&method.value, Strength::Part, Some(part))]
                 }
-                _ => one(test, Strength::Presence),
+                _ => vec![Self::truth(test, true)],
             },
-            _ => one(test, Strength::Presence),
+            _ => vec![Self::truth(test, true)],
         }
     }
 
@@ -112,7 +136,9 @@ impl<'a> Check<'a> {
             CmpOp::GtE if last_name(left) == "len" && ast.source(right) == "0" => Strength::Nothing,
             _ => Strength::Part,
         };
+        let is_not_none = matches!(op, CmpOp::NotEq | CmpOp::IsNot) && other.is_none_literal_expr();
         Self::new(subject, strength, Some(other))
+            .answering(is_not_none.then_some(Answer::IsNone(false)))
     }
 
     fn equal(ast: &Ast, left: &'a Expr, right: &'a Expr) -> Self {
@@ -124,11 +150,13 @@ impl<'a> Check<'a> {
                 Self::new(subject, Strength::Exact, call.arguments.args.first()).within(ast, call)
             }
             // `== True` says no more than that it is true.
-            Expr::BooleanLiteral(literal) if literal.value => {
-                Self::new(subject, Strength::Presence, None)
-            }
+            Expr::BooleanLiteral(literal) if literal.value => Self::truth(subject, true),
             _ if last_name(expected) == "ANY" => Self::new(subject, Strength::Nothing, None),
-            _ => Self::new(subject, Strength::Exact, Some(expected)),
+            _ => Self::new(subject, Strength::Exact, Some(expected)).answering(match expected {
+                Expr::BooleanLiteral(_) => Some(Answer::IsTrue(false)),
+                Expr::NoneLiteral(_) => Some(Answer::IsNone(true)),
+                _ => None,
+            }),
         }
     }
 
@@ -167,7 +195,13 @@ impl<'a> Check<'a> {
             (true, true) | (false, false) => Strength::Part,
             (false, true) => Strength::Exact,
         };
-        Self { subject: None, strength, expected: error.or(Some(whole)), tolerance: None }
+        Self {
+            subject: None,
+            strength,
+            expected: error.or(Some(whole)),
+            tolerance: None,
+            answer: None,
+        }
     }
 
     /// The demands of a call such as `self.assertEqual(a, b)` or `pytest.raises(KeyError)`.
@@ -178,12 +212,14 @@ impl<'a> Check<'a> {
         vec![match (name, &*call.arguments.args) {
             _ if is_among(EXPECTING, name) => Self::of_error(whole, call),
             ("assertTrue", [test, ..]) => return Self::of_condition(ast, test),
-            ("assertFalse" | "assertIsNone", [subject, ..]) => {
-                Self::new(subject, Strength::Exact, None)
+            ("assertFalse", [subject, ..]) => Self::truth(subject, false),
+            ("assertIsNone", [subject, ..]) => {
+                Self::new(subject, Strength::Exact, None).answering(Some(Answer::IsNone(true)))
             }
-            ("assertIsNotNone" | "assertIsInstance", [subject, ..]) => {
-                Self::new(subject, Strength::Presence, None)
+            ("assertIsNotNone", [subject, ..]) => {
+                Self::new(subject, Strength::Presence, None).answering(Some(Answer::IsNone(false)))
             }
+            ("assertIsInstance", [subject, ..]) => Self::new(subject, Strength::Presence, None),
             ("assertNotEqual" | "assertIsNot", [a, b, ..]) => compared(a, CmpOp::NotEq, b),
             (_, [a, b, ..]) if is_among(CONTAINING, name) => compared(a, CmpOp::In, b),
             ("assertGreaterEqual", [a, b, ..]) => compared(a, CmpOp::GtE, b),

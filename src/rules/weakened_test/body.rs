@@ -6,7 +6,7 @@ use ruff_python_ast::{DictItem, ExceptHandler, Expr, ExprCall, Stmt, StmtFunctio
 use ruff_text_size::Ranged;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::assertion::{Check, Strength, is_literal};
+use super::assertion::{Answer, Check, Strength, is_literal};
 use crate::impact::pytest::SKIPS;
 use crate::python::{Ast, bare_name, is_never, last_name};
 use crate::rules::support::quoting::{digest, quoted};
@@ -28,6 +28,7 @@ pub struct Assertion {
     pub strength: Strength,
     pub expected: u64,
     pub tolerance: Option<f64>,
+    pub answer: Option<Answer>,
     /// How many errors it accepts, if it expects one.
     pub errors: usize,
     /// What keeps it from failing the test.
@@ -52,6 +53,18 @@ impl Assertion {
 
     pub fn is_about(&self, other: &Self) -> bool {
         self.subjects.iter().any(|it| other.subjects.contains(it))
+    }
+
+    /// `assert done` after `assert not done`: another expectation, and no weaker one.
+    pub fn reverses(&self, was: &Self) -> bool {
+        let is_opposite = matches!(
+            was.answer.zip(self.answer),
+            Some(
+                (Answer::IsTrue(false), Answer::IsTrue(true))
+                    | (Answer::IsNone(true), Answer::IsNone(false))
+            )
+        );
+        is_opposite && self.is_about(was) && self.is_live()
     }
 
     /// The same for two checks that demand the same.
@@ -355,7 +368,7 @@ impl<'a, 'c> BodyReader<'a, 'c> {
     }
 
     fn demand(&mut self, node: impl Ranged + Copy, demands: Vec<Check<'a>>) {
-        for Check { subject, strength, expected, tolerance } in demands {
+        for Check { subject, strength, expected, tolerance, answer } in demands {
             let measured = subject
                 .filter(|it| last_name(it) == "len")
                 .and_then(|it| it.as_call_expr()?.arguments.args.first());
@@ -393,6 +406,7 @@ impl<'a, 'c> BodyReader<'a, 'c> {
                 expected_text: expected.map(|it| self.ast.source(it).to_owned()),
                 expected: expected.map_or(0, digest),
                 tolerance,
+                answer,
                 errors: error.map_or(0, |it| it.as_tuple_expr().map_or(1, |it| it.len())),
                 disabled_by: self.disabled_by.clone(),
                 words,

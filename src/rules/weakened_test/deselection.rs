@@ -41,7 +41,10 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         evidence.changes.iter().filter(|it| matches!(it.edit, Some(Edit::Added | Edit::Modified)));
     let in_file = |path: &RepoPath| {
         let (line, says) = if is_conftest(path) {
-            let trees = [evidence.sources.old_ast(path), evidence.sources.ast(path)];
+            let Evidence { graph, changed, sources, .. } = evidence;
+            let former = graph.file_at(path).and_then(|it| changed.renamed.get(&it));
+            let trees =
+                [sources.old_ast(former.map_or(path, |it| graph.path(*it))), sources.ast(path)];
             let [old, new] = trees.map(|it| it.iter().flat_map(conftest_filters).collect());
             new_filter(evidence, old, new)?
         } else {

@@ -125,6 +125,9 @@ fn looser(was: &Assertion, now: &Assertion) -> Option<Weakening> {
             format!("now checks {} only if {}", was.quote.text, test.text),
         ));
     }
+    if now.reverses(was) {
+        return None;
+    }
     let is_wider = match (was.tolerance, now.tolerance) {
         (Some(was), Some(now)) => now > was,
         (None, Some(now)) => now >= LEAST_LOOSE_TOLERANCE,

@@ -28,9 +28,22 @@ pub fn edited_expectations(evidence: &Evidence<'_>) -> Vec<EditedExpectation> {
             let at = Location::new(now.path, check.quote.line);
             (before != after).then(|| EditedExpectation { test: now.id.clone(), before, after, at })
         });
-        Some(Vec::from_iter(edited))
+        Some(Vec::from_iter(edited.chain(reversed(was, now))))
     };
     old.iter().filter(|it| it.left_out.is_none()).filter_map(of_test).flatten().collect()
+}
+
+fn reversed(was: &TestFunction<'_>, now: &TestFunction<'_>) -> Vec<EditedExpectation> {
+    let is_in =
+        |check: &Assertion, body: &TestBody| body.checks.iter().any(|it| it.key() == check.key());
+    let lost = was.body.checks.iter().filter(|it| !is_in(it, &now.body));
+    let of_check = |old: &Assertion| {
+        let new = now.body.checks.iter().find(|it| it.reverses(old) && !is_in(it, &was.body))?;
+        let [before, after] = [old, new].map(|it| it.quote.text.trim_matches('`').to_owned());
+        let at = Location::new(now.path, new.quote.line);
+        Some(EditedExpectation { test: now.id.clone(), before, after, at })
+    };
+    lost.filter_map(of_check).collect()
 }
 
 /// The checks against a written value that `other` lacks. A name may only have been renamed.

@@ -22,11 +22,11 @@ use self::functions::{TestFunction, functions};
 use self::renames::RenamedTests;
 use self::surroundings::RestOfChange;
 use super::Draft;
+use super::support::requirements;
 use crate::evidence::Evidence;
-use crate::packet::{Cause, Change, Edit, Location, Side, State, digest};
+use crate::packet::{Cause, Edit, Location, Side, State, digest};
 use crate::path::RepoPath;
 use crate::project::FileKind;
-use crate::project::manifests::requirements;
 use crate::python::Ast;
 use crate::words::some_names;
 
@@ -60,7 +60,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
         let at = Location::new(path, tests[0].1.0.unwrap_or(tests[0].0.line));
         drafts.push(draft(&tests.iter().map(|(now, _)| *now).collect::<Vec<_>>(), at, says));
     }
-    let drops_a_python = !deleted.is_empty() && changes_required_python(evidence);
+    let drops_a_python = !deleted.is_empty() && requirements::drops_a_python(evidence);
     for (path, tests) in digest::grouped(deleted, |it| it.path) {
         let goes_with_feature = |it: &&TestFunction<'_>| {
             around.names_what_is_gone(it.body.names.iter().chain(&it.body.literals))
@@ -109,16 +109,6 @@ fn versions<'a>(
         }
     }
     (old, new)
-}
-
-fn changes_required_python(Evidence { snapshot, changes, .. }: &Evidence<'_>) -> bool {
-    changes.iter().any(|Change { path, .. }| {
-        let [old, new] = snapshot.versions(path).map(|bytes| {
-            let python = requirements(path, bytes?)?.into_iter().find(|it| it.package == "python");
-            python?.least_version()
-        });
-        old.is_some() && old < new
-    })
 }
 
 /// `skipif(sys.version_info >= (3, 9))`, or `skipUnless(PY38)`.
