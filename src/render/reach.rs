@@ -11,6 +11,7 @@ use crate::words::{count, some_names};
 
 /// More entry points than this are only counted, as no few of them stand out.
 const MOST_NAMED: usize = 8;
+const NAMES_IN_A_LINE: usize = 4;
 
 /// Without a base there is no diff, and who uses the files is the question. So it is for one who
 /// asks for consumers that are further away.
@@ -52,11 +53,13 @@ fn above(impact: &Impact, names_symbols: bool) -> Option<Row> {
 
 /// "public `shop.parse_date`; routes `GET /a`, `GET /b` and 3 more".
 fn entry_points(all: &[&EntryPoint]) -> String {
-    let kinds = digest::grouped(all, |it| &it.kind).into_iter().map(|(kind, all)| {
+    let kinds = digest::grouped(all, |it| &it.kind);
+    let most = (NAMES_IN_A_LINE / kinds.len().max(1)).max(1);
+    let kinds = kinds.into_iter().map(|(kind, all)| {
         let plural = if all.len() > 1 && kind != "public" { "s" } else { "" };
         match all.len() {
             ..=MOST_NAMED => {
-                format!("{kind}{plural} {}", some_names(all.iter().map(|it| &it.name), 4))
+                format!("{kind}{plural} {}", some_names(all.iter().map(|it| &it.name), most))
             }
             // A way that takes a guess is not followed.
             many => {

@@ -109,7 +109,9 @@ fn new_tests(impact: &Impact) -> Option<String> {
     Some(match functions.as_slice() {
         [only] => {
             let reach = digest::agreeing(least, "reaches", "reach");
-            format!("{} {reach} `{}`", count(least, "new or edited test"), only.name)
+            let is_all = edits::names(impact) == [&only.name];
+            let name = if is_all { "it".to_owned() } else { format!("`{}`", only.name) };
+            format!("{} {reach} {name}", count(least, "new or edited test"))
         }
         _ => "new or edited tests reach each changed function".to_owned(),
     })

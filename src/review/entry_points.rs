@@ -25,7 +25,7 @@ pub fn above(
 ) -> Vec<EntryPoint> {
     let mut api = PublicApi { graph, offered: FxHashMap::default() };
     let (mut found, mut named) = (Vec::new(), FxHashSet::default());
-    let mut below_public = FxHashSet::default();
+    let (mut below_public, mut is_application) = (FxHashSet::default(), false);
     let scripts = graph.project.entry_points.iter().filter(|it| it.group.ends_with("_scripts"));
     let scripts =
         Vec::from_iter(scripts.filter_map(|it| Some((graph.entry_target(it)?.target, &it.name))));
@@ -40,6 +40,7 @@ pub fn above(
             }
             None => Vec::from_iter(command_class(graph, user.sym).map(|name| ("command", name))),
         };
+        is_application |= !names.is_empty();
         let is_covered = below_public.contains(&user.via);
         if names.is_empty() && !is_covered {
             // What a program runs outside its subcommands, any of them may meet.
@@ -67,7 +68,7 @@ pub fn above(
         }));
     }
     // An application that can be installed is no library: its modules are not for others.
-    if named.iter().any(|(kind, _)| *kind != "public") {
+    if is_application {
         found.retain(|it| it.kind != "public");
     }
     found

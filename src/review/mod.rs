@@ -185,15 +185,8 @@ fn part(
         if !found.iter().any(|it| it.tier == 3) {
             found.extend(access.touches(file, id));
         }
-        // Nobody deploys an example or the docs' `conf.py`, or scripts against a maintainer's tool.
         if !is_product(graph, id) {
-            let is_sample = FolderRole::of(&file.path.folder()) != FolderRole::Member;
-            let kinds = [Kind::Settings, Kind::CliOptions, Kind::SerializedFormats]
-                .map(|it| it.to_string());
-            found
-                .iter_mut()
-                .filter(|it| is_sample || kinds.contains(&it.surface.name))
-                .for_each(|it| it.tier = 1);
+            found.iter_mut().filter(|it| is_of_no_consequence(it, file)).for_each(|it| it.tier = 1);
         }
         let guess = files::guess(file)
             .filter(|guess| found.iter().all(|it| it.surface.name != guess.surface.name));
@@ -201,6 +194,18 @@ fn part(
         part.touches.extend(found);
     }
     part
+}
+
+/// Outside product code. Nobody deploys an example or the docs' `conf.py`, or scripts against a
+/// maintainer's tool. But a migration may belong to an app that is called `templates` or `docs`.
+fn is_of_no_consequence(touch: &Touch, file: &Edited) -> bool {
+    let is = |kind: Kind| touch.surface.name == kind.to_string();
+    match FolderRole::of(&file.path.folder()) {
+        FolderRole::Member => {
+            [Kind::Settings, Kind::CliOptions, Kind::SerializedFormats].into_iter().any(is)
+        }
+        FolderRole::Sample | FolderRole::Data => !is(Kind::Migrations),
+    }
 }
 
 /// The weightiest first, and each thing once.
