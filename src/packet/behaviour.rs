@@ -66,9 +66,12 @@ record! {
 }
 
 impl Difference {
-    /// Whether no test tells the two results apart.
+    /// Whether no test tells the two results apart, and they are not one exception in other words,
+    /// which the diff shows.
     pub fn is_news(&self) -> bool {
-        self.origin != DifferenceOrigin::FailingTest
+        let [before, after] =
+            [&self.before, &self.after].map(|it| it.strip_prefix("raises ")?.split('(').next());
+        self.origin != DifferenceOrigin::FailingTest && (before.is_none() || before != after)
     }
 
     /// "`total([])` gave `0`, and now raises `IndexError()`; no test makes this call".

@@ -6,7 +6,7 @@ use super::{DifferenceOrigin, Location, Verification};
 pub type Remark = (String, Location);
 
 impl Verification {
-    /// The differences that no test expects, or with `is_news` false those that one does.
+    /// The differences that are news, or with `is_news` false the others.
     pub fn remarks_on_differences(&self, is_news: bool) -> Vec<Remark> {
         let differences = self.differences.iter().flatten().filter(|it| it.is_news() == is_news);
         differences.map(|it| (it.says(), Location::new(&it.path, it.line))).collect()

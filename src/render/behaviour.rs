@@ -8,7 +8,7 @@ pub fn differs(impact: &Impact) -> OutlineSection {
     OutlineSection::new("Differs", "difference", MOST_OF_A_KIND, rows)
 }
 
-/// It restates a test of the diff, and so is only for the full views.
+/// It restates a test or a message of the diff, and so is only for the full views.
 pub fn expected(impact: &Impact) -> Vec<Row> {
     rows(impact, |ran| ran.remarks_on_differences(false), Tone::Plain)
 }

@@ -10,6 +10,7 @@ use ruff_python_ast::{Expr, Stmt};
 
 use super::functions::{ChangedFile, Function};
 use super::statements::{blocks_in, excerpt, first_to_run};
+use crate::python::Ast;
 
 pub struct Branch {
     pub file: usize,
@@ -90,8 +91,15 @@ impl Finder<'_> {
         let (ast, exemptions) = (&self.file.new, &self.file.exemptions);
         let (condition, inside) = (line..=ast.last_line(test), first_to_run(ast, &body[0]));
         let is_exempt = exemptions.branches.range(line..*inside.start()).next().is_some();
+        let header = format!("if {}:", ast.source(test));
+        let times = |ast: &Ast| ast.text().matches(&header).count();
+        let has_only_moved =
+            self.file.old.as_ref().is_some_and(|(_, old)| times(old) >= times(ast).max(1));
         // On one line with its body, a condition cannot be told from it.
-        if self.file.statement_at(line).is_none() || is_exempt || condition.contains(inside.start())
+        if self.file.statement_at(line).is_none()
+            || is_exempt
+            || has_only_moved
+            || condition.contains(inside.start())
         {
             return;
         }

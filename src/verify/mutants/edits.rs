@@ -157,7 +157,7 @@ struct Finder<'f> {
 }
 
 impl<'f> Finder<'f> {
-    /// `condition` is the line of the changed condition that the block stands under.
+    /// `condition` is the line of the outermost changed condition that the block stands under.
     fn block(&mut self, block: &'f [Stmt], condition: Option<u32>) {
         let ast = &self.file.new;
         for stmt in block.iter().filter(|it| !is_message(it)) {
@@ -170,14 +170,16 @@ impl<'f> Finder<'f> {
                 for (line, test, body) in
                     [(line, Some(&*stmt.test), &stmt.body[..])].into_iter().chain(others)
                 {
-                    let is_made = test.is_some_and(|test| self.condition(line, test, body));
+                    let is_made = test.is_some_and(|test| {
+                        self.condition([line, condition.unwrap_or(line)], test, body)
+                    });
                     let is_guarded =
                         test.is_some_and(is_guard) && self.file.statement_at(line).is_some();
                     match body {
                         [only] if (is_made || is_guarded) && blocks_in(only).is_empty() => {
                             self.keywords(only, Some(line))
                         }
-                        _ => self.block(body, Some(line).filter(|_| is_made).or(condition)),
+                        _ => self.block(body, condition.or(is_made.then_some(line))),
                     }
                 }
             } else if blocks_in(stmt).is_empty() {
@@ -190,7 +192,7 @@ impl<'f> Finder<'f> {
         }
     }
 
-    fn condition(&mut self, line: u32, test: &'f Expr, body: &[Stmt]) -> bool {
+    fn condition(&mut self, [line, place]: [u32; 2], test: &'f Expr, body: &[Stmt]) -> bool {
         let ast = &self.file.new;
         let is_made = self.file.statement_at(line).is_some_and(|it| !it.is_renamed)
             && !is_shortcut(self.function.node, test, body)
@@ -201,7 +203,7 @@ impl<'f> Finder<'f> {
             let says = format!("if {} is never true", code(&excerpt(ast, test)));
             let replacement = format!("False and ({})", ast.source(test));
             let shown_by = first_to_run(ast, &body[0]);
-            self.add(Kind::Condition, [line; 2], shown_by, says, test.range(), replacement);
+            self.add(Kind::Condition, [line, place], shown_by, says, test.range(), replacement);
         }
         is_made
     }

@@ -213,6 +213,7 @@ impl Search<'_, '_, '_> {
         let (session, functions) = (self.on.session, self.on.functions);
         // One for each place, and none for the undoing of a change that has a finer one.
         let mut places = BTreeSet::new();
+        survivors.sort_by_key(|it| (it.edit.kind, it.edit.line != it.edit.place));
         survivors.retain(|it| {
             let is_coarse = it.edit.kind == Kind::Undo
                 && places.iter().any(|(function, _)| *function == it.edit.function);

@@ -423,3 +423,42 @@ def show(items, seen):
     );
     assert_eq!(unchecked(&tried(&repo, &[])), ["8 without ``seen.append('`')``"]);
 }
+
+#[test]
+fn a_reworded_error_is_listed_and_is_no_news() {
+    let repo = of(
+        "def pay(n): raise ValueError('«no→no funds»')",
+        "def test_pay():\n    with pytest.raises(ValueError): pay(1)",
+    );
+    let packet = tried(&repo, &[]);
+    assert_eq!(
+        differences(&packet),
+        ["passing-test pay(1) raises ValueError('no') raises ValueError('no funds')"]
+    );
+    assert_eq!(packet["impact"]["review"]["tier"]["suggested"], 1);
+}
+
+#[test]
+fn a_condition_under_another_is_one_place_with_it_and_one_that_moved_is_no_new_branch() {
+    let repo = Repo::new(
+        "#- base shop.py
+def mark(n, seen):
+    if n < 9:
+        seen.append(0)
+#- head shop.py
+def mark(n, seen):
+    if n > 0:
+        if n > 1:
+            seen.append(2)
+        if n < 9:
+            seen.append(0)
+#- both test_shop.py
+from shop import mark
+def test_none(): mark(0, [])
+def test_one(): mark(1, [])
+def test_two(): mark(2, [])",
+    );
+    let packet = tried(&repo, &[]);
+    assert_eq!(unchecked(&packet), ["2 if `n > 0` is never true"]);
+    assert_eq!(ran(&packet)["branches_not_taken"], json!([]));
+}
