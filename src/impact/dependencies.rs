@@ -6,7 +6,7 @@ use crate::path::RepoPath;
 use crate::project::ChangedPackages;
 use crate::project::distributions::import_names;
 use crate::python::{Binds, Expr};
-use crate::semantic::{FileId, Graph};
+use crate::semantic::{FileId, Graph, is_stdlib};
 
 /// A module that may load a package which `manifest` changes.
 pub struct PackageUser {
@@ -57,7 +57,10 @@ pub fn importers(graph: &Graph<'_>, packages: &[&str]) -> Vec<(usize, FileId)> {
     for (at, package) in packages.iter().enumerate() {
         for name in import_names(package) {
             let top = name.split('.').next().unwrap_or_default().to_owned();
-            by_top_name.entry(top).or_default().push((name + ".", at));
+            // `importlib-metadata` does not provide `importlib.metadata`.
+            if top == name || !is_stdlib(&top) {
+                by_top_name.entry(top).or_default().push((name + ".", at));
+            }
         }
     }
     let (mut top, mut found) = (String::new(), Vec::new());

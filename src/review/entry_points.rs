@@ -47,6 +47,12 @@ pub fn above(
             let script = scripts.iter().find(|it| it.0 == Target::Symbol(user.sym));
             names.extend(match script {
                 Some((_, name)) => Some(("command", (*name).clone())),
+                // `FileLock = UnixFileLock` runs none of the methods that the class leads to.
+                None if graph.symbol(user.sym).kind == SymbolKind::Variable
+                    && user.distance > 1 =>
+                {
+                    None
+                }
                 None => api.name_of(user.sym).map(|name| ("public", name)),
             });
         }

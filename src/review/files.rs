@@ -58,6 +58,8 @@ pub fn touches(file: &Edited) -> Vec<Touch> {
 pub fn of_concern(file: &Edited, concern: Concern, line: u32) -> Option<Touch> {
     let (kind, what) = match concern {
         Concern::Data => return None,
+        // It selects tests as a dependency does, and is reviewed as infrastructure.
+        Concern::Dependencies if project::is_container(file.path) => return None,
         Concern::Checkers => (Kind::TestsAndCheckers, "checker settings in "),
         Concern::Pytest => (Kind::TestsAndCheckers, "test settings in "),
         Concern::Ci => (Kind::Ci, ""),

@@ -175,7 +175,9 @@ fn part(
     if let Some(id) = graph.file_at(file.path) {
         let other = other_name(file, graph, changed);
         let has_new_name = other.is_none_or(|it| graph.module_name(it) != graph.module_name(id));
-        part.touches.extend(code::exports(file, graph, id).into_iter().filter(|_| has_new_name));
+        if has_new_name && is_product(graph, id) {
+            part.touches.extend(code::exports(file, graph, id));
+        }
         // A renamed file's declarations are compared under its new name.
         if other.is_some() && file.new.is_none() {
             return part;

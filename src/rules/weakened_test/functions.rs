@@ -104,16 +104,13 @@ impl<'f> TestLister<'_, 'f> {
         let mut around = around.clone();
         for statement in body {
             match statement {
-                Stmt::Assign(assign) => {
-                    let [Expr::Name(name)] = assign.targets.as_slice() else { continue };
-                    match name.id.as_str() {
-                        "pytestmark" => self.mark(&assign.value, &mut around),
-                        "__test__" if self.ast.source(&*assign.value) == "False" => {
-                            around.left_out = Some("`__test__` is false".into());
-                        }
-                        name => drop(self.constants.insert(name, &assign.value)),
+                _ if let Some((name, value)) = assignment(statement) => match name {
+                    "pytestmark" => self.mark(value, &mut around),
+                    "__test__" if self.ast.source(value) == "False" => {
+                        around.left_out = Some("`__test__` is false".into());
                     }
-                }
+                    name => drop(self.constants.insert(name, value)),
+                },
                 Stmt::Expr(call) => self.mark(&call.value, &mut around),
                 Stmt::Raise(raise) => raise.exc.iter().for_each(|it| self.mark(it, &mut around)),
                 // A skip in the set-up skips every test.
@@ -194,4 +191,14 @@ impl<'f> TestLister<'_, 'f> {
             left_out: left_out.or(around.left_out.clone()),
         });
     }
+}
+
+/// `name = value`, with an annotation or without.
+fn assignment(statement: &Stmt) -> Option<(&str, &Expr)> {
+    let (target, value) = match statement {
+        Stmt::Assign(it) if it.targets.len() == 1 => (&it.targets[0], &it.value),
+        Stmt::AnnAssign(it) => (&*it.target, it.value.as_ref()?),
+        _ => return None,
+    };
+    Some((target.as_name_expr()?.id.as_str(), value))
 }
