@@ -110,14 +110,36 @@ pub fn rank(
 }
 
 /// One for each function, none that repeats another's values, and one that shows the change's intent.
-pub fn distinct(mut ranked: Vec<Candidate>) -> Vec<Candidate> {
-    let (mut functions, mut values, mut has_intent) = (BTreeSet::new(), BTreeSet::new(), false);
-    ranked.retain(|it| match it.origin {
-        FailingTest => !std::mem::replace(&mut has_intent, true),
-        _ => {
-            functions.insert(it.function)
-                && values.insert((it.deltas[0].before.clone(), it.deltas[0].after.clone()))
+/// A call with other options may take another way through the function, so that a difference which is
+/// meant would hide it. Such a second comes after all the firsts.
+pub fn distinct(ranked: Vec<Candidate>) -> Vec<Candidate> {
+    let (mut firsts, mut seconds, mut intent) =
+        (Vec::<Candidate>::new(), Vec::<Candidate>::new(), None);
+    let mut values = BTreeSet::new();
+    for it in ranked {
+        let is_sibling = |other: &&Candidate| other.function == it.function;
+        let list = match firsts.iter().find(is_sibling) {
+            _ if it.origin == FailingTest => {
+                intent.get_or_insert(it);
+                continue;
+            }
+            None => &mut firsts,
+            Some(first)
+                if options(first) != options(&it) && !seconds.iter().any(|it| is_sibling(&it)) =>
+            {
+                &mut seconds
+            }
+            Some(_) => continue,
+        };
+        if values.insert((it.deltas[0].before.clone(), it.deltas[0].after.clone())) {
+            list.push(it);
         }
-    });
-    ranked
+    }
+    firsts.into_iter().chain(seconds).chain(intent).collect()
+}
+
+/// The keywords in its call: `express` in `price(1800, express=True)`.
+fn options(candidate: &Candidate) -> BTreeSet<&str> {
+    let pieces = candidate.call.split(['(', ' ']).filter_map(|it| it.split_once('='));
+    pieces.map(|(keyword, _)| keyword).filter(|_| !candidate.is_route).collect()
 }

@@ -462,3 +462,17 @@ def test_two(): mark(2, [])",
     assert_eq!(unchecked(&packet), ["2 if `n > 0` is never true"]);
     assert_eq!(ran(&packet)["branches_not_taken"], json!([]));
 }
+
+#[test]
+fn a_difference_that_is_meant_does_not_hide_one_under_another_option() {
+    let repo = of(
+        "def price(grams, express=False):
+    cents = 500 + (grams > 9) * «0→70»
+    return cents + express * «400→300»",
+        "def test_heavy(): assert price(10)\ndef test_express(): assert price(1, express=True)",
+    );
+    assert_eq!(
+        differences(&tried(&repo, &[])),
+        ["passing-test price(10) 500 570", "passing-test price(1, express=True) 900 800"]
+    );
+}
