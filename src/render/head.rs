@@ -63,12 +63,12 @@ pub fn in_one_line(impact: &Impact) -> String {
     let claims = impact.declared_links.iter().filter_map(|link| {
         Some(format!("claim `{}` moved to claim `{}`", link.target, link.successor()?))
     });
-    let only = edits::only(impact);
+    let (only, has_base) = (edits::only(impact), digest::has_base(impact));
     let parts = [
         edits::rest_of_the_files(impact),
         moves::in_short(impact),
         edits::entry_points(impact, cited(impact)).filter(|_| only.is_none()),
-        reach::in_short(impact).filter(|_| only.is_none()),
+        reach::in_short(impact).filter(|_| only.is_none() && has_base),
         removals::in_short(impact),
         selection::in_short(impact),
     ];
@@ -82,6 +82,7 @@ pub fn in_one_line(impact: &Impact) -> String {
     }
     let lead = match (edits::in_short(impact), only) {
         (None, _) => "No path was selected, so nothing was examined".to_owned(),
+        (Some(names), _) if !has_base => format!("No base to compare {names} with"),
         // A push's note leaves out the sections that are only good to know.
         (Some(names), _) if !overview::sections(impact).is_empty() => {
             format!("Nothing to act on in {names}")
