@@ -45,13 +45,11 @@ pub fn launch<'a>(mut words: &[&'a str]) -> Option<Launch<'a>> {
     loop {
         let (first, rest) = words.split_first()?;
         let program = first.rsplit('/').next().unwrap_or_default();
-        let is_python =
-            program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python";
         words = match (program, rest) {
             (_, ["run", command @ ..]) if is_environment_manager(program) => command,
             ("coverage", ["run", arguments @ ..]) => return Some(interpreted(arguments)),
             _ if program == "env" || first.starts_with('-') || first.contains('=') => rest,
-            _ if is_python => return Some(interpreted(rest)),
+            _ if is_python(first) => return Some(interpreted(rest)),
             // Whatever the program is, `-m shop` is an interpreter's way to name the project.
             (COMPUTED, ["-m", module, ..]) if !module.contains(COMPUTED) => {
                 return Some(Launch::Module(module));
@@ -59,6 +57,25 @@ pub fn launch<'a>(mut words: &[&'a str]) -> Option<Launch<'a>> {
             _ => return Some(Launch::Program(program)),
         };
     }
+}
+
+/// What a command may go on to start, if it wraps another: `timeout 5 python -m shop`, or
+/// `python -m coverage run --source . shop.py`.
+pub fn wrapped<'a>(words: &[&'a str]) -> Vec<Launch<'a>> {
+    let is_interpreter = |word: &&&str| is_python(word) || word.ends_with("coverage");
+    let rest = Vec::from_iter(words.iter().skip_while(|it| !is_interpreter(it)).copied());
+    let launch = |pair: &[&'a str]| match *pair {
+        [_, word] if word.contains(COMPUTED) => None,
+        ["-m", module] => Some(Launch::Module(module)),
+        [_, script] => script.ends_with(".py").then_some(Launch::Script(script)),
+        _ => None,
+    };
+    rest.windows(2).filter_map(launch).collect()
+}
+
+fn is_python(word: &str) -> bool {
+    let program = word.rsplit('/').next().unwrap_or_default();
+    program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python"
 }
 
 /// What Python runs when it is given `arguments`.

@@ -176,9 +176,9 @@ pub fn mark_first_uses(graph: &Graph<'_>, dependents: &[Dependent], changes: &mu
         it.distance == 1
             && matches!(graph.symbol(it.changed).kind, SymbolKind::Function | SymbolKind::Variable)
             && graph.symbol(it.sym).kind != SymbolKind::Import
-            // One list of URLs that includes another.
+            // One list of URLs that includes another, or a method that calls `super()`.
             && (graph.name(it.sym) != graph.name(it.changed)
-                || graph.symbol(it.sym).kind == SymbolKind::Function)
+                || graph.symbol(it.sym).kind == SymbolKind::Function && graph.class_of(it.sym).is_none())
             && (graph.file(it.sym.file).is_test_code || is_product(graph, it.sym.file))
     };
     for user in dependents.iter().filter(is_use) {

@@ -110,9 +110,9 @@ impl<'w, 'a> Backwards<'w, 'a> {
             }
             let is_hook = self.is_for_a_framework(node);
             for (_, edge) in self.edges_into(node) {
-                let is_sure =
-                    !edge.marks.contains(Marks::GUESS) || is_hook && edge.verb == Verb::Has;
-                if is_sure && !edge.marks.contains(Marks::TWIN) && seen.insert(edge.from) {
+                let is_called =
+                    is_hook && edge.verb == Verb::Has && !edge.marks.contains(Marks::TWIN);
+                if (is_called || self.is_sure(edge)) && seen.insert(edge.from) {
                     let distance = nearer.distance + 1;
                     match edge.line {
                         0 => pending.push_front((edge.from, nearer)),
@@ -124,6 +124,18 @@ impl<'w, 'a> Backwards<'w, 'a> {
             }
         }
         found
+    }
+
+    /// `app.display_syntax()` means the one method of that name, whatever `app` is.
+    fn is_sure(self, edge: &Edge) -> bool {
+        let nodes = &self.flow.nodes;
+        let is_by_unique_name = || {
+            matches!(edge.verb, Verb::Calls | Verb::Uses)
+                && !nodes.is_of_symbol(edge.to)
+                && matches!(self.node(edge.to), Node::Name(name) if nodes.is_unique(name))
+        };
+        !edge.marks.contains(Marks::TWIN)
+            && (!edge.marks.contains(Marks::GUESS) || is_by_unique_name())
     }
 
     /// Whoever uses a view or a form has its framework call the methods, such as `form_valid`.
@@ -152,12 +164,11 @@ impl<'w, 'a> Backwards<'w, 'a> {
                 let reached = found.iter_mut().enumerate().filter(|(at, _)| fresh >> at & 1 == 1);
                 reached.for_each(|(_, (_, tests))| tests.push(test as usize));
             }
-            let is_sure = |edge: &Edge| !edge.marks.intersects(Marks::GUESS | Marks::TWIN);
             if ways == Ways::Sure && self.imported(node).is_some() {
                 continue;
             }
             let edges = self.edges_into(node).map(|(_, edge)| edge);
-            for edge in edges.filter(|it| ways == Ways::Any || is_sure(it)) {
+            for edge in edges.filter(|it| ways == Ways::Any || self.is_sure(it)) {
                 let (known, unsent) = bits.entry(edge.from).or_default();
                 let gained = fresh & !*known;
                 if gained != 0 && *unsent == 0 {

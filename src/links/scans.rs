@@ -2,6 +2,7 @@
 
 use super::{BlindSpot, Links};
 use crate::packet::GapKind;
+use crate::project::is_script_group;
 use crate::python::{Expr, ExprId, Item, Setting, Use};
 use crate::semantic::{FileId, Graph, Key, Target};
 
@@ -68,7 +69,7 @@ fn entry_point_scan(graph: &Graph<'_>, file: FileId, site: &Use, arguments: &[It
     let facts = graph.facts(file);
     let groups = graph.patterns(file, facts.argument(arguments, 0, "group").unwrap_or_default());
     let in_group = |group: &str| match &groups[..] {
-        [any] if any.is_unknown() => !group.ends_with("_scripts"),
+        [any] if any.is_unknown() => !is_script_group(group),
         _ => groups.iter().any(|pattern| pattern.matches(group)),
     };
     let entries = graph.project.entry_points.iter().filter(|entry| in_group(&entry.group));

@@ -42,7 +42,13 @@ pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
         {
             let words = Vec::from_iter(words.iter().map(String::as_str));
             let Some(launch) = command_line::launch(&words) else { continue };
-            match targets(graph, file, launch) {
+            let mut found = targets(graph, file, launch);
+            if let Some(none) = found.as_mut().filter(|it| it.is_empty()) {
+                let mut inner = command_line::wrapped(&words).into_iter();
+                let own = |it| targets(graph, file, it).filter(|it| !it.is_empty());
+                none.extend(inner.find_map(own).into_iter().flatten());
+            }
+            match found {
                 Some(targets) => out.links.extend(targets.into_iter().map(|to| Link {
                     uncertain: elsewhere || words[0].contains(COMPUTED),
                     ..Link::at_use(graph, file, site, Relation::Subprocess, to)
@@ -62,7 +68,7 @@ fn targets(graph: &Graph<'_>, file: FileId, launch: Launch<'_>) -> Option<Vec<Na
     Some(match launch {
         Launch::Program(program) => {
             let entries = graph.project.entry_points.iter();
-            let scripts = entries.filter(|it| it.name == program && it.group.ends_with("_scripts"));
+            let scripts = entries.filter(|it| it.name == program && it.is_script());
             scripts.filter_map(|entry| graph.entry_target(entry)).collect()
         }
         Launch::Script(path) => {

@@ -31,10 +31,6 @@ pub fn is_application(folder: &Folder, tree: Tree) -> bool {
     if is_classed("Intended Audience :: Developers") || is_classed(":: Libraries") {
         return false;
     }
-    let is_built = pyproject.get("build-system").exists()
-        || pyproject.at("tool.poetry").exists()
-        || cfg.get("options").exists()
-        || script.exists();
     let needs = [
         pyproject.at("project.dependencies"),
         cfg.at("options.install_requires"),
@@ -50,7 +46,10 @@ pub fn is_application(folder: &Folder, tree: Tree) -> bool {
         false => folder.is_application,
     };
     let is_for_end_users = is_classed("Intended Audience") && has("manage.py");
-    is_served || is_for_end_users || is_classed("Private ::") || (!is_built && is_only_run)
+    is_served
+        || is_for_end_users
+        || is_classed("Private ::")
+        || (!packaging::is_built(folder) && is_only_run)
 }
 
 fn texts<'a>(lists: &'a [&'a ConfigNode]) -> impl Iterator<Item = &'a str> {

@@ -45,6 +45,9 @@ impl Project {
                     None => audience::is_application(folder, tree),
                 };
                 project.applications.push((folder.path.clone(), is_application));
+                let is_left_to_us = !is_application && settings.source_roots.is_none();
+                let shipped = shipped(folder, tree).filter(|_| is_left_to_us);
+                project.shipped.extend(shipped.map(|it| (folder.path.clone(), it)));
             }
             match role {
                 FolderRole::Member => {
@@ -138,9 +141,42 @@ fn roots_of(folder: &Folder, role: FolderRole, tree: Tree) -> Vec<ImportRoot> {
     roots.into_iter().map(root).collect()
 }
 
+/// What a library ships: its `src`, or its packages if one bears its name; and what its settings name.
+fn shipped(folder: &Folder, tree: Tree) -> Option<Vec<RepoPath>> {
+    let declared = packaging::declared_roots(folder).into_iter().map(|it| it.0);
+    let mut roots = Vec::from_iter(declared.chain(conventional_roots(folder, tree)));
+    roots.retain(|root| tree.has_python(root));
+    let is_flat = roots.is_empty() || roots.contains(&folder.path);
+    roots.retain(|root| *root != folder.path);
+    if is_flat {
+        let own = import_name(folder).filter(|_| packaging::is_built(folder))?;
+        let is_own = |name: &str| own == name || own.ends_with(&format!("_{name}"));
+        let is_package =
+            |name: &&str| folder.path.join(name).is_some_and(|it| tree.is_package(&it));
+        tree.top_level_names(&folder.path).filter(is_package).find(|it| is_own(it))?;
+        // `t/`, with tests that the runner is not told about, or `example/`.
+        let is_aside = |name: &str| {
+            let files = folder.path.join(name).map_or(&[][..], |it| tree.below(&it));
+            let tests = files.iter().filter(|it| it.file_name().starts_with("test_")).count();
+            (FolderRole::of(name) != FolderRole::Member || 2 * tests > files.len()) && !is_own(name)
+        };
+        let packages = tree.top_level_names(&folder.path).filter(is_package);
+        roots.extend(packages.filter(|it| !is_aside(it)).filter_map(|it| folder.path.join(it)));
+    }
+    for module in packaging::named_modules(folder) {
+        let top = module.split('.').next().unwrap_or_default();
+        roots.extend([top, &format!("{top}.py")].iter().filter_map(|it| folder.path.join(it)));
+    }
+    Some(roots)
+}
+
+fn import_name(folder: &Folder) -> Option<String> {
+    packaging::name(folder).map(|name| name.to_lowercase().replace('-', "_"))
+}
+
 /// `src`, and the less usual names for it when they hold a package.
 fn conventional_roots<'a>(folder: &'a Folder, tree: Tree<'a>) -> impl Iterator<Item = RepoPath> {
-    let own_name = packaging::name(folder).map(|name| name.to_lowercase().replace('-', "_"));
+    let own_name = import_name(folder);
     ["src", "lib", "python"].into_iter().filter_map(move |name| {
         let root = folder.path.join(name)?;
         let mut packages = tree

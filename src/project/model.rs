@@ -23,6 +23,8 @@ pub struct Project {
     pub gaps: Vec<Gap>,
     /// The folder of each project, outermost first, and whether it is an application.
     pub(super) applications: Vec<(RepoPath, bool)>,
+    /// The folder of each library whose files tell what it ships, and the paths that it does.
+    pub(super) shipped: Vec<(RepoPath, Vec<RepoPath>)>,
     /// From the settings. They replace pytest's `testpaths`.
     pub(super) test_roots: Option<Vec<RepoPath>>,
     /// Lists of dependencies that other files name, each with whether the tests may need it.
@@ -56,7 +58,22 @@ pub struct EntryPoint {
     pub at: Location,
 }
 
+impl EntryPoint {
+    /// Whether it installs a program.
+    pub fn is_script(&self) -> bool {
+        is_script_group(&self.group)
+    }
+}
+
+pub fn is_script_group(group: &str) -> bool {
+    group.ends_with("_scripts")
+}
+
 impl Project {
+    pub fn scripts(&self) -> impl Iterator<Item = &EntryPoint> + Clone {
+        self.entry_points.iter().filter(|it| it.is_script())
+    }
+
     /// Whether [`Self::discover`] may look at the bytes of this file.
     pub fn reads(path: &RepoPath) -> bool {
         let name = path.file_name();
@@ -74,6 +91,13 @@ impl Project {
     pub fn is_library(&self, path: &RepoPath) -> bool {
         let nearest = self.applications.iter().rfind(|(folder, _)| path.is_under(folder));
         nearest.is_none_or(|(_, is_application)| !is_application)
+    }
+
+    /// Whether `path` lies in a library's repository and is no part of it, as `release.py` is.
+    pub fn is_beside_the_product(&self, path: &RepoPath) -> bool {
+        let nearest = self.applications.iter().rfind(|(folder, _)| path.is_under(folder));
+        let own = self.shipped.iter().find(|it| nearest.is_some_and(|nearest| nearest.0 == it.0));
+        own.is_some_and(|(_, shipped)| !shipped.iter().any(|it| path.is_under(it)))
     }
 
     /// Whether the test runner would collect tests from this Python file or notebook.

@@ -16,6 +16,15 @@ pub fn is_packaged(folder: &Folder) -> bool {
         || folder.file("setup.py").exists()
 }
 
+/// Whether they say how to build a distribution.
+pub fn is_built(folder: &Folder) -> bool {
+    let pyproject = folder.file("pyproject.toml");
+    pyproject.get("build-system").exists()
+        || pyproject.at("tool.poetry").exists()
+        || folder.file("setup.cfg").get("options").exists()
+        || folder.file("setup.py").exists()
+}
+
 pub fn name(folder: &Folder) -> Option<&str> {
     let pyproject = folder.file("pyproject.toml");
     let places = [
@@ -76,6 +85,25 @@ pub fn declared_roots(folder: &Folder) -> Vec<(RepoPath, String)> {
         })
     };
     roots.into_iter().filter_map(resolve).collect()
+}
+
+/// The modules and packages that are listed one by one, or hold an entry point.
+pub fn named_modules(folder: &Folder) -> Vec<String> {
+    let tool = folder.file("pyproject.toml").get("tool");
+    let (cfg, script) = (folder.file("setup.cfg").get("options"), folder.file("setup.py"));
+    let lists = [
+        tool.at("setuptools.py-modules"),
+        tool.at("setuptools.packages"),
+        cfg.get("py_modules"),
+        cfg.get("packages"),
+        script.get("py_modules"),
+        script.get("packages"),
+    ];
+    let listed = lists.into_iter().flat_map(strings).flat_map(|it| it.split(','));
+    let included =
+        tool.at("poetry.packages").items().iter().filter_map(|it| it.get("include").as_str());
+    let served = entry_points(folder).into_iter().map(|it| it.module);
+    listed.chain(included).map(|it| it.trim().to_owned()).chain(served).collect()
 }
 
 /// Patterns for the folders of workspace members and of dependencies that are given by path.

@@ -69,9 +69,10 @@ fn uncalled(impact: &Impact) -> Option<Row> {
     let first = uncalled.clone().next().filter(|_| is_open)?;
     let names = some_names(uncalled.clone().map(|it| &it.name), 2);
     let mut says = format!("no test was added, and none is known to reach {names}");
-    if tests.escalations.is_empty() && uncalled.count() == tests.functions.len() && tests.count > 0
-    {
-        says += &format!("; {} may, by a guess", tests.count);
+    if tests.count > 0 {
+        let is_for_all = tests.escalations.is_empty() && uncalled.count() == tests.functions.len();
+        let some = if is_for_all { tests.count.to_string() } else { "some".to_owned() };
+        says += &format!("; {some} may, by a guess");
     }
     Some(Row::says(says).at(&first.at))
 }

@@ -110,7 +110,18 @@ pub fn add_importers(changes: &mut [DependencyChange], graph: &Graph<'_>) {
     let mut found = Vec::from_iter(importers(graph, &packages));
     found.sort_by_cached_key(|(_, file)| !is_product(graph, *file));
     for (at, file) in found {
-        changes[at].importers.push(graph.path(file).clone());
+        let change = &mut changes[at];
+        // A package of the same repository imports itself.
+        if graph.module_name(file).split('.').next() == Some(&change.package.replace('-', "_")) {
+            continue;
+        }
+        if change.importers.is_empty()
+            && graph.file(file).is_test_code
+            && change.group == DependencyGroup::Unknown
+        {
+            change.group = DependencyGroup::Development;
+        }
+        change.importers.push(graph.path(file).clone());
     }
     changes.iter_mut().for_each(|change| change.importers.dedup());
 }

@@ -26,7 +26,7 @@ pub fn above(
     let mut api = PublicApi { graph, offered: FxHashMap::default() };
     let (mut found, mut named) = (Vec::new(), FxHashSet::default());
     let (mut below_public, mut is_application) = (FxHashSet::default(), false);
-    let scripts = graph.project.entry_points.iter().filter(|it| it.group.ends_with("_scripts"));
+    let scripts = graph.project.scripts();
     let scripts =
         Vec::from_iter(scripts.filter_map(|it| Some((graph.entry_target(it)?.target, &it.name))));
     for user in dependents.iter().filter(|it| graph.symbol(it.changed).kind >= SymbolKind::Variable)

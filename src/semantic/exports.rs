@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{FileId, Graph, MAX_HOPS, Sym, Target};
 use crate::python::{Expr, SymbolId, SymbolKind, Traits};
+use crate::text::is_among;
 
 pub fn is_package(graph: &Graph<'_>, file: FileId) -> bool {
     graph.path(file).file_name().starts_with("__init__.")
@@ -73,8 +74,14 @@ fn is_offered(graph: &Graph<'_>, sym: Sym) -> bool {
     }
     let maker = facts.last_name(facts.uncalled(symbol.value).0);
     let is_loop_variable = matches!(facts.expr(symbol.value), Expr::Element(_));
+    // `parse = packaging.version.parse` is an import by other means.
+    let is_shorthand = matches!(facts.expr(symbol.value), Expr::Attribute(..))
+        && graph.resolve(sym.file, symbol.value) == Target::Outside
+        && name.contains(char::is_lowercase);
     !is_loop_variable
-        && !matches!(maker, Some("TypeVar" | "ParamSpec" | "getLogger" | "get_logger"))
+        && !is_shorthand
+        && !maker
+            .is_some_and(|it| is_among("TypeVar ParamSpec getLogger get_logger get_user_model", it))
 }
 
 /// A package passes on what it imports from within itself, and any module what it imports from a

@@ -13,7 +13,8 @@ pub fn is_product(graph: &Graph<'_>, file: FileId) -> bool {
         // Alembic's revisions may be kept in any folder.
         && graph.own_member(file.module(), "down_revision").is_none()
         && is_shipped(graph.path(file), outermost.as_ref())
-        && (outermost.is_some() || !is_beside_the_sources(graph, file) && !holds_chores(graph, file))
+        && !graph.project.is_beside_the_product(graph.path(file))
+        && (outermost.is_some() || !holds_chores(graph, file))
 }
 
 /// A `tasks.py` may be Celery's, or Invoke's.
@@ -21,15 +22,6 @@ fn holds_chores(graph: &Graph<'_>, file: FileId) -> bool {
     let facts = graph.facts(file);
     graph.path(file).file_name() == "tasks.py"
         && facts.imports.iter().any(|it| is_within(facts.name(it.module), "invoke"))
-}
-
-/// Whether a file in no package lies outside the `src/` that its project ships: `utils/release.py`.
-fn is_beside_the_sources(graph: &Graph<'_>, file: FileId) -> bool {
-    let (path, roots) = (graph.path(file), &graph.project.roots);
-    let nearest = roots.iter().filter(|it| path.is_under(&it.project)).map(|it| &it.project).max();
-    let mut own = roots.iter().filter(|it| Some(&it.project) == nearest);
-    graph.project.is_library(path)
-        && own.any(|it| it.folder.file_name() == "src" && !path.is_under(&it.folder))
 }
 
 /// Whether some product code imports the file, and all of it only when it is needed or may fail.
@@ -47,9 +39,7 @@ pub fn is_loaded_on_demand(graph: &Graph<'_>, file: FileId) -> bool {
 pub fn is_program(graph: &Graph<'_>, file: FileId) -> bool {
     let top = graph.packages_above(file).min_by_key(|it| graph.module_name(*it).len());
     top.is_some_and(|top| {
-        let mut scripts =
-            graph.project.entry_points.iter().filter(|it| it.group.ends_with("_scripts"));
-        scripts.any(|it| is_within(&it.module, graph.module_name(top)))
+        graph.project.scripts().any(|it| is_within(&it.module, graph.module_name(top)))
             && public_names(graph, top).iter().all(|name| name.starts_with('_'))
     })
 }

@@ -212,8 +212,11 @@ impl Evaluator<'_, '_> {
     fn call(self, callee: ExprId) -> Value {
         let graph = self.graph;
         match self.evaluate(callee) {
-            Value::Class { class, .. } if graph.class_member(class, "__new__").is_some() => {
-                Value::Instance { class, exact: false }
+            Value::Class { class, .. } if let Some(new) = graph.class_member(class, "__new__") => {
+                match is_factory(graph, new) {
+                    true => Value::Unknown,
+                    false => Value::Instance { class, exact: false },
+                }
             }
             Value::Class { class, exact } => Value::Instance { class, exact },
             Value::Builtin
@@ -308,6 +311,17 @@ impl Value {
     fn unless_nothing(self) -> Self {
         if self == Self::Nothing { Self::Unknown } else { self }
     }
+}
+
+/// Whether a `__new__` may give an object of some other class:
+///
+///     def __new__(cls, path): return load_plugin(path)()
+fn is_factory(graph: &Graph<'_>, new: Sym) -> bool {
+    let facts = graph.facts(new.file);
+    facts.alternatives(graph.symbol(new).result).into_iter().any(|it| match facts.expr(it) {
+        Expr::Call(callee, _) => facts.last_name(callee) != Some("__new__"),
+        expr => matches!(expr, Expr::Parameter(_)),
+    })
 }
 
 /// Types, functions and methods of the standard library that never give an object of the project's.

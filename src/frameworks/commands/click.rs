@@ -43,7 +43,7 @@ pub fn subcommands(graph: &Graph<'_>, files: &[FileId]) -> Vec<Subcommand> {
     }
     for &file in files {
         let (facts, symbol) = (graph.facts(file), |expr| symbol_named(graph, file, expr));
-        let methods = ["add_command", "add_typer"].into_iter();
+        let methods = ["add_command", "add_group", "add_typer"].into_iter();
         for (site, group, arguments) in methods.flat_map(|method| method_calls(facts, method)) {
             let child = arguments.first().and_then(|it| symbol(it.value));
             let (Some(parent), Some(child)) = (symbol(group), child) else { continue };

@@ -122,10 +122,6 @@ fn add_program(
 ) {
     let graph = codebase.graph;
     let parts = parts_of(graph, subcommands);
-    let mut scripts = graph.project.entry_points.iter().filter(|it| it.group.ends_with("_scripts"));
-    let is_part = |target| matches!(target, Target::Symbol(sym) if parts.contains(&sym));
-    let script =
-        scripts.find(|it| graph.entry_target(it).is_some_and(|named| is_part(named.target)));
     for subcommand in subcommands {
         let mut site = Site::of_symbol(graph, subcommand.mounted_by);
         if subcommand.mounted_by == subcommand.owner {
@@ -136,7 +132,7 @@ fn add_program(
         }
         let is_group = subcommand.handlers.iter().any(|it| parts.contains(it));
         out.entries.push(Entry {
-            name: subcommand.typed(script.map_or(package, |it| &it.name)),
+            name: subcommand.typed(script_of(graph, subcommand, &parts).unwrap_or(package)),
             handler: subcommand.handlers.first().copied(),
             effects: subcommand.handlers.iter().copied().map(Effect::Value).collect(),
             is_exclusive: !is_group
@@ -145,6 +141,29 @@ fn add_program(
         });
     }
     add_invocations(codebase, package, subcommands, parts, out);
+}
+
+/// The script that starts one of its groups, or else the only one that may lead to it.
+fn script_of<'g>(
+    graph: &'g Graph<'_>,
+    subcommand: &Subcommand,
+    parts: &FxHashSet<Sym>,
+) -> Option<&'g str> {
+    let scripts = graph.project.scripts().filter_map(|it| match graph.entry_target(it)?.target {
+        Target::Symbol(sym) => Some((sym, it.name.as_str())),
+        _ => None,
+    });
+    let top = subcommand.groups.iter().map(|it| it.file).chain([subcommand.owner.file]);
+    let mut own = scripts
+        .clone()
+        .filter(|it| top_package(graph, it.0.file) == top_package(graph, subcommand.owner.file));
+    let first = own.next().filter(|first| own.all(|it| it.0 == first.0));
+    let found = (scripts.clone().find(|it| subcommand.groups.contains(&it.0)))
+        .or_else(|| scripts.clone().find(|it| top.clone().any(|file| file == it.0.file)))
+        .or_else(|| {
+            scripts.clone().find(|it| subcommand.groups.is_empty() && parts.contains(&it.0))
+        });
+    found.or(first).map(|it| it.1)
 }
 
 /// Typer builds every command on each run, so a parameter that it refuses breaks them all.

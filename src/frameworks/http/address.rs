@@ -64,7 +64,8 @@ impl RouteAddress {
                 _ => {
                     let spans = atom.replace("[^/]", "").replace("[^/.]", "").replace(r"\.", "");
                     let may_span = spans.contains(['/', '.', '^']) || spans.contains(r"\S");
-                    let hole = if may_span { Hole::Rest } else { Hole::Segment };
+                    let may_be_empty = after[..repeat].contains(['?', '*']) || atom.ends_with("*)");
+                    let hole = if may_span || may_be_empty { Hole::Rest } else { Hole::Segment };
                     address.push_hole(hole, name.map_or("", |(name, _)| name));
                 }
             }

@@ -8,7 +8,7 @@ use super::dispatch::annotations;
 use super::strings::Strings;
 use super::{EdgeTemplate, Edges, FlowContext, Marks, Node, Verb, escape};
 use crate::project;
-use crate::python::{Expr, ExprId, Facts, Item, Role, Setting, SymbolId, SymbolKind, Use};
+use crate::python::{Expr, ExprId, Facts, Item, Role, Setting, SymbolId, SymbolKind, Traits, Use};
 use crate::semantic::{FileId, Sym, Target, Value, Values};
 
 pub fn add<'a>(
@@ -185,7 +185,15 @@ impl<'a> FileCode<'_, '_, 'a> {
             (Target::Symbol(sym), Handling::Definition) if graph.class_id(sym).is_some() => {
                 out.add(edge, Node::Run(sym))
             }
-            (Target::Symbol(sym), _) => out.add_value(self.doing(edge, sym, handling), sym),
+            (Target::Symbol(sym), _) => {
+                out.add_value(self.doing(edge, sym, handling), sym);
+                if self.is_served_lazily(expr, sym) {
+                    out.add(
+                        EdgeTemplate { verb: Verb::Loads, ..edge },
+                        Node::Run(sym.file.module()),
+                    );
+                }
+            }
             (Target::Lazy(loader), _) => {
                 out.add_value(edge, loader);
                 let name = self.facts.last_name(expr).unwrap_or_default().to_owned();
@@ -195,6 +203,18 @@ impl<'a> FileCode<'_, '_, 'a> {
             }
             _ => out.add_target(edge, target),
         }
+    }
+
+    /// Whether a package around `sym` imports it only for type checkers, and loads it on first use.
+    fn is_served_lazily(&self, expr: ExprId, sym: Sym) -> bool {
+        let graph = self.context.graph;
+        let serves = |package: FileId| {
+            let own = |name| graph.own_member(package.module(), name);
+            own("__getattr__").is_some()
+                && (self.facts.last_name(expr).and_then(own))
+                    .is_some_and(|it| graph.symbol(it).traits.contains(Traits::TYPE_ONLY))
+        };
+        sym.file != self.file && graph.packages_above(sym.file).any(serves)
     }
 
     fn add_attribute(

@@ -74,6 +74,8 @@ pub struct Nodes<'a> {
     /// By file, and one more for the end.
     first_symbol: Vec<u32>,
     pub names: Vec<&'a str>,
+    /// By name: how many symbols outside the tests have it.
+    definitions: Vec<u32>,
     /// Those of `names`, and those that frameworks answer to.
     by_name: FxHashMap<NameHash, NodeId>,
     pub templates: Vec<&'a RepoPath>,
@@ -91,7 +93,8 @@ impl<'a> Nodes<'a> {
         tables: &Tables,
         tests: &Collection,
     ) -> Self {
-        let (mut names, mut by_name) = (Vec::new(), FxHashMap::default());
+        let (mut names, mut definitions, mut by_name) =
+            (Vec::new(), Vec::new(), FxHashMap::default());
         let mut first_symbol = vec![0];
         for file in graph.file_ids() {
             let (facts, is_package) =
@@ -102,12 +105,17 @@ impl<'a> Nodes<'a> {
                 .iter()
                 .filter(|symbol| is_package || symbol.kind != SymbolKind::Import);
             let settings = settings_tables::keys(graph, file).into_values();
-            let defined = symbols.map(|symbol| facts.name(symbol.name));
-            for name in defined.chain(graph.former_names(file)).chain(settings) {
-                by_name.entry(NameHash::of(name)).or_insert_with(|| {
+            let weight = u32::from(!graph.file(file).is_test_code);
+            let defined = symbols.map(|symbol| (facts.name(symbol.name), weight));
+            for (name, weight) in
+                defined.chain(graph.former_names(file).chain(settings).map(|it| (it, 0)))
+            {
+                let id = by_name.entry(NameHash::of(name)).or_insert_with(|| {
                     names.push(name);
+                    definitions.push(0);
                     NodeId(names.len() as u32 - 1)
                 });
+                definitions[id.index()] += weight;
             }
         }
         let templates = snapshot.inputs.keys().filter(|path| project::is_template(path));
@@ -120,6 +128,7 @@ impl<'a> Nodes<'a> {
         let mut this = Self {
             first_symbol,
             names,
+            definitions,
             by_name: FxHashMap::default(),
             templates,
             tests,
@@ -140,6 +149,12 @@ impl<'a> Nodes<'a> {
 
     pub fn name(&self, name: &str) -> Option<NodeId> {
         self.named(NameHash::of(name))
+    }
+
+    /// Whether one symbol of the product has this name, and it is too long for other packages'
+    /// objects to share by chance, as they do `send`.
+    pub fn is_unique(&self, name: u32) -> bool {
+        self.definitions[name as usize] == 1 && self.names[name as usize].contains('_')
     }
 
     pub fn named(&self, name: NameHash) -> Option<NodeId> {

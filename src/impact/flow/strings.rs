@@ -27,7 +27,7 @@ impl<'g> Strings<'g> {
         let (plugins, scripts, files) = Default::default();
         let mut this = Self { plugins, scripts, files, accounted: &context.links.accounted };
         for entry in &graph.project.entry_points {
-            let is_script = entry.group.ends_with("_scripts");
+            let is_script = entry.is_script();
             let by_name = if is_script { &mut this.scripts } else { &mut this.plugins };
             by_name.entry(&entry.name).or_default().extend(graph.entry_target(entry));
         }

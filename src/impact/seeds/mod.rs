@@ -21,7 +21,7 @@ use crate::links::data_files::{DataRead, Naming};
 use crate::packet::{Side, SymbolChange};
 use crate::path::RepoPath;
 use crate::python::{Facts, Setting, SymbolKind};
-use crate::semantic::{FileId, Graph, Sym};
+use crate::semantic::{FileId, Graph, Sym, Target};
 use crate::sources::Sources;
 
 /// A node that the change alters, with the last step of every reason that ends there.
@@ -147,7 +147,9 @@ impl<'p, 'a: 'p> SeedBuilder<'p, '_, 'a> {
                 nodes.extend(annotations::are_read(&self.out, sym).then_some(Node::Run(sym)))
             }
             (_, sym) => {
-                if effects.reach_every_importer(diff) {
+                if effects.reach_every_importer(diff)
+                    || sym.is_some_and(|it| serves_typed_names(graph, it))
+                {
                     nodes.push(Node::Run(file.module()));
                 }
                 nodes.extend(sym.map(Node::Run));
@@ -223,6 +225,20 @@ impl<'p, 'a: 'p> SeedBuilder<'p, '_, 'a> {
         self.changes += 1;
         Node::Change(self.changes - 1)
     }
+}
+
+/// Whether it is a module's `__getattr__`, or a table of that, where the names that it serves are
+/// imported under `TYPE_CHECKING` too. Their users seem to go straight to the definitions.
+fn serves_typed_names(graph: &Graph<'_>, sym: Sym) -> bool {
+    let facts = graph.facts(sym.file);
+    graph.own_member(sym.file.module(), "__getattr__").is_some_and(|getter| {
+        let mut uses = facts.uses.iter().filter(|it| it.owner == getter.id);
+        facts.imports.iter().any(|it| it.setting.contains(Setting::TYPE_ONLY))
+            && (sym == getter
+                || uses.any(|it| {
+                    graph.resolve(sym.file, facts.uncalled(it.expr).0) == Target::Symbol(sym)
+                }))
+    })
 }
 
 /// A command's docstring is its help, and a route's its description.

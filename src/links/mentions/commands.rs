@@ -99,9 +99,7 @@ impl<'a> Commands<'a> {
     fn add_scripts(&mut self, around: &CommandContext<'_>, handlers: &FxHashSet<Sym>) {
         let graph = self.graph;
         let entry_points = graph.project.entry_points.iter();
-        for script in
-            entry_points.filter(|it| it.group.ends_with("_scripts") && !it.name.is_empty())
-        {
+        for script in entry_points.filter(|it| it.is_script() && !it.name.is_empty()) {
             let Some(Target::Symbol(entry)) = graph.entry_target(script).map(|it| it.target) else {
                 continue;
             };

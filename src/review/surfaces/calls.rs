@@ -4,7 +4,7 @@ use super::{
     Declaration, Extent, Kind, comes_from, digest_arguments, digest_expr, first_string,
     imports_any, is_among, is_within,
 };
-use crate::python::{Expr, ExprId, Facts, Item, SymbolKind, Use};
+use crate::python::{Expr, ExprId, Facts, Item, Symbol, SymbolKind, Use};
 
 /// Libraries whose mere use says what a function is about.
 const LIBRARIES: &[(Kind, &str)] = &[
@@ -51,6 +51,9 @@ pub fn find(facts: &Facts) -> Vec<Declaration> {
     found
 }
 
+/// A function with more lines, such as `create_app`, is about more than the library that it calls.
+const LONGEST_FUNCTION: u32 = 100;
+
 fn library_use(facts: &Facts, site: &Use, callee: ExprId) -> Vec<Declaration> {
     let Some(dotted) =
         facts.dotted(callee).filter(|_| !matches!(facts.expr(callee), Expr::Free(_)))
@@ -63,10 +66,13 @@ fn library_use(facts: &Facts, site: &Use, callee: ExprId) -> Vec<Declaration> {
     let item = |(kind, library): (Kind, &str)| {
         let thing = format!("the use of `{library}` in `{}`", facts.qualified_name(site.owner));
         let item = Declaration::whole(kind, thing, facts, site.owner);
-        if facts.symbol(site.owner).kind == SymbolKind::Function {
-            item
-        } else {
-            Declaration { line: site.line, ..item }
+        let Symbol { kind, lines: (first, last), .. } = *facts.symbol(site.owner);
+        match kind {
+            SymbolKind::Function if last - first < LONGEST_FUNCTION => item,
+            SymbolKind::Function => {
+                Declaration { line: site.line, digest: digest_expr(facts, site.expr), ..item }
+            }
+            _ => Declaration { line: site.line, ..item },
         }
     };
     used.map(item).collect()

@@ -263,7 +263,9 @@ fn attribute(facts: &Facts, id: SymbolId, family: Option<Family>) -> Option<Decl
             part(Kind::DatabaseModels, "column ")
         }
         Some(Family::Schema) if !name.starts_with('_') => part(Kind::SerializedFormats, "field "),
-        Some(Family::Settings) if !name.starts_with('_') => part(Kind::Settings, "setting "),
+        Some(Family::Settings) if !name.starts_with('_') && name != "model_config" => {
+            part(Kind::Settings, "setting ")
+        }
         _ => return None,
     })
 }
