@@ -71,9 +71,7 @@ fn judge(
     let class = graph.class_of(sym);
     let is_overridden = || {
         let subclasses = class.and_then(|it| graph.descendants(it, usize::MAX)).unwrap_or_default();
-        subclasses
-            .iter()
-            .any(|it| graph.own_member(graph.class(*it).sym, graph.name(sym)).is_some())
+        subclasses.iter().any(|it| graph.class_member(*it, graph.name(sym)) != Some(sym))
     };
     // A fixed result is working code, unless another fixed result takes its place.
     let was_stub = was.and_then(|(was, _)| placeholder(was));

@@ -2,6 +2,7 @@
 //!
 //! Analysis can miss a way from a test to the code, so this is said only where nothing hints at one.
 
+use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Draft;
@@ -11,8 +12,8 @@ use crate::evidence::Evidence;
 use crate::frameworks::passive::is_passive;
 use crate::impact::SymbolDiff;
 use crate::packet::{Cause, SymbolChange, TestedFunction};
-use crate::project::is_template;
-use crate::python::{SymbolKind, Traits};
+use crate::project::{FileKind, is_template};
+use crate::python::{Role, SymbolKind, Traits};
 use crate::semantic::builtins::is_dunder;
 use crate::semantic::product::is_product;
 use crate::semantic::{Foreign, Graph, Sym, Target};
@@ -28,7 +29,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     if reach.tests.total == 0 || untested.is_empty() {
         return Vec::new();
     }
-    let doubtful = doubtful(evidence, &untested);
+    let doubtful = doubtful(evidence, &handlers(evidence), &untested);
     // Nobody writes tests for what is on its way out.
     let mut deprecations = Deprecations::new(evidence);
     untested.retain(|sym| !doubtful.contains(sym) && !deprecations.now(*sym));
@@ -59,16 +60,17 @@ pub fn tested_functions(evidence: &Evidence<'_>) -> Vec<TestedFunction> {
     let guessed = Vec::from_iter(functions.clone().filter(|it| it.1.tests == 0).map(|it| it.0));
     let mut doubtful = FxHashSet::default();
     if !guessed.is_empty() {
-        doubtful = self::doubtful(evidence, &guessed);
-        doubtful.extend(run_unseen(evidence, &guessed));
+        let handlers = handlers(evidence);
+        doubtful = self::doubtful(evidence, &handlers, &guessed);
+        doubtful.extend(run_unseen(evidence, &handlers, &guessed));
     }
     functions.filter(|(sym, _)| !doubtful.contains(sym)).map(|(_, it)| it.clone()).collect()
 }
 
 /// Those that a framework or an import runs, themselves or through their users. There a guess, as at
 /// a computed URL, is mostly right.
-fn run_unseen(evidence: &Evidence<'_>, guessed: &[Sym]) -> Vec<Sym> {
-    let (Evidence { graph, reach, .. }, handlers) = (evidence, handlers(evidence));
+fn run_unseen(evidence: &Evidence<'_>, handlers: &FxHashSet<Sym>, guessed: &[Sym]) -> Vec<Sym> {
+    let Evidence { graph, reach, .. } = evidence;
     let is_run_unseen = |sym: Sym| {
         let class = graph.class_of(sym).map(|it| graph.class(it));
         handlers.contains(&sym)
@@ -90,7 +92,7 @@ fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {
     let class = graph.class_of(sym).or(graph.class_id(sym)).map(|it| graph.class(it));
     let is_declaration = symbol.traits.contains(Traits::TYPE_ONLY)
         || facts.has_decorator(sym.id, "abstractmethod")
-        || class.is_some_and(|it| it.is_protocol)
+        || class.is_some_and(|it| it.is_protocol || only_raises(graph, sym))
         || graph.path(sym.file).ends_with(".pyi");
     let has_methods = || {
         let mut members = class.iter().flat_map(|it| &it.members);
@@ -110,16 +112,28 @@ fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {
     is_code && !is_declaration && graph.name(sym) != "__repr__" && is_product(graph, sym.file)
 }
 
+/// A method that is left to subclasses, and names nothing but `NotImplementedError`.
+fn only_raises(graph: &Graph<'_>, method: Sym) -> bool {
+    let facts = graph.facts(method.file);
+    let own = facts.uses.iter().filter(|it| it.owner == method.id && it.role == Role::Value);
+    let mut names = own.filter_map(|it| facts.last_name(facts.uncalled(it.expr).0)).peekable();
+    names.peek().is_some() && names.all(|name| name == "NotImplementedError")
+}
+
 /// Those that a test may reach in a way that analysis does not follow: the symbol, or code that
 /// uses it, is registered with something unknown, or is named by a test or a template.
-fn doubtful(evidence: &Evidence<'_>, untested: &[Sym]) -> FxHashSet<Sym> {
-    let (Evidence { graph, reach, snapshot, .. }, understood) = (evidence, handlers(evidence));
+fn doubtful(
+    evidence: &Evidence<'_>,
+    handlers: &FxHashSet<Sym>,
+    untested: &[Sym],
+) -> FxHashSet<Sym> {
+    let Evidence { graph, reach, snapshot, .. } = evidence;
     let wanted: FxHashSet<Sym> = untested.iter().copied().collect();
     let users = reach.dependents.iter().filter(|it| wanted.contains(&it.changed));
     let users = users.map(|it| (it.sym, it.changed)).chain(untested.iter().map(|sym| (*sym, *sym)));
     let (mut doubtful, mut by_name) =
-        (found_by_their_base(evidence, untested), FxHashMap::<&str, Vec<Sym>>::default());
-    for (user, changed) in users.filter(|(user, _)| !understood.contains(user)) {
+        (found_by_their_base(evidence, handlers, untested), FxHashMap::<&str, Vec<Sym>>::default());
+    for (user, changed) in users.filter(|(user, _)| !handlers.contains(user)) {
         if is_registered(graph, user) {
             doubtful.insert(changed);
         } else if graph.symbol(user).kind >= SymbolKind::Function {
@@ -136,12 +150,28 @@ fn doubtful(evidence: &Evidence<'_>, untested: &[Sym]) -> FxHashSet<Sym> {
     for (_, template) in snapshot.inputs.iter().filter(|(path, _)| is_template(path)) {
         words_in(&decode(&template.bytes)).for_each(&mut doubt);
     }
+    // `plugins = ["shop.mypy"]`, in settings that a test hands to another tool.
+    let is_of_tests =
+        |path| FileKind::of(path) == FileKind::Other && graph.project.is_test_code(path);
+    for (_, data) in snapshot.inputs.iter().filter(|(path, _)| is_of_tests(path)) {
+        let is_named = |sym: Sym| {
+            let module = graph.module_name(sym.file);
+            module.contains('.') && memmem::find(&data.bytes, module.as_bytes()).is_some()
+        };
+        doubtful.extend(
+            untested.chunk_by(|a, b| a.file == b.file).filter(|it| is_named(it[0])).flatten(),
+        );
+    }
     doubtful
 }
 
 /// Those of a framework's subclasses that nothing uses: their base may keep a list of them.
-fn found_by_their_base(evidence: &Evidence<'_>, untested: &[Sym]) -> FxHashSet<Sym> {
-    let (Evidence { graph, reach, .. }, handlers) = (evidence, handlers(evidence));
+fn found_by_their_base(
+    evidence: &Evidence<'_>,
+    handlers: &FxHashSet<Sym>,
+    untested: &[Sym],
+) -> FxHashSet<Sym> {
+    let Evidence { graph, reach, .. } = evidence;
     let class = |sym: Sym| graph.class_id(sym).or(graph.class_of(sym));
     let used = reach.dependents.iter().filter(|it| class(it.sym) != class(it.changed));
     let used: FxHashSet<_> = used.filter_map(|it| class(it.changed)).collect();

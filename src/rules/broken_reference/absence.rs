@@ -94,6 +94,7 @@ impl AbsenceJudge<'_, '_> {
     fn absence(&self, wanted: &Wanted) -> Option<Absence> {
         let graph = self.graph;
         match wanted {
+            Wanted::Module(file) | Wanted::Name(file, _) if self.is_now_generated(*file) => None,
             Wanted::Module(_) => Some(Absence::IfItWasThere),
             Wanted::Variable(_, _, UnboundKind::EarlyLocal) => Some(Absence::Sure),
             Wanted::Submodule(package, name) => {
@@ -153,6 +154,10 @@ impl AbsenceJudge<'_, '_> {
                 let is_unclear = matches!(wanted, Wanted::GuessedAttribute(..))
                     || from_outside(graph, *class, name) == Inherited::Obscure;
                 (!is_unclear || !patches.members.contains(name.as_str())).then_some(())?;
+                // `request.cls.shop = Shop()` in a fixture is how a class of tests gets it.
+                let is_of_tests = graph.file(graph.class(*class).sym.file).is_test_code;
+                (!is_of_tests || !patches.assigned.contains_key(&(Holder::Object, name)))
+                    .then_some(())?;
                 let is_opened = graph.ancestors(*class).any(|it| patches.opened.contains(&it.sym));
                 if !is_declarative(graph, *class) {
                     return unless_set(Holder::Object, name, is_opened);
@@ -177,12 +182,6 @@ impl AbsenceJudge<'_, '_> {
         let Some(stem) = folder.join(name) else { return false };
         let package = graph.module_name(file).rsplit('.').next().unwrap_or_default();
         let spellings = [format!("{package}/{name}"), format!("{package}.{name}\"")];
-        let is_built = |folder: &str| {
-            let paths = BUILD_FILES.iter().filter_map(|it| RepoPath::new(folder)?.join(it));
-            let mut texts =
-                paths.filter_map(|it| Some(python::text(&snapshot.inputs.get(&it)?.bytes)));
-            texts.any(|text| spellings.iter().any(|it| text.contains(it)))
-        };
         let is_open = |file| {
             let facts = graph.facts(file);
             redirects_imports(facts) || sets_own_path(facts) || graph.path(file).ends_with(".pyi")
@@ -193,7 +192,24 @@ impl AbsenceJudge<'_, '_> {
             || snapshot.settings.excludes(&stem)
             || folder.join(&format!("{name}.py")).is_some_and(|it| snapshot.settings.excludes(&it))
             || graph.packages_above(file).chain([file]).any(is_open)
-            || graph.path(file).ancestors().any(is_built))
+            || self.build_names(file, &spellings))
+    }
+
+    /// Whether a deleted `_version.py` or its like is left to the build to write.
+    fn is_now_generated(&self, file: FileId) -> bool {
+        let path = self.graph.path(file);
+        let package = path.folder();
+        !self.graph.file(file).exists
+            && path.file_name().split(['_', '.']).any(|word| is_among(GENERATED_WORDS, word))
+            && self.build_names(file, &[format!("{}/{}", package.file_name(), path.file_name())])
+    }
+
+    /// Whether a build file above `file` holds any of `spellings`.
+    fn build_names(&self, file: FileId, spellings: &[String]) -> bool {
+        let folders = self.graph.path(file).ancestors().filter_map(RepoPath::new);
+        let paths = folders.flat_map(|folder| BUILD_FILES.map(|it| folder.join(it)));
+        let mut inputs = paths.filter_map(|it| self.version.snapshot.inputs.get(&it?));
+        inputs.any(|input| spellings.iter().any(|it| python::text(&input.bytes).contains(it)))
     }
 
     fn attribute(&self, class: ClassId, name: &str, through: Dispatch) -> Option<Absence> {

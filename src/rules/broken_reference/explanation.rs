@@ -175,8 +175,16 @@ fn was_override(base: &Graph<'_>, member: Sym, inherited: Inherited) -> bool {
     let (facts, symbol) = (base.facts(member.file), base.symbol(member));
     if symbol.kind != SymbolKind::Function {
         // A bare constant is how a subclass sets an option of its base.
-        let is_field =
-            symbol.digests.annotations != 0 || matches!(facts.expr(symbol.value), Expr::Call(..));
+        // So does a lone `environment: Sandbox` narrow the type of an attribute of its base.
+        let annotated = |it: &&python::Symbol| {
+            it.parent == symbol.parent
+                && it.kind == SymbolKind::Variable
+                && it.digests.annotations != 0
+        };
+        let narrows = symbol.traits.contains(python::Traits::TYPE_ONLY)
+            && facts.symbols.iter().filter(annotated).count() == 1;
+        let is_field = symbol.digests.annotations != 0 && !narrows
+            || matches!(facts.expr(symbol.value), Expr::Call(..));
         return inherited > Inherited::Unlisted && !is_field;
     }
     let asks_super = |expr: &Expr| {

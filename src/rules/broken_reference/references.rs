@@ -324,7 +324,8 @@ impl<'a> ReferenceReader<'_, 'a> {
                 .filter(|_| !graph.file_of(module).is_some_and(|it| is_open_module(graph, it))),
             _ if setting.contains(Setting::TYPE_ONLY) || !self.covers(name) => None,
             _ => {
-                let own = graph.own_member(graph.file_of(module)?.module(), name)?;
+                let file = graph.file_of(module).filter(|it| !is_open_module(graph, *it))?;
+                let own = graph.own_member(file.module(), name)?;
                 let symbol = graph.symbol(own);
                 let is_type_only = symbol.traits.contains(Traits::TYPE_ONLY)
                     && symbol.kind != SymbolKind::Variable

@@ -161,11 +161,16 @@ impl ContractComparison<'_, '_> {
         // Python passes the operands of a special method by position.
         let name = self.0.evidence.graph.name(new.source);
         let by_position = is_dunder(name) && !matches!(name, "__init__" | "__call__");
-        let (parameter, _) = broken_parameter(old, new, by_position)?;
+        let (parameter, what) = broken_parameter(old, new, by_position)?;
+        // A computed default is shown as `...`.
+        let says = match old.to_string() == new.to_string() {
+            true => format!("{what} `{parameter}`"),
+            false => format!("took `{old}` and now takes `{new}`"),
+        };
         Some(BreakingChange {
             cause: signature_cause(self.0, old, new),
             member: String::new(),
-            says: format!("took `{old}` and now takes `{new}`"),
+            says,
             before: Some(old.source),
             parameter: Some(parameter.to_owned()),
         })

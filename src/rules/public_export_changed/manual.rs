@@ -9,11 +9,10 @@ use crate::text::{decode, is_within, words_in};
 /// Fewer pages than this are no account of what is public.
 const LEAST_PAGES: usize = 8;
 
-/// Absent if the project has no manual.
-pub struct Manual(Option<ManualWords>);
-
 #[derive(Default)]
-struct ManualWords {
+pub struct Manual {
+    /// There are pages enough to tell what is public by what they leave out.
+    is_full: bool,
     /// Each identifier.
     names: FxHashSet<String>,
     /// The modules that a documentation tool is told to describe whole.
@@ -29,10 +28,8 @@ impl Manual {
         let pages: Vec<_> = files
             .filter(|(path, _)| FileKind::of(path) == FileKind::Prose && !is_changelog(path))
             .collect();
-        if pages.iter().filter(|(path, _)| path.contains("doc")).count() < LEAST_PAGES {
-            return Self(None);
-        }
-        let mut words = ManualWords::default();
+        let is_full = pages.iter().filter(|(path, _)| path.contains("doc")).count() >= LEAST_PAGES;
+        let mut words = Self { is_full, ..Self::default() };
         for (_, page) in pages {
             let text = decode(&page.bytes);
             for name in words_in(&text) {
@@ -49,16 +46,16 @@ impl Manual {
             words.dotted.extend(dotted.map(str::to_owned));
             words.modules.extend(text.lines().filter_map(whole));
         }
-        Self(Some(words))
+        words
     }
 
-    pub fn may_describe_module(&self, module: &str) -> bool {
-        self.0.as_ref().is_none_or(|it| it.dotted.iter().any(|name| is_within(name, module)))
+    pub fn names_module(&self, module: &str) -> bool {
+        self.dotted.iter().any(|name| is_within(name, module))
     }
 
     /// `name` is dotted, and `module` or a name in it.
     pub fn may_describe(&self, module: &str, name: &str) -> bool {
         let own = name.rsplit('.').next().unwrap_or(name);
-        self.0.as_ref().is_none_or(|it| it.names.contains(own) || it.modules.contains(module))
+        !self.is_full || self.names.contains(own) || self.modules.contains(module)
     }
 }

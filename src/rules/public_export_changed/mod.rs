@@ -110,7 +110,7 @@ fn is_offered(
     base.project.is_library(base.path(file))
         && !is_django_settings
         && match is_program(base, file) {
-            true => manual.may_describe_module(module),
+            true => manual.names_module(module),
             false => is_exported || manual.may_describe(module, name),
         }
 }

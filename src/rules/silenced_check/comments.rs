@@ -25,7 +25,7 @@ static BLANKET: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Words in code that no test is meant to run.
 const NEVER_RUN: &str = "import |TYPE_CHECKING|__name__|NotImplementedError|ImportError|\
-    ModuleNotFoundError|version_info|platform|...|assert_never|except|raise ";
+    ModuleNotFoundError|version_info|platform|...|assert_never|except|raise |overload|abstractmethod";
 
 /// One more ignore follows a habit if the file has this many, or one this few lines away.
 const HABIT: usize = 3;
@@ -83,6 +83,19 @@ pub fn find(files: &[Versions<'_>], project: &Project) -> Vec<Draft> {
     drafts
 }
 
+pub fn is_never_run(code: &str) -> bool {
+    NEVER_RUN.split('|').any(|it| code.contains(it))
+}
+
+/// For a last line that starts with `)` or `else`, the line that it goes on from. Else itself.
+fn opening_line<'t>(lines: &[&'t str]) -> &'t str {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let goes_on = |line: &str| [")", "else:"].iter().any(|it| line.trim_start().starts_with(it));
+    let depth = lines.last().map_or(0, |it| indent(it));
+    let mut level = lines.iter().rev().filter(|it| indent(it) <= depth && !it.trim().is_empty());
+    level.find(|it| !goes_on(it)).map_or("", |it| it.trim())
+}
+
 /// Tests misuse code on purpose, so there only an ignore of the whole file counts.
 fn ignores(bytes: &[u8], is_test: bool) -> Vec<Ignore> {
     let text = python::text(bytes);
@@ -94,6 +107,9 @@ fn ignores(bytes: &[u8], is_test: bool) -> Vec<Ignore> {
     for (line, comment) in python::comments(&text) {
         let code = lines.get(line as usize - 1).and_then(|it| it.strip_suffix(comment));
         let code = code.unwrap_or_default().trim();
+        let opening = opening_line(&lines[..(line as usize).min(lines.len())]);
+        // A formatter moves the comment between the two ends of a long `def`.
+        let code = if code.starts_with(')') { opening } else { code };
         // One comment may hold several, each after a `#` of its own.
         for part in comment.split('#').map(|part| format!("#{part}")) {
             let Some(groups) = BLANKET.captures(&part) else { continue };
@@ -105,7 +121,7 @@ fn ignores(bytes: &[u8], is_test: bool) -> Vec<Ignore> {
                 && !code.contains("def ")
                 && ["raise ", "assert False", "pass"].iter().any(|it| next.starts_with(it));
             let is_usual = kind.starts_with("pragma")
-                && (is_defensive || NEVER_RUN.split('|').any(|it| code.contains(it)));
+                && (is_defensive || [code, opening].into_iter().any(is_never_run));
             let is_at_the_top = || {
                 lines[..line as usize].iter().all(|it| it.trim().is_empty() || it.starts_with('#'))
             };

@@ -7,6 +7,7 @@ use crate::evidence::Evidence;
 use crate::packet::Side;
 use crate::python::{self, Facts, SymbolId, SymbolKind};
 use crate::semantic::{FileId, Sym};
+use crate::text::words_in;
 
 /// Reads each file once.
 pub struct Deprecations<'a, 'e> {
@@ -61,5 +62,10 @@ fn is_announced(facts: &Facts, lines: &[String], id: SymbolId, parameter: Option
                 .any(|it| it.contains(&name.to_lowercase()))
         })
     };
+    // A helper may give the warning for all who take the parameter.
+    let names_it = |line: &String| {
+        parameter.is_some_and(|name| words_in(line).any(|it| it == name.to_lowercase()))
+    };
     own.iter().enumerate().any(|(at, line)| line.contains("deprecat") && is_about(at))
+        || lines.iter().any(|line| line.contains("deprecat") && names_it(line))
 }

@@ -39,13 +39,20 @@ pub fn broken_parameter<'a>(
     let named: FxHashMap<&str, &Param<'_>> = named.map(|param| (param.name, param)).collect();
     let [takes_keywords, takes_positionals] =
         [ParameterKind::Keywords, ParameterKind::Positionals].map(|kind| new.has(kind));
+    let is_new = |now: &Param<'_>| old.parameters.iter().all(|was| was.name != now.name);
+    let has_gained = new.parameters.iter().any(|it| !it.is_variadic() && is_new(it));
     for (position, was) in old.parameters.iter().enumerate() {
         let in_place = positional.get(position).copied().filter(|_| was.is_positional());
-        let is_nameless = was.kind == ParameterKind::PositionalOnly || was.name.starts_with("__");
+        let is_nameless = was.kind == ParameterKind::PositionalOnly || was.name.starts_with('_');
         let now = match was.kind {
-            _ if was.is_variadic() && new.has(was.kind) => continue,
+            // `**options` may have been spelled out.
+            _ if was.is_variadic() && (new.has(was.kind) || has_gained) => continue,
             _ if was.is_variadic() => None,
-            _ if by_position || is_nameless => in_place,
+            // Callers leave an optional `_cache=None` alone.
+            _ if was.name.starts_with('_') && !was.name.starts_with("__") && !was.is_required() => {
+                continue;
+            }
+            _ if was.is_positional() && (by_position || is_nameless) => in_place,
             _ => named.get(was.name).copied(),
         };
         let is_swallowed =

@@ -110,7 +110,11 @@ impl<'a> Check<'a> {
                 vec![Self::truth(&unary.operand, false)]
             }
             Expr::Compare(it) => {
-                vec![Self::of_comparison(ast, &it.left, it.ops[0], &it.comparators[0])]
+                let lefts = [&*it.left].into_iter().chain(&it.comparators);
+                let pairs = lefts.zip(&it.ops).zip(&it.comparators);
+                pairs
+                    .map(|((left, op), right)| Self::of_comparison(ast, left, *op, right))
+                    .collect()
             }
             Expr::Call(call) => match (last_name(test), &*call.func, &*call.arguments.args) {
                 ("isinstance" | "hasattr" | "callable" | "bool" | "len", _, [subject, ..]) => {
@@ -207,6 +211,7 @@ impl<'a> Check<'a> {
     /// The demands of a call such as `self.assertEqual(a, b)` or `pytest.raises(KeyError)`.
     pub fn of_call(ast: &Ast, whole: &'a Expr, call: &'a ExprCall) -> Vec<Self> {
         let name = last_name(whole);
+        let name = name.strip_suffix('s').filter(|it| it.ends_with("Equal")).unwrap_or(name);
         let receiver = call.func.as_attribute_expr().map(|it| &*it.value);
         let compared = |a, op, b| Self::of_comparison(ast, a, op, b);
         vec![match (name, &*call.arguments.args) {
@@ -219,6 +224,7 @@ impl<'a> Check<'a> {
             ("assertIsNotNone", [subject, ..]) => {
                 Self::new(subject, Strength::Presence, None).answering(Some(Answer::IsNone(false)))
             }
+            ("assertLogs", _) => Self::new(whole, Strength::Presence, None),
             ("assertIsInstance", [subject, ..]) => Self::new(subject, Strength::Presence, None),
             ("assertNotEqual" | "assertIsNot", [a, b, ..]) => compared(a, CmpOp::NotEq, b),
             (_, [a, b, ..]) if is_among(CONTAINING, name) => compared(a, CmpOp::In, b),

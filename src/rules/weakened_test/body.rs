@@ -7,6 +7,7 @@ use ruff_text_size::Ranged;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assertion::{Answer, Check, Strength, is_literal};
+use super::skips::is_conditional;
 use crate::impact::pytest::SKIPS;
 use crate::python::{Ast, bare_name, is_never, last_name};
 use crate::rules::support::quoting::{digest, quoted};
@@ -16,6 +17,23 @@ use crate::rules::support::quoting::{digest, quoted};
 pub struct Quote {
     pub text: String,
     pub line: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Skip {
+    pub quote: Quote,
+    pub is_outright: bool,
+    /// The digest of the one row that it marks.
+    pub row: Option<u64>,
+}
+
+/// A case of `parametrize`, or a literal item that a loop goes through.
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub digest: u64,
+    /// The digest of its first value, which it keeps when it moves to a test of another outcome.
+    pub input: u64,
+    pub quote: Quote,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +58,8 @@ pub struct Assertion {
     /// That is a literal, a constant such as `Status.GONE`, or an error.
     pub expects_value: bool,
     pub words: Vec<String>,
+    /// The words of what its variables were assigned.
+    pub origins: Vec<String>,
     /// `except OSError: self.fail()`. Without the handler, the error fails the test by itself.
     pub restates_error: bool,
 }
@@ -77,11 +97,10 @@ impl Assertion {
 #[derive(Clone, Debug, Default)]
 pub struct TestBody {
     pub checks: Vec<Assertion>,
-    pub skips: Vec<Quote>,
+    pub skips: Vec<Skip>,
     /// How many `except` clauses it has.
     pub handlers: usize,
-    /// The parameter rows, and the literal items that a loop goes through.
-    pub rows: Vec<(u64, Quote)>,
+    pub rows: Vec<Row>,
     /// The last two names of each thing that is replaced by a mock.
     pub mocks: Vec<([String; 2], Quote)>,
     pub calls: FxHashSet<String>,
@@ -118,6 +137,22 @@ impl TestBody {
         reader.visit_expr(mark);
         reader.body
     }
+
+    /// Whatever the circumstances. One that is expected to fail still runs.
+    pub fn is_skipped(&self) -> bool {
+        self.skips.iter().any(|it| it.is_outright && !it.quote.text.to_lowercase().contains("fail"))
+    }
+
+    pub fn has(&self, check: &Assertion) -> bool {
+        self.checks.iter().any(|it| it.key() == check.key())
+    }
+
+    pub fn add_conditional_skip(&mut self, ast: &Ast, mark: &Expr) {
+        let quote = Quote { text: quoted(ast.source(mark)), line: ast.line(mark) };
+        if self.skips.iter().all(|it| it.quote.line != quote.line) {
+            self.skips.push(Skip { quote, is_outright: false, row: None });
+        }
+    }
 }
 
 struct BodyReader<'a, 'c> {
@@ -129,12 +164,18 @@ struct BodyReader<'a, 'c> {
     conditions: Vec<&'a Expr>,
     /// The variables that the last statements gave the result of one and the same call.
     repeated: Vec<&'a str>,
+    /// How many statements are around.
+    depth: usize,
+    /// The digest of the `pytest.param` around.
+    row: Option<u64>,
     body: TestBody,
 }
 
 impl<'a> Visitor<'a> for BodyReader<'a, '_> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
+        self.depth += 1;
         self.read(statement);
+        self.depth -= 1;
         let assign = statement.as_assign_stmt().filter(|it| it.value.is_call_expr());
         let assigned =
             assign.and_then(|it| Some((it.targets[0].as_name_expr()?, digest(&it.value))));
@@ -145,6 +186,7 @@ impl<'a> Visitor<'a> for BodyReader<'a, '_> {
     }
 
     fn visit_expr(&mut self, expr: &'a Expr) {
+        let outer = self.row;
         match expr {
             Expr::Call(call) => self.call(expr, call),
             Expr::Name(_) | Expr::Attribute(_) => {
@@ -155,6 +197,7 @@ impl<'a> Visitor<'a> for BodyReader<'a, '_> {
             _ => self.body.literals.extend(literal(self.ast, expr)),
         }
         walk_expr(self, expr);
+        self.row = outer;
     }
 }
 
@@ -181,7 +224,8 @@ impl<'a, 'c> BodyReader<'a, 'c> {
             }
             Stmt::For(each) if any_check(&each.body) => self.rows(&each.iter),
             // What follows a return may not be reached.
-            Stmt::Return(_) => {
+            // But a helper may give its result by several ways.
+            Stmt::Return(it) if self.depth == 1 || it.value.is_none() => {
                 walk_stmt(self, statement);
                 self.disabled_by = self.disabled_by.take().or(Some(self.quote(statement)));
                 return;
@@ -218,8 +262,8 @@ impl<'a, 'c> BodyReader<'a, 'c> {
     }
 
     fn new(ast: &'a Ast, constants: &'c Constants<'a>) -> Self {
-        let (locals, disabled_by, conditions, repeated, body) = Default::default();
-        Self { ast, constants, locals, disabled_by, conditions, repeated, body }
+        let (locals, disabled_by, conditions, repeated, depth, row, body) = Default::default();
+        Self { ast, constants, locals, disabled_by, conditions, repeated, depth, row, body }
     }
 
     fn quote(&self, node: impl Ranged) -> Quote {
@@ -275,8 +319,10 @@ impl<'a, 'c> BodyReader<'a, 'c> {
             && is_the_runners
             && !self.locals.contains_key(written))
             || kept.is_some();
-        if is_skip && self.body.skips.last().is_none_or(|last| last.line != line) {
-            self.body.skips.push(Quote { line, ..self.quote(*kept.unwrap_or(&expr)) });
+        if is_skip && self.body.skips.last().is_none_or(|last| last.quote.line != line) {
+            let quote = Quote { line, ..self.quote(*kept.unwrap_or(&expr)) };
+            let is_outright = self.depth <= 1 && self.row.is_none() && !is_conditional(&quote.text);
+            self.body.skips.push(Skip { quote, is_outright, row: self.row });
         }
     }
 
@@ -299,6 +345,7 @@ impl<'a, 'c> BodyReader<'a, 'c> {
                 let rows = call.arguments.find_argument_value("argvalues", 1);
                 rows.into_iter().for_each(|it| self.rows(it));
             }
+            ("param", values) => self.row = Some(row_digest(values)),
             ("expand" | "parameterized", [rows, ..]) => self.rows(rows),
             ("patch" | "object" | "setattr", [first, rest @ ..])
                 if call.arguments.find_keyword("wraps").is_none() =>
@@ -316,6 +363,11 @@ impl<'a, 'c> BodyReader<'a, 'c> {
         }
     }
 
+    fn row(&self, values: &[Expr], written: impl Ranged) -> Row {
+        let input = row_digest(&values[..values.len().min(1)]);
+        Row { digest: row_digest(values), input, quote: self.quote(written) }
+    }
+
     /// Rows that cannot be told apart count as one, which is unlike any other.
     fn rows(&mut self, rows: &'a Expr) {
         // `table.items()` and `enumerate(table)`
@@ -328,27 +380,27 @@ impl<'a, 'c> BodyReader<'a, 'c> {
         let named = self
             .local(rows)
             .or_else(|| self.constants.get(rows.as_name_expr()?.id.as_str()).copied());
+        let computed = Row { digest: COMPUTED_ROWS, ..self.row(&[], rows) };
         let items = match named.unwrap_or(rows) {
             Expr::List(list) => &list.elts[..],
             Expr::Tuple(tuple) => &tuple.elts[..],
             Expr::Set(set) => &set.elts[..],
             Expr::Dict(dict) if dict.iter_keys().all(|it| it.is_some()) => {
-                let row = |it: &DictItem| (it.key.as_ref().map_or(1, digest), self.quote(it));
+                let row = |it: &DictItem| self.row(it.key.as_slice(), it);
                 let rows = Vec::from_iter(dict.iter().map(row));
                 return self.body.rows.extend(rows);
             }
-            _ => return self.body.rows.push((COMPUTED_ROWS, self.quote(rows))),
+            _ => return self.body.rows.push(computed),
         };
         for item in items {
             let values = match item {
                 Expr::Call(call) if last_name(item) == "param" => &call.arguments.args[..],
                 Expr::Tuple(tuple) => &tuple.elts[..],
                 Expr::List(list) => &list.elts[..],
-                Expr::Starred(_) => return self.body.rows.push((COMPUTED_ROWS, self.quote(rows))),
+                Expr::Starred(_) => return self.body.rows.push(computed),
                 _ => std::slice::from_ref(item),
             };
-            let row = values.iter().fold(1, |sum: u64, it| sum.rotate_left(7) ^ digest(it));
-            self.body.rows.push((row, self.quote(item)));
+            self.body.rows.push(self.row(values, item));
             if named.is_some() {
                 self.visit_expr(item);
             }
@@ -372,12 +424,13 @@ impl<'a, 'c> BodyReader<'a, 'c> {
             let measured = subject
                 .filter(|it| last_name(it) == "len")
                 .and_then(|it| it.as_call_expr()?.arguments.args.first());
-            let (error, mut words) = (expected.filter(|_| subject.is_none()), Vec::new());
-            for part in subject.into_iter().chain(expected) {
-                any_over_expr(part, |it| {
-                    words.extend(literal(self.ast, it).or_else(|| Some(last_name(it).to_owned())));
-                    false
-                });
+            let error = expected.filter(|_| subject.is_none());
+            let (mut words, mut origins) = (Vec::new(), Vec::new());
+            let word =
+                |it: &Expr| literal(self.ast, it).unwrap_or_else(|| last_name(it).to_owned());
+            for part in subject.into_iter().chain(expected).flat_map(parts) {
+                words.push(word(part));
+                origins.extend(self.local(part).into_iter().flat_map(parts).map(word));
             }
             let subjects =
                 subject.map_or([0; 2], |it| [digest(it), digest(self.local(it).unwrap_or(it))]);
@@ -410,6 +463,7 @@ impl<'a, 'c> BodyReader<'a, 'c> {
                 errors: error.map_or(0, |it| it.as_tuple_expr().map_or(1, |it| it.len())),
                 disabled_by: self.disabled_by.clone(),
                 words,
+                origins,
                 restates_error: false,
             });
         }
@@ -417,6 +471,24 @@ impl<'a, 'c> BodyReader<'a, 'c> {
 }
 
 pub const COMPUTED_ROWS: u64 = 0;
+
+fn row_digest(values: &[Expr]) -> u64 {
+    values.iter().fold(1, |sum: u64, it| sum.rotate_left(7) ^ digest(it))
+}
+
+/// The expression and all those in it, outermost first.
+fn parts(expr: &Expr) -> Vec<&Expr> {
+    struct Parts<'a>(Vec<&'a Expr>);
+    impl<'a> Visitor<'a> for Parts<'a> {
+        fn visit_expr(&mut self, expr: &'a Expr) {
+            self.0.push(expr);
+            walk_expr(self, expr);
+        }
+    }
+    let mut parts = Parts(Vec::new());
+    parts.visit_expr(expr);
+    parts.0
+}
 
 fn literal(ast: &Ast, expr: &Expr) -> Option<String> {
     match expr {

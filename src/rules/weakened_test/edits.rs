@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::assertion::Strength;
-use super::body::{Assertion, COMPUTED_ROWS, TestBody};
+use super::body::{Assertion, COMPUTED_ROWS, Quote, Skip, TestBody};
 use super::surroundings::RestOfChange;
 use crate::text::{is_among, words_in};
 use crate::words::{count, some_of};
@@ -27,15 +27,18 @@ pub fn weakening(
 }
 
 fn skipped(old: &TestBody, new: &TestBody) -> Option<Weakening> {
-    const CONDITIONAL: [&str; 4] = ["skipif", "skipIf", "skipUnless", "importorskip"];
-    let is_outright = |text: &str| {
-        !CONDITIONAL.iter().any(|it| text.contains(it))
-            || text.contains(if text.contains("skipUnless") { "(False" } else { "(True" })
+    let is_of_new_row = |it: &&Skip| {
+        let is_new = |row| old.rows.iter().all(|it| it.digest != row);
+        it.row.is_some_and(is_new) && new.rows.len() > old.rows.len()
     };
-    let outright = |body: &TestBody| body.skips.iter().filter(|it| is_outright(&it.text)).count();
-    let skip = new.skips.iter().find(|skip| old.skips.iter().all(|it| it.text != skip.text))?;
-    (new.skips.len() > old.skips.len() || outright(new) > outright(old))
-        .then(|| (Some(skip.line), format!("gained {}", skip.text)))
+    let skips = Vec::from_iter(new.skips.iter().filter(|it| !is_of_new_row(it)));
+    let Quote { text, line } = &skips
+        .iter()
+        .find(|skip| old.skips.iter().all(|it| it.quote.text != skip.quote.text))?
+        .quote;
+    let outright = |body: &TestBody| body.skips.iter().filter(|it| it.is_outright).count();
+    let has_more = skips.len() > old.skips.len() || outright(new) > outright(old);
+    (has_more && !old.is_skipped()).then(|| (Some(*line), format!("gained {text}")))
 }
 
 fn mocked(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Weakening> {
@@ -82,10 +85,35 @@ pub fn checks(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> 
     };
     let reads_error = |it: &Assertion| {
         it.words.iter().any(|it| is_among("value exception match group_contains", it))
+            || it.origins.iter().any(|it| is_among("value exception", it))
     };
-    lost.retain(|was| !reads_error(was) || error_detail(new) <= error_detail(old));
+    // What was said of one error need not hold for another.
+    let is_other_error = |now: &Assertion| {
+        now.errors > 0 && old.checks.iter().all(|was| was.expected != now.expected)
+    };
+    let has_same_errors =
+        old.checks.iter().all(|it| it.errors == 0) || !new.checks.iter().any(is_other_error);
+    lost.retain(|was| {
+        !reads_error(was) || has_same_errors && error_detail(new) <= error_detail(old)
+    });
+    let is_called = |check: &Assertion, name| check.words.first().is_some_and(|it| it == name);
+    lost.retain(|was| !is_called(was, "assertLogs") || !new.names.contains("caplog"));
     lost.retain(|was| !was.restates_error || new.handlers >= old.handlers);
     lost.retain(|was| !around.has_gained(was) && !around.names_what_is_gone(was.words.iter()));
+    lost.retain(|was| !was.origins.iter().any(|it| around.has_lost(it)));
+    let is_now_a_row = |was: &Assertion| {
+        let mut checks =
+            new.checks.iter().filter(|now| now.is_live() && now.strength >= was.strength);
+        old.rows.is_empty()
+            && !new.rows.is_empty()
+            && checks.any(|now| now.words.first() == was.words.first())
+    };
+    lost.retain(|was| !is_now_a_row(was));
+    // A helper that checks may have another name now.
+    let [helped, now_helped] = around.checks_in_helpers(old, new);
+    let is_by_helper =
+        |it: &Assertion| it.words.first().is_some_and(|it| around.was_renamed_helper(it));
+    lost.retain(|was| !is_by_helper(was) || now_helped < helped);
     // `assert cart` before `cart.total` is there for a type checker.
     let only_narrows = |was: &Assertion| {
         was.strength == Strength::Presence && new.opened.contains(&was.subjects[0])
@@ -99,7 +127,6 @@ pub fn checks(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> 
             if is_of_same_call && gained.len() == 1 { Strength::Exact } else { Strength::Part };
         now.is_live() && now.strength >= first.strength.min(least)
     };
-    let [helped, now_helped] = around.checks_in_helpers(old, new);
     if gained.iter().any(replaces) || now_helped > helped {
         return None;
     }
@@ -144,16 +171,18 @@ fn looser(was: &Assertion, now: &Assertion) -> Option<Weakening> {
 
 fn rows(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Weakening> {
     if new.rows.len() >= old.rows.len()
-        || new.rows.iter().chain(&old.rows).any(|(row, _)| *row == COMPUTED_ROWS)
+        || new.rows.iter().chain(&old.rows).any(|it| it.digest == COMPUTED_ROWS)
     {
         return None;
     }
-    let kept: FxHashSet<u64> = new.rows.iter().map(|(row, _)| *row).collect();
-    let dropped = old.rows.iter().filter(|(row, quote)| {
-        let words = words_in(&quote.text);
-        !kept.contains(row) && !around.has_gained_row(*row) && !around.names_what_is_gone(words)
+    let kept: FxHashSet<u64> = new.rows.iter().map(|it| it.digest).collect();
+    let dropped = old.rows.iter().filter(|row| {
+        let words = words_in(&row.quote.text);
+        !kept.contains(&row.digest)
+            && !around.has_gained_row(row)
+            && !around.names_what_is_gone(words)
     });
-    let dropped: Vec<_> = dropped.map(|(_, quote)| &quote.text).collect();
+    let dropped: Vec<_> = dropped.map(|it| &it.quote.text).collect();
     // Rows that all differ were rewritten, and cannot be told apart.
     let is_rewritten = dropped.len() == old.rows.len();
     let (had, has) = (count(old.rows.len(), "row"), new.rows.len());

@@ -34,11 +34,9 @@ pub fn edited_expectations(evidence: &Evidence<'_>) -> Vec<EditedExpectation> {
 }
 
 fn reversed(was: &TestFunction<'_>, now: &TestFunction<'_>) -> Vec<EditedExpectation> {
-    let is_in =
-        |check: &Assertion, body: &TestBody| body.checks.iter().any(|it| it.key() == check.key());
-    let lost = was.body.checks.iter().filter(|it| !is_in(it, &now.body));
+    let lost = was.body.checks.iter().filter(|it| !now.body.has(it));
     let of_check = |old: &Assertion| {
-        let new = now.body.checks.iter().find(|it| it.reverses(old) && !is_in(it, &was.body))?;
+        let new = now.body.checks.iter().find(|it| it.reverses(old) && !was.body.has(it))?;
         let [before, after] = [old, new].map(|it| it.quote.text.trim_matches('`').to_owned());
         let at = Location::new(now.path, new.quote.line);
         Some(EditedExpectation { test: now.id.clone(), before, after, at })
@@ -50,11 +48,7 @@ fn reversed(was: &TestFunction<'_>, now: &TestFunction<'_>) -> Vec<EditedExpecta
 fn only_in<'b>(body: &'b TestBody, other: &TestBody) -> Vec<&'b Assertion> {
     let is_wanted =
         |it: &&Assertion| it.is_live() && it.strength > Strength::Presence && it.expects_value;
-    body.checks
-        .iter()
-        .filter(is_wanted)
-        .filter(|it| other.checks.iter().all(|kept| kept.key() != it.key()))
-        .collect()
+    body.checks.iter().filter(is_wanted).filter(|it| !other.has(it)).collect()
 }
 
 /// Without what a formatter puts inside brackets that span lines.

@@ -8,6 +8,7 @@ use ruff_python_ast::{Expr, Stmt, StmtClassDef, StmtFunctionDef};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::body::{Constants, TestBody};
+use super::skips::NamedSkips;
 use crate::path::RepoPath;
 use crate::python::{Ast, is_never, last_name};
 use crate::rules::support::quoting::quoted;
@@ -28,13 +29,22 @@ pub struct TestFunction<'a> {
     pub left_out: Option<String>,
 }
 
-/// `ast` may be the file's old one. Its imports are taken to mean what they do in `graph`.
 pub fn functions<'a>(graph: &Graph<'_>, path: &'a RepoPath, ast: &Ast) -> Vec<TestFunction<'a>> {
+    with_skips(graph, path, ast, &NamedSkips::default())
+}
+
+/// `ast` may be the file's old one. Its imports are taken to mean what they do in `graph`.
+pub fn with_skips<'a>(
+    graph: &Graph<'_>,
+    path: &'a RepoPath,
+    ast: &Ast,
+    skips: &NamedSkips<'_>,
+) -> Vec<TestFunction<'a>> {
     let project = graph.project;
     let left_out =
         (!project.is_test_file(path)).then(|| format!("`{}` is no test file", path.file_name()));
     let mut reader =
-        TestLister { graph, path, ast, constants: Constants::default(), found: Vec::new() };
+        TestLister { graph, path, ast, skips, constants: Constants::default(), found: Vec::new() };
     reader.block(ast.body(), &Around { left_out, ..Around::default() });
     reader.found
 }
@@ -43,6 +53,7 @@ struct TestLister<'a, 'f> {
     graph: &'f Graph<'f>,
     path: &'a RepoPath,
     ast: &'f Ast,
+    skips: &'f NamedSkips<'f>,
     constants: Constants<'f>,
     found: Vec<TestFunction<'a>>,
 }
@@ -124,9 +135,16 @@ impl<'f> TestLister<'_, 'f> {
     }
 
     fn mark(&self, mark: &'f Expr, around: &mut Around) {
-        let body = TestBody::of_mark(self.ast, mark, &self.constants);
+        let mut body = TestBody::of_mark(self.ast, mark, &self.constants);
+        let marks = mark.as_list_expr().map_or(std::slice::from_ref(mark), |it| &it.elts);
+        self.add_named_skips(marks.iter(), &mut body);
         around.marks.skips.extend(body.skips);
         around.marks.mocks.extend(body.mocks);
+    }
+
+    fn add_named_skips(&self, marks: impl Iterator<Item = &'f Expr>, body: &mut TestBody) {
+        let skips = marks.filter(|it| self.skips.contains(last_name(it)));
+        skips.for_each(|it| body.add_conditional_skip(self.ast, it));
     }
 
     fn class(&mut self, class: &'f StmtClassDef, around: &Around) {
@@ -167,6 +185,7 @@ impl<'f> TestLister<'_, 'f> {
     fn function(&mut self, function: &'f StmtFunctionDef, around: &Around) {
         let name = function.name.as_str();
         let mut body = TestBody::of(self.ast, function, &self.constants);
+        self.add_named_skips(function.decorator_list.iter().map(|it| &it.expression), &mut body);
         body.skips.extend(around.marks.skips.iter().cloned());
         body.mocks.extend(around.marks.mocks.iter().cloned());
         body.names.extend(function.parameters.iter().map(|it| it.name().to_string()));

@@ -8,6 +8,7 @@ mod expectations;
 pub mod functions;
 mod renames;
 mod shared;
+mod skips;
 mod surroundings;
 mod tables;
 
@@ -18,8 +19,9 @@ use rustc_hash::FxHashSet;
 use self::assertion::Strength;
 use self::body::Quote;
 use self::edits::Weakening;
-use self::functions::{TestFunction, functions};
+use self::functions::{TestFunction, with_skips};
 use self::renames::RenamedTests;
+use self::skips::NamedSkips;
 use self::surroundings::RestOfChange;
 use super::Draft;
 use super::support::requirements;
@@ -47,6 +49,8 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
             }
             None if renamed.is_rewritten(was) || renamed.is_renamed(was) => {}
             None if replaced.contains(&(was.path, &*was.id)) => {}
+            None if was.body.is_skipped()
+                || was.body.calls.is_empty() && was.body.checks.is_empty() => {}
             None => deleted.push(was),
         }
     }
@@ -63,8 +67,9 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let drops_a_python = !deleted.is_empty() && requirements::drops_a_python(evidence);
     for (path, tests) in digest::grouped(deleted, |it| it.path) {
         let goes_with_feature = |it: &&TestFunction<'_>| {
-            around.names_what_is_gone(it.body.names.iter().chain(&it.body.literals))
-                || drops_a_python && it.body.skips.iter().any(|it| asks_for_python(&it.text))
+            around
+                .names_what_is_gone(it.body.names.iter().chain(&it.body.literals).chain([&it.name]))
+                || drops_a_python && it.body.skips.iter().any(|it| asks_for_python(&it.quote.text))
         };
         let (explained, bare): (Vec<_>, Vec<_>) = tests.into_iter().partition(goes_with_feature);
         // Where most tests go with a feature, so do those that reach it through their set-up.
@@ -77,7 +82,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
             drafts.push(draft(
                 &bare,
                 at,
-                &format!("{was} deleted, and the code that {it} tested stays"),
+                &format!("{was} deleted, though nothing that {it} named was removed"),
             ));
         }
     }
@@ -85,9 +90,8 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
 }
 
 /// The functions of the edited test files, at the base and now.
-fn versions<'a>(
-    Evidence { sources, graph, changes, .. }: &'a Evidence<'_>,
-) -> (Vec<TestFunction<'a>>, Vec<TestFunction<'a>>) {
+fn versions<'a>(evidence: &'a Evidence<'_>) -> (Vec<TestFunction<'a>>, Vec<TestFunction<'a>>) {
+    let Evidence { sources, graph, changes, .. } = evidence;
     let (mut old, mut new) = (Vec::new(), Vec::new());
     let edited = changes.iter().filter(|it| {
         FileKind::of(&it.path) == FileKind::Python && it.edit != Some(Edit::Unchanged)
@@ -98,12 +102,14 @@ fn versions<'a>(
     if !edited.iter().any(|it| graph.project.is_test_code(&it.path)) {
         return (old, new);
     }
+    let skips = NamedSkips::of(evidence);
     for change in edited {
         let (path, now) = (&change.path, sources.ast(&change.path));
         // Of a file that cannot be read, it is not known what it has lost.
         if now.is_some() || change.state == State::Deleted {
-            let read =
-                |ast: Option<Ast>| ast.map_or_else(Vec::new, |it| functions(graph, path, &it));
+            let read = |ast: Option<Ast>| {
+                ast.map_or_else(Vec::new, |it| with_skips(graph, path, &it, &skips))
+            };
             old.extend(read(sources.old_ast(path)));
             new.extend(read(now));
         }

@@ -6,7 +6,7 @@ use super::body::Assertion;
 use super::functions::TestFunction;
 use crate::evidence::Evidence;
 use crate::impact::SymbolDiff;
-use crate::packet::SymbolChange;
+use crate::packet::{SymbolChange, digest};
 use crate::path::RepoPath;
 
 /// A test is taken for another's successor if it has this share of its names, and of its literals.
@@ -22,6 +22,9 @@ pub struct RenamedTests<'a> {
     /// Functions that are new under their id.
     by_digest: FxHashMap<u64, &'a TestFunction<'a>>,
     by_name: FxHashMap<&'a str, &'a TestFunction<'a>>,
+    /// The names of tests that are gone, which tell that a test went on but not as which: several
+    /// had them, or a kept test of another edited file has.
+    merged: FxHashSet<&'a str>,
     /// Tests that are new or edited, by each literal or called name that they have gained.
     by_gain: FxHashMap<&'a str, Vec<&'a TestFunction<'a>>>,
     /// The tests that are new, by their file.
@@ -61,6 +64,20 @@ impl<'a> RenamedTests<'a> {
             for word in words.filter(is_gain).filter(|_| function.left_out.is_none()) {
                 renamed.by_gain.entry(word).or_default().push(function);
             }
+        }
+        let gone = old.iter().filter(|it| !renamed.by_id.contains_key(&key(it)));
+        for (name, namesakes) in digest::grouped(gone, |it| it.name.as_str()) {
+            let is_beside = |now: &TestFunction<'_>| {
+                let is_near = |was: &&TestFunction<'_>| {
+                    was.path != now.path && was.path.folder() == now.path.folder()
+                };
+                now.name == name && now.left_out.is_none() && namesakes.iter().any(is_near)
+            };
+            let goes_on = match renamed.by_name.contains_key(name) {
+                true => namesakes.len() > 1 && renamed.by_name.remove(name).is_some(),
+                false => new.iter().any(is_beside),
+            };
+            renamed.merged.extend(goes_on.then_some(name));
         }
         for (side, all) in [old, new].into_iter().enumerate() {
             let mut above = ("", "");
@@ -124,15 +141,16 @@ impl<'a> RenamedTests<'a> {
         let words: Vec<&str> = was.name.split('_').skip(1).collect();
         let mut added =
             self.added.get(was.path.as_str()).into_iter().flatten().take(MOST_CANDIDATES);
-        added.any(|now| {
-            let shared =
-                now.name.split('_').skip(1).zip(&words).take_while(|(a, b)| a == *b).count();
-            let is_named = |word: &&str| now.name.split('_').any(|it| it == *word);
-            let has_all = words.iter().any(is_named)
-                && words.iter().all(|word| is_named(word) || now.body.calls.contains(*word));
-            shared >= 2 && shared as f64 >= LEAST_OVERLAP * words.len() as f64
-                || words.len() >= 2 && has_all
-        })
+        self.merged.contains(&*was.name)
+            || added.any(|now| {
+                let shared =
+                    now.name.split('_').skip(1).zip(&words).take_while(|(a, b)| a == *b).count();
+                let is_named = |word: &&str| now.name.split('_').any(|it| it == *word);
+                let has_all = words.iter().any(is_named)
+                    && words.iter().all(|word| is_named(word) || now.body.calls.contains(*word));
+                shared >= 2 && shared as f64 >= LEAST_OVERLAP * words.len() as f64
+                    || words.len() >= 2 && has_all
+            })
     }
 
     /// Whether several tests of a file have given way to new ones that call the same, with about as

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::body::{Assertion, CheckKey, TestBody};
+use super::body::{Assertion, CheckKey, Row, TestBody};
 use super::functions::{TestFunction, functions};
 use crate::evidence::Evidence;
 use crate::packet::{Edit, Side, SymbolChange};
@@ -50,7 +50,9 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
             gained_checks: gained(old, new, |it| {
                 it.checks.iter().filter(|it| it.disabled_by.is_none()).map(Assertion::key).collect()
             }),
-            gained_rows: gained(old, new, |it| it.rows.iter().map(|(row, _)| *row).collect()),
+            gained_rows: gained(old, new, |it| {
+                it.rows.iter().flat_map(|it| [it.digest, it.input]).collect()
+            }),
             lost_names: lost_names(evidence),
             product: OnceCell::new(),
         }
@@ -61,8 +63,17 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
         self.gained_checks.contains(&check.key())
     }
 
-    pub fn has_gained_row(&self, row: u64) -> bool {
-        self.gained_rows.contains(&row)
+    pub fn has_gained_row(&self, row: &Row) -> bool {
+        [row.digest, row.input].iter().any(|it| self.gained_rows.contains(it))
+    }
+
+    pub fn has_lost(&self, name: &str) -> bool {
+        self.lost_names.contains(name)
+    }
+
+    /// Whether the edited tests had a helper of this name, and have none now.
+    pub fn was_renamed_helper(&self, name: &str) -> bool {
+        self.helpers[0].contains_key(name) && !self.helpers[1].contains_key(name)
     }
 
     /// Whether any of a test's names or texts is one that the change took out of the product.
@@ -79,6 +90,7 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
             let is_name = word.chars().all(|c| c.is_alphanumeric() || c == '_');
             self.lost_names.contains(word)
                 || (word.ends_with("Warning") && old.contains(word))
+                || (is_about_deprecation(word) && is_about_deprecation(old))
                 || if is_name { is_quoted(word) } else { is_gone(word) }
                 || (word.contains('/')
                     && word.split(['/', '?', '"']).any(|part| {
@@ -126,6 +138,10 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
         let all = functions(graph, path, &sources.ast(path)?);
         Some(all.into_iter().find(|it| it.name == name)?.body.checks.len())
     }
+}
+
+fn is_about_deprecation(text: &str) -> bool {
+    text.contains("eprecat")
 }
 
 fn functions_named(graph: &Graph<'_>, name: &str, in_tests: bool) -> impl Iterator<Item = Sym> {
