@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BlindSpot, Link, Links};
-use crate::packet::{GapKind, Relation};
+use crate::packet::{GapKind, Relation, digest};
 use crate::python::expressions::parameter_name;
 use crate::python::{Expr, ExprId, Facts, Setting, Use};
 use crate::semantic::{FileId, Graph, Key, Sym};
@@ -16,6 +16,9 @@ pub struct Load<'a> {
     /// The package that a name with leading dots is relative to.
     pub package: Option<String>,
 }
+
+/// Fewer strings than this may be the names of modules by chance.
+const FEWEST_LISTED: usize = 3;
 
 const LOADERS: [&str; 7] = [
     "importlib.import_module",
@@ -126,12 +129,29 @@ pub fn link(graph: &Graph<'_>, load: &Load<'_>, out: &mut Links) {
         }
         let spot = |reason| BlindSpot::new(GapKind::ComputedImport, file, site, reason);
         if pattern.start().is_empty() && pattern.end().len() < 2 {
-            out.blind_spots.push(spot("imports a computed name".to_owned()));
+            let spot = || spot("imports a computed name".to_owned());
+            let listed = Some(modules_listed_in(graph, file)).filter(|it| !it.is_empty());
+            out.blind_spots
+                .extend(listed.map(|it| spot().among(graph, it)).into_iter().chain([spot()]));
         } else {
             let spot = spot(format!("imports a computed name, {pattern}"));
             out.blind_spots.push(spot.among(graph, modules_matching(graph, &pattern)));
         }
     }
+}
+
+/// The modules of one package that a file lists by their last names, for its loader to complete:
+///
+///     DIALECTS = {"ansi": "dialect_ansi", "mysql": "dialect_mysql", "tsql": "dialect_tsql"}
+fn modules_listed_in(graph: &Graph<'_>, file: FileId) -> Vec<FileId> {
+    let facts = graph.facts(file);
+    let texts: FxHashSet<&str> = facts.uses.iter().filter_map(|it| facts.string(it.expr)).collect();
+    let listed = graph.file_ids().filter_map(|it| {
+        let (package, name) = graph.module_name(it).rsplit_once('.')?;
+        (texts.contains(name) && !graph.file(it).is_test_code).then_some((package, it))
+    });
+    let packages = digest::grouped(listed, |it| it.0).into_iter().map(|it| it.1);
+    packages.filter(|it| it.len() >= FEWEST_LISTED).flatten().map(|it| it.1).collect()
 }
 
 /// The pattern may end in an attribute, as in `shop.backends.*.Backend`.

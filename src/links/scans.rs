@@ -3,7 +3,7 @@
 use super::{BlindSpot, Links};
 use crate::packet::GapKind;
 use crate::project::is_script_group;
-use crate::python::{Expr, ExprId, Item, Setting, Use};
+use crate::python::{Expr, ExprId, Item, Role, Setting, Use};
 use crate::semantic::{FileId, Graph, Key, Target};
 
 const SCANNERS: [&str; 5] = [
@@ -16,6 +16,15 @@ const SCANNERS: [&str; 5] = [
 
 pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
     let facts = graph.facts(file);
+    // `for found in distribution.entry_points`
+    if facts.may_mention("distribution") && facts.may_mention("entry_points") {
+        let is_list = |site: &&Use| {
+            matches!(facts.expr(site.expr), Expr::Attribute(_, name) if facts.name(name) == "entry_points")
+                && site.role == Role::Value
+        };
+        let site = facts.uses.iter().find(is_list);
+        out.blind_spots.extend(site.map(|site| entry_point_scan(graph, file, site, &[])));
+    }
     for (site, callee, arguments) in facts.calls_to(&SCANNERS) {
         if facts.last_name(callee).is_some_and(|name| name.contains("entry")) {
             if !matches!(graph.resolve(file, callee), Target::Symbol(_)) {

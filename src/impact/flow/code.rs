@@ -9,6 +9,7 @@ use super::strings::Strings;
 use super::{EdgeTemplate, Edges, FlowContext, Marks, Node, Verb, escape};
 use crate::project;
 use crate::python::{Expr, ExprId, Facts, Item, Role, Setting, SymbolId, SymbolKind, Traits, Use};
+use crate::semantic::origin::symbol_named;
 use crate::semantic::{FileId, Sym, Target, Value, Values};
 
 pub fn add<'a>(
@@ -103,7 +104,11 @@ impl<'a> FileCode<'_, '_, 'a> {
         let (callee, arguments) = self.facts.uncalled(site.expr);
         let owner = self.file.sym(site.owner);
         let is_method = matches!(self.facts.expr(callee), Expr::Attribute(..));
-        let decorates = site.role == Role::Decorator && is_method;
+        let is_object = || {
+            let named = symbol_named(self.context.graph, self.file, callee);
+            named.is_some_and(|it| self.context.graph.symbol(it).kind == SymbolKind::Variable)
+        };
+        let decorates = site.role == Role::Decorator && (is_method || is_object());
         let edge = if decorates { edge.marked(Marks::DECORATES) } else { edge };
         let (edge, handling) = match site.role {
             _ if callee != site.expr => (edge, Handling::Call),

@@ -72,7 +72,7 @@ fn classes_in(
     let facts = graph.facts(file);
     match (values.of(expr), facts.expr(expr)) {
         (Value::Class { class, exact: true } | Value::Instance { class, exact: true }, _) => {
-            found.extend((graph.class(class).foreign == Foreign::Inert).then_some(class));
+            found.extend((graph.class(class).foreign <= Foreign::Declarative).then_some(class));
         }
         (_, Expr::Sequence(items) | Expr::Dict(items)) => {
             for item in facts.items(items) {

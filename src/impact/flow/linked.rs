@@ -1,10 +1,12 @@
 //! Edges for the links that producers found, and for their blind spots.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::{BuiltFiles, EdgeTemplate, Edges, Marks, Node, Verb};
 use crate::links::Links;
 use crate::packet::Relation;
 use crate::python::{Setting, SymbolKind};
-use crate::semantic::{FileId, Target};
+use crate::semantic::{FileId, Graph, Sym, Target};
 
 pub fn add(links: &Links, scope: &BuiltFiles, out: &mut Edges<'_, '_>) {
     for link in &links.links {
@@ -32,21 +34,47 @@ pub fn add(links: &Links, scope: &BuiltFiles, out: &mut Edges<'_, '_>) {
             out.add(importing.caught_if(link.setting), module);
         }
     }
-    for spot in links.blind_spots.iter().filter(|spot| !spot.picks_by_name) {
+    let spots = || links.blind_spots.iter().filter(|spot| !spot.picks_by_name);
+    let importing = importing_callers(
+        out.graph,
+        spots().filter(|it| it.candidates.is_some()).map(|it| it.owner),
+    );
+    for spot in spots() {
         let edge = out
             .edge_at(spot.owner, spot.line, Setting::DEFERRED | Setting::CONDITIONAL, Verb::Loads)
             .guess();
-        let at_import = out.graph.symbol(spot.owner).kind != SymbolKind::Function;
         for candidate in spot.candidates.iter().flatten().filter(|it| scope.follows(spot, it.file))
         {
             out.add_named(edge, candidate);
-            if at_import {
-                let importing =
-                    EdgeTemplate { from: out.id(Node::Run(spot.owner.file.module())), ..edge };
-                out.add(importing.guarded_by(importing.from), Node::Run(candidate.file.module()));
+            for module in importing.get(&spot.owner).into_iter().flatten() {
+                let from = out.id(Node::Run(module.module()));
+                out.add(
+                    EdgeTemplate { from, guard: from, ..edge },
+                    Node::Run(candidate.file.module()),
+                );
             }
         }
     }
+}
+
+/// For each loader, the modules that run it as they are imported, themselves or by one call:
+///
+///     def load_all(): ...
+///     load_all()
+fn importing_callers(
+    graph: &Graph<'_>,
+    loaders: impl Iterator<Item = Sym>,
+) -> FxHashMap<Sym, Vec<FileId>> {
+    let (functions, others): (FxHashSet<Sym>, _) =
+        loaders.partition(|it| graph.symbol(*it).kind == SymbolKind::Function);
+    let mut found = FxHashMap::from_iter(others.into_iter().map(|it| (it, vec![it.file])));
+    for call in graph.calls_of(&functions) {
+        let owner = graph.symbol(call.file.sym(call.site.owner));
+        if !call.site.setting.contains(Setting::DEFERRED) && owner.kind != SymbolKind::Main {
+            found.entry(call.function).or_default().push(call.file);
+        }
+    }
+    found
 }
 
 /// Running a file imports it, and then does what it does under its main guard or at its top level.

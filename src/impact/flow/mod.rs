@@ -198,6 +198,7 @@ impl<'a> Flow<'a> {
         frameworks::close_exclusive(&links.frameworks, &Edges::new(&context), &mut edges);
         frameworks::open_programs(&links.frameworks, &Edges::new(&context), &mut edges);
         registration::open_holders(&context, &mut edges);
+        registration::open_subclasses(&context, &mut edges);
         tracing::info!(nodes = nodes.count(), edges = edges.len(), files_left_out = unbuilt);
         Self { nodes, edges }
     }

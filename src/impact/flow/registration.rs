@@ -3,12 +3,14 @@
 use std::sync::{LazyLock, RwLock};
 
 use regex::Regex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nodes::can_have_contents;
 use super::{Edge, EdgeTemplate, Edges, FlowContext, Marks, Node, NodeId, Verb};
-use crate::python::{Expr, ExprId, Facts, Item, SymbolKind, Traits};
-use crate::semantic::{ClassId, FileId, Graph, Sym, Target, Value};
+use crate::frameworks::passive::is_passive;
+use crate::python::{Expr, ExprId, Facts, Item, SymbolId, SymbolKind, Traits};
+use crate::semantic::origin::symbol_named;
+use crate::semantic::{ClassId, FileId, Foreign, Graph, Sym, Target, Value};
 use crate::text::is_among;
 
 /// How deep a registering function is followed into those that it calls.
@@ -28,6 +30,9 @@ pub fn add(file: FileId, cache: &HolderCache, out: &mut Edges<'_, '_>) {
         let mut holders = Vec::new();
         if symbol.kind == SymbolKind::Statement && facts.class_of(sym.id).is_none() {
             holders = finder.of_statement(symbol.value);
+        }
+        if symbol.kind == SymbolKind::Variable {
+            holders = finder.of_instance(symbol.value);
         }
         let is_method = facts.class_of(sym.id).is_some();
         for decorator in facts.items(symbol.decorators) {
@@ -68,9 +73,44 @@ pub fn open_holders(context: &FlowContext<'_, '_>, edges: &mut Vec<Edge>) {
             out.add(EdgeTemplate::silent(edge.from).marked(Marks::DIRECT), Node::Run(holder));
         }
     }
+    let mut unread = FxHashSet::from_iter(contents.values().copied());
     let readers = edges.iter_mut().filter(|edge| is_holder[edge.to.index()]);
     for edge in readers.filter(|edge| !edge.marks.contains(Marks::DECORATES)) {
         edge.to = contents[&edge.to];
+        if edge.line > 0 {
+            unread.remove(&edge.to);
+        }
+    }
+    // Nobody fills a table for nothing. Its reader is not seen, so it may be any code.
+    let mut unread = Vec::from_iter(unread);
+    unread.sort_unstable();
+    for node in unread {
+        let Node::Contents(holder) = context.nodes.node(context.graph, node) else { continue };
+        let line = context.graph.symbol(holder).line;
+        out.add_id(out.on_import(holder.file, line, Verb::Holds).guess(), node);
+    }
+    edges.extend(out.all);
+}
+
+/// Lets an outside base find a subclass that no code names, as it may once the module is imported.
+pub fn open_subclasses(context: &FlowContext<'_, '_>, edges: &mut Vec<Edge>) {
+    let (graph, mut out) = (context.graph, Edges::new(context));
+    let mut is_named = vec![false; context.nodes.count()];
+    for edge in edges
+        .iter()
+        .filter(|it| it.line > 0 || !context.nodes.is_of_symbol(it.from) && it.guard == it.from)
+    {
+        is_named[edge.to.index()] = true;
+    }
+    for class in graph.classes().iter().filter(|it| it.foreign == Foreign::Framework) {
+        let (sym, symbol) = (class.sym, graph.symbol(class.sym));
+        let is_unused = symbol.parent == SymbolId::MODULE
+            && class.subclasses.is_empty()
+            && !graph.file(sym.file).is_test_code
+            && !is_named[out.id(Node::Live(sym)).index()];
+        if is_unused && !is_passive(graph, class) {
+            out.add(out.on_import(sym.file, symbol.line, Verb::Holds).guess(), Node::Live(sym));
+        }
     }
     edges.extend(out.all);
 }
@@ -117,6 +157,14 @@ impl Holders<'_, '_> {
         }
     }
 
+    /// `fixer = Fixer()`, where `__init__` does `FIXERS[name] = self`.
+    fn of_instance(&self, value: ExprId) -> Vec<Node> {
+        let graph = self.graph;
+        let Expr::Call(callee, _) = graph.facts(self.file).expr(value) else { return Vec::new() };
+        let Value::Class { class, .. } = graph.value(self.file, callee) else { return Vec::new() };
+        graph.definitions(class, "__init__").flat_map(|it| self.filled_by(it, 1)).collect()
+    }
+
     fn of_call(&self, call: ExprId, is_statement: bool) -> Vec<Node> {
         let (graph, file, facts) = (self.graph, self.file, self.graph.facts(self.file));
         let (callee, arguments) = facts.uncalled(call);
@@ -129,6 +177,7 @@ impl Holders<'_, '_> {
                 is_statement || is_registering(name) || matches!(holder, Node::Run(_))
             }));
         }
+        holders.extend(self.behind_variable(callee).filter(|_| !is_statement));
         match graph.value(file, callee) {
             Value::Function(function) => {
                 let symbol = graph.symbol(function);
@@ -169,6 +218,23 @@ impl Holders<'_, '_> {
             holders.push(self.anyone());
         }
         holders
+    }
+
+    /// The holder of what is decorated with a variable: `step = STEPS.append`, or `steps = Steps()`.
+    fn behind_variable(&self, decorator: ExprId) -> Option<Node> {
+        let graph = self.graph;
+        let sym = symbol_named(graph, self.file, decorator)?;
+        let (facts, symbol) = (graph.facts(sym.file), graph.symbol(sym));
+        (symbol.kind == SymbolKind::Variable).then_some(())?;
+        match facts.expr(symbol.value) {
+            Expr::Attribute(object, _) if is_adding(facts, symbol.value) => {
+                holder_in(graph, sym.file, object)
+            }
+            Expr::Call(maker, _) if facts.last_name(maker)?.starts_with(char::is_uppercase) => {
+                Some(Node::Run(sym))
+            }
+            _ => None,
+        }
     }
 
     /// What is handed to another distribution can be called by any code that runs after the import.

@@ -44,11 +44,15 @@ impl<'g> Strings<'g> {
     pub fn add(&self, edge: EdgeTemplate, file: FileId, site: &Use, out: &mut Edges<'_, '_>) {
         let (graph, facts) = (out.graph, out.graph.facts(file));
         let edge = EdgeTemplate { verb: Verb::Names, ..edge }.guess();
-        // Product code has `"setup.py"` to look for such a file, not to run it.
+        let is_beside = |name: &str| {
+            let own = graph.path(file).folder().join(name).and_then(|it| graph.file_at(&it));
+            own.is_some_and(|it| it != file && graph.packages_above(it).next().is_some())
+        };
+        // Product code has `"setup.py"` to look for such a file, and runs only those of its package.
         let could_run = |path: &&str| {
             !path.ends_with(".py")
                 || path.contains('/')
-                || graph.file(file).is_test_code && !path.starts_with("__")
+                || (graph.file(file).is_test_code || is_beside(path)) && !path.starts_with("__")
         };
         if let Some(path) =
             path_in(facts, site.expr).filter(could_run).filter(|_| !is_left_out(facts, site))
