@@ -74,6 +74,7 @@ pub fn is_shipped(path: &RepoPath, package: Option<&RepoPath>) -> bool {
     };
     !(is_tooling
         || path.extension() == Some("ipynb")
+        || is_test_data(path)
         || above.split('/').take_while(|it| *it != "src").any(is_aside)
         || in_folder(path, &["migrations", "alembic"])
         // `tests_e2e/`, which the runner is not told about.
@@ -103,7 +104,7 @@ pub fn holds_fragments(path: &str, is_test_support: bool) -> bool {
     };
     path.contains("{{")
         || in_folder(path, DOC_FOLDERS)
-        || in_folder(path, &["snippets"])
+        || in_folder(path, &["snippets", "docs_src"])
         || (is_test_support && path.split(['/', '_', '-']).any(is_data))
 }
 

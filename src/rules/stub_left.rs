@@ -10,7 +10,7 @@ use super::support::causes::dotted;
 use super::support::quoting::quoted;
 use crate::evidence::Evidence;
 use crate::packet::{Cause, SymbolChange};
-use crate::python::{Ast, last_name};
+use crate::python::{Ast, Traits, last_name};
 use crate::semantic::product::is_product;
 use crate::semantic::{Graph, Sym};
 use crate::text::is_among;
@@ -79,6 +79,8 @@ fn judge(
         || function.decorator_list.iter().any(|it| is_among(DECLARING, last_name(&it.expression)))
         || class.is_some_and(|it| graph.class(it).is_protocol)
         || is_overridden()
+        || graph.symbol(sym).traits.contains(Traits::REBOUND)
+        || class.is_some_and(|it| is_stand_in(graph.name(graph.class(it).sym)))
     {
         return None;
     }
@@ -93,6 +95,9 @@ fn judge(
         true => own.to_lowercase().contains(word),
         false => own.contains(&word.to_uppercase()),
     };
+    // `NotImplementedError("not implemented for S3")` says no more than its class does.
+    let is_in_stub =
+        |word: &&str| is_in_stub(word) && !(stub.is_raise_stmt() && *word == "not implemented");
     let is_marked = remarks.any(|it| UNFINISHED.iter().any(|word| it.contains(word)))
         || UNFINISHED.iter().any(is_in_stub);
     if gives_value(stub) && !is_marked {
@@ -110,16 +115,21 @@ fn judge(
         None => {
             // An empty method is mostly a hook, or a way to say that a class lacks a feature.
             let is_meant = class.is_some()
-                || ["noop", "dummy"].iter().any(|it| function.name.contains(it))
+                || is_stand_in(&function.name)
                 || !function.decorator_list.is_empty();
             let is_alone = class
-                .is_some_and(|it| graph.symbol(graph.class(it).sym).bases == Default::default())
+                .map(|it| graph.symbol(graph.class(it).sym))
+                .is_some_and(|it| [it.bases, it.decorators] == [Default::default(); 2])
                 && stub.is_raise_stmt();
             let is_entry = is_marked && !function.decorator_list.is_empty();
             ((is_marked || !is_meant || is_alone) && (is_entry || is_called(graph, sym)))
                 .then(|| format!("is new and in use, but is only {now}"))
         }
     }
+}
+
+fn is_stand_in(name: &str) -> bool {
+    ["noop", "dummy", "placeholder"].iter().any(|it| name.to_lowercase().contains(it))
 }
 
 fn gives_value(statement: &Stmt) -> bool {

@@ -179,9 +179,11 @@ impl<'a> Callable<'a> {
         }
         let mut parameters: Vec<Param<'a>> = Vec::new();
         let mut positions: FxHashMap<&str, usize> = FxHashMap::default();
+        let mut taken = FxHashMap::default();
         let mro = class.mro.iter().rev().map(|it| graph.class(*it));
         for record in mro.filter(|it| is_record(graph, it.sym)) {
-            for param in fields::fields(graph, record)? {
+            for (param, is_taken) in fields::fields(graph, record)? {
+                taken.insert(param.name, is_taken);
                 let position = *positions.entry(param.name).or_insert(parameters.len());
                 match parameters.get_mut(position) {
                     // A default that is not given again is inherited as a class attribute.
@@ -190,6 +192,7 @@ impl<'a> Callable<'a> {
                 }
             }
         }
+        parameters.retain(|param| taken[param.name]);
         parameters.sort_by_key(|param| !param.is_positional());
         Some(Self::new(class.sym, parameters))
     }

@@ -42,6 +42,10 @@ pub fn calls_in<'a>(
     let replaced =
         assignments(facts).filter(|(object, _)| !matches!(facts.expr(*object), Expr::Receiver(_)));
     let replaced: FxHashSet<&str> = replaced.map(|(_, name)| name).collect();
+    let narrowed = facts
+        .calls_to(&["isinstance"])
+        .filter_map(|(site, _, it)| Some((site.owner, it.first()?.value)));
+    let narrowed: FxHashSet<_> = narrowed.collect();
     let call = |(site, function, arguments): (&'a Use, ExprId, &'a [Item])| {
         let (callee, receiver) = match (values.of(function), facts.expr(function)) {
             // What is only declared as `type[X]` may be a subclass that is made on the spot.
@@ -54,7 +58,10 @@ pub fn calls_in<'a>(
             (Value::Function(sym), _) if graph.class_of(sym).is_none() => {
                 (Callee::Function { sym, on_instance: false }, None)
             }
-            (Value::Function(sym), Expr::Attribute(object, _)) => {
+            // After `isinstance`, it may be of another class than it was declared with.
+            (Value::Function(sym), Expr::Attribute(object, _))
+                if !narrowed.contains(&(site.owner, object)) =>
+            {
                 let value = values.of(object);
                 let receiver = receiver(graph, facts, site.owner, object, value)?;
                 let on_instance = !matches!(value, Value::Class { .. });

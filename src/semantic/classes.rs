@@ -24,7 +24,7 @@ pub struct Class {
     pub foreign: Foreign,
     /// It or an ancestor names a metaclass other than `ABCMeta`.
     pub has_metaclass: bool,
-    /// It is a `Protocol` itself, so anything may stand for it.
+    /// It is a `Protocol` or a Zope `Interface` itself, so anything may stand for it.
     pub is_protocol: bool,
     /// It is an inner class such as `Meta`, which is read by whatever makes the outer one.
     pub holds_options: bool,
@@ -203,7 +203,8 @@ fn declared(graph: &Graph<'_>, sym: Sym, ids: &FxHashMap<Sym, ClassId>) -> Class
                 Some(base) => class.bases.push(*base),
                 None => {
                     let is_network = name == "Protocol" && is_beyond_typing(graph, sym.file, base);
-                    class.is_protocol |= name == "Protocol" && !is_network;
+                    class.is_protocol |= name == "Protocol" && !is_network
+                        || facts.is_named(base, "zope.interface.Interface");
                     let foreign =
                         if is_network { Foreign::Framework } else { Foreign::named(name) };
                     class.outside_bases.push((base, foreign));

@@ -93,6 +93,10 @@ impl<'g, 'a> DynamicNames<'g, 'a> {
             let lines = by_file.entry(ancestor.sym.file).or_insert_with(|| dynamic_lines(facts));
             let first = lines.get(lines.partition_point(|line| *line < symbol.lines.0));
             facts.problem.is_some()
+                || graph.path(ancestor.sym.file).ends_with(".pyi")
+                || graph
+                    .own_member(ancestor.sym, "__init_subclass__")
+                    .is_some_and(|it| hands_on_class(facts, it.id))
                 || !keeps_members(facts, ancestor.sym.id)
                 || symbol.traits.contains(Traits::REBOUND)
                 || first.is_some_and(|line| *line <= symbol.lines.1)
@@ -102,6 +106,19 @@ impl<'g, 'a> DynamicNames<'g, 'a> {
             || ["__getattr__", "__getattribute__"].iter().any(has)
             || graph.ancestors(class).any(is_dynamic)
     }
+}
+
+/// `def __init_subclass__(cls): add_methods(cls)`
+fn hands_on_class(facts: &Facts, hook: SymbolId) -> bool {
+    let is_class =
+        |it: &Item| matches!(facts.expr(it.value), Expr::ReceiverClass(_) | Expr::Receiver(_));
+    let mut own = facts.calls().filter(|(site, ..)| site.owner == hook);
+    own.any(|(_, callee, arguments)| {
+        arguments.iter().any(is_class)
+            && !facts
+                .last_name(callee)
+                .is_some_and(|it| is_among("super append add getattr hasattr issubclass", it))
+    })
 }
 
 fn dynamic_lines(facts: &Facts) -> Vec<u32> {

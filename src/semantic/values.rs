@@ -102,12 +102,7 @@ impl Evaluator<'_, '_> {
                 self.attribute(self.evaluate(object), facts.name(name))
             }
             Expr::Call(callee, _) => match self.call(callee) {
-                // Facts do not keep `await`, and `await serve()` is no `serve`.
-                Value::Instance { class, .. }
-                    if graph.class_member(class, "__await__").is_some() =>
-                {
-                    Value::Unknown
-                }
+                Value::Instance { class, .. } if self.is_awaitable(class) => Value::Unknown,
                 value => value,
             },
             Expr::Either(a, b) => self.evaluate(a).or(|| self.evaluate(b)),
@@ -117,6 +112,11 @@ impl Evaluator<'_, '_> {
             },
             Expr::Unknown | Expr::Element(_) | Expr::Spread(_) => Value::Unknown,
         }
+    }
+
+    /// Facts do not keep `await`, and `await serve()` is no `serve`.
+    fn is_awaitable(self, class: ClassId) -> bool {
+        self.graph.class_member(class, "__await__").is_some()
     }
 
     fn enter(self, file: FileId, read: impl FnOnce(Self) -> Value) -> Value {
@@ -201,7 +201,9 @@ impl Evaluator<'_, '_> {
                 let assigned = assigned
                     .map(|(file, value)| move || self.enter(file, |there| there.evaluate(value)));
                 match assigned.fold(Value::Nothing, Value::or) {
-                    Value::Instance { class, .. } => Value::Instance { class, exact: false },
+                    Value::Instance { class, .. } if !self.is_awaitable(class) => {
+                        Value::Instance { class, exact: false }
+                    }
                     Value::Builtin => Value::Builtin,
                     _ => Value::Unknown,
                 }

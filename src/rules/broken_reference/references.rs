@@ -22,6 +22,7 @@ use crate::semantic::mapped::related_class;
 use crate::semantic::{
     FileId, Foreign, Graph, ModuleId, Named, Sym, Target, Value, Values, is_stdlib,
 };
+use crate::text::is_among;
 
 pub struct Reference {
     pub wanted: Wanted,
@@ -210,7 +211,11 @@ impl<'a> ReferenceReader<'_, 'a> {
             let is_set = site.role == Role::Target && callee == site.expr;
             for (object, name) in attributes_of(facts, callee).skip(usize::from(is_set)) {
                 let is_suppressed = |suppression| suppressed.contains(&(site.owner, suppression));
+                // A property may have the name of a module, which it hides in its class.
+                let is_accessor =
+                    site.role == Role::Decorator && is_among("setter getter deleter", name);
                 if !self.covers(name)
+                    || is_accessor
                     || is_suppressed(Suppression::Name(name))
                     || is_suppressed(Suppression::Object(object))
                 {

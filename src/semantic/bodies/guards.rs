@@ -5,7 +5,7 @@ use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, Expr, Stmt};
 use ruff_text_size::{Ranged, TextRange};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::python::{Ast, bare_name, callee_name, is_never, last_name};
 
@@ -31,7 +31,8 @@ pub struct Guards {
 
 impl Guards {
     pub fn of(ast: &Ast) -> Self {
-        let mut finder = GuardFinder { ast, expected: Vec::new(), class: "" };
+        let mut finder =
+            GuardFinder { ast, expected: Vec::new(), class: "", functions: FxHashMap::default() };
         finder.visit_body(ast.body());
         let comments = ast.tokens().iter().filter(|token| token.kind() == TokenKind::Comment);
         let waivers = comments.filter(|comment| is_waiver(ast.source(comment)));
@@ -62,6 +63,8 @@ struct GuardFinder<'a> {
     expected: Vec<Raises>,
     /// The innermost class.
     class: &'a str,
+    /// The latest function of each name.
+    functions: FxHashMap<&'a str, TextRange>,
 }
 
 impl GuardFinder<'_> {
@@ -99,6 +102,9 @@ impl GuardFinder<'_> {
         if is_never(self.ast, test) || any_over_expr(test, |it| is_probe(bare_name(it))) {
             self.expect(range, Raises::all() - Raises::AWAIT);
         }
+        if any_over_expr(test, |it| bare_name(it) == "getattr") {
+            self.expect(range, Raises::KEY);
+        }
         let is_flag = |expr: &Expr| bare_name(expr) == "TYPE_CHECKING";
         // The scopes know only a plain `if TYPE_CHECKING:`.
         if any_over_expr(test, is_flag) && !is_flag(test) {
@@ -128,7 +134,12 @@ impl<'a> Visitor<'a> for GuardFinder<'a> {
                     self.probe(test, TextRange::new(test.start(), choice.end()));
                 }
             }
-            Stmt::FunctionDef(def) => self.decorated(&def.decorator_list, def.range()),
+            Stmt::FunctionDef(def) => {
+                self.decorated(&def.decorator_list, def.range());
+                self.functions.insert(&def.name, def.range());
+            }
+            // A name by itself is there to raise.
+            Stmt::Expr(it) if it.value.is_name_expr() => self.expect(it.range(), Raises::NAME),
             Stmt::ClassDef(def) => {
                 self.decorated(&def.decorator_list, def.range());
                 let outer = std::mem::replace(&mut self.class, &def.name);
@@ -154,7 +165,15 @@ impl<'a> Visitor<'a> for GuardFinder<'a> {
             Expr::Call(call) if callee_name(call) == "super" && names_other_class(call) => {
                 self.expect(expr.range(), Raises::ATTRIBUTE | Raises::CALL);
             }
-            Expr::Call(call) => self.expect(expr.range(), provoked(call)),
+            Expr::Call(call) => {
+                let failure = provoked(call);
+                self.expect(expr.range(), failure);
+                // `assertRaises(TypeError, attempt)`
+                let handed = call.arguments.args.get(1).filter(|_| !failure.is_empty());
+                let function =
+                    handed.and_then(|it| self.functions.get(it.as_name_expr()?.id.as_str()));
+                self.expect(function.copied().unwrap_or(expr.range()), failure);
+            }
             _ => {}
         }
         visitor::walk_expr(self, expr);

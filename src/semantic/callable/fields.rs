@@ -6,8 +6,9 @@ use crate::python::{Facts, Item, ParameterKind, Role, Symbol, SymbolKind, Traits
 use crate::semantic::origin::constant;
 use crate::semantic::{Class, Graph, Value};
 
-/// Absent if an option or a helper makes them hard to be sure of.
-pub fn fields<'a>(graph: &Graph<'a>, record: &Class) -> Option<Vec<Param<'a>>> {
+/// Each with whether the constructor takes it. Absent if an option or a helper makes them hard to be
+/// sure of.
+pub fn fields<'a>(graph: &Graph<'a>, record: &Class) -> Option<Vec<(Param<'a>, bool)>> {
     let (file, facts) = (record.sym.file, graph.facts(record.sym.file));
     let options = facts.decorators(record.sym.id).find(|(name, _)| *name == "dataclass");
     let options = options.map_or(&[][..], |(_, options)| options);
@@ -49,7 +50,7 @@ pub fn fields<'a>(graph: &Graph<'a>, record: &Class) -> Option<Vec<Param<'a>>> {
         };
         let default = default.map(|it| (symbol.digests.body, it));
         let param = Param { name: facts.name(symbol.name), kind, default };
-        params.extend(flag(there, options, "init", true)?.then_some(param));
+        params.push((param, flag(there, options, "init", true)?));
     }
     Some(params)
 }
