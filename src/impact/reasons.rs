@@ -186,6 +186,7 @@ impl<'r, 'a> Reasons<'r, 'a> {
                 )
             }
             Node::Subprocess => "a program".to_owned(),
+            Node::Plugins => "a plugin".to_owned(),
             Node::Reflection => "a computed name".to_owned(),
             Node::Junction(junction) => self.flow.nodes.junctions.nouns[junction as usize].clone(),
             Node::Change(_) => seed.name.clone(),

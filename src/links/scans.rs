@@ -4,7 +4,7 @@ use super::{BlindSpot, Links};
 use crate::packet::GapKind;
 use crate::project::is_script_group;
 use crate::python::{Expr, ExprId, Item, Role, Setting, Use};
-use crate::semantic::{FileId, Graph, Key, Target};
+use crate::semantic::{FileId, Graph, Key, Target, Value};
 
 const SCANNERS: [&str; 5] = [
     "iter_modules",
@@ -12,6 +12,24 @@ const SCANNERS: [&str; 5] = [
     "entry_points",
     "iter_entry_points",
     "load_setuptools_entrypoints",
+];
+
+/// Calls that run a module which was found as a file.
+const FILE_LOADERS: [&str; 6] = [
+    "exec_module",
+    "load_module",
+    "load_source",
+    "run_path",
+    "load_module_from_file",
+    "load_module_from_name",
+];
+/// Those of stevedore, which load entry points.
+const MANAGERS: [&str; 5] = [
+    "DriverManager",
+    "EnabledExtensionManager",
+    "ExtensionManager",
+    "HookManager",
+    "NamedExtensionManager",
 ];
 
 pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
@@ -24,6 +42,22 @@ pub fn find(graph: &Graph<'_>, file: FileId, out: &mut Links) {
         };
         let site = facts.uses.iter().find(is_list);
         out.blind_spots.extend(site.map(|site| entry_point_scan(graph, file, site, &[])));
+    }
+    let is_outside =
+        |callee| !matches!(graph.value(file, callee), Value::Function(_) | Value::Class { .. });
+    for (site, ..) in facts.calls_to(&FILE_LOADERS).filter(|it| is_outside(it.1)) {
+        let mut texts = facts
+            .uses
+            .iter()
+            .filter(|it| it.owner == site.owner)
+            .filter_map(|it| facts.string(it.expr));
+        let names_file = texts
+            .any(|it| it.strip_suffix(".py").is_some_and(|it| it.ends_with(char::is_alphanumeric)));
+        let spot = || BlindSpot::new(GapKind::ComputedImport, file, site, "loads a computed file");
+        out.blind_spots.extend((!names_file).then(spot));
+    }
+    for (site, _, arguments) in facts.calls_to(&MANAGERS).filter(|it| is_outside(it.1)) {
+        out.blind_spots.push(entry_point_scan(graph, file, site, arguments));
     }
     for (site, callee, arguments) in facts.calls_to(&SCANNERS) {
         if facts.last_name(callee).is_some_and(|name| name.contains("entry")) {
@@ -76,7 +110,8 @@ fn package_in<'g>(graph: &'g Graph<'_>, file: FileId, expr: ExprId) -> Option<&'
 
 fn entry_point_scan(graph: &Graph<'_>, file: FileId, site: &Use, arguments: &[Item]) -> BlindSpot {
     let facts = graph.facts(file);
-    let groups = graph.patterns(file, facts.argument(arguments, 0, "group").unwrap_or_default());
+    let group = facts.argument(arguments, 0, "group").or(facts.keyword(arguments, "namespace"));
+    let groups = graph.patterns(file, group.unwrap_or_default());
     let in_group = |group: &str| match &groups[..] {
         [any] if any.is_unknown() => !is_script_group(group),
         _ => groups.iter().any(|pattern| pattern.matches(group)),

@@ -133,6 +133,8 @@ pub fn entry_points(folder: &Folder) -> Vec<EntryPoint> {
         ("pyproject.toml", pyproject.at("tool.poetry.plugins")),
         ("pyproject.toml", pyproject.at("tool.flit.entrypoints")),
         ("setup.cfg", folder.file("setup.cfg").get("options.entry_points")),
+        // pbr's spelling
+        ("setup.cfg", folder.file("setup.cfg").get("entry_points")),
         ("setup.py", script),
     ];
     for (file, table) in tables {

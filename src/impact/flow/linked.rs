@@ -61,7 +61,7 @@ pub fn add(links: &Links, scope: &BuiltFiles, out: &mut Edges<'_, '_>) {
 ///
 ///     def load_all(): ...
 ///     load_all()
-fn importing_callers(
+pub fn importing_callers(
     graph: &Graph<'_>,
     loaders: impl Iterator<Item = Sym>,
 ) -> FxHashMap<Sym, Vec<FileId>> {

@@ -12,6 +12,7 @@ mod frameworks;
 mod junctions;
 mod linked;
 mod nodes;
+mod plugins;
 mod registration;
 mod scope;
 mod settings_tables;
@@ -193,6 +194,7 @@ impl<'a> Flow<'a> {
             (followed, unbuilt) = (edges.len(), unbuilt - pending.len());
         }
         linked.close();
+        plugins::add(&context, &mut edges);
         let modules = dispatch::modules_as_objects(&context, &edges);
         edges.extend(modules);
         frameworks::close_exclusive(&links.frameworks, &Edges::new(&context), &mut edges);

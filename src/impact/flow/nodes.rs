@@ -1,5 +1,7 @@
 //! The things that can happen, numbered densely.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -56,6 +58,8 @@ pub enum Node {
     Reflection,
     /// A program is started or looked up by its name.
     Subprocess,
+    /// A module is loaded by a name or a path that cannot be read.
+    Plugins,
     /// A change that no symbol of the tree stands for, such as a removal.
     Change(u32),
 }
@@ -166,6 +170,10 @@ impl<'a> Nodes<'a> {
         self.id(Node::Run(file.module()))
     }
 
+    pub fn of_file(&self, file: FileId) -> Range<NodeId> {
+        self.first_of(file)..NodeId(self.first_symbol[file.index() + 1] * PER_SYMBOL)
+    }
+
     pub fn text(&self, path: &RepoPath) -> Option<NodeId> {
         Some(self.id(Node::Template(self.templates.binary_search(&path).ok()? as u32)))
     }
@@ -187,7 +195,8 @@ impl<'a> Nodes<'a> {
             Node::Junction(junction) => junctions + junction,
             Node::Reflection => reflection,
             Node::Subprocess => reflection + 1,
-            Node::Change(change) => reflection + 2 + change,
+            Node::Plugins => reflection + 2,
+            Node::Change(change) => reflection + 3 + change,
         })
     }
 
@@ -201,7 +210,8 @@ impl<'a> Nodes<'a> {
                 _ if id < reflection => Node::Junction(id - junctions),
                 _ if id == reflection => Node::Reflection,
                 _ if id == reflection + 1 => Node::Subprocess,
-                _ => Node::Change(id - reflection - 2),
+                _ if id == reflection + 2 => Node::Plugins,
+                _ => Node::Change(id - reflection - 3),
             };
         }
         let file = self.file_of(NodeId(id)).unwrap_or(FileId(0));
