@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::agent::Agent;
 use crate::git::Repository;
 use crate::hash::ContentHash;
 use crate::render::notes::Note;
@@ -16,32 +17,25 @@ pub struct Told {
     /// Names the tree and the base that were examined last.
     pub state: String,
     notes: BTreeSet<String>,
+    #[serde(skip)]
+    file: PathBuf,
 }
 
 impl Told {
-    pub fn read(repository: &Repository) -> Self {
-        let bytes = fs::read(file(repository)).unwrap_or_default();
-        serde_json::from_slice(&bytes).unwrap_or_default()
+    pub fn read(repository: &Repository, agent: Agent) -> Self {
+        // Worktrees share the folder.
+        let checkout = ContentHash::of(repository.root().as_os_str().as_encoded_bytes());
+        let file = repository.store_dir().join("told").join(format!("{agent}-{checkout}"));
+        let bytes = fs::read(&file).unwrap_or_default();
+        Self { file, ..serde_json::from_slice(&bytes).unwrap_or_default() }
     }
 
     /// Those of `notes` that are new. One that is gone is forgotten, and so is news if it returns.
-    pub fn replace<'n>(
-        self,
-        repository: &Repository,
-        state: String,
-        notes: &'n [Note],
-    ) -> Vec<&'n Note> {
+    pub fn replace(self, state: String, notes: &[Note]) -> Vec<&Note> {
         let key = |note: &Note| ContentHash::of(note.identity().as_bytes()).to_string();
-        let (now, file) =
-            (Self { state, notes: notes.iter().map(key).collect() }, file(repository));
-        let _ = fs::create_dir_all(file.parent().unwrap_or(&file));
-        let _ = fs::write(&file, serde_json::to_vec(&now).unwrap_or_default());
+        let now = Self { state, notes: notes.iter().map(key).collect(), file: self.file };
+        let _ = fs::create_dir_all(now.file.parent().unwrap_or(&now.file));
+        let _ = fs::write(&now.file, serde_json::to_vec(&now).unwrap_or_default());
         notes.iter().filter(|note| !self.notes.contains(&key(note))).collect()
     }
-}
-
-/// Worktrees share the folder.
-fn file(repository: &Repository) -> PathBuf {
-    let checkout = ContentHash::of(repository.root().as_os_str().as_encoded_bytes()).to_string();
-    repository.store_dir().join("told").join(checkout)
 }

@@ -91,7 +91,7 @@ pub fn report(agent: Agent) -> Result<()> {
     let base = hook::base_of_checkout(repository, settings.hook.default_branch.as_deref())?;
     let (commit, name) = (base.commit, base.name.clone());
     let request = Request::since(base);
-    let (snapshot, told) = (capture::capture(&workspace, &request)?, Told::read(repository));
+    let (snapshot, told) = (capture::capture(&workspace, &request)?, Told::read(repository, agent));
     // Most turns of a conversation edit nothing.
     let state = format!("{} {commit}", snapshot.record.state_id);
     if told.state == state {
@@ -112,7 +112,7 @@ pub fn report(agent: Agent) -> Result<()> {
         save(Some(repository), &document);
     }
     let damage = agent::damage(&document.impact);
-    match told.replace(repository, state, &damage).as_slice() {
+    match told.replace(state, &damage).as_slice() {
         [] => Ok(()),
         news => print(&format!("{}\n", agent.answer(&agent::message(news, &name)))),
     }
