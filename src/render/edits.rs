@@ -36,7 +36,7 @@ pub fn only(impact: &Impact) -> Option<String> {
     if !digest::has_base(impact) || !impact.dismissed_findings.is_empty() {
         None
     } else if is_words && impact.review.tier.suggested == 0 {
-        Some("comments, layout, prose or the version changed".to_owned())
+        Some(format!("{} changed", kinds_of_words(impact)))
     } else if !tests.is_empty()
         && impact.changes.iter().all(|it| is_test(it) || it.state == State::Prose)
     {
@@ -48,6 +48,17 @@ pub fn only(impact: &Impact) -> Option<String> {
             && impact.changes.iter().all(|it| is_test(it) || it.state != State::NotPython);
         inert_kinds(&code).filter(|_| is_inert).map(|it| format!("{it} changed{besides}"))
     }
+}
+
+/// "the version and prose", for a change in which no code differs.
+fn kinds_of_words(impact: &Impact) -> String {
+    let kinds = BTreeSet::from_iter(impact.changes.iter().map(|change| match change.state {
+        State::Prose => "prose",
+        _ if change.symbols.iter().any(acts) => "the version",
+        _ if change.symbols.is_empty() => "comments or layout",
+        _ => "docstrings",
+    }));
+    Vec::from_iter(kinds).join(" and ")
 }
 
 /// "no code but annotations changed in 30 more files": in a large diff, where not to look.

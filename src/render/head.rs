@@ -1,7 +1,7 @@
 //! The first line of a report, which for most changes is all of it.
 
 use super::{dependencies, edits, moves, overview, reach, removals, selection};
-use crate::packet::{Contact, Impact, RunClass, Source, Surface, digest};
+use crate::packet::{Contact, Impact, RunClass, SelectionSource, Source, Surface, digest};
 use crate::words::{count, some_names};
 
 /// Of the shorter kind of commit id, a SHA-1.
@@ -81,6 +81,9 @@ pub fn in_one_line(impact: &Impact) -> String {
         facts.push(format!("not seen: the pushed version of {files}"));
     }
     let lead = match (edits::in_short(impact), only) {
+        (None, _) if impact.capture.selection.source == SelectionSource::Since => {
+            "Nothing differs from the base".to_owned()
+        }
         (None, _) => "No path was selected, so nothing was examined".to_owned(),
         (Some(names), _) if !has_base => format!("No base to compare {names} with"),
         // A push's note leaves out the sections that are only good to know.
