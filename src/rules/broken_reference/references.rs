@@ -234,7 +234,10 @@ impl<'a> ReferenceReader<'_, 'a> {
     fn patch(&mut self, site: &Use, callee: ExprId, arguments: &[Item]) {
         let (graph, facts) = (self.graph, self.facts);
         let is_patch = match (facts.expr(callee), facts.last_name(callee)) {
-            (_, Some("patch")) | (Expr::Attribute(..), Some("setattr" | "delattr")) => true,
+            (_, Some("patch")) => {
+                arguments.first().is_some_and(|it| facts.string(it.value).is_some())
+            }
+            (Expr::Attribute(..), Some("setattr" | "delattr")) => true,
             (Expr::Attribute(object, _), Some("object")) => {
                 facts.last_name(object) == Some("patch")
             }

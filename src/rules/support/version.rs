@@ -2,14 +2,15 @@
 
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bytes::bytes_at;
+use crate::adjacency::breadth_first;
 use crate::capture::Snapshot;
 use crate::evidence::Evidence;
 use crate::packet::Side;
 use crate::path::RepoPath;
-use crate::project::{holds_fragments, oldest_python};
+use crate::project::{holds_fragments, is_conftest, oldest_python};
 use crate::python::{Ast, SymbolId};
 use crate::semantic::bodies::BodyFacts;
 use crate::semantic::product::is_product;
@@ -21,13 +22,15 @@ pub struct TreeVersion<'e, 'a> {
     side: Side,
     /// By file.
     readings: Vec<OnceLock<Option<Box<BodyFacts>>>>,
+    /// Those with a test, or with code that one imports.
+    folders_in_use: OnceLock<FxHashSet<RepoPath>>,
 }
 
 impl<'e, 'a> TreeVersion<'e, 'a> {
     pub fn new(evidence: &'e Evidence<'a>, side: Side) -> Self {
         let graph = if side == Side::Base { evidence.base() } else { evidence.graph };
         let readings = graph.file_ids().map(|_| OnceLock::new()).collect();
-        Self { graph, snapshot: evidence.snapshot, side, readings }
+        Self { graph, snapshot: evidence.snapshot, side, readings, folders_in_use: OnceLock::new() }
     }
 
     /// Absent if the file does not exist or does not parse.
@@ -59,7 +62,25 @@ impl<'e, 'a> TreeVersion<'e, 'a> {
                 && is_product(self.graph, file)
                 && !path.contains("{{")
         };
-        path.ends_with(".pyi") || holds_fragments(path, is_support) && !is_shipped()
+        path.ends_with(".pyi")
+            || holds_fragments(path, is_support) && !is_shipped()
+            || is_support && self.is_among_inputs(file)
+    }
+
+    /// Whether a file of the tests lies in a folder of its own that has no test and that no other
+    /// code imports from, as the inputs of a linter do.
+    fn is_among_inputs(&self, file: FileId) -> bool {
+        let graph = self.graph;
+        let in_use = self.folders_in_use.get_or_init(|| {
+            let folder = |it: FileId| graph.path(it).folder();
+            let own = graph.file_ids().filter(|it| {
+                graph.project.is_test_file(graph.path(*it)) || is_conftest(graph.path(*it))
+            });
+            let used = breadth_first(own, |it| graph.imports_in(it).map(|(_, imported)| imported));
+            used.map(folder).collect()
+        });
+        let folder = graph.path(file).folder();
+        !in_use.iter().any(|it| it.is_under(&folder))
     }
 
     /// Whether the file is for Python 3.14 or later, which evaluates annotations only on demand.
