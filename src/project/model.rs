@@ -123,7 +123,14 @@ impl Project {
                     || folder.ends_with("/tests")
                     || self.test_folders.contains(folder)
             })
-            || self.is_test_file(path)
+            || self.is_test_file(path) && !self.is_only_searched(path)
+    }
+
+    /// Whether pytest looks for tests in any file there, as with `python_files = *.py`, so that
+    /// being searched says nothing of this one.
+    fn is_only_searched(&self, path: &RepoPath) -> bool {
+        let is_any = |any: RepoPath| self.suite_of(path).files.matches_path(&any);
+        !path.to_lowercase().contains("test") && path.folder().join("any.py").is_some_and(is_any)
     }
 
     /// Whether pytest runs the doctests in this file (`--doctest-modules`, `--doctest-glob`).

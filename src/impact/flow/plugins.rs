@@ -3,6 +3,9 @@
 //!     for path in RULES.glob("*.py"):
 //!         rules.append(import_module(path.stem).Rule())
 
+use std::cell::LazyCell;
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::linked::importing_callers;
@@ -24,12 +27,19 @@ pub fn add(context: &FlowContext<'_, '_>, edges: &mut Vec<Edge>) {
     if loaders.clone().next().is_none() {
         return;
     }
+    // `for name in dir(checker): getattr(checker, name)`
+    let lists_members = LazyCell::new(|| {
+        let mut files = graph.file_ids().filter(|it| !graph.file(*it).is_test_code);
+        files.any(|it| graph.facts(it).calls_to(&["dir", "getmembers"]).next().is_some())
+    });
     for file in plugins(graph, &named_files(context, edges)) {
         let edge = EdgeTemplate::silent(out.id(Node::Plugins)).guess();
         out.add(edge, Node::Run(file.module()));
         out.add(edge, Node::Whole(file));
-        // The host may ask a plugin for any method.
-        for class in graph.symbols_in(file).filter_map(|it| graph.class_id(it)) {
+        let edge = edge.guarded_by(out.id(Node::Reflection));
+        for class in
+            graph.symbols_in(file).filter_map(|it| graph.class_id(it)).filter(|_| *lists_members)
+        {
             escape::add_any_member(edge, class, &mut out);
         }
     }
@@ -65,7 +75,7 @@ fn named_files(
         };
     }
     let has_any = |file| {
-        let std::ops::Range { start: NodeId(start), end: NodeId(end) } = nodes.of_file(file);
+        let Range { start: NodeId(start), end: NodeId(end) } = nodes.of_file(file);
         is_named[start as usize..end as usize].contains(&true)
             || graph.path(file).file_name() == "__main__.py"
     };
