@@ -28,12 +28,19 @@ const HOOKS: &[&str] = &[
 
 /// Whether each base that the class has outside the project is one of these.
 pub fn is_passive(graph: &Graph<'_>, class: &Class) -> bool {
+    holds_data(graph, class) && passive_bases(graph, class).all(|it| it)
+}
+
+/// Whether any is.
+pub fn holds_data(graph: &Graph<'_>, class: &Class) -> bool {
+    class.foreign == Foreign::Framework && passive_bases(graph, class).any(|it| it)
+}
+
+fn passive_bases(graph: &Graph<'_>, class: &Class) -> impl Iterator<Item = bool> {
     let mro = class.mro.iter().map(|ancestor| graph.class(*ancestor));
     let bases = mro.flat_map(|it| it.outside_bases.iter().map(|base| (it.sym.file, *base)));
-    let mut bases = bases.filter(|(_, (_, kind))| *kind == Foreign::Framework).peekable();
-    class.foreign == Foreign::Framework
-        && bases.peek().is_some()
-        && bases.all(|(file, (base, _))| is_passive_base(graph, file, base))
+    let bases = bases.filter(|(_, (_, kind))| *kind == Foreign::Framework);
+    bases.map(|(file, (base, _))| is_passive_base(graph, file, base))
 }
 
 pub fn is_hook(name: &str) -> bool {

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId, Verb};
 use super::seeds::Seed;
 use crate::adjacency::{Adjacency, breadth_first};
-use crate::frameworks::passive::is_passive;
+use crate::frameworks::passive::holds_data;
 use crate::links::Dependent;
 use crate::path::RepoPath;
 use crate::semantic::{FileId, Foreign, Graph, Sym};
@@ -112,7 +112,9 @@ impl<'w, 'a> Backwards<'w, 'a> {
             for (_, edge) in self.edges_into(node) {
                 let is_called =
                     is_hook && edge.verb == Verb::Has && !edge.marks.contains(Marks::TWIN);
-                if (is_called || self.is_sure(edge)) && seen.insert(edge.from) {
+                if (is_called || self.is_sure(edge) && (edge.line > 0 || !self.is_detour(edge)))
+                    && seen.insert(edge.from)
+                {
                     let distance = nearer.distance + 1;
                     match edge.line {
                         0 => pending.push_front((edge.from, nearer)),
@@ -128,21 +130,31 @@ impl<'w, 'a> Backwards<'w, 'a> {
 
     /// `app.display_syntax()` means the one method of that name, whatever `app` is.
     fn is_sure(self, edge: &Edge) -> bool {
-        let nodes = &self.flow.nodes;
         let is_by_unique_name = || {
-            matches!(edge.verb, Verb::Calls | Verb::Uses)
-                && !nodes.is_of_symbol(edge.to)
-                && matches!(self.node(edge.to), Node::Name(name) if nodes.is_unique(name))
+            edge.marks.contains(Marks::SPELLED)
+                && matches!(self.node(edge.to), Node::Name(name) if self.flow.nodes.is_unique(name))
         };
         !edge.marks.contains(Marks::TWIN)
             && (!edge.marks.contains(Marks::GUESS) || is_by_unique_name())
     }
 
     /// Whoever uses a view or a form has its framework call the methods, such as `form_valid`.
+    /// Not so whoever uses a model.
     fn is_for_a_framework(self, node: NodeId) -> bool {
         let Node::Run(sym) = self.node(node) else { return false };
         let class = self.graph.class_of(sym).map(|it| self.graph.class(it));
-        class.is_some_and(|it| it.foreign == Foreign::Framework && !is_passive(self.graph, it))
+        class.is_some_and(|it| it.foreign == Foreign::Framework && !holds_data(self.graph, it))
+    }
+
+    /// Whether the edge says only that some class might be the one: from a view's base to one
+    /// subclass's override, or from a name to a member in the tests.
+    fn is_detour(self, edge: &Edge) -> bool {
+        let Node::Asked(member) = self.node(edge.to) else { return false };
+        match self.node(edge.from) {
+            Node::Asked(_) => self.is_for_a_framework(self.flow.nodes.id(Node::Run(member))),
+            Node::Name(_) => self.graph.file(member.file).is_test_code,
+            _ => false,
+        }
     }
 
     /// For each of the first 64 `functions`, the tests that lead to it, nearest first. One walk

@@ -7,9 +7,9 @@ use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{
     self, Change, EntryPoint, Impact, Qualifier, Relation, Relationship, State, digest,
 };
-use crate::words::{count, some_names};
+use crate::words::{code, count, some_names};
 
-/// More entry points than this are only counted, as no few of them stand out.
+/// More entry points than this are not counted.
 const MOST_NAMED: usize = 8;
 const NAMES_IN_A_LINE: usize = 4;
 
@@ -61,10 +61,10 @@ fn entry_points(all: &[&EntryPoint]) -> String {
             ..=MOST_NAMED => {
                 format!("{kind}{plural} {}", some_names(all.iter().map(|it| &it.name), most))
             }
-            // A way that takes a guess is not followed.
-            many => {
-                let noun = if kind == "public" { "public name" } else { kind };
-                format!("at least {}, such as `{}`", count(many, noun), all[0].name)
+            // The further ones hang on what each call is given, so their number says little.
+            _ => {
+                let nearest = all.iter().take(most.min(2)).map(|it| code(&it.name));
+                format!("{kind}{plural} {} and many more", Vec::from_iter(nearest).join(", "))
             }
         }
     });
@@ -94,14 +94,14 @@ fn first_user(impact: &Impact) -> Option<Row> {
     users.retain(|link| impact.findings.iter().all(|finding| finding.path != link.consumer));
     let (first, others) = users.split_first()?;
     let row = link(first, true);
-    let others = match others.len() {
-        0 => String::new(),
-        others => format!(
-            "; {} the change too",
-            count(others, "more file") + digest::agreeing(others, " uses", " use")
-        ),
+    let says = match others {
+        [] => row.says,
+        all => {
+            let files = some_names(all.iter().map(|it| &it.consumer), 2);
+            format!("the change is used in {files}, and {}", row.says)
+        }
     };
-    Some(Row::says(row.says + &others).at(row.name))
+    Some(Row::says(says).at(row.name))
 }
 
 /// "no consumer found in 16 Python files", if there is none and something was searched.

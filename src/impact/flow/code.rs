@@ -276,6 +276,9 @@ impl<'a> FileCode<'_, '_, 'a> {
             }
             Value::Builtin | Value::Nothing => {}
             Value::Unknown if self.is_outside_module(object) => {}
+            Value::Unknown if !self.comes_from_outside(object) => {
+                out.add_name(by_name.marked(Marks::SPELLED), name)
+            }
             Value::Unknown | Value::Function(_) => out.add_name(by_name, name),
         }
     }
@@ -339,6 +342,19 @@ impl<'a> FileCode<'_, '_, 'a> {
                 rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
             })
             && !matches!(facts.expr(object), Expr::Free(_))
+    }
+
+    /// Whether another package made `object`, or is its declared type: `argparse.ArgumentParser()`.
+    fn comes_from_outside(&self, object: ExprId) -> bool {
+        let (graph, facts) = (self.context.graph, self.facts);
+        let mut made = match facts.expr(object) {
+            Expr::Parameter(it) => facts.parameters[it.index()].annotation,
+            _ => facts.through_constant(object),
+        };
+        while let Expr::Call(callee, _) = facts.expr(made) {
+            made = callee;
+        }
+        graph.resolve(self.file, made) == Target::Outside
     }
 
     fn is_receiver(&self, object: ExprId) -> bool {

@@ -84,7 +84,7 @@ pub enum Verb {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-    pub struct Marks: u8 {
+    pub struct Marks: u16 {
         /// The code does not show that it is this target.
         const GUESS = 1;
         /// The target's code runs, or its value is read, then and there.
@@ -100,6 +100,8 @@ bitflags::bitflags! {
         const BROAD = 1 << 6;
         /// An import whose failure is caught: it stands under `try`, or is an `importorskip`.
         const CAUGHT = 1 << 7;
+        /// The line spells out the name, and asks it of an object that may be the project's.
+        const SPELLED = 1 << 8;
     }
 }
 

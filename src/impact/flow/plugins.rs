@@ -12,9 +12,9 @@ use super::linked::importing_callers;
 use super::{Edge, EdgeTemplate, Edges, FlowContext, Node, NodeId, Verb, escape};
 use crate::packet::GapKind;
 use crate::path::folder_of;
-use crate::python::{Setting, SymbolKind};
+use crate::python::{Expr, Item, Setting, SymbolKind};
 use crate::semantic::product::is_product;
-use crate::semantic::{FileId, Graph};
+use crate::semantic::{FileId, Graph, Value};
 
 /// A package holds plugins if this many of its modules are unnamed, and at least half of them.
 const FEWEST_PLUGINS: usize = 3;
@@ -27,11 +27,7 @@ pub fn add(context: &FlowContext<'_, '_>, edges: &mut Vec<Edge>) {
     if loaders.clone().next().is_none() {
         return;
     }
-    // `for name in dir(checker): getattr(checker, name)`
-    let lists_members = LazyCell::new(|| {
-        let mut files = graph.file_ids().filter(|it| !graph.file(*it).is_test_code);
-        files.any(|it| graph.facts(it).calls_to(&["dir", "getmembers"]).next().is_some())
-    });
+    let lists_members = LazyCell::new(|| graph.file_ids().any(|it| lists_members(graph, it)));
     for file in plugins(graph, &named_files(context, edges)) {
         let edge = EdgeTemplate::silent(out.id(Node::Plugins)).guess();
         out.add(edge, Node::Run(file.module()));
@@ -56,6 +52,17 @@ pub fn add(context: &FlowContext<'_, '_>, edges: &mut Vec<Edge>) {
         }
     }
     edges.extend(out.all);
+}
+
+/// Whether product code goes through an object, as in `for name in dir(checker)`.
+fn lists_members(graph: &Graph<'_>, file: FileId) -> bool {
+    let facts = graph.facts(file);
+    let mut listed = facts.calls_to(&["dir", "getmembers"]).filter_map(|(.., it)| it.first());
+    let is_module = |it: &Item| {
+        matches!(graph.value(file, it.value), Value::Module(_) | Value::Builtin)
+            || matches!(facts.expr(it.value), Expr::Index(table, _) if facts.is_named(table, "sys.modules"))
+    };
+    !graph.file(file).is_test_code && listed.any(|it| !is_module(it))
 }
 
 /// By file: whether other product code, a framework or a script leads into it.
