@@ -50,12 +50,17 @@ pub fn tier(impact: &Impact) -> String {
     }
 }
 
-/// The surface that makes the tier. Where there is something to act on, a section names it.
+/// The surface that makes the tier, unless a section names it.
 fn cited(impact: &Impact) -> Option<&Surface> {
     let tier = &impact.review.tier;
     let at = tier.drivers.first().and_then(|it| it.at.as_ref()).filter(|_| tier.suggested >= 2);
+    let is_by_finding = impact.findings.iter().any(|it| Some(&it.path) == at.map(|it| &it.path));
     let mut changed = impact.review.surfaces.iter().filter(|it| it.contact == Contact::Changed);
-    changed.find(|it| Some(&it.at) == at).filter(|_| !overview::needs_attention(impact))
+    let causes = impact.findings.iter().map(|it| &it.cause.at);
+    let mut told = causes.chain(impact.review.questions.iter().map(|it| &it.at));
+    changed
+        .find(|it| Some(&it.at) == at)
+        .filter(|it| !is_by_finding && !it.notable && !told.any(|at| *at == it.at))
 }
 
 /// For a report of one line: what changed, and what little there is to say of it.

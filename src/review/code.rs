@@ -35,6 +35,8 @@ pub fn changed(
     if file.is_opaque() {
         before.retain(|was| after.iter().any(|item| item.thing == was.thing));
     }
+    let delegated = old.map(|old| surfaces::follow_moves([old, new], [&mut before, &mut after]));
+    let delegated = delegated.unwrap_or_default();
     let [were, are] = [&before, &after].map(|side| {
         let mut digests: FxHashMap<&String, Vec<u64>> = FxHashMap::default();
         side.iter().for_each(|it| digests.entry(&it.thing).or_default().push(it.digest));
@@ -84,7 +86,8 @@ pub fn changed(
         let lost_owner = is_lost(item.owner);
         let lost_class = old.and_then(|old| old.class_of(item.owner)).is_none_or(is_lost);
         let is_harmless = matches!(item.kind, Kind::DataDeletion | Kind::Migrations)
-            || (item.extent == Extent::Check && lost_owner);
+            || (item.extent == Extent::Check && lost_owner)
+            || delegated.contains(&item.thing);
         let tier = if is_harmless { item.tier.min(2) } else { item.tier };
         let mut touch = touch(item, file.at_base(item.line), Happened::Removed, tier);
         touch

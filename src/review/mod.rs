@@ -75,6 +75,22 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
         review.cautions.extend(part.cautions);
         local.extend(part.driver);
     }
+    // An option or a variable may be declared in a way that is not understood: `env_var="SHOP_DEBUG"`.
+    for touch in
+        touches.iter_mut().filter(|it| it.is_of(Kind::Settings) || it.is_of(Kind::CliOptions))
+    {
+        let is_kept = |name: &String| {
+            let mut files = changed
+                .files
+                .iter()
+                .filter(|it| is_product(graph, **it))
+                .map(|it| graph.facts(*it));
+            files.any(|facts| facts.uses.iter().any(|it| facts.string(it.expr) == Some(name)))
+        };
+        if touch.removed.as_ref().is_some_and(is_kept) {
+            touch.tier = 1;
+        }
+    }
     let touches = ranked(touches);
     review.dependencies = dependencies::net(review.dependencies, snapshot, graph.project);
     dependencies::add_importers(&mut review.dependencies, graph);
@@ -201,7 +217,7 @@ fn part(
 /// Outside product code. Nobody deploys an example or the docs' `conf.py`, or scripts against a
 /// maintainer's tool. But a migration may belong to an app that is called `templates` or `docs`.
 fn is_of_no_consequence(touch: &Touch, file: &Edited) -> bool {
-    let is = |kind: Kind| touch.surface.name == kind.to_string();
+    let is = |kind| touch.is_of(kind);
     match FolderRole::of(&file.path.folder()) {
         FolderRole::Member => {
             [Kind::Settings, Kind::CliOptions, Kind::SerializedFormats].into_iter().any(is)

@@ -17,6 +17,8 @@ const LEAST_DISTINCT_LETTERS: usize = 10;
 #[derive(Default)]
 struct Namesakes {
     is_defined: bool,
+    /// A reader who searches for it would find that one in use.
+    is_in_other_module: bool,
     is_mentioned: bool,
     asked_at: Option<Location>,
 }
@@ -51,7 +53,7 @@ pub fn names(
     let namesakes = namesakes(evidence, names.collect());
     let settle = |(file, old, id, at): (FileId, &Facts, SymbolId, Location)| {
         let own = old.name(old.symbol(id).name);
-        let Namesakes { is_defined, is_mentioned, asked_at } = &namesakes[own];
+        let Namesakes { is_defined, is_in_other_module, is_mentioned, asked_at } = &namesakes[own];
         let is_distinct =
             own.len() >= LEAST_DISTINCT_LETTERS && own.trim_matches('_').contains('_');
         let class = old.class_of(id);
@@ -59,7 +61,7 @@ pub fn names(
             asked_at.clone().filter(|_| class.is_some() && is_distinct && !is_defined);
         let is_unused = match class {
             // Imports are followed exactly, and a broken one is a finding.
-            None => *is_defined || !is_mentioned,
+            None => !is_mentioned || *is_defined && !is_in_other_module,
             Some(class) => !is_mentioned && !may_be_for_a_framework(graph, file, old, class),
         };
         let is_declaration = surfaces.iter().any(|it| it.at == at);
@@ -99,6 +101,8 @@ fn namesakes<'n>(
         let mut note = |name: &str, note: &dyn Fn(&mut Namesakes)| found.get_mut(name).map(note);
         facts.names().for_each(|name| _ = note(name, &|it| it.is_mentioned = true));
         let defined = facts.symbols.iter().filter(|it| it.kind >= SymbolKind::Variable);
+        let top_level = defined.clone().filter(|it| it.parent == SymbolId::MODULE);
+        top_level.for_each(|it| _ = note(facts.name(it.name), &|it| it.is_in_other_module = true));
         let set = facts.stores.iter().filter_map(|it| facts.last_name(it.target));
         let keywords =
             facts.calls().flat_map(|(.., arguments)| arguments).map(|it| facts.name(it.keyword));

@@ -80,6 +80,10 @@ impl Touch {
         }
     }
 
+    pub fn is_of(&self, kind: Kind) -> bool {
+        self.surface.name == kind.to_string()
+    }
+
     pub fn at_tier(self, tier: u8) -> Self {
         Self { tier, ..self }
     }

@@ -17,7 +17,7 @@ use crate::python::{Role, SymbolKind, Traits};
 use crate::semantic::builtins::is_dunder;
 use crate::semantic::product::is_product;
 use crate::semantic::{Foreign, Graph, Sym, Target};
-use crate::text::{decode, words_in};
+use crate::text::{decode, is_among, words_in};
 use crate::words::some_names;
 
 pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
@@ -80,7 +80,14 @@ fn run_unseen(evidence: &Evidence<'_>, handlers: &FxHashSet<Sym>, guessed: &[Sym
     };
     let users =
         reach.dependents.iter().filter(|it| guessed.contains(&it.changed) && is_run_unseen(it.sym));
-    users.map(|it| it.changed).collect()
+    // A caller that changed too is no dependent of it.
+    let has_such_caller = |sym: &Sym| {
+        graph
+            .facts(sym.file)
+            .calls_to(&[graph.name(*sym)])
+            .any(|it| is_run_unseen(sym.file.sym(it.0.owner)))
+    };
+    users.map(|it| it.changed).chain(guessed.iter().copied().filter(has_such_caller)).collect()
 }
 
 fn handlers(evidence: &Evidence<'_>) -> FxHashSet<Sym> {
@@ -109,7 +116,10 @@ fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {
         (SymbolKind::Class, SymbolChange::Added) => has_methods(),
         _ => false,
     };
-    is_code && !is_declaration && graph.name(sym) != "__repr__" && is_product(graph, sym.file)
+    is_code
+        && !is_declaration
+        && !is_among("__repr__ __dir__", graph.name(sym))
+        && is_product(graph, sym.file)
 }
 
 /// A method that is left to subclasses, and names nothing but `NotImplementedError`.

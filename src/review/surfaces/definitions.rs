@@ -175,7 +175,11 @@ fn family_of(facts: &Facts, class: SymbolId, known: &[Option<Family>]) -> Option
             _ if name.ends_with("Backend") && from("django.contrib.auth") => Family::Access,
             _ if from("rest_framework.permissions rest_framework.authentication") => Family::Access,
             _ if from("django.contrib.auth.middleware") => Family::Access,
-            _ if name.ends_with("Serializer") && from("rest_framework") => Family::Schema,
+            _ if name.ends_with("Serializer")
+                && (from("rest_framework") || imports_any(facts, "rest_framework")) =>
+            {
+                Family::Schema
+            }
             _ if name.ends_with("View") || name.ends_with("ViewSet") => Family::View,
             "Resource" | "RequestHandler" | "HTTPEndpoint"
                 if from("flask_restful flask_restx tornado starlette") =>

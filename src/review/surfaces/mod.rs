@@ -8,6 +8,7 @@ mod calls;
 mod definitions;
 mod entries;
 mod migrations;
+mod moves;
 
 use std::hash::{BuildHasher, Hash};
 
@@ -16,6 +17,7 @@ use rustc_hash::FxBuildHasher;
 pub use definitions::GUARDS;
 pub use entries::Entries;
 pub use migrations::destructive_sql;
+pub use moves::follow_moves;
 
 use super::kind::Kind;
 use crate::path::RepoPath;

@@ -109,6 +109,8 @@ pub struct TestBody {
     pub opened: FxHashSet<u64>,
     /// Strings and numbers.
     pub literals: FxHashSet<String>,
+    /// The strings that it has more than once.
+    pub repeated: FxHashSet<String>,
 }
 
 /// The values of a module's or a class's constants.
@@ -194,7 +196,13 @@ impl<'a> Visitor<'a> for BodyReader<'a, '_> {
                 self.body.opened.extend(expr.as_attribute_expr().map(|it| digest(&it.value)));
                 self.skip(expr);
             }
-            _ => self.body.literals.extend(literal(self.ast, expr)),
+            _ if let Some(text) = literal(self.ast, expr) => {
+                let is_new = self.body.literals.insert(text.clone());
+                self.body
+                    .repeated
+                    .extend((!is_new && expr.is_string_literal_expr()).then_some(text));
+            }
+            _ => {}
         }
         walk_expr(self, expr);
         self.row = outer;

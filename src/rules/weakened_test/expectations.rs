@@ -18,10 +18,13 @@ pub fn edited_expectations(evidence: &Evidence<'_>) -> Vec<EditedExpectation> {
     let of_test = |was: &TestFunction<'_>| {
         let now = renamed.of(was).filter(|it| it.left_out.is_none() && it.digest != was.digest)?;
         let (lost, mut gained) = (only_in(&was.body, &now.body), only_in(&now.body, &was.body));
+        let old = &was.body;
         let edited = lost.into_iter().filter_map(|was| {
             let is_successor =
                 |it: &&Assertion| it.subjects[0] == was.subjects[0] && it.strength == was.strength;
             let check = gained.remove(gained.iter().position(is_successor)?);
+            (!echoes_input(was, old, &now.body) || !echoes_input(check, &now.body, old))
+                .then_some(())?;
             let texts = [was.expected_text.as_deref()?, check.expected_text.as_deref()?];
             let texts = texts.map(on_one_line);
             let [before, after] = differing_parts([&texts[0], &texts[1]], MOST_SHOWN);
@@ -31,6 +34,15 @@ pub fn edited_expectations(evidence: &Evidence<'_>) -> Vec<EditedExpectation> {
         Some(Vec::from_iter(edited.chain(reversed(was, now))))
     };
     old.iter().filter(|it| it.left_out.is_none()).filter_map(of_test).flatten().collect()
+}
+
+/// Whether it expects a string that the test also passes in, and that its other version lacks.
+fn echoes_input(check: &Assertion, own: &TestBody, other: &TestBody) -> bool {
+    let checks = |text: &String| own.checks.iter().filter(|it| it.words.contains(text)).count();
+    check
+        .words
+        .iter()
+        .any(|it| own.repeated.contains(it) && checks(it) == 1 && !other.literals.contains(it))
 }
 
 fn reversed(was: &TestFunction<'_>, now: &TestFunction<'_>) -> Vec<EditedExpectation> {
