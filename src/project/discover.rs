@@ -141,27 +141,34 @@ fn roots_of(folder: &Folder, role: FolderRole, tree: Tree) -> Vec<ImportRoot> {
     roots.into_iter().map(root).collect()
 }
 
-/// What a library ships: its `src`, or its packages if one bears its name; and what its settings name.
+/// What a library ships: its `src`, or its folders if a package bears its name; and what its settings
+/// name. Absent if nothing tells.
 fn shipped(folder: &Folder, tree: Tree) -> Option<Vec<RepoPath>> {
     let declared = packaging::declared_roots(folder).into_iter().map(|it| it.0);
     let mut roots = Vec::from_iter(declared.chain(conventional_roots(folder, tree)));
     roots.retain(|root| tree.has_python(root));
-    let is_flat = roots.is_empty() || roots.contains(&folder.path);
-    roots.retain(|root| *root != folder.path);
-    if is_flat {
-        let own = import_name(folder).filter(|_| packaging::is_built(folder))?;
-        let is_own = |name: &str| own == name || own.ends_with(&format!("_{name}"));
-        let is_package =
-            |name: &&str| folder.path.join(name).is_some_and(|it| tree.is_package(&it));
-        tree.top_level_names(&folder.path).filter(is_package).find(|it| is_own(it))?;
+    let name = import_name(folder).unwrap_or_default();
+    let is_own = |it: &RepoPath| {
+        (name == it.file_name() || name.ends_with(&format!("_{}", it.file_name())))
+            && tree.is_package(it)
+    };
+    let code = tree.below(&folder.path).iter().filter(|it| it.ends_with(".py"));
+    let mut names = Vec::from_iter(
+        code.filter_map(|it| Some(it.relative_to(&folder.path)?.split_once('/')?.0)),
+    );
+    names.dedup();
+    let below = Vec::from_iter(names.into_iter().filter_map(|it| folder.path.join(it)));
+    if below.iter().any(is_own) && packaging::is_built(folder) {
         // `t/`, with tests that the runner is not told about, or `example/`.
-        let is_aside = |name: &str| {
-            let files = folder.path.join(name).map_or(&[][..], |it| tree.below(&it));
+        let is_aside = |path: &RepoPath| {
+            let files = tree.below(path);
             let tests = files.iter().filter(|it| it.file_name().starts_with("test_")).count();
-            (FolderRole::of(name) != FolderRole::Member || 2 * tests > files.len()) && !is_own(name)
+            FolderRole::of(path.file_name()) != FolderRole::Member || 2 * tests > files.len()
         };
-        let packages = tree.top_level_names(&folder.path).filter(is_package);
-        roots.extend(packages.filter(|it| !is_aside(it)).filter_map(|it| folder.path.join(it)));
+        roots.retain(|root| *root != folder.path);
+        roots.extend(below.into_iter().filter(|it| is_own(it) || !is_aside(it)));
+    } else if roots.is_empty() || roots.contains(&folder.path) || below.iter().any(is_own) {
+        return None;
     }
     for module in packaging::named_modules(folder) {
         let top = module.split('.').next().unwrap_or_default();

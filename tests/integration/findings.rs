@@ -77,7 +77,7 @@ KEY = 'hunter1'
 def rate(key='hunter2', named=KEY, raw=b'hunter3', tries=3, at=None, strict=True, kind=int): ...
 #- head shop/__init__.py
 KEY = 'hunter1'
-def rate(key='hunter4', named=KEY, raw=b'hunter3', tries=3, at=None, strict=True, kind=int): ...",
+def rate(key='hunter4', named=KEY, raw=b'hunter3', tries=3, at=None, strict=True, kind=int, year=1): ...",
     );
     let found = findings(&repo, "public-export-changed");
     assert_eq!(rows(&found, &["path"]).len(), 1);
