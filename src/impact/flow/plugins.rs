@@ -65,7 +65,7 @@ fn lists_members(graph: &Graph<'_>, file: FileId) -> bool {
     !graph.file(file).is_test_code && listed.any(|it| !is_module(it))
 }
 
-/// By file: whether other product code, a framework or a script leads into it.
+/// By file: whether other product code, a framework or an entry point leads into it.
 fn named_files(
     FlowContext { graph, nodes, .. }: &FlowContext<'_, '_>,
     edges: &[Edge],
@@ -87,8 +87,8 @@ fn named_files(
             || graph.path(file).file_name() == "__main__.py"
     };
     let mut files = Vec::from_iter(graph.file_ids().map(has_any));
-    for script in graph.project.scripts().filter_map(|it| graph.entry_target(it)) {
-        files[script.file.index()] = true;
+    for target in graph.project.entry_points.iter().filter_map(|it| graph.entry_target(it)) {
+        files[target.file.index()] = true;
     }
     files
 }
