@@ -6,6 +6,7 @@ use super::dependencies::{self, PackageUser};
 use super::diff::{self, SymbolDiff};
 use super::moves::{self, RenamedFiles};
 use super::pytest::Collection;
+use super::spelling;
 use crate::capture::{Presence, Selected, Snapshot};
 use crate::links::data_files::{self, DataRead, Naming, Readings};
 use crate::packet::{Edit, Escalation, Gap, SymbolChange};
@@ -76,6 +77,11 @@ impl<'a> Changed<'a> {
         this.symbols = diff::changed_symbols(sources, graph, &this.files);
         this.renamed = moves::renamed_files(sources, graph, &this.files);
         moves::pair(sources, graph, &this.renamed, &mut this.symbols);
+        for diffs in this.symbols.chunk_by_mut(|a, b| a.file == b.file) {
+            if let Some(old) = sources.old_facts(diffs[0].file) {
+                spelling::mark(sources, graph, old, diffs);
+            }
+        }
         let is_substantial = |file: &FileId| {
             !graph.file(*file).exists
                 || diff::comparable(sources, graph, *file).is_none()
@@ -126,7 +132,7 @@ impl<'a> Changed<'a> {
         code.peek().is_some() && code.all(|diff| diff.new_version(graph, old).is_some())
     }
 
-    /// The functions with new annotations, and what only moved. They select tests, just in case.
+    /// The functions with new annotations, and what only moved or was respelled. They select tests, just in case.
     pub fn same_to_callers(
         &self,
         sources: &Sources<'_>,
@@ -136,7 +142,7 @@ impl<'a> Changed<'a> {
             diff.sym().filter(|sym| match diff.change {
                 SymbolChange::Annotation => graph.symbol(*sym).kind == SymbolKind::Function,
                 SymbolChange::Moved => diff.describe(sources, graph).edited.is_empty(),
-                _ => false,
+                _ => diff.is_respelled,
             })
         })
     }

@@ -93,6 +93,7 @@ fn changed_as_a_whole(
         side: Side::Current,
         from: None,
         edited: Vec::new(),
+        respelled: false,
         detail: Some("counts as wholly changed, as its old version cannot be parsed".to_owned()),
     })
 }

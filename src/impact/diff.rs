@@ -22,6 +22,8 @@ pub struct SymbolDiff {
     pub before: Option<SymbolId>,
     /// The other end of a move: in the tree if the symbol left this file, else at the base.
     pub elsewhere: Option<Sym>,
+    /// Only local variables were renamed, or imported names written in another way.
+    pub is_respelled: bool,
 }
 
 /// Sorted by file. A file with nothing to compare it with, or that does not parse, has none.
@@ -62,7 +64,7 @@ fn unexplained(
     };
     let module = Some(SymbolId::MODULE);
     let before = module.filter(|_| change != SymbolChange::Added);
-    Some(SymbolDiff { file, change, now: module, before, elsewhere: None })
+    Some(SymbolDiff { file, change, now: module, before, elsewhere: None, is_respelled: false })
 }
 
 /// The old facts, if both sides were read whole. Otherwise all of the file counts as changed.
@@ -121,6 +123,9 @@ impl SymbolDiff {
                 Some(format!("{}::{}", place(from), facts.qualified_name(id))),
                 Some(format!("moved here from {}", place(from))),
             ),
+            _ if self.is_respelled => {
+                (None, Some("changed only in how names are spelled".to_owned()))
+            }
             (SymbolChange::Signature, Some(before), _) => {
                 (None, Some(signature::describe(old, before, new, id)))
             }
@@ -149,6 +154,7 @@ impl SymbolDiff {
             side: if self.now.is_some() { Side::Current } else { Side::Base },
             from,
             edited: origin.map_or_else(Vec::new, |before| edited_parts([before, (new, id)])),
+            respelled: self.is_respelled,
             detail,
         }
     }
@@ -176,7 +182,14 @@ fn edited_parts(versions: [(&Facts, SymbolId); 2]) -> Vec<String> {
 
 /// The members of a class that came or went with it are not listed apart.
 fn compare(file: FileId, old: &Facts, new: &Facts) -> Vec<SymbolDiff> {
-    let diff = |change, now, before| SymbolDiff { file, change, now, before, elsewhere: None };
+    let diff = |change, now, before| SymbolDiff {
+        file,
+        change,
+        now,
+        before,
+        elsewhere: None,
+        is_respelled: false,
+    };
     let (old_members, new_members) = (members(old), members(new));
     let mut diffs = Vec::new();
     let mut scopes = vec![(SymbolId::MODULE, SymbolId::MODULE)];

@@ -17,6 +17,7 @@ mod reasons;
 mod seeds;
 mod selection;
 pub mod signature;
+mod spelling;
 mod tested;
 pub mod why;
 

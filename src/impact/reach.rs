@@ -26,6 +26,8 @@ pub struct Goal {
 pub enum Ways {
     /// With no guess, and through no import.
     Sure,
+    /// Also by any name that a line spells out.
+    Named,
     Any,
 }
 
@@ -108,7 +110,7 @@ impl<'w, 'a> Backwards<'w, 'a> {
                     continue;
                 }
             }
-            let is_hook = self.is_for_a_framework(node);
+            let is_hook = self.is_for_a_framework(node) && !self.is_asked_for(node);
             for (_, edge) in self.edges_into(node) {
                 let is_called =
                     is_hook && edge.verb == Verb::Has && !edge.marks.contains(Marks::TWIN);
@@ -146,6 +148,16 @@ impl<'w, 'a> Backwards<'w, 'a> {
         class.is_some_and(|it| it.foreign == Foreign::Framework && !holds_data(self.graph, it))
     }
 
+    /// Whether the product calls a method by a name that it alone has, as it would not a framework's.
+    fn is_asked_for(self, method: NodeId) -> bool {
+        let Node::Run(sym) = self.node(method) else { return false };
+        let name = self.flow.nodes.name(self.graph.name(sym));
+        let mut asking = name.into_iter().flat_map(|it| self.edges_into(it));
+        asking.any(|(_, edge)| {
+            self.is_sure(edge) && edge.line > 0 && !self.graph.file(edge.file).is_test_code
+        })
+    }
+
     /// Whether the edge says only that some class might be the one: from a view's base to one
     /// subclass's override, or from a name to a member in the tests.
     fn is_detour(self, edge: &Edge) -> bool {
@@ -176,11 +188,16 @@ impl<'w, 'a> Backwards<'w, 'a> {
                 let reached = found.iter_mut().enumerate().filter(|(at, _)| fresh >> at & 1 == 1);
                 reached.for_each(|(_, (_, tests))| tests.push(test as usize));
             }
-            if ways == Ways::Sure && self.imported(node).is_some() {
+            if ways != Ways::Any && self.imported(node).is_some() {
                 continue;
             }
             let edges = self.edges_into(node).map(|(_, edge)| edge);
-            for edge in edges.filter(|it| ways == Ways::Any || self.is_sure(it)) {
+            let is_open = |edge: &&Edge| match ways {
+                Ways::Sure => self.is_sure(edge),
+                Ways::Named => self.is_sure(edge) || edge.marks.contains(Marks::SPELLED),
+                Ways::Any => true,
+            };
+            for edge in edges.filter(is_open) {
                 let (known, unsent) = bits.entry(edge.from).or_default();
                 let gained = fresh & !*known;
                 if gained != 0 && *unsent == 0 {

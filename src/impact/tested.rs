@@ -50,5 +50,12 @@ pub fn functions(
         };
         (sym, function)
     };
-    backwards.tests_of(&functions, Ways::Sure).into_iter().map(describe).collect()
+    let mut found = backwards.tests_of(&functions, Ways::Sure);
+    // A test that gets there by calls on objects of unknown class most likely runs it.
+    let unsure = Vec::from_iter(
+        found.iter().filter(|it| it.1.is_empty() && !missed.contains(&it.0)).map(|it| it.0),
+    );
+    let likely = backwards.tests_of(&unsure, Ways::Named);
+    found.retain(|(sym, _)| !likely.iter().any(|it| it.0 == *sym && !it.1.is_empty()));
+    found.into_iter().map(describe).collect()
 }

@@ -73,6 +73,9 @@ record! {
         /// Of a definition that moved here: itself or its members, where their code differs.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub edited: Vec<String>,
+        /// Only local variables were renamed, or imported names written in another way.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub respelled: bool,
         /// What happened, in words that follow the name: "gained a required parameter `year`".
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub detail: Option<String>,

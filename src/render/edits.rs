@@ -96,7 +96,11 @@ pub fn entry_points(impact: &Impact, cited: Option<&Surface>) -> Option<String> 
 pub fn functions(impact: &Impact) -> usize {
     let changes = [SymbolChange::Signature, SymbolChange::Body, SymbolChange::Added];
     let symbols = code(impact).into_iter().flat_map(|it| &it.symbols);
-    symbols.filter(|it| it.kind <= DefinitionKind::Method && changes.contains(&it.change)).count()
+    symbols
+        .filter(|it| {
+            it.kind <= DefinitionKind::Method && changes.contains(&it.change) && !it.respelled
+        })
+        .count()
 }
 
 /// The changed Python files outside the tests.
@@ -111,12 +115,13 @@ fn code(impact: &Impact) -> Vec<&Change> {
 }
 
 fn acts(symbol: &ChangedSymbol) -> bool {
-    symbol.change <= SymbolChange::Added
+    symbol.change <= SymbolChange::Added && !symbol.respelled
 }
 
-/// An import that comes or goes with annotations is taken to be for them.
+/// An import that comes or goes with annotations or new spellings is taken to be for them.
 fn is_inert(change: &Change) -> bool {
-    let is_typed = change.symbols.iter().any(|it| it.change == SymbolChange::Annotation);
+    let is_typed =
+        change.symbols.iter().any(|it| it.change == SymbolChange::Annotation || it.respelled);
     let is_for_types = |it: &ChangedSymbol| {
         is_typed
             && it.kind == DefinitionKind::Import
@@ -131,6 +136,7 @@ fn inert_kinds(changes: &[&Change]) -> Option<String> {
     let symbols = changes.iter().flat_map(|it| &it.symbols);
     let kinds = BTreeSet::from_iter(symbols.filter_map(|it| match it.change {
         _ if it.kind == DefinitionKind::Import => Some("imports"),
+        _ if it.respelled => Some("the spelling of names"),
         SymbolChange::Annotation => Some("annotations"),
         SymbolChange::Order => Some("the order of definitions or imports"),
         _ => None,

@@ -136,11 +136,9 @@ pub fn exports(file: &Edited, graph: &Graph<'_>, id: FileId) -> Vec<Touch> {
             .filter_map(|(name, from)| Some(touch(name, from, file.at(line(name)?), 1)))
             .collect();
     }
-    let symbols = file
-        .change
-        .symbols
-        .iter()
-        .filter(|it| !is_private(&it.name) && it.change < SymbolChange::Annotation);
+    let symbols = file.change.symbols.iter().filter(|it| {
+        !is_private(&it.name) && it.change < SymbolChange::Annotation && !it.respelled
+    });
     let touches = symbols.filter(|it| it.kind != DefinitionKind::Import).filter_map(|symbol| {
         let from = exported.get(symbol.name.split('.').next()?)?;
         let at = Location { path: file.path.clone(), line: symbol.line, side: symbol.side };

@@ -26,6 +26,7 @@ pub fn above(
     let mut api = PublicApi { graph, offered: FxHashMap::default() };
     let (mut found, mut named) = (Vec::new(), FxHashSet::default());
     let (mut below_public, mut is_application) = (FxHashSet::default(), false);
+    let (mut handlers, mut above_entry) = (FxHashSet::default(), FxHashSet::default());
     let scripts = graph.project.scripts();
     let scripts =
         Vec::from_iter(scripts.filter_map(|it| Some((graph.entry_target(it)?.target, &it.name))));
@@ -41,6 +42,15 @@ pub fn above(
             None => Vec::from_iter(command_class(graph, user.sym).map(|name| ("command", name))),
         };
         is_application |= !names.is_empty();
+        // A helper may name every command, as to check a file of settings, and runs none.
+        if above_entry.contains(&user.via) {
+            names.clear();
+        }
+        if !names.is_empty() {
+            handlers.insert(user.sym);
+        } else if handlers.contains(&user.via) || above_entry.contains(&user.via) {
+            above_entry.insert(user.sym);
+        }
         let is_covered = below_public.contains(&user.via);
         if names.is_empty() && !is_covered {
             // What a program runs outside its subcommands, any of them may meet.

@@ -117,6 +117,7 @@ fn wants_test(graph: &Graph<'_>, diff: &SymbolDiff, sym: Sym) -> bool {
         _ => false,
     };
     is_code
+        && !diff.is_respelled
         && !is_declaration
         && !is_among("__repr__ __dir__", graph.name(sym))
         && is_product(graph, sym.file)

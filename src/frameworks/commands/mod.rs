@@ -132,7 +132,9 @@ fn add_program(
         }
         let is_group = subcommand.handlers.iter().any(|it| parts.contains(it));
         out.entries.push(Entry {
-            name: subcommand.typed(script_of(graph, subcommand, &parts).unwrap_or(package)),
+            name: own_script(graph, subcommand).unwrap_or_else(|| {
+                subcommand.typed(script_of(graph, subcommand, &parts).unwrap_or(package))
+            }),
             handler: subcommand.handlers.first().copied(),
             effects: subcommand.handlers.iter().copied().map(Effect::Value).collect(),
             is_exclusive: !is_group
@@ -141,6 +143,15 @@ fn add_program(
         });
     }
     add_invocations(codebase, package, subcommands, parts, out);
+}
+
+/// A script that runs its handler with no further word.
+fn own_script(graph: &Graph<'_>, subcommand: &Subcommand) -> Option<String> {
+    let handler = Target::Symbol(*subcommand.handlers.first()?);
+    let mut scripts = graph.project.scripts();
+    scripts
+        .find(|it| graph.entry_target(it).is_some_and(|it| it.target == handler))
+        .map(|it| it.name.clone())
 }
 
 /// The script that starts one of its groups, or else the only one that may lead to it.

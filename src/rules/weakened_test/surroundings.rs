@@ -19,6 +19,7 @@ use crate::text::decode;
 
 /// A shorter text may be found anywhere by chance.
 const SHORTEST_TEXT: usize = 4;
+const LONG_VALUE: usize = 20;
 /// How many helpers deep assertions are looked for.
 const HELPER_DEPTH: usize = 3;
 
@@ -27,6 +28,8 @@ pub struct RestOfChange<'a, 'e> {
     /// The helpers and fixtures of the edited test files by name, at the base and now.
     helpers: [FxHashMap<&'a str, &'a TestFunction<'a>>; 2],
     gained_checks: FxHashSet<CheckKey>,
+    /// Digests of the expected values that are too long to be alike by chance.
+    gained_values: FxHashSet<u64>,
     gained_rows: FxHashSet<u64>,
     /// Definitions and parameters that the product has lost, or has now deprecated.
     lost_names: FxHashSet<&'a str>,
@@ -50,6 +53,17 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
             gained_checks: gained(old, new, |it| {
                 it.checks.iter().filter(|it| it.disabled_by.is_none()).map(Assertion::key).collect()
             }),
+            gained_values: gained(old, new, |it| {
+                let is_long = |it: &&Assertion| {
+                    it.expected_text.as_ref().is_some_and(|it| it.len() >= LONG_VALUE)
+                };
+                it.checks
+                    .iter()
+                    .filter(|it| it.is_live() && it.expects_value && it.errors == 0)
+                    .filter(is_long)
+                    .map(|it| it.expected)
+                    .collect()
+            }),
             gained_rows: gained(old, new, |it| {
                 it.rows.iter().flat_map(|it| [it.digest, it.input]).collect()
             }),
@@ -60,7 +74,7 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
 
     /// Whether the check now stands somewhere else.
     pub fn has_gained(&self, check: &Assertion) -> bool {
-        self.gained_checks.contains(&check.key())
+        self.gained_checks.contains(&check.key()) || self.gained_values.contains(&check.expected)
     }
 
     pub fn has_gained_row(&self, row: &Row) -> bool {
