@@ -65,9 +65,9 @@ fn lists_members(graph: &Graph<'_>, file: FileId) -> bool {
     !graph.file(file).is_test_code && listed.any(|it| !is_module(it))
 }
 
-/// By file: whether other product code, a framework or an entry point leads into it.
+/// By file: whether other product code, a framework, an entry point or a known loader leads into it.
 fn named_files(
-    FlowContext { graph, nodes, .. }: &FlowContext<'_, '_>,
+    FlowContext { graph, links, nodes }: &FlowContext<'_, '_>,
     edges: &[Edge],
 ) -> Vec<bool> {
     let mut is_named = vec![false; nodes.count()];
@@ -87,8 +87,12 @@ fn named_files(
             || graph.path(file).file_name() == "__main__.py"
     };
     let mut files = Vec::from_iter(graph.file_ids().map(has_any));
-    for target in graph.project.entry_points.iter().filter_map(|it| graph.entry_target(it)) {
-        files[target.file.index()] = true;
+    let served =
+        graph.project.entry_points.iter().filter_map(|it| Some(graph.entry_target(it)?.file));
+    // A loader of very many has edges to only some of them.
+    let candidates = links.blind_spots.iter().flat_map(|it| it.candidates.iter().flatten());
+    for file in served.chain(candidates.map(|it| it.file)) {
+        files[file.index()] = true;
     }
     files
 }
