@@ -84,6 +84,7 @@ pub fn is_shipped(path: &RepoPath, package: Option<&RepoPath>) -> bool {
 pub(super) fn is_named_for_tests(folder: &str) -> bool {
     let name = folder.rsplit('/').next().unwrap_or(folder);
     matches!(name, "test" | "tests" | "testing" | "testsuite" | "unittests" | "spec" | "e2e")
+        || name.ends_with("_test")
         || name.ends_with("_tests")
         || name.ends_with("-tests")
         || name.starts_with("tests_")

@@ -49,6 +49,9 @@ fn happened(dependency: &DependencyChange) -> String {
     match (&dependency.old, &dependency.new) {
         (Some(old), Some(new)) if old == new => "moved to another group".to_owned(),
         (Some(old), Some(new)) => format!("from {} to {}", version(old), version(new)),
+        (None, Some(new)) if is_lock_file(&dependency.at.path) => {
+            format!("newly locked at {}", version(new))
+        }
         (None, Some(new)) => format!("added at {}", version(new)),
         (Some(_), None) => "removed".to_owned(),
         (None, None) => "changed".to_owned(),

@@ -35,8 +35,9 @@ pub fn changes(file: &Edited) -> Vec<DependencyChange> {
         };
         Some(DependencyChange {
             package: package.to_owned(),
-            old: versions(&gone),
-            new: versions(&come),
+            // A lock file may hold several versions, and lose or gain one of them.
+            old: versions(if gone.is_empty() && is_lock_file(file.path) { &old } else { &gone }),
+            new: versions(if come.is_empty() && is_lock_file(file.path) { &new } else { &come }),
             group: match FolderRole::of(&file.path.folder()) {
                 FolderRole::Member => gone.iter().chain(&come).map(|it| it.group).min()?,
                 // What an example needs, the product's users do not.
@@ -128,9 +129,15 @@ pub fn add_importers(changes: &mut [DependencyChange], graph: &Graph<'_>) {
 
 fn missing_from<'a>(these: &[&Requirement], those: &[&'a Requirement]) -> Vec<&'a Requirement> {
     let is_kept = |it: &Requirement| {
-        these.iter().any(|other| (&other.version, other.group) == (&it.version, it.group))
+        these.iter().any(|other| other.group == it.group && bounds(other).eq(bounds(it)))
     };
     those.iter().copied().filter(|it| !is_kept(it)).collect()
+}
+
+/// `>=8.0.0` is `>=8`, but `~=8.0` is not `~=8.0.0`.
+fn bounds(requirement: &Requirement) -> impl Iterator<Item = &str> {
+    let all = requirement.version.split(',').map(str::trim);
+    all.map(|it| if it.starts_with(['<', '>']) { it.trim_end_matches(".0") } else { it })
 }
 
 fn versions(requirements: &[&Requirement]) -> Option<String> {

@@ -21,7 +21,11 @@ impl Touch {
             Happened::Changed | Happened::Reworked => {
                 (Contact::Changed, "changed", thing.to_owned())
             }
-            Happened::Removed => (Contact::Changed, "was removed", format!("the removed {thing}")),
+            Happened::Removed => (
+                Contact::Changed,
+                "was removed",
+                format!("the removed {}", thing.trim_start_matches("the ")),
+            ),
             Happened::Reached => (Contact::Reached, "reached", thing.to_owned()),
         };
         // "a setting was added", but "the command line changed". So does a format that gains a field.

@@ -40,6 +40,11 @@ struct Ignore {
 }
 
 impl Ignore {
+    /// An import keeps it when its names are put on lines of their own.
+    fn key(&self) -> (&str, &str) {
+        (&self.kind, self.code.split(" import ").next().unwrap_or_default())
+    }
+
     /// Its kind, and whether it covers a whole definition or file.
     fn group(&self) -> (&str, bool) {
         let defines = ["def ", "async def ", "class "].iter().any(|it| self.code.starts_with(it));
@@ -54,14 +59,13 @@ pub fn find(files: &[Versions<'_>], project: &Project) -> Vec<Draft> {
     };
     let all: Vec<_> = python.map(|file| (file.path, read(file))).collect();
     // An ignore that moves with its code, also to another file, silences nothing more.
-    let known: FxHashSet<_> =
-        all.iter().flat_map(|(_, [old, _])| old).map(|it| (&it.kind, &it.code)).collect();
+    let known: FxHashSet<_> = all.iter().flat_map(|(_, [old, _])| old).map(Ignore::key).collect();
     let mut drafts = Vec::new();
     for (path, [old, new]) in &all {
         for (group, ignores) in digest::grouped(new, |it| it.group()) {
             let (kind, had) = (group.0, old.iter().filter(|it| it.group() == group).count());
             let more = ignores.len().saturating_sub(had);
-            let is_old = |it: &Ignore| known.contains(&(&it.kind, &it.code));
+            let is_old = |it: &Ignore| known.contains(&it.key());
             let is_habit = |it: &Ignore| {
                 let is_near = |other: &Ignore| other.line.abs_diff(it.line) <= NEAR;
                 had >= HABIT || ignores.iter().any(|other| is_old(other) && is_near(other))

@@ -60,6 +60,7 @@ pub fn broken_parameter<'a>(
         let what = match now {
             None if was.name.starts_with('_') || (is_swallowed && !was.is_variadic()) => continue,
             None => "lost the parameter",
+            Some(now) if was.is_positional() && !now.is_positional() => "now needs a keyword for",
             Some(now) if was.is_positional() && in_place != Some(now) => MOVED,
             Some(now) if now.is_required() && !was.is_required() => "now requires",
             Some(now) if has_new_default(was, now) => "changed the default of",
