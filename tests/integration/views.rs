@@ -109,3 +109,11 @@ assert not jsonschema.validators.validator_for(schema)(schema).is_valid(report)"
     let output = repo.command("python3").args(["-c", script]).output().unwrap();
     assert!(output.status.success(), "{}", text(&output.stderr));
 }
+
+#[test]
+fn a_tree_that_is_as_its_base_is_no_mistake_in_the_paths() {
+    let repo = Repo::new("#- both tax.py\ndef rate(): return 1");
+    let mut packet = repo.caveat(&["packet", "--since", "HEAD", "--format", "text"]);
+    let report = text(&packet.assert().success().get_output().stdout);
+    assert!(report.contains("Nothing differs from the base"), "{report}");
+}

@@ -55,6 +55,15 @@ fn each_agent_hears_in_its_own_format_what_it_broke_and_hears_it_once() {
 }
 
 #[test]
+fn what_one_agent_was_told_is_still_news_to_another() {
+    let repo = Repo::new(PROJECT);
+    repo.write("tax.py", BROKEN);
+    for agent in ["claude", "codex"] {
+        assert!(turn(&repo, agent, json!({})).contains("broken-call"), "{agent}");
+    }
+}
+
+#[test]
 fn a_branch_is_compared_with_where_it_left_the_default_one() {
     let repo = Repo::new(PROJECT);
     repo.git(&["checkout", "--quiet", "-b", "work"]);
