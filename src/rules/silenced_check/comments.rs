@@ -24,8 +24,11 @@ static BLANKET: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Words in code that no test is meant to run.
-const NEVER_RUN: &str = "import |TYPE_CHECKING|__name__|NotImplementedError|ImportError|\
-    ModuleNotFoundError|version_info|platform|...|assert_never|except|raise |overload|abstractmethod";
+const NEVER_RUN: &str = "TYPE_CHECKING __name__ NotImplementedError ImportError ModuleNotFoundError \
+    version_info platform assert_never overload abstractmethod";
+
+/// A single line with one of these is often not worth a test. All such lines together are.
+const SELDOM_RUN: [&str; 4] = ["import ", "...", "except", "raise "];
 
 /// One more ignore follows a habit if the file has this many, or one this few lines away.
 const HABIT: usize = 3;
@@ -87,8 +90,17 @@ pub fn find(files: &[Versions<'_>], project: &Project) -> Vec<Draft> {
     drafts
 }
 
-pub fn is_never_run(code: &str) -> bool {
-    NEVER_RUN.split('|').any(|it| code.contains(it))
+fn is_never_run(code: &str) -> bool {
+    NEVER_RUN.split(' ').chain(SELDOM_RUN).any(|it| code.contains(it))
+}
+
+/// Whether a pattern of coverage's `exclude_lines` takes out only what no test is meant to run.
+pub fn is_usual_exclusion(pattern: &str) -> bool {
+    const ORDINARY: [&str; 6] =
+        ["import os", "def f(x):", "if x:", "return x", "except KeyError:", "raise KeyError(x)"];
+    let is_narrow = |it: Regex| !ORDINARY.iter().any(|line| it.is_match(line));
+    NEVER_RUN.split(' ').chain([r"\.\.\.", "AssertionError"]).any(|it| pattern.contains(it))
+        && Regex::new(pattern).map_or(true, is_narrow)
 }
 
 /// For a last line that starts with `)` or `else`, the line that it goes on from. Else itself.

@@ -13,7 +13,7 @@ use self::config::{Setting, ToolConfig};
 pub use self::reader::commands;
 use self::reader::{Configs, Reader, is_settings};
 use self::tools::{Effect, covers};
-use super::comments::is_never_run;
+use super::comments::is_usual_exclusion;
 use super::{Versions, draft};
 use crate::capture::Snapshot;
 use crate::packet::{Location, Side, digest};
@@ -190,7 +190,8 @@ fn loosening<'c>(
                 selected.iter().any(|it| covers(key, it, rule) || covers(key, rule, it))
                     || !(is_listed || is_in(&now_selected, rule))
             };
-            let is_usual = |pattern: &str| key.starts_with("exclude_") && is_never_run(pattern);
+            let is_usual =
+                |pattern: &str| key.starts_with("exclude_") && is_usual_exclusion(pattern);
             let gained = own.filter(|it| !is_in(&exempt, it) && was_checked(it) && !is_usual(it));
             ("gained", gained.collect())
         }

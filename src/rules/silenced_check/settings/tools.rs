@@ -188,7 +188,7 @@ pub fn covers(key: &str, entry: &str, other: &str) -> bool {
         path.trim_start_matches("./").trim_start_matches(['*', '/']).trim_end_matches(['*', '/'])
     }
     match key {
-        "exclude_lines" => other.contains(entry),
+        "exclude_lines" => other == entry || other.split('|').all(|it| it.contains(entry)),
         // `error` covers `error::DeprecationWarning`.
         "filterwarnings" => other.starts_with(entry),
         "omit" | "exclude" => folder(other)
