@@ -125,6 +125,9 @@ impl AbsenceJudge<'_, '_> {
                 sure_unless(is_module || is_among(HOST_NAMES, name))
             }
             Wanted::Attribute(class, name, through) => self.attribute(*class, name, *through),
+            Wanted::PrivateAttribute(class, _) => {
+                (!self.dynamic.in_class(*class)).then_some(Absence::Sure)
+            }
             Wanted::GuessedAttribute(class, name) => {
                 self.attribute(*class, name, Dispatch::AnySubclass).and(Some(Absence::IfItWasThere))
             }
@@ -150,6 +153,7 @@ impl AbsenceJudge<'_, '_> {
             Wanted::Variable(file, name, _) => {
                 in_module(file, name).min(unless_set(Holder::Builtins, name, false))
             }
+            Wanted::PrivateAttribute(_, name) => unless_set(Holder::Object, name, false),
             Wanted::Attribute(class, name, _) | Wanted::GuessedAttribute(class, name) => {
                 let is_unclear = matches!(wanted, Wanted::GuessedAttribute(..))
                     || from_outside(graph, *class, name) == Inherited::Obscure;

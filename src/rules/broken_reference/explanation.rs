@@ -53,7 +53,7 @@ impl<'e, 'a> Explainer<'e, 'a> {
             Wanted::GuessedAttribute(class, name) => {
                 self.lost_attribute(*class, name, Dispatch::AnySubclass)
             }
-            Wanted::Submodule(..) | Wanted::Variable(..) => None,
+            Wanted::Submodule(..) | Wanted::Variable(..) | Wanted::PrivateAttribute(..) => None,
         };
         self.lost.borrow_mut().entry(wanted.clone()).or_insert_with_key(explain).clone()
     }
@@ -95,6 +95,12 @@ impl<'e, 'a> Explainer<'e, 'a> {
                     .filter(|_| *kind != UnboundKind::EarlyLocal);
                 let line = binding.map_or(line, |it| graph.symbol(it).line);
                 in_module(*file, name, line, format!("`{name}` {what}"))
+            }
+            Wanted::PrivateAttribute(class, name) => {
+                let sym = graph.class(*class).sym;
+                let what = format!("keeps `{name}` under another name outside its own body");
+                let subject = format!("{}.{name}", dotted(graph, sym));
+                Cause { subject, ..self.causes.altered(sym, &what) }
             }
             Wanted::Attribute(class, name, _) | Wanted::GuessedAttribute(class, name) => {
                 let sym = graph.class(*class).sym;

@@ -34,6 +34,8 @@ enum Wanted {
     Attribute(ClassId, String, Dispatch),
     /// An attribute of an object that only looks like an instance of this class.
     GuessedAttribute(ClassId, String),
+    /// `oven.__heat` outside any class, where Python does not turn it into `_Oven__heat`.
+    PrivateAttribute(ClassId, String),
 }
 
 impl Wanted {
@@ -44,7 +46,8 @@ impl Wanted {
             | Self::Name(_, name)
             | Self::Variable(_, name, _)
             | Self::Attribute(_, name, _)
-            | Self::GuessedAttribute(_, name) => Some(name),
+            | Self::GuessedAttribute(_, name)
+            | Self::PrivateAttribute(_, name) => Some(name),
         }
     }
 }

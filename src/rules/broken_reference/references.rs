@@ -310,6 +310,11 @@ impl<'a> ReferenceReader<'_, 'a> {
         let is_declared = through == Dispatch::AnySubclass
             && !matches!(self.facts.expr(object), Expr::Receiver(_) | Expr::ReceiverClass(_));
         let is_there = through != Dispatch::Super && has_attribute(graph, class, name);
+        let is_outside = self.facts.class_of(site.owner).is_none()
+            && self.facts.symbol(site.owner).kind != SymbolKind::Class;
+        if is_there && is_outside && name.starts_with("__") && !name.ends_with("__") {
+            return Some(Wanted::PrivateAttribute(class, name.to_owned()));
+        }
         let is_open = || {
             !self.focus.removed.contains(name)
                 && (graph.class(class).foreign >= Foreign::Framework

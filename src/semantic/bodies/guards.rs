@@ -31,8 +31,8 @@ pub struct Guards {
 
 impl Guards {
     pub fn of(ast: &Ast) -> Self {
-        let mut finder =
-            GuardFinder { ast, expected: Vec::new(), class: "", functions: FxHashMap::default() };
+        let (expected, class, functions, probed) = Default::default();
+        let mut finder = GuardFinder { ast, expected, class, functions, probed };
         finder.visit_body(ast.body());
         let comments = ast.tokens().iter().filter(|token| token.kind() == TokenKind::Comment);
         let waivers = comments.filter(|comment| is_waiver(ast.source(comment)));
@@ -65,6 +65,8 @@ struct GuardFinder<'a> {
     class: &'a str,
     /// The latest function of each name.
     functions: FxHashMap<&'a str, TextRange>,
+    /// The variables that hold what a probe found: `takes = inspect.signature(parse).parameters`.
+    probed: Vec<&'a str>,
 }
 
 impl GuardFinder<'_> {
@@ -97,9 +99,14 @@ impl GuardFinder<'_> {
         }
     }
 
+    fn has_probe(&self, expr: &Expr) -> bool {
+        any_over_expr(expr, |it| is_probe(bare_name(it)) || self.probed.contains(&bare_name(it)))
+    }
+
     /// The branches of a test for what exists may be written for other circumstances.
     fn probe(&mut self, test: &Expr, range: TextRange) {
-        if is_never(self.ast, test) || any_over_expr(test, |it| is_probe(bare_name(it))) {
+        let is_listing = |it: &Expr| matches!(bare_name(it), "globals" | "locals" | "vars" | "dir");
+        if is_never(self.ast, test) || self.has_probe(test) || any_over_expr(test, is_listing) {
             self.expect(range, Raises::all() - Raises::AWAIT);
         }
         if any_over_expr(test, |it| bare_name(it) == "getattr") {
@@ -137,6 +144,13 @@ impl<'a> Visitor<'a> for GuardFinder<'a> {
             Stmt::FunctionDef(def) => {
                 self.decorated(&def.decorator_list, def.range());
                 self.functions.insert(&def.name, def.range());
+                let outer = self.probed.len();
+                visitor::walk_stmt(self, statement);
+                return self.probed.truncate(outer);
+            }
+            Stmt::Assign(assign) if self.has_probe(&assign.value) => {
+                self.probed
+                    .extend(assign.targets.iter().map(bare_name).filter(|it| !it.is_empty()));
             }
             // A name by itself is there to raise.
             Stmt::Expr(it) if it.value.is_name_expr() => self.expect(it.range(), Raises::NAME),
@@ -221,6 +235,5 @@ fn is_root(exception: &str) -> bool {
 fn is_probe(name: &str) -> bool {
     let is_python_version = name.strip_prefix("PY").is_some_and(|it| it.parse::<u32>().is_ok());
     is_python_version
-        || matches!(name, "hasattr" | "find_spec" | "version_info" | "signature")
-        || matches!(name, "globals" | "locals" | "vars" | "dir")
+        || matches!(name, "hasattr" | "find_spec" | "version_info" | "signature" | "getfullargspec")
 }
