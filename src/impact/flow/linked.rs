@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BuiltFiles, EdgeTemplate, Edges, Marks, Node, Verb};
-use crate::links::Links;
+use crate::links::{BlindSpot, Links};
 use crate::packet::Relation;
 use crate::python::{Setting, SymbolKind};
 use crate::semantic::{FileId, Graph, Sym, Target};
@@ -35,10 +35,7 @@ pub fn add(links: &Links, scope: &BuiltFiles, out: &mut Edges<'_, '_>) {
         }
     }
     let spots = || links.blind_spots.iter().filter(|spot| !spot.picks_by_name);
-    let importing = importing_callers(
-        out.graph,
-        spots().filter(|it| it.candidates.is_some()).map(|it| it.owner),
-    );
+    let importers = ImportingCallers::of(out.graph, spots().filter(|it| it.candidates.is_some()));
     for spot in spots() {
         let edge = out
             .edge_at(spot.owner, spot.line, Setting::DEFERRED | Setting::CONDITIONAL, Verb::Loads)
@@ -46,13 +43,7 @@ pub fn add(links: &Links, scope: &BuiltFiles, out: &mut Edges<'_, '_>) {
         for candidate in spot.candidates.iter().flatten().filter(|it| scope.follows(spot, it.file))
         {
             out.add_named(edge, candidate);
-            for module in importing.get(&spot.owner).into_iter().flatten() {
-                let from = out.id(Node::Run(module.module()));
-                out.add(
-                    EdgeTemplate { from, guard: from, ..edge },
-                    Node::Run(candidate.file.module()),
-                );
-            }
+            importers.add(spot, edge, Node::Run(candidate.file.module()), out);
         }
     }
 }
@@ -61,20 +52,30 @@ pub fn add(links: &Links, scope: &BuiltFiles, out: &mut Edges<'_, '_>) {
 ///
 ///     def load_all(): ...
 ///     load_all()
-pub fn importing_callers(
-    graph: &Graph<'_>,
-    loaders: impl Iterator<Item = Sym>,
-) -> FxHashMap<Sym, Vec<FileId>> {
-    let (functions, others): (FxHashSet<Sym>, _) =
-        loaders.partition(|it| graph.symbol(*it).kind == SymbolKind::Function);
-    let mut found = FxHashMap::from_iter(others.into_iter().map(|it| (it, vec![it.file])));
-    for call in graph.calls_of(&functions) {
-        let owner = graph.symbol(call.file.sym(call.site.owner));
-        if !call.site.setting.contains(Setting::DEFERRED) && owner.kind != SymbolKind::Main {
-            found.entry(call.function).or_default().push(call.file);
+pub struct ImportingCallers(FxHashMap<Sym, Vec<FileId>>);
+
+impl ImportingCallers {
+    pub fn of<'s>(graph: &Graph<'_>, loaders: impl Iterator<Item = &'s BlindSpot>) -> Self {
+        let (functions, others): (FxHashSet<Sym>, _) = loaders
+            .map(|it| it.owner)
+            .partition(|it| graph.symbol(*it).kind == SymbolKind::Function);
+        let mut found = FxHashMap::from_iter(others.into_iter().map(|it| (it, vec![it.file])));
+        for call in graph.calls_of(&functions) {
+            let owner = graph.symbol(call.file.sym(call.site.owner));
+            if !call.site.setting.contains(Setting::DEFERRED) && owner.kind != SymbolKind::Main {
+                found.entry(call.function).or_default().push(call.file);
+            }
+        }
+        Self(found)
+    }
+
+    /// Repeats the loader's `edge` from each of them.
+    pub fn add(&self, loader: &BlindSpot, edge: EdgeTemplate, to: Node, out: &mut Edges<'_, '_>) {
+        for module in self.0.get(&loader.owner).into_iter().flatten() {
+            let from = out.id(Node::Run(module.module()));
+            out.add(EdgeTemplate { from, guard: from, ..edge }, to);
         }
     }
-    found
 }
 
 /// Running a file imports it, and then does what it does under its main guard or at its top level.

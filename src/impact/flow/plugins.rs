@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::linked::importing_callers;
+use super::linked::ImportingCallers;
 use super::{Edge, EdgeTemplate, Edges, FlowContext, Node, NodeId, Verb, escape};
 use crate::packet::GapKind;
 use crate::path::folder_of;
@@ -42,14 +42,11 @@ pub fn add(context: &FlowContext<'_, '_>, edges: &mut Vec<Edge>) {
     if out.all.is_empty() {
         return;
     }
-    let importing = importing_callers(graph, loaders.clone().map(|it| it.owner));
+    let importers = ImportingCallers::of(graph, loaders.clone());
     for loader in loaders {
         let edge = out.edge_at(loader.owner, loader.line, Setting::DEFERRED, Verb::Loads).guess();
         out.add(edge, Node::Plugins);
-        for module in importing.get(&loader.owner).into_iter().flatten() {
-            let from = out.id(Node::Run(module.module()));
-            out.add(EdgeTemplate { from, guard: from, ..edge }, Node::Plugins);
-        }
+        importers.add(loader, edge, Node::Plugins, &mut out);
     }
     edges.extend(out.all);
 }
