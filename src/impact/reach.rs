@@ -1,19 +1,17 @@
 //! Walks over the flow, backwards from the change.
 
 mod at_import;
+mod dependents;
 
 use std::collections::VecDeque;
 
 pub use at_import::at_import;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId, Verb};
-use super::seeds::Seed;
-use crate::adjacency::{Adjacency, breadth_first};
-use crate::frameworks::passive::holds_data;
-use crate::links::Dependent;
+use super::flow::{Edge, EdgeId, Flow, Marks, Node, NodeId};
+use crate::adjacency::Adjacency;
 use crate::path::RepoPath;
-use crate::semantic::{FileId, Foreign, Graph, Sym};
+use crate::semantic::{FileId, Graph, Sym};
 
 /// A node from which the change is known to follow, by the edges in `tail`.
 pub struct Goal {
@@ -31,6 +29,15 @@ pub enum Ways {
     Any,
 }
 
+/// An arrival of a walk at a node.
+pub struct Visit {
+    pub node: NodeId,
+    /// The edge from it towards the start. Absent at a start.
+    pub by: Option<EdgeId>,
+    /// The marks of the starts that had not got here before.
+    pub marks: u64,
+}
+
 /// The flow, with the edges into each node at hand.
 #[derive(Clone, Copy)]
 pub struct Backwards<'w, 'a> {
@@ -46,6 +53,35 @@ impl<'w, 'a> Backwards<'w, 'a> {
 
     pub fn edges_into(self, node: NodeId) -> impl Iterator<Item = (EdgeId, &'w Edge)> {
         self.incoming.of(node.index()).iter().map(move |id| (*id, &self.flow.edges[*id as usize]))
+    }
+
+    /// Goes back from `starts` over those edges into each node that `next` gives: nearest first,
+    /// where an edge without a line is no step. Each node is visited once.
+    pub fn walk<I: IntoIterator<Item = (EdgeId, &'w Edge)>>(
+        self,
+        starts: impl IntoIterator<Item = NodeId>,
+        next: impl FnMut(NodeId) -> I,
+    ) -> impl Iterator<Item = Visit> {
+        self.walk_marked(starts.into_iter().map(|node| (node, 1)), next)
+    }
+
+    /// Many walks in one: each start has bits as its marks, and a node is visited for each.
+    fn walk_marked<I: IntoIterator<Item = (EdgeId, &'w Edge)>>(
+        self,
+        starts: impl IntoIterator<Item = (NodeId, u64)>,
+        mut next: impl FnMut(NodeId) -> I,
+    ) -> impl Iterator<Item = Visit> {
+        let mut frontier = Frontier::default();
+        starts
+            .into_iter()
+            .for_each(|(node, marks)| frontier.add(Visit { node, by: None, marks }, true));
+        std::iter::from_fn(move || {
+            let visit = frontier.pop()?;
+            for (id, edge) in next(visit.node) {
+                frontier.add(Visit { node: edge.from, by: Some(id), ..visit }, edge.line > 0);
+            }
+            Some(visit)
+        })
     }
 
     /// The files that are sure to meet the change while they are imported, and so may fail to be.
@@ -71,63 +107,21 @@ impl<'w, 'a> Backwards<'w, 'a> {
         starts: impl IntoIterator<Item = NodeId>,
         skipped: Marks,
     ) -> impl Iterator<Item = NodeId> {
-        breadth_first(starts, move |node| {
-            let edges =
-                self.edges_into(node).filter(move |(_, edge)| !edge.marks.intersects(skipped));
-            edges.map(|(_, edge)| edge.from).filter(move |from| self.imported(*from).is_some())
-        })
+        let importers = move |node| {
+            self.edges_into(node).filter(move |(_, edge)| {
+                !edge.marks.intersects(skipped) && self.imported(edge.from).is_some()
+            })
+        };
+        self.walk(starts, importers).map(|visit| visit.node)
     }
 
     /// The file whose import `node` stands for.
-    fn imported(self, node: NodeId) -> Option<FileId> {
+    pub fn imported(self, node: NodeId) -> Option<FileId> {
         match self.node(node) {
             Node::Setup(file) => Some(file),
             Node::Run(sym) => Some(sym.file).filter(|file| sym == file.module()),
             _ => None,
         }
-    }
-
-    /// The code that uses the changed symbols, nearest first. Imports and guesses do not count,
-    /// and an edge without a line is no step.
-    pub fn dependents<'s>(self, seeds: impl Iterator<Item = &'s Seed>) -> Vec<Dependent> {
-        let mut seen = FxHashSet::default();
-        let start = |seed: &Seed| {
-            let changed = match self.node(seed.node) {
-                Node::Run(sym) => sym,
-                _ => self.graph.file_at(&seed.path)?.module(),
-            };
-            let line = self.graph.symbol(changed).line;
-            Some((seed.node, Dependent { sym: changed, distance: 0, changed, via: changed, line }))
-        };
-        let mut pending: VecDeque<_> =
-            seeds.filter(|seed| seen.insert(seed.node)).filter_map(start).collect();
-        let mut found = Vec::new();
-        while let Some((node, mut nearer)) = pending.pop_front() {
-            if let Node::Run(sym) = self.node(node) {
-                found.push(Dependent { sym, ..nearer });
-                nearer.via = sym;
-                if sym == sym.file.module() {
-                    continue;
-                }
-            }
-            let is_hook = self.is_for_a_framework(node) && !self.is_asked_for(node);
-            for (_, edge) in self.edges_into(node) {
-                let is_called =
-                    is_hook && edge.verb == Verb::Has && !edge.marks.contains(Marks::TWIN);
-                if (is_called || self.is_sure(edge) && (edge.line > 0 || !self.is_detour(edge)))
-                    && seen.insert(edge.from)
-                {
-                    let distance = nearer.distance + 1;
-                    match edge.line {
-                        0 => pending.push_front((edge.from, nearer)),
-                        line => {
-                            pending.push_back((edge.from, Dependent { distance, line, ..nearer }))
-                        }
-                    }
-                }
-            }
-        }
-        found
     }
 
     /// `app.display_syntax()` means the one method of that name, whatever `app` is.
@@ -140,72 +134,59 @@ impl<'w, 'a> Backwards<'w, 'a> {
             && (!edge.marks.contains(Marks::GUESS) || is_by_unique_name())
     }
 
-    /// Whoever uses a view or a form has its framework call the methods, such as `form_valid`.
-    /// Not so whoever uses a model.
-    fn is_for_a_framework(self, node: NodeId) -> bool {
-        let Node::Run(sym) = self.node(node) else { return false };
-        let class = self.graph.class_of(sym).map(|it| self.graph.class(it));
-        class.is_some_and(|it| it.foreign == Foreign::Framework && !holds_data(self.graph, it))
+    /// Whether `sym` is the one member of its name, in any class.
+    pub fn has_unique_name(self, sym: Sym) -> bool {
+        let name = self.flow.nodes.name(self.graph.name(sym)).map(|it| self.node(it));
+        self.graph.class_of(sym).is_some()
+            && matches!(name, Some(Node::Name(name)) if self.flow.nodes.is_unique(name))
     }
 
-    /// Whether the product calls a method by a name that it alone has, as it would not a framework's.
-    fn is_asked_for(self, method: NodeId) -> bool {
-        let Node::Run(sym) = self.node(method) else { return false };
-        let name = self.flow.nodes.name(self.graph.name(sym));
-        let mut asking = name.into_iter().flat_map(|it| self.edges_into(it));
-        asking.any(|(_, edge)| {
-            self.is_sure(edge) && edge.line > 0 && !self.graph.file(edge.file).is_test_code
-        })
-    }
-
-    /// Whether the edge says only that some class might be the one: from a view's base to one
-    /// subclass's override, or from a name to a member in the tests.
-    fn is_detour(self, edge: &Edge) -> bool {
-        let Node::Asked(member) = self.node(edge.to) else { return false };
-        match self.node(edge.from) {
-            Node::Asked(_) => self.is_for_a_framework(self.flow.nodes.id(Node::Run(member))),
-            Node::Name(_) => self.graph.file(member.file).is_test_code,
-            _ => false,
-        }
-    }
-
-    /// For each of the first 64 `functions`, the tests that lead to it, nearest first. One walk
-    /// serves them all: a node holds a bit for each function that it leads to.
+    /// For each of the first 64 `functions`, the tests that lead to it, nearest first.
     pub fn tests_of(self, functions: &[Sym], ways: Ways) -> Vec<(Sym, Vec<usize>)> {
         let functions = functions.iter().take(u64::BITS as usize);
-        let mut found = Vec::from_iter(functions.map(|it| (*it, Vec::new())));
-        // What each node is known to lead to, and the part of that which it has yet to pass on.
-        let mut bits: FxHashMap<NodeId, (u64, u64)> = FxHashMap::default();
-        let mut pending = VecDeque::new();
-        for (at, (function, _)) in found.iter().enumerate() {
-            let node = self.flow.nodes.id(Node::Run(*function));
-            bits.insert(node, (1 << at, 1 << at));
-            pending.push_back(node);
-        }
-        while let Some(node) = pending.pop_front() {
-            let fresh = bits.get_mut(&node).map_or(0, |it| std::mem::take(&mut it.1));
-            if let Node::Test(test) = self.node(node) {
-                let reached = found.iter_mut().enumerate().filter(|(at, _)| fresh >> at & 1 == 1);
-                reached.for_each(|(_, (_, tests))| tests.push(test as usize));
-            }
-            if ways != Ways::Any && self.imported(node).is_some() {
-                continue;
-            }
-            let edges = self.edges_into(node).map(|(_, edge)| edge);
-            let is_open = |edge: &&Edge| match ways {
+        let mut found = Vec::from_iter(functions.clone().map(|it| (*it, Vec::new())));
+        let starts =
+            functions.zip(0..).map(|(it, at)| (self.flow.nodes.id(Node::Run(*it)), 1 << at));
+        let callers = |node| {
+            let goes_on = ways == Ways::Any || self.imported(node).is_none();
+            self.edges_into(node).take_while(move |_| goes_on).filter(move |(_, edge)| match ways {
                 Ways::Sure => self.is_sure(edge),
                 Ways::Named => self.is_sure(edge) || edge.marks.contains(Marks::SPELLED),
                 Ways::Any => true,
-            };
-            for edge in edges.filter(is_open) {
-                let (known, unsent) = bits.entry(edge.from).or_default();
-                let gained = fresh & !*known;
-                if gained != 0 && *unsent == 0 {
-                    pending.push_back(edge.from);
-                }
-                (*known, *unsent) = (*known | gained, *unsent | gained);
+            })
+        };
+        for Visit { node, marks, .. } in self.walk_marked(starts, callers) {
+            if let Node::Test(test) = self.node(node) {
+                let reached = found.iter_mut().enumerate().filter(|(at, _)| marks >> at & 1 == 1);
+                reached.for_each(|(_, (_, tests))| tests.push(test as usize));
             }
         }
         found
+    }
+}
+
+/// The nodes that a walk has yet to visit.
+#[derive(Default)]
+struct Frontier {
+    pending: VecDeque<(NodeId, Option<EdgeId>)>,
+    /// The marks that have got to each node, and those of them that it has yet to pass on.
+    marks: FxHashMap<NodeId, (u64, u64)>,
+}
+
+impl Frontier {
+    fn add(&mut self, Visit { node, by, marks }: Visit, is_step: bool) {
+        let (known, unsent) = self.marks.entry(node).or_default();
+        let gained = marks & !*known;
+        match is_step {
+            _ if gained == 0 || *unsent != 0 => {}
+            true => self.pending.push_back((node, by)),
+            false => self.pending.push_front((node, by)),
+        }
+        (*known, *unsent) = (*known | gained, *unsent | gained);
+    }
+
+    fn pop(&mut self) -> Option<Visit> {
+        let (node, by) = self.pending.pop_front()?;
+        Some(Visit { node, by, marks: std::mem::take(&mut self.marks.get_mut(&node)?.1) })
     }
 }

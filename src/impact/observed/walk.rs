@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::decorators::Decorators;
 use super::stops::{Affected, Except, Stop, items_of, symbol_named};
 use crate::impact::flow::{Edge, EdgeId, Marks, Node, NodeId, Verb};
-use crate::impact::reach::Backwards;
+use crate::impact::reach::{Backwards, Visit};
 use crate::python::{Expr, ExprId, Role, Setting, SymbolId, SymbolKind};
 use crate::record::{CodePart, Item, Recording, User, written_by};
 use crate::semantic::{FileId, Sym, Target};
@@ -260,20 +260,22 @@ impl Walk<'_, '_, '_> {
 
     /// Adds a test of the smallest file that imports `module`.
     fn add_one_importer(&mut self, module: NodeId, start: usize) {
-        let incoming = self.flow.incoming;
-        let (mut pending, mut seen) = (VecDeque::from([module]), FxHashSet::default());
+        let backwards = self.flow;
+        let importers = |node| {
+            backwards.edges_into(node).filter(move |(_, edge)| {
+                let is_test = matches!(backwards.node(edge.from), Node::Test(_));
+                !edge.marks.contains(Marks::GUESS)
+                    && (is_test || backwards.imported(edge.from).is_some())
+            })
+        };
         let mut tests = Vec::new();
-        while let Some(node) = pending.pop_front() {
-            for (id, &Edge { from, marks, .. }) in self.flow.edges_into(node) {
-                match self.flow.node(from) {
-                    _ if marks.contains(Marks::GUESS) || !seen.insert(from) => continue,
-                    Node::Test(test) => tests.push((incoming.of(node.index()).len(), test, from)),
-                    Node::Setup(_) => pending.push_back(from),
-                    Node::Run(sym) if sym == sym.file.module() => pending.push_back(from),
-                    _ => continue,
-                }
-                self.found.trail.entry(from).or_insert(Toward::Edge(id));
+        for Visit { node, by, .. } in backwards.walk([module], importers) {
+            let Some(id) = by else { continue };
+            if let Node::Test(test) = backwards.node(node) {
+                let set_up = backwards.flow.edges[id as usize].to;
+                tests.push((backwards.edges_into(set_up).count(), test, node));
             }
+            self.found.trail.entry(node).or_insert(Toward::Edge(id));
         }
         let arrival = |(_, test, node)| (test as usize, Arrival { node, is_sure: true, start });
         self.found.direct.extend(tests.into_iter().min().map(arrival));

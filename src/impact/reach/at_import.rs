@@ -3,7 +3,6 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Backwards, Goal};
-use crate::adjacency::breadth_first;
 use crate::impact::flow::{Edge, EdgeId, Marks, Node, NodeId, Verb};
 use crate::impact::seeds::Seed;
 use crate::python::SymbolKind;
@@ -48,42 +47,34 @@ pub fn at_import(search: Backwards<'_, '_>, seeds: &[Seed]) -> Vec<Goal> {
 
 impl Backwards<'_, '_> {
     fn back_from(&self, seeds: &[Seed], way: Way) -> FxHashMap<FileId, Goal> {
-        let edges = &self.flow.edges;
-        let mut goals = FxHashMap::default();
-        // The seed that a node is, or the edge by which it leads to one.
-        let mut toward: FxHashMap<NodeId, Result<usize, EdgeId>> = FxHashMap::default();
-        for (index, seed) in seeds.iter().enumerate() {
-            toward.insert(seed.node, Ok(index));
-        }
+        // By file, the first edge by which its import sets out for the change.
+        let mut first: FxHashMap<FileId, EdgeId> = FxHashMap::default();
         let callers = |node| {
             let mut callers = Vec::new();
             for (id, edge) in self.edges_into(node).filter(|(_, edge)| self.is_followed(edge, way))
             {
                 let runs_at_import = edge.marks.contains(Marks::AT_IMPORT);
                 if runs_at_import && self.is_start(edge, way) {
-                    goals.entry(edge.file).or_insert_with(|| {
-                        let mut tail = vec![id];
-                        let seed = loop {
-                            match toward[&edges[tail[tail.len() - 1] as usize].to] {
-                                Ok(seed) => break seed,
-                                Err(next) => tail.push(next),
-                            }
-                        };
-                        Goal { node: self.flow.nodes.id(Node::Run(edge.file.module())), tail, seed }
-                    });
+                    first.entry(edge.file).or_insert(id);
                 }
                 // Calling a function does not run its decorators and defaults again.
                 let is_once = runs_at_import
                     && (way == Way::Surely || self.kind(edge.from) != Some(SymbolKind::Variable));
-                if !is_once {
-                    toward.entry(edge.from).or_insert(Err(id));
-                    callers.push(edge.from);
-                }
+                callers.extend((!is_once).then_some((id, edge)));
             }
             callers
         };
-        breadth_first(seeds.iter().map(|seed| seed.node), callers).for_each(drop);
-        goals
+        let visits = self.walk(seeds.iter().map(|seed| seed.node), callers);
+        let toward = FxHashMap::from_iter(visits.map(|visit| (visit.node, visit.by)));
+        let seed_at = FxHashMap::from_iter(seeds.iter().map(|seed| seed.node).zip(0..));
+        let end = |id: &EdgeId| self.flow.edges[*id as usize].to;
+        let goal = |(file, id): (FileId, EdgeId)| {
+            let tail = Vec::from_iter(std::iter::successors(Some(id), |id| toward[&end(id)]));
+            let (node, seed) =
+                (self.flow.nodes.id(Node::Run(file.module())), seed_at[&end(tail.last()?)]);
+            Some((file, Goal { node, tail, seed }))
+        };
+        first.into_iter().filter_map(goal).collect()
     }
 
     fn is_followed(&self, edge: &Edge, way: Way) -> bool {

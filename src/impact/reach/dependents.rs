@@ -1,0 +1,79 @@
+//! The code that is sure to use a change.
+
+use rustc_hash::FxHashMap;
+
+use super::{Backwards, Visit};
+use crate::frameworks::passive::holds_data;
+use crate::impact::flow::{Edge, Marks, Node, NodeId, Verb};
+use crate::impact::seeds::Seed;
+use crate::links::Dependent;
+use crate::semantic::Foreign;
+
+impl Backwards<'_, '_> {
+    /// Nearest first. Imports and guesses do not count.
+    pub fn dependents<'s>(self, seeds: impl Iterator<Item = &'s Seed>) -> Vec<Dependent> {
+        let (mut starts, mut known) = (Vec::new(), FxHashMap::default());
+        for seed in seeds {
+            let changed = match (self.node(seed.node), self.graph.file_at(&seed.path)) {
+                (Node::Run(sym), _) => sym,
+                (_, Some(file)) => file.module(),
+                (_, None) => continue,
+            };
+            let line = self.graph.symbol(changed).line;
+            let start = Dependent { sym: changed, distance: 0, changed, via: changed, line };
+            known.entry(seed.node).or_insert(start);
+            starts.push(seed.node);
+        }
+        let users = |node| {
+            let is_import = matches!(self.node(node), Node::Run(sym) if sym == sym.file.module());
+            let is_hook = self.is_for_a_framework(node) && !self.is_asked_for(node);
+            self.edges_into(node).take_while(move |_| !is_import).filter(move |(_, edge)| {
+                is_hook && edge.verb == Verb::Has && !edge.marks.contains(Marks::TWIN)
+                    || self.is_sure(edge) && (edge.line > 0 || !self.is_detour(edge))
+            })
+        };
+        let mut found = Vec::new();
+        for Visit { node, by, .. } in self.walk(starts, users) {
+            let edge = by.map(|id| &self.flow.edges[id as usize]);
+            let mut here = known[&edge.map_or(node, |it| it.to)];
+            if let Some(edge) = edge.filter(|it| it.line > 0) {
+                (here.distance, here.line) = (here.distance + 1, edge.line);
+            }
+            if let Node::Run(sym) = self.node(node) {
+                found.push(Dependent { sym, ..here });
+                here.via = sym;
+            }
+            known.insert(node, here);
+        }
+        found
+    }
+
+    /// Whoever uses a view or a form has its framework call the methods, such as `form_valid`.
+    /// Not so whoever uses a model.
+    fn is_for_a_framework(self, node: NodeId) -> bool {
+        let Node::Run(sym) = self.node(node) else { return false };
+        let class = self.graph.class_of(sym).map(|it| self.graph.class(it));
+        class.is_some_and(|it| it.foreign == Foreign::Framework && !holds_data(self.graph, it))
+    }
+
+    /// Whether the product calls a method by a name that it alone has, as it would not a framework's.
+    fn is_asked_for(self, method: NodeId) -> bool {
+        let Node::Run(sym) = self.node(method) else { return false };
+        let name = self.flow.nodes.name(self.graph.name(sym));
+        let mut asking = name.into_iter().flat_map(|it| self.edges_into(it));
+        asking.any(|(_, edge)| {
+            self.is_sure(edge) && edge.line > 0 && !self.graph.file(edge.file).is_test_code
+        })
+    }
+
+    /// Whether the edge says only that some class might be the one: from a view's base to one
+    /// subclass's override, or from a name to a member in the tests.
+    fn is_detour(self, edge: &Edge) -> bool {
+        let Node::Asked(member) = self.node(edge.to) else { return false };
+        match self.node(edge.from) {
+            Node::Asked(_) => self.is_for_a_framework(self.flow.nodes.id(Node::Run(member))),
+            Node::Name(_) => self.graph.file(member.file).is_test_code,
+            _ => false,
+        }
+    }
+}
