@@ -19,6 +19,7 @@ mod selection;
 pub mod signature;
 mod spelling;
 mod tested;
+mod unparsed;
 pub mod why;
 
 use crate::adjacency::Adjacency;
@@ -153,7 +154,7 @@ impl Reach {
         });
         let mut goals: Vec<Goal> = direct.chain(reach::at_import(backwards, &seeds)).collect();
         let edited = pytest::edited_tests(sources, graph, &changed.symbols);
-        let (Propagation { mut chains, reached, upstream }, (dependents, tested)) = rayon::join(
+        let (Propagation { mut chains, reached, upstream }, (dependents, mut tested)) = rayon::join(
             || propagate::run(&flow, &incoming, &goals, tests.all.len()),
             || {
                 let tested = tested::functions(backwards, changed, tests, &edited);
@@ -173,7 +174,7 @@ impl Reach {
                 Node::Run(sym) => Some(sym),
                 _ => None,
             });
-        let mut untested = untested.collect();
+        let mut untested: FxHashSet<Sym> = untested.collect();
 
         let _stage = tracing::info_span!("selection").entered();
         let mut picks = Picks::new(chains, changed.escalations.clone());
@@ -181,6 +182,17 @@ impl Reach {
         if let Some(witness) = witness {
             unseen =
                 witness.observe(backwards, tests, (&seeds, planted), &mut picks, &mut untested);
+        }
+        // A record saw what these files run.
+        let unparsed = witness
+            .is_none()
+            .then(|| unparsed::users(sources.snapshot, backwards, &dependents, &untested));
+        for (sym, escalation) in unparsed.into_iter().flatten() {
+            untested.remove(&sym);
+            tested.retain(|(function, it)| *function != sym || it.tests > 0);
+            if picks.escalations.iter().all(|it| it.path != escalation.path) {
+                picks.escalations.push(escalation);
+            }
         }
         import_failures::add(backwards, changed, tests, &mut seeds, &mut picks.chains);
         if witness.is_some() {

@@ -24,7 +24,7 @@ impl FileKind {
 }
 
 /// Goes up whenever more kinds of file become inputs.
-pub const ROSTER_RULE: u32 = 2;
+pub const ROSTER_RULE: u32 = 3;
 
 /// Whether `path` belongs in the roster whatever is selected.
 pub fn is_input(path: &RepoPath) -> bool {
@@ -52,13 +52,14 @@ pub fn is_input_by(rule: u32, path: &RepoPath) -> bool {
                 || is_searched_for_mentions(path)
         }
         (1, _) => is_configuration(path) || is_project_file(path) || is_requirements(path),
-        _ => {
+        (2, _) => {
             is_notebook(path)
                 || is_template(path)
                 || LOCKS.contains(&name)
                 || may_hold_options(path)
                 || TOOL_SETTINGS.contains(&name.trim_start_matches('.'))
         }
+        _ => embeds_python(path),
     }
 }
 
@@ -82,6 +83,11 @@ const TOOL_SETTINGS: [&str; 7] = [
     "pylintrc",
     "pyrightconfig.json",
 ];
+
+/// A page, a template or a dialect that holds Python, and that only its own tool can parse.
+pub fn embeds_python(path: &RepoPath) -> bool {
+    path.extension().is_some_and(|it| is_among("pyx pxi spt psp mako mak rpy tac wsgi xsh", it))
+}
 
 pub fn is_notebook(path: &RepoPath) -> bool {
     path.extension() == Some("ipynb") && !in_folder(path, &[".ipynb_checkpoints"])

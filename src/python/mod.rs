@@ -3,6 +3,7 @@
 
 mod decode;
 mod digest;
+pub mod embedded;
 pub mod expressions;
 mod extract;
 mod facts;

@@ -2,7 +2,6 @@
 //!
 //! Analysis can miss a way from a test to the code, so this is said only where nothing hints at one.
 
-use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Draft;
@@ -12,7 +11,7 @@ use crate::evidence::Evidence;
 use crate::frameworks::passive::is_passive;
 use crate::impact::SymbolDiff;
 use crate::packet::{Cause, SymbolChange, TestedFunction};
-use crate::project::{FileKind, is_template};
+use crate::project::is_template;
 use crate::python::{Role, SymbolKind, Traits};
 use crate::semantic::builtins::is_dunder;
 use crate::semantic::product::is_product;
@@ -160,18 +159,6 @@ fn doubtful(
     }
     for (_, template) in snapshot.inputs.iter().filter(|(path, _)| is_template(path)) {
         words_in(&decode(&template.bytes)).for_each(&mut doubt);
-    }
-    // `plugins = ["shop.mypy"]`, in settings that a test hands to another tool.
-    let is_of_tests =
-        |path| FileKind::of(path) == FileKind::Other && graph.project.is_test_code(path);
-    for (_, data) in snapshot.inputs.iter().filter(|(path, _)| is_of_tests(path)) {
-        let is_named = |sym: Sym| {
-            let module = graph.module_name(sym.file);
-            module.contains('.') && memmem::find(&data.bytes, module.as_bytes()).is_some()
-        };
-        doubtful.extend(
-            untested.chunk_by(|a, b| a.file == b.file).filter(|it| is_named(it[0])).flatten(),
-        );
     }
     doubtful
 }

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::packet::{Change, ChangedSymbol, Edit, State, SymbolChange};
 use crate::path::RepoPath;
 use crate::project::Tree;
+use crate::python::embedded::{imports, leading_name};
 use crate::python::{Symbol, SymbolId, SymbolKind};
 use crate::semantic::{Graph, Target};
 
@@ -204,25 +205,4 @@ fn words(text: &str) -> Vec<(usize, &str)> {
         }
     }
     words
-}
-
-/// Each name of each `from module import name, ...`, with its offset and its module.
-fn imports(text: &str) -> impl Iterator<Item = (usize, &str, &str)> {
-    let statements = memchr::memmem::find_iter(text.as_bytes(), " import ").filter_map(|at| {
-        let (before, module) =
-            text[..at].rsplit_once(' ').filter(|(before, _)| before.ends_with("from"))?;
-        let rest = &text[at + " import ".len()..];
-        let names = match rest.strip_prefix('(') {
-            Some(inside) => inside.split(')').next()?,
-            None => rest.lines().next()?,
-        };
-        let named = move |name| (before.len(), module, leading_name(str::trim_start(name)));
-        Some(names.split(',').map(named))
-    });
-    statements.flatten()
-}
-
-fn leading_name(text: &str) -> &str {
-    let end = text.find(|c: char| !c.is_alphanumeric() && !"_.".contains(c)).unwrap_or(text.len());
-    text[..end].trim_end_matches('.')
 }
