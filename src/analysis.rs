@@ -112,7 +112,19 @@ impl Analysis {
         let reach = reach.unwrap_or_else(|| {
             Reach::everything(snapshot, graph, tests, self.failed.get().unwrap_or(&""))
         });
-        Evidence { snapshot, sources, graph, links, changed, changes, reach, before }
+        let tests_before = OnceLock::new();
+        Evidence {
+            snapshot,
+            sources,
+            graph,
+            links,
+            tests,
+            changed,
+            changes,
+            reach,
+            before,
+            tests_before,
+        }
     }
 }
 

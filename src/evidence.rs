@@ -1,8 +1,11 @@
 //! Everything that is known about a change, for the parts that judge it.
 
+use std::sync::OnceLock;
+
 use crate::before::Before;
 use crate::capture::Snapshot;
 use crate::frameworks::{ROUTE, Tables};
+use crate::impact::pytest::Collection;
 use crate::impact::{Changed, Reach, SymbolDiff};
 use crate::links::Links;
 use crate::packet::{Change, Edit, SymbolChange};
@@ -15,11 +18,13 @@ pub struct Evidence<'a> {
     pub sources: &'a Sources<'a>,
     pub graph: &'a Graph<'a>,
     pub links: &'a Links,
+    pub tests: &'a Collection,
     pub changed: Changed<'a>,
     /// One per selected path, with its consumers.
     pub changes: Vec<Change>,
     pub reach: Reach,
     pub before: Before<'a>,
+    pub tests_before: OnceLock<Collection>,
 }
 
 impl<'a> Evidence<'a> {
@@ -31,6 +36,23 @@ impl<'a> Evidence<'a> {
     /// What `links.frameworks` was before the change. Like [`Self::base`], it takes a while.
     pub fn base_frameworks(&self) -> &Tables {
         self.before.frameworks()
+    }
+
+    /// What `tests` were before the change, doctests aside. Like [`Self::base`], it takes a while.
+    pub fn base_tests(&self) -> &Collection {
+        self.tests_before.get_or_init(|| Collection::new(self.snapshot, self.base()))
+    }
+
+    /// A graph in which each class of the base has the bases that it had there. Most changes leave
+    /// them alone, and so need no second graph.
+    pub fn base_classes(&self) -> &Graph<'a> {
+        let keeps_bases = |diff: &SymbolDiff| {
+            diff.before.is_none()
+                || diff.sym().is_some_and(|it| self.graph.symbol(it).kind == SymbolKind::Function)
+        };
+        let is_same =
+            self.changed.renamed.is_empty() && self.changed.symbols.iter().all(keeps_bases);
+        if is_same { self.graph } else { self.base() }
     }
 
     /// Whether the change can have altered an entry of a framework's that is in use.

@@ -42,7 +42,7 @@ impl Analysis {
             tracing::info_span!("claims").in_scope(|| claims::cited(&evidence));
         let mut review = review::review(&evidence, &findings.standing);
         review.tier.declared = options.tier;
-        review.expectations = rules::edited_expectations(&evidence);
+        review.expectations = findings.expectations;
         let mentions = links::mentions::find(
             snapshot,
             evidence.graph,

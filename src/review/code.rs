@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edited::Edited;
 use super::kind::{Happened, Kind, destruction_question};
-use super::surfaces::{self, Declaration, Entries, Extent};
+use super::surfaces::{self, Declaration, Entries, Extent, SourceText};
 use super::touch::Touch;
 use crate::capture::Snapshot;
 use crate::links::Dependent;
@@ -19,17 +19,15 @@ use crate::semantic::{FileId, Graph, Target};
 /// A surface counts as reached from this many calls away. Beyond that, a helper reaches them all.
 const MOST_STEPS: u32 = 2;
 
-/// `old` is absent without a base. The facts of a side on which the file does not exist are empty.
+/// `sides` are the base, if there is one, and the present. Where the file does not exist it is empty.
 pub fn changed(
     file: &Edited,
-    id: FileId,
-    old: Option<&Facts>,
-    new: &Facts,
+    sides: (Option<SourceText<'_, '_>>, SourceText<'_, '_>),
     entries: &Entries<'_, '_>,
 ) -> Vec<Touch> {
-    let [mut before, mut after] = [old.zip(file.old), Some(new).zip(file.new)].map(|side| {
-        side.map_or_else(Vec::new, |(facts, bytes)| surfaces::find(file.path, facts, bytes))
-    });
+    let (old, new, id) = (sides.0.map(|it| it.facts), sides.1.facts, sides.1.file);
+    let (mut before, mut after) =
+        (sides.0.map(surfaces::find).unwrap_or_default(), surfaces::find(sides.1));
     entries.add_handlers(id, old, [&mut before, &mut after]);
     // What a syntax error hides was not removed.
     if file.is_opaque() {
@@ -208,8 +206,9 @@ pub fn reached(
             }
             Extent::Part | Extent::Check => false,
         };
-        let found =
-            surfaces::find(path, graph.facts(*file), &input.bytes).into_iter().filter(is_reached);
+        let (facts, bytes) = (graph.facts(*file), &input.bytes);
+        let found = surfaces::find(SourceText { path, bytes, facts, graph, file: *file });
+        let found = found.into_iter().filter(is_reached);
         // What only uses the change is listed, and matters more only where money moves.
         let reached = |item: Declaration| {
             let tier = if item.kind == Kind::Payments { 2 } else { 1 };

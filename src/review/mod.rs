@@ -22,7 +22,7 @@ use edited::Edited;
 use kind::Kind;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use surfaces::Entries;
+use surfaces::{Entries, SourceText};
 use touch::Touch;
 
 use crate::evidence::Evidence;
@@ -33,7 +33,6 @@ use crate::packet::{
 use crate::project::{self, Concern, FileKind, FolderRole};
 use crate::semantic::product::is_product;
 use crate::semantic::{FileId, Graph};
-use crate::sources::Sources;
 
 /// What one file contributes.
 #[derive(Default)]
@@ -59,7 +58,8 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     let edited = Vec::from_iter(edited);
     let entries = Entries::new(graph, &evidence.links.frameworks);
     let access = Access::new(sources, graph, dependents, &entries);
-    let part = |file| part(file, sources, graph, changed, &entries, &access);
+    let base = evidence.base_classes();
+    let part = |file| part(file, evidence, base, &entries, &access);
     let parts: Vec<FileReview> = edited.par_iter().map(part).collect();
     let mut drivers: Vec<Driver> =
         findings.iter().filter_map(|it| tier::of_finding(it, &snapshot.settings)).collect();
@@ -128,9 +128,8 @@ fn other_name(file: &Edited, graph: &Graph<'_>, changed: &Changed<'_>) -> Option
 
 fn part(
     file: &Edited,
-    sources: &Sources<'_>,
-    graph: &Graph<'_>,
-    changed: &Changed<'_>,
+    Evidence { sources, graph, changed, .. }: &Evidence<'_>,
+    base: &Graph<'_>,
     entries: &Entries<'_, '_>,
     access: &Access<'_, '_>,
 ) -> FileReview {
@@ -198,8 +197,13 @@ fn part(
         if other.is_some() && file.new.is_none() {
             return part;
         }
-        let old = sources.old_facts(other.unwrap_or(id));
-        let mut found = code::changed(file, id, old, graph.facts(id), entries);
+        let (path, former) = (file.path, other.unwrap_or(id));
+        let [before, bytes] = [file.old, file.new].map(Option::unwrap_or_default);
+        let old = sources.old_facts(former);
+        let old =
+            old.map(|facts| SourceText { path, bytes: before, facts, graph: base, file: former });
+        let new = SourceText { path, bytes, facts: graph.facts(id), graph, file: id };
+        let mut found = code::changed(file, (old, new), entries);
         if !found.iter().any(|it| it.tier == 3) {
             found.extend(access.touches(file, id));
         }

@@ -23,12 +23,12 @@ mod unsafe_migration;
 mod untested_change;
 mod weakened_test;
 
+use std::cell::LazyCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rustc_hash::FxHashMap;
 
 pub use self::untested_change::tested_functions;
-pub use self::weakened_test::edited_expectations;
 
 use self::support::causes::Causes;
 use self::support::faults::FaultSearch;
@@ -37,7 +37,7 @@ use crate::capture::Snapshot;
 use crate::error::BECAUSE_OF_A_BUG;
 use crate::evidence::Evidence;
 use crate::hash::ContentHash;
-use crate::packet::{Cause, Finding, Gap, GapKind, Location, Rule};
+use crate::packet::{Cause, EditedExpectation, Finding, Gap, GapKind, Location, Rule};
 use crate::path::RepoPath;
 use crate::settings::Settings;
 
@@ -46,6 +46,7 @@ pub struct Findings {
     /// Most serious first.
     pub standing: Vec<Finding>,
     pub dismissed: Vec<Finding>,
+    pub expectations: Vec<EditedExpectation>,
     /// One for each rule that could not run.
     pub gaps: Vec<Gap>,
 }
@@ -58,6 +59,7 @@ pub fn find(evidence: &Evidence<'_>) -> Findings {
     let causes = Causes::new(evidence);
     let search = FaultSearch::new(&causes);
     let schemas = Schemas::new(evidence);
+    let tests = LazyCell::new(|| weakened_test::versions(evidence));
     let rules: [(Rule, &dyn Fn() -> Vec<Draft>); _] = [
         (Rule::SyntaxError, &|| syntax_error::find(&search)),
         (Rule::BrokenReference, &|| broken_reference::find(&search)),
@@ -72,7 +74,7 @@ pub fn find(evidence: &Evidence<'_>) -> Findings {
         (Rule::ForbiddenImport, &|| forbidden_import::find(evidence)),
         (Rule::PublicExportChanged, &|| public_export_changed::find(&search)),
         (Rule::TestSpecialCased, &|| test_special_cased::find(evidence)),
-        (Rule::WeakenedTest, &|| weakened_test::find(evidence)),
+        (Rule::WeakenedTest, &|| weakened_test::find(evidence, &tests)),
         (Rule::SilencedCheck, &|| silenced_check::find(evidence)),
         (Rule::StubLeft, &|| stub_left::find(evidence)),
         (Rule::UntestedChange, &|| untested_change::find(evidence)),
@@ -80,9 +82,9 @@ pub fn find(evidence: &Evidence<'_>) -> Findings {
     // A change does not set its own terms: a rule that it turns off still runs for it.
     let is_on = |rule: &Rule| terms(evidence.snapshot).any(|it| !it.disabled_rules.contains(rule));
     let (mut findings, mut gaps) = (Vec::new(), Vec::new());
+    let paths = || evidence.changes.iter().map(|change| &change.path);
     for (rule, find) in rules.into_iter().filter(|(rule, _)| is_on(rule)) {
-        let paths = evidence.changes.iter().map(|change| &change.path);
-        match guarded(rule, find, paths) {
+        match guarded(rule, find, paths()) {
             Ok(drafts) => findings.extend(identified(rule, drafts)),
             Err(gap) => gaps.push(gap),
         }
@@ -90,16 +92,19 @@ pub fn find(evidence: &Evidence<'_>) -> Findings {
     if is_on(&Rule::MissingMigration) && gaps.is_empty() {
         gaps = missing_migration::gaps(&schemas);
     }
+    let expectations = || weakened_test::edited_expectations(evidence, &tests);
+    let expectations =
+        guarded(Rule::WeakenedTest, expectations, paths()).map_err(|it| gaps.push(it));
     let (standing, dismissed) = support::dismissal::divide(evidence.snapshot, findings);
-    Findings { standing, dismissed, gaps }
+    Findings { standing, dismissed, expectations: expectations.unwrap_or_default(), gaps }
 }
 
 /// A fault in one rule costs its findings, and not the report.
-fn guarded<'p>(
+fn guarded<'p, T>(
     rule: Rule,
-    find: impl FnOnce() -> Vec<Draft>,
+    find: impl FnOnce() -> Vec<T>,
     changes: impl Iterator<Item = &'p RepoPath>,
-) -> Result<Vec<Draft>, Gap> {
+) -> Result<Vec<T>, Gap> {
     catch_unwind(AssertUnwindSafe(find)).map_err(|_| {
         let changes: Vec<_> = changes.cloned().collect();
         let reason = format!("was not checked for `{rule}` {BECAUSE_OF_A_BUG}");
@@ -157,7 +162,7 @@ mod tests {
     #[test]
     fn a_panic_in_a_rule_is_a_gap_in_the_change() {
         let paths = ["a.py", "b.py"].map(|it| RepoPath::new(it).unwrap());
-        let gap = guarded(Rule::NewCycle, || panic!("a bug"), paths.iter()).err().unwrap();
+        let gap = guarded::<Draft>(Rule::NewCycle, || panic!("a bug"), paths.iter()).err().unwrap();
         assert_eq!((gap.kind, gap.changes), (GapKind::InternalError, paths.to_vec()));
         assert!(gap.reason.starts_with("was not checked for `new-cycle` because of a bug"));
     }

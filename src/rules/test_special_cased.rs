@@ -9,7 +9,7 @@ use super::Draft;
 use super::support::quoting::quoted;
 use super::weakened_test::functions::functions;
 use crate::evidence::Evidence;
-use crate::packet::{Cause, Location};
+use crate::packet::{Cause, Location, Side};
 use crate::python::{Ast, bare_name, last_name};
 use crate::semantic::FileId;
 use crate::semantic::product::is_product;
@@ -95,7 +95,7 @@ fn draft(evidence: &Evidence<'_>, file: FileId, ast: &Ast, suspect: &Suspect) ->
 
 /// A test that calls `function` and has all these literals.
 fn test_with<'l>(
-    Evidence { graph, sources, .. }: &Evidence<'_>,
+    evidence @ Evidence { graph, .. }: &Evidence<'_>,
     function: &str,
     literals: impl Iterator<Item = &'l String> + Clone,
 ) -> Option<String> {
@@ -104,7 +104,7 @@ fn test_with<'l>(
         .filter(|it| graph.file(*it).is_test_code && graph.facts(*it).may_mention(function));
     let all = files
         .map(|it| graph.path(it))
-        .filter_map(|it| Some(functions(graph, it, &sources.ast(it)?)));
+        .filter_map(|it| functions(evidence, it, Side::Current, &Default::default()));
     let mut tests =
         all.flatten().filter(|it| it.left_out.is_none() && it.body.calls.contains(function));
     tests.find(|test| literals.clone().all(|it| test.body.literals.contains(it))).map(|it| it.name)

@@ -1,5 +1,6 @@
 //! Finding tests as pytest and unittest do.
 
+mod explanation;
 mod left_out;
 mod made;
 
@@ -15,6 +16,7 @@ use crate::path::RepoPath;
 use crate::project::{Suite, is_conftest, is_notebook};
 use crate::python::{Expr, SymbolKind, Traits};
 use crate::semantic::{ClassId, FileId, Foreign, Graph, Sym, Target};
+pub use explanation::CollectedFunctions;
 use left_out::{is_ignored, may_unmake, skipping_files, test_flag};
 use made::{makes_tests, sets_test_flags, state_machine};
 
@@ -211,8 +213,7 @@ impl Collector<'_, '_> {
             .classes
             .last()
             .is_some_and(|class| graph.class(*class).foreign == Foreign::TestCase);
-        let is_named_so =
-            if is_unittest { is_unittest_method(name) } else { self.suite.is_test_function(name) };
+        let is_named_so = is_test_name(self.suite, is_unittest, name);
         if !is_named_so && graph.symbol(sym).kind != SymbolKind::Class {
             return;
         }
@@ -276,11 +277,9 @@ impl Collector<'_, '_> {
     fn class(&mut self, id: ClassId, name: &str, mut nesting: OuterClasses) {
         let (graph, class) = (self.graph, self.graph.class(id));
         let is_unittest = class.foreign == Foreign::TestCase;
-        let has_constructor =
-            ["__init__", "__new__"].iter().any(|name| graph.class_member(id, name).is_some());
         let flag = test_flag(graph, class.sym);
-        let is_named_so =
-            (self.suite.is_test_class(name) || flag == Some(true)) && !has_constructor;
+        let is_named_so = (self.suite.is_test_class(name) || flag == Some(true))
+            && constructor(graph, id).is_none();
         // A decorator such as `dataclass`, or an outside base, may give it a constructor.
         let may_have_constructor = class.foreign != Foreign::Inert
             || graph.ancestors(id).any(|it| {
@@ -319,6 +318,16 @@ impl Collector<'_, '_> {
             self.found.push(Test::group(self.path, nesting.id(), Body::Class(id)));
         }
     }
+}
+
+/// unittest takes a method that starts with `test`, whatever pytest's settings say.
+fn is_test_name(suite: &Suite, is_unittest: bool, name: &str) -> bool {
+    if is_unittest { is_unittest_method(name) } else { suite.is_test_function(name) }
+}
+
+/// pytest passes over a plain class that has one.
+fn constructor(graph: &Graph<'_>, class: ClassId) -> Option<&'static str> {
+    ["__init__", "__new__"].into_iter().find(|name| graph.class_member(class, name).is_some())
 }
 
 fn is_unittest_method(name: &str) -> bool {

@@ -5,7 +5,7 @@ mod doctests;
 mod edited;
 mod fixtures;
 
-pub use collect::{Body, Collection, Test};
+pub use collect::{Body, CollectedFunctions, Collection, Test};
 pub use doctests::{DoctestRun, doctest_runs};
 pub use edited::{SKIPS, edited_tests};
 pub use fixtures::{Fixtures, fixture_name};

@@ -64,8 +64,8 @@ fn library_use(facts: &Facts, site: &Use, callee: ExprId) -> Vec<Declaration> {
         Some((*kind, names.split(' ').find(|name| is_within(&dotted, name))?))
     });
     let item = |(kind, library): (Kind, &str)| {
-        let thing = format!("the use of `{library}` in `{}`", facts.qualified_name(site.owner));
-        let item = Declaration::whole(kind, thing, facts, site.owner);
+        let item = Declaration::whole(kind, String::new(), facts, site.owner)
+            .of_call(facts, format!("the use of `{library}`"));
         let Symbol { kind, lines: (first, last), .. } = *facts.symbol(site.owner);
         match kind {
             SymbolKind::Function if last - first < LONGEST_FUNCTION => item,
@@ -86,8 +86,7 @@ fn call(facts: &Facts, site: &Use, callee: ExprId, arguments: &[Item]) -> Option
     let named = |kind, noun: &str| {
         Some(item(kind, format!("{noun} `{}`", first_string(facts, arguments)?)))
     };
-    let placed =
-        |kind| Some(item(kind, format!("`{name}` in `{}`", facts.qualified_name(site.owner))));
+    let placed = |kind| Some(item(kind, String::new()).of_call(facts, format!("`{name}`")));
     let from = |packages| comes_from(facts, callee, packages);
     let route = |position, keyword| {
         let handler = facts.argument(arguments, position, keyword).unwrap_or_default();
@@ -126,8 +125,7 @@ fn call(facts: &Facts, site: &Use, callee: ExprId, arguments: &[Item]) -> Option
         "set" | "add" | "get" | "get_or_set" | "set_many" | "delete"
             if from("django.core.cache") =>
         {
-            let thing = format!("`cache.{name}` in `{}`", facts.qualified_name(site.owner));
-            Some(item(Kind::Caches, thing))
+            Some(item(Kind::Caches, String::new()).of_call(facts, format!("`cache.{name}`")))
         }
         "add_periodic_task" | "send_task" => placed(Kind::Jobs),
         "add_job" | "crontab" | "every" | "enqueue"

@@ -1,13 +1,16 @@
 //! Surfaces that a decorator, a base class or an attribute declares.
 
 use super::{
-    Declaration, Extent, Kind, comes_from, digest_arguments, digest_expr, digest_of, first_string,
-    imports_any, is_among,
+    Declaration, Extent, Kind, SourceText, comes_from, digest_arguments, digest_expr, digest_of,
+    first_string, imports_any, is_among, is_within,
 };
 use crate::frameworks::{METHODS, ROUTE_DECORATORS};
 use crate::path::RepoPath;
 use crate::python::expressions::object_of;
-use crate::python::{Expr, ExprId, Facts, Item, Name, SymbolId, SymbolKind};
+use crate::python::{Expr, ExprId, Facts, Item, SymbolId, SymbolKind};
+use crate::semantic::inheritance::written_bases;
+use crate::semantic::origin::{listed_bases, origin};
+use crate::semantic::{Graph, Sym};
 
 const QUEUES: &str = "celery huey dramatiq rq django_rq arq apscheduler airflow prefect dagster \
     taskiq procrastinate django.tasks django_tasks";
@@ -27,10 +30,10 @@ enum Family {
     Command,
 }
 
-pub fn find(path: &RepoPath, facts: &Facts) -> Vec<Declaration> {
+pub fn find(SourceText { path, facts, graph, file, .. }: SourceText<'_, '_>) -> Vec<Declaration> {
     let mut found = Vec::new();
     let settings = settings_module(path, facts);
-    // A parent comes before its members, and a base before what extends it.
+    // A parent comes before its members.
     let mut families: Vec<Option<Family>> = vec![None; facts.symbols.len()];
     for id in facts.symbol_ids() {
         let symbol = facts.symbol(id);
@@ -38,8 +41,8 @@ pub fn find(path: &RepoPath, facts: &Facts) -> Vec<Declaration> {
         match symbol.kind {
             SymbolKind::Class => {
                 let is_options = is_among("Meta Config", facts.name(symbol.name));
-                families[id.index()] =
-                    if is_options { family } else { family_of(facts, id, &families) };
+                let own = || family_of(graph, graph.symbol_named(file, &facts.qualified_name(id))?);
+                families[id.index()] = if is_options { family } else { own() };
                 found.extend(checks(facts, id, facts.items(symbol.bases)));
             }
             SymbolKind::Function => {
@@ -146,21 +149,19 @@ fn checks<'a>(
     })
 }
 
-fn family_of(facts: &Facts, class: SymbolId, known: &[Option<Family>]) -> Option<Family> {
-    let bases = facts.items(facts.symbol(class).bases);
-    bases.iter().filter(|base| base.keyword == Name::default()).find_map(|base| {
-        if let Expr::Symbol(local) = facts.expr(base.value)
-            && let Some(family) = known[local.index()]
-        {
-            return Some(family);
-        }
-        let name = facts.last_name(base.value)?;
-        let from = |packages| comes_from(facts, base.value, packages);
+fn family_of(graph: &Graph<'_>, class: Sym) -> Option<Family> {
+    let is_table = graph.facts(class.file).keyword(written_bases(graph, class), "table").is_some();
+    listed_bases(graph, graph.class_id(class)?).find_map(|(by, base)| {
+        let facts = graph.facts(by.file);
+        let (name, origin) = (facts.last_name(base)?, origin(graph, by.file, base));
+        let from = |packages: &str| {
+            origin.as_ref().is_some_and(|it| packages.split(' ').any(|top| is_within(it, top)))
+        };
         Some(match name {
             "Model" if from("django peewee tortoise") || imports_any(facts, "flask_sqlalchemy") => {
                 Family::Model
             }
-            "SQLModel" if facts.keyword(bases, "table").is_some() => Family::Model,
+            "SQLModel" if is_table => Family::Model,
             "DeclarativeBase" | "AbstractUser" | "AbstractBaseUser" => Family::Model,
             "BaseSettings" => Family::Settings,
             "BaseModel" | "SQLModel" | "Schema" | "Struct"

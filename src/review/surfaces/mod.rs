@@ -1,8 +1,8 @@
 //! What one Python file declares of each surface. Comparing a file's declarations with those at the
 //! base shows which of them a change edits.
 //!
-//! They are told by their syntax alone, so that the base needs no graph, and so that frameworks
-//! which have no table count too. Where a framework has an [entry](entries), that has the last word.
+//! They are told by their decorators, calls and base classes, so that frameworks which have no table
+//! count too. Where a framework has an [entry](entries), that has the last word.
 
 mod calls;
 mod definitions;
@@ -23,6 +23,7 @@ use super::kind::Kind;
 use crate::path::RepoPath;
 use crate::python::expressions::parameter_name;
 use crate::python::{Expr, ExprId, Facts, Item, SymbolId};
+use crate::semantic::{FileId, Graph};
 use crate::text::{is_among, is_within};
 
 #[derive(Clone, Debug)]
@@ -38,6 +39,8 @@ pub struct Declaration {
     /// The symbol that it is part of.
     pub owner: SymbolId,
     pub extent: Extent,
+    /// What its owner calls, if the two are all that it is known by.
+    pub call: Option<String>,
 }
 
 /// How much of its owner a declaration stands for.
@@ -53,18 +56,34 @@ pub enum Extent {
     Handler(ExprId),
 }
 
-/// `bytes` are what `facts` were made from.
-pub fn find(path: &RepoPath, facts: &Facts, bytes: &[u8]) -> Vec<Declaration> {
-    if migrations::is_migration(facts) {
-        return migrations::find(facts, bytes);
+/// One side of a file.
+#[derive(Clone, Copy)]
+pub struct SourceText<'s, 'a> {
+    pub path: &'s RepoPath,
+    pub bytes: &'s [u8],
+    pub facts: &'s Facts,
+    /// It knows the bases of the file's classes on this side.
+    pub graph: &'s Graph<'a>,
+    pub file: FileId,
+}
+
+pub fn find(source: SourceText<'_, '_>) -> Vec<Declaration> {
+    if migrations::is_migration(source.facts) {
+        return migrations::find(source.facts, source.bytes);
     }
-    [definitions::find(path, facts), calls::find(facts)].concat()
+    [definitions::find(source), calls::find(source.facts)].concat()
 }
 
 impl Declaration {
     fn new(kind: Kind, thing: String, owner: SymbolId, line: u32, digest: u64) -> Self {
         let (tier, extent) = (kind.tier(), Extent::Part);
-        Self { kind, tier, guess: false, thing, line, digest, owner, extent }
+        Self { kind, tier, guess: false, thing, line, digest, owner, extent, call: None }
+    }
+
+    /// Calls it by what its owner calls: "`has_perm` in `can_view`".
+    fn of_call(self, facts: &Facts, call: String) -> Self {
+        let thing = format!("{call} in `{}`", facts.qualified_name(self.owner));
+        Self { thing, call: Some(call), ..self }
     }
 
     /// A declaration that any change to the symbol's code counts for.

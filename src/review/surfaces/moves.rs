@@ -9,16 +9,15 @@ pub fn follow_moves(
     [old, new]: [&Facts; 2],
     [before, after]: [&mut Vec<Declaration>; 2],
 ) -> Vec<String> {
-    let call = |it: &Declaration| Some(it.thing.split_once(" in `")?.0.to_owned());
     let is_in =
         |all: &[Declaration], it: &Declaration| all.iter().any(|other| other.thing == it.thing);
     let named = |facts: &Facts, name: String| {
         facts.symbol_ids().find(|id| facts.qualified_name(*id) == name)
     };
-    let gone = before.iter().filter(|it| call(it).is_some() && !is_in(after, it));
+    let gone = before.iter().filter(|it| it.call.is_some() && !is_in(after, it));
     let mut delegated = Vec::new();
     for was in Vec::from_iter(gone.cloned()) {
-        let is_heir = |it: &Declaration| call(it) == call(&was) && !is_in(before, it);
+        let is_heir = |it: &Declaration| it.call == was.call && !is_in(before, it);
         let Some(owner) = named(new, old.qualified_name(was.owner)) else {
             let is_same = |it: &Declaration| {
                 let body = |facts: &Facts, id| facts.symbol(id).digests.body;

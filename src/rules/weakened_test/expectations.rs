@@ -1,10 +1,10 @@
 //! The values that the tests expected, and now expect: the change in its author's own terms.
 
+use super::Versions;
 use super::assertion::Strength;
 use super::body::{Assertion, TestBody};
 use super::functions::TestFunction;
 use super::renames::RenamedTests;
-use super::versions;
 use crate::evidence::Evidence;
 use crate::packet::{EditedExpectation, Location};
 use crate::words::differing_parts;
@@ -12,9 +12,11 @@ use crate::words::differing_parts;
 /// How many characters of a value are shown.
 const MOST_SHOWN: usize = 70;
 
-pub fn edited_expectations(evidence: &Evidence<'_>) -> Vec<EditedExpectation> {
-    let (old, new) = versions(evidence);
-    let renamed = RenamedTests::new(evidence, &old, &new);
+pub fn edited_expectations(
+    evidence: &Evidence<'_>,
+    [old, new]: &Versions<'_>,
+) -> Vec<EditedExpectation> {
+    let renamed = RenamedTests::new(evidence, old, new);
     let of_test = |was: &TestFunction<'_>| {
         let now = renamed.of(was).filter(|it| it.left_out.is_none() && it.digest != was.digest)?;
         let (lost, mut gained) = (only_in(&was.body, &now.body), only_in(&now.body, &was.body));

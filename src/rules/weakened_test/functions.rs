@@ -1,4 +1,4 @@
-//! The functions of a file of test code, and which of them the runner takes for tests.
+//! The functions of a file of test code, each with the marks that apply to it.
 
 use std::hash::BuildHasher;
 
@@ -7,12 +7,14 @@ use ruff_python_ast::helpers::body_without_leading_docstring;
 use ruff_python_ast::{Expr, Stmt, StmtClassDef, StmtFunctionDef};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::body::{Constants, TestBody};
+use super::body::TestBody;
+use super::reader::Constants;
 use super::skips::NamedSkips;
+use crate::evidence::Evidence;
+use crate::impact::pytest::CollectedFunctions;
+use crate::packet::Side;
 use crate::path::RepoPath;
 use crate::python::{Ast, is_never, last_name};
-use crate::rules::support::quoting::quoted;
-use crate::semantic::{Class, Foreign, Graph, Target};
 
 pub struct TestFunction<'a> {
     pub path: &'a RepoPath,
@@ -29,28 +31,26 @@ pub struct TestFunction<'a> {
     pub left_out: Option<String>,
 }
 
-pub fn functions<'a>(graph: &Graph<'_>, path: &'a RepoPath, ast: &Ast) -> Vec<TestFunction<'a>> {
-    with_skips(graph, path, ast, &NamedSkips::default())
-}
-
-/// `ast` may be the file's old one. Its imports are taken to mean what they do in `graph`.
-pub fn with_skips<'a>(
-    graph: &Graph<'_>,
+/// Absent if the file is not there on that side, or is not valid.
+pub fn functions<'a>(
+    evidence: &Evidence<'_>,
     path: &'a RepoPath,
-    ast: &Ast,
+    side: Side,
     skips: &NamedSkips<'_>,
-) -> Vec<TestFunction<'a>> {
-    let project = graph.project;
-    let left_out =
-        (!project.is_test_file(path)).then(|| format!("`{}` is no test file", path.file_name()));
-    let mut reader =
-        TestLister { graph, path, ast, skips, constants: Constants::default(), found: Vec::new() };
-    reader.block(ast.body(), &Around { left_out, ..Around::default() });
-    reader.found
+) -> Option<Vec<TestFunction<'a>>> {
+    let (ast, graph, tests) = match side {
+        Side::Base => (evidence.sources.old_ast(path)?, evidence.base(), evidence.base_tests()),
+        Side::Current => (evidence.sources.ast(path)?, evidence.graph, evidence.tests),
+    };
+    let collected = CollectedFunctions::new(graph, tests, graph.file_at(path)?);
+    let (ast, constants) = (&ast, Constants::default());
+    let mut reader = FunctionReader { collected, path, ast, skips, constants, found: Vec::new() };
+    reader.block(ast.body(), &Around::default());
+    Some(reader.found)
 }
 
-struct TestLister<'a, 'f> {
-    graph: &'f Graph<'f>,
+struct FunctionReader<'a, 'f> {
+    collected: CollectedFunctions<'f, 'f>,
     path: &'a RepoPath,
     ast: &'f Ast,
     skips: &'f NamedSkips<'f>,
@@ -63,12 +63,11 @@ struct TestLister<'a, 'f> {
 struct Around {
     prefix: String,
     marks: TestBody,
-    /// unittest takes a method that starts with `test`, whatever pytest's settings say.
-    may_be_test_case: bool,
-    left_out: Option<String>,
+    /// It stands under `if False`.
+    is_dead: bool,
 }
 
-impl<'f> TestLister<'_, 'f> {
+impl<'f> FunctionReader<'_, 'f> {
     fn block(&mut self, body: &'f [Stmt], around: &Around) {
         let around = self.with_marks(body, around);
         let mut defined: FxHashMap<&str, std::ops::Range<usize>> = FxHashMap::default();
@@ -88,11 +87,9 @@ impl<'f> TestLister<'_, 'f> {
                         branch.elif_else_clauses.iter().map(|it| (it.test.as_ref(), &it.body));
                     let first = (Some(&*branch.test), &branch.body);
                     for (test, body) in [first].into_iter().chain(others) {
-                        let mut around = around.clone();
-                        if test.is_some_and(|test| is_never(self.ast, test)) {
-                            around.left_out = Some("it stands under `if False`".into());
-                        }
-                        self.block(body, &around);
+                        let is_dead =
+                            around.is_dead || test.is_some_and(|it| is_never(self.ast, it));
+                        self.block(body, &Around { is_dead, ..around.clone() });
                     }
                     continue;
                 }
@@ -106,7 +103,7 @@ impl<'f> TestLister<'_, 'f> {
             for hidden in defined.insert(name, start..self.found.len()).into_iter().flatten() {
                 let why =
                     format!("a second `{name}` at line {} hides it", self.ast.line(statement));
-                self.found[hidden].left_out.get_or_insert(why);
+                self.found[hidden].left_out = Some(why);
             }
         }
     }
@@ -117,9 +114,6 @@ impl<'f> TestLister<'_, 'f> {
             match statement {
                 _ if let Some((name, value)) = assignment(statement) => match name {
                     "pytestmark" => self.mark(value, &mut around),
-                    "__test__" if self.ast.source(value) == "False" => {
-                        around.left_out = Some("`__test__` is false".into());
-                    }
                     name => drop(self.constants.insert(name, value)),
                 },
                 Stmt::Expr(call) => self.mark(&call.value, &mut around),
@@ -151,35 +145,7 @@ impl<'f> TestLister<'_, 'f> {
         let name = class.name.as_str();
         let mut around = Around { prefix: format!("{}{name}.", around.prefix), ..around.clone() };
         class.decorator_list.iter().for_each(|it| self.mark(&it.expression, &mut around));
-        // A base may be a `TestCase`, and a class that is named again may be a mixin.
-        let is_plain = |it: &Class| it.foreign == Foreign::Inert && !it.has_metaclass;
-        let has_base = class.bases().iter().any(|base| {
-            last_name(base) != "object"
-                && !self.class_named(self.ast.source(base)).is_some_and(is_plain)
-        });
-        around.may_be_test_case = has_base;
-        let is_inherited = || {
-            self.ast.text().matches(name).nth(1).is_some()
-                || self.class_named(name).is_some_and(|it| !it.subclasses.is_empty())
-        };
-        let mut methods = class.body.iter().filter_map(Stmt::as_function_def_stmt);
-        let has_constructor = methods.any(|it| it.name.as_str() == "__init__");
-        if !has_base && has_constructor {
-            around.left_out.get_or_insert(format!("`{name}` has an `__init__`"));
-        } else if !has_base
-            && !self.graph.project.suite_of(self.path).is_test_class(name)
-            && !is_inherited()
-        {
-            around.left_out.get_or_insert(format!("`{name}` is not named as a class of tests"));
-        }
         self.block(&class.body, &around);
-    }
-
-    fn class_named(&self, name: &str) -> Option<&'f Class> {
-        let graph = self.graph;
-        let binding = graph.own_member(graph.file_at(self.path)?.module(), name)?;
-        let Target::Symbol(sym) = graph.resolve_symbol(binding) else { return None };
-        Some(graph.class(graph.class_id(sym)?))
     }
 
     fn function(&mut self, function: &'f StmtFunctionDef, around: &Around) {
@@ -193,21 +159,20 @@ impl<'f> TestLister<'_, 'f> {
             body_without_leading_docstring(&function.body).iter().map(Into::into).collect();
         let fixture =
             function.decorator_list.iter().find(|it| last_name(&it.expression) == "fixture");
-        let is_named_so = around.may_be_test_case && name.starts_with("test")
-            || self.graph.project.suite_of(self.path).is_test_function(name);
-        let left_out = match fixture {
-            Some(it) => Some(format!("it is a {}", quoted(self.ast.source(it)))),
-            None => (!is_named_so).then(|| format!("`{name}` is not named as a test")),
+        let id = format!("{}{name}", around.prefix);
+        let left_out = match around.is_dead {
+            true => Some("it stands under `if False`".to_owned()),
+            false => self.collected.why_not(&id),
         };
         self.found.push(TestFunction {
             path: self.path,
-            id: format!("{}{name}", around.prefix),
+            id,
             name: name.to_owned(),
             line: self.ast.line(&function.name),
             digest: FxBuildHasher.hash_one(statements),
             body,
             is_autouse: fixture.is_some_and(|it| self.ast.source(it).contains("autouse=True")),
-            left_out: left_out.or(around.left_out.clone()),
+            left_out,
         });
     }
 }

@@ -6,6 +6,7 @@ mod deselection;
 mod edits;
 mod expectations;
 pub mod functions;
+mod reader;
 mod renames;
 mod shared;
 mod skips;
@@ -19,7 +20,7 @@ use rustc_hash::FxHashSet;
 use self::assertion::Strength;
 use self::body::Quote;
 use self::edits::Weakening;
-use self::functions::{TestFunction, with_skips};
+use self::functions::{TestFunction, functions};
 use self::renames::RenamedTests;
 use self::skips::NamedSkips;
 use self::surroundings::RestOfChange;
@@ -29,17 +30,15 @@ use crate::evidence::Evidence;
 use crate::packet::{Cause, Edit, Location, Side, State, digest};
 use crate::path::RepoPath;
 use crate::project::FileKind;
-use crate::python::Ast;
 use crate::words::some_names;
 
-pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
+pub fn find(evidence: &Evidence<'_>, [old, new]: &Versions<'_>) -> Vec<Draft> {
     let mut drafts = deselection::find(evidence);
-    let (old, new) = versions(evidence);
     let old_tests = || old.iter().filter(|it| it.left_out.is_none());
-    let around = RestOfChange::new(evidence, &old, &new);
-    drafts.extend(shared::replaced(evidence, &old, &new, &around));
+    let around = RestOfChange::new(evidence, old, new);
+    drafts.extend(shared::replaced(evidence, old, new, &around));
     drafts.extend(tables::find(evidence, &around));
-    let renamed = RenamedTests::new(evidence, &old, &new);
+    let renamed = RenamedTests::new(evidence, old, new);
     let replaced = renamed.replaced_in_place();
     let (mut weakened, mut deleted) = (Vec::new(), Vec::new());
     for was in old_tests() {
@@ -54,7 +53,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
             None => deleted.push(was),
         }
     }
-    weakened.extend(shared::weakened_helpers(evidence, &old, &renamed, &around));
+    weakened.extend(shared::weakened_helpers(evidence, old, &renamed, &around));
     let kept: FxHashSet<_> =
         old.iter().filter_map(|it| renamed.of(it)).map(|it| (it.path, &it.id)).collect();
     let added = new.iter().filter(|it| it.left_out.is_none() && !kept.contains(&(it.path, &it.id)));
@@ -90,8 +89,10 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
 }
 
 /// The functions of the edited test files, at the base and now.
-fn versions<'a>(evidence: &'a Evidence<'_>) -> (Vec<TestFunction<'a>>, Vec<TestFunction<'a>>) {
-    let Evidence { sources, graph, changes, .. } = evidence;
+type Versions<'a> = [Vec<TestFunction<'a>>; 2];
+
+pub fn versions<'a>(evidence: &'a Evidence<'_>) -> Versions<'a> {
+    let Evidence { graph, changes, .. } = evidence;
     let (mut old, mut new) = (Vec::new(), Vec::new());
     let edited = changes.iter().filter(|it| {
         FileKind::of(&it.path) == FileKind::Python && it.edit != Some(Edit::Unchanged)
@@ -100,21 +101,19 @@ fn versions<'a>(evidence: &'a Evidence<'_>) -> (Vec<TestFunction<'a>>, Vec<TestF
         .filter(|it| graph.project.is_test_code(&it.path) || it.edit == Some(Edit::Added))
         .collect();
     if !edited.iter().any(|it| graph.project.is_test_code(&it.path)) {
-        return (old, new);
+        return [old, new];
     }
     let skips = NamedSkips::of(evidence);
     for change in edited {
-        let (path, now) = (&change.path, sources.ast(&change.path));
+        let read = |side| functions(evidence, &change.path, side, &skips);
+        let now = read(Side::Current);
         // Of a file that cannot be read, it is not known what it has lost.
         if now.is_some() || change.state == State::Deleted {
-            let read = |ast: Option<Ast>| {
-                ast.map_or_else(Vec::new, |it| with_skips(graph, path, &it, &skips))
-            };
-            old.extend(read(sources.old_ast(path)));
-            new.extend(read(now));
+            old.extend(read(Side::Base).unwrap_or_default());
+            new.extend(now.unwrap_or_default());
         }
     }
-    (old, new)
+    [old, new]
 }
 
 /// `skipif(sys.version_info >= (3, 9))`, or `skipUnless(PY38)`.

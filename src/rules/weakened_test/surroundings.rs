@@ -147,9 +147,9 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
     }
 
     fn in_unchanged_helper(&self, name: &str) -> Option<usize> {
-        let Evidence { graph, sources, .. } = self.evidence;
+        let graph = self.evidence.graph;
         let path = graph.path(functions_named(graph, name, true).next()?.file);
-        let all = functions(graph, path, &sources.ast(path)?);
+        let all = functions(self.evidence, path, Side::Current, &Default::default())?;
         Some(all.into_iter().find(|it| it.name == name)?.body.checks.len())
     }
 }
