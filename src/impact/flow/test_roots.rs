@@ -4,8 +4,8 @@ mod embedded;
 
 pub use embedded::add as add_doctests;
 
-use super::{Edges, Node, Verb};
-use crate::impact::pytest::{Body, Collection, Fixtures, MODULE_HOOKS};
+use super::{EdgeTemplate, Edges, Node, Verb};
+use crate::impact::pytest::{Body, Collection, FixtureRequest, Fixtures, MODULE_HOOKS};
 use crate::python::Expr;
 use crate::python::expressions::called_name;
 use crate::semantic::origin::definition_named;
@@ -20,6 +20,7 @@ pub fn add(tests: &Collection, fixtures: &Fixtures<'_, '_>, file: FileId, out: &
     add_setup(fixtures, file, out);
     embedded::add_inner_plugins(fixtures, file, out);
     let scope = fixtures.scope(file);
+    add_requests(out.edge_from(Node::Setup(file)), scope.requests_of_plugins(), out);
     for index in in_file {
         let edge = out.edge_from(Node::Test(index as u32));
         out.add(edge, Node::Setup(file));
@@ -39,11 +40,15 @@ pub fn add(tests: &Collection, fixtures: &Fixtures<'_, '_>, file: FileId, out: &
                 out.add(edge.guess(), Node::AnyMember(class));
             }
         }
-        for request in scope.requests(function, classes) {
-            let edge = edge.at(request.file, request.line, Verb::Requests);
-            if let Some(fixture) = request.fixture {
-                out.add_value(edge.guess_if(request.is_guess), fixture);
-            }
+        add_requests(edge, scope.requests(function, classes), out);
+    }
+}
+
+fn add_requests(edge: EdgeTemplate, requests: Vec<FixtureRequest<'_>>, out: &mut Edges<'_, '_>) {
+    for request in requests {
+        let edge = edge.at(request.file, request.line, Verb::Requests);
+        if let Some(fixture) = request.fixture {
+            out.add_value(edge.guess_if(request.is_guess), fixture);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::outside;
 use crate::links::Links;
 use crate::packet::Relation;
 use crate::project;
@@ -15,6 +16,8 @@ pub struct Fixtures<'g, 'a> {
     plugins: Vec<FileId>,
     /// What each conftest and plugin offers.
     shared: FxHashMap<FileId, FixtureTable<'a>>,
+    /// Those among them that only a plugin from outside can ask for.
+    unasked: FxHashSet<&'a str>,
     /// The classes that have a fixture among their members.
     defining: FxHashSet<Sym>,
     /// The hooks and statements of conftests that act on the whole run, wherever they lie.
@@ -88,10 +91,14 @@ impl<'g, 'a> Fixtures<'g, 'a> {
         plugins.sort_unstable();
         plugins.dedup();
         let conftests = graph.file_ids().filter(|file| project::is_conftest(graph.path(*file)));
-        let shared = conftests
+        let shared: FxHashMap<_, _> = conftests
             .chain(plugins.iter().copied())
             .map(|file| (file, FixtureTable::of_module(graph, file)))
             .collect();
+        // A plugin that the project ships has fixtures for its users.
+        let of_tests = shared.iter().filter(|(file, _)| graph.file(**file).is_test_code);
+        let names = of_tests.flat_map(|(_, table)| table.by_name.keys().copied());
+        let unasked = outside::left_to_plugins(graph, names.collect());
         let defining = graph.map_files(|file| {
             let facts = graph.facts(file);
             let has_fixtures = facts.may_mention("fixture");
@@ -103,7 +110,7 @@ impl<'g, 'a> Fixtures<'g, 'a> {
         });
         let defining = defining.into_iter().flatten().collect();
         let of_whole_run = graph.map_files(|file| acting_on_whole_run(graph, file)).concat();
-        Self { graph, plugins, shared, defining, of_whole_run }
+        Self { graph, plugins, shared, unasked, defining, of_whole_run }
     }
 
     /// The conftests above a test file, nearest first, and then the plugins.
@@ -270,6 +277,40 @@ impl<'g, 'a: 'g> VisibleFixtures<'_, 'g, 'a> {
                 .map(|request| (request, 0)),
         );
 
+        self.resolve(pending, &tables, &supplied)
+    }
+
+    /// What a plugin may ask for on behalf of any test in the file, and what that asks for.
+    pub fn requests_of_plugins(&self) -> Vec<FixtureRequest<'g>> {
+        let Fixtures { graph, unasked, .. } = self.fixtures;
+        let mut own = FxHashSet::from_iter(self.own.by_name.keys().copied());
+        own.retain(|it| self.own.by_name[it].file == self.file);
+        for name in outside::asked_in(graph.facts(self.file), &own) {
+            own.remove(name);
+        }
+        // An override of a conftest's fixture is for whatever asks for that.
+        own.retain(|it| self.outer.iter().all(|table| !table.by_name.contains_key(it)));
+        let tables = Vec::from_iter([&self.own].into_iter().chain(self.outer.iter().copied()));
+        let request = |name: &'a str| {
+            let fixture = tables.iter().find_map(|it| it.by_name.get(name))?;
+            let (file, line) = (fixture.file, graph.symbol(*fixture).line);
+            let is_automatic = tables.iter().any(|it| it.automatic.contains(&name));
+            (!is_automatic)
+                .then_some((FixtureRequest { name, fixture: None, file, line, is_guess: true }, 0))
+        };
+        let mut pending = Vec::from_iter(own.union(unasked).copied().filter_map(request));
+        pending.sort_by_key(|it| it.0.name);
+        self.resolve(pending, &tables, &[])
+    }
+
+    /// Each of `pending` comes with the first of `tables` to look in.
+    fn resolve(
+        &self,
+        mut pending: Vec<(FixtureRequest<'g>, usize)>,
+        tables: &[&FixtureTable<'a>],
+        supplied: &[&str],
+    ) -> Vec<FixtureRequest<'g>> {
+        let graph = self.fixtures.graph;
         let mut seen = FxHashSet::default();
         let mut found = Vec::new();
         while let Some((request, from)) = pending.pop() {
@@ -283,10 +324,14 @@ impl<'g, 'a: 'g> VisibleFixtures<'_, 'g, 'a> {
                 let start = |inner: &FixtureRequest<'_>| {
                     if inner.name == request.name { level + 1 } else { 0 }
                 };
-                pending.extend(asked_by(graph, fixture, &tables).into_iter().map(|inner| {
+                pending.extend(asked_by(graph, fixture, tables).into_iter().map(|inner| {
                     let from = start(&inner);
                     (FixtureRequest { is_guess: inner.is_guess || request.is_guess, ..inner }, from)
                 }));
+            } else {
+                let defined = outside::dependencies(request.name)
+                    .filter(|name| tables.iter().any(|it| it.by_name.contains_key(name)));
+                pending.extend(defined.map(|name| (FixtureRequest { name, ..request }, 0)));
             }
             found.push(FixtureRequest { fixture: provider.map(|(_, fixture)| fixture), ..request });
         }

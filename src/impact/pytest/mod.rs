@@ -4,11 +4,12 @@ mod collect;
 mod doctests;
 mod edited;
 mod fixtures;
+mod outside;
 
 pub use collect::{Body, CollectedFunctions, Collection, Test};
 pub use doctests::{DoctestRun, doctest_runs};
 pub use edited::{SKIPS, edited_tests};
-pub use fixtures::{Fixtures, fixture_name};
+pub use fixtures::{FixtureRequest, Fixtures, fixture_name};
 
 /// Names in a test module that apply to all its tests.
 pub const MODULE_HOOKS: [&str; 7] = [
