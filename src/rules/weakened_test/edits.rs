@@ -143,7 +143,7 @@ pub fn checks(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> 
 /// How `now`, which is about the same thing, demands less than `was`.
 fn looser(was: &Assertion, now: &Assertion) -> Option<Weakening> {
     if let Some(by) = &now.disabled_by {
-        let says = format!("can no longer fail on {}, because of {}", was.quote.text, by.text);
+        let says = format!("can now pass without {}, because of {}", was.quote.text, by.text);
         return Some((Some(by.line), says));
     }
     if let (None, Some(test)) = (&was.only_if, &now.only_if) {

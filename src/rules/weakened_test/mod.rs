@@ -141,6 +141,7 @@ fn weakening(
 ) -> Option<Weakening> {
     match &now.left_out {
         Some(_) if renamed.called.contains(&*now.name) || renamed.is_rewritten(was) => None,
+        Some(why) if was.name == now.name => Some((None, format!("stopped running, as {why}"))),
         Some(why) => Some((None, format!("ran as `{}`, and no longer runs, as {why}", was.id))),
         None => edits::weakening(&was.body, &now.body, around),
     }
