@@ -132,7 +132,8 @@ impl<'a> Changed<'a> {
         code.peek().is_some() && code.all(|diff| diff.new_version(graph, old).is_some())
     }
 
-    /// The functions with new annotations, and what only moved or was respelled. They select tests, just in case.
+    /// The functions with new annotations, the project's version, and what only moved or was respelled.
+    /// They select tests, just in case.
     pub fn same_to_callers(
         &self,
         sources: &Sources<'_>,
@@ -142,7 +143,10 @@ impl<'a> Changed<'a> {
             diff.sym().filter(|sym| match diff.change {
                 SymbolChange::Annotation => graph.symbol(*sym).kind == SymbolKind::Function,
                 SymbolChange::Moved => diff.describe(sources, graph).edited.is_empty(),
-                _ => diff.is_respelled,
+                _ => {
+                    let old = sources.old_facts(diff.file);
+                    diff.is_respelled || old.is_some_and(|it| diff.new_version(graph, it).is_some())
+                }
             })
         })
     }

@@ -8,7 +8,8 @@ pub fn describe(old: &Facts, before: SymbolId, new: &Facts, now: SymbolId) -> St
     if was.kind != is.kind || old.is_property(before) != new.is_property(now) {
         return format!("changed from {} to {}", noun(old, before), noun(new, now));
     }
-    let mut changes = parameter_changes(old, before, new, now);
+    let changes = parameter_changes(old, before, new, now);
+    let mut changes = Vec::from_iter(changes.into_iter().map(|it| it.says));
     match (was.traits.contains(Traits::ASYNC), is.traits.contains(Traits::ASYNC)) {
         (false, true) => changes.insert(0, "became async".to_owned()),
         (true, false) => changes.insert(0, "is no longer async".to_owned()),
@@ -37,14 +38,42 @@ pub fn noun(facts: &Facts, id: SymbolId) -> &'static str {
     }
 }
 
-fn parameter_changes(old: &Facts, before: SymbolId, new: &Facts, now: SymbolId) -> Vec<String> {
+/// The first change that a call written for the old parameters may fail on.
+pub fn breaking_change(
+    old: &Facts,
+    before: SymbolId,
+    new: &Facts,
+    now: SymbolId,
+) -> Option<String> {
+    parameter_changes(old, before, new, now).into_iter().find(|it| it.breaks).map(|it| it.says)
+}
+
+pub fn has_same_parameters(old: &Facts, before: SymbolId, new: &Facts, now: SymbolId) -> bool {
+    parameter_changes(old, before, new, now).is_empty()
+}
+
+struct ParameterChange {
+    says: String,
+    breaks: bool,
+}
+
+fn parameter_changes(
+    old: &Facts,
+    before: SymbolId,
+    new: &Facts,
+    now: SymbolId,
+) -> Vec<ParameterChange> {
     let (was, is) = (old.parameters_of(before), new.parameters_of(now));
     let find = |facts: &Facts, among: &[Parameter], name: &str| {
         among.iter().position(|it| facts.name(it.name) == name)
     };
     let lost = was.iter().map(|it| old.name(it.name)).filter(|name| find(new, is, name).is_none());
-    let mut changes: Vec<String> =
-        lost.map(|name| format!("lost the parameter `{name}`")).collect();
+    let (breaking, harmless) = (
+        |says| ParameterChange { says, breaks: true },
+        |says| ParameterChange { says, breaks: false },
+    );
+    let mut changes =
+        Vec::from_iter(lost.map(|name| breaking(format!("lost the parameter `{name}`"))));
     for parameter in is {
         let name = new.name(parameter.name);
         let digest = |it: &Parameter| it.default.map(|(_, digest)| digest);
@@ -52,20 +81,22 @@ fn parameter_changes(old: &Facts, before: SymbolId, new: &Facts, now: SymbolId) 
             matches!(parameter.kind, ParameterKind::Positionals | ParameterKind::Keywords);
         changes.push(match find(old, was, name).map(|at| &was[at]) {
             None if parameter.default.is_none() && !is_variadic => {
-                format!("gained a required parameter `{name}`")
+                breaking(format!("gained a required parameter `{name}`"))
             }
-            None => format!("gained an optional parameter `{name}`"),
-            Some(old) if old.kind != parameter.kind => format!("changed how `{name}` is passed"),
+            None => harmless(format!("gained an optional parameter `{name}`")),
+            Some(old) if old.kind != parameter.kind => {
+                breaking(format!("changed how `{name}` is passed"))
+            }
             Some(old) if digest(old) == digest(parameter) => continue,
-            Some(_) if parameter.default.is_none() => format!("now requires `{name}`"),
-            Some(old) if old.default.is_none() => format!("gave `{name}` a default"),
-            Some(_) => format!("changed the default of `{name}`"),
+            Some(_) if parameter.default.is_none() => breaking(format!("now requires `{name}`")),
+            Some(old) if old.default.is_none() => harmless(format!("gave `{name}` a default")),
+            Some(_) => harmless(format!("changed the default of `{name}`")),
         });
     }
     if changes.is_empty()
         && !was.iter().map(|it| old.name(it.name)).eq(is.iter().map(|it| new.name(it.name)))
     {
-        changes.push("reordered its parameters".to_owned());
+        changes.push(breaking("reordered its parameters".to_owned()));
     }
     changes
 }

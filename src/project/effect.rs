@@ -239,8 +239,7 @@ fn concern_of_file(path: &RepoPath) -> Concern {
         ) => Concern::Dependencies,
         _ if roles::in_folder(path, DOC_FOLDERS) => Concern::Data,
         ("MANIFEST.in" | "CMakeLists.txt" | "meson.build" | "meson.options", _) => Concern::Build,
-        (_, Some("c" | "h" | "cc" | "cpp" | "cxx" | "hpp" | "cu" | "f90" | "rs"))
-        | (_, Some("pyx" | "pxd" | "pxi")) => Concern::Extension,
+        _ if kinds::is_compiled(path) => Concern::Extension,
         _ => Concern::Data,
     }
 }

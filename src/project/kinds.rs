@@ -89,6 +89,11 @@ pub fn embeds_python(path: &RepoPath) -> bool {
     path.extension().is_some_and(|it| is_among("pyx pxi spt psp mako mak rpy tac wsgi xsh", it))
 }
 
+/// Source in C, Cython, Rust or the like.
+pub fn is_compiled(path: &RepoPath) -> bool {
+    path.extension().is_some_and(|it| is_among("c h cc cpp cxx hpp cu f90 rs pyx pxd pxi", it))
+}
+
 pub fn is_notebook(path: &RepoPath) -> bool {
     path.extension() == Some("ipynb") && !in_folder(path, &[".ipynb_checkpoints"])
 }

@@ -63,6 +63,12 @@ impl Facts {
         }
     }
 
+    /// The reverse of [`Self::qualified_name`].
+    pub fn symbol_named(&self, qualified: &str) -> Option<SymbolId> {
+        let may_be = |id: &SymbolId| qualified.ends_with(self.name(self.symbol(*id).name));
+        self.symbol_ids().filter(may_be).find(|id| self.qualified_name(*id) == qualified)
+    }
+
     /// The innermost symbol whose lines include `line`.
     pub fn symbol_at(&self, line: u32) -> SymbolId {
         let holds = |id: &SymbolId| {

@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::packet::{
-    Change, ChangedSymbol, DefinitionKind, Edit, Impact, State, Surface, SymbolChange, digest,
+    Change, ChangedSymbol, DefinitionKind, Edit, GapKind, Impact, State, Surface, SymbolChange,
+    digest,
 };
+use crate::path::RepoPath;
+use crate::project::is_compiled;
 use crate::words::{count, some_names, some_of};
 
 /// With fewer files than this that need no reading, a reviewer finds the others at once.
@@ -88,8 +91,14 @@ pub fn entry_points(impact: &Impact, cited: Option<&Surface>) -> Option<String> 
             && cited.is_none_or(|cited| cited.says != it.says)
             && ["route", "command", "task"].iter().any(|noun| it.says.starts_with(noun))
     });
-    let names = some_of(entries.map(|it| &it.says), 2);
+    let names = some_of(digest::grouped(entries, |it| &it.says).into_iter().map(|it| it.0), 2);
     (!names.is_empty()).then(|| format!("edits {names}"))
+}
+
+/// The changed sources of extension modules, of which nothing is known.
+pub fn compiled(impact: &Impact) -> Vec<&RepoPath> {
+    let gaps = impact.gaps.iter().filter(|it| it.kind == GapKind::NotPython);
+    gaps.map(|it| &it.path).filter(|it| is_compiled(it)).collect()
 }
 
 /// How many functions and methods outside the tests are edited or added.

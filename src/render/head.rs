@@ -78,6 +78,12 @@ pub fn in_one_line(impact: &Impact) -> String {
         selection::in_short(impact),
     ];
     let mut facts = Vec::from_iter(claims.chain(parts.into_iter().flatten()));
+    if let compiled @ [_, ..] = &edits::compiled(impact)[..] {
+        facts.push(format!(
+            "not analysed: {}",
+            some_names(compiled.iter().map(|it| it.file_name()), 2)
+        ));
+    }
     if let dismissed @ 1.. = impact.dismissed_findings.len() {
         facts.push(format!("{} dismissed", count(dismissed, "finding")));
     }

@@ -98,7 +98,7 @@ fn first_user(impact: &Impact) -> Option<Row> {
         [] => row.says,
         all => {
             let files = some_names(all.iter().map(|it| &it.consumer), 2);
-            format!("the change is used in {files}, and {}", row.says)
+            format!("the change is used in {files}, and where {}", row.says)
         }
     };
     Some(Row::says(says).at(row.name))

@@ -101,18 +101,19 @@ fn least_tested(impact: &Impact) -> Option<&TestedFunction> {
         .filter(|it| (1..=FEW_TESTS).contains(&it.tests))
 }
 
-/// "1 new or edited test reaches `rate`", if that can be said of every changed function.
+/// "a new or edited test reaches `rate`", if that can be said of every changed function. More may
+/// than are known to, so they are not counted.
 fn new_tests(impact: &Impact) -> Option<String> {
     let (functions, all) = (&impact.tests.functions, edits::functions(impact));
     let least = functions.iter().map(|it| it.edited_tests).min();
     // Those of which too little is known are not among `functions`.
-    let least = least.filter(|it| *it > 0 && functions.len() == all)?;
+    let is_all_known = functions.len() == all && edits::compiled(impact).is_empty();
+    least.filter(|it| *it > 0 && is_all_known)?;
     Some(match functions.as_slice() {
         [only] => {
-            let reach = digest::agreeing(least, "reaches", "reach");
             let is_all = edits::names(impact) == [&only.name];
             let name = if is_all { "it".to_owned() } else { format!("`{}`", only.name) };
-            format!("{} {reach} {name}", count(least, "new or edited test"))
+            format!("a new or edited test reaches {name}")
         }
         _ => "new or edited tests reach each changed function".to_owned(),
     })

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::doubts;
 use super::edited::Edited;
-use super::kind::{Happened, Kind, destruction_question};
+use super::kind::{Happened, Kind};
 use super::surfaces::{self, Declaration, Entries, Extent, SourceText};
 use super::touch::Touch;
 use crate::capture::Snapshot;
+use crate::impact::signature::has_same_parameters;
 use crate::links::Dependent;
 use crate::packet::{Contact, DefinitionKind, Location, Relation, Section, SymbolChange};
 use crate::python::{Facts, SymbolId, SymbolKind};
@@ -29,6 +31,11 @@ pub fn changed(
     let (mut before, mut after) =
         (sides.0.map(surfaces::find).unwrap_or_default(), surfaces::find(sides.1));
     entries.add_handlers(id, old, [&mut before, &mut after]);
+    match (file.old, file.new) {
+        (None, _) if file.has_base => keep_the_gist(&mut after),
+        (_, None) => keep_the_gist(&mut before),
+        _ => {}
+    }
     // What a syntax error hides was not removed.
     if file.is_opaque() {
         before.retain(|was| after.iter().any(|item| item.thing == was.thing));
@@ -44,6 +51,9 @@ pub fn changed(
         facts.iter().flat_map(|it| it.symbol_ids().map(|id| it.qualified_name(id))).collect()
     };
     let old_names = names(old.filter(|_| !after.is_empty()));
+    let is_of_new_class = |item: &Declaration| {
+        new.class_of(item.owner).is_some_and(|it| !old_names.contains(&new.qualified_name(it)))
+    };
 
     let edited = after
         .iter()
@@ -59,6 +69,8 @@ pub fn changed(
         .map(|item| {
             let owner = new.qualified_name(item.owner);
             let happened = match were.contains_key(&item.thing) {
+                // Whatever it gains, the migration was there before.
+                false if item.kind == Kind::Migrations && file.old.is_some() => Happened::Changed,
                 false if file.has_base => Happened::Added,
                 true if item.extent == Extent::Whole && reworked.contains(&*owner) => {
                     Happened::Reworked
@@ -67,10 +79,18 @@ pub fn changed(
             };
             let tier = match happened {
                 Happened::Added if item.extent == Extent::Check && !old_names.contains(&owner) => 2,
+                // Nothing has been written in the format of a new class.
+                Happened::Added
+                    if item.kind == Kind::SerializedFormats && is_of_new_class(item) =>
+                {
+                    1
+                }
                 Happened::Reworked if !item.kind.is_in_the_body() => 1,
                 _ => item.tier,
             };
-            touch(&entries.named(id, item), file.at(item.line), happened, tier)
+            let (item, old) = (entries.named(id, item), old.filter(|_| file.old.is_some()));
+            let question = doubts::question(&item, happened, old, sides.1).filter(|_| !item.guess);
+            Touch { question, ..touch(&item, file.at(item.line), happened, tier) }
         })
         .collect();
     let new_names = names((!before.is_empty()).then_some(new));
@@ -102,23 +122,31 @@ pub fn changed(
     touches
 }
 
+/// A file that comes or goes whole is a command and not its options, or a migration's operations
+/// and not its helpers.
+fn keep_the_gist(all: &mut Vec<Declaration>) {
+    let has_command =
+        all.iter().any(|it| (it.kind, it.extent) == (Kind::CliOptions, Extent::Whole));
+    all.retain(|it| match it.kind {
+        Kind::CliOptions => it.extent == Extent::Whole || !has_command,
+        Kind::Migrations => it.extent != Extent::Whole,
+        _ => true,
+    });
+}
+
 /// It may be the project's own guard, in place of one that is gone.
 fn gained_decorator<'f>(old: &Facts, before: SymbolId, new: &'f Facts) -> Option<&'f str> {
-    let name = old.qualified_name(before);
-    let now = new.symbol_ids().find(|id| new.qualified_name(*id) == name)?;
+    let now = new.symbol_named(&old.qualified_name(before))?;
     new.decorators(now).map(|it| it.0).find(|it| !old.has_decorator(before, it))
 }
 
 fn touch(item: &Declaration, at: Location, happened: Happened, tier: u8) -> Touch {
-    let mut touch = Touch::of(item.kind, &item.thing, at, happened).at_tier(tier);
-    if item.kind == Kind::Migrations && tier == 3 {
-        touch = touch.asking(destruction_question(&item.thing));
-    }
+    let touch = Touch::of(item.kind, &item.thing, at, happened).at_tier(tier);
     if item.guess { touch.guessed() } else { touch }
 }
 
 /// The changed names that `__all__` lists, or that a package passes on.
-pub fn exports(file: &Edited, graph: &Graph<'_>, id: FileId) -> Vec<Touch> {
+pub fn exports(file: &Edited, graph: &Graph<'_>, id: FileId, old: Option<&Facts>) -> Vec<Touch> {
     if !graph.project.is_library(file.path) || is_program(graph, id) {
         return Vec::new();
     }
@@ -140,7 +168,16 @@ pub fn exports(file: &Edited, graph: &Graph<'_>, id: FileId) -> Vec<Touch> {
     let touches = symbols.filter(|it| it.kind != DefinitionKind::Import).filter_map(|symbol| {
         let from = exported.get(symbol.name.split('.').next()?)?;
         let at = Location { path: file.path.clone(), line: symbol.line, side: symbol.side };
-        let tier = if symbol.change <= SymbolChange::Signature { 2 } else { 1 };
+        let is_called_alike = || {
+            let (old, new) = (old?, graph.facts(id));
+            let (before, now) = (old.symbol_named(&symbol.name)?, new.symbol_named(&symbol.name)?);
+            let kinds = [old.symbol(before).kind, new.symbol(now).kind];
+            Some(kinds == [SymbolKind::Function; 2] && has_same_parameters(old, before, new, now))
+        };
+        // A decorator that alters how it is called is a finding.
+        let is_contract =
+            symbol.change <= SymbolChange::Signature && is_called_alike() != Some(true);
+        let tier = if is_contract { 2 } else { 1 };
         Some(touch(&symbol.name, from, at, tier))
     });
     touches.collect()

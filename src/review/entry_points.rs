@@ -13,9 +13,12 @@ use crate::python::{SymbolId, SymbolKind};
 use crate::semantic::builtins::is_dunder;
 use crate::semantic::exports::{is_package, public_names};
 use crate::semantic::origin::outside_base_names;
-use crate::semantic::product::{is_product, is_public_module};
+use crate::semantic::product::{is_product, is_program, is_public_module};
 use crate::semantic::{FileId, Graph, Sym, Target};
 use crate::text::is_among;
+
+/// Further from a program's main function, that it leads there goes without saying.
+const MOST_STEPS_TO_MAIN: u32 = 2;
 
 /// Nearest first. What only calls another entry point is left out, and so is one that changed itself.
 pub fn above(
@@ -36,9 +39,11 @@ pub fn above(
             continue;
         }
         let mut names = match entries.handled_by(user.sym) {
-            Some((_, all)) => {
-                all.iter().map(|it| (it.kind.noun, entries.name_of(it).to_owned())).collect()
-            }
+            Some((_, all)) => entries
+                .distinct(all)
+                .iter()
+                .map(|it| (it.kind.noun, entries.name_of(it).to_owned()))
+                .collect(),
             None => Vec::from_iter(command_class(graph, user.sym).map(|name| ("command", name))),
         };
         is_application |= !names.is_empty();
@@ -56,7 +61,9 @@ pub fn above(
             // What a program runs outside its subcommands, any of them may meet.
             let script = scripts.iter().find(|it| it.0 == Target::Symbol(user.sym));
             names.extend(match script {
-                Some((_, name)) => Some(("command", (*name).clone())),
+                Some((_, name)) => {
+                    (user.distance <= MOST_STEPS_TO_MAIN).then(|| ("command", (*name).clone()))
+                }
                 // `FileLock = UnixFileLock` runs none of the methods that the class leads to.
                 None if graph.symbol(user.sym).kind == SymbolKind::Variable
                     && user.distance > 1 =>
@@ -125,7 +132,9 @@ impl PublicApi<'_, '_> {
         // `old_name = new_name` adds no way to it.
         let is_alias = graph.symbol(sym).kind == SymbolKind::Variable
             && matches!(graph.resolve(sym.file, graph.symbol(sym).value), Target::Symbol(_));
-        if !graph.project.is_library(graph.path(sym.file)) || is_private(&qualified) || is_alias {
+        let is_for_others =
+            graph.project.is_library(graph.path(sym.file)) && !is_program(graph, sym.file);
+        if !is_for_others || is_private(&qualified) || is_alias {
             return None;
         }
         let mut top = sym;

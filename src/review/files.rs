@@ -70,7 +70,11 @@ pub fn of_concern(file: &Edited, concern: Concern, line: u32) -> Option<Touch> {
     };
     let at = if line > 1 { file.at(line) } else { file.start() };
     let touch = Touch::changed(kind, &format!("{what}`{}`", file.path.file_name()), at);
-    Some(if concern == Concern::ToolDependencies { touch.at_tier(1) } else { touch })
+    Some(match concern {
+        Concern::ToolDependencies => touch.at_tier(1),
+        Concern::Extension => Touch { driver: "compiled code changed".to_owned(), ..touch },
+        _ => touch,
+    })
 }
 
 /// What the words in a Python file's path suggest.

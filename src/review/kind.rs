@@ -101,7 +101,7 @@ impl Kind {
             (Self::Webhooks, Removed) => format!("Who still sends to {thing}?"),
             (Self::CliOptions, Removed) => format!("Which scripts still use {thing}?"),
             (Self::SerializedFormats, Removed) => format!("Who still sends or reads {thing}?"),
-            (Self::Jobs, Changed | Removed) => {
+            (Self::Jobs, Removed) => {
                 format!("What happens to runs of {thing} that are already queued?")
             }
             (Self::Caches, Changed) => {

@@ -4,6 +4,7 @@ mod access;
 mod cautions;
 mod code;
 mod dependencies;
+mod doubts;
 mod edited;
 mod entry_points;
 mod files;
@@ -191,7 +192,7 @@ fn part(
         let other = other_name(file, graph, changed);
         let has_new_name = other.is_none_or(|it| graph.module_name(it) != graph.module_name(id));
         if has_new_name && is_product(graph, id) {
-            part.touches.extend(code::exports(file, graph, id));
+            part.touches.extend(code::exports(file, graph, id, sources.old_facts(id)));
         }
         // A renamed file's declarations are compared under its new name.
         if other.is_some() && file.new.is_none() {

@@ -52,7 +52,7 @@ pub fn edited(Access { sources, .. }: &Access, versions: &Versions) -> Vec<Touch
         if !edited.contains(&*name) {
             continue;
         }
-        let Some(was) = old.symbol_ids().find(|id| old.qualified_name(*id) == name) else {
+        let Some(was) = old.symbol_named(&name) else {
             continue;
         };
         let own = are.iter().filter(|it| new.symbol_at(now.line(**it)) == guard);

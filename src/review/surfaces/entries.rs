@@ -58,12 +58,7 @@ impl<'t, 'a> Entries<'t, 'a> {
             if after.iter().any(|it| declares(it, id)) {
                 continue;
             }
-            let was = old.and_then(|old| {
-                let own = new.name(new.symbol(id).name);
-                let mut namesakes =
-                    old.symbol_ids().filter(|it| old.name(old.symbol(*it).name) == own);
-                Some((old, namesakes.find(|it| old.qualified_name(*it) == name)?))
-            });
+            let was = old.and_then(|old| Some((old, old.symbol_named(&name)?)));
             let former = before.extract_if(.., |it| was.is_some_and(|(_, was)| declares(it, was)));
             if former.count() > 0 || entries[0].site.owner == Some(file.sym(id)) {
                 let whole =
@@ -101,9 +96,21 @@ impl<'t, 'a> Entries<'t, 'a> {
     /// "route `POST /api/v1/refunds`"
     pub fn describe(&self, entries: &[&'t Entry]) -> String {
         let name = |entry: &&'t Entry| format!("`{}`", self.name_of(entry));
-        let names: BTreeSet<String> = entries.iter().map(name).collect();
+        let names: BTreeSet<String> = self.distinct(entries).iter().map(name).collect();
         let plural = if names.len() > 1 { "s" } else { "" };
         format!("{}{plural} {}", entries[0].kind.noun, some_of(names, MOST_NAMES))
+    }
+
+    /// Less `/{language}/cart` where `/cart` is among them.
+    pub fn distinct(&self, entries: &[&'t Entry]) -> Vec<&'t Entry> {
+        let is_variant = |entry: &&Entry| {
+            let Some((method, rest)) = entry.name.split_once("/{") else { return false };
+            let rest = rest.split_once("}/").filter(|_| !method.contains('/'));
+            rest.is_some_and(|(_, rest)| {
+                entries.iter().any(|it| it.name == format!("{method}/{rest}"))
+            })
+        };
+        entries.iter().copied().filter(|it| !is_variant(it)).collect()
     }
 
     /// A task that is given no name has its function's dotted one, which is cut short.

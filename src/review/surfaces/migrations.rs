@@ -14,6 +14,8 @@ use crate::python::{self, Ast, Facts, SymbolId, SymbolKind};
 const DESTRUCTIVE: &str = "RemoveField DeleteModel drop_column drop_table";
 /// Arguments that name what an operation works on.
 const SUBJECTS: &str = "model_name table_name name column_name old_name";
+/// Arguments that do nothing to a database on the way forward.
+const INERT: &str = "bases managers reverse_code reverse_sql elidable";
 
 pub fn is_migration(facts: &Facts) -> bool {
     let defines =
@@ -50,7 +52,8 @@ pub fn find(facts: &Facts, bytes: &[u8]) -> Vec<Declaration> {
         }
         let is_one_way =
             name == "RunPython" && facts.argument(arguments, 1, "reverse_code").is_none();
-        let digest = digest_arguments(facts, arguments);
+        let acting = arguments.iter().filter(|it| !is_among(INERT, facts.name(it.keyword)));
+        let digest = digest_arguments(facts, &Vec::from_iter(acting.cloned()));
         let item = |thing| Declaration::new(Kind::Migrations, thing, site.owner, site.line, digest);
         found.push(match (is_among(DESTRUCTIVE, name), is_one_way) {
             (true, _) => item(format!("destructive {thing}")).at_tier(3),

@@ -11,14 +11,11 @@ pub fn follow_moves(
 ) -> Vec<String> {
     let is_in =
         |all: &[Declaration], it: &Declaration| all.iter().any(|other| other.thing == it.thing);
-    let named = |facts: &Facts, name: String| {
-        facts.symbol_ids().find(|id| facts.qualified_name(*id) == name)
-    };
     let gone = before.iter().filter(|it| it.call.is_some() && !is_in(after, it));
     let mut delegated = Vec::new();
     for was in Vec::from_iter(gone.cloned()) {
         let is_heir = |it: &Declaration| it.call == was.call && !is_in(before, it);
-        let Some(owner) = named(new, old.qualified_name(was.owner)) else {
+        let Some(owner) = new.symbol_named(&old.qualified_name(was.owner)) else {
             let is_same = |it: &Declaration| {
                 let body = |facts: &Facts, id| facts.symbol(id).digests.body;
                 is_heir(it)
