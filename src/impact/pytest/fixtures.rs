@@ -284,7 +284,7 @@ impl<'g, 'a: 'g> VisibleFixtures<'_, 'g, 'a> {
     pub fn requests_of_plugins(&self) -> Vec<FixtureRequest<'g>> {
         let Fixtures { graph, unasked, .. } = self.fixtures;
         let mut own = FxHashSet::from_iter(self.own.by_name.keys().copied());
-        own.retain(|it| self.own.by_name[it].file == self.file);
+        own.retain(|it| self.own.by_name[it].file == self.file && outside::may_be_for_a_plugin(it));
         for name in outside::asked_in(graph.facts(self.file), &own) {
             own.remove(name);
         }

@@ -20,12 +20,18 @@ const DEPENDENCIES: [(&str, &str); 4] = [
 /// A plugin asks for these for a mark or an `async def`, so no test need name any fixture.
 const BY_MARKS: &str = "anyio_backend event_loop event_loop_policy django_db_setup vcr_config";
 
+/// Words in the names of fixtures that set a plugin up. Without one, a fixture that no test asks
+/// for is most likely left over.
+const OF_PLUGINS: &str = "config settings options args kwargs params parameters setup policy backend \
+    loop url address file dir directory compose engine driver browser context django docker vcr celery \
+    alembic anyio selenium splinter playwright httpserver qapp snapshot";
+
 /// What the plugin's fixture `name` may ask for.
 pub fn dependencies(name: &str) -> impl Iterator<Item = &'static str> {
     DEPENDENCIES.iter().filter(move |it| is_among(it.0, name)).flat_map(|it| it.1.split(' '))
 }
 
-/// Those of `fixtures` that no test code asks for, and so are there for a plugin:
+/// Those of `fixtures` that are there for a plugin, as no test code asks for them:
 ///
 ///     @pytest.fixture
 ///     def docker_compose_file(): return "ci/compose.yml"
@@ -33,6 +39,7 @@ pub fn left_to_plugins<'a>(
     graph: &Graph<'a>,
     mut fixtures: FxHashSet<&'a str>,
 ) -> FxHashSet<&'a str> {
+    fixtures.retain(|it| may_be_for_a_plugin(it));
     // pytest-cases hands fixtures to the functions of `cases_cart.py`.
     let may_ask =
         |file| graph.file(file).is_test_code || graph.path(file).file_name().contains("cases");
@@ -44,6 +51,10 @@ pub fn left_to_plugins<'a>(
         fixtures.remove(name);
     }
     fixtures
+}
+
+pub fn may_be_for_a_plugin(fixture: &str) -> bool {
+    fixture.split('_').any(|word| is_among(OF_PLUGINS, word))
 }
 
 /// Those of `fixtures` that the file has as a parameter or a string, and that no mark asks for.
