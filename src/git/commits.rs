@@ -48,6 +48,8 @@ impl Repository {
                 "give one revision, not a range: the other side is always the working tree"
             } else if self.is_shallow() {
                 "this clone is shallow: fetch that revision, or run `git fetch --unshallow`"
+            } else if revision == "main" && self.find("master").is_some() {
+                "its main branch may be `master`"
             } else {
                 "check the spelling, or fetch it first"
             };

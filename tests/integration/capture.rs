@@ -71,6 +71,8 @@ fn an_empty_list_gives_a_packet_and_no_selection_shows_the_forms() {
     );
     assert!(repo.stderr(2, &["packet", "--paths-from", "absent"]).contains("path list `absent`"));
     assert!(repo.stderr(2, &["packet", ".", "--base", "nope"]).contains("`nope` is not a commit"));
+    repo.git(&["branch", "--move", "master"]);
+    assert!(repo.stderr(2, &["packet", "--since", "main"]).contains("may be `master`"));
 }
 
 #[test]

@@ -74,7 +74,7 @@ pub fn start_worker(Args { words }: &Args) -> Result<()> {
     // An event that is not understood may be one that must not be answered.
     let event: TurnEnd = match decode(&bytes).trim() {
         "" => TurnEnd::default(),
-        json => serde_json::from_str(json).context("cannot read the agent's event")?,
+        json => serde_json::from_str(json).context("cannot read the agent's event as JSON")?,
     };
     if !event.may_be_answered() {
         return Ok(());

@@ -248,7 +248,7 @@ impl Search<'_, '_, '_> {
                 waiting.drain(..(MOST_SHOWN - found.len()).min(waiting.len()).min(self.on.lanes())),
             );
             let says =
-                format!("the selected tests on {} that none noticed", count(batch.len(), "edit"));
+                format!("all selected tests on {} of caveat's own", count(batch.len(), "edit"));
             let results = self.on.each(&batch, batch.len(), |lane, tried| {
                 let mutant = self.mutant(tried.edit);
                 let says = Some(&*says).filter(|_| lane == 0);
