@@ -132,8 +132,8 @@ impl<'a> Changed<'a> {
         code.peek().is_some() && code.all(|diff| diff.new_version(graph, old).is_some())
     }
 
-    /// The functions with new annotations, the project's version, and what only moved or was respelled.
-    /// They select tests, just in case.
+    /// The functions with new annotations, the project's version, and what only moved, was respelled or
+    /// has a new docstring. They select tests, just in case.
     pub fn same_to_callers(
         &self,
         sources: &Sources<'_>,
@@ -142,6 +142,7 @@ impl<'a> Changed<'a> {
         self.symbols.iter().filter_map(|diff| {
             diff.sym().filter(|sym| match diff.change {
                 SymbolChange::Annotation => graph.symbol(*sym).kind == SymbolKind::Function,
+                SymbolChange::Docstring => true,
                 SymbolChange::Moved => diff.describe(sources, graph).edited.is_empty(),
                 _ => {
                     let old = sources.old_facts(diff.file);

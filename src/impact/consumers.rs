@@ -172,7 +172,7 @@ fn mark_users(graph: &Graph<'_>, symbols: &[ChangedSymbol], relationships: &mut 
 
 /// An import line seldom shows what a consumer does with the change.
 pub fn mark_first_uses(graph: &Graph<'_>, dependents: &[Dependent], changes: &mut [Change]) {
-    let mut first: FxHashMap<(FileId, FileId), &Dependent> = FxHashMap::default();
+    let mut users: FxHashMap<(FileId, FileId), Vec<&Dependent>> = FxHashMap::default();
     let is_use = |it: &&Dependent| {
         it.distance == 1
             && matches!(graph.symbol(it.changed).kind, SymbolKind::Function | SymbolKind::Variable)
@@ -183,22 +183,29 @@ pub fn mark_first_uses(graph: &Graph<'_>, dependents: &[Dependent], changes: &mu
             && (graph.file(it.sym.file).is_test_code || is_product(graph, it.sym.file))
     };
     for user in dependents.iter().filter(is_use) {
-        let known = first.entry((user.changed.file, user.sym.file)).or_insert(user);
-        *known = std::cmp::min_by_key(*known, user, |it| it.line);
+        users.entry((user.changed.file, user.sym.file)).or_default().push(user);
     }
+    let is_named = |it: &&Dependent| graph.symbol(it.sym).kind >= SymbolKind::Variable;
+    let first_use = |mut all: Vec<&Dependent>| {
+        all.sort_by_key(|it| it.line);
+        let (first, others) = all.split_first()?;
+        let others = others.iter().copied().filter(is_named).map(|it| graph.qualified_name(it.sym));
+        Some(SymbolUse {
+            by: graph.qualified_name(if is_named(first) {
+                first.sym
+            } else {
+                first.sym.file.module()
+            }),
+            of: graph.qualified_name(first.changed),
+            line: first.line,
+            others: others.filter(|_| !graph.file(first.sym.file).is_test_code).collect(),
+        })
+    };
     for change in changes {
         let Some(subject) = graph.file_at(&change.path) else { continue };
         for link in change.relationships.iter_mut().filter(|link| link.depth == 1) {
-            let user =
-                graph.file_at(&link.consumer).and_then(|file| first.remove(&(subject, file)));
-            link.first_use = user.map(|it| SymbolUse {
-                by: match graph.symbol(it.sym).kind < SymbolKind::Variable {
-                    true => graph.qualified_name(it.sym.file.module()),
-                    false => graph.qualified_name(it.sym),
-                },
-                of: graph.qualified_name(it.changed),
-                line: it.line,
-            });
+            let all = graph.file_at(&link.consumer).and_then(|file| users.remove(&(subject, file)));
+            link.first_use = all.and_then(first_use);
         }
     }
 }

@@ -69,6 +69,14 @@ impl Facts {
         self.symbol_ids().filter(may_be).find(|id| self.qualified_name(*id) == qualified)
     }
 
+    /// Whether a method calls the one that it overrides, through `super()`.
+    pub fn extends_inherited(&self, method: SymbolId) -> bool {
+        self.calls_to(&[self.name(self.symbol(method).name)]).any(|(site, callee, _)| {
+            site.owner == method
+                && matches!(self.expr(callee), Expr::Attribute(it, _) if matches!(self.expr(it), Expr::Super(_)))
+        })
+    }
+
     /// The innermost symbol whose lines include `line`.
     pub fn symbol_at(&self, line: u32) -> SymbolId {
         let holds = |id: &SymbolId| {

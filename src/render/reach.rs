@@ -172,7 +172,11 @@ fn link(link: &Relationship, names_subject: bool) -> Row {
         } else {
             format!("`{}`", it.by)
         };
-        return Row::named(digest::link_place(link), format!("{by} uses `{}`", it.of));
+        let mut says = format!("{by} uses `{}`", it.of);
+        if !it.others.is_empty() {
+            says += &format!("; also used there by {}", some_names(&it.others, 1));
+        }
+        return Row::named(digest::link_place(link), says);
     }
     let names = |names: &[String]| some_names(names, 3);
     let it = match names_subject || link.depth > 1 {

@@ -71,6 +71,14 @@ pub fn changed(
             let happened = match were.contains_key(&item.thing) {
                 // Whatever it gains, the migration was there before.
                 false if item.kind == Kind::Migrations && file.old.is_some() => Happened::Changed,
+                // Its class served the route before, with the method that it inherited.
+                false
+                    if item.kind == Kind::HttpRoutes
+                        && !is_of_new_class(item)
+                        && new.extends_inherited(item.owner) =>
+                {
+                    Happened::Reworked
+                }
                 false if file.has_base => Happened::Added,
                 true if item.extent == Extent::Whole && reworked.contains(&*owner) => {
                     Happened::Reworked

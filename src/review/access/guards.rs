@@ -72,7 +72,8 @@ pub fn lacking(access: &Access, Versions { file, id, new, .. }: &Versions) -> Ve
         entries.handled_by(sym).filter(|(handler, all)| *handler == sym && all[0].kind == ROUTE)
     });
     let is_new = |sym: Sym| {
-        let owners = [Some(sym.id), new.class_of(sym.id)].into_iter().flatten();
+        let own = Some(sym.id).filter(|it| !new.extends_inherited(*it));
+        let owners = [own, new.class_of(sym.id)].into_iter().flatten();
         owners.map(|it| new.qualified_name(it)).any(|it| added.contains(&*it))
     };
     let (fresh, peers): (Vec<_>, Vec<_>) = handlers.partition(|(sym, _)| is_new(*sym));
@@ -97,8 +98,9 @@ pub fn lacking(access: &Access, Versions { file, id, new, .. }: &Versions) -> Ve
         let (route, others) = (entries.describe(all), count(users.len(), "other"));
         let (thing, at) =
             (format!("{route}, which has no guard"), file.at(graph.symbol(*handler).line));
+        let is = if entries.distinct(all).len() > 1 { "Are" } else { "Is" };
         let question = format!(
-            "Is the new {route} meant to have no guard? `{usual}` guards {others} in its file."
+            "{is} the new {route} meant to have no guard? `{usual}` guards {others} in its file."
         );
         let touch = Touch::changed(Kind::Authentication, &thing, at).at_tier(2).asking(question);
         Touch { driver: "a new route has no guard".to_owned(), ..touch }
@@ -106,10 +108,12 @@ pub fn lacking(access: &Access, Versions { file, id, new, .. }: &Versions) -> Ve
     fresh.iter().filter(|it| guard_of(it).is_none()).map(touch).collect()
 }
 
-/// What a handler names, with the options and bases of its class and of that one's ancestors.
+/// What a handler names, with the options and bases of its class, its ancestors and its subclasses.
 fn names_around<'a>(graph: &Graph<'a>, handler: Sym) -> Vec<&'a str> {
     let class = graph.class_id(handler).or(graph.class_of(handler));
-    let classes = class.into_iter().flat_map(|it| graph.ancestors(it)).map(|it| it.sym);
+    let heirs = class.and_then(|it| graph.descendants(it, MOST_SUBCLASSES)).into_iter().flatten();
+    let classes = class.into_iter().flat_map(|it| graph.ancestors(it));
+    let classes = classes.chain(heirs.map(|it| graph.class(it))).map(|it| it.sym);
     let names = |sym: Sym| {
         let members = graph.class_id(sym).into_iter().flat_map(|it| &graph.class(it).members);
         names_on(graph, sym.file, graph.symbol(sym).lines).chain(members.map(|it| graph.name(*it)))

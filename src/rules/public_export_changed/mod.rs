@@ -210,6 +210,8 @@ fn breaking_changes(causes: &Causes<'_, '_>, file: FileId) -> Vec<(String, Break
                 (Target::Missing(it), _) if !causes.dynamic.in_module(it) => {
                     vec![BreakingChange::new(causes.lost_name(file, name), "is gone", before)]
                 }
+                // That is how a name is deprecated.
+                (Target::Lazy(_), _) => Vec::new(),
                 _ if is_closed && unlisted.contains(name) => {
                     let line = base
                         .own_member(file.module(), "__all__")
