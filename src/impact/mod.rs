@@ -183,11 +183,12 @@ impl Reach {
             unseen =
                 witness.observe(backwards, tests, (&seeds, planted), &mut picks, &mut untested);
         }
-        // A record saw what these files run.
-        let unparsed = witness
-            .is_none()
-            .then(|| unparsed::users(sources.snapshot, backwards, &dependents, &untested));
-        for (sym, escalation) in unparsed.into_iter().flatten() {
+        let mut unparsed = unparsed::in_test_settings(sources.snapshot, graph, &untested);
+        // A record saw what such code runs.
+        if witness.is_none() {
+            unparsed.extend(unparsed::in_embedded_code(sources.snapshot, backwards, &dependents));
+        }
+        for (sym, escalation) in unparsed {
             untested.remove(&sym);
             tested.retain(|(function, it)| *function != sym || it.tests > 0);
             if picks.escalations.iter().all(|it| it.path != escalation.path) {

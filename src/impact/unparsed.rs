@@ -12,17 +12,15 @@ use crate::path::RepoPath;
 use crate::project::{FileKind, embeds_python};
 use crate::python::embedded::{imports, leading_name};
 use crate::semantic::{Graph, Sym, Target};
-use crate::text::decode;
+use crate::text::{decode, is_within};
 
-/// For each changed symbol that such a file uses, the first that does.
-pub fn users(
+/// A module that no test reaches may be a plugin of a tool that one runs, in a process of its own.
+pub fn in_test_settings(
     snapshot: &Snapshot,
-    backwards: Backwards<'_, '_>,
-    dependents: &[Dependent],
+    graph: &Graph<'_>,
     untested: &FxHashSet<Sym>,
 ) -> Vec<(Sym, Escalation)> {
-    let graph = backwards.graph;
-    let mut found = in_embedded_code(snapshot, backwards, dependents);
+    let mut found = Vec::new();
     let mut untested = Vec::from_iter(untested.iter().copied());
     untested.sort();
     for syms in untested.chunk_by(|a, b| a.file == b.file) {
@@ -37,7 +35,7 @@ pub fn users(
 }
 
 /// Cython, or a page of Mako or Aspen, uses what it imports, and a method whose name no other has.
-fn in_embedded_code(
+pub fn in_embedded_code(
     snapshot: &Snapshot,
     backwards: Backwards<'_, '_>,
     dependents: &[Dependent],
@@ -59,9 +57,7 @@ fn in_embedded_code(
         let imported = imports(&text).map(|(_, module, name)| (name, format!("{module}.{name}")));
         let imported = FxHashMap::from_iter(imported);
         // `fees.upcharge`, after `from shop import fees`, or `shop.fees.upcharge`.
-        let dotted =
-            text.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c)).map(leading_name);
-        let dotted = Vec::from_iter(dotted.filter_map(|it| it.split_once('.')));
+        let dotted = Vec::from_iter(dotted_names(&text).filter_map(|it| it.split_once('.')));
         let spelled = dotted.iter().filter_map(|(first, rest)| {
             symbol(&format!("{}.{rest}", imported.get(first).map_or(*first, String::as_str)))
         });
@@ -90,5 +86,13 @@ fn test_settings_naming<'s>(
         |path| FileKind::of(path) == FileKind::Other && graph.project.is_test_code(path);
     let mut files =
         snapshot.inputs.iter().filter(|(path, _)| module.contains('.') && is_of_tests(path));
-    files.find(|(_, data)| memmem::find(&data.bytes, module.as_bytes()).is_some()).map(|it| it.0)
+    let names = |bytes: &[u8]| {
+        memmem::find(bytes, module.as_bytes()).is_some()
+            && dotted_names(&decode(bytes)).any(|it| is_within(it, module))
+    };
+    files.find(|(_, data)| names(&data.bytes)).map(|it| it.0)
+}
+
+fn dotted_names(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c)).map(leading_name)
 }
