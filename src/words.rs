@@ -31,15 +31,21 @@ pub fn shortened(text: &str, most: usize) -> String {
     }
 }
 
-/// Two texts on one line each, cut to about `most` characters around where they first differ.
+/// Two lines of code, each cut to about `most` characters around where they differ.
 pub fn differing_parts(texts: [&str; 2], most: usize) -> [String; 2] {
-    let [a, b] = texts.map(|it| Vec::from_iter(it.split_whitespace()).join(" "));
-    let is_short = [&a, &b].iter().all(|it| it.chars().count() <= most);
-    let shared = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
-    let skipped = if is_short { 0 } else { shared.saturating_sub(most / 3) };
-    let start = if skipped > 0 { "…" } else { "" };
+    let [a, b] = texts.map(|it| Vec::from_iter(it.chars()));
+    if a.len().max(b.len()) <= most {
+        return texts.map(str::to_owned);
+    }
+    let is_same =
+        |(a, b): &(&char, &char)| a == b || [**a, **b].iter().all(|it| matches!(it, '\'' | '"'));
+    let head = a.iter().zip(&b).take_while(is_same).count();
+    let tail = a[head..].iter().rev().zip(b[head..].iter().rev()).take_while(is_same).count();
+    let [head, tail] = [head, tail].map(|shared| shared.saturating_sub(most / 3));
+    let mark = |cut| (cut > 0).then_some(&'…');
     [a, b].map(|it| {
-        shortened(&String::from_iter(start.chars().chain(it.chars().skip(skipped))), most)
+        let kept = mark(head).into_iter().chain(&it[head..it.len() - tail]).chain(mark(tail));
+        shortened(&String::from_iter(kept), most)
     })
 }
 

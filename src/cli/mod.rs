@@ -103,10 +103,15 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let parsed = Command::try_parse().unwrap_or_else(|error| {
-        error.use_stderr().then(tests::after_wrong_usage);
-        error.exit()
-    });
+    let parsed = match Command::try_parse() {
+        Ok(parsed) => parsed,
+        Err(error) if !error.use_stderr() => error.exit(),
+        Err(error) => {
+            let _ = error.print();
+            tests::after_wrong_usage();
+            return ExitCode::from(error.exit_code() as u8);
+        }
+    };
     let outcome = parsed.run();
     crate::runtime::process::obey_interrupt();
     outcome.unwrap_or_else(|failure| {

@@ -49,10 +49,13 @@ pub fn run(args: Args) -> Result<()> {
     let (labels, null, is_list) = (args.labels, args.null, !args.for_plugin);
     let crashed = |_| Err(Failure::input("a bug in caveat stopped the analysis"));
     let listed = catch_unwind(AssertUnwindSafe(|| list(args))).unwrap_or_else(crashed);
-    if listed.is_err() && is_list {
-        list_everything(labels, null);
-    }
-    listed
+    listed.map_err(|mut failure| {
+        if is_list {
+            let lines = failure.hint.take().into_iter().chain([list_everything(labels, null)]);
+            failure.hint = Some(Vec::from_iter(lines).join("\n"));
+        }
+        failure
+    })
 }
 
 /// For a command line that does not parse, as `tests --since $UNSET -0` does not.
@@ -60,16 +63,16 @@ pub fn after_wrong_usage() {
     let words = Vec::from_iter(std::env::args_os().skip(1));
     let has = |flags: &[&str]| words.iter().any(|word| flags.iter().any(|flag| word == flag));
     if words.first().is_some_and(|command| command == "tests") {
-        list_everything(has(&["--labels"]), has(&["-0", "-z", "--null"]));
+        tell(list_everything(has(&["--labels"]), has(&["-0", "-z", "--null"])));
     }
 }
 
-/// A pipe hides the exit code, and `xargs -r` would run no test and succeed.
-fn list_everything(labels: bool, null: bool) {
+/// A pipe hides the exit code, and `xargs -r` would run no test and succeed. Says what it printed.
+fn list_everything(labels: bool, null: bool) -> String {
     // unittest refuses `.`, and discovers the tests when nothing follows `--`.
     let everything = if labels { "--" } else { "." };
     let _ = print(&format!("{everything}{}", if null { '\0' } else { '\n' }));
-    tell(format!("There is no list, so `{everything}` is printed, which runs every test."));
+    format!("There is no list, so `{everything}` is printed, which runs every test.")
 }
 
 /// An empty list for a mistyped path would say that no test can see the change.

@@ -174,32 +174,17 @@ fn mark_users(graph: &Graph<'_>, symbols: &[ChangedSymbol], relationships: &mut 
 pub fn mark_first_uses(graph: &Graph<'_>, dependents: &[Dependent], changes: &mut [Change]) {
     let mut users: FxHashMap<(FileId, FileId), Vec<&Dependent>> = FxHashMap::default();
     let is_use = |it: &&Dependent| {
-        it.distance == 1
-            && matches!(graph.symbol(it.changed).kind, SymbolKind::Function | SymbolKind::Variable)
-            && graph.symbol(it.sym).kind != SymbolKind::Import
-            // One list of URLs that includes another, or a method that calls `super()`.
-            && (graph.name(it.sym) != graph.name(it.changed)
-                || graph.symbol(it.sym).kind == SymbolKind::Function && graph.class_of(it.sym).is_none())
+        it.is_direct_use(graph)
             && (graph.file(it.sym.file).is_test_code || is_product(graph, it.sym.file))
     };
     for user in dependents.iter().filter(is_use) {
         users.entry((user.changed.file, user.sym.file)).or_default().push(user);
     }
-    let is_named = |it: &&Dependent| graph.symbol(it.sym).kind >= SymbolKind::Variable;
-    let first_use = |mut all: Vec<&Dependent>| {
-        all.sort_by_key(|it| it.line);
-        let (first, others) = all.split_first()?;
-        let others = others.iter().copied().filter(is_named).map(|it| graph.qualified_name(it.sym));
-        Some(SymbolUse {
-            by: graph.qualified_name(if is_named(first) {
-                first.sym
-            } else {
-                first.sym.file.module()
-            }),
-            of: graph.qualified_name(first.changed),
-            line: first.line,
-            others: others.filter(|_| !graph.file(first.sym.file).is_test_code).collect(),
-        })
+    let first_use = |all: Vec<&Dependent>| {
+        let first = all.into_iter().min_by_key(|it| it.line)?;
+        let is_named = graph.symbol(first.sym).kind >= SymbolKind::Variable;
+        let by = graph.qualified_name(if is_named { first.sym } else { first.sym.file.module() });
+        Some(SymbolUse { by, of: graph.qualified_name(first.changed), line: first.line })
     };
     for change in changes {
         let Some(subject) = graph.file_at(&change.path) else { continue };

@@ -18,7 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::capture::Snapshot;
 use crate::frameworks::{Ambient, Codebase, Effect, Tables};
 use crate::packet::{GapKind, Location, Relation, Side};
-use crate::python::{ExprId, Setting, Use};
+use crate::python::{ExprId, Setting, SymbolKind, Use};
 use crate::semantic::{FileId, Graph, Named, Sym};
 use crate::settings::Settings;
 
@@ -77,6 +77,19 @@ pub struct Dependent {
     pub via: Sym,
     /// The line in `sym` that leads there.
     pub line: u32,
+}
+
+impl Dependent {
+    /// Whether it names a changed function or variable itself.
+    pub fn is_direct_use(&self, graph: &Graph<'_>) -> bool {
+        let [own, used] = [self.sym, self.changed].map(|it| graph.symbol(it).kind);
+        self.distance == 1
+            && matches!(used, SymbolKind::Function | SymbolKind::Variable)
+            && own != SymbolKind::Import
+            // One list of URLs that includes another, or a method that calls `super()`.
+            && (graph.name(self.sym) != graph.name(self.changed)
+                || own == SymbolKind::Function && graph.class_of(self.sym).is_none())
+    }
 }
 
 impl Links {

@@ -165,9 +165,6 @@ record! {
         /// The changed symbol.
         pub of: String,
         pub line: u32,
-        /// The consumer's other definitions that use the change.
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        pub others: Vec<String>,
     }
 }
 

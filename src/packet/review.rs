@@ -19,6 +19,9 @@ record! {
         /// What users of the project can call that leads to the change, nearest first.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub entry_points: Vec<EntryPoint>,
+        /// Unchanged code outside the tests that the change bears on directly.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub users: Vec<User>,
         /// The removed names whose uses were searched for, less those that a finding speaks of.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub removed: Vec<RemovedName>,
@@ -35,6 +38,34 @@ record! {
         pub reaches: String,
         /// The line in it that leads there.
         pub at: Location,
+    }
+}
+
+record! {
+    pub struct User {
+        /// A function, a class or a variable, or `<module>`.
+        pub name: String,
+        pub how: Usage,
+        /// The changed symbol, or the key of a changed setting.
+        pub of: String,
+        /// The one that its call leaves out.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub parameter: Option<String>,
+        pub at: Location,
+    }
+}
+
+vocabulary! {
+    pub enum Usage {
+        /// Its call leaves out a parameter whose default changed.
+        TakesNewDefault,
+        /// Its call leaves out a new parameter, which edited code passes.
+        OmitsNewParameter,
+        /// It overrides an edited method, and does not call it.
+        Overrides,
+        /// It spells the key of a setting whose default changed.
+        Names,
+        Uses,
     }
 }
 

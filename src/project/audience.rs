@@ -13,7 +13,7 @@ const SERVERS: [&str; 7] =
 pub fn is_application(folder: &Folder, tree: Tree) -> bool {
     let pyproject = folder.file("pyproject.toml");
     let (cfg, script) = (folder.file("setup.cfg"), folder.file("setup.py"));
-    let has = |name| folder.path.join(name).is_some_and(|path| tree.has_file(&path));
+    let has = |name: &str| folder.path.join(name).is_some_and(|path| tree.has_file(&path));
     let is_off = |key| pyproject.at(key).as_str() == Some("false");
     let classifiers = [
         pyproject.at("project.classifiers"),
@@ -22,7 +22,10 @@ pub fn is_application(folder: &Folder, tree: Tree) -> bool {
         script.get("classifiers"),
     ];
     let is_classed = |words: &str| texts(&classifiers).any(|it| it.contains(words));
-    if is_off("tool.uv.package")
+    let package = packaging::name(folder).unwrap_or_default().to_lowercase().replace('-', "_");
+    let is_site = has("manage.py") && has(&format!("{package}/wsgi.py"));
+    if is_site
+        || is_off("tool.uv.package")
         || is_off("tool.poetry.package-mode")
         || is_off("tool.pdm.distribution")
     {
@@ -47,6 +50,7 @@ pub fn is_application(folder: &Folder, tree: Tree) -> bool {
     };
     let is_for_end_users = is_classed("Intended Audience") && has("manage.py");
     is_served
+        || has("Procfile")
         || is_for_end_users
         || is_classed("Private ::")
         || (!packaging::is_built(folder) && is_only_run)

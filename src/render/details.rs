@@ -1,7 +1,7 @@
 //! The whole population, which the overview only samples or counts.
 
 use super::outline::{OutlineSection, Row, Tone};
-use super::{behaviour, dependencies, findings, overview, reach, runs, selection};
+use super::{behaviour, dependencies, findings, overview, reach, runs, selection, users};
 use crate::packet::{
     Basis, DeclaredKind, GapScope, Impact, LinkFreshness, Location, SelectedTest, SelectionSource,
     Step, Surface, Tests, digest,
@@ -21,9 +21,10 @@ pub fn sections(impact: &Impact, reasons: ChainDisplay) -> Vec<OutlineSection> {
     let gaps = |scope| digest::gaps(impact, scope).into_iter().map(overview::gap).collect();
     let dismissed = impact.dismissed_findings.iter().map(findings::finding);
     let (review, selection) = (&impact.review, selection::selection(impact));
-    let sections: [(_, Vec<Row>); 15] = [
+    let sections: [(_, Vec<Row>); 16] = [
         ("Changes and their consumers", changes.collect()),
         ("Entry points", review.entry_points.iter().map(reach::entry_point).collect()),
+        ("Unchanged code that it bears on", review.users.iter().map(users::row).collect()),
         ("Dependencies", review.dependencies.iter().map(dependencies::row).collect()),
         ("Selection", selection.shortened(selection.lines).all_rows().cloned().collect()),
         ("Selected tests", selected_tests(tests, reasons)),

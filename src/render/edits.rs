@@ -40,17 +40,34 @@ pub fn only(impact: &Impact) -> Option<String> {
         None
     } else if is_words && impact.review.tier.suggested == 0 {
         Some(format!("{} changed", kinds_of_words(impact)))
-    } else if !tests.is_empty()
-        && impact.changes.iter().all(|it| is_test(it) || it.state == State::Prose)
-    {
-        let prose = if impact.changes.iter().all(is_test) { "" } else { " and prose" };
-        Some(format!("tests{prose} changed, with no test found weakened"))
+    } else if let Some(kinds) = beside_tests(impact).filter(|_| !tests.is_empty()) {
+        Some(format!("tests{kinds} changed, with no test found weakened"))
     } else {
         let besides = if tests.is_empty() { "" } else { " outside the tests" };
         let is_inert = code.iter().all(|it| is_inert(it))
             && impact.changes.iter().all(|it| is_test(it) || it.state != State::NotPython);
         inert_kinds(&code).filter(|_| is_inert).map(|it| format!("{it} changed{besides}"))
     }
+}
+
+/// " and prose", if nothing else changed but the tests and what runs or checks the code.
+fn beside_tests(impact: &Impact) -> Option<String> {
+    let tests = digest::test_code(impact);
+    let kind = |change: &Change| {
+        let mut own =
+            impact.review.surfaces.iter().filter(|it| it.at.path == change.path).peekable();
+        let is_tooling = change.state == State::NotPython
+            && own.peek().is_some()
+            && own.all(|it| matches!(&*it.name, "ci" | "tests-and-checkers"));
+        if change.state == State::Prose { Some("prose") } else { is_tooling.then_some("tooling") }
+    };
+    let others = impact.changes.iter().filter(|it| !tests.contains(it.path.as_str()));
+    let kinds: BTreeSet<&str> = others.map(kind).collect::<Option<_>>()?;
+    Some(match Vec::from_iter(kinds)[..] {
+        [] => String::new(),
+        [only] => format!(" and {only}"),
+        _ => ", tooling and prose".to_owned(),
+    })
 }
 
 /// "the version and prose", for a change in which no code differs.

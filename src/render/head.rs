@@ -35,7 +35,10 @@ pub fn tier(impact: &Impact) -> String {
     let why = tier.drivers.first().filter(|_| tier.suggested >= 2).map(|driver| {
         let thing = cited(impact).map(|it| {
             let packages = dependencies::in_short(impact).filter(|_| it.name == "dependencies");
-            format!(" ({})", packages.as_ref().unwrap_or(&it.says))
+            format!(
+                " ({})",
+                packages.as_deref().unwrap_or(it.says.trim_start_matches("the removed "))
+            )
         });
         format!(": {}{}", driver.says, thing.unwrap_or_default())
     });
@@ -54,7 +57,7 @@ pub fn tier(impact: &Impact) -> String {
 fn cited(impact: &Impact) -> Option<&Surface> {
     let tier = &impact.review.tier;
     let at = tier.drivers.first().and_then(|it| it.at.as_ref()).filter(|_| tier.suggested >= 2);
-    let is_by_finding = impact.findings.iter().any(|it| Some(&it.path) == at.map(|it| &it.path));
+    let is_by_finding = impact.findings.iter().any(|it| Some(&digest::finding_place(it)) == at);
     let mut changed = impact.review.surfaces.iter().filter(|it| it.contact == Contact::Changed);
     let causes = impact.findings.iter().map(|it| &it.cause.at);
     let mut told = causes.chain(impact.review.questions.iter().map(|it| &it.at));
@@ -75,9 +78,9 @@ pub fn in_one_line(impact: &Impact) -> String {
         edits::entry_points(impact, cited(impact)).filter(|_| only.is_none()),
         reach::in_short(impact).filter(|_| only.is_none() && has_base),
         removals::in_short(impact),
-        selection::in_short(impact),
     ];
     let mut facts = Vec::from_iter(claims.chain(parts.into_iter().flatten()));
+    facts.extend(selection::in_short(impact, facts.is_empty() && only.is_none()));
     if let compiled @ [_, ..] = &edits::compiled(impact)[..] {
         facts.push(format!(
             "not analysed: {}",

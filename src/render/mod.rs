@@ -27,6 +27,7 @@ mod runs;
 mod scanners;
 mod selection;
 mod text;
+mod users;
 mod yaml;
 
 use serde::Serialize;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::edits;
 use super::outline::{OutlineSection, Row, Tone};
+use super::{edits, users};
 use crate::packet::{
     self, Change, EntryPoint, Impact, Qualifier, Relation, Relationship, State, digest,
 };
@@ -16,10 +16,12 @@ const NAMES_IN_A_LINE: usize = 4;
 /// Without a base there is no diff, and who uses the files is the question. So it is for one who
 /// asks for consumers that are further away.
 pub fn reaches(impact: &Impact) -> OutlineSection {
-    let users = users(impact);
+    let users = consumers(impact);
     if digest::has_base(impact) && users.iter().all(|link| link.depth == 1) {
-        let row = above(impact, true).or_else(|| first_user(impact));
-        return OutlineSection::sample("Reaches", "", 1, Vec::from_iter(row)).minor_if(true);
+        let rows =
+            Vec::from_iter(users::left_behind(impact).into_iter().chain(above(impact, true)));
+        let rows = if rows.is_empty() { Vec::from_iter(users::first(impact)) } else { rows };
+        return OutlineSection::sample("Reaches", "", 2, rows).minor_if(true);
     }
     let names_subject = impact.changes.iter().filter(|it| it.counts.files > 0).count() > 1;
     let users = match users.as_slice() {
@@ -37,7 +39,11 @@ pub fn reaches(impact: &Impact) -> OutlineSection {
 pub fn in_short(impact: &Impact) -> Option<String> {
     let above = above(impact, edits::names(impact).len() > 1);
     let above = above.map(|row| format!("reaches {} ({})", row.says, row.place));
-    above.or_else(|| first_user(impact).map(|row| format!("{} ({})", row.says, row.place)))
+    let placed = |row: Row| format!("{} ({})", row.says, row.place);
+    match (users::left_behind(impact).map(placed), above) {
+        (Some(left), Some(above)) => Some(format!("{left}; {above}")),
+        (left, above) => left.or(above).or_else(|| users::first(impact).map(placed)),
+    }
 }
 
 /// What users can call above the change.
@@ -76,7 +82,7 @@ pub fn entry_point(it: &EntryPoint) -> Row {
 }
 
 /// The files outside the tests that use what changed, and not just its module.
-fn users(impact: &Impact) -> Vec<&Relationship> {
+fn consumers(impact: &Impact) -> Vec<&Relationship> {
     let is_whole = !digest::has_base(impact);
     let links = impact.changes.iter().flat_map(Change::reach).filter(|link| match link.relation {
         // A literal that only names a folder says little about one file in it.
@@ -87,21 +93,6 @@ fn users(impact: &Impact) -> Vec<&Relationship> {
     links
         .filter(|link| link.section != packet::Section::Tests && seen.insert(&link.consumer))
         .collect()
-}
-
-fn first_user(impact: &Impact) -> Option<Row> {
-    let mut users = users(impact);
-    users.retain(|link| impact.findings.iter().all(|finding| finding.path != link.consumer));
-    let (first, others) = users.split_first()?;
-    let row = link(first, true);
-    let says = match others {
-        [] => row.says,
-        all => {
-            let files = some_names(all.iter().map(|it| &it.consumer), 2);
-            format!("the change is used in {files}, and where {}", row.says)
-        }
-    };
-    Some(Row::says(says).at(row.name))
 }
 
 /// "no consumer found in 16 Python files", if there is none and something was searched.
@@ -167,15 +158,7 @@ fn with_chain(relationship: &Relationship) -> Row {
 /// The subject of a link that is more than one import away is always named.
 fn link(link: &Relationship, names_subject: bool) -> Row {
     if let Some(it) = &link.first_use {
-        let by = if it.by == "<module>" {
-            "module-level code".to_owned()
-        } else {
-            format!("`{}`", it.by)
-        };
-        let mut says = format!("{by} uses `{}`", it.of);
-        if !it.others.is_empty() {
-            says += &format!("; also used there by {}", some_names(&it.others, 1));
-        }
+        let says = format!("{} uses `{}`", users::name(&it.by), it.of);
         return Row::named(digest::link_place(link), says);
     }
     let names = |names: &[String]| some_names(names, 3);

@@ -2,9 +2,7 @@
 
 use super::edits;
 use super::outline::{OutlineSection, Row, Tone};
-use crate::packet::{
-    Impact, SelectedTest, SelectionSource, Source, Status, TestChange, TestedFunction, digest,
-};
+use crate::packet::{Impact, SelectedTest, SelectionSource, Source, Status, TestChange, digest};
 use crate::words::{count, some_names};
 
 /// How many tests are named when most of the suite is selected.
@@ -45,7 +43,7 @@ pub fn tests(impact: &Impact) -> OutlineSection {
     }
     let left_out = uncalled(impact).or_else(|| missed(impact));
     let is_minor = left_out.is_none();
-    let rows = Vec::from_iter(left_out.or_else(|| old_tests(impact)));
+    let rows = Vec::from_iter(left_out.or_else(|| old_tests(impact, FEW_TESTS)));
     OutlineSection::sample("Tests", "", 1, rows).minor_if(is_minor)
 }
 
@@ -78,27 +76,19 @@ fn uncalled(impact: &Impact) -> Option<Row> {
 }
 
 /// For a change that brings no test: the function that the fewest tests reach, and the nearest.
-fn old_tests(impact: &Impact) -> Option<Row> {
+fn old_tests(impact: &Impact, most: usize) -> Option<Row> {
     // Beside broken code, older tests are of no interest.
     let is_news = !has_new_tests(impact)
         && impact.tests.verification.is_none()
         && !impact.findings.iter().any(|it| it.rule.blocks());
-    let least = least_tested(impact).filter(|_| is_news)?;
+    let least = impact.tests.functions.iter().min_by_key(|it| it.tests);
+    let least = least.filter(|it| is_news && (1..=most).contains(&it.tests))?;
     let (tests, name) = (count(least.tests, "older test"), &least.name);
     let says = match least.tests {
         1 => format!("no test was added; {tests} is known to reach `{name}`:"),
         _ => format!("no test was added; {tests} are known to reach `{name}`, nearest:"),
     };
     Some(Row::says(says).at(least.nearest.as_ref()?))
-}
-
-fn least_tested(impact: &Impact) -> Option<&TestedFunction> {
-    impact
-        .tests
-        .functions
-        .iter()
-        .min_by_key(|it| it.tests)
-        .filter(|it| (1..=FEW_TESTS).contains(&it.tests))
 }
 
 /// "a new or edited test reaches `rate`", if that can be said of every changed function. More may
@@ -123,8 +113,8 @@ fn has_new_tests(impact: &Impact) -> bool {
     !digest::test_code(impact).is_empty()
 }
 
-/// Whether the change is tested, for a report of one line.
-pub fn in_short(impact: &Impact) -> Option<String> {
+/// Whether the change is tested, for a report of one line. One that `is_bare` has room for more.
+pub fn in_short(impact: &Impact, is_bare: bool) -> Option<String> {
     let ran = digest::tests_that_ran(&impact.tests.runs);
     if !ran.is_empty() {
         return Some(format!("{} ran", digest::tests_counted(ran)));
@@ -136,7 +126,8 @@ pub fn in_short(impact: &Impact) -> Option<String> {
         return missed(impact).map(|row| row.says).or_else(|| new_tests(impact));
     }
     let known = uncalled(impact).map(|row| row.says);
-    known.or_else(|| old_tests(impact).map(|row| format!("{} {}", row.says, row.place)))
+    let most = if is_bare { usize::MAX } else { FEW_TESTS };
+    known.or_else(|| old_tests(impact, most).map(|row| format!("{} {}", row.says, row.place)))
 }
 
 /// How many tests can see the change, which, and how to run them.

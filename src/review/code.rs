@@ -51,9 +51,6 @@ pub fn changed(
         facts.iter().flat_map(|it| it.symbol_ids().map(|id| it.qualified_name(id))).collect()
     };
     let old_names = names(old.filter(|_| !after.is_empty()));
-    let is_of_new_class = |item: &Declaration| {
-        new.class_of(item.owner).is_some_and(|it| !old_names.contains(&new.qualified_name(it)))
-    };
 
     let edited = after
         .iter()
@@ -68,34 +65,17 @@ pub fn changed(
     let mut touches: Vec<Touch> = edited
         .map(|item| {
             let owner = new.qualified_name(item.owner);
-            let happened = match were.contains_key(&item.thing) {
-                // Whatever it gains, the migration was there before.
-                false if item.kind == Kind::Migrations && file.old.is_some() => Happened::Changed,
-                // Its class served the route before, with the method that it inherited.
-                false
-                    if item.kind == Kind::HttpRoutes
-                        && !is_of_new_class(item)
-                        && new.extends_inherited(item.owner) =>
-                {
-                    Happened::Reworked
-                }
-                false if file.has_base => Happened::Added,
-                true if item.extent == Extent::Whole && reworked.contains(&*owner) => {
-                    Happened::Reworked
-                }
-                _ => Happened::Changed,
+            let history = History {
+                was_declared: were.contains_key(&item.thing),
+                had_file: file.old.is_some(),
+                had_class: new
+                    .class_of(item.owner)
+                    .is_none_or(|it| old_names.contains(&new.qualified_name(it))),
+                had_owner: old_names.contains(&owner),
+                is_reworked: reworked.contains(&*owner),
             };
-            let tier = match happened {
-                Happened::Added if item.extent == Extent::Check && !old_names.contains(&owner) => 2,
-                // Nothing has been written in the format of a new class.
-                Happened::Added
-                    if item.kind == Kind::SerializedFormats && is_of_new_class(item) =>
-                {
-                    1
-                }
-                Happened::Reworked if !item.kind.is_in_the_body() => 1,
-                _ => item.tier,
-            };
+            let happened = if file.has_base { history.of(item, new) } else { Happened::Changed };
+            let tier = history.tier(item, happened);
             let (item, old) = (entries.named(id, item), old.filter(|_| file.old.is_some()));
             let question = doubts::question(&item, happened, old, sides.1).filter(|_| !item.guess);
             Touch { question, ..touch(&item, file.at(item.line), happened, tier) }
@@ -128,6 +108,43 @@ pub fn changed(
         touch
     }));
     touches
+}
+
+/// What the base had of a declaration that is new or differs.
+struct History {
+    was_declared: bool,
+    had_file: bool,
+    /// Also if it is in no class.
+    had_class: bool,
+    had_owner: bool,
+    /// Only the body of its function changed.
+    is_reworked: bool,
+}
+
+impl History {
+    fn of(&self, item: &Declaration, new: &Facts) -> Happened {
+        match (self.was_declared, item.kind) {
+            (true, _) if item.extent == Extent::Whole && self.is_reworked => Happened::Reworked,
+            (true, _) => Happened::Changed,
+            // Whatever it gains, the migration was there before.
+            (false, Kind::Migrations) if self.had_file => Happened::Changed,
+            // Its class served the route before, with the method that it inherited.
+            (false, Kind::HttpRoutes) if self.had_class && new.extends_inherited(item.owner) => {
+                Happened::Reworked
+            }
+            (false, _) => Happened::Added,
+        }
+    }
+
+    fn tier(&self, item: &Declaration, happened: Happened) -> u8 {
+        match happened {
+            Happened::Added if item.extent == Extent::Check && !self.had_owner => 2,
+            // Nothing has been written in the format of a new class.
+            Happened::Added if item.kind == Kind::SerializedFormats && !self.had_class => 1,
+            Happened::Reworked if !item.kind.is_in_the_body() => 1,
+            _ => item.tier,
+        }
+    }
 }
 
 /// A file that comes or goes whole is a command and not its options, or a migration's operations

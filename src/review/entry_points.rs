@@ -21,20 +21,20 @@ use crate::text::is_among;
 const MOST_STEPS_TO_MAIN: u32 = 2;
 
 /// Nearest first. What only calls another entry point is left out, and so is one that changed itself.
-pub fn above(
+pub fn above<'d>(
     graph: &Graph<'_>,
-    dependents: &[Dependent],
+    dependents: impl Iterator<Item = &'d Dependent>,
     entries: &Entries<'_, '_>,
 ) -> Vec<EntryPoint> {
-    let mut api = PublicApi { graph, offered: FxHashMap::default() };
+    let mut api =
+        PublicApi { graph, offered: FxHashMap::default(), is_for_others: FxHashMap::default() };
     let (mut found, mut named) = (Vec::new(), FxHashSet::default());
     let (mut below_public, mut is_application) = (FxHashSet::default(), false);
     let (mut handlers, mut above_entry) = (FxHashSet::default(), FxHashSet::default());
     let scripts = graph.project.scripts();
     let scripts =
         Vec::from_iter(scripts.filter_map(|it| Some((graph.entry_target(it)?.target, &it.name))));
-    for user in dependents.iter().filter(|it| graph.symbol(it.changed).kind >= SymbolKind::Variable)
-    {
+    for user in dependents.filter(|it| graph.symbol(it.changed).kind >= SymbolKind::Variable) {
         if graph.symbol(user.sym).kind < SymbolKind::Variable || !is_product(graph, user.sym.file) {
             continue;
         }
@@ -113,6 +113,10 @@ fn command_class(graph: &Graph<'_>, method: Sym) -> Option<String> {
     (class.subclasses.is_empty() && ancestors.any(|it| it.ends_with("Command"))).then_some(())?;
     let declared = graph.own_member(class.sym, "name");
     let declared = declared.and_then(|it| facts.string(graph.symbol(it).value));
+    // Elsewhere such a class may stand for a command that the program runs.
+    let mut path = graph.path(method.file).split(['/', '_', '.']);
+    (declared.is_some() || path.any(|it| is_among("command commands cmd cmds cli", it)))
+        .then_some(())?;
     Some(match (declared, graph.name(class.sym).trim_end_matches("Command")) {
         (Some(name), _) => name.to_owned(),
         (None, "") => graph.module_name(method.file).rsplit('.').next()?.to_owned(),
@@ -123,6 +127,7 @@ fn command_class(graph: &Graph<'_>, method: Sym) -> Option<String> {
 struct PublicApi<'g, 'a> {
     graph: &'g Graph<'a>,
     offered: FxHashMap<FileId, BTreeSet<&'a str>>,
+    is_for_others: FxHashMap<FileId, bool>,
 }
 
 impl PublicApi<'_, '_> {
@@ -132,8 +137,9 @@ impl PublicApi<'_, '_> {
         // `old_name = new_name` adds no way to it.
         let is_alias = graph.symbol(sym).kind == SymbolKind::Variable
             && matches!(graph.resolve(sym.file, graph.symbol(sym).value), Target::Symbol(_));
-        let is_for_others =
-            graph.project.is_library(graph.path(sym.file)) && !is_program(graph, sym.file);
+        let is_for_others = *self.is_for_others.entry(sym.file).or_insert_with(|| {
+            graph.project.is_library(graph.path(sym.file)) && !is_program(graph, sym.file)
+        });
         if !is_for_others || is_private(&qualified) || is_alias {
             return None;
         }

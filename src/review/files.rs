@@ -133,5 +133,10 @@ fn sql_migration(file: &Edited, thing: &str) -> Vec<Touch> {
         let touch = Touch::changed(Kind::Migrations, says, file.at(*line));
         touch.at_tier(3).asking(destruction_question(says))
     });
-    named.chain([Touch::changed(Kind::Migrations, thing, file.start())]).collect()
+    let happened = match (file.old, file.new) {
+        (None, _) if file.has_base => Happened::Added,
+        (_, None) => Happened::Removed,
+        _ => Happened::Changed,
+    };
+    named.chain([Touch::of(Kind::Migrations, thing, file.start(), happened)]).collect()
 }

@@ -3,6 +3,7 @@
 mod access;
 mod cautions;
 mod code;
+mod defaults;
 mod dependencies;
 mod doubts;
 mod edited;
@@ -15,10 +16,12 @@ mod removed;
 mod surfaces;
 mod tier;
 mod touch;
+mod users;
 
 use std::cmp::Reverse;
 
 use access::Access;
+use defaults::Defaults;
 use edited::Edited;
 use kind::Kind;
 use rayon::prelude::*;
@@ -117,7 +120,10 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     review.tier = tier::tier(drivers);
     review.questions = questions::questions(snapshot, findings, &touches);
     review.surfaces = touches.into_iter().map(Touch::into_surface).collect();
-    review.entry_points = entry_points::above(graph, dependents, &entries);
+    let defaults = Defaults::of(evidence);
+    let sure = dependents.iter().filter(|it| !defaults.is_table(it.changed));
+    review.entry_points = entry_points::above(graph, sure, &entries);
+    review.users = users::unchanged(evidence, &defaults);
     review.removed = removed::names(evidence, findings, &review.surfaces);
     review
 }

@@ -1,5 +1,7 @@
 //! What only a person can say. A question that would fit any change is not asked.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 
 use super::kind::Kind;
@@ -8,9 +10,11 @@ use super::touch::Touch;
 use crate::capture::Snapshot;
 use crate::packet::{Finding, Location, Question, Rule, digest};
 use crate::text::decode;
-use crate::words::some_of;
+use crate::words::{some_names, some_of};
 
 const MOST_QUESTIONS: usize = 5;
+/// How many other removed things a question names.
+const MOST_LIKEWISE: usize = 3;
 
 /// `touches` come weightiest first. Each surface gets one question at most.
 pub fn questions(snapshot: &Snapshot, findings: &[Finding], touches: &[Touch]) -> Vec<Question> {
@@ -36,13 +40,19 @@ pub fn questions(snapshot: &Snapshot, findings: &[Finding], touches: &[Touch]) -
     let is_still_there = |name: &String| {
         code.iter().any(|it| memchr::memmem::find(&it.bytes, name.as_bytes()).is_some())
     };
-    for touch in touches.iter().filter(|touch| touch.tier >= 2 && touch.question.is_some()) {
-        if asked.contains(&touch.surface.name) || touch.removed.as_ref().is_some_and(is_still_there)
-        {
-            continue;
+    let open = touches.iter().filter(|it| {
+        it.tier >= 2 && it.question.is_some() && !it.removed.as_ref().is_some_and(is_still_there)
+    });
+    for (_, all) in
+        digest::grouped(open.filter(|it| !asked.contains(&it.surface.name)), |it| &it.surface.name)
+    {
+        let (first, mut question) = (all[0], all[0].question.clone().unwrap_or_default());
+        let gone = BTreeSet::from_iter(all.iter().filter_map(|it| it.removed.as_ref()));
+        if let Some(own) = first.removed.as_ref().filter(|_| gone.len() > 1) {
+            let others = some_names(gone.into_iter().filter(|it| *it != own), MOST_LIKEWISE);
+            question += &format!(" Likewise {others}.");
         }
-        asked.insert(touch.surface.name.clone());
-        asks.extend(touch.question.clone().map(|question| (question, touch.surface.at.clone())));
+        asks.push((question, first.surface.at.clone()));
     }
     asks.truncate(MOST_QUESTIONS);
 

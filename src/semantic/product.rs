@@ -15,6 +15,14 @@ pub fn is_product(graph: &Graph<'_>, file: FileId) -> bool {
         && is_shipped(graph.path(file), outermost.as_ref())
         && !graph.project.is_beside_the_product(graph.path(file))
         && (outermost.is_some() || !holds_chores(graph, file))
+        && !outermost.is_some_and(|it| is_demo_of_library(graph, file, &it))
+}
+
+/// `shop/demos/web/views.py`. In an application such a folder may be one of its apps.
+fn is_demo_of_library(graph: &Graph<'_>, file: FileId, package: &str) -> bool {
+    let path = graph.path(file);
+    let mut inside = path.strip_prefix(package).unwrap_or_default().split('/');
+    inside.any(|it| matches!(it, "demo" | "demos" | "examples")) && graph.project.is_library(path)
 }
 
 /// A `tasks.py` may be Celery's, or Invoke's.

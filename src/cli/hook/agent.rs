@@ -19,6 +19,7 @@ use crate::error::{Context, Failure, Result};
 use crate::hook::agent::{self, Agent, TurnEnd};
 use crate::hook::agent_settings::AgentSettings;
 use crate::hook::{self, Told};
+use crate::store::results::with_earlier_results;
 use crate::text::decode;
 use crate::verify::{RunOptions, verify};
 
@@ -111,7 +112,10 @@ pub fn report(agent: Agent) -> Result<()> {
     if !document.impact.changes.is_empty() {
         save(Some(repository), &document);
     }
-    let damage = agent::damage(&document.impact);
+    // `verify` may have been run by hand on this very tree.
+    let untested = Some(&document.impact).filter(|it| it.tests.verification.is_none());
+    let earlier = untested.and_then(|it| with_earlier_results(repository, it, None));
+    let damage = agent::damage(&earlier.unwrap_or(document).impact);
     match told.replace(state, &damage).as_slice() {
         [] => Ok(()),
         news => print(&format!("{}\n", agent.answer(&agent::message(news, &name)))),

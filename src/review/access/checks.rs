@@ -6,12 +6,17 @@ use ruff_python_ast::Expr as Syntax;
 use ruff_python_ast::comparable::ComparableExpr;
 use rustc_hash::FxHashSet;
 
-use super::refusals::{REFUSALS, conditions, ends_word, guards};
+use super::refusals::{REFUSALS, branches, conditions, ends_word, guards};
 use super::{Access, GUARD_LINES, Versions, names_requester, quoted};
 use crate::python::{Ast, Facts, SymbolId, SymbolKind, callee_name};
 use crate::review::kind::{Happened, Kind};
 use crate::review::touch::Touch;
 use crate::semantic::Sym;
+use crate::text::is_among;
+
+/// Words in the name of a function that lets people in.
+const ADMITS: &str = "authenticate authenticated authorize authorise authorized login logout signin \
+    permission permissions csrf webauthn";
 
 /// A condition that leads to a refusal is gone or differs.
 pub fn edited(Access { sources, .. }: &Access, versions: &Versions) -> Vec<Touch> {
@@ -63,6 +68,42 @@ pub fn edited(Access { sources, .. }: &Access, versions: &Versions) -> Vec<Touch
         }
     }
     touches
+}
+
+/// Code may refuse in words of its own. A function that is named for access, and now decides by
+/// other conditions, is likely to:
+///
+/// ```python
+/// def authenticate(token):
+///     if token.is_expired: return None
+/// ```
+pub fn named(Access { sources, .. }: &Access, versions: &Versions) -> Vec<Touch> {
+    let Versions { file, old, new, edited, .. } = versions;
+    let admits = |name: &&&str| {
+        name.rsplit('.').next().unwrap_or(name).split('_').any(|word| is_among(ADMITS, word))
+    };
+    let touch = |name: &&str| {
+        let (before, now) = (sources.old_ast(file.path)?, sources.ast(file.path)?);
+        let [were, are] = [(&before, old), (&now, new)].map(|(ast, facts)| {
+            let tests = branches(ast).into_iter().map(|it| it.0);
+            Vec::from_iter(
+                tests.filter(|it| facts.qualified_name(facts.symbol_at(ast.line(*it))) == *name),
+            )
+        });
+        let lacks = |all: &[&Syntax], test| {
+            all.iter().all(|it| ComparableExpr::from(*it) != ComparableExpr::from(test))
+        };
+        let at = match are.iter().find(|it| lacks(&were, **it)) {
+            Some(gained) => file.at(now.line(*gained)),
+            None => file.at_base(before.line(*were.iter().find(|it| lacks(&are, **it))?)),
+        };
+        let touch = Touch::changed(Kind::Authentication, &format!("a condition in `{name}`"), at);
+        Some(Touch {
+            driver: "who gets in may have changed".to_owned(),
+            ..touch.guessed().at_tier(2)
+        })
+    };
+    edited.iter().filter(admits).filter_map(touch).collect()
 }
 
 /// The lines of a function that assign to one of `names`.

@@ -61,8 +61,14 @@ impl<'t, 'a> Access<'t, 'a> {
             .map(|it| it.name.as_str());
         let versions =
             Versions { file, id, old, new: self.graph.facts(id), edited: edited.collect() };
-        let finders =
-            [guards::dropped, checks::edited, checks::predicates, rows::widened, guards::lacking];
+        let finders = [
+            guards::dropped,
+            checks::edited,
+            checks::predicates,
+            rows::widened,
+            guards::lacking,
+            checks::named,
+        ];
         finders.iter().flat_map(|find| find(self, &versions)).collect()
     }
 }

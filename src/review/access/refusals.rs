@@ -57,28 +57,31 @@ pub fn is_refusal(word: &str) -> bool {
 
 /// The condition of each `if` that ends in a refusal.
 pub fn conditions(ast: &Ast) -> Vec<&Syntax> {
-    struct RefusalFinder<'a>(&'a Ast, Vec<&'a Syntax>);
-    impl<'a> StatementVisitor<'a> for RefusalFinder<'a> {
+    let refuses = |(_, body): &(_, &[Stmt])| {
+        let last =
+            body.last().filter(|it| matches!(it, Stmt::Raise(_) | Stmt::Return(_) | Stmt::Expr(_)));
+        last.is_some_and(|it| ast.source(it).split(ends_word).any(is_refusal))
+    };
+    branches(ast).into_iter().filter(refuses).map(|it| it.0).collect()
+}
+
+/// The body of each `if`, `elif` and `else`, with the condition that decides on it.
+pub fn branches(ast: &Ast) -> Vec<(&Syntax, &[Stmt])> {
+    struct BranchFinder<'a>(Vec<(&'a Syntax, &'a [Stmt])>);
+    impl<'a> StatementVisitor<'a> for BranchFinder<'a> {
         fn visit_stmt(&mut self, statement: &'a Stmt) {
             if let Stmt::If(branch) = statement {
+                self.0.push((&branch.test, &branch.body));
                 let others = branch.elif_else_clauses.iter();
-                let others = others.map(|it| (it.test.as_ref().unwrap_or(&branch.test), &it.body));
-                for (test, body) in [(&*branch.test, &branch.body)].into_iter().chain(others) {
-                    let last = body.last().filter(|it| {
-                        matches!(it, Stmt::Raise(_) | Stmt::Return(_) | Stmt::Expr(_))
-                    });
-                    let text = last.map_or("", |last| self.0.source(last));
-                    if text.split(ends_word).any(is_refusal) {
-                        self.1.push(test);
-                    }
-                }
+                self.0
+                    .extend(others.map(|it| (it.test.as_ref().unwrap_or(&branch.test), &*it.body)));
             }
             walk_stmt(self, statement);
         }
     }
-    let mut finder = RefusalFinder(ast, Vec::new());
+    let mut finder = BranchFinder(Vec::new());
     finder.visit_body(ast.body());
-    finder.1
+    finder.0
 }
 
 pub fn ends_word(c: char) -> bool {

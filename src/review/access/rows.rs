@@ -80,10 +80,7 @@ pub fn widened(
 
 impl<'a> Scoping<'a> {
     fn of(ast: &'a Ast, facts: &Facts, function: &str) -> Option<Self> {
-        let own = function.rsplit('.').next()?;
-        let mut namesakes =
-            facts.symbol_ids().filter(|it| facts.name(facts.symbol(*it).name) == own);
-        let symbol = facts.symbol(namesakes.find(|it| facts.qualified_name(*it) == function)?);
+        let symbol = facts.symbol(facts.symbol_named(function)?);
         let mut reader = ScopingReader { ast, lines: symbol.lines, found: Self::default() };
         (symbol.kind == SymbolKind::Function).then(|| reader.visit_body(ast.body()))?;
         let lines = ast.text().lines().take(symbol.lines.1 as usize).skip(symbol.line as usize);

@@ -113,10 +113,10 @@ impl<'t, 'a> Entries<'t, 'a> {
         entries.iter().copied().filter(|it| !is_variant(it)).collect()
     }
 
-    /// A task that is given no name has its function's dotted one, which is cut short.
+    /// A task's name is mostly dotted, and starts with its module's. That is left out.
     pub fn name_of(&self, entry: &'t Entry) -> &'t str {
-        let own = entry.handler.map(|it| (self.graph.module_name(it.file), self.graph.name(it)));
-        let short = own.filter(|own| entry.name.rsplit_once('.') == Some(*own));
+        let module = entry.handler.map(|it| self.graph.module_name(it.file));
+        let short = entry.name.rsplit_once('.').filter(|it| Some(it.0) == module);
         short.map_or(entry.name.as_str(), |(_, name)| name)
     }
 

@@ -73,9 +73,9 @@ pub fn find(facts: &Facts, bytes: &[u8]) -> Vec<Declaration> {
 
 /// The statements in `sql` that destroy data, each with its line.
 pub fn destructive_sql(sql: &str) -> Vec<(u32, String)> {
-    // A comment matches too, so that nothing in it does.
+    // A comment matches too, so that nothing in it does. So does the body of a stored function.
     static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?ix) --.* | (?:^|[\s;,])
+        let pattern = r"(?ix) --.* | \bas\s+\$\w*\$ (?s:.*?) \$\w*\$ | (?:^|[\s;,])
             ( drop\s+(?:table|column|schema|database) | delete\s+from | truncate(?:\s+table)? )
             (?:\s+if\s+exists)? (?: \s+([^\s;,]+) | \s*$ )";
         Regex::new(pattern).expect("the pattern is valid")

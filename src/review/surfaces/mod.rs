@@ -138,7 +138,7 @@ fn digest_arguments(facts: &Facts, arguments: &[Item]) -> u64 {
 }
 
 /// Facts bound the depth of an expression.
-fn digest_expr(facts: &Facts, id: ExprId) -> u64 {
+pub fn digest_expr(facts: &Facts, id: ExprId) -> u64 {
     match facts.expr(id) {
         Expr::Literal(name) | Expr::Str(name) => digest_of(facts.name(name)),
         Expr::Symbol(_) | Expr::Free(_) | Expr::Import(_) => digest_of(facts.last_name(id)),

@@ -6,6 +6,7 @@ use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::{Versions, draft};
+use crate::capture::Snapshot;
 use crate::packet::{Location, digest};
 use crate::project::{FileKind, Project};
 use crate::python;
@@ -55,7 +56,7 @@ impl Ignore {
     }
 }
 
-pub fn find(files: &[Versions<'_>], project: &Project) -> Vec<Draft> {
+pub fn find(files: &[Versions<'_>], snapshot: &Snapshot, project: &Project) -> Vec<Draft> {
     let python = files.iter().filter(|file| FileKind::of(file.path) == FileKind::Python);
     let read = |file: &Versions<'_>| {
         [file.old, file.new].map(|it| ignores(it, project.is_test_code(file.path)))
@@ -71,7 +72,9 @@ pub fn find(files: &[Versions<'_>], project: &Project) -> Vec<Draft> {
             let is_old = |it: &Ignore| known.contains(&it.key());
             let is_habit = |it: &Ignore| {
                 let is_near = |other: &Ignore| other.line.abs_diff(it.line) <= NEAR;
-                had >= HABIT || ignores.iter().any(|other| is_old(other) && is_near(other))
+                had >= HABIT
+                    || ignores.iter().any(|other| is_old(other) && is_near(other))
+                    || is_usual_for_package(it, files, snapshot)
             };
             let fresh =
                 ignores.iter().filter(|it| it.code.is_empty() || !is_old(it) && !is_habit(it));
@@ -88,6 +91,25 @@ pub fn find(files: &[Versions<'_>], project: &Project) -> Vec<Draft> {
         }
     }
     drafts
+}
+
+/// Whether the files that the change leaves alone import the same package with the same ignore.
+fn is_usual_for_package(ignore: &Ignore, edited: &[Versions<'_>], snapshot: &Snapshot) -> bool {
+    let mut words = ignore.code.split([' ', '.']);
+    let (Some(keyword @ ("from" | "import")), Some(package)) = (words.next(), words.next()) else {
+        return false;
+    };
+    let start = format!("{keyword} {package}");
+    let has_it = |bytes: &[u8]| {
+        memchr::memmem::find(bytes, start.as_bytes()).is_some()
+            && ignores(bytes, false)
+                .iter()
+                .any(|it| it.kind == ignore.kind && it.code.starts_with(&start))
+    };
+    let others = snapshot.inputs.iter().filter(|(path, _)| {
+        FileKind::of(path) == FileKind::Python && edited.iter().all(|it| it.path != *path)
+    });
+    !package.is_empty() && others.filter(|(_, it)| has_it(&it.bytes)).nth(HABIT - 1).is_some()
 }
 
 fn is_never_run(code: &str) -> bool {

@@ -28,7 +28,7 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Draft> {
     let versions =
         |path| Versions { path, old: bytes(path, Side::Base), new: bytes(path, Side::Current) };
     let files: Vec<Versions<'_>> = edited.map(|change| versions(&change.path)).collect();
-    let mut drafts = comments::find(&files, graph.project);
+    let mut drafts = comments::find(&files, snapshot, graph.project);
     drafts.extend(settings::find(snapshot, &files));
     drafts.extend(jobs::find(&files));
     drafts.extend(gates::find(evidence, &files));

@@ -23,6 +23,8 @@ pub struct Skip {
     pub is_outright: bool,
     /// The digest of the one row that it marks.
     pub row: Option<u64>,
+    /// The parts of its condition, each of which is enough to skip.
+    pub reasons: Vec<(u64, String)>,
 }
 
 /// A case of `parametrize`, or a literal item that a loop goes through.
@@ -124,7 +126,7 @@ impl TestBody {
     pub fn add_conditional_skip(&mut self, ast: &Ast, mark: &Expr) {
         let quote = Quote { text: quoted(ast.source(mark)), line: ast.line(mark) };
         if self.skips.iter().all(|it| it.quote.line != quote.line) {
-            self.skips.push(Skip { quote, is_outright: false, row: None });
+            self.skips.push(Skip { quote, is_outright: false, row: None, reasons: Vec::new() });
         }
     }
 }

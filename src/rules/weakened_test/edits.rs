@@ -21,6 +21,7 @@ pub fn weakening(
     around: &RestOfChange<'_, '_>,
 ) -> Option<Weakening> {
     skipped(old, new)
+        .or_else(|| skipped_more_often(old, new))
         .or_else(|| mocked(old, new, around))
         .or_else(|| checks(old, new, around))
         .or_else(|| rows(old, new, around))
@@ -39,6 +40,18 @@ fn skipped(old: &TestBody, new: &TestBody) -> Option<Weakening> {
     let outright = |body: &TestBody| body.skips.iter().filter(|it| it.is_outright).count();
     let has_more = skips.len() > old.skips.len() || outright(new) > outright(old);
     (has_more && !old.is_skipped()).then(|| (Some(*line), format!("gained {text}")))
+}
+
+/// `skipif(is_windows)` became `skipif(is_windows or is_root)`.
+fn skipped_more_often(old: &TestBody, new: &TestBody) -> Option<Weakening> {
+    let has = |skip: &Skip, reason| skip.reasons.iter().any(|it| it.0 == reason);
+    new.skips.iter().filter(|_| !old.is_skipped()).find_map(|now| {
+        let is_within = |was: &&Skip| was.reasons.iter().all(|it| has(now, it.0));
+        old.skips.iter().filter(|it| !it.reasons.is_empty()).find(is_within)?;
+        let (_, when) =
+            now.reasons.iter().find(|it| !old.skips.iter().any(|was| has(was, it.0)))?;
+        Some((Some(now.quote.line), format!("is now also skipped {when}")))
+    })
 }
 
 fn mocked(old: &TestBody, new: &TestBody, around: &RestOfChange<'_, '_>) -> Option<Weakening> {

@@ -76,5 +76,6 @@ fn on_one_line(value: &str) -> String {
         (" ]", "]"),
         (" }", "}"),
     ];
-    padding.iter().fold(value.to_owned(), |value, (padded, bare)| value.replace(padded, bare))
+    let value = Vec::from_iter(value.split_whitespace()).join(" ");
+    padding.iter().fold(value, |value, (padded, bare)| value.replace(padded, bare))
 }

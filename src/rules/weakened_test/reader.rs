@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::assertion::{Check, Strength, is_literal};
 use super::body::{Assertion, COMPUTED_ROWS, Quote, Row, Skip, TestBody};
-use super::skips::is_conditional;
+use super::skips::{is_conditional, reasons};
 use crate::impact::pytest::SKIPS;
 use crate::python::{Ast, bare_name, is_never, last_name};
 use crate::rules::support::quoting::{digest, quoted};
@@ -214,7 +214,8 @@ impl<'a, 'c> BodyReader<'a, 'c> {
         if is_skip && self.body.skips.last().is_none_or(|last| last.quote.line != line) {
             let quote = Quote { line, ..self.quote(*kept.unwrap_or(&expr)) };
             let is_outright = self.depth <= 1 && self.row.is_none() && !is_conditional(&quote.text);
-            self.body.skips.push(Skip { quote, is_outright, row: self.row });
+            let reasons = reasons(self.ast, kept.unwrap_or(&expr));
+            self.body.skips.push(Skip { quote, is_outright, row: self.row, reasons });
         }
     }
 

@@ -1,10 +1,12 @@
 //! The marks and calls that keep a test from counting.
 
+use ruff_python_ast::{BoolOp, Expr};
 use rustc_hash::FxHashSet;
 
 use crate::evidence::Evidence;
 use crate::impact::pytest::SKIPS;
-use crate::python::{Facts, SymbolKind};
+use crate::python::{Ast, Facts, SymbolKind, callee_name};
+use crate::rules::support::quoting::{digest, quoted};
 
 /// The names that the tests give to marks of their own, at the base or now:
 ///
@@ -39,4 +41,21 @@ pub fn is_conditional(text: &str) -> bool {
     let is_fixed = text.contains(if text.contains("skipUnless") { "(False" } else { "(True" });
     ["skipif", "skipIf", "skipUnless", "importorskip"].iter().any(|it| text.contains(it))
         && !is_fixed
+}
+
+/// The parts of a mark's condition that each make it skip, with the words for when they do.
+pub fn reasons(ast: &Ast, mark: &Expr) -> Vec<(u64, String)> {
+    let Some(call) = mark.as_call_expr() else { return Vec::new() };
+    let (joint, when) = match callee_name(call) {
+        "skipif" | "skipIf" => (BoolOp::Or, "if"),
+        "skipUnless" => (BoolOp::And, "unless"),
+        _ => return Vec::new(),
+    };
+    let parts = match call.arguments.find_argument_value("condition", 0) {
+        Some(Expr::BoolOp(it)) if it.op == joint => Vec::from_iter(&it.values),
+        whole => Vec::from_iter(whole),
+    };
+    Vec::from_iter(
+        parts.iter().map(|it| (digest(it), format!("{when} {}", quoted(ast.source(it))))),
+    )
 }

@@ -150,7 +150,9 @@ impl<'a, 'e> RestOfChange<'a, 'e> {
         let graph = self.evidence.graph;
         let path = graph.path(functions_named(graph, name, true).next()?.file);
         let all = functions(self.evidence, path, Side::Current, &Default::default())?;
-        Some(all.into_iter().find(|it| it.name == name)?.body.checks.len())
+        let body = all.into_iter().find(|it| it.name == name)?.body;
+        // One that polls for a state gives up by a timeout.
+        Some(body.checks.len().max(usize::from(name.trim_start_matches('_').starts_with("wait_"))))
     }
 }
 

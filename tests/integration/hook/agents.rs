@@ -115,6 +115,17 @@ fn tests_run_only_if_the_base_consents() {
 }
 
 #[test]
+fn what_verify_found_on_the_same_tree_is_told_with_no_new_run() {
+    let repo = Repo::new(PROJECT);
+    repo.write("tax.py", "def rate(): return 5\ndef fee(): return 1\n");
+    repo.caveat(&["verify", "--base", "HEAD", "tax.py", "--budget", "0"]).assert().success();
+    std::fs::remove_file(repo.scratch.path().join("ran")).unwrap();
+    let said = turn(&repo, "claude", json!({}));
+    assert!(said.contains("`test_cart.py::test_total` failed now, but not at the base"), "{said}");
+    assert!(!repo.scratch.path().join("ran").exists());
+}
+
+#[test]
 fn installing_keeps_what_is_there_and_uninstalling_restores_it() {
     let repo = Repo::new(PROJECT);
     let theirs = "{\r\n\t\"model\": \"é\",\r\n\t\"hooks\": {\r\n\t\t\"Stop\": [\r\n\t\t\t{\r\n\t\t\t\t\"hooks\": []\r\n\t\t\t}\r\n\t\t]\r\n\t}\r\n}\r\n";

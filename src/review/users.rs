@@ -1,0 +1,118 @@
+//! The code that the change leaves alone, and that it bears on directly.
+
+use rustc_hash::FxHashSet;
+
+use super::defaults::Defaults;
+use crate::evidence::Evidence;
+use crate::impact::SymbolDiff;
+use crate::links::Dependent;
+use crate::packet::{Location, SymbolChange, Usage, User};
+use crate::python::expressions::has_spread;
+use crate::python::{Parameter, SymbolKind};
+use crate::semantic::builtins::is_dunder;
+use crate::semantic::callable::{argument_for, is_abstract};
+use crate::semantic::product::is_product;
+use crate::semantic::{Graph, Sym};
+
+/// A method with more overrides than this is there to be overridden.
+const MOST_OVERRIDES: usize = 3;
+
+/// What may have been forgotten comes first, and then the code in other files.
+pub fn unchanged(evidence: &Evidence<'_>, defaults: &Defaults<'_>) -> Vec<User> {
+    let Evidence { graph, changed, reach, .. } = evidence;
+    let acting = changed.symbols.iter().filter(|it| it.change <= SymbolChange::Added);
+    let edited: FxHashSet<Sym> = acting.filter_map(SymbolDiff::sym).collect();
+    let is_left = |sym: Sym| !edited.contains(&sym) && is_product(graph, sym.file);
+    let direct = reach.dependents.iter().take_while(|it| it.distance <= 1);
+    let mut direct =
+        Vec::from_iter(direct.filter(|it| {
+            it.is_direct_use(graph) && is_left(it.sym) && !defaults.is_table(it.changed)
+        }));
+    direct.sort_by_key(|it| (it.sym.file == it.changed.file, graph.path(it.sym.file), it.line));
+
+    let user = |sym: Sym, line, how, of| User {
+        name: graph.qualified_name(sym),
+        how,
+        of,
+        parameter: None,
+        at: Location::new(graph.path(sym.file), line),
+    };
+    let mut found = Vec::from_iter(direct.iter().map(|it| {
+        let uses = user(it.sym, it.line, Usage::Uses, graph.qualified_name(it.changed));
+        match left_out(evidence, &edited, it) {
+            Some((how, parameter)) => User { how, parameter: Some(parameter.to_owned()), ..uses },
+            None => uses,
+        }
+    }));
+    for (sym, line, key) in defaults.readers(graph).into_iter().filter(|it| is_left(it.0)) {
+        found.push(user(sym, line, Usage::Names, key.to_owned()));
+    }
+    let reworked = changed.symbols.iter().filter(|it| it.change == SymbolChange::Body);
+    for method in reworked.filter(|it| !it.is_respelled).filter_map(SymbolDiff::sym) {
+        found.extend(overrides(graph, method).into_iter().filter(|it| is_left(*it)).map(|it| {
+            user(it, graph.symbol(it).line, Usage::Overrides, graph.qualified_name(method))
+        }));
+    }
+    found.sort_by_key(|it| it.how);
+    found
+}
+
+/// A parameter that the call leaves out, and whose default is new:
+///
+/// ```python
+/// def send(mail, retries=3): ...  # was `retries=0`, or was not there
+/// send(mail)
+/// ```
+fn left_out<'a>(
+    Evidence { graph, sources, changed, .. }: &Evidence<'a>,
+    edited: &FxHashSet<Sym>,
+    call: &Dependent,
+) -> Option<(Usage, &'a str)> {
+    let function = call.changed;
+    let mut diffs = changed.in_file(function.file).iter();
+    let diff =
+        diffs.find(|it| it.sym() == Some(function) && it.change == SymbolChange::Signature)?;
+    let (old, new) = (sources.old_facts(function.file)?, graph.facts(function.file));
+    let class = graph.class_of(function).filter(|_| graph.name(function) == "__init__");
+    let called = [graph.name(class.map_or(function, |it| graph.class(it).sym))];
+    // For each call in `caller`, whether it may pass the parameter.
+    let passes = |caller: Sym, name: &str| {
+        let facts = graph.facts(caller.file);
+        let calls = facts.calls_to(&called).filter(|it| it.0.owner == caller.id);
+        Vec::from_iter(calls.map(|(_, _, arguments)| {
+            has_spread(facts, arguments)
+                || argument_for(graph, function, name, (facts, arguments)).is_some()
+        }))
+    };
+    let (before, default) = (old.parameters_of(diff.before?), |it: &Parameter| Some(it.default?.1));
+    new.parameters_of(function.id).iter().filter(|it| it.default.is_some()).find_map(|now| {
+        let name = new.name(now.name);
+        let mut editors = edited.iter().filter(|it| is_product(graph, it.file));
+        let how = match before.iter().find(|was| old.name(was.name) == name) {
+            Some(was) if default(was) != default(now) => Usage::TakesNewDefault,
+            // If no call passes it, it is there for the project's users.
+            None if editors.any(|it| passes(*it, name).contains(&true)) => Usage::OmitsNewParameter,
+            _ => return None,
+        };
+        passes(call.sym, name).contains(&false).then_some((how, name))
+    })
+}
+
+/// Those that never run `method`, and so do not get its edit.
+fn overrides(graph: &Graph<'_>, method: Sym) -> Vec<Sym> {
+    let name = graph.name(method);
+    let is_plain = graph.symbol(method).kind == SymbolKind::Function
+        && !is_dunder(name)
+        && !is_abstract(graph, method);
+    let class = graph.class_of(method).filter(|_| is_plain);
+    let below = class.and_then(|it| graph.descendants(it, usize::MAX)).unwrap_or_default();
+    let mut all =
+        Vec::from_iter(below.iter().filter_map(|it| graph.own_member(graph.class(*it).sym, name)));
+    all.retain(|it| {
+        graph.symbol(*it).kind == SymbolKind::Function
+            && is_product(graph, it.file)
+            && !graph.facts(it.file).calls_to(&[name]).any(|call| call.0.owner == it.id)
+            && !graph.facts(it.file).is_property(it.id)
+    });
+    if all.len() > MOST_OVERRIDES { Vec::new() } else { all }
+}
