@@ -26,7 +26,8 @@ pub fn names(impact: &Impact) -> Vec<&str> {
         code.iter().flat_map(|it| names_in(it, |_| true)).collect(),
         impact.changes.iter().map(|change| change.path.as_str()).collect(),
     ];
-    let names = choices.into_iter().find(|it| !it.is_empty()).unwrap_or_default();
+    let mut names = choices.into_iter().find(|it| !it.is_empty()).unwrap_or_default();
+    names.sort_by_key(|name| name.contains('/'));
     digest::grouped(names, |name| *name).into_iter().map(|it| it.0).collect()
 }
 

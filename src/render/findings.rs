@@ -25,7 +25,21 @@ pub fn imports(impact: &Impact) -> OutlineSection {
 }
 
 pub fn proof(impact: &Impact) -> OutlineSection {
-    let mut rows = about(impact, &[Topic::Proof]);
+    // One edit may be made to the tests of many files.
+    let found = impact.findings.iter().filter(|it| it.rule.topic() == Topic::Proof);
+    let alike = digest::grouped(found, |it| match it.message.split_once(" had `") {
+        Some((_, edit)) => Ok(edit),
+        None => Err(&it.cause),
+    });
+    let mut rows = Vec::from_iter(alike.iter().flat_map(|(_, all)| {
+        let mut rows = by_cause(all.iter().copied());
+        if let [first, others @ ..] = &mut rows[..]
+            && !others.is_empty()
+        {
+            first.says += &format!("; likewise in {}", count(others.len(), "more place"));
+        }
+        rows.into_iter().take(1)
+    }));
     let mut asides = Vec::new();
     if let Some(ran) = impact.tests.verification.as_ref().filter(|ran| ran.matches_state) {
         let unrun = ran.lines_not_run.iter().flatten().filter_map(|it| {

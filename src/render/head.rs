@@ -105,7 +105,9 @@ pub fn in_one_line(impact: &Impact) -> String {
             format!("Nothing to act on in {names}")
         }
         (Some(names), Some(only)) => format!("Only {only}, in {names}"),
-        (Some(names), None) if facts.is_empty() => format!("Nothing to add to the diff of {names}"),
+        (Some(names), None) if facts.is_empty() && impact.review.tier.suggested < 2 => {
+            format!("Nothing to add to the diff of {names}")
+        }
         (Some(names), None) => format!("Changes {names}"),
     };
     std::iter::once(lead).chain(facts).collect::<Vec<_>>().join("; ")

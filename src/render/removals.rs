@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{Change, Edit, Impact, Relation, Relationship, SymbolChange, digest};
-use crate::words::{count, some_names, some_of};
+use crate::words::{code, count, some_names, some_of};
 
 pub fn removed(impact: &Impact) -> OutlineSection {
     let asked = impact.review.removed.iter().filter_map(|it| {
@@ -37,6 +37,7 @@ pub fn in_short(impact: &Impact) -> Option<String> {
         .as_slice()
     {
         [] => return None,
+        [one, other] if one == other => code(one),
         few @ ([_] | [_, _]) => some_names(few, 2),
         many => count(many.len(), "name"),
     };

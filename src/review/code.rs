@@ -94,6 +94,11 @@ pub fn changed(
         let is_harmless = matches!(item.kind, Kind::DataDeletion | Kind::Migrations)
             || (item.extent == Extent::Check && lost_owner)
             || delegated.contains(&item.thing);
+        // The class goes on serving the route, with the method that it inherits.
+        let was_override = old.is_some_and(|old| old.extends_inherited(item.owner));
+        if item.kind == Kind::HttpRoutes && was_override && !lost_class {
+            return touch(item, file.at_base(item.line), Happened::Reworked, 1);
+        }
         let tier = if is_harmless { item.tier.min(2) } else { item.tier };
         let mut touch = touch(item, file.at_base(item.line), Happened::Removed, tier);
         touch

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::touch::Touch;
 use crate::links::Dependent;
 use crate::packet::{Driver, Finding, Location, Rule, Tier};
+use crate::semantic::product::is_product;
 use crate::semantic::{FileId, Graph, Sym};
 use crate::settings::Settings;
 use crate::words::count;
@@ -57,7 +58,7 @@ pub fn of_finding(finding: &Finding, settings: &Settings) -> Option<Driver> {
 pub fn of_reach(graph: &Graph<'_>, dependents: &[Dependent]) -> Option<Driver> {
     let mut users: FxHashMap<Sym, FxHashSet<FileId>> = FxHashMap::default();
     for user in dependents.iter().filter(|it| it.distance == 1 && it.sym.file != it.changed.file) {
-        if !graph.file(user.sym.file).is_test_code && user.changed != user.changed.file.module() {
+        if is_product(graph, user.sym.file) && user.changed != user.changed.file.module() {
             users.entry(user.changed).or_default().insert(user.sym.file);
         }
     }

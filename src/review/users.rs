@@ -7,15 +7,15 @@ use crate::evidence::Evidence;
 use crate::impact::SymbolDiff;
 use crate::links::Dependent;
 use crate::packet::{Location, SymbolChange, Usage, User};
-use crate::python::expressions::has_spread;
-use crate::python::{Parameter, SymbolKind};
+use crate::python::expressions::{has_spread, object_of};
+use crate::python::{Expr, Parameter, SymbolKind, Use};
 use crate::semantic::builtins::is_dunder;
 use crate::semantic::callable::{argument_for, is_abstract};
 use crate::semantic::product::is_product;
 use crate::semantic::{Graph, Sym};
 
-/// A method with more overrides than this is there to be overridden.
-const MOST_OVERRIDES: usize = 3;
+/// If more code than this overrides a method or leaves out a parameter, it is meant to.
+const MOST_EXCEPTIONS: usize = 3;
 
 /// What may have been forgotten comes first, and then the code in other files.
 pub fn unchanged(evidence: &Evidence<'_>, defaults: &Defaults<'_>) -> Vec<User> {
@@ -24,10 +24,12 @@ pub fn unchanged(evidence: &Evidence<'_>, defaults: &Defaults<'_>) -> Vec<User> 
     let edited: FxHashSet<Sym> = acting.filter_map(SymbolDiff::sym).collect();
     let is_left = |sym: Sym| !edited.contains(&sym) && is_product(graph, sym.file);
     let direct = reach.dependents.iter().take_while(|it| it.distance <= 1);
-    let mut direct =
-        Vec::from_iter(direct.filter(|it| {
-            it.is_direct_use(graph) && is_left(it.sym) && !defaults.is_table(it.changed)
-        }));
+    let mut direct = Vec::from_iter(direct.filter(|it| {
+        // One setting is made of another, and one list of URLs of the next.
+        let is_wiring = graph.symbol(it.sym).kind != SymbolKind::Function
+            && (it.sym.file == it.changed.file || graph.name(it.changed) == "urlpatterns");
+        it.is_direct_use(graph) && is_left(it.sym) && !is_wiring && !defaults.is_table(it.changed)
+    }));
     direct.sort_by_key(|it| (it.sym.file == it.changed.file, graph.path(it.sym.file), it.line));
 
     let user = |sym: Sym, line, how, of| User {
@@ -44,6 +46,13 @@ pub fn unchanged(evidence: &Evidence<'_>, defaults: &Defaults<'_>) -> Vec<User> 
             None => uses,
         }
     }));
+    let omitting = found.iter_mut().filter(|it| it.how == Usage::OmitsNewParameter);
+    let mut omitting = Vec::from_iter(omitting);
+    omitting.sort_by(|a, b| (&a.of, &a.parameter).cmp(&(&b.of, &b.parameter)));
+    let alike = omitting.chunk_by_mut(|a, b| (&a.of, &a.parameter) == (&b.of, &b.parameter));
+    for user in alike.filter(|it| it.len() > MOST_EXCEPTIONS).flatten() {
+        (user.how, user.parameter) = (Usage::Uses, None);
+    }
     for (sym, line, key) in defaults.readers(graph).into_iter().filter(|it| is_left(it.0)) {
         found.push(user(sym, line, Usage::Names, key.to_owned()));
     }
@@ -109,10 +118,16 @@ fn overrides(graph: &Graph<'_>, method: Sym) -> Vec<Sym> {
     let mut all =
         Vec::from_iter(below.iter().filter_map(|it| graph.own_member(graph.class(*it).sym, name)));
     all.retain(|it| {
+        let facts = graph.facts(it.file);
+        // `super().save()` may stand in a helper of the class.
+        let is_inherited = |(site, callee, _): (&Use, _, _)| {
+            let is_own = matches!(facts.expr(object_of(facts, callee)), Expr::Receiver(_));
+            facts.class_of(site.owner) == facts.class_of(it.id) && !is_own
+        };
         graph.symbol(*it).kind == SymbolKind::Function
             && is_product(graph, it.file)
-            && !graph.facts(it.file).calls_to(&[name]).any(|call| call.0.owner == it.id)
-            && !graph.facts(it.file).is_property(it.id)
+            && !facts.calls_to(&[name]).any(is_inherited)
+            && !facts.is_property(it.id)
     });
-    if all.len() > MOST_OVERRIDES { Vec::new() } else { all }
+    if all.len() > MOST_EXCEPTIONS { Vec::new() } else { all }
 }

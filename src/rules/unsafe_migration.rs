@@ -57,16 +57,15 @@ fn hazards(base: &Graph<'_>, old: &Schema, before: &Migrated, after: &Migrated) 
             found.push(format!("drops or renames the table of `{model}`"));
             continue;
         };
-        let [had, has] = [&before.0[&table.name], &after.0[name]].map(|parts| {
-            Vec::from_iter(parts.values().filter(|it| it.is_column).map(|it| (column_name(it), it)))
-        });
+        let [had, has] = [&before.0[&table.name], &after.0[name]]
+            .map(|parts| Vec::from_iter(parts.values().filter(|it| it.is_column)));
         // A column that the old models no longer have is safe to drop, or to require if they fill it.
         let used = |name: &str| table.parts.iter().map(|it| &it.0).find(|it| it.name == name);
-        for (stored, was) in &had {
+        for &was in &had {
             let (Some(used), name) = (used(&was.name), &was.name) else { continue };
-            match has.iter().find(|(it, _)| it == stored) {
+            match has.iter().find(|it| is_same_column(was, it)) {
                 None => found.push(format!("drops or renames `{model}.{name}`")),
-                Some((_, now))
+                Some(now)
                     if [was, used].iter().all(|it| it.allows_null() == Some(true))
                         && now.allows_null() == Some(false) =>
                 {
@@ -77,11 +76,11 @@ fn hazards(base: &Graph<'_>, old: &Schema, before: &Migrated, after: &Migrated) 
         }
         // A renamed column has been told of.
         let is_renamed = |now: &TablePart| {
-            let mut gone = had.iter().filter(|(was, _)| has.iter().all(|(it, _)| it != was));
-            gone.any(|(_, was)| was.aspects == now.aspects)
+            let mut gone = had.iter().filter(|was| !has.iter().any(|it| is_same_column(was, it)));
+            gone.any(|was| was.aspects == now.aspects)
         };
-        let added = has.iter().filter(|(stored, _)| had.iter().all(|(it, _)| it != stored));
-        for (_, now) in added.filter(|(_, it)| it.is_required() && !is_renamed(it)) {
+        let added = has.iter().filter(|now| !had.iter().any(|it| is_same_column(it, now)));
+        for now in added.filter(|it| it.is_required() && !is_renamed(it)) {
             if used(&now.name).is_none() {
                 found.push(format!(
                     "adds `{model}.{}`, required and with no database default",
@@ -97,6 +96,12 @@ fn table_name<'m>(migrated: &'m Migrated, table: &'m str) -> &'m str {
     let mut given =
         migrated.0[table].values().filter_map(|it| it.aspects.get("db_table")?.as_deref());
     given.find(|it| *it != UNSET).unwrap_or(table)
+}
+
+/// A field of another package may name its column in any way, and is taken to keep it.
+fn is_same_column(was: &TablePart, now: &TablePart) -> bool {
+    let is_unknown = [was, now].iter().any(|it| it.aspect("db_column").is_none());
+    column_name(was) == column_name(now) || is_unknown && was.name == now.name
 }
 
 fn column_name(column: &TablePart) -> String {

@@ -159,8 +159,14 @@ impl Comparison<'_, '_, '_> {
         Cause { says, subject: key.to_owned(), at }
     }
 
-    /// Absent if the project has no key with the same prefix: another program may serve it.
+    /// Absent if another program may serve it, as a theme does templates: the project has no key
+    /// with the same prefix, or has long asked for one that it lacks.
     fn never_there(&self, asked: &Invocation, key: &str) -> Option<Cause> {
+        let is_alike = |(it, other): &(&Invocation, &str)| {
+            it.kind == asked.kind && prefix(other) == prefix(key)
+        };
+        let is_supplied = unserved(self.before, false).iter().any(is_alike);
+        (self.are_fields || !is_supplied || prefix(key).is_empty()).then_some(())?;
         let keys = self.now.entries_of(asked.kind).filter_map(|it| it.key.literal());
         let mut siblings = keys.filter(|it| prefix(it) == prefix(key)).peekable();
         (self.are_fields || siblings.peek().is_some()).then_some(())?;

@@ -63,6 +63,8 @@ pub fn unbound(ast: &Ast) -> Vec<Unbound> {
         let kind = match module.bound.get(read.name) {
             None => UnboundKind::Undefined,
             Some(_) if read.need == Evaluated::Never => return None,
+            // Code that calls these is there for a type checker, and is not run.
+            Some(None) if matches!(read.name, "assert_type" | "reveal_type") => return None,
             Some(None) => UnboundKind::TypeOnly,
             Some(Some(_)) => module.is_early(read).then_some(UnboundKind::EarlyGlobal)?,
         };
