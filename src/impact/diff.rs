@@ -22,7 +22,7 @@ pub struct SymbolDiff {
     pub before: Option<SymbolId>,
     /// The other end of a move: in the tree if the symbol left this file, else at the base.
     pub elsewhere: Option<Sym>,
-    /// Only local variables were renamed, or imported names written in another way.
+    /// Only local variables were renamed, imported names written in another way, or help texts reworded.
     pub is_respelled: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Definitions whose code is the same but for how names are spelled.
+//! Definitions whose code is the same but for how names are spelled, or help texts worded.
 //!
 //!     def wait(it):                        def wait(it):
 //!         dealy = it.delay                     delay = it.delay
@@ -7,7 +7,7 @@
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
 use ruff_python_ast::{Expr, Stmt};
-use ruff_text_size::{Ranged, TextSize};
+use ruff_text_size::{Ranged, TextRange, TextSize};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::diff::SymbolDiff;
@@ -78,6 +78,7 @@ impl<'a> Speller<'a> {
             let is_variable = names.starts.contains(&token.start());
             match token.kind() {
                 TokenKind::Comment | TokenKind::NonLogicalNewline => {}
+                TokenKind::String if names.help.iter().any(|it| it.contains(token.start())) => {}
                 kind @ (TokenKind::Newline | TokenKind::Indent | TokenKind::Dedent) => {
                     words.push(Word::Text(kind, ""))
                 }
@@ -109,6 +110,8 @@ struct Names<'a> {
     stored: FxHashSet<&'a str>,
     /// Those whose spelling other code can see.
     fixed: FxHashSet<&'a str>,
+    /// The arguments that are help texts.
+    help: Vec<TextRange>,
     /// There is a class, whose variables are attributes, or a call of `locals()`.
     shows_all: bool,
 }
@@ -138,6 +141,10 @@ impl<'a> Visitor<'a> for Names<'a> {
                 self.starts.insert(name.start());
                 self.stored.extend(name.ctx.is_store().then_some(name.id.as_str()));
                 self.shows_all |= matches!(name.id.as_str(), "locals" | "vars" | "eval" | "exec");
+            }
+            Expr::Call(call) => {
+                let texts = ["help", "help_text"].map(|it| call.arguments.find_keyword(it));
+                self.help.extend(texts.into_iter().flatten().map(|it| it.value.range()));
             }
             Expr::Lambda(it) => self
                 .fixed

@@ -19,7 +19,7 @@ use crate::capture::Snapshot;
 use crate::frameworks::{Ambient, Codebase, Effect, Tables};
 use crate::packet::{GapKind, Location, Relation, Side};
 use crate::python::{ExprId, Setting, SymbolKind, Use};
-use crate::semantic::{FileId, Graph, Named, Sym};
+use crate::semantic::{ClassId, FileId, Graph, Named, Sym};
 use crate::settings::Settings;
 
 /// Every link in the project that is not an import statement, whatever was changed.
@@ -77,6 +77,8 @@ pub struct Dependent {
     pub via: Sym,
     /// The line in `sym` that leads there.
     pub line: u32,
+    /// For a member of a class, what `self` must be to meet the change: that class, or one below it.
+    pub receiver: Option<ClassId>,
 }
 
 impl Dependent {

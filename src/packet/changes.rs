@@ -73,7 +73,7 @@ record! {
         /// Of a definition that moved here: itself or its members, where their code differs.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub edited: Vec<String>,
-        /// Only local variables were renamed, or imported names written in another way.
+        /// Only local variables were renamed, imported names written in another way, or help texts reworded.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub respelled: bool,
         /// What happened, in words that follow the name: "gained a required parameter `year`".

@@ -41,6 +41,15 @@ pub fn in_short(impact: &Impact) -> Option<String> {
     (!packages.is_empty()).then(|| some_of(said, 1))
 }
 
+/// "newly depends on `httpx`", as a large diff hides it.
+pub fn added(impact: &Impact) -> Option<String> {
+    let all = impact.review.dependencies.iter().filter(|it| {
+        it.old.is_none() && it.group != DependencyGroup::Development && !is_lock_file(&it.at.path)
+    });
+    let names = some_names(digest::grouped(all, |it| &it.package).into_iter().map(|it| it.0), 2);
+    (!names.is_empty()).then(|| format!("newly depends on {names}"))
+}
+
 fn happened(dependency: &DependencyChange) -> String {
     let version = |version: &str| match version {
         "" => "any version".to_owned(),

@@ -163,7 +163,7 @@ fn inert_kinds(changes: &[&Change]) -> Option<String> {
     let symbols = changes.iter().flat_map(|it| &it.symbols);
     let kinds = BTreeSet::from_iter(symbols.filter_map(|it| match it.change {
         _ if it.kind == DefinitionKind::Import => Some("imports"),
-        _ if it.respelled => Some("the spelling of names"),
+        _ if it.respelled => Some("names or help texts"),
         SymbolChange::Annotation => Some("annotations"),
         SymbolChange::Order => Some("the order of definitions or imports"),
         _ => None,

@@ -1,8 +1,10 @@
 //! The first line of a report, which for most changes is all of it.
 
+use std::collections::BTreeSet;
+
 use super::{dependencies, edits, moves, overview, reach, removals, selection};
 use crate::packet::{Contact, Impact, RunClass, SelectionSource, Source, Surface, digest};
-use crate::words::{count, some_names};
+use crate::words::{count, some_names, some_of};
 
 /// Of the shorter kind of commit id, a SHA-1.
 const COMMIT_DIGITS: usize = 40;
@@ -33,13 +35,7 @@ fn abbreviated(name: &str) -> &str {
 pub fn tier(impact: &Impact) -> String {
     let tier = &impact.review.tier;
     let why = tier.drivers.first().filter(|_| tier.suggested >= 2).map(|driver| {
-        let thing = cited(impact).map(|it| {
-            let packages = dependencies::in_short(impact).filter(|_| it.name == "dependencies");
-            format!(
-                " ({})",
-                packages.as_deref().unwrap_or(it.says.trim_start_matches("the removed "))
-            )
-        });
+        let thing = cited(impact).map(|it| format!(" ({})", with_its_like(impact, it)));
         format!(": {}{}", driver.says, thing.unwrap_or_default())
     });
     let why = why.unwrap_or_default();
@@ -50,6 +46,24 @@ pub fn tier(impact: &Impact) -> String {
     match impact.tests.runs.iter().filter(|run| run.class == RunClass::Regression).count() {
         0 => tier,
         regressions => format!("{}. {tier}", count(regressions, "regression")),
+    }
+}
+
+/// "route `GET /a` and 2 more".
+fn with_its_like(impact: &Impact, surface: &Surface) -> String {
+    let changed = impact.review.surfaces.iter().filter(|it| it.contact == Contact::Changed);
+    let alike = changed.filter(|it| it.name == surface.name && !it.guess);
+    let files = BTreeSet::from_iter(alike.clone().map(|it| &it.at.path));
+    let own = surface.says.trim_start_matches("the removed ");
+    match &*surface.name {
+        "dependencies" => dependencies::in_short(impact).unwrap_or_else(|| own.to_owned()),
+        // One operation would stand for a squash.
+        "migrations" if files.len() > 1 => count(files.len(), "file"),
+        "public-api" | "migrations" => own.to_owned(),
+        _ => {
+            let others = alike.filter(|it| it.at != surface.at && it.at.path == surface.at.path);
+            some_of([own].into_iter().chain(others.map(|it| &*it.says)), 1)
+        }
     }
 }
 
@@ -78,6 +92,8 @@ pub fn in_one_line(impact: &Impact) -> String {
         edits::entry_points(impact, cited(impact)).filter(|_| only.is_none()),
         reach::in_short(impact).filter(|_| only.is_none() && has_base),
         removals::in_short(impact),
+        dependencies::added(impact)
+            .filter(|_| cited(impact).is_none_or(|it| it.name != "dependencies")),
     ];
     let mut facts = Vec::from_iter(claims.chain(parts.into_iter().flatten()));
     facts.extend(selection::in_short(impact, facts.is_empty() && only.is_none()));

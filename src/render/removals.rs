@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::outline::{OutlineSection, Row, Tone};
-use crate::packet::{Change, Edit, Impact, Relation, Relationship, SymbolChange, digest};
+use crate::packet::{Change, Edit, Impact, Location, Relation, Relationship, SymbolChange, digest};
 use crate::words::{code, count, some_names, some_of};
 
 pub fn removed(impact: &Impact) -> OutlineSection {
@@ -12,7 +12,13 @@ pub fn removed(impact: &Impact) -> OutlineSection {
             "`{}` is gone and nothing else has its name, which is still used here",
             it.name
         );
-        Some(Row::says(says).at(it.still_named_at.as_ref()?).tone(Tone::Alert))
+        let is_told =
+            |at: &&Location| impact.findings.iter().any(|it| digest::finding_place(it) == **at);
+        Some(
+            Row::says(says)
+                .at(it.still_named_at.as_ref().filter(|at| !is_told(at))?)
+                .tone(Tone::Alert),
+        )
     });
     let mentions = outdated_mentions(impact);
     let mentions = digest::grouped(&mentions, |(what, _)| what).into_iter().map(|(what, all)| {

@@ -70,7 +70,7 @@ pub fn above<'d>(
                 {
                     None
                 }
-                None => api.name_of(user.sym).map(|name| ("public", name)),
+                None => api.name_for(user).map(|name| ("public", name)),
             });
         }
         if is_covered || !names.is_empty() {
@@ -131,6 +131,20 @@ struct PublicApi<'g, 'a> {
 }
 
 impl PublicApi<'_, '_> {
+    /// An inherited method goes by the class that it meets the change in.
+    fn name_for(&mut self, user: &Dependent) -> Option<String> {
+        let (graph, own) = (self.graph, self.name_of(user.sym)?);
+        let heir =
+            user.receiver.filter(|it| graph.class_of(user.sym).is_some_and(|own| own != *it));
+        let heir =
+            heir.filter(|it| graph.class_member(*it, graph.name(user.sym)) == Some(user.sym));
+        Some(match heir.and_then(|it| self.name_of(graph.class(it).sym)) {
+            Some(class) if is_dunder(graph.name(user.sym)) => class,
+            Some(class) => format!("{class}.{}", graph.name(user.sym)),
+            None => own,
+        })
+    }
+
     /// Its shortest public name. A special method goes by its class's.
     fn name_of(&mut self, sym: Sym) -> Option<String> {
         let (graph, qualified) = (self.graph, self.graph.qualified_name(sym));

@@ -7,7 +7,9 @@ use crate::frameworks::passive::holds_data;
 use crate::impact::flow::{Edge, Marks, Node, NodeId, Verb};
 use crate::impact::seeds::Seed;
 use crate::links::Dependent;
-use crate::semantic::Foreign;
+use crate::python::{Expr, ExprId, Facts};
+use crate::semantic::origin::{outside_bases, symbol_named};
+use crate::semantic::{ClassId, Foreign, Graph, Sym};
 
 impl Backwards<'_, '_> {
     /// Nearest first. Imports and guesses do not count.
@@ -20,7 +22,9 @@ impl Backwards<'_, '_> {
                 (_, None) => continue,
             };
             let line = self.graph.symbol(changed).line;
-            let start = Dependent { sym: changed, distance: 0, changed, via: changed, line };
+            let receiver = self.graph.class_of(changed);
+            let start =
+                Dependent { sym: changed, distance: 0, changed, via: changed, line, receiver };
             known.entry(seed.node).or_insert(start);
             starts.push(seed.node);
         }
@@ -35,11 +39,15 @@ impl Backwards<'_, '_> {
         let mut found = Vec::new();
         for Visit { node, by, .. } in self.walk(starts, users) {
             let edge = by.map(|id| &self.flow.edges[id as usize]);
-            let mut here = known[&edge.map_or(node, |it| it.to)];
+            let Some(mut here) = known.get(&edge.map_or(node, |it| it.to)).copied() else {
+                continue;
+            };
             if let Some(edge) = edge.filter(|it| it.line > 0) {
                 (here.distance, here.line) = (here.distance + 1, edge.line);
             }
             if let Node::Run(sym) = self.node(node) {
+                let Ok(receiver) = receiver_in(self.graph, sym, &here) else { continue };
+                here.receiver = receiver;
                 found.push(Dependent { sym, ..here });
                 here.via = sym;
             }
@@ -53,14 +61,19 @@ impl Backwards<'_, '_> {
     fn is_for_a_framework(self, node: NodeId) -> bool {
         let Node::Run(sym) = self.node(node) else { return false };
         let class = self.graph.class_of(sym).map(|it| self.graph.class(it));
+        // A base that is a variable of the project's is unknown, and no framework.
+        let mut bases =
+            self.graph.class_of(sym).into_iter().flat_map(|it| outside_bases(self.graph, it));
         class.is_some_and(|it| it.foreign == Foreign::Framework && !holds_data(self.graph, it))
+            && bases.any(|(by, base)| symbol_named(self.graph, by.file, base).is_none())
     }
 
     /// Whether the product calls a method by a name that it alone has, as it would not a framework's.
     fn is_asked_for(self, method: NodeId) -> bool {
         let Node::Run(sym) = self.node(method) else { return false };
         let name = self.flow.nodes.name(self.graph.name(sym));
-        let mut asking = name.into_iter().flat_map(|it| self.edges_into(it));
+        let own = self.has_unique_name(sym).then(|| self.flow.nodes.id(Node::Asked(sym)));
+        let mut asking = name.into_iter().chain(own).flat_map(|it| self.edges_into(it));
         asking.any(|(_, edge)| {
             self.is_sure(edge) && edge.line > 0 && !self.graph.file(edge.file).is_test_code
         })
@@ -75,5 +88,54 @@ impl Backwards<'_, '_> {
             Node::Name(_) => self.graph.file(member.file).is_test_code,
             _ => false,
         }
+    }
+}
+
+/// No object is of both classes.
+struct Unrelated;
+
+/// What `self` must be in `user` for it to meet the change by the way `from`. A class does not
+/// get its sibling's members through their base:
+///
+/// ```python
+/// class Export(Job):
+///     limit = 5  # changed
+/// class Import(Job):
+///     def run(self): return self.limit
+/// ```
+fn receiver_in(
+    graph: &Graph<'_>,
+    user: Sym,
+    from: &Dependent,
+) -> Result<Option<ClassId>, Unrelated> {
+    let (facts, own) = (graph.facts(user.file), graph.class_of(user));
+    let (Some(class), Some(receiver)) = (own.or(graph.class_id(user)), from.receiver) else {
+        return Ok(own);
+    };
+    let extends = |class, base| graph.class(class).mro.contains(&base);
+    let mut asked = facts.uses.iter().filter(|it| (it.owner, it.line) == (user.id, from.line));
+    let is_asked_of_self =
+        asked.any(|it| asks_self(facts, facts.uncalled(it.expr).0, graph.name(from.via)));
+    let inherits = own.is_none() && graph.class_of(from.via).is_some_and(|it| extends(class, it));
+    if !is_asked_of_self && !inherits {
+        return Ok(own);
+    }
+    if extends(class, receiver) {
+        return Ok(Some(class));
+    }
+    // Mixins meet in a class that extends both.
+    let below = graph.descendants(receiver, usize::MAX).unwrap_or_default();
+    match extends(receiver, class) || below.iter().any(|it| extends(*it, class)) {
+        true => Ok(Some(receiver)),
+        false => Err(Unrelated),
+    }
+}
+
+/// Whether `expr` is `self.name`, or goes on from it.
+fn asks_self(facts: &Facts, expr: ExprId, name: &str) -> bool {
+    let Expr::Attribute(object, asked) = facts.expr(expr) else { return false };
+    match facts.expr(object) {
+        Expr::Receiver(_) | Expr::ReceiverClass(_) => facts.name(asked) == name,
+        _ => asks_self(facts, object, name),
     }
 }

@@ -18,11 +18,11 @@ use crate::text::is_among;
 const ADMITS: &str = "authenticate authenticated authorize authorise authorized login logout signin \
     permission permissions csrf webauthn";
 
-/// A condition that leads to a refusal is gone or differs.
+/// A condition that leads to a refusal is gone, differs or is new.
 pub fn edited(Access { sources, .. }: &Access, versions: &Versions) -> Vec<Touch> {
     let Versions { file, old, new, edited, .. } = versions;
     let mut touches = Vec::new();
-    if !old.may_mention_any(&REFUSALS) {
+    if ![old, new].iter().any(|it| it.may_mention_any(&REFUSALS)) {
         return touches;
     }
     let (Some(before), Some(now)) = (sources.old_ast(file.path), sources.ast(file.path)) else {
@@ -50,6 +50,13 @@ pub fn edited(Access { sources, .. }: &Access, versions: &Versions) -> Vec<Touch
     }
     if !touches.is_empty() {
         return touches;
+    }
+    for gained in are.iter().filter(|it| !known.contains(&(**it).into())) {
+        let name = new.qualified_name(new.symbol_at(now.line(*gained)));
+        let thing = format!("new check `{}` in `{name}`", quoted(now.source(*gained)));
+        let touch =
+            Touch::of(Kind::Authentication, &thing, file.at(now.line(*gained)), Happened::Added);
+        touches.extend(edited.contains(&*name).then(|| touch.at_tier(2)));
     }
     // What a guard decides on may be worked out above its condition.
     for guard in guards(new) {

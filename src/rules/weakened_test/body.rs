@@ -57,6 +57,8 @@ pub struct Assertion {
     pub expected_text: Option<String>,
     /// That is a literal, a constant such as `Status.GONE`, or an error.
     pub expects_value: bool,
+    /// It demands that the subject is not that, or lacks it.
+    pub is_negative: bool,
     pub words: Vec<String>,
     /// The words of what its variables were assigned.
     pub origins: Vec<String>,

@@ -350,6 +350,10 @@ impl<'a, 'c> BodyReader<'a, 'c> {
                             && it.is_attribute_expr()
                 }),
                 expected_text: expected.map(|it| self.ast.source(it).to_owned()),
+                is_negative: expected.is_some_and(|it| {
+                    let rest = self.ast.source(node).replace(self.ast.source(it), "");
+                    ["assertNot", " not in ", " != "].iter().any(|it| rest.contains(it))
+                }),
                 expected: expected.map_or(0, digest),
                 tolerance,
                 answer,
