@@ -7,7 +7,7 @@ use crate::packet::{
     digest,
 };
 use crate::path::RepoPath;
-use crate::project::is_compiled;
+use crate::project::{is_compiled, is_shipped};
 use crate::words::{count, some_names, some_of};
 
 /// With fewer files than this that need no reading, a reviewer finds the others at once.
@@ -171,9 +171,11 @@ fn inert_kinds(changes: &[&Change]) -> Option<String> {
     (!kinds.is_empty()).then(|| Vec::from_iter(kinds).join(" and "))
 }
 
-/// A file that came or went whole goes by its path. Imports come and go with the edits that need them.
+/// A file goes by its path if it came or went whole, or is a tool, an example or a migration.
+/// Imports come and go with the edits that need them.
 fn names_in(change: &Change, counts: fn(&ChangedSymbol) -> bool) -> Vec<&str> {
-    let is_whole = matches!(change.edit, Some(Edit::Added | Edit::Deleted));
+    let is_whole =
+        matches!(change.edit, Some(Edit::Added | Edit::Deleted)) || !is_shipped(&change.path, None);
     let symbols = change.symbols.iter().filter(|it| counts(it));
     let named = symbols.clone().filter(|it| {
         !is_whole && !matches!(it.kind, DefinitionKind::Import | DefinitionKind::ModuleCode)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{dependencies, edits, moves, overview, reach, removals, selection};
 use crate::packet::{Contact, Impact, RunClass, SelectionSource, Source, Surface, digest};
-use crate::words::{count, some_names, some_of};
+use crate::words::{count, some_names};
 
 /// Of the shorter kind of commit id, a SHA-1.
 const COMMIT_DIGITS: usize = 40;
@@ -49,7 +49,7 @@ pub fn tier(impact: &Impact) -> String {
     }
 }
 
-/// "route `GET /a` and 2 more".
+/// "route `GET /a`, among 3 changes of that kind".
 fn with_its_like(impact: &Impact, surface: &Surface) -> String {
     let changed = impact.review.surfaces.iter().filter(|it| it.contact == Contact::Changed);
     let alike = changed.filter(|it| it.name == surface.name && !it.guess);
@@ -60,10 +60,10 @@ fn with_its_like(impact: &Impact, surface: &Surface) -> String {
         // One operation would stand for a squash.
         "migrations" if files.len() > 1 => count(files.len(), "file"),
         "public-api" | "migrations" => own.to_owned(),
-        _ => {
-            let others = alike.filter(|it| it.at != surface.at && it.at.path == surface.at.path);
-            some_of([own].into_iter().chain(others.map(|it| &*it.says)), 1)
-        }
+        _ => match BTreeSet::from_iter(alike.map(|it| &it.at)).len() {
+            ..=1 => own.to_owned(),
+            all => format!("{own}, among {all} changes of that kind"),
+        },
     }
 }
 

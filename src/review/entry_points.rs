@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::is_private;
 use super::surfaces::Entries;
+use crate::frameworks::METHODS;
 use crate::links::Dependent;
 use crate::packet::{EntryPoint, Location};
 use crate::python::{SymbolId, SymbolKind};
@@ -77,7 +78,8 @@ pub fn above<'d>(
             below_public.insert(user.sym);
         }
         // The diff shows a changed method's class.
-        let is_evident = user.distance == 0
+        let is_helper = |(handler, _)| is_helper_of(graph, user.sym, handler);
+        let is_evident = user.distance == 0 && !entries.handled_by(user.sym).is_some_and(is_helper)
             || is_dunder(graph.name(user.sym))
                 && graph
                     .class_of(user.sym)
@@ -95,6 +97,12 @@ pub fn above<'d>(
         found.retain(|it| it.kind != "public");
     }
     found
+}
+
+/// The diff of such a member of a view or a command does not show what it serves.
+fn is_helper_of(graph: &Graph<'_>, member: Sym, handler: Sym) -> bool {
+    let name = graph.name(member);
+    member != handler && !METHODS.contains(&name) && !is_among("handle add_arguments help", name)
 }
 
 /// The name of the command that `method` runs, where a program has a class for each:

@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::defaults::Defaults;
 use crate::evidence::Evidence;
-use crate::impact::SymbolDiff;
+use crate::impact::{Changed, SymbolDiff};
 use crate::links::Dependent;
-use crate::packet::{Location, SymbolChange, Usage, User};
+use crate::packet::{Edit, Location, SymbolChange, Usage, User};
 use crate::python::expressions::{has_spread, object_of};
 use crate::python::{Expr, Parameter, SymbolKind, Use};
 use crate::semantic::builtins::is_dunder;
@@ -19,10 +19,14 @@ const MOST_EXCEPTIONS: usize = 3;
 
 /// What may have been forgotten comes first, and then the code in other files.
 pub fn unchanged(evidence: &Evidence<'_>, defaults: &Defaults<'_>) -> Vec<User> {
-    let Evidence { graph, changed, reach, .. } = evidence;
+    let Evidence { snapshot, graph, changed, reach, .. } = evidence;
     let acting = changed.symbols.iter().filter(|it| it.change <= SymbolChange::Added);
     let edited: FxHashSet<Sym> = acting.filter_map(SymbolDiff::sym).collect();
-    let is_left = |sym: Sym| !edited.contains(&sym) && is_product(graph, sym.file);
+    let is_left = |sym: Sym| {
+        !edited.contains(&sym)
+            && is_product(graph, sym.file)
+            && Changed::edit(snapshot, graph.path(sym.file)) != Some(Edit::Added)
+    };
     let direct = reach.dependents.iter().take_while(|it| it.distance <= 1);
     let mut direct = Vec::from_iter(direct.filter(|it| {
         // One setting is made of another, and one list of URLs of the next.

@@ -16,7 +16,7 @@ use crate::text::is_among;
 
 /// Words in the name of a function that lets people in.
 const ADMITS: &str = "authenticate authenticated authorize authorise authorized login logout signin \
-    permission permissions csrf webauthn";
+    permission permissions csrf xsrf webauthn";
 
 /// A condition that leads to a refusal is gone, differs or is new.
 pub fn edited(Access { sources, .. }: &Access, versions: &Versions) -> Vec<Touch> {

@@ -248,6 +248,15 @@ impl<'a> Check<'a> {
                 let strength = if is_bare { Strength::Presence } else { Strength::Exact };
                 Self::new(receiver.unwrap_or(whole), strength, Some(whole))
             }
+            // Playwright's `expect(cell).to_have_text("Never")`.
+            (_, wanted)
+                if let Some(Expr::Call(inner)) = receiver
+                    && let ("expect", [subject, ..]) =
+                        (last_name(&inner.func), &*inner.arguments.args)
+                    && name.trim_start_matches("not_").starts_with("to") =>
+            {
+                Self::new(subject, Strength::Exact, wanted.first().or(Some(whole)))
+            }
             _ if name == "fail" || name.trim_start_matches('_').starts_with("assert") => {
                 Self::new(whole, Strength::Exact, None)
             }

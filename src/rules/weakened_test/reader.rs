@@ -352,7 +352,7 @@ impl<'a, 'c> BodyReader<'a, 'c> {
                 expected_text: expected.map(|it| self.ast.source(it).to_owned()),
                 is_negative: expected.is_some_and(|it| {
                     let rest = self.ast.source(node).replace(self.ast.source(it), "");
-                    ["assertNot", " not in ", " != "].iter().any(|it| rest.contains(it))
+                    ["assertNot", " not in ", " != ", ".not_to"].iter().any(|it| rest.contains(it))
                 }),
                 expected: expected.map_or(0, digest),
                 tolerance,
