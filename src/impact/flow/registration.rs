@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::nodes::can_have_contents;
 use super::{Edge, EdgeTemplate, Edges, FlowContext, Marks, Node, NodeId, Verb};
 use crate::frameworks::passive::is_passive;
+use crate::python::expressions::called_name;
 use crate::python::{Expr, ExprId, Facts, Item, SymbolId, SymbolKind, Traits};
 use crate::semantic::origin::symbol_named;
 use crate::semantic::{ClassId, FileId, Foreign, Graph, Sym, Target, Value};
@@ -15,6 +16,9 @@ use crate::text::is_among;
 
 /// How deep a registering function is followed into those that it calls.
 const MOST_CALLS: u8 = 2;
+
+/// The classes whose extensions take an instance, and add themselves to it.
+const HOSTS: &str = "Flask Quart Blueprint FastAPI Starlette Sanic Bottle";
 
 /// What [`Holders::filled_by`] has found, by function and depth. One decorator can serve every file.
 pub type HolderCache = RwLock<FxHashMap<(Sym, u8), Vec<Node>>>;
@@ -74,10 +78,13 @@ pub fn open_holders(context: &FlowContext<'_, '_>, edges: &mut Vec<Edge>) {
         }
     }
     let mut unread = FxHashSet::from_iter(contents.values().copied());
+    // `api.add_resource(Bills)` names `api` only to fill it.
+    let fillings = edges.iter().filter(|edge| edge.verb == Verb::Holds);
+    let fillings = FxHashSet::from_iter(fillings.map(|edge| (edge.from, edge.to)));
     let readers = edges.iter_mut().filter(|edge| is_holder[edge.to.index()]);
     for edge in readers.filter(|edge| !edge.marks.contains(Marks::DECORATES)) {
         edge.to = contents[&edge.to];
-        if edge.line > 0 {
+        if edge.line > 0 && !fillings.contains(&(edge.to, edge.from)) {
             unread.remove(&edge.to);
         }
     }
@@ -157,12 +164,23 @@ impl Holders<'_, '_> {
         }
     }
 
-    /// `fixer = Fixer()`, where `__init__` does `FIXERS[name] = self`.
+    /// `fixer = Fixer()`, where `__init__` does `FIXERS[name] = self`. An extension hands
+    /// what it holds to the application that it is given: `api = Api(app)`.
     fn of_instance(&self, value: ExprId) -> Vec<Node> {
-        let graph = self.graph;
-        let Expr::Call(callee, _) = graph.facts(self.file).expr(value) else { return Vec::new() };
-        let Value::Class { class, .. } = graph.value(self.file, callee) else { return Vec::new() };
-        graph.definitions(class, "__init__").flat_map(|it| self.filled_by(it, 1)).collect()
+        let (graph, facts) = (self.graph, self.graph.facts(self.file));
+        let Expr::Call(callee, arguments) = facts.expr(value) else { return Vec::new() };
+        let is_host = |it: &Sym| {
+            let made = called_name(graph.facts(it.file), graph.symbol(*it).value);
+            made.is_some_and(|class| is_among(HOSTS, class))
+        };
+        let given = facts.items(arguments).iter().take(1);
+        let given = given.filter_map(|it| symbol_named(graph, self.file, it.value));
+        let mut holders = Vec::from_iter(given.filter(is_host).map(Node::Run));
+        if let Value::Class { class, .. } = graph.value(self.file, callee) {
+            holders
+                .extend(graph.definitions(class, "__init__").flat_map(|it| self.filled_by(it, 1)));
+        }
+        holders
     }
 
     fn of_call(&self, call: ExprId, is_statement: bool) -> Vec<Node> {
