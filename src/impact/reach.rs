@@ -134,6 +134,11 @@ impl<'w, 'a> Backwards<'w, 'a> {
             && (!edge.marks.contains(Marks::GUESS) || is_by_unique_name())
     }
 
+    /// Whoever asks a base for a member gets an override only from an object of that class.
+    fn is_to_an_override(self, edge: &Edge) -> bool {
+        matches!((self.node(edge.from), self.node(edge.to)), (Node::Asked(_), Node::Asked(_)))
+    }
+
     /// Whether `sym` is the one member of its name, in any class.
     pub fn has_unique_name(self, sym: Sym) -> bool {
         let name = self.flow.nodes.name(self.graph.name(sym)).map(|it| self.node(it));
@@ -150,7 +155,7 @@ impl<'w, 'a> Backwards<'w, 'a> {
         let callers = |node| {
             let goes_on = ways == Ways::Any || self.imported(node).is_none();
             self.edges_into(node).take_while(move |_| goes_on).filter(move |(_, edge)| match ways {
-                Ways::Sure => self.is_sure(edge),
+                Ways::Sure => self.is_sure(edge) && !self.is_to_an_override(edge),
                 Ways::Named => self.is_sure(edge) || edge.marks.contains(Marks::SPELLED),
                 Ways::Any => true,
             })

@@ -23,7 +23,7 @@ pub fn names(impact: &Impact) -> Vec<&str> {
     let code = code(impact);
     let choices: [Vec<&str>; 3] = [
         code.iter().filter(|it| !is_inert(it)).flat_map(|it| names_in(it, acts)).collect(),
-        code.iter().flat_map(|it| names_in(it, |_| true)).collect(),
+        code.iter().flat_map(|it| inert_names(it)).collect(),
         impact.changes.iter().map(|change| change.path.as_str()).collect(),
     ];
     let mut names = choices.into_iter().find(|it| !it.is_empty()).unwrap_or_default();
@@ -169,6 +169,13 @@ fn inert_kinds(changes: &[&Change]) -> Option<String> {
         _ => None,
     }));
     (!kinds.is_empty()).then(|| Vec::from_iter(kinds).join(" and "))
+}
+
+/// A file in which only comments or layout changed has no symbol to go by.
+fn inert_names(change: &Change) -> Vec<&str> {
+    Some(names_in(change, |_| true))
+        .filter(|it| !it.is_empty())
+        .unwrap_or(vec![change.path.as_str()])
 }
 
 /// A file goes by its path if it came or went whole, or is a tool, an example or a migration.

@@ -2,7 +2,9 @@
 
 use super::edits;
 use super::outline::{OutlineSection, Row, Tone};
-use crate::packet::{Impact, SelectedTest, SelectionSource, Source, Status, TestChange, digest};
+use crate::packet::{
+    Impact, SelectedTest, SelectionSource, Source, Status, Surface, TestChange, digest,
+};
 use crate::words::{count, some_names};
 
 /// How many tests are named when most of the suite is selected.
@@ -110,7 +112,9 @@ fn new_tests(impact: &Impact) -> Option<String> {
 }
 
 fn has_new_tests(impact: &Impact) -> bool {
-    !digest::test_code(impact).is_empty()
+    // A case may be a file of data.
+    let is_whole_file = |it: &Surface| it.name == "tests-and-checkers" && it.says.starts_with('`');
+    !digest::test_code(impact).is_empty() || impact.review.surfaces.iter().any(is_whole_file)
 }
 
 /// Whether the change is tested, for a report of one line. One that `is_bare` has room for more.

@@ -123,8 +123,7 @@ fn command_class(graph: &Graph<'_>, method: Sym) -> Option<String> {
     let declared = declared.and_then(|it| facts.string(graph.symbol(it).value));
     // Elsewhere such a class may stand for a command that the program runs.
     let mut path = graph.path(method.file).split(['/', '_', '.']);
-    (declared.is_some() || path.any(|it| is_among("command commands cmd cmds cli", it)))
-        .then_some(())?;
+    (declared.is_some() || path.any(|it| is_among("commands cmds cli", it))).then_some(())?;
     Some(match (declared, graph.name(class.sym).trim_end_matches("Command")) {
         (Some(name), _) => name.to_owned(),
         (None, "") => graph.module_name(method.file).rsplit('.').next()?.to_owned(),

@@ -174,8 +174,8 @@ fn part(
     }
     // A lock file may change in nothing but its hashes.
     let is_known = !part.dependencies.is_empty() || dependencies::is_compared_lock(file);
-    let for_developers =
-        is_known && part.dependencies.iter().all(|it| it.group == DependencyGroup::Development);
+    let for_developers = file.path.file_name() == "tox.ini"
+        || is_known && part.dependencies.iter().all(|it| it.group == DependencyGroup::Development);
     for (concern, line) in &concerns {
         let touch = files::of_concern(file, *concern, *line);
         part.touches.extend(touch.map(|it| {

@@ -29,9 +29,11 @@ pub fn unchanged(evidence: &Evidence<'_>, defaults: &Defaults<'_>) -> Vec<User> 
     };
     let direct = reach.dependents.iter().take_while(|it| it.distance <= 1);
     let mut direct = Vec::from_iter(direct.filter(|it| {
-        // One setting is made of another, and one list of URLs of the next.
+        // A setting is made of another, a list of URLs of the next, and a script calls `main`.
         let is_wiring = graph.symbol(it.sym).kind != SymbolKind::Function
-            && (it.sym.file == it.changed.file || graph.name(it.changed) == "urlpatterns");
+            && (it.sym.file == it.changed.file
+                || graph.name(it.changed) == "urlpatterns"
+                || graph.path(it.sym.file).file_name() == "__main__.py");
         it.is_direct_use(graph) && is_left(it.sym) && !is_wiring && !defaults.is_table(it.changed)
     }));
     direct.sort_by_key(|it| (it.sym.file == it.changed.file, graph.path(it.sym.file), it.line));
@@ -98,10 +100,14 @@ fn left_out<'a>(
         }))
     };
     let (before, default) = (old.parameters_of(diff.before?), |it: &Parameter| Some(it.default?.1));
-    new.parameters_of(function.id).iter().filter(|it| it.default.is_some()).find_map(|now| {
+    let after = new.parameters_of(function.id);
+    after.iter().enumerate().filter(|it| it.1.default.is_some()).find_map(|(position, now)| {
         let name = new.name(now.name);
         let mut editors = edited.iter().filter(|it| is_product(graph, it.file));
-        let how = match before.iter().find(|was| old.name(was.name) == name) {
+        let is_gone =
+            |was: &&Parameter| after.iter().all(|it| new.name(it.name) != old.name(was.name));
+        let renamed = before.get(position).filter(is_gone);
+        let how = match before.iter().find(|was| old.name(was.name) == name).or(renamed) {
             Some(was) if default(was) != default(now) => Usage::TakesNewDefault,
             // If no call passes it, it is there for the project's users.
             None if editors.any(|it| passes(*it, name).contains(&true)) => Usage::OmitsNewParameter,

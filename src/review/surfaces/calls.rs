@@ -1,7 +1,7 @@
 //! Surfaces that a call declares or acts on.
 
 use super::{
-    Declaration, Extent, Kind, comes_from, digest_arguments, digest_expr, first_string,
+    Declaration, Extent, Kind, comes_from, digest_arguments, digest_expr, digest_of, first_string,
     imports_any, is_among, is_within,
 };
 use crate::python::{Expr, ExprId, Facts, Item, Symbol, SymbolKind, Use};
@@ -68,7 +68,14 @@ fn library_use(facts: &Facts, site: &Use, callee: ExprId) -> Vec<Declaration> {
             .of_call(facts, format!("the use of `{library}`"));
         let Symbol { kind, lines: (first, last), .. } = *facts.symbol(site.owner);
         match kind {
-            SymbolKind::Function if last - first < LONGEST_FUNCTION => item,
+            // Its decorators have no part in what it does with the library.
+            SymbolKind::Function if last - first < LONGEST_FUNCTION => {
+                let defaults =
+                    facts.parameters_of(site.owner).iter().map(|it| it.default.map(|it| it.1));
+                let digest =
+                    digest_of((facts.symbol(site.owner).digests.body, Vec::from_iter(defaults)));
+                Declaration { digest, ..item }
+            }
             SymbolKind::Function => {
                 Declaration { line: site.line, digest: digest_expr(facts, site.expr), ..item }
             }

@@ -41,6 +41,8 @@ struct Ignore {
     line: u32,
     /// The code that it follows. Empty if it covers the whole file.
     code: String,
+    /// The first line of the module's statement that it is in.
+    within: String,
 }
 
 impl Ignore {
@@ -69,7 +71,11 @@ pub fn find(files: &[Versions<'_>], snapshot: &Snapshot, project: &Project) -> V
         for (group, ignores) in digest::grouped(new, |it| it.group()) {
             let (kind, had) = (group.0, old.iter().filter(|it| it.group() == group).count());
             let more = ignores.len().saturating_sub(had);
-            let is_old = |it: &Ignore| known.contains(&it.key());
+            let is_old = |it: &Ignore| {
+                // A pragma on a class may give way to some on its methods.
+                known.contains(&it.key())
+                    || it.kind.starts_with("pragma") && known.contains(&(&it.kind, &it.within))
+            };
             let is_habit = |it: &Ignore| {
                 let is_near = |other: &Ignore| other.line.abs_diff(it.line) <= NEAR;
                 had >= HABIT
@@ -167,7 +173,11 @@ fn ignores(bytes: &[u8], is_test: bool) -> Vec<Ignore> {
                 is_for_file || (code.is_empty() && kind.starts_with("type") && is_at_the_top());
             if covers_file || (!is_test && !is_usual && !code.is_empty()) {
                 let code = if covers_file { String::new() } else { code.to_owned() };
-                found.push(Ignore { kind, line, code });
+                let above =
+                    lines[..line as usize].iter().rfind(|it| it.starts_with(char::is_alphabetic));
+                let within =
+                    above.and_then(|it| it.split('#').next()).unwrap_or_default().trim().to_owned();
+                found.push(Ignore { kind, line, code, within });
             }
         }
     }
