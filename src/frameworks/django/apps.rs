@@ -29,7 +29,11 @@ pub fn installed(
 ) -> (Vec<App>, bool) {
     let graph = codebase.graph;
     let mut apps = Vec::new();
-    let (mut computed, mut has_outside) = (None, false);
+    // Settings that never name it get it from a file of data or another package.
+    let is_unnamed = settings.iter().all(|it| !graph.facts(*it).may_mention("INSTALLED_APPS"));
+    let silent = settings.first().filter(|_| is_unnamed && configurers.is_empty());
+    let mut computed = silent.map(|it| Site::of_symbol(graph, it.module()));
+    let mut has_outside = false;
     for (file, site) in uses_behind_apps(codebase, settings, configurers) {
         let facts = graph.facts(file);
         let at = || Site::of_use(graph, file, site);
@@ -154,12 +158,7 @@ fn uses_behind_apps<'a>(
     configurers: &[Sym],
 ) -> Vec<(FileId, &'a Use)> {
     let graph = codebase.graph;
-    // Settings may also be the attributes of a class.
-    let has_classes = codebase.uses(&["configurations", "cbs"]);
-    let in_classes =
-        if has_classes { codebase.mentioning(&["INSTALLED_APPS"]) } else { Vec::new() };
-    let mut pending: Vec<(FileId, &str)> =
-        settings.iter().chain(&in_classes).map(|file| (*file, "INSTALLED_APPS")).collect();
+    let mut pending = Vec::from_iter(settings.iter().map(|file| (*file, "INSTALLED_APPS")));
     if settings.is_empty() {
         pending.extend(
             configurers.iter().map(|it| (it.file, altered_by(graph.facts(it.file), it.id))),

@@ -19,11 +19,17 @@ pub fn modules(graph: &Graph<'_>) -> Vec<FileId> {
     let named = graph.project.suites.iter().filter_map(|suite| suite.django_settings.as_ref());
     let named = named.filter_map(|(module, at)| Some(graph.named_from(&at.path, module)?.file));
     let looks_like = |file: &FileId| {
-        let own = TYPICAL_SETTINGS.iter().filter_map(|name| graph.own_member(file.module(), name));
-        let count = own.filter(|sym| graph.symbol(*sym).kind == SymbolKind::Variable).count();
+        // Settings may also be the attributes and properties of a class.
+        let is_set = |sym: Sym| {
+            graph.symbol(sym).kind == SymbolKind::Variable || graph.facts(*file).is_property(sym.id)
+        };
+        let symbols = graph.symbols_in(*file).filter(|it| is_set(*it)).map(|it| graph.name(it));
+        let count = FxHashSet::from_iter(symbols.filter(|it| TYPICAL_SETTINGS.contains(it))).len();
         count >= 2 || count == 1 && graph.path(*file).contains("settings")
     };
-    let mut pending: Vec<FileId> = named.chain(graph.file_ids().filter(looks_like)).collect();
+    let candidates =
+        graph.file_ids().filter(|it| graph.facts(*it).may_mention_any(&TYPICAL_SETTINGS));
+    let mut pending: Vec<FileId> = named.chain(candidates.filter(looks_like)).collect();
     let mut found = FxHashSet::default();
     while let Some(file) = pending.pop() {
         if found.insert(file) {
