@@ -59,7 +59,9 @@ fn beside_tests(impact: &Impact) -> Option<String> {
             impact.review.surfaces.iter().filter(|it| it.at.path == change.path).peekable();
         let is_tooling = change.state == State::NotPython
             && own.peek().is_some()
-            && own.all(|it| matches!(&*it.name, "ci" | "tests-and-checkers"));
+            && own.all(|it| {
+                it.name == "ci" || it.name == "tests-and-checkers" && !digest::is_test_file(it)
+            });
         if change.state == State::Prose { Some("prose") } else { is_tooling.then_some("tooling") }
     };
     let others = impact.changes.iter().filter(|it| !tests.contains(it.path.as_str()));

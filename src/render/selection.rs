@@ -2,9 +2,7 @@
 
 use super::edits;
 use super::outline::{OutlineSection, Row, Tone};
-use crate::packet::{
-    Impact, SelectedTest, SelectionSource, Source, Status, Surface, TestChange, digest,
-};
+use crate::packet::{Impact, SelectedTest, SelectionSource, Source, Status, TestChange, digest};
 use crate::words::{count, some_names};
 
 /// How many tests are named when most of the suite is selected.
@@ -113,8 +111,7 @@ fn new_tests(impact: &Impact) -> Option<String> {
 
 fn has_new_tests(impact: &Impact) -> bool {
     // A case may be a file of data.
-    let is_whole_file = |it: &Surface| it.name == "tests-and-checkers" && it.says.starts_with('`');
-    !digest::test_code(impact).is_empty() || impact.review.surfaces.iter().any(is_whole_file)
+    !digest::test_code(impact).is_empty() || impact.review.surfaces.iter().any(digest::is_test_file)
 }
 
 /// Whether the change is tested, for a report of one line. One that `is_bare` has room for more.

@@ -113,11 +113,14 @@ fn receiver_in(
         return Ok(own);
     };
     let extends = |class, base| graph.class(class).mro.contains(&base);
-    let mut asked = facts.uses.iter().filter(|it| (it.owner, it.line) == (user.id, from.line));
-    let is_asked_of_self =
-        asked.any(|it| asks_self(facts, facts.uncalled(it.expr).0, graph.name(from.via)));
+    let name = graph.name(from.via);
+    let is_asked_of_self = || {
+        let mut asked = facts.uses.iter().filter(|it| (it.owner, it.line) == (user.id, from.line));
+        (extends(receiver, class) || graph.class_member(class, name).is_some())
+            && asked.any(|it| asks_self(facts, facts.uncalled(it.expr).0, name))
+    };
     let inherits = own.is_none() && graph.class_of(from.via).is_some_and(|it| extends(class, it));
-    if !is_asked_of_self && !inherits {
+    if own == Some(receiver) || !inherits && !is_asked_of_self() {
         return Ok(own);
     }
     if extends(class, receiver) {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::packet::{
     Cause, Change, ChangedSymbol, DefinitionKind, Edit, Finding, Gap, GapScope, Impact, Location,
-    Relationship, Rule, Run, RunClass, Section, SelectionSource, State, SymbolChange, Tests,
-    WrongVersion,
+    Relationship, Rule, Run, RunClass, Section, SelectionSource, State, Surface, SymbolChange,
+    Tests, WrongVersion,
 };
 use crate::words::{count, without_parameters};
 
@@ -91,10 +91,15 @@ pub fn changed_symbols(impact: &Impact) -> Vec<(&Change, &ChangedSymbol)> {
 
 /// The changed Python files that hold tests or support them.
 pub fn test_code(impact: &Impact) -> BTreeSet<&str> {
-    let surfaces = impact.review.surfaces.iter().filter(|it| it.name == "tests-and-checkers");
-    let whole = surfaces.filter(|it| it.says.ends_with(".py`") && it.says.starts_with('`'));
+    let whole =
+        impact.review.surfaces.iter().filter(|it| is_test_file(it) && it.says.ends_with(".py`"));
     let edited = impact.tests.edited.iter().filter_map(|it| it.id.split("::").next());
     whole.map(|surface| surface.at.path.as_str()).chain(edited).collect()
+}
+
+/// Whether it stands for a whole file among the tests, of code or of data, and not for a setting.
+pub fn is_test_file(surface: &Surface) -> bool {
+    surface.name == "tests-and-checkers" && surface.says.starts_with('`')
 }
 
 /// Whether there is a diff, and not only a list of paths.
