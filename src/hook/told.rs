@@ -14,7 +14,7 @@ use crate::render::notes::Note;
 /// Like the cache, it may be lost: the agent then hears things again.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Told {
-    /// Names the tree and the base that were examined last.
+    /// Names the tree, the base and the run of tests that were examined last.
     pub state: String,
     notes: BTreeSet<String>,
     #[serde(skip)]

@@ -139,7 +139,12 @@ impl Judge<'_, '_> {
         let failing = Vec::from_iter(failing.iter().filter(can_repeat).cloned());
         let sample = sample(first, &failing);
         let collection = collection_of(&sample);
-        let says = format!("{} again", count(sample.len(), "failure"));
+        let part = if sample.len() < failing.len() {
+            format!("{} of ", sample.len())
+        } else {
+            String::new()
+        };
+        let says = format!("{part}{} again", count(failing.len(), "failure"));
         let mut is_steady = true;
         for time in 0..if sample.len() < failing.len() { times.min(1) } else { times } {
             let trial = Trial::new("rerun", tree, Tests::Exactly(&sample));

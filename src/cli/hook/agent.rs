@@ -19,6 +19,7 @@ use crate::error::{Context, Failure, Result};
 use crate::hook::agent::{self, Agent, TurnEnd};
 use crate::hook::agent_settings::AgentSettings;
 use crate::hook::{self, Told};
+use crate::store::packets;
 use crate::store::results::with_earlier_results;
 use crate::text::decode;
 use crate::verify::{RunOptions, verify};
@@ -93,9 +94,13 @@ pub fn report(agent: Agent) -> Result<()> {
     let (commit, name) = (base.commit, base.name.clone());
     let request = Request::since(base);
     let (snapshot, told) = (capture::capture(&workspace, &request)?, Told::read(repository, agent));
-    // Most turns of a conversation edit nothing.
-    let state = format!("{} {commit}", snapshot.record.state_id);
-    if told.state == state {
+    // Most turns of a conversation edit nothing, and run no tests.
+    let tree = snapshot.record.state_id.clone();
+    let state = || {
+        let run = packets::list(&repository.store_dir()).into_iter().find(|it| it.tested.is_some());
+        format!("{tree} {commit} {}", run.map(|it| it.path).unwrap_or_default().display())
+    };
+    if told.state == state() {
         return Ok(());
     }
     let record = RecordArgs::default().open(&workspace, &snapshot);
@@ -116,7 +121,7 @@ pub fn report(agent: Agent) -> Result<()> {
     let untested = Some(&document.impact).filter(|it| it.tests.verification.is_none());
     let earlier = untested.and_then(|it| with_earlier_results(repository, it, None));
     let damage = agent::damage(&earlier.unwrap_or(document).impact);
-    match told.replace(state, &damage).as_slice() {
+    match told.replace(state(), &damage).as_slice() {
         [] => Ok(()),
         news => print(&format!("{}\n", agent.answer(&agent::message(news, &name)))),
     }

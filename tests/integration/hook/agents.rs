@@ -118,6 +118,7 @@ fn tests_run_only_if_the_base_consents() {
 fn what_verify_found_on_the_same_tree_is_told_with_no_new_run() {
     let repo = Repo::new(PROJECT);
     repo.write("tax.py", "def rate(): return 5\ndef fee(): return 1\n");
+    assert_eq!(turn(&repo, "claude", json!({})), "");
     repo.caveat(&["verify", "--base", "HEAD", "tax.py", "--budget", "0"]).assert().success();
     std::fs::remove_file(repo.scratch.path().join("ran")).unwrap();
     let said = turn(&repo, "claude", json!({}));
