@@ -26,6 +26,7 @@ use crate::adjacency::Adjacency;
 pub use changed::Changed;
 pub use consumers::{changes, mark_first_uses, not_python_gaps};
 pub use diff::SymbolDiff;
+pub use flow::is_registering;
 use flow::{Flow, FlowContext, Node};
 use observed::RecordObserver;
 use propagate::Propagation;

@@ -189,7 +189,9 @@ fn names_in(change: &Change, counts: fn(&ChangedSymbol) -> bool) -> Vec<&str> {
     let named = symbols.clone().filter(|it| {
         !is_whole && !matches!(it.kind, DefinitionKind::Import | DefinitionKind::ModuleCode)
     });
-    let names = Vec::from_iter(named.map(|symbol| symbol.name.as_str()));
-    let has_more = change.edit != Some(Edit::Modified) || symbols.count() > 0;
-    if names.is_empty() && has_more { vec![change.path.as_str()] } else { names }
+    let mut names = Vec::from_iter(named.map(|symbol| symbol.name.as_str()));
+    let has_more = change.edit != Some(Edit::Modified) || symbols.clone().count() > 0;
+    let has_statements = symbols.clone().any(|it| it.kind == DefinitionKind::ModuleCode);
+    names.extend((names.is_empty() && has_more || has_statements).then_some(change.path.as_str()));
+    names
 }

@@ -49,7 +49,7 @@ pub fn tier(impact: &Impact) -> String {
     }
 }
 
-/// "route `GET /a`, among 3 changes of that kind".
+/// "route `GET /a`; 2 more of its kind changed".
 fn with_its_like(impact: &Impact, surface: &Surface) -> String {
     let changed = impact.review.surfaces.iter().filter(|it| it.contact == Contact::Changed);
     let alike = changed.filter(|it| it.name == surface.name && !it.guess);
@@ -62,7 +62,7 @@ fn with_its_like(impact: &Impact, surface: &Surface) -> String {
         "public-api" | "migrations" => own.to_owned(),
         _ => match BTreeSet::from_iter(alike.map(|it| &it.at)).len() {
             ..=1 => own.to_owned(),
-            all => format!("{own}, among {all} changes of that kind"),
+            all => format!("{own}; {} more of its kind changed", all - 1),
         },
     }
 }

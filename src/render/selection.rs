@@ -3,7 +3,7 @@
 use super::edits;
 use super::outline::{OutlineSection, Row, Tone};
 use crate::packet::{Impact, SelectedTest, SelectionSource, Source, Status, TestChange, digest};
-use crate::words::{count, some_names};
+use crate::words::{code, count, some_names};
 
 /// How many tests are named when most of the suite is selected.
 const NEAREST: usize = 3;
@@ -83,10 +83,13 @@ fn old_tests(impact: &Impact, most: usize) -> Option<Row> {
         && !impact.findings.iter().any(|it| it.rule.blocks());
     let least = impact.tests.functions.iter().min_by_key(|it| it.tests);
     let least = least.filter(|it| is_news && (1..=most).contains(&it.tests))?;
-    let (tests, name) = (count(least.tests, "older test"), &least.name);
+    let (tests, mut name) = (count(least.tests, "older test"), code(&least.name));
+    if impact.tests.functions.iter().any(|it| it.tests > least.tests) {
+        name += ", the least tested";
+    }
     let says = match least.tests {
-        1 => format!("no test was added; {tests} is known to reach `{name}`:"),
-        _ => format!("no test was added; {tests} are known to reach `{name}`, nearest:"),
+        1 => format!("no test was added; {tests} is known to reach {name}:"),
+        _ => format!("no test was added; {tests} are known to reach {name}, nearest:"),
     };
     Some(Row::says(says).at(least.nearest.as_ref()?))
 }
@@ -105,7 +108,7 @@ fn new_tests(impact: &Impact) -> Option<String> {
             let name = if is_all { "it".to_owned() } else { format!("`{}`", only.name) };
             format!("a new or edited test reaches {name}")
         }
-        _ => "new or edited tests reach each changed function".to_owned(),
+        _ => "new or edited tests reach each changed Python function".to_owned(),
     })
 }
 

@@ -66,6 +66,7 @@ pub fn of_concern(file: &Edited, concern: Concern, line: u32) -> Option<Touch> {
         Concern::Unparsed | Concern::Extension => (Kind::Build, ""),
         Concern::Build => (Kind::Build, "build settings in "),
         Concern::EntryPoints => (Kind::PublicApi, "the entry points in "),
+        Concern::Dependencies if names_python(file, line) => (Kind::Dependencies, "the Python in "),
         Concern::Dependencies | Concern::ToolDependencies => (Kind::Dependencies, ""),
     };
     let at = if line > 1 { file.at(line) } else { file.start() };
@@ -75,6 +76,12 @@ pub fn of_concern(file: &Edited, concern: Concern, line: u32) -> Option<Touch> {
         Concern::Extension => Touch { driver: "compiled code changed".to_owned(), ..touch },
         _ => touch,
     })
+}
+
+fn names_python(file: &Edited, line: u32) -> bool {
+    let text = decode(file.latest().unwrap_or_default());
+    let line = text.lines().nth(line.saturating_sub(1) as usize).unwrap_or_default();
+    line.contains("python_requires")
 }
 
 /// What the words in a Python file's path suggest.

@@ -12,6 +12,7 @@ mod files;
 mod kind;
 mod owners;
 mod questions;
+mod receivers;
 mod removed;
 mod surfaces;
 mod tier;
@@ -118,7 +119,8 @@ pub fn review(evidence: &Evidence<'_>, findings: &[Finding]) -> Review {
     }));
     drivers.extend(local);
     review.tier = tier::tier(drivers);
-    review.questions = questions::questions(snapshot, findings, &touches);
+    review.questions =
+        questions::questions(snapshot, findings, &touches, receivers::disconnected(evidence));
     review.surfaces = touches.into_iter().map(Touch::into_surface).collect();
     let defaults = Defaults::of(evidence);
     let sure = dependents.iter().filter(|it| !defaults.is_table(it.changed));

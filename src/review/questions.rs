@@ -16,8 +16,14 @@ const MOST_QUESTIONS: usize = 5;
 /// How many other removed things a question names.
 const MOST_LIKEWISE: usize = 3;
 
-/// `touches` come weightiest first. Each surface gets one question at most.
-pub fn questions(snapshot: &Snapshot, findings: &[Finding], touches: &[Touch]) -> Vec<Question> {
+/// `touches` come weightiest first. Each surface gets one question at most. `others` are
+/// about no surface.
+pub fn questions(
+    snapshot: &Snapshot,
+    findings: &[Finding],
+    touches: &[Touch],
+    others: Vec<(String, Location)>,
+) -> Vec<Question> {
     let mut asks: Vec<(String, Location)> = Vec::new();
     // A report that obeys the base's settings has to say when the change edits them.
     if let Some(change) = snapshot.terms.settings_change.as_ref().filter(|it| it.obeys_base) {
@@ -29,6 +35,7 @@ pub fn questions(snapshot: &Snapshot, findings: &[Finding], touches: &[Touch]) -
         };
         asks.push((question.to_owned(), change.at.clone()));
     }
+    asks.extend(others);
     let routes = subjects(findings.iter().filter(|it| it.rule == Rule::HttpContractChanged));
     let mut asked = FxHashSet::default();
     if let Some((routes, at)) = routes {

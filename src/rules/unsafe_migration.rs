@@ -83,7 +83,7 @@ fn hazards(base: &Graph<'_>, old: &Schema, before: &Migrated, after: &Migrated) 
         for now in added.filter(|it| it.is_required() && !is_renamed(it)) {
             if used(&now.name).is_none() {
                 found.push(format!(
-                    "adds `{model}.{}`, required and with no database default",
+                    "adds `{model}.{}`, required and with no database default, which breaks inserts",
                     now.name
                 ));
             }

@@ -9,7 +9,7 @@ use super::support::causes::dotted;
 use super::support::deprecation::Deprecations;
 use crate::evidence::Evidence;
 use crate::frameworks::passive::is_passive;
-use crate::impact::SymbolDiff;
+use crate::impact::{SymbolDiff, is_registering};
 use crate::packet::{Cause, SymbolChange, TestedFunction};
 use crate::project::is_template;
 use crate::python::{Role, SymbolKind, Traits};
@@ -73,6 +73,7 @@ fn run_unseen(evidence: &Evidence<'_>, handlers: &FxHashSet<Sym>, guessed: &[Sym
     let is_run_unseen = |sym: Sym| {
         let class = graph.class_of(sym).map(|it| graph.class(it));
         handlers.contains(&sym)
+            || graph.facts(sym.file).decorators(sym.id).any(|it| is_registering(it.0))
             || graph.symbol(sym).kind < SymbolKind::Function
             || is_dunder(graph.name(sym))
             || class.is_some_and(|it| handlers.contains(&it.sym) || it.foreign != Foreign::Inert)

@@ -91,7 +91,7 @@ impl Backwards<'_, '_> {
     }
 }
 
-/// No object is of both classes.
+/// No object runs both the user and the change.
 struct Unrelated;
 
 /// What `self` must be in `user` for it to meet the change by the way `from`. A class does not
@@ -125,6 +125,15 @@ fn receiver_in(
     }
     if extends(class, receiver) {
         return Ok(Some(class));
+    }
+    // An heir that has its own version of `user`, and does not call this one, never runs it.
+    let used =
+        graph.class_member(receiver, graph.name(user)).filter(|it| own.is_some() && *it != user);
+    let calls_it = |it: Sym| {
+        graph.facts(it.file).calls_to(&[graph.name(user)]).any(|call| call.0.owner == it.id)
+    };
+    if extends(receiver, class) && used.is_some_and(|it| !calls_it(it)) {
+        return Err(Unrelated);
     }
     // Mixins meet in a class that extends both.
     let below = graph.descendants(receiver, usize::MAX).unwrap_or_default();

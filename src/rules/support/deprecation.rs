@@ -62,9 +62,12 @@ fn is_announced(facts: &Facts, lines: &[String], id: SymbolId, parameter: Option
                 .any(|it| it.contains(&name.to_lowercase()))
         })
     };
-    // A helper may give the warning for all who take the parameter.
+    // A helper may give the warning for all who take the parameter, and a method that for an attribute.
+    let attribute = (symbol.kind == SymbolKind::Variable).then(|| facts.name(symbol.name));
     let names_it = |line: &String| {
-        parameter.is_some_and(|name| words_in(line).any(|it| it == name.to_lowercase()))
+        parameter
+            .or(attribute)
+            .is_some_and(|name| words_in(line).any(|it| it == name.to_lowercase()))
     };
     own.iter().enumerate().any(|(at, line)| line.contains("deprecat") && is_about(at))
         || lines.iter().any(|line| line.contains("deprecat") && names_it(line))
